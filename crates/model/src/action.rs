@@ -1,0 +1,181 @@
+//! What was done to a page, as data: the same value is executed and stored.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{ActionId, Element, Error, Seq, Target, is_default};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "do", rename_all = "snake_case")]
+pub enum Action {
+    Navigate(Navigate),
+    Click(Click),
+    Hover { target: Target },
+    Scroll(Scroll),
+    Press(Press),
+    Fill { fields: Vec<Field> },
+    Dialog(Answer),
+    Evaluate(Script),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Navigate {
+    /// A URL, or `back`, `forward` or `reload`.
+    pub url: String,
+    /// Bypass the cache.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hard: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Click {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
+    /// CSS pixels from the target's top left corner, or from the viewport's when there is no target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub point: Option<Point>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub button: Button,
+    #[serde(skip_serializing_if = "is_default")]
+    pub double: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub modifiers: Vec<Modifier>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Button {
+    #[default]
+    Left,
+    Right,
+    Middle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Modifier {
+    Alt,
+    Control,
+    Meta,
+    Shift,
+}
+
+/// With a direction, scrolls the target's container, or the page. With a target alone, brings it into view.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Scroll {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub direction: Option<Direction>,
+    /// How far; most of one screenful when absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pixels: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    Down,
+    Up,
+    Left,
+    Right,
+    Top,
+    Bottom,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Press {
+    /// A key or a combination, such as `Enter` or `Control+a`.
+    pub key: String,
+    /// Focused first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Field {
+    /// The focused control when absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
+    pub value: String,
+    /// Type with key events, one character at a time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub per_key: bool,
+}
+
+/// The answer to a JavaScript dialog.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Answer {
+    pub accept: bool,
+    /// What to enter in a prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Script {
+    /// An expression, statements, or a function to call.
+    pub expression: String,
+    /// The element that the script receives, as a function's argument and as `el`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
+}
+
+/// An action on the timeline. Its effects are the events after it, up to `until`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ActionRecord {
+    pub id: ActionId,
+    #[serde(flatten)]
+    pub action: Action,
+    /// What each input reached, in order: one for a click, one for each field of a fill.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub touched: Vec<Touched>,
+    /// Why the action was refused or broke off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+    /// Absent while the action is running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<Seq>,
+}
+
+/// The element that an input reached, and the state it was left in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Touched {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub element: Option<Element>,
+    /// A filled control's value, read back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    /// The value read back is not the one asked for: the page cut, reformatted or refused it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub differs: bool,
+    /// What else there is to know, such as how far a scroll went. Page text in it is already quoted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// A state that an element can be waited for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ElementState {
+    #[default]
+    Visible,
+    /// Hidden, or not in the page.
+    Gone,
+    Enabled,
+    Disabled,
+    Checked,
+    Unchecked,
+    Valid,
+    Invalid,
+}

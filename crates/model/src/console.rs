@@ -1,0 +1,106 @@
+//! What a page logged or threw, and where in its source.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{ConsoleId, Worker, is_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ConsoleEntry {
+    pub id: ConsoleId,
+    pub level: Level,
+    pub origin: LogOrigin,
+    /// The arguments as a console would print them. For a thrown error: `TypeError: message`, with no stack.
+    pub text: String,
+    /// Innermost frame first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stack: Vec<Frame>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<Worker>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Debug,
+    #[default]
+    Log,
+    Info,
+    Warn,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LogOrigin {
+    /// A call of `console`.
+    #[default]
+    Console,
+    /// An uncaught error.
+    Exception,
+    /// An unhandled promise rejection.
+    Rejection,
+    /// The browser's own log, such as a Content Security Policy violation.
+    Browser,
+    /// An entry of the browser's Issues panel.
+    Issue,
+}
+
+/// A place in a script. Lines and columns count from 1.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Frame {
+    #[serde(skip_serializing_if = "is_default")]
+    pub function: String,
+    /// The script as it was served.
+    pub url: String,
+    pub line: u32,
+    pub column: u32,
+    /// The place before bundling, when the script has a source map.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original: Option<Original>,
+    /// The text of that line, from the original source where the map holds it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Original {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl Frame {
+    /// `src/renew.js:14`: the original place if known, else the served one, shortened against `origin`.
+    pub fn place(&self, origin: &str) -> String {
+        match &self.original {
+            Some(original) => format!("{}:{}", original.file, original.line),
+            None => {
+                let script = self.url.split(['?', '#']).next().unwrap_or_default();
+                format!("{}:{}", crate::short_url(script, origin), self.line)
+            }
+        }
+    }
+
+    fn is_dependency(&self) -> bool {
+        self.original.as_ref().map_or(&self.url, |original| &original.file).contains("node_modules/")
+    }
+}
+
+/// The index of the frame that a developer would open first: the innermost that is not in a dependency.
+pub fn own_frame(stack: &[Frame]) -> usize {
+    stack.iter().position(|frame| !frame.is_dependency()).unwrap_or(0)
+}
+
+impl ConsoleEntry {
+    /// The page threw it and nothing caught it.
+    pub fn is_uncaught(&self) -> bool {
+        matches!(self.origin, LogOrigin::Exception | LogOrigin::Rejection)
+    }
+
+    pub fn frame(&self) -> Option<&Frame> {
+        self.stack.get(own_frame(&self.stack))
+    }
+}

@@ -1,0 +1,185 @@
+//! The timeline's entries.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{ActionRecord, ConsoleEntry, EventId, Exchange, Message, Millis, PageChange, Seq, TabId, is_default};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Event {
+    pub seq: Seq,
+    /// When it happened; for a request, when it began.
+    pub at: Millis,
+    /// Absent for what belongs to no one tab, such as a service worker's request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tab: Option<TabId>,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Action(Box<ActionRecord>),
+    Request(Box<Exchange>),
+    Message(Message),
+    Console(ConsoleEntry),
+    Navigation(Navigation),
+    Dialog(Dialog),
+    #[serde(rename = "tab_event")]
+    Tab(TabEvent),
+    Change(PageChange),
+    Gap(Gap),
+}
+
+/// Which variant an [`Entry`] is. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Action = 1,
+    Request = 2,
+    Message = 3,
+    Console = 4,
+    Navigation = 5,
+    Dialog = 6,
+    Tab = 7,
+    Change = 8,
+    Gap = 9,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Navigation {
+    pub url: String,
+    /// The URL changed by `pushState`, `replaceState` or a fragment, and the document stayed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub same_document: bool,
+    /// It happened in a frame, not in the tab's own document.
+    #[serde(skip_serializing_if = "is_default")]
+    pub in_frame: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Dialog {
+    /// `alert`, `confirm`, `prompt` or `beforeunload`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub message: String,
+    /// Absent while the dialog is open.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "what", rename_all = "snake_case")]
+pub enum TabEvent {
+    Opened {
+        url: String,
+        /// The tab whose page opened this one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        opener: Option<TabId>,
+    },
+    Closed,
+    Crashed,
+    /// The whole browser exited or disconnected.
+    BrowserLost,
+}
+
+/// Stands where events were not kept.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Gap {
+    pub reason: String,
+    /// How many events are missing, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped: Option<u64>,
+}
+
+/// What can be switched off in capture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Category {
+    Console,
+    Errors,
+    Issues,
+    Requests,
+    Bodies,
+    Messages,
+    Navigations,
+    Dialogs,
+    Changes,
+}
+
+impl Category {
+    pub const ALL: [Self; 9] = [
+        Self::Console,
+        Self::Errors,
+        Self::Issues,
+        Self::Requests,
+        Self::Bodies,
+        Self::Messages,
+        Self::Navigations,
+        Self::Dialogs,
+        Self::Changes,
+    ];
+}
+
+impl Entry {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Action(_) => Kind::Action,
+            Self::Request(_) => Kind::Request,
+            Self::Message(_) => Kind::Message,
+            Self::Console(_) => Kind::Console,
+            Self::Navigation(_) => Kind::Navigation,
+            Self::Dialog(_) => Kind::Dialog,
+            Self::Tab(_) => Kind::Tab,
+            Self::Change(_) => Kind::Change,
+            Self::Gap(_) => Kind::Gap,
+        }
+    }
+
+    pub fn id(&self) -> Option<EventId> {
+        match self {
+            Self::Action(action) => Some(EventId::Action(action.id)),
+            Self::Request(exchange) => Some(EventId::Request(exchange.id)),
+            Self::Console(entry) => Some(EventId::Console(entry.id)),
+            _ => None,
+        }
+    }
+
+    /// The switch that governs this entry. Actions, tabs and gaps are always kept.
+    pub fn category(&self) -> Option<Category> {
+        use crate::LogOrigin::{Browser, Console, Exception, Issue, Rejection};
+        Some(match self {
+            Self::Request(_) => Category::Requests,
+            Self::Message(_) => Category::Messages,
+            Self::Console(entry) => match entry.origin {
+                Console => Category::Console,
+                Exception | Rejection => Category::Errors,
+                Browser | Issue => Category::Issues,
+            },
+            Self::Navigation(_) => Category::Navigations,
+            Self::Dialog(_) => Category::Dialogs,
+            Self::Change(_) => Category::Changes,
+            Self::Action(_) | Self::Tab(_) | Self::Gap(_) => return None,
+        })
+    }
+}
+
+impl Event {
+    pub fn exchange(&self) -> Option<&Exchange> {
+        if let Entry::Request(exchange) = &self.entry { Some(exchange) } else { None }
+    }
+
+    pub fn console(&self) -> Option<&ConsoleEntry> {
+        if let Entry::Console(entry) = &self.entry { Some(entry) } else { None }
+    }
+
+    pub fn message(&self) -> Option<&Message> {
+        if let Entry::Message(message) = &self.entry { Some(message) } else { None }
+    }
+
+    pub fn change(&self) -> Option<&PageChange> {
+        if let Entry::Change(change) = &self.entry { Some(change) } else { None }
+    }
+}

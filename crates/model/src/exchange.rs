@@ -1,0 +1,333 @@
+//! One request with its response: the record that every source of traffic writes.
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Frame, Headers, Millis, RequestId, RuleId, is_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Exchange {
+    pub id: RequestId,
+    pub source: Source,
+    #[serde(rename = "type")]
+    pub resource: Resource,
+    pub method: String,
+    pub url: String,
+    pub request_headers: Headers,
+    #[serde(skip_serializing_if = "is_default")]
+    pub request_body: Body,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response: Option<Response>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    pub started: Millis,
+    /// Absent while the request is open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended: Option<Millis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub initiator: Option<Initiator>,
+    /// The hop whose redirect led here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redirected_from: Option<RequestId>,
+    /// The rule that answered in the server's place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<RuleId>,
+    /// The kind of worker that made the request, if the page did not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<Worker>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stream: Option<Stream>,
+}
+
+/// Where traffic was seen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    #[default]
+    Tab,
+    Proxy,
+    Server,
+    Har,
+}
+
+/// What the request was for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Resource {
+    Document,
+    Fetch,
+    Xhr,
+    WebSocket,
+    EventSource,
+    Preflight,
+    Ping,
+    Script,
+    Stylesheet,
+    Image,
+    Font,
+    Media,
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Worker {
+    Dedicated,
+    Shared,
+    Service,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Response {
+    pub status: u16,
+    /// When the headers arrived.
+    pub at: Millis,
+    pub headers: Headers,
+    /// The media type without parameters, in lower case.
+    pub mime: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protocol: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote_address: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub served_from: Option<ServedFrom>,
+    pub body: Body,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ServedFrom {
+    Cache,
+    ServiceWorker,
+}
+
+/// The kept copy of a body, after any content encoding was undone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Body {
+    /// The whole body's length in bytes, which the copy may fall short of.
+    pub size: u64,
+    /// The copy holds only the beginning.
+    #[serde(skip_serializing_if = "is_default")]
+    pub truncated: bool,
+    /// Why there is no copy. An empty body is not a missing one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<String>,
+    /// Stored apart from the record, and loaded only when asked for.
+    #[serde(skip)]
+    pub bytes: Bytes,
+}
+
+/// Why a request ended without a whole response.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Failure {
+    #[serde(flatten)]
+    pub cause: Cause,
+    /// As the source put it, such as `net::ERR_CONNECTION_REFUSED`.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "cause", rename_all = "snake_case")]
+pub enum Cause {
+    Network,
+    /// The app gave the request up, or the page went away.
+    Cancelled,
+    /// The browser refused to send it, as under a Content Security Policy.
+    Blocked,
+    Cors {
+        /// The DevTools protocol's `Network.CorsError`, such as `HeaderDisallowedByPreflightResponse`.
+        reason: String,
+        /// The header, method or origin at fault, where the browser names one.
+        parameter: String,
+    },
+    /// Capture stopped while the request was open, so its end is unknown.
+    Interrupted,
+}
+
+/// Milliseconds spent in each phase. A phase that did not happen is absent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Timing {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dns: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connect: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tls: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub send: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Initiator {
+    /// `script`, `parser`, `preflight` or `other`.
+    pub kind: String,
+    /// Innermost frame first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stack: Vec<Frame>,
+}
+
+/// The state of a response that arrives as messages.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Stream {
+    pub format: StreamFormat,
+    /// How the page saw a WebSocket close.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub close: Option<Close>,
+    /// When the page's `EventSource` fired `error` for this connection.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_at: Option<Millis>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum StreamFormat {
+    WebSocket,
+    Sse,
+    Ndjson,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Close {
+    pub code: u16,
+    pub reason: String,
+}
+
+/// One WebSocket message, server-sent event or NDJSON line.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Message {
+    pub request: RequestId,
+    /// The client sent it; otherwise it was received.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sent: bool,
+    /// A server-sent event's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
+    /// The text, or Base64 when `binary`.
+    pub data: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub binary: bool,
+    /// The whole message's length in bytes.
+    pub size: u64,
+    /// `data` holds only the beginning.
+    #[serde(skip_serializing_if = "is_default")]
+    pub truncated: bool,
+}
+
+impl Resource {
+    /// A call that the page's code made, as opposed to a page or something it loads.
+    pub fn is_api(self) -> bool {
+        matches!(self, Self::Fetch | Self::Xhr | Self::WebSocket | Self::EventSource)
+    }
+
+    pub fn is_asset(self) -> bool {
+        matches!(self, Self::Script | Self::Stylesheet | Self::Image | Self::Font | Self::Media | Self::Other)
+    }
+}
+
+impl Body {
+    /// A copy of at most `limit` bytes.
+    pub fn keep(bytes: impl Into<Bytes>, limit: usize) -> Self {
+        let bytes: Bytes = bytes.into();
+        let (size, truncated) = (bytes.len() as u64, bytes.len() > limit);
+        // A slice would keep the whole allocation alive.
+        let bytes = if truncated { Bytes::copy_from_slice(&bytes[..limit]) } else { bytes };
+        Self { size, truncated, missing: None, bytes }
+    }
+
+    pub fn missing(reason: impl Into<String>) -> Self {
+        Self { missing: Some(reason.into()), ..Self::default() }
+    }
+
+    /// The copy as text, or `None` for a binary body.
+    pub fn text(&self) -> Option<Cow<'_, str>> {
+        let binary = self.bytes.iter().take(1024).any(|byte| matches!(byte, 0..=8 | 0x0e..=0x1a));
+        (!binary).then(|| String::from_utf8_lossy(&self.bytes))
+    }
+
+    /// The body as JSON, if the copy is whole and parses. `Response.json()` skips a byte order mark, so this does too.
+    pub fn json(&self) -> Option<serde_json::Value> {
+        let bytes = self.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.bytes);
+        (!self.truncated).then(|| serde_json::from_slice(bytes).ok())?
+    }
+}
+
+impl Stream {
+    pub fn new(format: StreamFormat) -> Self {
+        Self { format, close: None, error_at: None }
+    }
+}
+
+impl Exchange {
+    pub fn status(&self) -> Option<u16> {
+        self.response.as_ref().map(|response| response.status)
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.ended.is_none()
+    }
+
+    /// An error status, or a failure that the app did not choose.
+    pub fn is_failed(&self) -> bool {
+        let broke = |failure: &Failure| !matches!(failure.cause, Cause::Cancelled | Cause::Interrupted);
+        self.status().is_some_and(|status| status >= 400) || self.failure.as_ref().is_some_and(broke)
+    }
+
+    pub fn duration_ms(&self) -> Option<i64> {
+        self.ended.map(|ended| (ended - self.started).max(0))
+    }
+
+    pub fn response_body(&self) -> Option<&Body> {
+        self.response.as_ref().map(|response| &response.body)
+    }
+}
+
+/// A URL's origin and the rest: `("https://a.test", "/x?y")`. A URL with no host has an empty origin.
+pub fn split_origin(url: &str) -> (&str, &str) {
+    let Some(start) = url.find("://").filter(|&at| !url[..at].contains([':', '/', '?'])) else { return ("", url) };
+    let host = start + "://".len();
+    url.split_at(url[host..].find(['/', '?', '#']).map_or(url.len(), |end| host + end))
+}
+
+/// A URL as replies print it: the path alone on `origin`, and with its host elsewhere.
+pub fn short_url<'a>(url: &'a str, origin: &str) -> &'a str {
+    let (own, rest) = split_origin(url);
+    match (own.split_once("://"), origin.split_once("://")) {
+        (Some((_, host)), Some((_, home))) if host == home && !rest.is_empty() => rest,
+        (Some(("http" | "https" | "ws" | "wss", host)), _) => &url[own.len() - host.len()..],
+        _ => url,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn urls_lose_the_origin_that_the_reader_knows() {
+        let short = |url| short_url(url, "http://app.test:3000");
+        assert_eq!(short("http://app.test:3000/a?b=1"), "/a?b=1");
+        assert_eq!(short("ws://app.test:3000/live"), "/live");
+        assert_eq!(short("https://api.test/v1"), "api.test/v1");
+        assert_eq!(short("blob:http://app.test:3000/1"), "blob:http://app.test:3000/1");
+    }
+
+    #[test]
+    fn a_cut_body_is_never_read_as_json() {
+        assert_eq!(Body::keep("123", 3).json(), Some(123.into()));
+        assert_eq!(Body::keep("1234", 3).json(), None);
+    }
+}

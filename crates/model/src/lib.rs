@@ -1,0 +1,70 @@
+//! The words that every other crate speaks: events, exchanges, actions, targets and errors. No I/O.
+
+mod action;
+mod console;
+mod error;
+mod event;
+mod exchange;
+mod headers;
+mod ids;
+mod outline;
+mod target;
+pub mod text;
+
+pub use action::*;
+pub use console::*;
+pub use error::*;
+pub use event::*;
+pub use exchange::*;
+pub use headers::*;
+pub use ids::*;
+pub use outline::*;
+pub use target::*;
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = i64;
+
+/// For `skip_serializing_if`: leaves a field out while it has its default value.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// The name that a unit enum variant has in JSON, which is also its name in replies and filters.
+pub fn name_of(variant: &impl serde::Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(serde_json::Value::String(name)) => name,
+        _ => String::new(),
+    }
+}
+
+/// Gives a type that has `Display` and `FromStr` the same form in JSON: a plain string.
+#[macro_export]
+macro_rules! serde_as_string {
+    ($name:ident) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+                <String as serde::Deserialize>::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string" })
+            }
+        }
+    };
+}
