@@ -1,0 +1,23 @@
+//! What tapline keeps on disk, in two SQLite databases.
+//!
+//! [`Traffic`] is disposable: every namespace's [`Timeline`], written in batches by one thread and cut back by age
+//! and size. [`State`] is durable: rules, written before they are acknowledged, and never expired.
+
+mod database;
+mod query;
+mod retention;
+mod state;
+mod timeline;
+mod traffic;
+mod writer;
+
+pub use query::{COUNT_LIMIT, Found, Query};
+pub use retention::{Cut, CutReason, Retention};
+pub use state::State;
+pub use timeline::{Counters, Timeline};
+pub use traffic::Traffic;
+
+/// The wall clock, as the timeline counts time.
+pub fn now() -> tapline_model::Millis {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
+}

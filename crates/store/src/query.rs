@@ -1,0 +1,98 @@
+//! Reading a stretch of a timeline.
+
+use std::fmt::Write;
+
+use rusqlite::{Connection, Row};
+use tapline_model::{Entry, Event, EventId, Kind, Seq, TabId};
+
+use crate::database::from_json;
+use crate::traffic::{LAST_SEQ, key};
+
+/// Matches past the limit are counted up to here, so that a listing's cost does not grow with the timeline.
+pub const COUNT_LIMIT: usize = 10_000;
+
+type Predicate = Box<dyn Fn(&Event) -> bool + Send>;
+
+#[derive(Default)]
+pub struct Query {
+    /// Only events with a later sequence number.
+    pub after: Seq,
+    /// Only events up to and including this one.
+    pub until: Option<Seq>,
+    pub kind: Option<Kind>,
+    /// The number of the event's id; for messages, of their request's.
+    pub number: Option<u64>,
+    /// Only this tab's events, and those that belong to no tab.
+    pub tab: Option<TabId>,
+    pub keep: Option<Predicate>,
+    pub bodies: bool,
+    pub limit: Option<usize>,
+    /// Under a limit, keep the latest matches instead of the earliest.
+    pub latest: bool,
+    /// Count the matches past the limit.
+    pub count: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Found {
+    /// In the order they happened.
+    pub events: Vec<Event>,
+    /// Matches past the limit, if they were to be counted; at most [`COUNT_LIMIT`].
+    pub more: usize,
+}
+
+impl Query {
+    /// The event with this id.
+    pub fn id(id: EventId) -> Self {
+        let (kind, number) = match id {
+            EventId::Action(id) => (Kind::Action, id.0),
+            EventId::Request(id) => (Kind::Request, id.0),
+            EventId::Console(id) => (Kind::Console, id.0),
+        };
+        Self { kind: Some(kind), number: Some(number), ..Self::default() }
+    }
+
+    pub(crate) fn run(&self, db: &Connection, timeline: u64) -> rusqlite::Result<Found> {
+        let mut select = db.prepare(&self.sql())?;
+        let mut rows = select.query([key(timeline, self.after), key(timeline, self.until.unwrap_or(LAST_SEQ))])?;
+        let mut found = Found::default();
+        while let Some(row) = rows.next()? {
+            let full = self.limit.is_some_and(|limit| found.events.len() >= limit);
+            match &self.keep {
+                _ if full && (!self.count || found.more == COUNT_LIMIT) => break,
+                None if full => found.more += 1,
+                Some(keep) if full => found.more += usize::from(keep(&self.decode(row)?)),
+                keep => {
+                    let event = self.decode(row)?;
+                    found.events.extend(keep.as_ref().is_none_or(|keep| keep(&event)).then_some(event));
+                }
+            }
+        }
+        if self.latest {
+            found.events.reverse();
+        }
+        Ok(found)
+    }
+
+    /// Only integers are spliced in.
+    fn sql(&self) -> String {
+        let columns = if self.bodies { "event, sent, received" } else { "event" };
+        let mut sql = format!("SELECT {columns} FROM events WHERE key > ? AND key <= ?");
+        let _ = self.kind.map(|kind| write!(sql, " AND kind = {}", kind as u8));
+        let _ = self.number.map(|number| write!(sql, " AND number = {number}"));
+        let _ = self.tab.map(|tab| write!(sql, " AND ifnull(tab, {0}) = {0}", tab.0));
+        sql + if self.latest { " ORDER BY key DESC" } else { " ORDER BY key" }
+    }
+
+    fn decode(&self, row: &Row) -> rusqlite::Result<Event> {
+        let mut event: Event = from_json(row, 0)?;
+        if let (true, Entry::Request(exchange)) = (self.bodies, &mut event.entry) {
+            let bytes = |column| row.get::<_, Option<Vec<u8>>>(column).map(|bytes| bytes.unwrap_or_default().into());
+            exchange.request_body.bytes = bytes(1)?;
+            if let Some(response) = &mut exchange.response {
+                response.body.bytes = bytes(2)?;
+            }
+        }
+        Ok(event)
+    }
+}

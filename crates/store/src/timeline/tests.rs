@@ -1,0 +1,111 @@
+use tapline_model::{Body, EventId, Exchange, Kind, RequestId, Response};
+use tempfile::TempDir;
+
+use super::*;
+use crate::now;
+
+const ROOMY: Retention = Retention { max_age_ms: 3_600_000, max_bytes: 1 << 30 };
+
+async fn open(folder: &TempDir, namespace: &str, retention: Retention) -> Timeline {
+    Traffic::open(&folder.path().join("traffic.db")).unwrap().timeline(namespace, retention).await.unwrap()
+}
+
+fn request(id: u64, body: &str, ended: Option<Millis>) -> Entry {
+    let response = Response { status: 200, body: Body::keep(body.to_owned(), 1 << 20), ..Response::default() };
+    Entry::Request(Box::new(Exchange { id: RequestId(id), response: Some(response), ended, ..Exchange::default() }))
+}
+
+async fn all(timeline: &Timeline) -> Vec<Event> {
+    timeline.read(Query { bodies: true, ..Query::default() }).await.unwrap().events
+}
+
+#[tokio::test]
+async fn a_revision_keeps_its_place_and_the_stored_body() {
+    let folder = TempDir::new().unwrap();
+    let timeline = open(&folder, "a", ROOMY).await;
+    let seq = timeline.record(None, now(), request(1, "kept", None));
+    timeline.record(None, now(), request(2, "", Some(1)));
+    timeline.revise(Event { seq, at: now(), tab: None, entry: request(1, "", Some(9)) });
+
+    let events = all(&timeline).await;
+    let first = events[0].exchange().unwrap();
+    assert_eq!((events.len(), first.ended, &first.response_body().unwrap().bytes[..]), (2, Some(9), &b"kept"[..]));
+}
+
+#[tokio::test]
+async fn a_restart_goes_on_counting_and_ends_what_was_open() {
+    let folder = TempDir::new().unwrap();
+    let timeline = open(&folder, "a", ROOMY).await;
+    timeline.counters().refs.store(41, Relaxed);
+    timeline.record(None, now(), request(1, "", None));
+    timeline.keep_secret("s3cret-value".into());
+    timeline.traffic.flush().await.unwrap();
+    drop(timeline);
+
+    let timeline = open(&folder, "a", ROOMY).await;
+    assert_eq!((timeline.head(), timeline.counters().refs.load(Relaxed)), (1, 41));
+    assert_eq!(all(&timeline).await[0].exchange().unwrap().failure.as_ref().unwrap().cause, Cause::Interrupted);
+    assert_eq!(timeline.secrets(10).await.unwrap(), ["s3cret-value"]);
+}
+
+#[tokio::test]
+async fn a_hundred_thousand_requests_stay_within_the_quota_and_spare_other_namespaces() {
+    let folder = TempDir::new().unwrap();
+    let busy = open(&folder, "busy", Retention { max_bytes: 500_000, ..ROOMY }).await;
+    let quiet = busy.traffic.timeline("quiet", ROOMY).await.unwrap();
+    quiet.record(None, now(), request(1, "mine", Some(1)));
+    for id in 1..=100_000 {
+        busy.record(None, now(), request(id, "", Some(1)));
+    }
+
+    let kept = all(&busy).await;
+    assert_eq!(busy.cut().await.unwrap(), Some(Cut { seq: kept[0].seq - 1, reason: CutReason::Quota }));
+    assert_eq!(kept.last().unwrap().exchange().unwrap().id, RequestId(100_000));
+    assert!((400_000..=500_000).contains(&busy.bytes().await.unwrap()));
+    assert_eq!(all(&quiet).await.len(), 1);
+}
+
+#[tokio::test]
+async fn old_events_expire() {
+    let folder = TempDir::new().unwrap();
+    let timeline = open(&folder, "a", ROOMY).await;
+    timeline.record(None, now() - 120_000, request(1, "", Some(1)));
+    timeline.record(None, now(), request(2, "", Some(1)));
+    timeline.set_retention(Retention { max_age_ms: 60_000, ..ROOMY }).await.unwrap();
+    assert_eq!(timeline.cut().await.unwrap(), Some(Cut { seq: 1, reason: CutReason::Age }));
+    assert!(timeline.read(Query::id(EventId::Request(RequestId(1)))).await.unwrap().events.is_empty());
+}
+
+#[tokio::test]
+async fn a_cleared_request_does_not_come_back_when_it_ends() {
+    let folder = TempDir::new().unwrap();
+    let timeline = open(&folder, "a", ROOMY).await;
+    let seq = timeline.record(None, now(), request(1, "", None));
+    assert_eq!(timeline.clear().await.unwrap(), 1);
+    timeline.revise(Event { seq, at: now(), tab: None, entry: request(1, "late", Some(1)) });
+    assert_eq!((all(&timeline).await.len(), timeline.bytes().await.unwrap()), (0, 0));
+}
+
+#[tokio::test]
+async fn what_a_full_queue_drops_becomes_a_gap() {
+    let folder = TempDir::new().unwrap();
+    let timeline = open(&folder, "a", ROOMY).await;
+    timeline.traffic.queued.fetch_add(QUEUE_LIMIT, Relaxed);
+    timeline.record(None, now(), request(1, "", Some(1)));
+    timeline.record(None, now(), request(2, "", Some(1)));
+    timeline.traffic.queued.fetch_sub(QUEUE_LIMIT, Relaxed);
+    assert!(matches!(&all(&timeline).await[..], [Event { entry: Entry::Gap(Gap { dropped: Some(2), .. }), .. }]));
+}
+
+#[tokio::test]
+async fn a_limit_keeps_the_latest_matches_and_counts_the_rest() {
+    let folder = TempDir::new().unwrap();
+    let timeline = open(&folder, "a", ROOMY).await;
+    for id in 1..=10 {
+        timeline.record(None, now(), request(id, "", Some(1)));
+    }
+    let keep = Box::new(|event: &Event| event.seq.is_multiple_of(2));
+    let query = Query { kind: Some(Kind::Request), keep: Some(keep), limit: Some(2), ..Query::default() };
+    let found = timeline.read(Query { latest: true, count: true, ..query }).await.unwrap();
+    assert_eq!((found.events.iter().map(|event| event.seq).collect::<Vec<_>>(), found.more), (vec![8, 10], 3));
+}

@@ -1,0 +1,116 @@
+//! The disposable database: its schema, and the handle that timelines share.
+
+use std::path::Path;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, mpsc};
+
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use tapline_model::{Code, Context, Error, Result, Seq};
+use tokio::sync::oneshot;
+
+use crate::database;
+use crate::writer::{self, Command};
+
+const MIGRATIONS: &[&str] = &["
+    CREATE TABLE timelines (
+        id INTEGER PRIMARY KEY,
+        namespace TEXT NOT NULL UNIQUE,
+        counters TEXT NOT NULL DEFAULT '{}',
+        bytes INTEGER NOT NULL DEFAULT 0,
+        max_age_ms INTEGER NOT NULL,
+        max_bytes INTEGER NOT NULL,
+        cut_seq INTEGER NOT NULL DEFAULT 0, -- events up to here are gone
+        cut_reason TEXT
+    ) STRICT;
+    CREATE TABLE events (
+        key INTEGER PRIMARY KEY, -- the timeline's id above bit 40, the sequence number below
+        at INTEGER NOT NULL,
+        kind INTEGER NOT NULL,
+        number INTEGER, -- of the event's id; for a message, of its request's
+        tab INTEGER,
+        open INTEGER NOT NULL,
+        event TEXT NOT NULL,
+        -- Bodies come last, so that a listing never reads their pages.
+        sent BLOB,
+        received BLOB
+    ) STRICT;
+    CREATE INDEX events_by_kind ON events (kind);
+    CREATE INDEX events_by_number ON events (kind, number) WHERE number IS NOT NULL;
+    CREATE INDEX events_open ON events (open) WHERE open;
+    CREATE TABLE secrets (
+        timeline INTEGER NOT NULL,
+        value TEXT NOT NULL,
+        at INTEGER NOT NULL,
+        PRIMARY KEY (timeline, value)
+    ) STRICT;
+"];
+
+/// What a row of `events` counts against its timeline's quota, in SQL.
+pub(crate) const ROW_SIZE: &str =
+    "octet_length(event) + ifnull(octet_length(sent), 0) + ifnull(octet_length(received), 0)";
+
+pub(crate) const LAST_SEQ: Seq = (1 << 40) - 1;
+
+/// One integer keeps each timeline's events together and in order, with no second index.
+pub(crate) fn key(timeline: u64, seq: Seq) -> u64 {
+    timeline << 40 | seq.min(LAST_SEQ)
+}
+
+#[derive(Clone)]
+pub struct Traffic {
+    commands: mpsc::Sender<Command>,
+    reader: Arc<Mutex<Connection>>,
+    /// Bytes handed to the writer and not yet written.
+    pub(crate) queued: Arc<AtomicUsize>,
+}
+
+impl Traffic {
+    pub fn open(path: &Path) -> Result<Self> {
+        let db = database::open(path, MIGRATIONS)?;
+        let reader = database::connect(path).or_code(Code::Storage, "cannot open the timeline")?;
+        let (commands, inbox) = mpsc::channel();
+        let queued = Arc::<AtomicUsize>::default();
+        writer::start(db, inbox, queued.clone()).or_code(Code::Storage, "cannot start the timeline's writer")?;
+        Ok(Self { commands, reader: Arc::new(Mutex::new(reader)), queued })
+    }
+
+    /// Resolves once everything recorded so far has been written.
+    pub async fn flush(&self) -> Result<()> {
+        self.write(|_| Ok(())).await
+    }
+
+    pub(crate) fn send(&self, command: Command) {
+        // The writer ends only when every sender has gone.
+        let _ = self.commands.send(command);
+    }
+
+    /// Runs `change` in a transaction on the writer's thread, after everything recorded so far.
+    pub(crate) async fn write<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (answer, answered) = oneshot::channel();
+        self.send(Command::Run(Box::new(move |db| {
+            let attempt = || {
+                let transaction = db.transaction()?;
+                let value = change(&transaction)?;
+                transaction.commit().map(|()| value)
+            };
+            let _ = answer.send(attempt());
+        })));
+        let result = answered.await.map_err(|_| Error::new(Code::Internal, "the timeline's writer has stopped"))?;
+        result.or_code(Code::Storage, "cannot write the timeline")
+    }
+
+    /// Runs `read` once everything recorded so far is visible to it. A long read does not hold up the writer.
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.flush().await?;
+        let reader = self.reader.clone();
+        let result = tokio::task::spawn_blocking(move || read(&reader.lock())).await;
+        result.or_code(Code::Internal, "reading the timeline")?.or_code(Code::Storage, "cannot read the timeline")
+    }
+}
