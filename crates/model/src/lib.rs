@@ -1,13 +1,17 @@
-//! The words that every other crate speaks: events, exchanges, actions, targets and errors. No I/O.
+//! The words that every other crate speaks: events, exchanges, actions, targets, errors, filters and
+//! redaction. No I/O.
 
 mod action;
 mod console;
 mod error;
 mod event;
 mod exchange;
+mod filter;
 mod headers;
 mod ids;
 mod outline;
+mod pattern;
+mod redact;
 mod target;
 pub mod text;
 
@@ -16,9 +20,12 @@ pub use console::*;
 pub use error::*;
 pub use event::*;
 pub use exchange::*;
+pub use filter::Filter;
 pub use headers::*;
 pub use ids::*;
 pub use outline::*;
+pub use pattern::{Comparison, Side, UrlPattern};
+pub use redact::{Redactor, is_secret_name, mask_emails};
 pub use target::*;
 
 /// Milliseconds since the Unix epoch.

@@ -1,0 +1,114 @@
+//! What one term of a filter asks of an event.
+
+use std::ops::RangeInclusive;
+
+use percent_encoding::percent_decode_str;
+use regex::bytes::Regex;
+
+use crate::pattern::{Address, Origin};
+use crate::{Entry, Event, Exchange, Kind, Level, LogOrigin, Resource, Source, TabEvent, TabId, UrlPattern};
+
+#[derive(Debug)]
+pub(super) enum Condition {
+    Text(Regex),
+    Method(String),
+    Url(UrlPattern),
+    Host(Box<Origin>),
+    Status(RangeInclusive<u16>),
+    Is(State),
+    Type(Type),
+    Level(Vec<Level>),
+    Tab(TabId),
+    Source(Source),
+    /// `app:` and `country:`, which traffic from a tab does not have.
+    Never,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum State {
+    Failed,
+    Mocked,
+    Open,
+    Api,
+    Asset,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Type {
+    Resource(Resource),
+    Kind(Kind),
+    Log(LogOrigin),
+}
+
+impl Condition {
+    pub fn holds(&self, event: &Event) -> bool {
+        let exchange = event.exchange();
+        match self {
+            Self::Text(text) => mentions(&event.entry, text),
+            Self::Method(method) => exchange.is_some_and(|exchange| exchange.method.eq_ignore_ascii_case(method)),
+            Self::Url(pattern) => url(&event.entry).is_some_and(|url| pattern.matches(url)),
+            Self::Host(origin) => url(&event.entry).is_some_and(|url| origin.matches(&Address::of(url))),
+            Self::Status(range) => exchange.and_then(Exchange::status).is_some_and(|status| range.contains(&status)),
+            Self::Is(state) => state.holds(&event.entry),
+            Self::Type(Type::Resource(resource)) => exchange.is_some_and(|exchange| exchange.resource == *resource),
+            Self::Type(Type::Kind(kind)) => event.entry.kind() == *kind,
+            Self::Type(Type::Log(origin)) => event.console().is_some_and(|entry| entry.origin == *origin),
+            Self::Level(levels) => event.console().is_some_and(|entry| levels.contains(&entry.level)),
+            Self::Tab(tab) => event.tab == Some(*tab),
+            Self::Source(source) => exchange.map_or(Source::Tab, |exchange| exchange.source) == *source,
+            Self::Never => false,
+        }
+    }
+}
+
+impl State {
+    fn holds(self, entry: &Entry) -> bool {
+        match (self, entry) {
+            (Self::Failed | Self::Error, Entry::Request(exchange)) => exchange.is_failed(),
+            (Self::Failed | Self::Error, Entry::Action(action)) => action.error.is_some(),
+            (Self::Error, Entry::Console(entry)) => entry.level == Level::Error,
+            (Self::Error, Entry::Tab(event)) => matches!(event, TabEvent::Crashed | TabEvent::BrowserLost),
+            (Self::Mocked, Entry::Request(exchange)) => exchange.rule.is_some(),
+            (Self::Open, Entry::Request(exchange)) => exchange.is_open(),
+            (Self::Open, Entry::Dialog(dialog)) => dialog.accepted.is_none(),
+            (Self::Api, Entry::Request(exchange)) => exchange.resource.is_api(),
+            (Self::Asset, Entry::Request(exchange)) => exchange.resource.is_asset(),
+            _ => false,
+        }
+    }
+}
+
+fn url(entry: &Entry) -> Option<&str> {
+    match entry {
+        Entry::Request(exchange) => Some(&exchange.url),
+        Entry::Navigation(navigation) => Some(&navigation.url),
+        Entry::Tab(TabEvent::Opened { url, .. }) => Some(url),
+        _ => None,
+    }
+}
+
+fn mentions(entry: &Entry, text: &Regex) -> bool {
+    let has = |subject: &str| text.is_match(subject.as_bytes());
+    let in_url = url(entry).is_some_and(|url| has(url) || has(&percent_decode_str(url).decode_utf8_lossy()));
+    in_url
+        || match entry {
+            Entry::Request(exchange) => {
+                text.is_match(&exchange.request_body.bytes)
+                    || exchange.response_body().is_some_and(|body| text.is_match(&body.bytes))
+                    || exchange.failure.as_ref().is_some_and(|failure| has(&failure.text))
+            }
+            Entry::Message(message) => {
+                (!message.binary && has(&message.data)) || message.event.as_deref().is_some_and(has)
+            }
+            Entry::Console(entry) => has(&entry.text),
+            Entry::Dialog(dialog) => has(&dialog.message),
+            Entry::Change(change) => has(&change.node.element.name) || has(&change.node.to_string()),
+            Entry::Action(action) => {
+                action.touched.iter().filter_map(|touched| touched.element.as_ref()).any(|element| has(&element.name))
+                    || action.error.as_ref().is_some_and(|error| has(&error.message))
+            }
+            Entry::Gap(gap) => has(&gap.reason),
+            Entry::Navigation(_) | Entry::Tab(_) => false,
+        }
+}

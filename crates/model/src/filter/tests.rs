@@ -1,0 +1,109 @@
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+use crate::*;
+
+fn events() -> Vec<Event> {
+    let request = |id, method: &str, url: &str, resource, status: Option<u16>, body: &'static str| Exchange {
+        id: RequestId(id),
+        method: method.into(),
+        url: url.into(),
+        resource,
+        response: status.map(|status| Response { status, body: Body::keep(body, 99), ..Response::default() }),
+        ended: status.map(|_| 1),
+        rule: (status == Some(500)).then_some(RuleId(1)),
+        ..Exchange::default()
+    };
+    let requests = [
+        request(1, "GET", "http://localhost:3000/app.js", Resource::Script, Some(200), ""),
+        request(2, "POST", "https://api.test/api/renew", Resource::Fetch, Some(500), r#"{"error":"Card expired"}"#),
+        request(3, "GET", "https://api.test/api/me?city=K%C3%B6ln", Resource::Xhr, Some(401), ""),
+        request(4, "GET", "ws://localhost:3000/live", Resource::WebSocket, None, ""),
+    ];
+    let log = |id, level, text: &str| {
+        Entry::Console(ConsoleEntry { id: ConsoleId(id), level, text: text.into(), ..ConsoleEntry::default() })
+    };
+    let logs = [log(1, Level::Warn, "don't"), log(2, Level::Error, "TypeError: plan is undefined")];
+    let entries = requests.into_iter().map(|exchange| Entry::Request(Box::new(exchange))).chain(logs);
+    entries.zip(1..).map(|(entry, seq)| Event { seq, at: 0, tab: Some(TabId(seq % 2)), entry }).collect()
+}
+
+#[test]
+fn terms_choose_events() {
+    for (source, expected) in [
+        ("", "r1 r2 r3 r4 c1 c2"),
+        ("post /api/* status:5XX HOST:*.Test source:tab is:failed since:a4 \"card expired\"", "r2"),
+        ("GET,POST -is:asset", "r2 r3 r4"),
+        ("status:401,403", "r3"),
+        ("status:>=400 -is:mocked", "r3"),
+        ("status:<400", "r1"),
+        ("status:400-499", "r3"),
+        ("is:pending", "r4"),
+        ("is:error", "r2 r3 c2"),
+        ("type:ws,console", "r4 c1 c2"),
+        ("level:warning", "c1"),
+        ("level:>=warn tab:t1", "c1"),
+        ("localhost:3000", "r1 r4"),
+        ("host:localhost -*.js", "r4"),
+        ("/live,/app.js", "r1 r4"),
+        ("https://api.test/api/me", "r3"),
+        ("url:api/me method:get", "r3"),
+        ("re:ren.{1,2}$", "r2"),
+        ("KÖLN", "r3"),
+        ("TypeError: plan", "c2"),
+        ("don't", "c1"),
+        (r#"{"error":"Card"#, "r2"),
+        ("type:console -'is undefined'", "c1"),
+        ("app:node", ""),
+        ("country:de", ""),
+    ] {
+        let filter: Filter = source.parse().unwrap();
+        let ids = events().into_iter().filter(|event| filter.matches(event)).filter_map(|event| event.entry.id());
+        assert_eq!(ids.map(|id| id.to_string()).collect::<Vec<_>>().join(" "), expected, "{source}");
+    }
+}
+
+#[test]
+fn the_timeline_learns_what_to_load() {
+    let filter: Filter = "since:a4 until:R9 GET".parse().unwrap();
+    assert_eq!((filter.since(), filter.until()), ("a4".parse().ok(), "r9".parse().ok()));
+    assert!(!filter.needs_bodies() && !filter.is_empty());
+    assert!("expired".parse::<Filter>().unwrap().needs_bodies());
+}
+
+#[test]
+fn a_mistake_lists_what_is_known() {
+    for (source, reason) in [
+        ("stat:500", "the keys are method, url, host, status"),
+        ("is:broken", "failed, mocked, open, api, asset, error"),
+        ("status:5x", "404, 5xx"),
+        ("status: 500", "no space after the colon"),
+        ("status:401,", "no empty items"),
+        ("since:yesterday", "such as a4"),
+        ("-since:a4", "cannot be negated"),
+        ("\"open", "never closed"),
+        (&"a ".repeat(65), "more than 64 terms"),
+    ] {
+        let error = source.parse::<Filter>().unwrap_err().to_string();
+        assert!(error.contains(reason), "{error}");
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_text_is_refused_or_round_trips(
+        source in r#"(-?(status:|is:|url:|host:|re:|http://|/|GET|tab:)?(5xx|api|[a-c0-9é😀%*{}:,?=#"'\\/<>]{0,6}) ){0,3}"#
+    ) {
+        match source.parse::<Filter>() {
+            Ok(filter) => {
+                let again: Filter = filter.to_string().parse().unwrap();
+                prop_assert!(events().iter().all(|event| filter.matches(event) == again.matches(event)));
+                prop_assert_eq!(filter, again);
+            }
+            Err(error) => prop_assert!(matches!(error.code, Code::InvalidArgument | Code::TooLarge)),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! A URL taken apart for matching. It borrows and never fails, since every request meets every rule.
+
+use std::borrow::Cow;
+
+use percent_encoding::percent_decode_str;
+
+pub(crate) struct Address<'a> {
+    pub scheme: &'a str,
+    pub host: &'a str,
+    port: Option<&'a str>,
+    path: &'a str,
+    query: &'a str,
+}
+
+impl<'a> Address<'a> {
+    pub fn of(url: &'a str) -> Self {
+        let (origin, rest) = crate::split_origin(url.split('#').next().unwrap_or(url));
+        let (scheme, authority) = origin.split_once("://").unwrap_or_default();
+        let (host, port) = split_port(authority);
+        let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
+        Self { scheme, host, port, path: if path.is_empty() { "/" } else { path }, query }
+    }
+
+    /// The port that the request goes to, written or not.
+    pub fn port(&self) -> &str {
+        self.port.unwrap_or_else(|| default_port(self.scheme))
+    }
+
+    pub fn origin(&self) -> String {
+        let port = self.port.map(|port| format!(":{port}")).unwrap_or_default();
+        format!("{}://{}{port}", self.scheme, self.host)
+    }
+
+    pub fn path(&self) -> Cow<'a, str> {
+        normal_path(self.path)
+    }
+
+    /// The decoded values of the query parameter `name`.
+    pub fn values(&self, name: &str) -> impl Iterator<Item = String> {
+        let pairs = self.query.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+        pairs.filter(move |(key, _)| normal_query(key) == name).map(|(_, value)| normal_query(value).into_owned())
+    }
+}
+
+/// The host and port of `user@host:port`.
+pub(super) fn split_port(authority: &str) -> (&str, Option<&str>) {
+    let authority = authority.rsplit('@').next().unwrap_or(authority);
+    match authority.rsplit_once(':') {
+        Some((host, port)) if !port.contains(']') => (host, Some(port).filter(|port| !port.is_empty())),
+        _ => (authority, None),
+    }
+}
+
+pub(super) fn default_port(scheme: &str) -> &'static str {
+    let is = |names: [&str; 2]| names.iter().any(|name| name.eq_ignore_ascii_case(scheme));
+    match (is(["http", "ws"]), is(["https", "wss"])) {
+        (true, _) => "80",
+        (_, true) => "443",
+        _ => "",
+    }
+}
+
+/// Characters that no client escapes, so a glob can count on finding them as they are.
+pub(super) fn is_plain(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"-._/".contains(&byte)
+}
+
+/// Undoes percent-encoding, but for plain characters and `%` itself: `%2F` does not end a segment.
+pub(super) fn normal_path(path: &str) -> Cow<'_, str> {
+    if !path.contains('%') {
+        return path.into();
+    }
+    let mut pieces = path.split('%');
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        let hex = piece.get(..2).filter(|hex| hex.bytes().all(|digit| digit.is_ascii_hexdigit())).unwrap_or_default();
+        match u8::from_str_radix(hex, 16) {
+            Ok(byte) if !is_plain(byte) && byte != b'%' => bytes.push(byte),
+            _ => bytes.extend(format!("%{}", hex.to_ascii_uppercase()).bytes()),
+        }
+        bytes.extend(piece[hex.len()..].bytes());
+    }
+    String::from_utf8_lossy(&bytes).into_owned().into()
+}
+
+pub(super) fn normal_query(text: &str) -> Cow<'_, str> {
+    if !text.contains(['%', '+']) {
+        return text.into();
+    }
+    percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned().into()
+}

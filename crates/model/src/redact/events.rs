@@ -1,0 +1,154 @@
+//! Masking an event before anything cuts, quotes or judges it.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use super::Redactor;
+use super::names::{Class, classify};
+use crate::{
+    Action, ActionRecord, Body, Cause, Element, Entry, Event, Exchange, Frame, Headers, Node, TabEvent, Target,
+};
+
+impl Redactor {
+    pub fn event(&self, event: &mut Event) {
+        match &mut event.entry {
+            Entry::Action(record) => self.action(record),
+            Entry::Request(exchange) => self.exchange(exchange),
+            Entry::Message(message) => {
+                self.each(&mut message.event);
+                self.each((!message.binary).then_some(&mut message.data));
+            }
+            Entry::Console(entry) => {
+                self.each([&mut entry.text]);
+                self.stack(&mut entry.stack);
+            }
+            Entry::Navigation(navigation) => self.each([&mut navigation.url]),
+            Entry::Dialog(dialog) => self.each([&mut dialog.message]),
+            Entry::Tab(TabEvent::Opened { url, .. }) => self.each([url]),
+            Entry::Tab(_) => {}
+            Entry::Change(change) => self.node(&mut change.node),
+            Entry::Gap(gap) => self.each([&mut gap.reason]),
+        }
+    }
+
+    pub(super) fn in_place(&self, class: Option<Class>, text: &mut String) {
+        if let Cow::Owned(masked) = self.under(class, text) {
+            *text = masked;
+        }
+    }
+
+    /// Masks all of a value, whatever it looks like. An empty one stays, since that it is empty is worth knowing.
+    pub(super) fn whole(&self, value: &mut String) {
+        if !value.is_empty() {
+            *value = self.mask(value);
+        }
+    }
+
+    fn each<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
+        texts.into_iter().for_each(|text| self.in_place(None, text));
+    }
+
+    fn exchange(&self, exchange: &mut Exchange) {
+        self.each([&mut exchange.url]);
+        self.content(&mut exchange.request_headers, &mut exchange.request_body);
+        if let Some(response) = &mut exchange.response {
+            self.content(&mut response.headers, &mut response.body);
+        }
+        if let Some(failure) = &mut exchange.failure {
+            self.each([&mut failure.text]);
+            if let Cause::Cors { parameter, .. } = &mut failure.cause {
+                self.each([parameter]);
+            }
+        }
+        exchange.initiator.iter_mut().for_each(|initiator| self.stack(&mut initiator.stack));
+        self.each(exchange.stream.as_mut().and_then(|stream| stream.close.as_mut()).map(|close| &mut close.reason));
+    }
+
+    fn content(&self, headers: &mut Headers, body: &mut Body) {
+        headers.0.iter_mut().for_each(|header| self.in_place(classify(&header.name), &mut header.value));
+        // A form that uploads a file is binary as a whole, and may still hold a password.
+        let is_form = headers.get("content-type").is_some_and(|kind| kind.starts_with("multipart/"));
+        let text = body.text().or_else(|| is_form.then(|| String::from_utf8_lossy(&body.bytes)));
+        if let Some(Cow::Owned(masked)) = text.as_deref().map(|text| self.text(text)) {
+            body.bytes = masked.into();
+        }
+    }
+
+    fn stack(&self, stack: &mut [Frame]) {
+        for frame in stack {
+            self.each([&mut frame.url, &mut frame.function].into_iter().chain(&mut frame.code));
+            self.each(frame.original.as_mut().map(|original| &mut original.file));
+        }
+    }
+
+    fn node(&self, node: &mut Node) {
+        self.control(Some(&mut node.element), &mut node.value);
+        self.each(&mut node.states);
+        node.inline.iter_mut().for_each(|child| self.node(child));
+    }
+
+    fn control(&self, element: Option<&mut Element>, value: &mut Option<String>) {
+        if element.as_ref().is_some_and(|element| element.sensitive) {
+            value.iter_mut().for_each(|value| self.whole(value));
+        }
+        self.each(element.map(|element| &mut element.name).into_iter().chain(value));
+    }
+
+    fn action(&self, record: &mut ActionRecord) {
+        let touched = &record.touched;
+        let element = |index: usize| touched.get(index).and_then(|touched| touched.element.as_ref());
+        match &mut record.action {
+            Action::Navigate(navigate) => self.each([&mut navigate.url]),
+            Action::Click(click) => self.target(&mut click.target),
+            Action::Hover { target } => self.target([target]),
+            Action::Scroll(scroll) => self.target(&mut scroll.target),
+            Action::Press(press) => {
+                if press.key.chars().count() == 1 && element(0).is_some_and(|element| element.sensitive) {
+                    self.whole(&mut press.key);
+                }
+                self.target(&mut press.target);
+            }
+            Action::Fill { fields } => {
+                for (index, field) in fields.iter_mut().enumerate() {
+                    // A fill that failed reached no element, which leaves only its target to go by.
+                    let by_target = || field.target.as_ref().is_some_and(|target| names_secret(&target.to_string()));
+                    if element(index).map_or_else(by_target, |element| element.sensitive) {
+                        self.whole(&mut field.value);
+                    }
+                    self.each([&mut field.value]);
+                    self.target(&mut field.target);
+                }
+            }
+            Action::Dialog(answer) => self.each(&mut answer.text),
+            Action::Evaluate(script) => {
+                self.each([&mut script.expression]);
+                self.target(&mut script.target);
+            }
+        }
+        for touched in &mut record.touched {
+            self.control(touched.element.as_mut(), &mut touched.value);
+            self.each(&mut touched.note);
+        }
+        record.error.iter_mut().for_each(|error| self.each([&mut error.message].into_iter().chain(&mut error.hint)));
+    }
+
+    fn target<'a>(&self, targets: impl IntoIterator<Item = &'a mut Target>) {
+        for target in targets {
+            if let Some(masked) = self.parsed(&target.to_string(), "css=") {
+                *target = masked;
+            }
+        }
+    }
+
+    /// The masked form of a string that has a grammar, if it needs masking. Where a mask breaks the grammar, all of
+    /// it is masked, behind a `prefix` that makes that readable again.
+    pub(super) fn parsed<T: FromStr>(&self, source: &str, prefix: &str) -> Option<T> {
+        let Cow::Owned(masked) = self.text(source) else { return None };
+        masked.parse().or_else(|_| format!("{prefix}{}", self.mask(source)).parse()).ok()
+    }
+}
+
+/// A target such as `textbox "Password"` or `css=#new-password`.
+pub(super) fn names_secret(target: &str) -> bool {
+    classify(target) == Some(Class::Secret)
+}

@@ -1,0 +1,111 @@
+//! Masking valid JSON token by token, so that it stays valid and keeps its layout and its exact numbers.
+
+use std::borrow::Cow;
+
+use serde::de::IgnoredAny;
+
+use super::names::{Class, classify, is_id_name};
+use super::pass::{Pass, Span};
+use super::{shapes, values};
+
+pub(super) fn is_json(text: &str) -> bool {
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    text.starts_with(['{', '[', '"']) && serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+/// What the keys so far say of the next value in an object or array.
+#[derive(Clone, Copy, Default)]
+struct Scope {
+    class: Option<Class>,
+    /// What a `value` here is: the object sits under a secret's name, or has one as its `name`.
+    of_value: Option<Class>,
+    is_name: bool,
+    is_id: bool,
+    is_card: bool,
+}
+
+impl Scope {
+    fn enter_key(&mut self, key: &str) {
+        self.class = if holds_value(key) { self.of_value } else { classify(key) };
+        self.is_name = key == "name" || key == "key";
+        self.is_id = is_id_name(key);
+        self.is_card = matches!(key, "number" | "card" | "pan" | "cc");
+    }
+}
+
+/// Keys that take their meaning from around them, as in `{"password": {"new": …}}`.
+pub(super) fn holds_value(key: &str) -> bool {
+    matches!(key, "value" | "new" | "old" | "current")
+}
+
+/// `json` must be valid.
+pub(super) fn mask<'t>(pass: &mut Pass, json: &'t str) -> Cow<'t, str> {
+    let (mut scope, mut outer) = (Scope::default(), Vec::new());
+    let (mut out, mut copied, mut at) = (String::new(), 0, 0);
+    while let Some(&byte) = json.as_bytes().get(at) {
+        let end = at + token_len(&json.as_bytes()[at..]);
+        let mut masked = None;
+        match byte {
+            b'{' => outer.push(std::mem::take(&mut scope)),
+            b'[' => outer.push(scope),
+            b'}' | b']' => scope = outer.pop().unwrap_or_default(),
+            b'"' => masked = string(pass, &mut scope, &json[at..end], json[end..].trim_start().starts_with(':')),
+            b'0'..=b'9' | b'-' => masked = number(pass, scope, &json[at..end]),
+            _ => {}
+        }
+        if byte == b'{' {
+            scope.of_value = outer.last().and_then(|parent| parent.class);
+        }
+        if let Some(masked) = masked {
+            out.extend([&json[copied..at], &masked]);
+            copied = end;
+        }
+        at = end;
+    }
+    if copied == 0 { json.into() } else { (out + &json[copied..]).into() }
+}
+
+fn token_len(rest: &[u8]) -> usize {
+    match rest[0] {
+        b'"' => {
+            let mut end = 1;
+            while rest[end] != b'"' {
+                end += if rest[end] == b'\\' { 2 } else { 1 };
+            }
+            end + 1
+        }
+        b'0'..=b'9' | b'-' => rest.iter().take_while(|byte| byte.is_ascii_digit() || b"+-.eE".contains(byte)).count(),
+        _ => 1,
+    }
+}
+
+fn string(pass: &mut Pass, scope: &mut Scope, token: &str, is_key: bool) -> Option<String> {
+    let text = unescape(&token[1..token.len() - 1]);
+    if is_key {
+        scope.enter_key(&text);
+    } else if scope.is_name {
+        scope.of_value = classify(&text).or(scope.of_value);
+    }
+    let class = scope.class.filter(|_| !is_key);
+    if class.is_none() && scope.is_id && text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    match pass.value(class, &text) {
+        Cow::Owned(masked) => Some(serde_json::Value::String(masked).to_string()),
+        Cow::Borrowed(_) => None,
+    }
+}
+
+fn number(pass: &mut Pass, scope: Scope, number: &str) -> Option<String> {
+    let is_secret = scope.class.is_some_and(|class| values::is_secret_number(class, number))
+        || (scope.is_card && shapes::is_card(number));
+    is_secret.then(|| format!("\"{}\"", (pass.mask)(&Span::new(0..number.len(), number))))
+}
+
+/// What the inside of a JSON string stands for, or the text itself if it is not one.
+pub(super) fn unescape(inside: &str) -> Cow<'_, str> {
+    if !inside.contains('\\') {
+        return inside.into();
+    }
+    serde_json::from_str::<String>(&format!("\"{inside}\"")).map_or(inside.into(), Cow::Owned)
+}

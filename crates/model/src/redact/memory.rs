@@ -1,0 +1,132 @@
+//! The secrets seen so far, and their echoes in text that gives no other sign of them.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::pass::{Span, is_mask};
+use super::values::is_distinct;
+
+/// How many secrets each shelf holds before it forgets the oldest.
+pub(super) const SHELF: usize = 1024;
+const LONGEST: usize = 4096;
+/// Spellings are indexed by their first bytes. No distinct value is shorter.
+const PREFIX: usize = 6;
+
+/// What `encodeURIComponent` escapes.
+const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'!')
+    .remove(b'~')
+    .remove(b'*')
+    .remove(b'\'')
+    .remove(b'(')
+    .remove(b')');
+
+/// Kept apart, so that a stream of one-time tokens cannot push out a typed password.
+#[derive(Clone, Copy)]
+pub(super) enum Shelf {
+    Told,
+    Seen,
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    known: HashSet<Arc<str>>,
+    shelves: [VecDeque<Arc<str>>; 2],
+    by_prefix: HashMap<Box<[u8]>, Vec<Spelling>>,
+}
+
+struct Spelling {
+    text: String,
+    secret: Arc<str>,
+}
+
+impl Memory {
+    pub fn wants(&self, secret: &str) -> bool {
+        secret.len() <= LONGEST && !self.known.contains(secret) && is_distinct(secret) && !is_mask(secret)
+    }
+
+    pub fn add(&mut self, secret: &str, shelf: Shelf) -> bool {
+        if !self.wants(secret) {
+            return false;
+        }
+        let secret: Arc<str> = secret.into();
+        for text in spellings(&secret) {
+            let prefix = text.as_bytes()[..PREFIX].into();
+            self.by_prefix.entry(prefix).or_default().push(Spelling { text, secret: secret.clone() });
+        }
+        self.known.insert(secret.clone());
+        let shelf = &mut self.shelves[shelf as usize];
+        shelf.push_back(secret);
+        if let Some(oldest) = (shelf.len() > SHELF).then(|| shelf.pop_front()).flatten() {
+            self.forget(&oldest);
+        }
+        true
+    }
+
+    fn forget(&mut self, secret: &str) {
+        self.known.remove(secret);
+        for text in spellings(secret) {
+            let prefix = &text.as_bytes()[..PREFIX];
+            let Some(bucket) = self.by_prefix.get_mut(prefix) else { continue };
+            bucket.retain(|spelling| &*spelling.secret != secret);
+            if bucket.is_empty() {
+                self.by_prefix.remove(prefix);
+            }
+        }
+    }
+
+    pub fn echoes(&self, text: &str) -> Vec<Span> {
+        let (bytes, mut spans, mut done) = (text.as_bytes(), Vec::new(), 0);
+        if self.known.is_empty() {
+            return spans;
+        }
+        for (at, prefix) in bytes.windows(PREFIX).enumerate() {
+            if at < done || !starts_token(text, at) {
+                continue;
+            }
+            let fits = |spelling: &&Spelling| {
+                bytes[at..].starts_with(spelling.text.as_bytes()) && !splits_word(bytes, at + spelling.text.len())
+            };
+            let candidates = self.by_prefix.get(prefix).into_iter().flatten();
+            if let Some(spelling) = candidates.filter(fits).max_by_key(|spelling| spelling.text.len()) {
+                done = at + spelling.text.len();
+                spans.push(Span::new(at..done, &*spelling.secret));
+            }
+        }
+        spans
+    }
+}
+
+/// As it is, in a URL, in a form, in a JSON string (as several encoders write one), in a string in that, and in HTML.
+fn spellings(secret: &str) -> HashSet<String> {
+    let escape = |text: &str| {
+        let json = serde_json::Value::from(text).to_string();
+        json[1..json.len() - 1].to_owned()
+    };
+    let json = escape(secret);
+    HashSet::from([
+        secret.to_owned(),
+        utf8_percent_encode(secret, COMPONENT).to_string(),
+        url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
+        secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;"),
+        json.replace('/', "\\/"),
+        escape(&json),
+        json,
+    ])
+}
+
+fn splits_word(bytes: &[u8], at: usize) -> bool {
+    at > 0 && bytes[at - 1].is_ascii_alphanumeric() && bytes.get(at).is_some_and(u8::is_ascii_alphanumeric)
+}
+
+/// `at` is not inside a word. The letters and digits of an escape, as in `%20`, `\n` and `\u003d`, make no word.
+pub(super) fn starts_token(text: &str, at: usize) -> bool {
+    let bytes = text.as_bytes();
+    !splits_word(bytes, at)
+        || matches!(bytes[..at], [.., b'%', _, _] | [.., b'\\', b'n' | b'r' | b't'] | [.., b'\\', b'u', _, _, _, _])
+}

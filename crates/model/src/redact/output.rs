@@ -1,0 +1,109 @@
+//! The last pass over an operation's output, which must still read back as its own type.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::{Map, Value};
+
+use super::Redactor;
+use super::events::names_secret;
+use super::json_text::holds_value;
+use super::names::{Class, classify, is_id_name};
+use super::pass::regex;
+use super::values::is_secret_number;
+use crate::{Target, UrlPattern};
+
+static EMAIL: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?-u)(\\[nrt])?([A-Za-z0-9][\w.+-]*(?:@|%40)(?:[A-Za-z0-9-]+\.)+([A-Za-z]{2,}))\b"));
+/// `logo@2x.png` is a file.
+const FILE_ENDINGS: [&str; 10] = ["png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "js", "mjs", "css"];
+
+impl Redactor {
+    pub fn json(&self, value: &mut Value) {
+        self.json_under(None, value);
+    }
+
+    fn json_under(&self, class: Option<Class>, value: &mut Value) {
+        match value {
+            Value::String(text) => self.in_place(class, text),
+            Value::Number(number) if class.is_some_and(|class| is_secret_number(class, &number.to_string())) => {
+                *value = self.mask(&number.to_string()).into();
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json_under(class, item)),
+            Value::Object(object) => self.object(class, object),
+            _ => {}
+        }
+    }
+
+    fn object(&self, class: Option<Class>, object: &mut Map<String, Value>) {
+        self.typed_values(object);
+        // An element's name is a label, and the page has already said whether its value is sensitive.
+        let name = object.get("name").or(object.get("key")).filter(|_| !object.contains_key("role"));
+        let of_value = name.and_then(Value::as_str).and_then(classify).or(class);
+        for (key, value) in object.iter_mut() {
+            match (key.as_str(), &mut *value) {
+                ("url", Value::String(text)) if text.starts_with("re:") => self.keep_form::<UrlPattern>(text, "re:"),
+                ("target", Value::String(text)) => self.keep_form::<Target>(text, "css="),
+                (_, Value::String(text)) if is_plain_id(key, text) => {}
+                _ => self.json_under(if holds_value(key) { of_value } else { classify(key) }, value),
+            }
+        }
+        if object.keys().any(|key| matches!(self.text(key), Cow::Owned(_))) {
+            let entries = std::mem::take(object).into_iter();
+            *object = entries.map(|(key, value)| (self.text(&key).into_owned(), value)).collect();
+        }
+    }
+
+    /// What a sensitive element holds, and what a fill asked to put there.
+    fn typed_values(&self, object: &mut Map<String, Value>) {
+        let is_sensitive = |holder: &Value| holder["sensitive"] == true;
+        let touched = object.get("touched").and_then(Value::as_array).into_iter().flatten();
+        let reached: Vec<bool> = touched.map(|touched| is_sensitive(&touched["element"])).collect();
+        let fields = object.get_mut("fields").and_then(Value::as_array_mut).into_iter().flatten();
+        for (field, _) in fields.zip(reached).filter(|(_, sensitive)| *sensitive) {
+            if let Some(Value::String(value)) = field.get_mut("value") {
+                self.whole(value);
+            }
+        }
+        let sensitive = object.get("sensitive").is_some_and(|flag| flag == true)
+            || object.get("element").is_some_and(is_sensitive)
+            || object.get("target").and_then(Value::as_str).is_some_and(names_secret);
+        if let Some(Value::String(value)) = object.get_mut("value").filter(|_| sensitive) {
+            self.whole(value);
+        }
+    }
+
+    fn keep_form<T: std::str::FromStr + ToString>(&self, text: &mut String, prefix: &str) {
+        let masked = text.parse::<T>().ok().and_then(|_| self.parsed::<T>(text, prefix));
+        match masked {
+            Some(masked) => *text = masked.to_string(),
+            None => self.in_place(None, text),
+        }
+    }
+}
+
+fn is_plain_id(key: &str, value: &str) -> bool {
+    value.bytes().all(|byte| byte.is_ascii_digit()) && is_id_name(key) && classify(key).is_none()
+}
+
+/// The optional extra pass: masks the e-mail addresses in every string.
+pub fn mask_emails(redactor: &Redactor, value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            let mask = |found: &Captures| {
+                if FILE_ENDINGS.contains(&&found[3]) {
+                    return found[0].to_owned();
+                }
+                let escape = found.get(1).map_or("", |escape| escape.as_str());
+                escape.to_owned() + &redactor.mask(&found[2].replace("%40", "@"))
+            };
+            if let Cow::Owned(masked) = EMAIL.replace_all(text, mask) {
+                *text = masked;
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_emails(redactor, item)),
+        Value::Object(object) => object.values_mut().for_each(|item| mask_emails(redactor, item)),
+        _ => {}
+    }
+}

@@ -1,0 +1,191 @@
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::*;
+
+fn redactor() -> Redactor {
+    Redactor::new([7; 32])
+}
+
+/// `«…»` marks what must be masked, and `«spelling|secret»` what it stands for. All else must stay.
+fn check(redactor: &Redactor, marked: &str) {
+    let marks = pass::regex("«([^|»]*)(?:\\|([^»]*))?»");
+    let input = marks.replace_all(marked, "$1");
+    let mask = |found: &regex::Captures| redactor.mask(found.get(2).map_or(&found[1], |secret| secret.as_str()));
+    let expected = marks.replace_all(marked, mask);
+    assert_eq!(redactor.text(&input), expected, "{marked}");
+    assert_eq!(redactor.text(&expected), expected, "a second pass over {marked}");
+}
+
+#[test]
+fn named_secrets_are_masked_in_every_form() {
+    for marked in [
+        r#"{ "user": "ann", "newPassword": "«a\"b|a"b»", "api_key": ["«k»"], "n": 1.50 }"#,
+        r#"{"body":"{\"token\":\"«abc»\",\"n\":1}","url":"/x?access_token=«abc»&n=1"}"#,
+        r#"[{"name":"password","value":"«abc»"},{"name":"city","value":"Oslo"},{"token":{"value":"«abc»"}}]"#,
+        r#"{"left":NaN,"token":"«abc»","name":"pin","value":"«abc»","secret":"«cut her»"#,
+        r#"sent "{\"password\":\"«a\\\"b|a"b»\",\"n\":1}" and "{\"token\":\"«cut»" too"#,
+        "user%5Bpassword%5D=«p%40ss+w|p@ss w»&next=%2Fcb%3Ftoken%3D«abc»%26n%3D1",
+        "https://ann:«s3cret»@a.test/cb?code=«4f9a8b7c6d5e4f3a2b1c0d»&state=1#id_token=«x»",
+        "{user: 'ann', token: '«x»', session: {region: 'eu'}}",
+        "Authorization: Bearer «abc»\r\nX-Api-Key: «k-12345»\r\nCookie: a=«1»; b=«x%3Dy|x=y»\r\nAccept: */*",
+        "Set-Cookie: sid=«abc»; Path=/; SameSite=Lax",
+        "--b\r\nContent-Disposition: form-data; name=\"password\"\r\n\r\n«a b»\r\n--b--",
+        r#"<input value="«abc»" type="hidden" name="_csrf"><meta name="csrf-token" content='«d»'><input value="x">"#,
+        "<login><password>«hunter2»</password></login> DB_PASSWORD=«swordfish» done",
+    ] {
+        check(&redactor(), marked);
+    }
+}
+
+#[test]
+fn secrets_with_a_look_of_their_own_need_no_name() {
+    check(&redactor(), "got «eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln». Cut: «eyJhbGciOiJIUzI1NiJ9.eyJzd»…");
+    check(&redactor(), "paid with «4242 4242 4242 4242|4242424242424242», «378282246310005» and Bearer «ab12cd34»");
+}
+
+#[test]
+fn what_is_no_secret_stays_readable() {
+    for text in [
+        r#"{"token_count":1200,"max_tokens":4096,"tokenType":"Bearer","author":"ann-marie-1","nextPageToken":"a1b2c3"}"#,
+        r#"{"session":{"region":"eu"},"password":["is too short"],"token":null,"secret":"","hasPassword":true}"#,
+        r#"{"password":"is required","credentials":"include","label":"Password: ","id":"4242424242424242"}"#,
+        r#"data: {"label":"Password: ","next":"x"}"#,
+        "Authorization: Bearer undefined",
+        "SyntaxError: Unexpected token '<', \"<!DOCTYPE \"... is not valid JSON. Invalid token: expired",
+        "const token = res.token; this.password=form.password; if (token===null) f({token: getToken()})",
+        "at 1766682512345 and 1766682512345678, 0.4242424242424242, /orders/4242424242424242, 4242424242424241",
+        "/search?key=name&code=SAVE10&cursor=eyJpZCI6MTIzNDV9 css=#password:focus",
+    ] {
+        assert_eq!(redactor().text(text), text);
+    }
+}
+
+#[test]
+fn a_masked_number_leaves_json_valid() {
+    let (redactor, json) = (redactor(), r#"{"cvv":123,"number":4242424242424242,"total":123}"#);
+    let expected = json!({"cvv": redactor.mask("123"), "number": redactor.mask("4242424242424242"), "total": 123});
+    assert_eq!(redactor.text(json), expected.to_string());
+    assert_eq!(redactor.text(r#"{"pin":1234,"#), format!(r#"{{"pin":"{}","#, redactor.mask("1234")));
+}
+
+#[test]
+fn only_distinct_secrets_are_masked_where_they_echo() {
+    let redactor = redactor();
+    assert!(["hunter2", "demo-session-token", "p@ss \"w\""].iter().all(|secret| redactor.remember(secret)));
+    assert!(!["hunter2", "password", "default", "123456", "not_found"].iter().any(|word| redactor.remember(word)));
+    check(&redactor, r#"«hunter2», hunter22, a%20«demo-session-token», /«p%40ss%20%22w%22|p@ss "w"», password"#);
+    check(&redactor, r#"{"echo":"«p@ss \"w\"|p@ss "w"»"}"#);
+}
+
+#[test]
+fn memory_is_bounded_and_traffic_cannot_push_out_a_password() {
+    let redactor = redactor();
+    redactor.remember("hunter2");
+    for n in 0..=memory::SHELF {
+        let data = format!(r#"{{"token":"once-{n}"}}"#);
+        redactor.learn(&Entry::Message(Message { data, ..Message::default() }));
+    }
+    check(&redactor, "«hunter2» once-0 «once-10»");
+}
+
+fn exchange(secret: &str) -> Exchange {
+    Exchange {
+        resource: Resource::Fetch,
+        url: format!("http://a.test/{secret}"),
+        request_headers: Headers::from_iter([
+            ("Authorization", format!("Bearer {secret}")),
+            ("Cookie", "theme=default; tz=Europe/Berlin; sid=s-123456".to_owned()),
+        ]),
+        request_body: Body::keep(format!("note={secret}"), 999),
+        response: Some(Response {
+            headers: Headers::from_iter([("x-echo", secret)]),
+            body: Body::keep(json!({ secret: [secret], "password": "Mot de passe" }).to_string(), 999),
+            ..Response::default()
+        }),
+        ..Exchange::default()
+    }
+}
+
+#[test]
+fn credentials_are_learned_once_and_labels_never() {
+    let (redactor, entry) = (redactor(), Entry::Request(Box::new(exchange("tok-12345"))));
+    assert_eq!(redactor.learn(&entry), ["tok-12345", "s-123456"]);
+    assert_eq!(redactor.learn(&entry), [""; 0]);
+}
+
+#[test]
+fn a_sensitive_field_is_masked_even_if_it_holds_a_plain_word() {
+    let element = json!({"role": "textbox", "name": "Code", "sensitive": true});
+    let fields = json!([{"target": "e1", "value": "plain"}, {"target": "textbox \"Password\"", "value": "plain"}]);
+    let touched = json!([{"element": element, "value": "plain"}]);
+    let mut json =
+        json!({"seq": 1, "at": 0, "action": {"id": "a1", "do": "fill", "fields": fields, "touched": touched}});
+    let mut event: Event = serde_json::from_value(json.clone()).unwrap();
+    redactor().event(&mut event);
+    redactor().json(&mut json);
+    assert!(!json.to_string().contains("plain"), "{json}");
+    assert_eq!(serde_json::from_value::<Event>(json).unwrap(), event);
+}
+
+#[test]
+fn a_masked_pattern_still_parses() {
+    let mut json = json!({"url": "re:(a\\?token=abc|b)"});
+    redactor().json(&mut json);
+    assert!(!serde_json::from_value::<UrlPattern>(json["url"].take()).unwrap().to_string().contains("token=abc"));
+}
+
+#[test]
+fn addresses_are_masked_on_request() {
+    let (redactor, mut json) = (redactor(), json!(["ann@a.test", "?to=ann%40a.test", "logo@2x.png", "react@18.2.0"]));
+    mask_emails(&redactor, &mut json);
+    let mask = redactor.mask("ann@a.test");
+    assert_eq!(json, json!([mask, format!("?to={mask}"), "logo@2x.png", "react@18.2.0"]));
+}
+
+const DEBRIS: &str =
+    r#"(token|password|Cookie|name|value|Bearer |hunter2|%3D|%22|4242424242424242|[":=,&?'\\{}\[\] é\n1a]){0,14}"#;
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_planted_secret_survives_in_no_field(secret in "[g-z]{4}[0-9][A-Za-z0-9_-]{4,30}") {
+        let redactor = redactor();
+        let frame = json!({"url": secret, "function": secret, "code": format!("f('{secret}')")});
+        let request = Entry::Request(Box::new(exchange(&secret)));
+        redactor.learn(&request);
+        let others = [
+            json!({"console": {"text": format!("got {secret}"), "stack": [frame]}}),
+            json!({"message": {"event": secret, "data": format!("42[\"{secret}\"]")}}),
+            json!({"navigation": {"url": format!("/#{secret}")}}),
+            json!({"dialog": {"type": "alert", "message": secret}}),
+            json!({"tab_event": {"what": "opened", "url": secret}}),
+            json!({"change": {"how": "added", "node": {"name": secret, "inline": [{"value": secret}]}}}),
+            json!({"action": {"id": "a1", "do": "evaluate", "expression": secret, "target": format!("text \"{secret}\""),
+                "error": {"code": "timeout", "message": secret, "hint": secret}}}),
+        ];
+        for entry in others.map(|json| serde_json::from_value(json).unwrap()).into_iter().chain([request]) {
+            let mut event = Event { seq: 1, at: 0, tab: None, entry };
+            let mut json = serde_json::to_value(&event).unwrap();
+            redactor.event(&mut event);
+            redactor.json(&mut json);
+            let both = format!("{event:?} {:?}", serde_json::from_value::<Event>(json).unwrap());
+            prop_assert!(!both.contains(&secret), "{}", both);
+        }
+    }
+
+    #[test]
+    fn masking_is_idempotent_and_keeps_json_valid(texts in prop::collection::vec(DEBRIS, 16)) {
+        let redactor = redactor();
+        redactor.remember("hunter2");
+        for text in texts {
+            let once = redactor.text(&text);
+            prop_assert_eq!(&redactor.text(&once), &once, "{:?}", text);
+            let json = json!({"a": text, "token": [text]}).to_string();
+            prop_assert!(serde_json::from_str::<Value>(&redactor.text(&json)).is_ok_and(|json| json["token"].is_array()));
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Judging a value by its look: which parts of it are secret, and whether it could be an ordinary word.
+
+use percent_encoding::percent_decode_str;
+
+use super::names::{Class, classify};
+use super::pass::Span;
+
+/// Values that show that a credential is absent, which is often the very bug.
+const ABSENT: &[&str] = &[
+    "null",
+    "undefined",
+    "true",
+    "false",
+    "none",
+    "nan",
+    "[object object]",
+    "bearer",
+    "required",
+    "invalid",
+    "missing",
+];
+/// Words that make a phrase a validation message or a label.
+const MESSAGE_WORDS: &[&str] = &[
+    "required",
+    "invalid",
+    "valid",
+    "must",
+    "should",
+    "incorrect",
+    "wrong",
+    "missing",
+    "blank",
+    "empty",
+    "short",
+    "weak",
+    "match",
+    "expired",
+    "characters",
+    "enter",
+    "please",
+    "cannot",
+    "failed",
+    "common",
+];
+const SCHEMES: &[&str] = &["bearer", "basic", "token", "digest", "jwt", "dpop", "apikey"];
+
+/// The secret parts of a value that sits under a name of this class.
+pub(super) fn secret_parts(class: Class, value: &str) -> Vec<Span> {
+    if matches!(class, Class::Cookie | Class::SetCookie) && value.contains('=') {
+        return cookie_values(value, class == Class::SetCookie);
+    }
+    let is_scheme = |word: &str| match class {
+        Class::Authorization => word.len() <= 24 && word.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-'),
+        _ => SCHEMES.contains(&word.to_ascii_lowercase().as_str()),
+    };
+    let after_scheme = value.split_once(' ').filter(|(word, _)| is_scheme(word)).map(|(_, rest)| rest.trim_start());
+    let secret = after_scheme.unwrap_or(value);
+    let is_sure = after_scheme.is_some() || matches!(class, Class::Secret | Class::Authorization);
+    let is_secret = is_sure || (is_distinct(secret) && !secret.contains(' '));
+    if !is_secret || is_absent(secret) || is_message(value) {
+        return Vec::new();
+    }
+    vec![Span::new(value.len() - secret.len()..value.len(), secret)]
+}
+
+fn cookie_values(header: &str, only_first: bool) -> Vec<Span> {
+    let (mut spans, mut start, mut is_first) = (Vec::new(), 0, true);
+    // The DevTools protocol joins repeated Set-Cookie headers with line breaks.
+    for piece in header.split_inclusive([';', '\n']) {
+        if let Some((name, value)) = piece.split_once('=').filter(|_| is_first || !only_first) {
+            let inner = value.trim_matches([';', '\n', '\r', ' ', '"']);
+            let at = start + name.len() + 1 + value.find(inner).unwrap_or(0);
+            let secret = percent_decode_str(inner).decode_utf8_lossy();
+            // Cookies also hold user ids and settings, which a reader needs to recognise elsewhere.
+            let is_opaque = secret.len() >= 20 && is_generated(&secret) && !is_identifier(&secret);
+            let memorable = classify(name.trim()).is_some() || is_opaque;
+            let range = at..at + inner.len();
+            spans.extend((!is_absent(inner)).then(|| Span { memorable, ..Span::new(range, secret.as_ref()) }));
+        }
+        (start, is_first) = (start + piece.len(), piece.ends_with('\n'));
+    }
+    spans
+}
+
+/// A UUID, an e-mail address or a URL.
+fn is_identifier(value: &str) -> bool {
+    let is_uuid = value.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    is_uuid || value.contains('@') || value.starts_with('/') || value.contains("://")
+}
+
+fn is_absent(value: &str) -> bool {
+    let value = value.trim();
+    value.chars().all(|c| "*•…".contains(c)) || ABSENT.iter().any(|absent| absent.eq_ignore_ascii_case(value))
+}
+
+fn is_message(value: &str) -> bool {
+    let is_telling = |word: &str| MESSAGE_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word));
+    value.contains(' ') && value.split([' ', '.', ',', '!']).any(is_telling)
+}
+
+/// Too odd to be a word, an identifier or a short number, so that wherever it shows it is the same thing.
+pub(super) fn is_distinct(value: &str) -> bool {
+    let count = |test: fn(&char) -> bool| value.chars().filter(test).count();
+    let (length, letters, digits) = (count(|_| true), count(|c| c.is_alphabetic()), count(char::is_ascii_digit));
+    let joints = count(|c| "-_ .".contains(*c));
+    let humps = value.as_bytes().windows(2).filter(|w| w[0].is_ascii_lowercase() && w[1].is_ascii_uppercase()).count();
+    match (letters, digits) {
+        _ if length < 6 => false,
+        (0, _) => digits >= 9,
+        (_, 1..) => true,
+        _ if letters + joints < length => true,
+        _ => length >= 18 || humps >= 3 || (length >= 10 && (joints >= 2 || value.contains('-'))),
+    }
+}
+
+/// Made by a program, and so no label or translation.
+pub(super) fn is_generated(value: &str) -> bool {
+    value.bytes().all(|byte| byte.is_ascii_graphic())
+        && (value.len() >= 16 || value.bytes().any(|byte| byte.is_ascii_digit()))
+}
+
+/// A number under a secret's name: a PIN or a code has three digits or more, and a count mostly fewer.
+pub(super) fn is_secret_number(class: Class, number: &str) -> bool {
+    let least = if class == Class::Secret { 3 } else { 9 };
+    number.len() >= least && number.bytes().all(|byte| byte.is_ascii_digit())
+}
