@@ -15,7 +15,8 @@ const LINE_TEXT: usize = 2000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Element {
-    /// An ARIA role, or `text` for a run of text, or `clickable` for a control that has no role.
+    /// An ARIA role, or `text` for a run of text, `clickable` for a control that has no role, or `…` for
+    /// a remark of ours, whose words are its node's states.
     pub role: String,
     /// The accessible name, or the text.
     #[serde(skip_serializing_if = "is_default")]
@@ -86,7 +87,13 @@ impl fmt::Display for Node {
         }
         self.states.iter().try_for_each(|state| write!(f, " {state}"))?;
         for (index, child) in self.inline.iter().enumerate() {
-            write!(f, "{}{child}", if index == 0 { ": " } else { " | " })?;
+            f.write_str(if index == 0 { ": " } else { " | " })?;
+            // The quotes already say that it is text, and a table has many cells.
+            if child.element.role == "text" && child.element.reference.is_none() && child.states.is_empty() {
+                f.write_str(&quote(&child.element.name, LINE_TEXT))?;
+            } else {
+                child.fmt(f)?;
+            }
         }
         Ok(())
     }

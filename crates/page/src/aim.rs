@@ -1,0 +1,332 @@
+//! Getting ready to act: one loop that waits until the target can take the input, and names the obstacle if it never
+//! can. Aiming sends no input, so the caller can start watching in between.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+use tapline_cdp::Ignored;
+use tapline_model::text::{inline, quote};
+use tapline_model::{Click, Code, Element, Error, Field, Point, Press, Result, Scroll, Target, Touched};
+use tokio::time::Instant;
+
+use crate::fill::Method;
+use crate::keys::Chord;
+use crate::line::Line;
+use crate::resolve::{Found, care_for};
+use crate::survey::View;
+use crate::world::{FRAME, NodeId, World};
+use crate::{Page, despite_navigation, input};
+
+/// How long something may keep moving before it is clicked where it is.
+const MOVING: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Gesture<'a> {
+    Click(&'a Click),
+    Hover(&'a Target),
+    Scroll(&'a Scroll),
+    Press(&'a Press),
+    Fill(&'a Field),
+}
+
+/// A gesture whose target is ready for it.
+pub struct Aimed<'a> {
+    pub(crate) page: &'a Page,
+    gesture: Gesture<'a>,
+    pub(crate) spot: Spot,
+}
+
+/// Where a gesture lands.
+pub(crate) struct Spot {
+    pub world: Arc<World>,
+    pub node: Option<NodeId>,
+    pub element: Option<Element>,
+    /// In the tab's viewport.
+    pub point: Point,
+    /// How to fill it.
+    pub method: Option<Method>,
+}
+
+/// What the input needs of its target.
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Need {
+    Click,
+    Hover,
+    Fill,
+    Focus,
+    Sight,
+}
+
+#[derive(Deserialize)]
+struct Approach {
+    /// The control itself, when the target was its label or wrapper.
+    line: Line,
+    #[serde(flatten)]
+    reach: Reach,
+    method: Option<Method>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reach {
+    point: Point,
+    obstacle: Option<Obstacle>,
+    scrolled: bool,
+    moving: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Obstacle {
+    Gone,
+    Hidden { by: String },
+    Disabled,
+    ReadOnly,
+    Inert,
+    Outside,
+    NoPointer,
+    NativeOption,
+    Unfocusable,
+    Unfillable,
+    File,
+    Covered { by: String, line: Option<Box<Line>> },
+}
+
+#[derive(Deserialize)]
+struct Scrolled {
+    note: String,
+    /// Nothing here scrolls natively, so the page may be listening for the wheel instead.
+    wheel: Option<(Point, Point)>,
+}
+
+impl Page {
+    /// Resolves the target, waits up to `patience` until it can be acted on, scrolls to it and hit-tests it.
+    pub async fn aim<'a>(&'a self, gesture: Gesture<'a>, patience: Duration) -> Result<Aimed<'a>> {
+        let (target, need, offset) = match gesture {
+            Gesture::Click(Click { target: None, point: None, .. }) => {
+                return Err(Error::invalid("a click needs a target or a point").hint(r#"such as button "Save""#));
+            }
+            Gesture::Scroll(Scroll { target: None, direction: None, .. }) => {
+                return Err(Error::invalid("a scroll needs a direction or a target").hint("such as direction down"));
+            }
+            Gesture::Click(click) => (click.target.as_ref(), Need::Click, click.point),
+            Gesture::Hover(target) => (Some(target), Need::Hover, None),
+            Gesture::Scroll(scroll) => (scroll.target.as_ref(), Need::Sight, None),
+            Gesture::Press(press) => (Chord::parse(&press.key).map(|_| press.target.as_ref())?, Need::Focus, None),
+            Gesture::Fill(field) => (field.target.as_ref(), Need::Fill, None),
+        };
+        let aimed = Aimed { page: self, gesture, spot: self.await_spot(target, need, offset, patience).await? };
+        if let Gesture::Fill(field) = gesture {
+            aimed.vet(field, patience).await?;
+        }
+        Ok(aimed)
+    }
+
+    pub(crate) async fn await_spot(
+        &self,
+        target: Option<&Target>,
+        need: Need,
+        offset: Option<Point>,
+        patience: Duration,
+    ) -> Result<Spot> {
+        let start = Instant::now();
+        loop {
+            let (last, waited) = (start.elapsed() >= patience, start.elapsed());
+            let attempt = despite_navigation(|| async {
+                let view = self.survey(care_for(target)).await?;
+                let found = match target {
+                    None if need == Need::Fill => focused(&view).await?.ok_or_else(nothing_focused)?,
+                    None => return self.untargeted(&view, need, offset).await.map(Some),
+                    Some(target) => match self.matches(&view, target).await?[..] {
+                        [] if last => return Err(self.not_found(&view, target).await),
+                        [] => return Ok(None),
+                        [found] => found,
+                        ref several => return Err(self.ambiguous(&view, target, several).await),
+                    },
+                };
+                self.approach(&view, found, need, offset, last).await
+            });
+            match attempt.await? {
+                Some(spot) => return Ok(spot),
+                None => tokio::time::sleep((waited / 4).clamp(FRAME, 6 * FRAME)).await,
+            }
+        }
+    }
+
+    /// The spot, or `None` for an obstacle that may pass, unless this is the `last` try.
+    pub(crate) async fn approach(
+        &self,
+        view: &View,
+        found: Found,
+        need: Need,
+        offset: Option<Point>,
+        last: bool,
+    ) -> Result<Option<Spot>> {
+        let world = &view.frames[found.frame].world;
+        let (start, mut centre, mut scrolls) = (Instant::now(), false, 0);
+        loop {
+            let query = json!({ "id": found.node, "need": need, "offset": offset, "centre": centre });
+            let Approach { line, mut reach, method } = world.call("approach", query).await?;
+            let mut obstructed_in = world;
+            let mut frame = &view.frames[found.frame];
+            while let Some((parent, owner)) = &frame.owner
+                && reach.obstacle.is_none()
+                && !matches!(need, Need::Focus | Need::Sight)
+            {
+                let outer: Reach = parent.call("throughFrame", json!({ "id": owner, "point": reach.point })).await?;
+                reach = Reach { scrolled: reach.scrolled, moving: reach.moving || outer.moving, ..outer };
+                obstructed_in = parent;
+                frame = &view.frames[view.index_of(parent).unwrap_or(0)];
+            }
+            let blocked_outside = reach.obstacle.is_some() && !Arc::ptr_eq(obstructed_in, world);
+            let centring = blocked_outside && !centre && scrolls == 0;
+            if centring || (reach.scrolled && scrolls < 3) || (reach.moving && start.elapsed() < MOVING) {
+                (centre, scrolls) = (centring, scrolls + u32::from(reach.scrolled));
+                // The browser routes input to other processes by what it last drew, which is a frame behind.
+                for _ in 0..if view.frames.len() > 1 && reach.scrolled { 3 } else { 1 } {
+                    view.main().next_frame().await;
+                }
+                continue;
+            }
+            let element = self.show(world, &line).element;
+            return match reach.obstacle {
+                None => {
+                    let (world, node) = (world.clone(), Some(line.id));
+                    Ok(Some(Spot { world, node, element: Some(element), point: reach.point, method }))
+                }
+                Some(obstacle) if last || obstacle.is_lasting() => Err(self.refusal(obstructed_in, &element, obstacle)),
+                Some(_) => Ok(None),
+            };
+        }
+    }
+
+    /// A point in the viewport, the focused element, or the page as a whole.
+    async fn untargeted(&self, view: &View, need: Need, point: Option<Point>) -> Result<Spot> {
+        #[derive(Deserialize)]
+        struct AtPoint {
+            id: Option<NodeId>,
+            width: u32,
+            height: u32,
+        }
+        let found = match point {
+            Some(point) => {
+                let AtPoint { id, width, height } = view.main().call("atPoint", json!(point)).await?;
+                let outside = || {
+                    Error::invalid(format!(
+                        "the point {}, {} is outside the {width}×{height} viewport",
+                        point.x, point.y
+                    ))
+                    .hint("scroll first, or give a target")
+                };
+                Some(Found { frame: 0, node: id.ok_or_else(outside)? })
+            }
+            None if need == Need::Focus => focused(view).await?,
+            None => None,
+        };
+        let element = match found {
+            Some(found) => Some(self.line_of(view, found, false).await?.element),
+            None => None,
+        };
+        Ok(Spot { world: view.main().clone(), node: None, element, point: point.unwrap_or_default(), method: None })
+    }
+
+    fn refusal(&self, world: &World, element: &Element, obstacle: Obstacle) -> Error {
+        let refuse = |why: &str, hint: &str| Error::new(Code::NotActionable, format!("{element} {why}")).hint(hint);
+        match obstacle {
+            Obstacle::Gone => Error::new(Code::StaleRef, "the element left the page").next(
+                "see what is there now",
+                "snapshot",
+                json!({}),
+            ),
+            Obstacle::Hidden { by } => refuse(&format!("is hidden, by {}", inline(&by, 80)), "open what holds it"),
+            Obstacle::Disabled => refuse("is disabled", "do what enables it first, such as completing its form"),
+            Obstacle::ReadOnly => refuse("is read-only", "if it opens a picker, click it instead"),
+            Obstacle::Inert => refuse("is inert, or behind a modal", "close the modal first"),
+            Obstacle::Outside => refuse("cannot be scrolled into view", "open what holds it, or use the keyboard"),
+            Obstacle::NoPointer => refuse("takes no pointer events", "it may be disabled by its style"),
+            Obstacle::NativeOption => refuse("is in a native select", "fill the select with the option's label"),
+            Obstacle::Unfocusable => refuse("cannot take the focus", "click it, or press the key with no target"),
+            Obstacle::Unfillable => refuse("is not a control that takes a value", "name the field itself, or click it"),
+            Obstacle::File => refuse("is a file input", "it takes files, not text"),
+            Obstacle::Covered { by, line } => {
+                let mut message = format!("{element} is covered by {}", inline(&by, 80));
+                if let Some(line) = line {
+                    let Element { role, name, reference, .. } = self.show(world, &line).element;
+                    let name = if name.is_empty() { name } else { format!(" {}", quote(&name, 80)) };
+                    message += &format!(" ({role}{name}{})", reference.map(|it| format!(" {it}")).unwrap_or_default());
+                }
+                Error::new(Code::Covered, message)
+                    .hint("a user's click would land on that; dismiss it, or fix the layout")
+            }
+        }
+    }
+}
+
+impl Obstacle {
+    fn is_lasting(&self) -> bool {
+        matches!(self, Self::NativeOption | Self::Unfillable | Self::File)
+    }
+}
+
+fn nothing_focused() -> Error {
+    Error::new(Code::NotFound, "no control has the focus").hint("give a target, or click the field first")
+}
+
+async fn focused(view: &View) -> Result<Option<Found>> {
+    let mut frame = 0;
+    loop {
+        let Some(node) = view.frames[frame].world.call("focused", json!({})).await? else { return Ok(None) };
+        match view.held_by(frame, node) {
+            Some(held) => frame = held,
+            None => return Ok(Some(Found { frame, node })),
+        }
+    }
+}
+
+impl Aimed<'_> {
+    /// What the input will reach.
+    pub fn element(&self) -> Option<&Element> {
+        self.spot.element.as_ref()
+    }
+
+    pub async fn perform(self) -> Result<Touched> {
+        let (session, Spot { world, node, point, .. }) = (&self.page.session, &self.spot);
+        let mut touched = Touched::default();
+        match self.gesture {
+            Gesture::Click(click) => input::click(session, *point, click).await?,
+            Gesture::Hover(_) => input::hover(session, *point).await?,
+            Gesture::Press(press) => {
+                if let Some(node) = node {
+                    self.focus(*node, false).await?;
+                }
+                input::press(session, &Chord::parse(&press.key)?).await?;
+            }
+            Gesture::Scroll(scroll) => {
+                let query = json!({ "id": node, "direction": scroll.direction, "pixels": scroll.pixels });
+                let Scrolled { note, wheel } = world.call("scroll", query).await?;
+                if let Some((at, by)) = wheel {
+                    input::wheel(session, at, by).await?;
+                }
+                touched.note = Some(note);
+            }
+            Gesture::Fill(field) => touched = self.fill(field).await?,
+        }
+        Ok(Touched { element: self.spot.element, ..touched })
+    }
+
+    /// Focuses the element, and selects all that it holds if it is about to be `replaced`.
+    pub(crate) async fn focus(&self, node: NodeId, replaced: bool) -> Result<()> {
+        let world = &self.spot.world;
+        if world.call("focus", json!({ "id": node, "select": replaced })).await? {
+            if world.session.id() != self.page.session.id() {
+                // The browser must hear of the new focus before it routes keys to another process.
+                world.call::<Ignored>("documentId", json!({})).await?;
+            }
+            return Ok(());
+        }
+        Err(self.page.refusal(world, &self.spot.element.clone().unwrap_or_default(), Obstacle::Unfocusable))
+    }
+}

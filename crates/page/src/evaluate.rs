@@ -1,0 +1,175 @@
+//! Running a user's script among the page's own, and making its result readable.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tapline_cdp::{Ignored, Session};
+use tapline_model::text::inline;
+use tapline_model::{Code, Error, Ref, Result, Script};
+
+use crate::resolve::care_for;
+use crate::world::{Handles, Outcome, Remote, Resolved, Thrown};
+use crate::{Page, despite_navigation, link};
+
+/// A page that does not answer in this time, once a script's deadline has passed, is still running it.
+const STUCK: Duration = Duration::from_millis(250);
+/// Carries the target from one command to the next; the script's first statement removes it.
+const SLOT: &str = "globalThis[Symbol.for('tapline.el')]";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Evaluated {
+    /// `None` is `undefined`.
+    pub value: Option<Value>,
+}
+
+/// Where a script runs.
+struct Stage {
+    session: Session,
+    context: Option<i64>,
+    element: Option<String>,
+    handles: Handles,
+    deadline: Duration,
+}
+
+impl Page {
+    /// Runs an expression, statements, or a function to call, in the page's main world; in the target's frame if
+    /// there is a target.
+    pub async fn evaluate(&self, script: &Script, deadline: Duration) -> Result<Evaluated> {
+        let stage = despite_navigation(|| self.stage(script, deadline)).await?;
+        match tokio::time::timeout(deadline, stage.run(script.expression.trim())).await {
+            Ok(result) => result,
+            Err(_) => Err(stage.give_up().await),
+        }
+    }
+
+    async fn stage(&self, script: &Script, deadline: Duration) -> Result<Stage> {
+        let on = |session: &Session| Stage {
+            session: session.clone(),
+            context: None,
+            element: None,
+            handles: Handles::new(session),
+            deadline,
+        };
+        let Some(target) = &script.target else { return Ok(on(&self.session)) };
+        let view = self.survey(care_for(Some(target))).await?;
+        let found = self.resolve(&view, target).await?;
+        let world = &view.frames[found.frame].world;
+        let mut stage = on(&world.session);
+        if found.frame != 0 {
+            let context = self.frames.lock().contexts.get(&(world.session.id().clone(), world.frame.clone())).copied();
+            stage.context = Some(context.ok_or_else(|| {
+                Error::new(Code::Browser, "the target's frame runs no scripts").hint("take a snapshot of it instead")
+            })?);
+        }
+        let node = world.describe(found.node).await?.backend_node_id;
+        let node = json!({ "backendNodeId": node, "objectGroup": stage.handles.group });
+        stage.element = world.session.call::<Resolved>("DOM.resolveNode", node).await?.object.object_id;
+        Ok(stage)
+    }
+}
+
+impl Stage {
+    async fn run(&self, source: &str) -> Result<Evaluated> {
+        let mut body = self.statements(source).await?;
+        if let Some(element) = &self.element {
+            let park = format!("function () {{ {SLOT} = this; }}");
+            self.session.send("Runtime.callFunctionOn", json!({ "objectId": element, "functionDeclaration": park }));
+            body = format!("const el = {SLOT}; void delete {SLOT}; {{ {body}\n}}");
+        }
+        // The block keeps the script's declarations from colliding with the page's, or with the next script's.
+        let mut command = json!({ "expression": format!("{{ {body}\n}}"), "replMode": true, "userGesture": true });
+        if let Some(context) = self.context {
+            command["contextId"] = json!(context);
+        }
+        let result = self.call("Runtime.evaluate", command, source).await?;
+        let Some(object) = &result.object_id else { return Ok(primitive(result)) };
+
+        // A function that the script merely mentions, such as `fetch`, is shown and not called.
+        let called = result.kind == "function" && result.description.as_deref().is_some_and(|it| source.contains(it));
+        let element = self.element.as_ref().map_or(json!({}), |element| json!({ "objectId": element }));
+        let command = json!({
+            "objectId": object, "functionDeclaration": *link::READABLE, "returnByValue": true, "userGesture": true,
+            "arguments": [{ "objectId": object }, { "value": called }, element],
+        });
+        Ok(primitive(self.call("Runtime.callFunctionOn", command, source).await?))
+    }
+
+    /// Statements whose completion value is the script's result. Trying forms by running them could run one twice.
+    async fn statements(&self, source: &str) -> Result<String> {
+        let expression = format!("({}\n)", source.trim_end_matches(';'));
+        if self.compiles(format!("async () => {expression}")).await? {
+            return Ok(expression);
+        }
+        // Only a function may `return`. Outside one the compiler rejects `await` too, which the console's mode allows.
+        let plain = self.compiles(source.replace("for await", "for").replace("await", "void"));
+        let function = format!("(async () => {{ {source}\n}})()");
+        Ok(if !plain.await? && self.compiles(function.clone()).await? { function } else { source.to_owned() })
+    }
+
+    async fn compiles(&self, source: String) -> Result<bool> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Compiled {
+            exception_details: Option<Ignored>,
+        }
+        let script = json!({ "expression": source, "sourceURL": "", "persistScript": false });
+        Ok(self.session.call::<Compiled>("Runtime.compileScript", script).await?.exception_details.is_none())
+    }
+
+    async fn call(&self, method: &'static str, mut command: Value, source: &str) -> Result<Remote> {
+        command["objectGroup"] = json!(self.handles.group);
+        command["awaitPromise"] = json!(true);
+        match self.session.call_within::<Outcome>(self.deadline + STUCK, method, command).await {
+            Ok(Outcome { exception_details: Some(thrown), .. }) => Err(failure(thrown, source)),
+            Ok(outcome) => Ok(outcome.result),
+            Err(tapline_cdp::Error::Refused { message, .. }) => {
+                Err(Error::new(Code::ScriptFailed, format!("the script's result was lost: {}", inline(&message, 200)))
+                    .hint("if it navigates, let it return first"))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Terminating an idle page would end its next script instead, so this first asks whether it is stuck.
+    async fn give_up(&self) -> Error {
+        let seconds = self.deadline.as_secs_f32();
+        let ping = self.session.call_within::<Ignored>(STUCK, "Runtime.evaluate", json!({ "expression": "0" }));
+        if ping.await.is_ok() {
+            return Error::new(Code::Timeout, format!("the script's promise did not settle within {seconds} s"))
+                .hint("return sooner, or allow more time");
+        }
+        let _ = self.session.call_within::<Ignored>(4 * STUCK, "Runtime.terminateExecution", json!({})).await;
+        Error::new(Code::Timeout, format!("the script was still running after {seconds} s, and was terminated"))
+            .hint("look for an endless loop")
+    }
+}
+
+fn primitive(result: Remote) -> Evaluated {
+    let value = result.unserializable_value.map_or(result.value, Value::String);
+    Evaluated { value: (result.kind != "undefined").then_some(value) }
+}
+
+fn failure(thrown: Thrown, source: &str) -> Error {
+    let what = match thrown.exception {
+        Some(Remote { description: Some(description), subtype, .. }) if subtype.as_deref() == Some("error") => {
+            description.split("\n    at ").next().unwrap_or_default().to_owned()
+        }
+        Some(Remote { description: Some(description), .. }) => description,
+        Some(Remote { value, .. }) => value.to_string(),
+        None => thrown.text,
+    };
+    let error = Error::new(Code::ScriptFailed, format!("the script threw {}", inline(&what, 600)));
+    match ref_in(source) {
+        Some(reference) => error.hint(format!(
+            "a ref is not a selector or a variable: pass {reference} as `target`, and the script gets it as `el`"
+        )),
+        None => error,
+    }
+}
+
+/// A ref that the script treats as something of the page's.
+fn ref_in(source: &str) -> Option<Ref> {
+    let mut words = source.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '$'));
+    words.find_map(|word| word.parse().ok().filter(|_| word.starts_with('e')))
+}

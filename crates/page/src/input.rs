@@ -1,0 +1,90 @@
+//! Trusted mouse and keyboard events.
+//!
+//! A gesture's events are all sent before any answer is awaited, so that a cancelled call leaves no key or button
+//! held down.
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use tapline_cdp::{Ignored, Session};
+use tapline_model::{Button, Click, Modifier, Point, Result};
+
+use crate::keys::{Chord, Key, mask};
+
+type Command = (&'static str, Value);
+
+pub async fn hover(session: &Session, at: Point) -> Result<()> {
+    dispatch(session, vec![mouse("mouseMoved", at, json!({}))]).await
+}
+
+/// Clicks at `at`, with the button, count and modifiers of `click`.
+pub async fn click(session: &Session, at: Point, click: &Click) -> Result<()> {
+    let (button, held) = match click.button {
+        Button::Left => ("left", 1),
+        Button::Right => ("right", 2),
+        Button::Middle => ("middle", 4),
+    };
+    let modifiers = mask(&click.modifiers);
+    let mut events = vec![mouse("mouseMoved", at, json!({ "modifiers": modifiers }))];
+    for count in 1..=1 + u8::from(click.double) {
+        for (kind, buttons, force) in [("mousePressed", held, 0.5), ("mouseReleased", 0, 0.0)] {
+            let event = json!({
+                "button": button, "buttons": buttons, "clickCount": count, "modifiers": modifiers, "force": force,
+            });
+            events.push(mouse(kind, at, event));
+        }
+    }
+    dispatch(session, holding(&click.modifiers, events)).await
+}
+
+pub async fn wheel(session: &Session, at: Point, by: Point) -> Result<()> {
+    let turn = mouse("mouseWheel", at, json!({ "deltaX": by.x, "deltaY": by.y }));
+    dispatch(session, vec![mouse("mouseMoved", at, json!({})), turn]).await
+}
+
+pub async fn press(session: &Session, chord: &Chord) -> Result<()> {
+    let key = &chord.key;
+    let modifiers = mask(&chord.modifiers) | if key.shifted { mask(&[Modifier::Shift]) } else { 0 };
+    let mut down = keyboard(if key.text.is_empty() { "rawKeyDown" } else { "keyDown" }, key, modifiers);
+    down.1["text"] = json!(key.text);
+    down.1["unmodifiedText"] = json!(key.text);
+    if let Some(command) = chord.mac_command().filter(|_| cfg!(target_os = "macos")) {
+        down.1["commands"] = json!([command]);
+    }
+    dispatch(session, holding(&chord.modifiers, vec![down, keyboard("keyUp", key, modifiers)])).await
+}
+
+/// Enters text as an input method does: with `beforeinput` and `input`, and no key events.
+pub async fn insert(session: &Session, text: &str) -> Result<()> {
+    dispatch(session, vec![("Input.insertText", json!({ "text": text }))]).await
+}
+
+fn holding(modifiers: &[Modifier], events: Vec<Command>) -> Vec<Command> {
+    let indices = 0..modifiers.len();
+    let downs = indices.clone().map(|n| keyboard("rawKeyDown", &Key::of(modifiers[n]), mask(&modifiers[..=n])));
+    let ups = indices.rev().map(|n| keyboard("keyUp", &Key::of(modifiers[n]), mask(&modifiers[..n])));
+    downs.chain(events).chain(ups).collect()
+}
+
+fn mouse(kind: &str, at: Point, mut event: Value) -> Command {
+    event["type"] = json!(kind);
+    event["x"] = json!(at.x);
+    event["y"] = json!(at.y);
+    ("Input.dispatchMouseEvent", event)
+}
+
+fn keyboard(kind: &str, key: &Key, modifiers: u8) -> Command {
+    let is_left_modifier = key.code.strip_suffix("Left") == Some(&key.name);
+    let event = json!({
+        "type": kind, "key": key.name, "code": key.code, "windowsVirtualKeyCode": key.number,
+        "modifiers": modifiers, "location": u8::from(is_left_modifier),
+    });
+    ("Input.dispatchKeyEvent", event)
+}
+
+async fn dispatch(session: &Session, commands: Vec<Command>) -> Result<()> {
+    let calls: Vec<_> = commands.into_iter().map(|(method, event)| session.call::<Ignored>(method, event)).collect();
+    for answer in join_all(calls).await {
+        answer?;
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Seeing and acting in one page, across its frames and shadow roots.
+//!
+//! The work is split in two. The modules in `js/` run in an isolated world of each frame and know one document:
+//! what is visible, its roles and names, where to click, what changed. The Rust side knows what a document cannot:
+//! the other frames, closed shadow roots, event listeners, refs, and trusted input.
+//!
+//! Every call starts with a [survey](survey), which scans each frame afresh, so nothing here depends on having seen
+//! the page load.
+
+mod aim;
+mod budget;
+mod check;
+mod evaluate;
+mod fill;
+mod find;
+mod frames;
+mod image;
+mod input;
+mod keys;
+mod line;
+mod link;
+mod refs;
+mod resolve;
+mod screenshot;
+mod snapshot;
+mod survey;
+mod tokens;
+mod watch;
+mod world;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use parking_lot::Mutex;
+use serde_json::json;
+use tapline_cdp::{Event, Session, SessionId};
+use tapline_model::{Code, Result};
+
+pub use aim::{Aimed, Gesture};
+pub use check::Check;
+pub use evaluate::Evaluated;
+pub use image::{Image, ImageFormat};
+pub use screenshot::{Screenshot, ScreenshotOptions};
+pub use snapshot::{Snapshot, SnapshotOptions};
+pub use watch::{Activity, Changes, Watch};
+
+/// One tab's page.
+pub struct Page {
+    session: Session,
+    frames: Mutex<frames::Frames>,
+    refs: Mutex<refs::Refs>,
+}
+
+impl Page {
+    /// `session` is the tab's own. `refs` holds the last ref number used in the namespace.
+    pub fn new(session: Session, refs: Arc<AtomicU64>) -> Self {
+        track_timers(&session);
+        // A background tab otherwise gets no animation frames, and no focus events.
+        session.send("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
+        Self { session, frames: Mutex::default(), refs: Mutex::new(refs::Refs::new(refs)) }
+    }
+
+    /// Takes in an out-of-process frame. Its place in the page is read from the element that owns it.
+    pub fn frame_attached(&self, frame_id: &str, session: Session, _parent: &SessionId) {
+        track_timers(&session);
+        self.frames.lock().attach(frame_id, session);
+    }
+
+    pub fn frame_detached(&self, session: &SessionId) {
+        self.frames.lock().detach(session);
+    }
+
+    /// Follows the `Page.*` and `Runtime.executionContext*` events of the page's and its frames' sessions.
+    pub fn handle(&self, event: &Event) {
+        let removed = self.frames.lock().handle(event, self.session.id());
+        if let Some(frame) = removed {
+            self.refs.lock().forget(&frame);
+        }
+    }
+}
+
+fn track_timers(session: &Session) {
+    session.send("Page.addScriptToEvaluateOnNewDocument", json!({ "source": *link::TIMERS, "runImmediately": true }));
+}
+
+/// Repeats a read that the browser refused, which is what happens when the page navigates under it.
+async fn despite_navigation<T, F: Future<Output = Result<T>>>(read: impl Fn() -> F) -> Result<T> {
+    for _ in 0..3 {
+        match read().await {
+            Err(error) if error.code == Code::Browser => tokio::time::sleep(world::FRAME).await,
+            result => return result,
+        }
+    }
+    read().await
+}

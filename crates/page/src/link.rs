@@ -1,0 +1,93 @@
+//! Joins the ES modules of `js/` into scripts that a page can evaluate, so that building needs no bundler.
+//!
+//! It reads the subset that those modules keep to: `import { a, b } from './name.js';` on one line, `export` before a
+//! declaration, and no cycles.
+
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+type Modules<'a> = &'a [(&'a str, &'a str)];
+
+macro_rules! modules {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../js/", $name, ".js")))),*] };
+}
+
+const MODULES: Modules = modules!(
+    "aim" "api" "checks" "diff" "fill" "find" "ids" "lines" "match" "modal" "mutations" "names" "outline" "presence"
+    "readable" "roles" "scan" "scroll" "snapshot" "states" "survey" "text" "timers" "tree" "watch"
+);
+
+/// Evaluates to the object whose methods a [`World`](crate::world::World) calls; the same one each time.
+pub static WORLD: LazyLock<String> =
+    LazyLock::new(|| format!("globalThis.tapline ??= {}.api\n//# sourceURL=tapline://page.js", link(MODULES, "api")));
+
+pub static TIMERS: LazyLock<String> =
+    LazyLock::new(|| format!("void {}\n//# sourceURL=tapline://timers.js", link(MODULES, "timers")));
+
+/// A function that finishes a script's result: see `readable.js`.
+pub static READABLE: LazyLock<String> = LazyLock::new(|| {
+    let module = link(MODULES, "readable");
+    format!("function (...args) {{ return {module}.finish(...args);\n//# sourceURL=tapline://readable.js\n}}")
+});
+
+/// An expression whose value holds the exports of `entry`.
+fn link(modules: Modules, entry: &str) -> String {
+    let mut script = String::from("(() => { 'use strict';\n");
+    append(modules, entry, &mut Vec::new(), &mut script);
+    script + &format!("return ${entry}; }})()")
+}
+
+fn append<'a>(modules: Modules<'a>, name: &str, linked: &mut Vec<&'a str>, script: &mut String) {
+    let &(name, source) = modules.iter().find(|module| module.0 == name).expect("every imported module is listed");
+    if linked.contains(&name) {
+        return;
+    }
+    linked.push(name);
+    let (mut body, mut exports) = (String::new(), Vec::new());
+    for line in source.lines() {
+        if let Some((names, from)) = line.strip_prefix("import ").and_then(|line| line.split_once(" from './")) {
+            let from = from.trim_end_matches(".js';");
+            append(modules, from, linked, script);
+            let _ = writeln!(body, "const {names} = ${from};");
+        } else if let Some(declaration) = line.strip_prefix("export ") {
+            let words = declaration.split(|c: char| !c.is_alphanumeric() && c != '_');
+            exports.extend(words.into_iter().find(|word| !["", "async", "function", "const", "class"].contains(word)));
+            let _ = writeln!(body, "{declaration}");
+        } else {
+            let _ = writeln!(body, "{line}");
+        }
+    }
+    let _ = writeln!(script, "const ${name} = (() => {{\n{body}return {{ {} }}; }})();", exports.join(", "));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_module_follows_its_imports_and_is_linked_once() {
+        let modules = [
+            ("a", "import { b } from './b.js';\nimport { C_1 } from './c.js';\nexport async function a() {}"),
+            ("b", "import { C_1 } from './c.js';\nexport function* b() {}"),
+            ("c", "export const C_1 = 1;"),
+        ];
+        let expected = "(() => { 'use strict';\n\
+            const $c = (() => {\nconst C_1 = 1;\nreturn { C_1 }; })();\n\
+            const $b = (() => {\nconst { C_1 } = $c;\nfunction* b() {}\nreturn { b }; })();\n\
+            const $a = (() => {\nconst { b } = $b;\nconst { C_1 } = $c;\nasync function a() {}\nreturn { a }; })();\n\
+            return $a; })()";
+        assert_eq!(link(&modules, "a"), expected);
+    }
+
+    #[test]
+    fn every_script_defines_a_module_before_it_is_imported() {
+        for script in [&*WORLD, &*TIMERS, &*READABLE] {
+            assert!(!script.lines().any(|line| line.starts_with("import ") || line.starts_with("export ")));
+            for (name, _) in MODULES {
+                if let Some(imported) = script.find(&format!("}} = ${name};")) {
+                    assert!(script[..imported].contains(&format!("const ${name} = ")), "{name} is in a cycle");
+                }
+            }
+        }
+    }
+}
