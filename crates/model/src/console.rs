@@ -18,6 +18,9 @@ pub struct ConsoleEntry {
     pub stack: Vec<Frame>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker: Option<Worker>,
+    /// The browser's note that a request failed, which the request's own record tells better.
+    #[serde(skip_serializing_if = "is_default")]
+    pub about_request: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -1,0 +1,170 @@
+//! One browser process. It sees every new page and worker before it runs, and hands it to the owner it belongs to.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tapline_cdp::{Connection, Event, Ignored, Session, SessionId};
+use tapline_model::Result;
+
+use crate::launch::Process;
+use crate::{Endpoint, Launch, Owner, Tabs};
+
+const START: Duration = Duration::from_secs(30);
+
+pub struct Browser {
+    pub(crate) root: Session,
+    product: String,
+    process: Mutex<Option<Process>>,
+    /// Whether tabs use the profile's own cookies and storage, where otherwise each owner gets fresh ones.
+    pub(crate) shares_profile: bool,
+    pub(crate) owners: Mutex<Vec<Arc<Tabs>>>,
+    /// Pages that nobody has used yet, by target id. They are left alone, so a frozen one holds nothing up.
+    pub(crate) unclaimed: Mutex<HashMap<String, Attached>>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Attached {
+    pub session_id: SessionId,
+    pub target_info: TargetInfo,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct TargetInfo {
+    pub target_id: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub subtype: Option<String>,
+    pub url: String,
+    pub title: String,
+    pub opener_id: Option<String>,
+    pub browser_context_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Detached {
+    pub session_id: SessionId,
+}
+
+impl TargetInfo {
+    /// A tab that a person would see: not a prerendered page, nor the DevTools window.
+    pub(crate) fn is_tab(&self) -> bool {
+        self.kind == "page" && self.subtype.is_none() && !self.url.starts_with("devtools:")
+    }
+}
+
+/// Parameters that attach to each new target of these kinds and hold it until its capture is set up.
+pub(crate) fn auto_attach(kinds: &[&str]) -> Value {
+    let filter: Vec<Value> = kinds.iter().map(|kind| json!({ "type": kind })).collect();
+    json!({ "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": filter })
+}
+
+/// Lets a target that is not ours run, and leaves it.
+pub(crate) fn release(parent: &Session, session: &Session) {
+    session.send("Runtime.runIfWaitingForDebugger", json!({}));
+    parent.send("Target.detachFromTarget", json!({ "sessionId": session.id() }));
+}
+
+impl Browser {
+    /// Starts a browser on the profile folder. `keeps_profile` says that its cookies are meant to last.
+    pub async fn launch(launch: &Launch, profile: &Path, keeps_profile: bool) -> Result<Arc<Self>> {
+        let (process, connection) = launch.start(profile).await?;
+        if let Some(connection) = connection
+            && let Ok(browser) = Self::over(connection, keeps_profile).await
+        {
+            *browser.process.lock() = Some(process);
+            return Ok(browser);
+        }
+        Err(launch.explain_failure(process, keeps_profile).await)
+    }
+
+    pub async fn attach(endpoint: &Endpoint) -> Result<Arc<Self>> {
+        Self::over(endpoint.connect().await?, true).await
+    }
+
+    async fn over(connection: Connection, shares_profile: bool) -> Result<Arc<Self>> {
+        #[derive(Deserialize)]
+        struct Version {
+            product: String,
+        }
+        let root = connection.root();
+        let Version { product } = root.call_within(START, "Browser.getVersion", json!({})).await?;
+        let (process, owners, unclaimed) = Default::default();
+        let browser = Arc::new(Self { root: root.clone(), product, process, shares_profile, owners, unclaimed });
+
+        let listener = browser.clone();
+        root.listen(move |event| listener.handle(&event));
+        let watcher = browser.clone();
+        tokio::spawn(async move {
+            connection.closed().await;
+            let owners = std::mem::take(&mut *watcher.owners.lock());
+            owners.iter().for_each(|tabs| tabs.browser_lost());
+        });
+        root.call::<Ignored>("Target.setAutoAttach", auto_attach(&["page", "shared_worker", "service_worker"])).await?;
+        Ok(browser)
+    }
+
+    /// Its name and version, such as `Chrome/156.0.8078.159`.
+    pub fn product(&self) -> &str {
+        &self.product
+    }
+
+    /// The process id, if tapline launched it.
+    pub fn process_id(&self) -> Option<u32> {
+        self.process.lock().as_ref()?.id()
+    }
+
+    pub fn is_alive(&self) -> bool {
+        !self.root.connection().is_closed()
+    }
+
+    /// An empty set of tabs for `owner`.
+    pub fn tabs(self: &Arc<Self>, owner: Arc<dyn Owner>) -> Arc<Tabs> {
+        let tabs = Tabs::new(self.clone(), owner);
+        self.owners.lock().push(tabs.clone());
+        tabs
+    }
+
+    /// Ends a launched browser, or leaves an attached one running.
+    pub async fn close(&self) {
+        let owners = std::mem::take(&mut *self.owners.lock());
+        owners.iter().for_each(|tabs| tabs.leave());
+        let process = self.process.lock().take();
+        if let Some(process) = process {
+            self.root.send("Browser.close", json!({}));
+            process.stop().await;
+        }
+        self.root.connection().close();
+    }
+
+    fn handle(&self, event: &Event) {
+        let owners = self.owners.lock().clone();
+        if event.method == "Target.attachedToTarget"
+            && let Some(attached) = event.parse::<Attached>()
+        {
+            let session = self.root.connection().session(attached.session_id.clone());
+            let target = &attached.target_info;
+            match (owners.iter().find(|tabs| tabs.owns(target)), target.is_tab()) {
+                (Some(tabs), true) => drop(tabs.adopt(session, target)),
+                (Some(tabs), false) if target.kind != "page" => tabs.adopt_worker(&self.root, session, target),
+                (_, false) => release(&self.root, &session),
+                (None, true) => {
+                    session.send("Runtime.runIfWaitingForDebugger", json!({}));
+                    self.unclaimed.lock().insert(target.target_id.clone(), attached);
+                }
+            }
+        } else if event.method == "Target.detachedFromTarget"
+            && let Some(Detached { session_id }) = event.parse()
+        {
+            self.unclaimed.lock().retain(|_, attached| attached.session_id != session_id);
+            owners.iter().for_each(|tabs| tabs.detached(&session_id));
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Turning the browser's events into timeline entries, for every page, frame and worker of one owner.
+//!
+//! Each DevTools session is a [`Feed`]. Feeds share one table of requests, because a request can begin in one session
+//! and end in another, as the document of an out-of-process frame and the script of a worker both do.
+
+mod bodies;
+mod console;
+mod framing;
+mod intercept;
+mod network;
+mod preview;
+mod protocol;
+mod requests;
+mod sockets;
+mod sources;
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, LazyLock};
+
+pub use bodies::BODY_LIMIT;
+use parking_lot::Mutex;
+pub use requests::Pending;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use tapline_cdp::{Event, Session, SessionId};
+use tapline_model::{TabId, Worker};
+use tokio::sync::watch;
+
+use crate::Owner;
+use crate::browser::{Attached, Detached, TargetInfo, auto_attach, release};
+
+const BINDING: &str = "__taplineStream";
+
+static WATCH_STREAMS: LazyLock<String> = LazyLock::new(|| {
+    let function = crate::exported(include_str!("../../js/streams.js"));
+    format!("({function})({BINDING:?});\n//# sourceURL=tapline://streams.js")
+});
+
+pub(crate) struct Capture {
+    pub owner: Arc<dyn Owner>,
+    feeds: Mutex<HashMap<SessionId, Arc<Feed>>>,
+    requests: Mutex<requests::Requests>,
+    /// How many chores are running.
+    chores: watch::Sender<usize>,
+}
+
+pub(crate) struct Feed {
+    pub session: Session,
+    capture: Arc<Capture>,
+    target: String,
+    /// The frame on whose behalf source maps are fetched.
+    frame: Option<(Session, String)>,
+    tab: Option<TabId>,
+    worker: Option<Worker>,
+    scripts: Mutex<sources::Scripts>,
+    /// Console entries since the browser was last told to let go of their arguments.
+    logged: AtomicUsize,
+}
+
+impl Capture {
+    pub(crate) fn new(owner: Arc<dyn Owner>) -> Arc<Self> {
+        Arc::new(Self { owner, feeds: Mutex::default(), requests: Mutex::default(), chores: watch::Sender::new(0) })
+    }
+
+    /// `worker` is its kind, with the feed of whoever started it.
+    pub(crate) fn feed(
+        self: &Arc<Self>,
+        session: Session,
+        target: &TargetInfo,
+        tab: Option<TabId>,
+        worker: Option<(Worker, Option<&Feed>)>,
+    ) -> Arc<Feed> {
+        let frame = match worker {
+            None => Some((session.clone(), target.target_id.clone())),
+            Some((_, parent)) => parent.and_then(|parent| parent.frame.clone()),
+        };
+        let feed = Arc::new(Feed {
+            session,
+            capture: self.clone(),
+            target: target.target_id.clone(),
+            frame,
+            tab,
+            worker: worker.map(|(kind, _)| kind),
+            scripts: Mutex::default(),
+            logged: AtomicUsize::new(0),
+        });
+        self.feeds.lock().insert(feed.session.id().clone(), feed.clone());
+        feed
+    }
+
+    /// `through` is the session that announced the worker, and `parent` its feed unless that is the browser's own.
+    pub(crate) fn start_worker(
+        self: &Arc<Self>,
+        through: &Session,
+        session: Session,
+        target: &TargetInfo,
+        parent: Option<&Feed>,
+    ) {
+        // A service worker is announced by the browser and again by each page that it controls.
+        if self.feeds.lock().values().any(|feed| feed.target == target.target_id) {
+            return release(through, &session);
+        }
+        let (kind, tab) = match target.kind.as_str() {
+            "worker" => (Worker::Dedicated, parent.and_then(|parent| parent.tab)),
+            "shared_worker" => (Worker::Shared, None),
+            "service_worker" => (Worker::Service, None),
+            _ => return release(through, &session),
+        };
+        let feed = self.feed(session, target, tab, Some((kind, parent)));
+        let listening = feed.clone();
+        feed.session.listen(move |event| listening.handle(&event));
+        feed.enable();
+        feed.resume();
+    }
+
+    /// The session has detached.
+    pub(crate) fn stop(&self, session: &SessionId) {
+        if self.feeds.lock().remove(session).is_some() {
+            self.abandon_session(session);
+        }
+    }
+
+    pub(crate) fn stop_all(&self) {
+        let feeds = std::mem::take(&mut *self.feeds.lock());
+        feeds.keys().for_each(|session| self.abandon_session(session));
+    }
+
+    /// Runs work that completes a record.
+    fn chore(self: &Arc<Self>, work: impl Future<Output = ()> + Send + 'static) {
+        self.chores.send_modify(|running| *running += 1);
+        let capture = self.clone();
+        tokio::spawn(async move {
+            work.await;
+            capture.chores.send_modify(|running| *running -= 1);
+        });
+    }
+
+    pub(crate) async fn chores_done(&self) {
+        let _ = self.chores.subscribe().wait_for(|running| *running == 0).await;
+    }
+}
+
+impl Feed {
+    /// Switches capture on. No answer is awaited: a target that waits to be resumed gives none.
+    pub(crate) fn enable(&self) {
+        let send = |method, params| self.session.send(method, params);
+        send("Runtime.enable", json!({}));
+        send("Runtime.addBinding", json!({ "name": BINDING }));
+        if self.worker.is_none() {
+            send("Page.enable", json!({}));
+            send("Page.addScriptToEvaluateOnNewDocument", json!({ "source": *WATCH_STREAMS, "runImmediately": true }));
+            send("Inspector.enable", json!({}));
+            send("Audits.enable", json!({}));
+        } else {
+            send("Runtime.evaluate", json!({ "expression": *WATCH_STREAMS }));
+        }
+        send("Log.enable", json!({}));
+        let buffers = json!({ "maxTotalBufferSize": 200_000_000, "maxResourceBufferSize": 50_000_000 });
+        send("Network.enable", json!({ "maxPostDataSize": 65_536 }));
+        // Keeps bodies outside the page's process, where a navigation cannot take them away.
+        send("Network.configureDurableMessages", buffers);
+        // Only to hear of scripts and their source maps. A `debugger` statement must not stop the page.
+        send("Debugger.enable", json!({ "maxScriptsCacheSize": 10_000_000 }));
+        send("Debugger.setSkipAllPauses", json!({ "skip": true }));
+        let globs = self.capture.owner.globs();
+        if !globs.is_empty() {
+            drop(self.intercept(&globs));
+        }
+        send("Target.setAutoAttach", auto_attach(&["iframe", "worker", "service_worker"]));
+    }
+
+    pub(crate) fn resume(&self) {
+        self.session.send("Runtime.runIfWaitingForDebugger", json!({}));
+    }
+
+    pub(crate) fn handle(self: &Arc<Self>, event: &Event) {
+        match event.method.as_str() {
+            "Network.requestWillBeSent" => self.on(event, Self::request_sent),
+            "Network.requestWillBeSentExtraInfo" => self.on(event, Self::wire_request),
+            "Network.responseReceived" => self.on(event, Self::response_received),
+            "Network.responseReceivedExtraInfo" => self.on(event, Self::wire_response),
+            "Network.requestServedFromCache" => self.on(event, Self::served_from_memory),
+            "Network.dataReceived" => self.on(event, Self::data_received),
+            "Network.loadingFinished" => self.on(event, Self::loading_finished),
+            "Network.loadingFailed" => self.on(event, Self::loading_failed),
+            "Network.eventSourceMessageReceived" => self.on(event, Self::server_sent_event),
+            method if method.starts_with("Network.webSocket") => {
+                self.on(event, |feed, socket| feed.socket_event(method, socket));
+            }
+            "Fetch.requestPaused" => self.on(event, Self::request_paused),
+            "Runtime.bindingCalled" => self.on(event, Self::stream_reported),
+            "Runtime.consoleAPICalled" => self.on(event, Self::console_called),
+            "Runtime.exceptionThrown" => self.on(event, Self::exception_thrown),
+            "Log.entryAdded" => self.on(event, Self::browser_logged),
+            "Audits.issueAdded" => self.on(event, Self::issue_added),
+            "Debugger.scriptParsed" | "Debugger.scriptFailedToParse" => {
+                self.on(event, |feed, script| feed.scripts.lock().add(script));
+            }
+            "Runtime.executionContextsCleared" => *self.scripts.lock() = sources::Scripts::default(),
+            "Debugger.paused" => self.session.send("Debugger.resume", json!({})),
+            // A service worker that was stopped for being idle waits again each time it restarts.
+            "Inspector.targetReloadedAfterCrash" => self.resume(),
+            "Target.attachedToTarget" => self.on(event, |feed, Attached { session_id, target_info }| {
+                let session = feed.session.connection().session(session_id);
+                feed.capture.start_worker(&feed.session, session, &target_info, Some(feed));
+            }),
+            "Target.detachedFromTarget" => {
+                self.on(event, |feed, Detached { session_id }| feed.capture.stop(&session_id))
+            }
+            _ => {}
+        }
+    }
+
+    fn on<T: DeserializeOwned>(self: &Arc<Self>, event: &Event, handler: impl FnOnce(&Arc<Self>, T)) {
+        if let Some(params) = event.parse() {
+            handler(self, params);
+        }
+    }
+}

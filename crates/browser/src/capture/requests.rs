@@ -1,0 +1,226 @@
+//! The requests that may still hear from the browser, and how each reaches the timeline.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Instant;
+
+use tapline_cdp::SessionId;
+use tapline_model::{
+    Body, Cause, Entry, Event, Exchange, Failure, Headers, Millis, RequestId, Resource, RuleId, Seq, TabId,
+};
+
+use super::bodies::Reading;
+use super::{Capture, Feed};
+use crate::{End, Owner};
+
+/// How many ended requests are remembered, since wire headers and mapped stacks can arrive after the end.
+const REMEMBERED: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Requests {
+    /// By the browser's request id.
+    chains: HashMap<String, Chain>,
+    /// Ids to forget when there are too many, oldest first.
+    retired: VecDeque<String>,
+}
+
+/// A request and its redirects. What the network process knows of a hop races with what the page knows, so it queues
+/// here until its hop is certain.
+#[derive(Default)]
+pub(super) struct Chain {
+    pub hops: Vec<Hop>,
+    pub wire_requests: VecDeque<Headers>,
+    pub wire_responses: VecDeque<(u16, Headers)>,
+    pub rulings: Vec<Ruling>,
+}
+
+pub(super) struct Ruling {
+    pub method: String,
+    pub url: String,
+    pub rule: RuleId,
+    /// An answered request never reaches the wire; these are the headers it would have had.
+    pub headers: Headers,
+}
+
+pub(super) struct Hop {
+    pub exchange: Exchange,
+    /// Absent when capture of requests is off. The hop is followed all the same, for settling.
+    pub seq: Option<Seq>,
+    pub tab: Option<TabId>,
+    pub session: SessionId,
+    pub frame: String,
+    pub loader: String,
+    /// Added to one of the protocol's monotonic timestamps, gives seconds since the epoch.
+    pub clock: f64,
+    pub begun: Instant,
+    pub last_heard: Instant,
+    /// Whether wire headers of the request, and of the response, are still due.
+    pub wire_due: (bool, bool),
+    pub reading: Option<Reading>,
+}
+
+/// A request that has not ended.
+#[derive(Clone, Debug)]
+pub struct Pending {
+    pub id: RequestId,
+    pub resource: Resource,
+    pub responded: bool,
+    pub last_heard: Instant,
+}
+
+impl Requests {
+    pub(super) fn chain(&mut self, id: &str) -> &mut Chain {
+        if !self.chains.contains_key(id) {
+            self.retire(id);
+        }
+        self.chains.entry(id.to_owned()).or_default()
+    }
+
+    pub(super) fn known(&mut self, id: &str) -> Option<&mut Chain> {
+        self.chains.get_mut(id)
+    }
+
+    /// The latest hop under this id.
+    pub(super) fn hop(&mut self, id: &str) -> Option<&mut Hop> {
+        self.known(id)?.hops.last_mut()
+    }
+
+    pub(super) fn chains(&mut self) -> impl Iterator<Item = &mut Chain> {
+        self.chains.values_mut()
+    }
+
+    /// Lets the chain be forgotten in its turn. One that is open then is kept, and retired again when it ends.
+    pub(super) fn retire(&mut self, id: &str) {
+        self.retired.push_back(id.to_owned());
+        while self.retired.len() > 2 * REMEMBERED
+            && let Some(oldest) = self.retired.pop_front()
+        {
+            if oldest != id && self.hop(&oldest).is_none_or(|hop| !hop.exchange.is_open()) {
+                self.chains.remove(&oldest);
+            }
+        }
+    }
+}
+
+impl Chain {
+    /// Gives queued wire headers and rulings to their hops.
+    pub(super) fn pair(&mut self, owner: &dyn Owner) {
+        for hop in &mut self.hops {
+            let exchange = &mut hop.exchange;
+            let mut changed = false;
+            let its_own = |ruling: &Ruling| ruling.url == exchange.url && ruling.method == exchange.method;
+            if let Some(at) = self.rulings.iter().position(its_own).filter(|_| exchange.rule.is_none()) {
+                let ruling = self.rulings.remove(at);
+                (exchange.rule, exchange.request_headers, changed) = (Some(ruling.rule), ruling.headers, true);
+            }
+            if let Some(headers) = self.wire_requests.pop_front_if(|_| hop.wire_due.0) {
+                (exchange.request_headers, hop.wire_due.0, changed) = (headers, false, true);
+            }
+            if let Some((status, headers)) = self.wire_responses.pop_front_if(|_| hop.wire_due.1) {
+                (hop.wire_due.1, changed) = (false, true);
+                super::network::take_wire_response(exchange, status, headers);
+            }
+            if changed {
+                hop.publish(owner);
+            }
+        }
+    }
+}
+
+impl Hop {
+    pub(super) fn begin(feed: &Feed, mut exchange: Exchange) -> Self {
+        let owner = &feed.capture.owner;
+        (exchange.id, exchange.worker) = (owner.next_request(), feed.worker);
+        let seq = owner.record(feed.tab, exchange.started, Entry::Request(Box::new(exchange.clone())));
+        exchange.request_body.bytes = Default::default();
+        Self {
+            exchange,
+            seq,
+            tab: feed.tab,
+            session: feed.session.id().clone(),
+            frame: String::new(),
+            loader: String::new(),
+            clock: 0.0,
+            begun: Instant::now(),
+            last_heard: Instant::now(),
+            wire_due: (false, false),
+            reading: None,
+        }
+    }
+
+    pub(super) fn time(&self, timestamp: f64) -> Millis {
+        (((timestamp + self.clock) * 1000.0) as Millis).max(self.exchange.started)
+    }
+
+    /// Revises the timeline's record. Bodies move there, and are not held here.
+    pub(super) fn publish(&mut self, owner: &dyn Owner) {
+        if let Some(seq) = self.seq {
+            let entry = Entry::Request(Box::new(self.exchange.clone()));
+            owner.revise(Event { seq, at: self.exchange.started, tab: self.tab, entry });
+        }
+        self.exchange.request_body.bytes = Default::default();
+        if let Some(response) = &mut self.exchange.response {
+            response.body.bytes = Default::default();
+        }
+    }
+
+    /// Ends the hop with whatever has arrived of its body.
+    pub(super) fn fail(&mut self, at: Millis, failure: Failure, owner: &dyn Owner) {
+        (self.exchange.ended, self.exchange.failure) = (Some(at), Some(failure));
+        if let Some(response) = &mut self.exchange.response
+            && response.body == Body::default()
+            && self.exchange.stream.is_none()
+        {
+            response.body = Body::missing("the request ended before its body was read");
+        }
+        self.keep_what_was_read(owner);
+        self.publish(owner);
+    }
+}
+
+impl Capture {
+    pub(crate) fn pending(&self, tab: TabId, since: Instant) -> Vec<Pending> {
+        let requests = self.requests.lock();
+        let hops = requests.chains.values().filter_map(|chain| chain.hops.last());
+        hops.filter(|hop| hop.exchange.is_open() && hop.begun >= since && hop.tab.is_none_or(|own| own == tab))
+            .map(|Hop { exchange, last_heard, .. }| Pending {
+                id: exchange.id,
+                resource: exchange.resource,
+                responded: exchange.response.is_some(),
+                last_heard: *last_heard,
+            })
+            .collect()
+    }
+
+    /// A frame, or with `None` the whole tab, has a new document. The old one's requests get no last event.
+    pub(crate) fn abandon_document(&self, tab: TabId, frame: Option<&String>, loader: &str) {
+        self.abandon(Cause::Cancelled, "the page navigated away", |hop| {
+            hop.tab == Some(tab) && hop.loader != loader && frame.is_none_or(|frame| *frame == hop.frame)
+        });
+    }
+
+    pub(crate) fn abandon_tab(&self, tab: TabId, end: End) {
+        let why = match end {
+            End::Closed => "the tab closed",
+            End::Crashed => "the tab crashed",
+            End::BrowserLost => "the browser went away",
+        };
+        self.abandon(Cause::Interrupted, why, |hop| hop.tab == Some(tab));
+    }
+
+    pub(super) fn abandon_session(&self, session: &SessionId) {
+        self.abandon(Cause::Interrupted, "its page or worker went away", |hop| hop.session == *session);
+    }
+
+    fn abandon(&self, cause: Cause, text: &str, affected: impl Fn(&Hop) -> bool) {
+        let mut requests = self.requests.lock();
+        let mut ended = Vec::new();
+        for (id, chain) in &mut requests.chains {
+            let Some(hop) = chain.hops.last_mut() else { continue };
+            if hop.exchange.is_open() && !hop.is_finishing() && affected(hop) {
+                hop.fail(self.owner.now(), Failure { cause: cause.clone(), text: text.into() }, &*self.owner);
+                ended.push(id.clone());
+            }
+        }
+        ended.iter().for_each(|id| requests.retire(id));
+    }
+}

@@ -1,0 +1,169 @@
+//! WebSockets and EventSources: their messages, and how the page saw them end.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::Deserialize;
+use tapline_model::{
+    Cause, Close, Entry, Exchange, Failure, Headers, Message, Millis, Resource, Response, Stream, StreamFormat,
+};
+
+use super::framing::message;
+use super::protocol::{Initiator, headers};
+use super::requests::Hop;
+use super::{BINDING, Feed};
+use crate::Owner;
+
+const TEXT: u8 = 1;
+const BINARY: u8 = 2;
+
+/// The fields of all the `Network.webSocket*` events.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct SocketEvent {
+    request_id: String,
+    url: String,
+    initiator: Option<Initiator>,
+    request: Side,
+    response: Side,
+    error_message: String,
+}
+
+/// One side of the handshake, or a frame.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Side {
+    status: u16,
+    #[serde(deserialize_with = "headers")]
+    headers: Headers,
+    #[serde(deserialize_with = "headers")]
+    request_headers: Headers,
+    opcode: u8,
+    payload_data: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ServerSent {
+    request_id: String,
+    timestamp: f64,
+    event_name: String,
+    data: String,
+}
+
+#[derive(Deserialize)]
+pub(super) struct BindingCalled {
+    name: String,
+    payload: String,
+}
+
+/// What `js/streams.js` sends.
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Report {
+    Close { url: String, code: u16, reason: String },
+    Error { url: String },
+}
+
+impl Feed {
+    pub(super) fn socket_event(self: &Arc<Self>, method: &str, event: SocketEvent) {
+        let owner = &*self.capture.owner;
+        let mut requests = self.capture.requests.lock();
+        if method == "Network.webSocketCreated" {
+            let initiator = event.initiator.map(tapline_model::Initiator::from);
+            let stack = initiator.as_ref().map(|initiator| initiator.stack.clone()).unwrap_or_default();
+            let exchange = Exchange {
+                resource: Resource::WebSocket,
+                method: "GET".into(),
+                url: event.url,
+                started: owner.now(),
+                initiator,
+                stream: Some(Stream::new(StreamFormat::WebSocket)),
+                ..Exchange::default()
+            };
+            requests.chain(&event.request_id).hops.push(Hop::begin(self, exchange));
+            return self.map_initiator(event.request_id, 0, stack);
+        }
+
+        let Some(hop) = requests.hop(&event.request_id) else { return };
+        let (exchange, now, side) = (&mut hop.exchange, owner.now(), event.response);
+        match method {
+            "Network.webSocketFrameSent" | "Network.webSocketFrameReceived" if matches!(side.opcode, TEXT | BINARY) => {
+                let (data, binary) = (side.payload_data, side.opcode == BINARY);
+                let size = if binary { data.trim_end_matches('=').len() * 3 / 4 } else { data.len() };
+                let message = Message { sent: method.ends_with("Sent"), binary, ..message(data, size) };
+                return hop.record_message(message, now, owner);
+            }
+            "Network.webSocketWillSendHandshakeRequest" => exchange.request_headers = event.request.headers,
+            "Network.webSocketHandshakeResponseReceived" => {
+                if !side.request_headers.is_empty() {
+                    exchange.request_headers = side.request_headers;
+                }
+                exchange.response =
+                    Some(Response { status: side.status, at: now, headers: side.headers, ..Response::default() });
+            }
+            "Network.webSocketFrameError" => {
+                exchange.failure.get_or_insert(Failure { cause: Cause::Network, text: event.error_message });
+            }
+            "Network.webSocketClosed" => exchange.ended = exchange.ended.or(Some(now)),
+            _ => return,
+        }
+        hop.last_heard = Instant::now();
+        hop.publish(owner);
+        if !hop.exchange.is_open() {
+            requests.retire(&event.request_id);
+        }
+    }
+
+    pub(super) fn server_sent_event(self: &Arc<Self>, event: ServerSent) {
+        if let Some(hop) = self.capture.requests.lock().hop(&event.request_id) {
+            let (name, size) = (Some(event.event_name).filter(|name| name != "message"), event.data.len());
+            let message = Message { event: name, ..message(event.data, size) };
+            hop.record_message(message, hop.time(event.timestamp), &*self.capture.owner);
+        }
+    }
+
+    /// The page knows its streams only by URL. A close belongs to the socket that has just ended, and an
+    /// error to the latest connection, since an EventSource reconnects.
+    pub(super) fn stream_reported(self: &Arc<Self>, call: BindingCalled) {
+        let Some(report) = (call.name == BINDING).then(|| serde_json::from_str(&call.payload).ok()).flatten() else {
+            return;
+        };
+        let owner = &*self.capture.owner;
+        let mut requests = self.capture.requests.lock();
+        let (Report::Close { url, .. } | Report::Error { url }) = &report;
+        let url = url.split('#').next().unwrap_or_default().to_owned();
+        let streams = requests
+            .chains()
+            .filter(|chain| {
+                chain.hops.first().is_some_and(|hop| hop.exchange.url == url && hop.session == *self.session.id())
+            })
+            .filter_map(|chain| chain.hops.last_mut());
+        match report {
+            Report::Close { code, reason, .. } => {
+                let unexplained =
+                    streams.filter(|hop| hop.exchange.stream.as_ref().is_some_and(|stream| stream.close.is_none()));
+                let latest_ended = |hop: &&mut Hop| (hop.exchange.ended.is_some(), hop.last_heard);
+                let Some(hop) = unexplained.max_by_key(latest_ended) else { return };
+                hop.exchange.stream.get_or_insert(Stream::new(StreamFormat::WebSocket)).close =
+                    Some(Close { code, reason });
+                hop.publish(owner);
+            }
+            Report::Error { .. } => {
+                let sources = streams.filter(|hop| hop.exchange.resource == Resource::EventSource);
+                let Some(hop) = sources.max_by_key(|hop| hop.begun) else { return };
+                hop.exchange.stream.get_or_insert(Stream::new(StreamFormat::Sse)).error_at = Some(owner.now());
+                hop.publish(owner);
+            }
+        }
+    }
+}
+
+impl Hop {
+    pub(super) fn record_message(&mut self, message: Message, at: Millis, owner: &dyn Owner) {
+        self.last_heard = Instant::now();
+        if self.seq.is_some() {
+            owner.record(self.tab, at, Entry::Message(Message { request: self.exchange.id, ..message }));
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Browsers and their tabs: finding, launching and attaching, capturing what pages do, and applying rules to it.
+//!
+//! A [`Browser`] is one process. Each namespace holds [`Tabs`] in it, and hears of everything through its [`Owner`].
+//! Events are handled in arrival order on the task that reads the connection. No handler waits for the browser:
+//! whatever needs another round trip, such as a body, is a chore that revises the record when it is done.
+
+mod attach;
+mod browser;
+mod capture;
+mod launch;
+mod navigate;
+mod owner;
+mod tab;
+mod tabs;
+
+pub use attach::Endpoint;
+pub use browser::Browser;
+pub use capture::{BODY_LIMIT, Pending};
+pub use launch::{Launch, find_executable};
+pub use owner::Owner;
+pub use tab::{End, Load, Tab, TabState};
+pub use tabs::{TabInfo, Tabs};
+
+/// The function that a module in `js/` exports, as an expression.
+fn exported(module: &str) -> String {
+    module.replacen("export default ", "", 1)
+}

@@ -1,0 +1,29 @@
+//! What the browser needs from whoever owns a set of tabs.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use tapline_model::{Category, ConsoleId, Entry, Event, Millis, RequestId, Seq, TabId};
+use tapline_rules::{Plan, Request};
+
+/// Its methods run on the task that reads the browser's events, so none may block.
+pub trait Owner: Send + Sync {
+    fn next_tab(&self) -> TabId;
+    fn next_request(&self) -> RequestId;
+    fn next_console(&self) -> ConsoleId;
+    /// The last ref given out in any of the owner's tabs.
+    fn refs(&self) -> Arc<AtomicU64>;
+
+    fn now(&self) -> Millis;
+    fn captures(&self, category: Category) -> bool;
+    /// Adds to the timeline, unless capture of that category is off.
+    fn record(&self, tab: Option<TabId>, at: Millis, entry: Entry) -> Option<Seq>;
+    /// Replaces a recorded event. Bodies left empty keep what was recorded.
+    fn revise(&self, event: Event);
+
+    /// URL patterns that cover every request a rule could answer, or `admits` refuse. Nothing else is intercepted.
+    fn globs(&self) -> Vec<String>;
+    /// Whether an intercepted request may go ahead at all.
+    fn admits(&self, tab: Option<TabId>, url: &str) -> bool;
+    fn plan(&self, request: &Request) -> Option<Plan>;
+}

@@ -1,0 +1,207 @@
+//! One tab: what state it is in, and the guard that keeps a dialog or a crash from hanging a call.
+
+mod events;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use serde_json::json;
+use tapline_cdp::{Ignored, Session};
+use tapline_model::text::quote;
+use tapline_model::{Answer, Code, Dialog, Entry, Error, Millis, Result, Seq, TabEvent, TabId};
+use tapline_page::Page;
+use tokio::sync::watch;
+
+use crate::Pending;
+use crate::browser::TargetInfo;
+use crate::capture::Capture;
+
+pub struct Tab {
+    id: TabId,
+    pub(crate) target: String,
+    pub(crate) context: String,
+    pub(crate) session: Session,
+    page: Page,
+    capture: Arc<Capture>,
+    pub(crate) state: watch::Sender<TabState>,
+    dialog: Mutex<Option<OpenDialog>>,
+    /// What the page last asked to open in a new window.
+    pub(crate) popup_url: Mutex<Option<String>>,
+    /// Actions on one tab take turns.
+    pub turn: tokio::sync::Mutex<()>,
+}
+
+struct OpenDialog {
+    seq: Option<Seq>,
+    at: Millis,
+    dialog: Dialog,
+    /// A prompt's default text.
+    proposed: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TabState {
+    pub url: String,
+    pub load: Load,
+    /// A navigation is under way, or the document has not finished loading.
+    pub loading: bool,
+    /// How many documents the tab has shown.
+    pub documents: u64,
+    pub dialog: Option<Dialog>,
+    /// Answers every dialog as it opens.
+    pub standing_answer: Option<Answer>,
+    pub end: Option<End>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Load {
+    Committed,
+    DomContentLoaded,
+    #[default]
+    Loaded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Closed,
+    /// Navigating brings it back.
+    Crashed,
+    BrowserLost,
+}
+
+impl Tab {
+    pub(crate) fn start(id: TabId, session: Session, target: &TargetInfo, capture: &Arc<Capture>) -> Arc<Self> {
+        // The listener must be in place before the first command, and the tab exists only a moment after.
+        let started = Arc::new(OnceLock::<Arc<Self>>::new());
+        let (feed, listener) = (capture.feed(session.clone(), target, Some(id), None), started.clone());
+        let listening = feed.clone();
+        session.listen(move |event| listener.wait().handle(&listening, &event));
+        feed.enable();
+
+        let (dialog, popup_url, turn) = Default::default();
+        let tab = Arc::new(Self {
+            id,
+            target: target.target_id.clone(),
+            context: target.browser_context_id.clone(),
+            page: Page::new(session.clone(), capture.owner.refs()),
+            session,
+            capture: capture.clone(),
+            state: watch::Sender::new(TabState { url: target.url.clone(), ..TabState::default() }),
+            dialog,
+            popup_url,
+            turn,
+        });
+        feed.resume();
+        started.get_or_init(|| tab).clone()
+    }
+
+    pub fn id(&self) -> TabId {
+        self.id
+    }
+
+    /// Calls on it belong inside [`guard`](Self::guard).
+    pub fn page(&self) -> &Page {
+        &self.page
+    }
+
+    pub fn state(&self) -> TabState {
+        self.state.borrow().clone()
+    }
+
+    /// Requests of this tab and of its owner's workers that began at `since` or later and have not ended.
+    pub fn pending(&self, since: Instant) -> Vec<Pending> {
+        self.capture.pending(self.id, since)
+    }
+
+    /// Resolves when every record so far has its body, arguments and source-mapped stack.
+    pub async fn captured(&self) {
+        self.capture.chores_done().await;
+    }
+
+    /// Runs `work` unless, or until, a dialog opens or the tab ends. A page answers nothing in either state.
+    pub async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut changes = self.state.subscribe();
+        let obstacle = async {
+            loop {
+                if let Some(obstacle) = self.obstacle() {
+                    return obstacle;
+                }
+                let _ = changes.changed().await;
+            }
+        };
+        tokio::select! {
+            biased;
+            obstacle = obstacle => Err(obstacle),
+            result = work => result.map_err(|error| self.obstacle().unwrap_or(error)),
+        }
+    }
+
+    /// Why the page cannot answer, if it cannot.
+    pub fn obstacle(&self) -> Option<Error> {
+        let (state, id) = (self.state.borrow(), self.id);
+        let again = json!({ "url": state.url });
+        Some(match (state.end, &state.dialog) {
+            (Some(End::Closed), _) => {
+                Error::new(Code::NoTab, format!("tab {id} has closed")).next("see what is open", "tabs", json!({}))
+            }
+            (Some(End::Crashed), _) => {
+                Error::new(Code::Crashed, format!("tab {id} has crashed")).next("load it again", "navigate", again)
+            }
+            (Some(End::BrowserLost), _) => {
+                Error::new(Code::Crashed, "the browser has exited or crashed").next("start again", "navigate", again)
+            }
+            (None, Some(Dialog { kind, message, .. })) => {
+                let message = format!("the page is blocked by its {kind} dialog {}", quote(message, 200));
+                Error::new(Code::DialogOpen, message).next("answer it", "dialog", json!({ "accept": true }))
+            }
+            (None, None) => return None,
+        })
+    }
+
+    pub async fn answer_dialog(&self, answer: &Answer) -> Result<()> {
+        if self.state.borrow().dialog.is_none() {
+            return Err(self.obstacle().unwrap_or_else(|| {
+                let standing = json!({ "accept": answer.accept, "standing": true });
+                Error::new(Code::NotFound, "no dialog is open").next("to answer the coming ones", "dialog", standing)
+            }));
+        }
+        self.session.call::<Ignored>("Page.handleJavaScriptDialog", self.reply_to_dialog(answer)).await?;
+        // The browser may answer the command before it announces that the dialog has closed.
+        self.dialog_closed(Some(answer.accept));
+        Ok(())
+    }
+
+    pub fn set_standing_answer(&self, answer: Option<Answer>) {
+        self.state.send_modify(|state| state.standing_answer = answer);
+    }
+
+    /// A prompt that is accepted with no text keeps the text that the page proposed, as it does for a person.
+    fn reply_to_dialog(&self, answer: &Answer) -> serde_json::Value {
+        let proposed = || self.dialog.lock().as_ref().map(|open| open.proposed.clone());
+        json!({ "accept": answer.accept, "promptText": answer.text.clone().or_else(proposed).unwrap_or_default() })
+    }
+
+    fn dialog_closed(&self, accepted: Option<bool>) {
+        if let Some(OpenDialog { seq: Some(seq), at, dialog, .. }) = self.dialog.lock().take() {
+            let entry = Entry::Dialog(Dialog { accepted: accepted.or(Some(false)), ..dialog });
+            self.capture.owner.revise(tapline_model::Event { seq, at, tab: Some(self.id), entry });
+        }
+        self.state.send_modify(|state| state.dialog = None);
+    }
+
+    pub(crate) fn end(&self, end: End) {
+        match end {
+            End::Closed => self.record(Entry::Tab(TabEvent::Closed)),
+            End::Crashed => self.record(Entry::Tab(TabEvent::Crashed)),
+            End::BrowserLost => None,
+        };
+        self.capture.abandon_tab(self.id, end);
+        self.state.send_modify(|state| (state.end, state.loading) = (Some(end), false));
+        self.dialog_closed(None);
+    }
+
+    fn record(&self, entry: Entry) -> Option<Seq> {
+        self.capture.owner.record(Some(self.id), self.capture.owner.now(), entry)
+    }
+}

@@ -1,0 +1,129 @@
+//! Following a tab: its frames and workers, navigations, dialogs and crashes.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use tapline_cdp::Event;
+use tapline_model::{Dialog, Entry, Navigation};
+
+use super::{End, Load, OpenDialog, Tab};
+use crate::browser::{Attached, Detached};
+use crate::capture::Feed;
+
+/// The fields of the Page domain's events that matter here.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PageEvent {
+    frame_id: String,
+    frame: Frame,
+    url: String,
+    #[serde(rename = "type")]
+    kind: String,
+    message: String,
+    default_prompt: String,
+    result: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Frame {
+    id: String,
+    loader_id: String,
+    url: String,
+    url_fragment: String,
+    unreachable_url: Option<String>,
+}
+
+impl Tab {
+    /// `feed` is the tab's own session, or that of one of its out-of-process frames.
+    pub(super) fn handle(self: &Arc<Self>, feed: &Arc<Feed>, event: &Event) {
+        let method = event.method.as_str();
+        if ["Page.", "Runtime.executionContext", "Runtime.bindingCalled"].iter().any(|start| method.starts_with(start))
+        {
+            self.page.handle(event);
+        }
+        match method {
+            "Target.attachedToTarget" => event.parse().into_iter().for_each(|child| self.child_attached(feed, &child)),
+            "Target.detachedFromTarget" => event.parse().into_iter().for_each(|Detached { session_id }| {
+                self.page.frame_detached(&session_id);
+                self.capture.stop(&session_id);
+            }),
+            "Inspector.targetCrashed" if feed.session.id() == self.session.id() => self.end(End::Crashed),
+            "Inspector.targetReloadedAfterCrash" if feed.session.id() == self.session.id() => {
+                self.state.send_modify(|state| state.end = None);
+            }
+            _ if method.starts_with("Page.") => {
+                event.parse().into_iter().for_each(|page| self.page_event(method, page))
+            }
+            _ => feed.handle(event),
+        }
+    }
+
+    fn child_attached(self: &Arc<Self>, parent: &Feed, Attached { session_id, target_info }: &Attached) {
+        let session = self.session.connection().session(session_id.clone());
+        if target_info.kind != "iframe" {
+            return self.capture.start_worker(&parent.session, session, target_info, Some(parent));
+        }
+        let feed = self.capture.feed(session.clone(), target_info, Some(self.id), None);
+        let (tab, listening) = (Arc::downgrade(self), feed.clone());
+        session.listen(move |event| tab.upgrade().into_iter().for_each(|tab| tab.handle(&listening, &event)));
+        feed.enable();
+        self.page.frame_attached(&target_info.target_id, session, parent.session.id());
+        feed.resume();
+    }
+
+    fn page_event(&self, method: &str, event: PageEvent) {
+        // A tab's main frame has the tab's own id.
+        let in_frame = event.frame_id != self.target && event.frame.id != self.target;
+        match method {
+            "Page.frameStartedLoading" if !in_frame => self.state.send_modify(|state| state.loading = true),
+            "Page.frameStoppedLoading" if !in_frame => self.state.send_modify(|state| state.loading = false),
+            "Page.domContentEventFired" => self.reached(Load::DomContentLoaded),
+            "Page.loadEventFired" => self.reached(Load::Loaded),
+            "Page.frameNavigated" => self.committed(event, in_frame),
+            "Page.navigatedWithinDocument" => {
+                // Routers call replaceState to store scroll positions, with the URL unchanged.
+                if in_frame || event.url != self.state.borrow().url {
+                    self.navigated(Navigation { url: event.url, same_document: true, in_frame });
+                }
+            }
+            "Page.windowOpen" => *self.popup_url.lock() = Some(event.url),
+            "Page.javascriptDialogOpening" => self.dialog_opened(event),
+            "Page.javascriptDialogClosed" => self.dialog_closed(Some(event.result)),
+            _ => {}
+        }
+    }
+
+    fn reached(&self, load: Load) {
+        self.state.send_modify(|state| state.load = state.load.max(load));
+    }
+
+    fn committed(&self, PageEvent { frame, kind, .. }: PageEvent, in_frame: bool) {
+        self.capture.abandon_document(self.id, in_frame.then_some(&frame.id), &frame.loader_id);
+        if !in_frame {
+            let load = if kind == "BackForwardCacheRestore" { Load::Loaded } else { Load::Committed };
+            self.state.send_modify(|state| (state.load, state.documents) = (load, state.documents + 1));
+        }
+        let url = frame.unreachable_url.unwrap_or(frame.url + &frame.url_fragment);
+        self.navigated(Navigation { url, same_document: false, in_frame });
+    }
+
+    fn navigated(&self, navigation: Navigation) {
+        if !navigation.in_frame {
+            self.state.send_modify(|state| state.url.clone_from(&navigation.url));
+        }
+        if !(navigation.in_frame && navigation.url.starts_with("about:")) {
+            self.record(Entry::Navigation(navigation));
+        }
+    }
+
+    fn dialog_opened(&self, event: PageEvent) {
+        let dialog = Dialog { kind: event.kind, message: event.message, accepted: None };
+        let (seq, at) = (self.record(Entry::Dialog(dialog.clone())), self.capture.owner.now());
+        *self.dialog.lock() = Some(OpenDialog { seq, at, dialog: dialog.clone(), proposed: event.default_prompt });
+        match self.state().standing_answer {
+            Some(answer) => self.session.send("Page.handleJavaScriptDialog", self.reply_to_dialog(&answer)),
+            None => self.state.send_modify(|state| state.dialog = Some(dialog)),
+        }
+    }
+}

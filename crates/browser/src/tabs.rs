@@ -1,0 +1,216 @@
+//! One owner's tabs in one browser, with the browser contexts that keep them apart from everyone else's.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::json;
+use tapline_cdp::{Ignored, Session, SessionId};
+use tapline_model::{Code, Entry, Error, Result, TabEvent, TabId, split_origin};
+
+use crate::browser::TargetInfo;
+use crate::capture::Capture;
+use crate::{Browser, End, Owner, Tab};
+
+pub struct Tabs {
+    browser: Arc<Browser>,
+    capture: Arc<Capture>,
+    open: Mutex<BTreeMap<TabId, Arc<Tab>>>,
+    /// Ids given to the browser's unclaimed tabs when they were listed, by target id.
+    offered: Mutex<HashMap<String, TabId>>,
+    /// The contexts made for this owner: their names by their ids. Its ordinary one has the empty name.
+    contexts: Mutex<HashMap<String, String>>,
+    /// Keeps two calls from making the same context.
+    opening: tokio::sync::Mutex<()>,
+}
+
+pub struct TabInfo {
+    pub id: TabId,
+    pub url: String,
+    pub title: String,
+    /// The name of its isolated context.
+    pub context: Option<String>,
+    /// Absent for a tab of an attached browser that has not been used, and so is not captured.
+    pub tab: Option<Arc<Tab>>,
+}
+
+impl Tabs {
+    pub(crate) fn new(browser: Arc<Browser>, owner: Arc<dyn Owner>) -> Arc<Self> {
+        let (open, offered, contexts, opening) = Default::default();
+        Arc::new(Self { browser, capture: Capture::new(owner), open, offered, contexts, opening })
+    }
+
+    pub fn browser(&self) -> &Arc<Browser> {
+        &self.browser
+    }
+
+    /// The tabs in use, oldest first.
+    pub fn in_use(&self) -> Vec<Arc<Tab>> {
+        self.open.lock().values().cloned().collect()
+    }
+
+    /// Every tab that the owner may use. It asks the browser, never a page.
+    pub async fn list(&self) -> Result<Vec<TabInfo>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Targets {
+            target_infos: Vec<TargetInfo>,
+        }
+        let Targets { target_infos } = self.browser.root.call("Target.getTargets", json!({})).await?;
+        let describe = |target: TargetInfo| {
+            let tab = self.by_target(&target.target_id);
+            let id = tab.as_ref().map(|tab| tab.id()).or_else(|| self.offer(&target.target_id))?;
+            let context = self.contexts.lock().get(&target.browser_context_id).filter(|name| !name.is_empty()).cloned();
+            Some(TabInfo { id, url: target.url, title: target.title, context, tab })
+        };
+        let mut tabs: Vec<TabInfo> = target_infos.into_iter().filter_map(describe).collect();
+        tabs.sort_by_key(|tab| tab.id);
+        Ok(tabs)
+    }
+
+    fn offer(&self, target: &str) -> Option<TabId> {
+        let unclaimed = self.browser.shares_profile && self.browser.unclaimed.lock().contains_key(target);
+        unclaimed
+            .then(|| *self.offered.lock().entry(target.to_owned()).or_insert_with(|| self.capture.owner.next_tab()))
+    }
+
+    /// The tab with this id. Capture of a listed tab that was not in use starts here.
+    pub fn get(&self, id: TabId) -> Option<Arc<Tab>> {
+        let open = self.open.lock().get(&id).cloned();
+        open.or_else(|| {
+            let target = self.offered.lock().iter().find(|(_, offered)| **offered == id)?.0.clone();
+            self.claim(&target)
+        })
+    }
+
+    /// Opens a blank tab, in the isolated context of that name if one is given.
+    pub async fn open(&self, isolated: Option<&str>) -> Result<Arc<Tab>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Created {
+            target_id: String,
+        }
+        let mut params = json!({ "url": "about:blank" });
+        if isolated.is_some() || !self.browser.shares_profile {
+            params["browserContextId"] = self.context(isolated.unwrap_or_default()).await?.into();
+        }
+        let Created { target_id } = self.browser.root.call("Target.createTarget", params).await?;
+        // The browser announces a target before it answers the command that made it.
+        let tab = self.by_target(&target_id).or_else(|| self.claim(&target_id));
+        tab.ok_or_else(|| Error::new(Code::NoTab, "the new tab closed at once"))
+    }
+
+    async fn context(&self, name: &str) -> Result<String> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Created {
+            browser_context_id: String,
+        }
+        let _opening = self.opening.lock().await;
+        let known = self.contexts.lock().iter().find(|(_, known)| *known == name).map(|(id, _)| id.clone());
+        if let Some(id) = known {
+            return Ok(id);
+        }
+        let params = json!({ "disposeOnDetach": true });
+        let Created { browser_context_id } = self.browser.root.call("Target.createBrowserContext", params).await?;
+        self.contexts.lock().insert(browser_context_id.clone(), name.to_owned());
+        Ok(browser_context_id)
+    }
+
+    /// Closes the tab whatever its page is doing. An isolated context goes with its last tab.
+    pub async fn close(&self, tab: &Tab) -> Result<()> {
+        self.browser.root.call::<Ignored>("Target.closeTarget", json!({ "targetId": tab.target })).await?;
+        self.detached(tab.session.id());
+        Ok(())
+    }
+
+    pub async fn focus(&self, tab: &Tab) -> Result<()> {
+        self.browser.root.call::<Ignored>("Target.activateTarget", json!({ "targetId": tab.target })).await?;
+        Ok(())
+    }
+
+    /// Closes all of them, and forgets their cookies, in a browser that others go on using.
+    pub async fn close_all(self: &Arc<Self>) {
+        for tab in self.in_use() {
+            let _ = self.close(&tab).await;
+        }
+        for (context, _) in self.contexts.lock().drain() {
+            self.browser.root.send("Target.disposeBrowserContext", json!({ "browserContextId": context }));
+        }
+        self.browser.owners.lock().retain(|tabs| !Arc::ptr_eq(tabs, self));
+    }
+
+    /// Makes every page and worker intercept what the owner's rules now cover, and nothing else.
+    pub async fn rules_changed(&self) {
+        self.capture.intercept_again().await;
+    }
+
+    /// Puts what has arrived of each unfinished body on the timeline.
+    pub fn publish_open_bodies(&self) {
+        self.capture.publish_open_bodies();
+    }
+
+    fn by_target(&self, target: &str) -> Option<Arc<Tab>> {
+        self.open.lock().values().find(|tab| tab.target == target).cloned()
+    }
+
+    fn claim(&self, target: &str) -> Option<Arc<Tab>> {
+        let attached = self.browser.unclaimed.lock().remove(target)?;
+        Some(self.adopt(self.browser.root.connection().session(attached.session_id), &attached.target_info))
+    }
+
+    pub(crate) fn owns(&self, target: &TargetInfo) -> bool {
+        let serves = |tab: &Arc<Tab>| {
+            tab.context == target.browser_context_id && split_origin(&tab.state().url).0 == split_origin(&target.url).0
+        };
+        self.contexts.lock().contains_key(&target.browser_context_id)
+            || target.opener_id.as_ref().is_some_and(|opener| self.by_target(opener).is_some())
+            || (target.kind != "page" && self.open.lock().values().any(serves))
+    }
+
+    pub(crate) fn adopt(&self, session: Session, target: &TargetInfo) -> Arc<Tab> {
+        let owner = &self.capture.owner;
+        let id = self.offered.lock().remove(&target.target_id).unwrap_or_else(|| owner.next_tab());
+        let opener = target.opener_id.as_ref().and_then(|opener| self.by_target(opener));
+        // A popup has no URL of its own until its first navigation commits.
+        let url =
+            opener.as_ref().and_then(|opener| opener.popup_url.lock().take()).unwrap_or_else(|| target.url.clone());
+        owner.record(Some(id), owner.now(), Entry::Tab(TabEvent::Opened { url, opener: opener.map(|tab| tab.id()) }));
+        let tab = Tab::start(id, session, target, &self.capture);
+        self.open.lock().insert(id, tab.clone());
+        tab
+    }
+
+    pub(crate) fn adopt_worker(&self, parent: &Session, session: Session, target: &TargetInfo) {
+        self.capture.start_worker(parent, session, target, None);
+    }
+
+    pub(crate) fn detached(&self, session: &SessionId) {
+        self.capture.stop(session);
+        let mut open = self.open.lock();
+        let Some((_, tab)) = open.extract_if(.., |_, tab| tab.session.id() == session).next() else { return };
+        let context_in_use = open.values().any(|other| other.context == tab.context);
+        drop(open);
+        tab.end(End::Closed);
+
+        let mut contexts = self.contexts.lock();
+        if !context_in_use && contexts.get(&tab.context).is_some_and(|name| !name.is_empty()) {
+            contexts.remove(&tab.context);
+            self.browser.root.send("Target.disposeBrowserContext", json!({ "browserContextId": tab.context }));
+        }
+    }
+
+    pub(crate) fn browser_lost(&self) {
+        let owner = &self.capture.owner;
+        owner.record(None, owner.now(), Entry::Tab(TabEvent::BrowserLost));
+        self.leave();
+    }
+
+    /// Stops capture, because the browser is going or gone.
+    pub(crate) fn leave(&self) {
+        let tabs = std::mem::take(&mut *self.open.lock());
+        tabs.values().for_each(|tab| tab.end(End::BrowserLost));
+        self.capture.stop_all();
+    }
+}
