@@ -1,0 +1,103 @@
+//! `auth-dropped`: a 401 or 403 for a request with no credential, where an earlier one to that origin had one.
+
+use tapline_model::text::{inline, quote};
+use tapline_model::{Exchange, Header, Resource, is_secret_name, split_origin};
+
+use crate::stretch::path_words;
+use crate::{Finding, FindingKind, Stretch};
+
+pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
+    let is_refused = |exchange: &&Exchange| {
+        matches!(exchange.status(), Some(401 | 403)) && exchange.resource.is_api() && !is_sign_in(exchange)
+    };
+    stretch.requests().filter(is_refused).filter_map(|exchange| judge(stretch, exchange)).collect()
+}
+
+fn judge(stretch: &Stretch, refused: &Exchange) -> Option<Finding> {
+    // With no headers at all they were not captured, which is not the same as not sent.
+    if refused.request_headers.is_empty() || header(refused).is_some() {
+        return None;
+    }
+    let origin = split_origin(&refused.url).0;
+    let before: Vec<_> = stretch.all_requests().filter(|other| other.id < refused.id).collect();
+    let signed_out = before.iter().filter(|other| is_sign_out(other)).map(|other| other.id).max();
+    let accepted = before.iter().filter(|other| {
+        Some(other.id) > signed_out
+            && other.resource != Resource::Preflight
+            && split_origin(&other.url).0 == origin
+            && other.status().is_some_and(|status| status < 400)
+    });
+    let credential = |other: &Exchange| match header(other) {
+        Some(header) => Some(format!("{} header", inline(&header.name, 40))),
+        None => cookie(other).filter(|_| cookie(refused).is_none()).map(|name| format!("{} cookie", inline(name, 40))),
+    };
+    let (had, what) = accepted.filter_map(|other| Some((other, credential(other)?))).max_by_key(|(had, _)| had.id)?;
+    let sent = match refused.request_headers.get("authorization") {
+        Some(blank) => format!("has Authorization {}", quote(blank, 40)),
+        None => format!("has no {what}"),
+    };
+    let text = format!("{} {sent}; {} {} carried one and was accepted", refused.id, had.id, stretch.url(had));
+    Some(Finding::about(FindingKind::AuthDropped, [refused.id, had.id], text))
+}
+
+fn is_credential(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    is_secret_name(&name) && !["csrf", "xsrf", "cookie"].iter().any(|other| name.contains(other))
+}
+
+fn header(exchange: &Exchange) -> Option<&Header> {
+    let is_blank =
+        |value: &str| matches!(value.split_whitespace().last(), None | Some("Bearer" | "null" | "undefined"));
+    exchange.request_headers.iter().find(|header| is_credential(&header.name) && !is_blank(&header.value))
+}
+
+fn cookie(exchange: &Exchange) -> Option<&str> {
+    let pairs = exchange.request_headers.get("cookie")?.split(';');
+    pairs.filter_map(|pair| Some(pair.split_once('=')?.0.trim())).find(|name| is_credential(name))
+}
+
+/// A refused sign-in is about what was typed.
+fn is_sign_in(exchange: &Exchange) -> bool {
+    let path = path_words(exchange).concat();
+    path.ends_with("login")
+        || path.ends_with("signin")
+        || exchange.request_body.text().is_some_and(|body| body.contains("password"))
+}
+
+fn is_sign_out(exchange: &Exchange) -> bool {
+    let path = path_words(exchange).concat();
+    ["logout", "signout", "logoff", "revoke"].iter().any(|word| path.contains(word))
+        || (exchange.method == "DELETE" && (path.contains("session") || path.contains("token")))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::scene::*;
+
+    fn signed_in() -> Scene {
+        Scene::click().after(get(1, "/a", "").header("authorization", "Bearer [masked:3fa91c]"))
+    }
+
+    fn refused(path: &str) -> Exchange {
+        get(3, path, "").status_is(401).header("accept", "*/*")
+    }
+
+    #[test]
+    fn a_header_or_a_cookie_went_missing() {
+        (signed_in().request(refused("/b")))
+            .says("auth-dropped r3 has no authorization header; r1 /a carried one and was accepted");
+        (signed_in().request(refused("/b").header("Authorization", "Bearer undefined")))
+            .says(r#"auth-dropped r3 has Authorization "Bearer undefined"; r1 /a carried one and was accepted"#);
+        (Scene::click().after(get(1, "/a", "").header("cookie", "theme=1; sid=2")).request(refused("/b")))
+            .says("auth-dropped r3 has no sid cookie; r1 /a carried one and was accepted");
+    }
+
+    #[test]
+    fn silent_where_nothing_was_dropped() {
+        signed_in().request(refused("/b").header("Authorization", "Bearer expired")).is_silent();
+        signed_in().request(Exchange { url: "http://other.test/b".into(), ..refused("/b") }).is_silent();
+        signed_in().request(get(2, "/auth/sign-out", "")).request(refused("/me")).is_silent();
+        signed_in().request(refused("/login")).is_silent();
+        Scene::click().after(get(1, "/a", "").header("cookie", "theme=1")).request(refused("/b")).is_silent();
+    }
+}

@@ -1,0 +1,111 @@
+//! Findings: what a stretch of the timeline shows that no single line of it does.
+//!
+//! Each is a pure function in a file of its own. Readers believe them, so one states facts with ids, and stays silent
+//! where an innocent reading is as likely.
+
+mod auth_dropped;
+mod cors;
+mod duplicate_submit;
+mod error_after_response;
+mod failure_in_2xx;
+mod html_for_json;
+mod malformed_message;
+mod no_effect;
+mod out_of_order;
+#[cfg(test)]
+mod scene;
+mod shape;
+mod still_loading;
+mod stream_broken;
+mod stretch;
+mod telling;
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use shape::shape;
+pub use stretch::Stretch;
+use tapline_model::{EventId, RequestId, name_of};
+pub use telling::telling;
+
+/// Causes come before symptoms.
+const FINDERS: [fn(&Stretch) -> Vec<Finding>; 11] = [
+    cors::find,
+    auth_dropped::find,
+    failure_in_2xx::find,
+    html_for_json::find,
+    malformed_message::find,
+    stream_broken::find,
+    out_of_order::find,
+    duplicate_submit::find,
+    error_after_response::find,
+    still_loading::find,
+    no_effect::find,
+];
+
+/// One fault can hit every request of a page, and a few examples say as much as all.
+const MOST_OF_A_KIND: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// What it is about, the main one first.
+    pub ids: Vec<EventId>,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum FindingKind {
+    #[serde(rename = "failure-in-2xx")]
+    FailureIn2xx,
+    HtmlForJson,
+    AuthDropped,
+    Cors,
+    ErrorAfterResponse,
+    OutOfOrder,
+    MalformedMessage,
+    StreamBroken,
+    DuplicateSubmit,
+    StillLoading,
+    NoEffect,
+}
+
+pub fn find(stretch: &Stretch) -> Vec<Finding> {
+    FINDERS.iter().flat_map(|finder| fold(finder(stretch))).collect()
+}
+
+fn fold(mut findings: Vec<Finding>) -> Vec<Finding> {
+    let rest = findings.split_off(findings.len().min(MOST_OF_A_KIND));
+    if let Some(last) = findings.last_mut().filter(|_| !rest.is_empty()) {
+        last.text += &format!(" (and {} more of this kind)", rest.len());
+        last.ids.extend(rest.iter().filter_map(|finding| finding.ids.first()));
+    }
+    findings
+}
+
+impl Finding {
+    fn about(kind: FindingKind, requests: impl IntoIterator<Item = RequestId>, text: String) -> Self {
+        Self { kind, ids: requests.into_iter().map(EventId::Request).collect(), text }
+    }
+}
+
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&name_of(self))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::scene::*;
+
+    #[test]
+    fn many_findings_of_a_kind_fold() {
+        let scene = (1..=5).fold(Scene::click(), |scene, id| scene.request(get(id, "/x", r#"{"ok":false}"#)));
+        let lines = scene.findings();
+        assert_eq!(lines.len(), 3);
+        assert_eq!(lines[2], "failure-in-2xx r3 is 200, but its body says ok: false (and 2 more of this kind)");
+    }
+}
