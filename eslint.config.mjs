@@ -1,0 +1,25 @@
+import js from '@eslint/js';
+import globals from 'globals';
+
+export default [
+  { ignores: ['target/'] },
+  js.configs.recommended,
+  {
+    linterOptions: { reportUnusedDisableDirectives: 'error' },
+    rules: {
+      eqeqeq: ['error', 'smart'],
+      'no-var': 'error',
+      'prefer-const': 'error',
+    },
+  },
+  { files: ['crates/**'], languageOptions: { globals: globals.browser } },
+  { files: ['*.mjs'], languageOptions: { globals: globals.node } },
+  // Tests run in Node, and also hold the pages that they serve and the functions that they run in them.
+  {
+    files: ['tests/**/*.{js,mjs,jsx}'],
+    languageOptions: {
+      globals: { ...globals.node, ...globals.browser },
+      parserOptions: { ecmaFeatures: { jsx: true } },
+    },
+  },
+];

@@ -1,0 +1,51 @@
+//! The project's build tasks. Each installs what it lacks, so that a machine with only Rust can run it.
+
+mod browser;
+mod checks;
+mod node;
+mod packages;
+mod shell;
+
+use std::process::ExitCode;
+
+use shell::{cargo, read, root, run};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "\
+Usage: cargo xtask TASK
+
+  demo   Show tapline finding and mocking a bug in a small app
+  test   Run every check and test, stopping at the first failure
+  docs   Write docs/operations.md from the operations' definitions";
+
+fn main() -> ExitCode {
+    let args: Vec<_> = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let outcome = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["demo"] => demo(),
+        ["test"] => checks::run_all(),
+        ["docs"] => docs(),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    outcome.inspect_err(|error| eprintln!("xtask: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn demo() -> Result {
+    browser::ensure()?;
+    run(&mut cargo("run -p tapline -- demo"))
+}
+
+fn docs() -> Result {
+    let reference = read(&mut cargo("run -q -p tapline -- reference"))?;
+    std::fs::create_dir_all(root().join("docs"))?;
+    std::fs::write(root().join("docs/operations.md"), reference)?;
+    eprintln!("xtask: wrote docs/operations.md");
+    Ok(())
+}

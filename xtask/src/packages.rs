@@ -1,0 +1,80 @@
+//! Installing programs with the system's package manager.
+
+use crate::Result;
+use crate::shell::{command, on_path, read, run};
+
+pub struct System {
+    program: &'static str,
+    /// Fetches the package lists, which a fresh machine lacks.
+    refresh: Option<&'static str>,
+    install: &'static str,
+    needs_root: bool,
+    /// What to install for each program. Where there are several, they are alternatives.
+    pub browser: &'static [&'static str],
+    pub node: &'static [&'static str],
+}
+
+const LINUX: System =
+    System { program: "", refresh: None, install: "", needs_root: true, browser: &["chromium"], node: &["nodejs npm"] };
+
+const SYSTEMS: &[System] = &[
+    System {
+        program: "apt-get",
+        refresh: Some("update"),
+        install: "install -y --no-install-recommends",
+        browser: &["chromium fonts-liberation", "chromium-browser"],
+        ..LINUX
+    },
+    System { program: "dnf", install: "install -y", ..LINUX },
+    System { program: "pacman", install: "-Sy --needed --noconfirm", ..LINUX },
+    System { program: "zypper", install: "--non-interactive install", node: &["nodejs-default npm-default"], ..LINUX },
+    System { program: "apk", install: "add --no-cache", ..LINUX },
+    System {
+        program: "brew",
+        refresh: None,
+        install: "install",
+        needs_root: false,
+        // Homebrew's Chromium is unsigned, and macOS refuses to start it.
+        browser: &["--cask google-chrome"],
+        node: &["node"],
+    },
+    System {
+        program: "winget",
+        refresh: None,
+        install: "install --exact --silent --accept-package-agreements --accept-source-agreements --id",
+        needs_root: false,
+        browser: &["Google.Chrome"],
+        node: &["OpenJS.NodeJS.LTS"],
+    },
+];
+
+/// Installs the first of the system's packages for `what` that it can.
+pub fn install(what: &str, packages: fn(&System) -> &'static [&'static str]) -> Result {
+    let system = SYSTEMS.iter().find(|system| on_path(system.program).is_some());
+    let system =
+        system.ok_or(format!("{what} is missing, and no known package manager is here; install it yourself"))?;
+    eprintln!("xtask: {what} is missing; installing it with {}", system.program);
+    // One unreachable source fails the refresh, though the others may have what we need.
+    if let Some(Err(error)) = system.refresh.map(|refresh| system.run(refresh)) {
+        eprintln!("xtask: {error}; trying to install anyway");
+    }
+    let mut outcome = Ok(());
+    for names in packages(system) {
+        outcome = system.run(&format!("{} {names}", system.install));
+        if outcome.is_ok() {
+            break;
+        }
+    }
+    outcome.map_err(|error| format!("{what} could not be installed: {error}").into())
+}
+
+impl System {
+    fn run(&self, args: &str) -> Result {
+        let is_root = || read(&mut command("id", "-u")).is_ok_and(|id| id.trim() == "0");
+        if !self.needs_root || is_root() {
+            return run(command(self.program, args).env("DEBIAN_FRONTEND", "noninteractive"));
+        }
+        let sudo = on_path("sudo").ok_or(format!("there is no sudo; as root, run `{} {args}`", self.program))?;
+        run(&mut command(sudo, &format!("{} {args}", self.program)))
+    }
+}
