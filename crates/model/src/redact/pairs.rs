@@ -83,8 +83,15 @@ impl<'t> Key<'t> {
         let assigns = unquoted.len() == separator && text[separator..].starts_with('=');
         // Prose and code: `Unexpected token: …`, `signedIn ? token : …`.
         let is_prose = before.ends_with("nexpected ") || before.ends_with("? ") || before.ends_with("?\"");
+        // `http://auth:8080`, `GET /token: 401`, and a snapshot's `textbox "Search token" = "a"`.
+        let is_place = before.ends_with('/') && !assigns;
+        let is_label = unquoted.len() < spaced.len() && text[separator..].starts_with('=');
         Self {
-            name: if is_prose { String::new() } else { percent_decode_str(name).decode_utf8_lossy().into_owned() },
+            name: if is_prose || is_place || is_label {
+                String::new()
+            } else {
+                percent_decode_str(name).decode_utf8_lossy().into_owned()
+            },
             quote: &spaced[unquoted.len()..],
             assigns,
             in_query: assigns && (before.is_empty() || before.ends_with(['?', '&', '#'])),
@@ -127,7 +134,7 @@ fn read_bare(text: &str, at: usize, class: Class, key: &Key, spans: &mut Vec<Spa
     let mut end = bare_end(text, at, stops);
     let is_header = !key.assigns && key.quote.is_empty() && text[..at].trim_end().ends_with(':');
     let has_scheme = ["bearer", "basic", "token"].iter().any(|scheme| scheme.eq_ignore_ascii_case(&text[at..end]));
-    if is_header && matches!(class, Class::Cookie | Class::SetCookie) {
+    if is_header && matches!(class, Class::Cookie | Class::SetCookie) && text[at..end].contains('=') {
         end = text[at..].find(['\r', '\n', '\\', '\'', '"']).map_or(text.len(), |length| at + length);
     } else if has_scheme && class == Class::Authorization && text[end..].starts_with(' ') {
         end = bare_end(text, end + 1, stops);

@@ -57,7 +57,9 @@ pub(super) fn secret_parts(class: Class, value: &str) -> Vec<Span> {
     let secret = after_scheme.unwrap_or(value);
     let is_sure = after_scheme.is_some() || matches!(class, Class::Secret | Class::Authorization);
     let is_secret = is_sure || (is_distinct(secret) && !secret.contains(' '));
-    if !is_secret || is_absent(secret) || is_message(value) {
+    // A language model's stream is a run of `{"token": " word"}`.
+    let is_word = value.strip_prefix(' ').is_some_and(|word| word.chars().all(char::is_alphabetic));
+    if !is_secret || is_word || is_absent(secret) || is_message(value) {
         return Vec::new();
     }
     vec![Span::new(value.len() - secret.len()..value.len(), secret)]
@@ -104,8 +106,9 @@ pub(super) fn is_distinct(value: &str) -> bool {
     let (length, letters, digits) = (count(|_| true), count(|c| c.is_alphabetic()), count(char::is_ascii_digit));
     let joints = count(|c| "-_ .".contains(*c));
     let humps = value.as_bytes().windows(2).filter(|w| w[0].is_ascii_lowercase() && w[1].is_ascii_uppercase()).count();
+    let is_timestamp = value.contains(':') && value.chars().all(|c| c.is_ascii_digit() || "-:.+TZ ".contains(c));
     match (letters, digits) {
-        _ if length < 6 => false,
+        _ if length < 6 || is_timestamp => false,
         (0, _) => digits >= 9,
         (_, 1..) => true,
         _ if letters + joints < length => true,
