@@ -27,10 +27,11 @@ fn judge(stretch: &Stretch, mut calls: Vec<&Exchange>) -> Option<Finding> {
     let newest = *calls.iter().max_by_key(|call| call.id)?;
     calls.retain(|call| call.ended > newest.ended);
     calls.sort_by_key(|call| std::cmp::Reverse((call.ended, call.id)));
+    let last = *calls.first()?;
     let stale = calls.into_iter().take(MOST_LATE).find(|stale| {
         supersedes(stretch, newest, stale) && differ(stale, newest) && was_shown(stretch, stale, newest)
     })?;
-    let text = format!(
+    let mut text = format!(
         "{} {} was answered {} ms after the newer {} {}, and the page changed after the stale reply",
         stale.id,
         stretch.url(stale),
@@ -38,6 +39,9 @@ fn judge(stretch: &Stretch, mut calls: Vec<&Exchange>) -> Option<Finding> {
         newest.id,
         stretch.url(newest),
     );
+    if last.id != stale.id {
+        text += &format!("; {} {} came later still", last.id, stretch.url(last));
+    }
     Some(Finding::about(FindingKind::OutOfOrder, [stale.id, newest.id], text))
 }
 
@@ -122,6 +126,14 @@ mod tests {
              and the page changed after the stale reply",
         );
         assert_eq!(two_lists(40).change(91, How::Transient, "beet").findings().len(), 1);
+    }
+
+    #[test]
+    fn the_last_reply_is_named_even_if_it_changed_nothing_more() {
+        let findings = typed(900).change(897, How::Added, "apple").findings();
+        assert!(
+            findings[0].starts_with("out-of-order r1 /s?q=p ") && findings[0].ends_with("r2 /s?q=pl came later still")
+        );
     }
 
     #[test]
