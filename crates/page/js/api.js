@@ -1,0 +1,39 @@
+// What the Rust side calls, by name.
+
+import { approach, area, atPoint, fromFrame, throughFrame } from './aim.js';
+import { checkElement, checkText } from './checks.js';
+import { assign, choice, distance, focus, isShut, readBack, vet } from './fill.js';
+import { find, placedLine } from './find.js';
+import { documentId, elementOf, idOf, nodeOf } from './ids.js';
+import { shapeFor, soleLine, wire } from './lines.js';
+import { hiddenMatch, match } from './match.js';
+import { layout, scroll, scrollPageTo } from './scroll.js';
+import { heading, keepSnapshot, sinceSnapshot, snapshot } from './snapshot.js';
+import { adoptListeners, framesWithin, nameFrame, survey, unprobed } from './survey.js';
+import { adoptRoots, focusedElement } from './tree.js';
+import { changes, gainedElements, nextFrame, tick, unwatch, watch } from './watch.js';
+
+/** @param {{ id: number, placed: boolean }} query */
+function describe({ id, placed }) {
+  const element = elementOf(id);
+  return element ? wire((placed ? placedLine : soleLine)(shapeFor(element))) : { role: 'text', states: ['gone'] };
+}
+
+function focused() {
+  const element = focusedElement();
+  return element && idOf(element);
+}
+
+export const api = {
+  ...{
+    documentId,
+    document: () => document,
+    element: elementOf,
+    alive: (/** @type {number} */ id) => Boolean(nodeOf(id)),
+  },
+  ...{ survey, unprobed, adoptRoots, adoptListeners, nameFrame, framesWithin },
+  ...{ heading, snapshot, keepSnapshot, sinceSnapshot, layout, area, fromFrame },
+  ...{ match, hiddenMatch, find, describe, focused, atPoint, checkText, checkElement },
+  ...{ approach, throughFrame, scroll, scrollPageTo, focus, vet, assign, isShut, choice, distance, readBack },
+  ...{ watch, nextFrame, tick, gainedElements, changes, unwatch },
+};

@@ -1,0 +1,55 @@
+// When each node last changed, and which nodes never stop changing.
+
+/** Changes closer together than this are one spell. */
+const PAUSE = 250;
+/** A node whose spell lasts longer is a clock, a ticker or an endless animation. */
+const RESTLESS = 600;
+
+/** Wall-clock times. @type {WeakMap<Node, { since: number, last: number }>} */
+const spells = new WeakMap();
+/** @type {WeakMap<Node, number>} */
+const times = new WeakMap();
+/** @type {WeakSet<Node>} */
+const observed = new WeakSet();
+
+/** Told of each batch, with the start of the youngest spell in it. @type {Set<(since: number) => void>} */
+export const mutationListeners = new Set();
+/** Told of each document and shadow root when it is first seen. @type {Set<(root: Node) => void>} */
+export const rootListeners = new Set();
+let batches = 0;
+
+const observer = new MutationObserver(note);
+
+/** @param {MutationRecord[]} records */
+function note(records) {
+  const now = Date.now();
+  let youngest = 0;
+  for (const { target, type, addedNodes, removedNodes } of records) {
+    let spell = spells.get(target);
+    if (!spell || now - spell.last > PAUSE) spells.set(target, (spell = { since: now, last: now }));
+    spell.last = now;
+    if (now - spell.since < RESTLESS) youngest = Math.max(youngest, spell.since);
+    if (type !== 'childList') times.set(target, now);
+    else if (mutationListeners.size > 0) for (const node of [...addedNodes, ...removedNodes]) times.set(node, now);
+  }
+  batches++;
+  for (const listener of mutationListeners) listener(youngest);
+}
+
+/** @param {Node} root */
+export function observe(root) {
+  if (observed.has(root)) return;
+  observed.add(root);
+  observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
+  for (const listener of rootListeners) listener(root);
+}
+
+/** A number that grows whenever the document changes. */
+export function revision() {
+  const records = observer.takeRecords();
+  if (records.length > 0) note(records);
+  return batches;
+}
+
+/** When the node was last added, removed or altered, or 0. @param {Node} node */
+export const changedAt = (node) => times.get(node) ?? 0;

@@ -1,0 +1,71 @@
+// Counts the page's pending short timeouts, so that an action can wait for a debounce or a delayed render.
+//
+// This is the one script among the page's own. It defines no global: `watch.js` asks through events on `performance`.
+
+const SHORT = 500;
+/** A timeout that a timeout set is followed this far. A longer chain is a loop. */
+const DEEPEST = 2;
+/** A callback that sets itself again this often, each time within `AGAIN` ms of running, is a poller. */
+const POLLING = 3;
+const AGAIN = 1000;
+
+/** When each was set. @type {Map<unknown, number>} */
+const pending = new Map();
+/** @type {Map<string, { ran: number, streak: number }>} */
+const habits = new Map();
+const now = performance.now.bind(performance);
+const { apply } = Reflect;
+const { toString } = Function.prototype;
+let depth = 0;
+
+/** A poller that awaits something between its rounds starts no chain, but it does repeat itself. @param {Function} callback @param {number} delay */
+function habitOf(callback, delay) {
+  const key = `${delay} ${apply(toString, callback, []).slice(0, 200)}`;
+  const habit = habits.get(key) ?? { ran: -Infinity, streak: 0 };
+  const byUser = window.event instanceof UIEvent && window.event.isTrusted;
+  if (byUser || now() - habit.ran > AGAIN) habit.streak = 0;
+  if (habits.size > 500) habits.clear();
+  habits.set(key, habit);
+  return habit;
+}
+
+window.setTimeout = new Proxy(window.setTimeout, {
+  apply(setTimeout, self, args) {
+    const [callback, wait, ...rest] = args;
+    const delay = typeof wait === 'number' || typeof wait === 'string' ? Number(wait) || 0 : 0;
+    if (typeof callback !== 'function' || delay > SHORT) return apply(setTimeout, self, args);
+    const [level, habit] = [depth + 1, habitOf(callback, delay)];
+    const set = now();
+    const run = (/** @type {unknown[]} */ ...values) => {
+      pending.delete(id);
+      // Many that were set together, like a staggered list's, are not rounds of one poller.
+      if (set >= habit.ran) habit.streak++;
+      [habit.ran, depth] = [now(), level];
+      try {
+        apply(callback, window, values);
+      } finally {
+        depth = 0;
+      }
+    };
+    /** @type {unknown} */
+    const id = apply(setTimeout, self, [run, wait, ...rest]);
+    if (level <= DEEPEST + 1 && habit.streak < POLLING) pending.set(id, set);
+    return id;
+  },
+});
+
+// The two kinds of timer share their ids, and either function clears both.
+for (const name of /** @type {const} */ (['clearTimeout', 'clearInterval'])) {
+  window[name] = new Proxy(window[name], {
+    apply(clear, self, args) {
+      pending.delete(args[0]);
+      return apply(clear, self, args);
+    },
+  });
+}
+
+performance.addEventListener('tapline:timers', (event) => {
+  const since = /** @type {CustomEvent<number>} */ (event).detail;
+  const count = [...pending.values()].filter((set) => set >= since && now() - set < 4 * SHORT).length;
+  performance.dispatchEvent(new CustomEvent('tapline:pending', { detail: count }));
+});

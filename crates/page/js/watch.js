@@ -1,0 +1,220 @@
+// Watching this document during an action: whether it is still busy, and what came, went, or came and went.
+
+import { compare, ownerOf, report, wording } from './diff.js';
+import { changedAt, mutationListeners, revision, rootListeners } from './mutations.js';
+import { Scan } from './scan.js';
+import { current, expire } from './survey.js';
+import { holds, lineage } from './tree.js';
+
+/** @import { Change } from './diff.js' */
+/** @import { Line } from './lines.js' */
+
+/** Events that mean something happened, though nothing in the DOM need show it. */
+const STIRRINGS =
+  `change copy cut fullscreenchange input invalid pause play ratechange reset scroll seeking select submit
+  toggle volumechange`.split(/\s+/);
+const REPAINTS = ['transitionend', 'animationend', 'toggle'];
+/** A longer animation is a countdown or a decoration, not a step towards the result. */
+const LONGEST_ANIMATION = 1500;
+/** Looking for short-lived text takes at most a share of the page's time: one part in this many. */
+const SAMPLING_SHARE = 6;
+const MOST_SEEN = 200;
+
+/** @type {Map<number, Watch>} */
+const watches = new Map();
+/** What the gesture is aimed at. Focus that goes there is not an effect. @type {WeakRef<Element> | undefined} */
+let aimedAt;
+
+class Watch {
+  began = Date.now();
+  mutated = false;
+  stirred = false;
+  reframed = false;
+  /** What samples have shown, by the node that showed it. @type {Map<Node, Change>} */
+  seen = new Map();
+  #sampling = 0;
+  #cost = current().cost;
+  #listening = new AbortController();
+
+  /** @param {boolean} late The document came during the action. @param {boolean} activityOnly */
+  constructor(late, activityOnly) {
+    this.before = late ? undefined : current();
+    this.activityOnly = activityOnly;
+    this.since = late ? 0 : performance.now();
+    this.older = new Set(late ? [] : animations());
+    revision();
+    mutationListeners.add(this.#onMutation);
+    rootListeners.add(this.#listen);
+    current().roots.forEach(this.#listen);
+  }
+
+  /** @param {number} since When the youngest spell of changes began. One from before the action is not its doing. */
+  #onMutation = (since) => {
+    this.mutated ||= since >= this.began;
+    this.stirred = true;
+    this.#sampleSoon();
+  };
+
+  /** @param {Node} root */
+  #listen = (root) => {
+    const on = (/** @type {string} */ type, /** @type {(event: Event) => void} */ listener) =>
+      root.addEventListener(type, listener, { capture: true, passive: true, signal: this.#listening.signal });
+    for (const type of STIRRINGS) on(type, () => (this.stirred = true));
+    for (const type of REPAINTS) on(type, () => this.#sampleSoon());
+    on('scroll', () => (this.mutated ||= Date.now() - this.began < LONGEST_ANIMATION));
+    on('load', ({ target }) => (this.reframed ||= target instanceof HTMLIFrameElement));
+    on('focusin', ({ target }) => {
+      const [aim, element] = [aimedAt?.deref(), /** @type {Element} */ (target)];
+      this.stirred ||= !aim || !(holds(aim, element) || holds(element, aim));
+    });
+    // A field takes the caret, and a canvas or a player can answer a click with nothing but paint.
+    on('pointerdown', ({ target }) => {
+      const painted =
+        'canvas, video, audio, embed, object, select, textarea, [contenteditable], input:not([type=button], [type=submit])';
+      this.stirred ||= lineage(/** @type {Element} */ (target)).some((at) => at.matches(painted));
+    });
+  };
+
+  #sampleSoon() {
+    if (this.activityOnly) return;
+    this.#sampling ||= setTimeout(
+      () => {
+        const start = performance.now();
+        for (const { how, line } of compare(this.before, new Scan()).changes) {
+          const isNews =
+            how !== 'removed' &&
+            line.value === undefined &&
+            (this.seen.size < MOST_SEEN || this.seen.has(ownerOf(line)));
+          if (isNews && (how === 'added' || line.name !== nameBefore(this.before, line))) {
+            this.seen.set(ownerOf(line), { how: 'transient', line, at: this.timeOf(line) });
+          }
+        }
+        [this.#sampling, this.#cost] = [0, performance.now() - start];
+      },
+      Math.max(10, this.#cost * SAMPLING_SHARE),
+    );
+  }
+
+  /** When a line's own nodes last changed, or else the nearest node around them. @param {Line} line */
+  timeOf({ shape, last, below }) {
+    const own = below.length > 0 ? [shape] : shape.scan.shapes.slice(shape.order, (last ?? shape).end);
+    let time = own.reduce((latest, { node }) => Math.max(latest, changedAt(node)), 0);
+    for (let at = shape.parent; at && time < this.began; at = at.parent) time = changedAt(at.node);
+    return Math.max(time, this.began);
+  }
+
+  stop() {
+    clearTimeout(this.#sampling);
+    this.#listening.abort();
+    mutationListeners.delete(this.#onMutation);
+    rootListeners.delete(this.#listen);
+  }
+}
+
+/** @param {Scan | undefined} before @param {Line} line */
+function nameBefore(before, line) {
+  const old = line.shape.tag ? before?.shapeOf(line.shape.node) : undefined;
+  const text = (/** @type {Line['shape']} */ shape) =>
+    shape
+      .all()
+      .map(({ text, label }) => label ?? text)
+      .join('');
+  return old && text(old) === text(line.shape) ? line.name : null;
+}
+
+const animations = () => current().roots.flatMap((root) => root.getAnimations());
+
+/** Asks `timers.js`, which runs among the page's scripts. @param {number} since */
+function pendingTimers(since) {
+  let pending = 0;
+  const hear = (/** @type {Event} */ event) =>
+    (pending = Math.max(0, Number(/** @type {CustomEvent} */ (event).detail) & 0xffff));
+  performance.addEventListener('tapline:pending', hear);
+  performance.dispatchEvent(new CustomEvent('tapline:timers', { detail: since }));
+  performance.removeEventListener('tapline:pending', hear);
+  return pending;
+}
+
+/** Whether an animation is running and will soon end. @param {Animation} animation */
+export const willEnd = ({ playState, effect, timeline }) =>
+  playState === 'running' &&
+  timeline instanceof DocumentTimeline &&
+  Number(effect?.getComputedTiming().endTime) <= LONGEST_ANIMATION;
+
+/** A change of colour or shadow, as on hover, shows and hides nothing. @param {Animation} animation */
+export const isCosmetic = (animation) =>
+  animation instanceof CSSTransition &&
+  /color|shadow|background|outline|filter|fill|stroke|decoration/.test(animation.transitionProperty);
+
+/** False if the page is not being drawn. @returns {Promise<boolean> | boolean} */
+export const nextFrame = () =>
+  !document.hidden &&
+  new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => (port1.close(), resolve(true));
+    requestAnimationFrame(() => port2.postMessage(null));
+  });
+
+/** @param {{ id: number, late?: boolean, activityOnly?: boolean }} query */
+export function watch({ id, late = false, activityOnly = false }) {
+  if (!watches.has(id)) watches.set(id, new Watch(late, activityOnly));
+  expire();
+}
+
+/** @param {number} id */
+export function unwatch(id) {
+  watches.get(id)?.stop();
+  watches.delete(id);
+  expire();
+}
+
+/** @param {number} id */
+export function tick(id) {
+  const watch = watches.get(id);
+  if (!watch) return { mutated: false, timers: 0, animations: 0, reframed: true };
+  revision();
+  const { mutated, reframed, older, since } = watch;
+  watch.mutated = watch.reframed = false;
+  const begun = animations().filter(
+    (animation) => !older.has(animation) && willEnd(animation) && !isCosmetic(animation),
+  );
+  watch.stirred ||= begun.some((animation) => !(animation instanceof CSSTransition));
+  return { mutated, reframed, timers: pendingTimers(since), animations: begun.length };
+}
+
+/** Whether anything appeared that only a listener could make a control. @param {number} id */
+export function gainedElements(id) {
+  const before = watches.get(id)?.before;
+  const count = (/** @type {Scan} */ { shapes }) => shapes.filter(({ tag }) => tag).length;
+  const isNew = (/** @type {Line['shape']} */ { node }) => changedAt(node) >= (watches.get(id)?.began ?? 0);
+  return !before || count(current()) > count(before) || current().hosts.some(isNew);
+}
+
+/** @param {{ id: number, most: number }} query */
+export function changes({ id, most }) {
+  const watch = watches.get(id);
+  revision();
+  const { changes, unread } = compare(watch?.before, current());
+  const present = changes.filter(({ how }) => how !== 'removed').map(({ line }) => line);
+  const [owners, wordings] = [new Set(present.map(ownerOf)), new Set(present.map(wording))];
+  for (const change of changes) change.at = watch?.timeOf(change.line) ?? Date.now();
+  for (const [owner, change] of watch?.seen ?? []) {
+    const words = wording(change.line);
+    if (!owners.has(owner) && !wordings.has(words)) changes.push(change);
+    wordings.add(words);
+  }
+  return { ...report(changes, most, unread), stirred: changes.length > 0 || (watch?.stirred ?? true) };
+}
+
+/** @param {Element} element */
+export function aimAt(element) {
+  aimedAt = new WeakRef(element);
+}
+
+/** The value that a fill gave is reported with the fill, and is no change. @param {Element} element @param {Partial<Line['shape']>} held */
+export function takeAsGiven(element, held) {
+  for (const watch of watches.values()) {
+    Object.assign(watch.before?.shapeOf(element) ?? {}, held);
+    watch.stirred = true;
+  }
+}
