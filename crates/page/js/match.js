@@ -8,7 +8,7 @@ import { CELLS, CONTROLS, FIELDS, roleOf } from './roles.js';
 import { scrollStates } from './scroll.js';
 import { current, scopeOf, shapesWithin } from './survey.js';
 import { isWhole, occurrences, textOf, tidy } from './text.js';
-import { descendants, holds } from './tree.js';
+import { descendants, holds, labelsOf } from './tree.js';
 
 /** @import { Shape } from './scan.js' */
 /** @import { Within } from './survey.js' */
@@ -123,7 +123,7 @@ export function match({ within, role, name = null, text = '', css }) {
 export function hiddenMatch({ within, role, name }) {
   const wanted = tidy(name).toLowerCase();
   const isNamed = (/** @type {Element} */ element) => {
-    const labels = FIELDS.has(role) ? [.../** @type {HTMLInputElement} */ ((element).labels ?? [])] : [];
+    const labels = FIELDS.has(role) ? labelsOf(element) : [];
     const names = [
       element.getAttribute('aria-label'),
       element.textContent,

@@ -4,7 +4,7 @@ import { CELLS, CONTROLS, FIELDS } from './roles.js';
 import { isSensitive } from './states.js';
 import { clickListeners } from './survey.js';
 import { INLINE, flowOf, tidy } from './text.js';
-import { referenced, setOf } from './tree.js';
+import { labelsOf, referenced, setOf } from './tree.js';
 
 /** @import { Shape } from './scan.js' */
 
@@ -65,7 +65,7 @@ function nativeName(shape) {
         .trim() || shape.text
     );
   if (tag === 'input' || tag === 'select' || tag === 'textarea') {
-    const hidden = [.../** @type {HTMLInputElement} */ ((element).labels ?? [])].filter(
+    const hidden = labelsOf(element).filter(
       (label) => !label.contains(element),
     );
     return hidden.map((label) => label.textContent).join(' ') || element.getAttribute('alt') || shape.text;

@@ -27,6 +27,9 @@ const MOST_CELLS = 60;
 /** Longer text goes on in another line, so that a budget can cut between them. */
 const LONGEST_RUN = 600;
 
+/** A line and all that it holds, side by side. @param {Line} line @returns {Line[]} */
+const spread = (line) => [{ ...line, inline: [], below: [] }, ...line.inline, ...line.below.flatMap(spread)];
+
 /** Turns shapes into lines. Snapshots and comparisons each say which children they want. */
 export class Outliner {
   /** Characters outlined so far. */
@@ -195,10 +198,8 @@ export class Outliner {
       all.some(({ role }, at) => at > 0 && (role === 'row' || role === 'iframe'))
     )
       return false;
-    const flatten = (/** @type {Line} */ line) =>
-      /** @type {Line[]} */ ([{ ...line, inline: [], below: [] }, ...line.inline, ...line.below.flatMap(flatten)]);
     for (const cell of cells) {
-      const lines = this.below(cell).flatMap(flatten);
+      const lines = this.below(cell).flatMap(spread);
       const acts = !lines.some(({ handle }) => handle) && isClickable(cell);
       if (acts || cell.states.length > 0)
         row.inline.push(controlLine(cell, cell.role, nameOf(cell)), ...lines.filter(({ handle }) => handle));

@@ -8,7 +8,7 @@ import { observe } from './mutations.js';
 import { CLIPPED, FADED, GONE, SHOWN, UNSEEN, presenceOf } from './presence.js';
 import { CONTROLS, roleOf } from './roles.js';
 import { isSensitive, statesOf, valueOf } from './states.js';
-import { rootOf, setOf } from './tree.js';
+import { labelsOf, rootOf, setOf } from './tree.js';
 
 /** @import { State } from './states.js' */
 
@@ -189,6 +189,6 @@ function standsBehindLabel(element) {
 
 /** @param {Element} element */
 export const visibleLabel = (element) =>
-  [.../** @type {HTMLInputElement} */ ((element).labels ?? [])].find((label) =>
+  labelsOf(element).find((label) =>
     label.checkVisibility({ visibilityProperty: true }),
   );

@@ -74,6 +74,9 @@ export function referenced(element, attribute) {
   return (element.getAttribute(attribute)?.split(/\s+/) ?? []).flatMap((id) => scope.getElementById(id) ?? []);
 }
 
+/** Slow on a large page, where a scan's `labels` is not. @param {Element} element */
+export const labelsOf = (element) => Array.from(/** @type {HTMLInputElement} */ (element).labels ?? []);
+
 /** Every element under `top`, shown or not. @param {Element | Document | ShadowRoot} top @returns {Element[]} */
 export function descendants(top) {
   const own = top instanceof Element ? rootOf(top) : null;
