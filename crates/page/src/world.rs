@@ -85,7 +85,8 @@ impl World {
         struct Opened {
             execution_context_id: i64,
         }
-        let world = json!({ "frameId": frame, "worldName": "tapline" });
+        // In a world shared with its parent, a frame's nodes could get the parent's prototypes, and fail `instanceof`.
+        let world = json!({ "frameId": frame, "worldName": format!("tapline {frame}") });
         let context = session.call::<Opened>("Page.createIsolatedWorld", world).await?.execution_context_id;
         let script = json!({ "expression": *link::WORLD, "contextId": context, "silent": true });
         let api = ours(session.call("Runtime.evaluate", script).await?)?.object_id.unwrap_or_default();
