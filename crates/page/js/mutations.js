@@ -1,5 +1,8 @@
 // When each node last changed, and which nodes never stop changing.
 
+/** In a sandbox without scripts no callback of ours runs, and each attempt is an error in the page's console. */
+export const RUNS_CALLBACKS = !matchMedia('(scripting: none)').matches;
+
 /** Changes closer together than this are one spell. */
 const PAUSE = 250;
 /** A node whose spell lasts longer is a clock, a ticker or an endless animation. */
@@ -38,7 +41,7 @@ function note(records) {
 
 /** @param {Node} root */
 export function observe(root) {
-  if (observed.has(root)) return;
+  if (observed.has(root) || !RUNS_CALLBACKS) return;
   observed.add(root);
   observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
   for (const listener of rootListeners) listener(root);

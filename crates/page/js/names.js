@@ -65,9 +65,7 @@ function nativeName(shape) {
         .trim() || shape.text
     );
   if (tag === 'input' || tag === 'select' || tag === 'textarea') {
-    const hidden = labelsOf(element).filter(
-      (label) => !label.contains(element),
-    );
+    const hidden = labelsOf(element).filter((label) => !label.contains(element));
     return hidden.map((label) => label.textContent).join(' ') || element.getAttribute('alt') || shape.text;
   }
   if (tag === 'svg') return element.querySelector(':scope > title')?.textContent ?? '';

@@ -8,7 +8,7 @@ import { observe } from './mutations.js';
 import { CLIPPED, FADED, GONE, SHOWN, UNSEEN, presenceOf } from './presence.js';
 import { CONTROLS, roleOf } from './roles.js';
 import { isSensitive, statesOf, valueOf } from './states.js';
-import { labelsOf, rootOf, setOf } from './tree.js';
+import { labelsOf, lineage, parentOf, rootOf, setOf } from './tree.js';
 
 /** @import { State } from './states.js' */
 
@@ -20,6 +20,8 @@ const HOSTS = setOf('article aside blockquote body div footer h1 h2 h3 h4 h5 h6 
 const FRAMES = setOf('embed frame iframe object');
 /** The parser stops nesting at 512; a script need not. */
 const DEEPEST = 600;
+/** Most scans are asked for a few shapes, and walking down to those is cheaper than indexing all. */
+const DESCENTS = 30;
 /** @type {never[]} */
 const NONE = [];
 
@@ -79,6 +81,8 @@ export class Scan {
   /** @type {(Document | ShadowRoot)[]} */ roots = [document];
   /** Each control's visible labels. @type {Map<Element, Shape[]>} */ labels = new Map();
   /** @type {Map<Node, Shape> | undefined} */ #byNode;
+  #descents = 0;
+  elements = 0;
 
   constructor() {
     const start = performance.now();
@@ -91,11 +95,18 @@ export class Scan {
 
   /** @param {Node | null} node */
   shapeOf(node) {
-    if (!this.#byNode) {
+    if (!this.#byNode && node?.isConnected && this.#descents++ < DESCENTS) {
+      /** @type {Shape | undefined} */
+      let shape = this.root;
+      const path = [node, ...lineage(parentOf(node))].reverse().slice(1);
+      for (const step of path) shape = shape?.kids.find((kid) => kid.node === step);
+      if (shape?.node === node) return shape;
+    }
+    if (!this.#byNode && node) {
       this.#byNode = new Map();
       for (const shape of this.shapes) this.#byNode.set(shape.node, shape);
     }
-    return node ? this.#byNode.get(node) : undefined;
+    return node ? this.#byNode?.get(node) : undefined;
   }
 
   /** @param {Element} element @param {Shape | null} parent @param {number} outer @param {number} depth */
@@ -105,6 +116,7 @@ export class Scan {
     if (presence >= UNSEEN && tag === 'input' && standsBehindLabel(element)) presence = outer >= UNSEEN ? GONE : SHOWN;
     if (presence === GONE || depth > DEEPEST) return null;
     const shape = new Shape(this, element, parent);
+    this.elements++;
     shape.tag = tag;
     shape.unseen = presence >= UNSEEN;
     shape.muted = parent?.muted ?? false;
@@ -189,6 +201,4 @@ function standsBehindLabel(element) {
 
 /** @param {Element} element */
 export const visibleLabel = (element) =>
-  labelsOf(element).find((label) =>
-    label.checkVisibility({ visibilityProperty: true }),
-  );
+  labelsOf(element).find((label) => label.checkVisibility({ visibilityProperty: true }));

@@ -15,10 +15,12 @@ const INLINE_TAGS = setOf(
 const TABLE_TAGS = setOf('td th tr');
 /** Whitespace, and the private characters that icon fonts draw. */
 const BLANK = /[\s\0\ue000-\uf8ff]+/g;
+const TIDY = /^[!-~]+(?: [!-~]+)*$/;
 const INVISIBLE = /[\u200b\u00ad\ufeff]/g;
 
 /** @param {string} text */
-export const tidy = (text) => text.replace(INVISIBLE, '').replace(BLANK, ' ').trim();
+export const tidy = (text) =>
+  text.length < 200 && TIDY.test(text) ? text : text.replace(INVISIBLE, '').replace(BLANK, ' ').trim();
 
 /** @param {string} text @param {number} most */
 export const shorten = (text, most) =>

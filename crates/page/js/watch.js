@@ -1,7 +1,7 @@
 // Watching this document during an action: whether it is still busy, and what came, went, or came and went.
 
 import { compare, ownerOf, report, wording } from './diff.js';
-import { changedAt, mutationListeners, revision, rootListeners } from './mutations.js';
+import { RUNS_CALLBACKS, changedAt, mutationListeners, revision, rootListeners } from './mutations.js';
 import { Scan } from './scan.js';
 import { current, expire } from './survey.js';
 import { holds, lineage } from './tree.js';
@@ -45,7 +45,7 @@ class Watch {
     revision();
     mutationListeners.add(this.#onMutation);
     rootListeners.add(this.#listen);
-    current().roots.forEach(this.#listen);
+    if (RUNS_CALLBACKS) current().roots.forEach(this.#listen);
   }
 
   /** @param {number} since When the youngest spell of changes began. One from before the action is not its doing. */
@@ -148,6 +148,7 @@ export const isCosmetic = (animation) =>
 
 /** False if the page is not being drawn. @returns {Promise<boolean> | boolean} */
 export const nextFrame = () =>
+  RUNS_CALLBACKS &&
   !document.hidden &&
   new Promise((resolve) => {
     const { port1, port2 } = new MessageChannel();
@@ -179,15 +180,14 @@ export function tick(id) {
     (animation) => !older.has(animation) && willEnd(animation) && !isCosmetic(animation),
   );
   watch.stirred ||= begun.some((animation) => !(animation instanceof CSSTransition));
-  return { mutated, reframed, timers: pendingTimers(since), animations: begun.length };
+  return { mutated, reframed, timers: RUNS_CALLBACKS ? pendingTimers(since) : 0, animations: begun.length };
 }
 
 /** Whether anything appeared that only a listener could make a control. @param {number} id */
 export function gainedElements(id) {
-  const before = watches.get(id)?.before;
-  const count = (/** @type {Scan} */ { shapes }) => shapes.filter(({ tag }) => tag).length;
-  const isNew = (/** @type {Line['shape']} */ { node }) => changedAt(node) >= (watches.get(id)?.began ?? 0);
-  return !before || count(current()) > count(before) || current().hosts.some(isNew);
+  const watch = watches.get(id);
+  if (!watch?.before || current().elements > watch.before.elements) return true;
+  return current().hosts.some(({ node }) => changedAt(node) >= watch.began);
 }
 
 /** @param {{ id: number, most: number }} query */

@@ -209,8 +209,11 @@ pub async fn find_listeners(world: &World) -> Result<()> {
         event: String,
         backend_node_id: Option<i64>,
     }
-    // Outside any group, so that the browser does not make a handle for each listener's function.
-    let document = world.invoke("document", Vec::new(), json!({})).await?.object_id;
+    // The handle is from the page's own world: with one from ours, Chromium 156 crashes at its next garbage collection
+    // if the page has `onclick` attributes. It is in no group, so that no handle is made for each listener's function.
+    let document = json!({ "backendNodeId": world.root });
+    let Ok(Resolved { object }) = world.session.call("DOM.resolveNode", document).await else { return Ok(()) };
+    let document = object.object_id;
     let everywhere = json!({ "objectId": document, "depth": -1, "pierce": true });
     let all = world.session.call::<Listeners>("DOMDebugger.getEventListeners", everywhere);
     world.session.send("Runtime.releaseObject", json!({ "objectId": document }));

@@ -27,6 +27,8 @@ pub struct World {
     /// Tells this document from every other that the frame has held.
     pub document: Arc<str>,
     pub context: i64,
+    /// The backend id of the document's node.
+    pub root: i64,
     /// Unlike a context id, an object id means nothing in another process, so a call cannot reach the wrong document.
     api: String,
     /// The backend ids of the nodes whose listeners the script has been told about.
@@ -90,9 +92,11 @@ impl World {
         let context = session.call::<Opened>("Page.createIsolatedWorld", world).await?.execution_context_id;
         let script = json!({ "expression": *link::WORLD, "contextId": context, "silent": true });
         let api = ours(session.call("Runtime.evaluate", script).await?)?.object_id.unwrap_or_default();
-        let mut world =
-            Self { session, frame: frame.to_owned(), document: "".into(), context, api, listening: Mutex::default() };
-        world.document = world.call("documentId", json!({})).await?;
+        let (frame, listening) = (frame.to_owned(), Mutex::default());
+        let mut world = Self { session, frame, document: "".into(), context, root: 0, api, listening };
+        let document = world.call("documentId", json!({}));
+        world.root = world.describe_result("document", Vec::new()).await?.backend_node_id;
+        world.document = document.await?;
         Ok(world)
     }
 
@@ -122,13 +126,17 @@ impl World {
 
     /// What the browser knows about a node and the script does not.
     pub async fn describe(&self, node: NodeId) -> Result<Description> {
+        self.describe_result("element", vec![json!({ "value": node })]).await
+    }
+
+    async fn describe_result(&self, name: &str, arguments: Vec<Value>) -> Result<Description> {
         #[derive(Deserialize)]
         struct Described {
             node: Description,
         }
         let handles = Handles::new(&self.session);
         let options = json!({ "objectGroup": handles.group });
-        let object = self.invoke("element", vec![json!({ "value": node })], options).await?.object_id;
+        let object = self.invoke(name, arguments, options).await?.object_id;
         Ok(self.session.call::<Described>("DOM.describeNode", json!({ "objectId": object })).await?.node)
     }
 
