@@ -248,3 +248,80 @@ impl fmt::Display for Target {
 }
 
 serde_as_string!(Target);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> String {
+        let target: Target = text.parse().unwrap();
+        assert_eq!(target.to_string().parse::<Target>().unwrap(), target, "{text} does not round-trip");
+        target.to_string()
+    }
+
+    fn refusal(text: &str) -> String {
+        text.parse::<Target>().unwrap_err().to_string()
+    }
+
+    #[test]
+    fn each_form_reads_back_as_written() {
+        for text in ["e7", "textbox", r#"text "a \"b\"\n\u2028""#, "css=a > b", r#"row "7" >> button "Edit" >> nth=2"#]
+        {
+            assert_eq!(read(text), text);
+        }
+    }
+
+    #[test]
+    fn any_quotes_will_do() {
+        for text in ["Button 'Don't go'", "button “Don't go”", "button ‘Don't go’", r#"button"Don't go""#] {
+            assert_eq!(read(text), r#"button "Don't go""#);
+        }
+        assert_eq!(read(r#""More""#), r#"text "More""#);
+    }
+
+    #[test]
+    fn a_separator_inside_quotes_is_text() {
+        assert_eq!(read(r#"link "Next >>">>nth=1"#), r#"link "Next >>" >> nth=1"#);
+        assert_eq!("css=[title='a >> b'] >> link".parse::<Target>().unwrap().steps().len(), 2);
+    }
+
+    #[test]
+    fn a_line_copied_from_a_snapshot_is_a_target() {
+        assert_eq!(read(r#"  textbox "Name" e7 = "a >> b" required"#), "e7");
+        assert_eq!(read(r#"button e9 marked "close""#), "e9");
+        assert_eq!(read(r#"heading "Orders" h2"#), r#"heading "Orders""#);
+    }
+
+    #[test]
+    fn another_tools_syntax_is_spelled_in_ours() {
+        for (text, hint) in [
+            ("#save", "css=#save"),
+            ("button.primary", "css=button.primary"),
+            ("[ref=e7]", "the ref alone: e7"),
+            ("@e7", "the ref alone: e7"),
+            ("text=Sign in", r#"text "Sign in""#),
+            ("button Save", r#"button "Save""#),
+            ("Sign in", r#"text "Sign in""#),
+            ("//a", "XPath"),
+        ] {
+            assert!(refusal(text).contains(hint), "{text}: {}", refusal(text));
+        }
+    }
+
+    #[test]
+    fn a_malformed_target_names_its_fault() {
+        for (text, fault) in [
+            (r#"button "Save"#, "never closed"),
+            (r#"input "Name""#, "not a role"),
+            (r#"button "A" nth=2"#, "join steps with >>"),
+            ("link >> nth=0", "counts from 1"),
+            ("nth=1", "nothing to count"),
+            ("link >>", "empty"),
+            ("", "empty"),
+            ("css=", "no selector"),
+            (&"é".repeat(4001), "4000 characters"),
+        ] {
+            assert!(refusal(text).contains(fault), "{text}: {}", refusal(text));
+        }
+    }
+}

@@ -30,6 +30,7 @@ const SPOTS = [
 ];
 /** An element whose ancestor was restyled this recently, in milliseconds, may be in a script's animation. */
 const RESTYLED = 40;
+const TALLEST_CONTROL = 80;
 
 /** @type {WeakMap<Element, { place: string, at: number }>} */
 const places = new WeakMap();
@@ -48,7 +49,7 @@ export function approach({ id, need, offset, centre }) {
   if (need === 'focus' || need === 'sight') return answer;
   const label = visibleLabel(element);
   let reach = reachOf(element, offset, centre, method === 'type');
-  if (reach.obstacle && label && !offset && (method === 'toggle' || need !== 'fill')) {
+  if (reach.obstacle && label && !offset && (method !== 'type' || need !== 'fill')) {
     const byLabel = reachOf(label, null, centre, false);
     reach = {
       ...(byLabel.obstacle && reach.obstacle.kind === 'covered' ? reach : byLabel),
@@ -139,6 +140,7 @@ function reaches(hit, element) {
   const path = lineage(hit);
   if (path.includes(element) || path.some((at) => at instanceof HTMLLabelElement && at.control === element))
     return true;
+  if (isStandIn(element) && element.parentElement && path.includes(element.parentElement)) return true;
   // The text or icon of a control is often transparent to the pointer, and the control takes the click.
   const shape = current().shapeOf(element);
   return Boolean(
@@ -146,6 +148,14 @@ function reaches(hit, element) {
     !CONTROLS.has(shape.role) &&
     shape.closest(({ role }) => CONTROLS.has(role))?.holds(current().shapeOf(hit) ?? shape.scan.root),
   );
+}
+
+/** A native input that is kept out of sight inside the drawing of a control. @param {Element} element */
+function isStandIn(element) {
+  if (!element.matches('input:is([type=checkbox], [type=radio], [type=range]), select') || visibleLabel(element))
+    return false;
+  const { clip, clipPath } = getComputedStyle(element);
+  return (clip !== 'auto' || clipPath !== 'none') && (element.parentElement?.clientHeight ?? 0) < TALLEST_CONTROL;
 }
 
 /** A click on a card should not land on a button in it. @param {Element} hit @param {Element} element */

@@ -5,6 +5,7 @@ import { clueOf, contentOf, isClickable, nameOf } from './names.js';
 import { intersectsViewport } from './presence.js';
 import { CONTROLS, DIALOGS, FIELDS, roleOf } from './roles.js';
 import { Shape } from './scan.js';
+import { scrollStates } from './scroll.js';
 import { isSensitive, statesOf, valueOf } from './states.js';
 import { current } from './survey.js';
 import { shorten, textOf, tidy } from './text.js';
@@ -61,9 +62,10 @@ export function optionsOf(element) {
 /** Any shape by itself, with a ref, as a match or a candidate is shown. @param {Shape} shape */
 export function soleLine(shape) {
   if (CONTROLS.has(shape.role)) return controlLine(shape, shape.role, nameOf(shape));
-  const role = shape.role && shape.role !== 'paragraph' ? shape.role : isClickable(shape) ? 'clickable' : 'text';
+  const plain = () => (isClickable(shape) ? 'clickable' : scrollStates(shape.element, false) ? 'scrollable' : 'text');
+  const role = shape.role && shape.role !== 'paragraph' ? shape.role : plain();
   const isSmall = shape.end - shape.order < 200;
-  const content = () => (!isSmall ? '' : role === 'text' ? textOf(shape) : contentOf(shape));
+  const content = () => (!isSmall || role === 'scrollable' ? '' : role === 'text' ? textOf(shape) : contentOf(shape));
   const name = role === 'text' ? content() || nameOf(shape) : nameOf(shape) || content();
   return controlLine(shape, role, shorten(name, 100));
 }

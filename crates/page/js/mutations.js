@@ -7,8 +7,10 @@ export const RUNS_CALLBACKS = !matchMedia('(scripting: none)').matches;
 const PAUSE = 250;
 /** A node whose spell lasts longer is a clock, a ticker or an endless animation. */
 const RESTLESS = 600;
+/** Fewer changes than this are not yet a spell: the last action may have made them. */
+const RHYTHM = 5;
 
-/** Wall-clock times. @type {WeakMap<Node, { since: number, last: number }>} */
+/** Wall-clock times. @type {WeakMap<Node, { since: number, last: number, beats: number }>} */
 const spells = new WeakMap();
 /** @type {WeakMap<Node, number>} */
 const times = new WeakMap();
@@ -29,9 +31,11 @@ function note(records) {
   let youngest = 0;
   for (const { target, type, addedNodes, removedNodes } of records) {
     let spell = spells.get(target);
-    if (!spell || now - spell.last > PAUSE) spells.set(target, (spell = { since: now, last: now }));
+    if (!spell || now - spell.last > PAUSE) spells.set(target, (spell = { since: now, last: now, beats: 0 }));
+    spell.beats += Number(now - spell.last > 5);
     spell.last = now;
-    if (now - spell.since < RESTLESS) youngest = Math.max(youngest, spell.since);
+    if (spell.beats < RHYTHM) youngest = now;
+    else if (now - spell.since < RESTLESS) youngest = Math.max(youngest, spell.since);
     if (type !== 'childList') times.set(target, now);
     else if (mutationListeners.size > 0) for (const node of [...addedNodes, ...removedNodes]) times.set(node, now);
   }

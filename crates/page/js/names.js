@@ -78,7 +78,11 @@ function nativeName(shape) {
 function inside(shape, named) {
   let text = '';
   for (const kid of shape.kids) {
-    if (kid === named || (kid.muted && !shape.muted) || (NESTED.has(kid.role) && CONTROLS.has(named.role))) {
+    if (
+      kid === named ||
+      (kid.muted && kid.tag && kid.element.getAttribute('aria-hidden') === 'true') ||
+      (NESTED.has(kid.role) && CONTROLS.has(named.role))
+    ) {
       text += kid === named ? ' ' : '';
     } else {
       const apart = kid.tag && shape.kids.length > 1 && (kid.label || kid.tag === 'svg' || flowOf(kid) !== INLINE);

@@ -27,6 +27,13 @@ const MOST_CELLS = 60;
 /** Longer text goes on in another line, so that a budget can cut between them. */
 const LONGEST_RUN = 600;
 
+/** @param {Line} line */
+const isAnnouncement = ({ role }) => role === 'alert' || role === 'status' || GAUGES.has(role);
+
+/** Whether a line only says the name of another. @param {Line | undefined} line @param {Line} named */
+const isCaption = (line, named) =>
+  line?.name === named.name && (line.role === 'text' || (line.shape.tag === 'label' && line.role === 'clickable'));
+
 /** A line and all that it holds, side by side. @param {Line} line @returns {Line[]} */
 const spread = (line) => [{ ...line, inline: [], below: [] }, ...line.inline, ...line.below.flatMap(spread)];
 
@@ -82,8 +89,7 @@ export class Outliner {
 
   /** @param {Line} line */
   add(line) {
-    const before = this.lines.at(-1);
-    if (before?.role === 'text' && line.handle && before.name === line.name) this.lines.pop();
+    if (line.handle && isCaption(this.lines.at(-1), line)) this.lines.pop();
     this.spent += line.role.length + line.name.length + 4;
     this.lines.push(line);
   }
@@ -150,7 +156,7 @@ export class Outliner {
     line.states.push(...(clickable ? ['clickable'] : []), ...(scrolling ?? []));
     if (role === 'row' && this.#fillRow(line)) return [line];
     line.below = this.below(shape);
-    if (line.below[0]?.role === 'text' && line.below[0].name === line.name) line.below.shift();
+    if (isCaption(line.below[0], line)) line.below.shift();
     return MESSAGES.has(role) ? this.#condense(line) : line.below.length > 0 || line.name || busy ? [line] : [];
   }
 
@@ -175,11 +181,11 @@ export class Outliner {
   #clickable(shape) {
     const below = this.below(shape);
     const content = contentOf(shape);
-    const isWrapper = below.length === 1 && below[0].handle;
+    const isWrapper = below.length === 1 && (below[0].handle || isAnnouncement(below[0]));
     if (isWrapper) return below;
     const isLeaf =
       content.length <= LONGEST_NAME &&
-      !below.some((line) => line.handle || line.below.length > 0 || line.inline.length > 0);
+      !below.some((line) => line.handle || isAnnouncement(line) || line.below.length > 0 || line.inline.length > 0);
     const line = controlLine(
       shape,
       'clickable',

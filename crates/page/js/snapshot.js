@@ -100,7 +100,7 @@ export function snapshot({ within, budget, role, after }) {
   if (position && after === null) lines.unshift(remark(scan.root, `page ${position.join(' ')}`));
   const focused = focusedElement();
   const mark = (/** @type {Line} */ line) => {
-    if (line.shape.node === focused && line.role !== 'iframe') line.states.push('focused');
+    if (line.shape.node === focused && CONTROLS.has(line.role)) line.states.push('focused');
     [...line.inline, ...line.below].forEach(mark);
   };
   lines.forEach(mark);

@@ -18,9 +18,11 @@ const BLANK = /[\s\0\ue000-\uf8ff]+/g;
 const TIDY = /^[!-~]+(?: [!-~]+)*$/;
 const INVISIBLE = /[\u200b\u00ad\ufeff]/g;
 
+/** Half a surrogate pair is mended as it is on the way out, so that the name shown works as a target. @param {string} text */
+const evened = (text) => text.toWellFormed().replace(INVISIBLE, '').replace(BLANK, ' ');
+
 /** @param {string} text */
-export const tidy = (text) =>
-  text.length < 200 && TIDY.test(text) ? text : text.replace(INVISIBLE, '').replace(BLANK, ' ').trim();
+export const tidy = (text) => (text.length < 200 && TIDY.test(text) ? text : evened(text).trim());
 
 /** @param {string} text @param {number} most */
 export const shorten = (text, most) =>
@@ -72,13 +74,11 @@ export const isWhole = (text, at, length) =>
  */
 export function* occurrences(scope, wanted) {
   const texts = scope.all().filter(({ text }) => text);
-  const pieces = texts.map(({ text }) => text.replace(INVISIBLE, '').replace(BLANK, ' '));
+  const pieces = texts.map(({ text }) => evened(text));
   const page = pieces.join('\0');
-  const escaped = [...wanted].map((c) => (c === ' ' ? '[ \\0]+' : c.replace(/[\\^$.*+?()[\]{}|/]/, '\\$&')));
-  const pattern = escaped.reduce(
-    (all, c, i) => all + (i && wanted[i - 1] !== ' ' && c[0] !== '[' ? '\\0?' : '') + c,
-    '',
-  );
+  const source = (/** @type {string} */ word) =>
+    [...word].map((c) => c.replace(/[\\^$.*+?()[\]{}|/]/, '\\$&')).join('\\0?');
+  const pattern = wanted.split(' ').map(source).join('[ \\0]+');
   const lower = wanted.toLowerCase();
   let [first, start] = [0, 0];
   for (const { 0: found, index } of page.matchAll(new RegExp(pattern, 'giu'))) {

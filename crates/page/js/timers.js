@@ -4,7 +4,7 @@
 
 const SHORT = 500;
 /** A timeout that a timeout set is followed this far. A longer chain is a loop. */
-const DEEPEST = 2;
+const DEEPEST = 3;
 /** A callback that sets itself again this often, each time within `AGAIN` ms of running, is a poller. */
 const POLLING = 3;
 const AGAIN = 1000;
@@ -49,7 +49,7 @@ window.setTimeout = new Proxy(window.setTimeout, {
     };
     /** @type {unknown} */
     const id = apply(setTimeout, self, [run, wait, ...rest]);
-    if (level <= DEEPEST + 1 && habit.streak < POLLING) pending.set(id, set);
+    if (level <= DEEPEST && habit.streak < POLLING) pending.set(id, set);
     return id;
   },
 });

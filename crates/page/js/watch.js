@@ -19,6 +19,7 @@ const LONGEST_ANIMATION = 1500;
 /** Looking for short-lived text takes at most a share of the page's time: one part in this many. */
 const SAMPLING_SHARE = 6;
 const MOST_SEEN = 200;
+const COSMETIC = /color|shadow|background|outline|filter|fill|stroke|decoration/;
 
 /** @type {Map<number, Watch>} */
 const watches = new Map();
@@ -30,6 +31,8 @@ class Watch {
   mutated = false;
   stirred = false;
   reframed = false;
+  /** The action is a fill, which opens and shuts a list of options by itself. */
+  filled = false;
   /** What samples have shown, by the node that showed it. @type {Map<Node, Change>} */
   seen = new Map();
   #sampling = 0;
@@ -95,12 +98,13 @@ class Watch {
     );
   }
 
-  /** When a line's own nodes last changed, or else the nearest node around them. @param {Line} line */
+  /** When a line's own nodes last changed, or else the nearest node around them. @param {Line} line @returns {number} */
   timeOf({ shape, last, below }) {
     const own = below.length > 0 ? [shape] : shape.scan.shapes.slice(shape.order, (last ?? shape).end);
     let time = own.reduce((latest, { node }) => Math.max(latest, changedAt(node)), 0);
     for (let at = shape.parent; at && time < this.began; at = at.parent) time = changedAt(at.node);
-    return Math.max(time, this.began);
+    // A container is listed before what it holds.
+    return Math.min(Math.max(time, this.began), ...below.slice(0, 1).map((first) => this.timeOf(first)));
   }
 
   stop() {
@@ -141,10 +145,12 @@ export const willEnd = ({ playState, effect, timeline }) =>
   timeline instanceof DocumentTimeline &&
   Number(effect?.getComputedTiming().endTime) <= LONGEST_ANIMATION;
 
-/** A change of colour or shadow, as on hover, shows and hides nothing. @param {Animation} animation */
-export const isCosmetic = (animation) =>
-  animation instanceof CSSTransition &&
-  /color|shadow|background|outline|filter|fill|stroke|decoration/.test(animation.transitionProperty);
+/** A change of colour or shadow, or a ripple, shows and hides nothing. @param {Animation} animation */
+export function isCosmetic(animation) {
+  if (animation instanceof CSSTransition && COSMETIC.test(animation.transitionProperty)) return true;
+  const target = animation.effect instanceof KeyframeEffect && animation.effect.target;
+  return Boolean(target && !target.textContent && getComputedStyle(target).pointerEvents === 'none');
+}
 
 /** False if the page is not being drawn. @returns {Promise<boolean> | boolean} */
 export const nextFrame = () =>
@@ -200,7 +206,8 @@ export function changes({ id, most }) {
   for (const change of changes) change.at = watch?.timeOf(change.line) ?? Date.now();
   for (const [owner, change] of watch?.seen ?? []) {
     const words = wording(change.line);
-    if (!owners.has(owner) && !wordings.has(words)) changes.push(change);
+    const isOurs = watch?.filled && /^(?:listbox|option)$/.test(change.line.role);
+    if (!isOurs && !owners.has(owner) && !wordings.has(words)) changes.push(change);
     wordings.add(words);
   }
   return { ...report(changes, most, unread), stirred: changes.length > 0 || (watch?.stirred ?? true) };
@@ -215,6 +222,6 @@ export function aimAt(element) {
 export function takeAsGiven(element, held) {
   for (const watch of watches.values()) {
     Object.assign(watch.before?.shapeOf(element) ?? {}, held);
-    watch.stirred = true;
+    watch.stirred = watch.filled = true;
   }
 }

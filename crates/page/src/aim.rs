@@ -6,18 +6,17 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
-use tapline_cdp::Ignored;
-use tapline_model::text::{inline, quote};
-use tapline_model::{Click, Code, Element, Error, Field, Point, Press, Result, Scroll, Target, Touched};
+use tapline_model::{Click, Code, Element, Error, Field, Point, Press, Result, Scroll, Target};
 use tokio::time::Instant;
 
 use crate::fill::Method;
 use crate::keys::Chord;
 use crate::line::Line;
+use crate::obstacle::Obstacle;
 use crate::resolve::{Found, care_for};
 use crate::survey::View;
 use crate::world::{FRAME, NodeId, World};
-use crate::{Page, despite_navigation, input};
+use crate::{Page, despite_navigation};
 
 /// How long something may keep moving before it is clicked where it is.
 const MOVING: Duration = Duration::from_secs(1);
@@ -34,12 +33,13 @@ pub enum Gesture<'a> {
 /// A gesture whose target is ready for it.
 pub struct Aimed<'a> {
     pub(crate) page: &'a Page,
-    gesture: Gesture<'a>,
+    pub(crate) gesture: Gesture<'a>,
     pub(crate) spot: Spot,
 }
 
 /// Where a gesture lands.
 pub(crate) struct Spot {
+    pub view: View,
     pub world: Arc<World>,
     pub node: Option<NodeId>,
     pub element: Option<Element>,
@@ -78,30 +78,6 @@ struct Reach {
     moving: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-enum Obstacle {
-    Gone,
-    Hidden { by: String },
-    Disabled,
-    ReadOnly,
-    Inert,
-    Outside,
-    NoPointer,
-    NativeOption,
-    Unfocusable,
-    Unfillable,
-    File,
-    Covered { by: String, line: Option<Box<Line>> },
-}
-
-#[derive(Deserialize)]
-struct Scrolled {
-    note: String,
-    /// Nothing here scrolls natively, so the page may be listening for the wheel instead.
-    wheel: Option<(Point, Point)>,
-}
-
 impl Page {
     /// Resolves the target, waits up to `patience` until it can be acted on, scrolls to it and hit-tests it.
     pub async fn aim<'a>(&'a self, gesture: Gesture<'a>, patience: Duration) -> Result<Aimed<'a>> {
@@ -125,7 +101,7 @@ impl Page {
         Ok(aimed)
     }
 
-    pub(crate) async fn await_spot(
+    async fn await_spot(
         &self,
         target: Option<&Target>,
         need: Need,
@@ -194,8 +170,8 @@ impl Page {
             let element = self.show(world, &line).element;
             return match reach.obstacle {
                 None => {
-                    let (world, node) = (world.clone(), Some(line.id));
-                    Ok(Some(Spot { world, node, element: Some(element), point: reach.point, method }))
+                    let (view, world, node) = (view.clone(), world.clone(), Some(line.id));
+                    Ok(Some(Spot { view, world, node, element: Some(element), point: reach.point, method }))
                 }
                 Some(obstacle) if last || obstacle.is_lasting() => Err(self.refusal(obstructed_in, &element, obstacle)),
                 Some(_) => Ok(None),
@@ -230,44 +206,8 @@ impl Page {
             Some(found) => Some(self.line_of(view, found, false).await?.element),
             None => None,
         };
-        Ok(Spot { world: view.main().clone(), node: None, element, point: point.unwrap_or_default(), method: None })
-    }
-
-    fn refusal(&self, world: &World, element: &Element, obstacle: Obstacle) -> Error {
-        let refuse = |why: &str, hint: &str| Error::new(Code::NotActionable, format!("{element} {why}")).hint(hint);
-        match obstacle {
-            Obstacle::Gone => Error::new(Code::StaleRef, "the element left the page").next(
-                "see what is there now",
-                "snapshot",
-                json!({}),
-            ),
-            Obstacle::Hidden { by } => refuse(&format!("is hidden, by {}", inline(&by, 80)), "open what holds it"),
-            Obstacle::Disabled => refuse("is disabled", "do what enables it first, such as completing its form"),
-            Obstacle::ReadOnly => refuse("is read-only", "if it opens a picker, click it instead"),
-            Obstacle::Inert => refuse("is inert, or behind a modal", "close the modal first"),
-            Obstacle::Outside => refuse("cannot be scrolled into view", "open what holds it, or use the keyboard"),
-            Obstacle::NoPointer => refuse("takes no pointer events", "it may be disabled by its style"),
-            Obstacle::NativeOption => refuse("is in a native select", "fill the select with the option's label"),
-            Obstacle::Unfocusable => refuse("cannot take the focus", "click it, or press the key with no target"),
-            Obstacle::Unfillable => refuse("is not a control that takes a value", "name the field itself, or click it"),
-            Obstacle::File => refuse("is a file input", "it takes files, not text"),
-            Obstacle::Covered { by, line } => {
-                let mut message = format!("{element} is covered by {}", inline(&by, 80));
-                if let Some(line) = line {
-                    let Element { role, name, reference, .. } = self.show(world, &line).element;
-                    let name = if name.is_empty() { name } else { format!(" {}", quote(&name, 80)) };
-                    message += &format!(" ({role}{name}{})", reference.map(|it| format!(" {it}")).unwrap_or_default());
-                }
-                Error::new(Code::Covered, message)
-                    .hint("a user's click would land on that; dismiss it, or fix the layout")
-            }
-        }
-    }
-}
-
-impl Obstacle {
-    fn is_lasting(&self) -> bool {
-        matches!(self, Self::NativeOption | Self::Unfillable | Self::File)
+        let (world, point) = (view.main().clone(), point.unwrap_or_default());
+        Ok(Spot { view: view.clone(), world, node: None, element, point, method: None })
     }
 }
 
@@ -283,50 +223,5 @@ async fn focused(view: &View) -> Result<Option<Found>> {
             Some(held) => frame = held,
             None => return Ok(Some(Found { frame, node })),
         }
-    }
-}
-
-impl Aimed<'_> {
-    /// What the input will reach.
-    pub fn element(&self) -> Option<&Element> {
-        self.spot.element.as_ref()
-    }
-
-    pub async fn perform(self) -> Result<Touched> {
-        let (session, Spot { world, node, point, .. }) = (&self.page.session, &self.spot);
-        let mut touched = Touched::default();
-        match self.gesture {
-            Gesture::Click(click) => input::click(session, *point, click).await?,
-            Gesture::Hover(_) => input::hover(session, *point).await?,
-            Gesture::Press(press) => {
-                if let Some(node) = node {
-                    self.focus(*node, false).await?;
-                }
-                input::press(session, &Chord::parse(&press.key)?).await?;
-            }
-            Gesture::Scroll(scroll) => {
-                let query = json!({ "id": node, "direction": scroll.direction, "pixels": scroll.pixels });
-                let Scrolled { note, wheel } = world.call("scroll", query).await?;
-                if let Some((at, by)) = wheel {
-                    input::wheel(session, at, by).await?;
-                }
-                touched.note = Some(note);
-            }
-            Gesture::Fill(field) => touched = self.fill(field).await?,
-        }
-        Ok(Touched { element: self.spot.element, ..touched })
-    }
-
-    /// Focuses the element, and selects all that it holds if it is about to be `replaced`.
-    pub(crate) async fn focus(&self, node: NodeId, replaced: bool) -> Result<()> {
-        let world = &self.spot.world;
-        if world.call("focus", json!({ "id": node, "select": replaced })).await? {
-            if world.session.id() != self.page.session.id() {
-                // The browser must hear of the new focus before it routes keys to another process.
-                world.call::<Ignored>("documentId", json!({})).await?;
-            }
-            return Ok(());
-        }
-        Err(self.page.refusal(world, &self.spot.element.clone().unwrap_or_default(), Obstacle::Unfocusable))
     }
 }

@@ -95,3 +95,47 @@ impl<'a> Choice<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each word is a line: its depth, then `v` if in the viewport, `r` if a repeat, `f` if folded. A line costs 20.
+    fn kept(outline: &str, lines: usize, gaps: usize, in_order: bool) -> String {
+        let line = |word: &str| Line {
+            depth: word[..1].parse().unwrap(),
+            near: word.contains('v'),
+            repeat: word.contains('r'),
+            folded: usize::from(word.contains('f')),
+            ..Line::default()
+        };
+        let all: Vec<Line> = outline.split(' ').map(line).collect();
+        let pieces = fit(&all.iter().collect::<Vec<_>>(), |_| 20, 20 * lines + GAP * gaps, in_order);
+        let spell = |piece: &Piece| match piece {
+            Piece::Line(index) => index.to_string(),
+            Piece::Gap(gap) => format!("({})", gap.len()),
+        };
+        pieces.iter().map(spell).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn the_viewport_comes_first_with_its_ancestors() {
+        assert_eq!(kept("0 0 1 1 1v 1v 1 0", 3, 3, false), "(1) 1 (2) 4 5 (2)");
+    }
+
+    #[test]
+    fn what_follows_a_list_comes_before_its_repeats() {
+        assert_eq!(kept("0v 1v 1r 1r 1r 1r 0 0", 4, 2, false), "0 1 (4) 6 7");
+    }
+
+    #[test]
+    fn paging_keeps_to_the_order_and_stops_at_a_fold() {
+        assert_eq!(kept("0 0r 0r 0v", 2, 1, true), "0 1 (2)");
+        assert_eq!(kept("0 0f 0", 9, 9, true), "0 (2)");
+    }
+
+    #[test]
+    fn any_budget_shows_one_line() {
+        assert_eq!(kept("0 0 0", 0, 0, true), "0 (2)");
+    }
+}

@@ -97,24 +97,29 @@ impl Stage {
 
     /// Statements whose completion value is the script's result. Trying forms by running them could run one twice.
     async fn statements(&self, source: &str) -> Result<String> {
-        let expression = format!("({}\n)", source.trim_end_matches(';'));
-        if self.compiles(format!("async () => {expression}")).await? {
+        // Awaiting at once keeps a rejection from being logged as the page's own unhandled one.
+        let expression = format!("await ({}\n)", source.trim_end_matches(';'));
+        if self.syntax_error(format!("async () => {expression}")).await?.is_none() {
             return Ok(expression);
         }
         // Only a function may `return`. Outside one the compiler rejects `await` too, which the console's mode allows.
-        let plain = self.compiles(source.replace("for await", "for").replace("await", "void"));
+        let plain = source.replace("for await", "for").replace("await", "void");
+        let Some(thrown) = self.syntax_error(plain).await? else { return Ok(source.to_owned()) };
         let function = format!("(async () => {{ {source}\n}})()");
-        Ok(if !plain.await? && self.compiles(function.clone()).await? { function } else { source.to_owned() })
+        match self.syntax_error(function.clone()).await? {
+            None => Ok(format!("await {function}")),
+            Some(inside) => Err(failure(if source.contains("return") { inside } else { thrown }, source)),
+        }
     }
 
-    async fn compiles(&self, source: String) -> Result<bool> {
+    async fn syntax_error(&self, source: String) -> Result<Option<Thrown>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Compiled {
-            exception_details: Option<Ignored>,
+            exception_details: Option<Thrown>,
         }
         let script = json!({ "expression": source, "sourceURL": "", "persistScript": false });
-        Ok(self.session.call::<Compiled>("Runtime.compileScript", script).await?.exception_details.is_none())
+        Ok(self.session.call::<Compiled>("Runtime.compileScript", script).await?.exception_details)
     }
 
     async fn call(&self, method: &'static str, mut command: Value, source: &str) -> Result<Remote> {
@@ -172,4 +177,16 @@ fn failure(thrown: Thrown, source: &str) -> Error {
 fn ref_in(source: &str) -> Option<Ref> {
     let mut words = source.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '$'));
     words.find_map(|word| word.parse().ok().filter(|_| word.starts_with('e')))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ref_is_noticed_only_as_a_word_of_its_own() {
+        assert_eq!(ref_in("document.querySelector('[ref=e7]')"), Some(Ref(7)));
+        assert_eq!(ref_in("e12.click()"), Some(Ref(12)));
+        assert_eq!(ref_in("page2.size = 1e3 + $e4 + E5"), None);
+    }
 }

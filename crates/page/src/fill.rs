@@ -79,12 +79,12 @@ impl Aimed<'_> {
     }
 
     pub(crate) async fn fill(&self, field: &Field) -> Result<Touched> {
-        let (session, world) = (&self.page.session, &self.spot.world);
+        let world = &self.spot.world;
         match self.spot.method {
             Some(Method::Assign) => drop(self.ask::<Ignored>("assign", field).await?),
             Some(Method::Toggle) => {
                 if !self.read(field).await?.matches {
-                    input::click(session, self.spot.point, &Click::default()).await?;
+                    self.page.click(&self.spot, &Click::default()).await?;
                 }
             }
             Some(Method::Choose) => self.choose(field).await?,
@@ -125,7 +125,7 @@ impl Aimed<'_> {
         let (page, world) = (self.page, &self.spot.world);
         let opened = self.ask::<bool>("isShut", field).await?;
         if opened {
-            input::click(&page.session, self.spot.point, &Click::default()).await?;
+            page.click(&self.spot, &Click::default()).await?;
         }
         let start = Instant::now();
         loop {
@@ -134,7 +134,7 @@ impl Aimed<'_> {
             let Choice { id, misfit } = self.ask("choice", field).await?;
             if let (Some(node), Some(frame)) = (id, view.index_of(world)) {
                 if let Some(spot) = page.approach(&view, Found { frame, node }, Need::Click, None, last).await? {
-                    return input::click(&page.session, spot.point, &Click::default()).await;
+                    return page.click(&spot, &Click::default()).await.map(drop);
                 }
             } else if last || !matches!(misfit, Some(Misfit::Absent { .. })) {
                 if opened {

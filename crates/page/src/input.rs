@@ -16,7 +16,7 @@ pub async fn hover(session: &Session, at: Point) -> Result<()> {
     dispatch(session, vec![mouse("mouseMoved", at, json!({}))]).await
 }
 
-/// Clicks at `at`, with the button, count and modifiers of `click`.
+/// Presses and releases at `at`, with the button, count and modifiers of `click`.
 pub async fn click(session: &Session, at: Point, click: &Click) -> Result<()> {
     let (button, held) = match click.button {
         Button::Left => ("left", 1),
@@ -24,7 +24,7 @@ pub async fn click(session: &Session, at: Point, click: &Click) -> Result<()> {
         Button::Middle => ("middle", 4),
     };
     let modifiers = mask(&click.modifiers);
-    let mut events = vec![mouse("mouseMoved", at, json!({ "modifiers": modifiers }))];
+    let mut events = Vec::new();
     for count in 1..=1 + u8::from(click.double) {
         for (kind, buttons, force) in [("mousePressed", held, 0.5), ("mouseReleased", 0, 0.0)] {
             let event = json!({

@@ -203,3 +203,49 @@ impl From<Key> for Chord {
         Self { modifiers: Vec::new(), key }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> String {
+        let Chord { modifiers, key } = Chord::parse(text).unwrap();
+        format!("{} {} {} {} {:?}", mask(&modifiers), key.name, key.code, key.number, key.text)
+    }
+
+    #[test]
+    fn every_printable_ascii_character_has_a_key_that_is_no_control_key() {
+        for c in ' '..='~' {
+            let key = Key::typing(c);
+            assert!(!key.code.is_empty() && key.text == c.to_string(), "{c}");
+            assert!(NAMED.iter().all(|&(_, number, _)| number != key.number), "{c}");
+        }
+        assert!(Key::typing('?').shifted && !Key::typing('/').shifted);
+    }
+
+    #[test]
+    fn combinations_parse_as_people_write_them() {
+        assert_eq!(read("enter"), r#"0 Enter Enter 13 "\r""#);
+        assert_eq!(read("Ctrl+A"), r#"2 a KeyA 65 """#);
+        assert_eq!(read("Shift+1"), r#"8 ! Digit1 49 "!""#);
+        assert_eq!(read("Control++"), r#"2 + Equal 187 """#);
+        assert_eq!(read("cmd + shift + Left"), r#"12 ArrowLeft ArrowLeft 37 """#);
+        assert_eq!(read("Space"), read(" "));
+        assert_eq!(read("F12"), r#"0 F12 F12 123 """#);
+        assert_eq!(read("é"), r#"0 é  0 "é""#);
+    }
+
+    #[test]
+    fn what_is_no_key_is_refused() {
+        for text in ["", "hello", "Hyper+a", "Control+", "F25"] {
+            assert!(Chord::parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn menu_shortcuts_have_editing_commands() {
+        assert_eq!(Chord::parse("Meta+a").unwrap().mac_command(), Some("selectAll"));
+        assert_eq!(Chord::parse("Meta+Shift+z").unwrap().mac_command(), Some("redo"));
+        assert_eq!(Chord::parse("Control+a").unwrap().mac_command(), None);
+    }
+}

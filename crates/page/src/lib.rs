@@ -19,6 +19,8 @@ mod input;
 mod keys;
 mod line;
 mod link;
+mod obstacle;
+mod perform;
 mod refs;
 mod resolve;
 mod screenshot;

@@ -34,6 +34,7 @@ pub enum Care {
 }
 
 /// The visible frames that answered, parents first. The first is the main frame.
+#[derive(Clone)]
 pub struct View {
     pub frames: Vec<Frame>,
 }
