@@ -22,6 +22,8 @@ const GROUPS = setOf('document figure group list math');
 const MESSAGES = setOf('alert heading listitem log marquee note status timer tooltip');
 const MEDIA = setOf('audio canvas iframe video');
 const GAUGES = setOf('meter progressbar spinner');
+/** Characters of a line that are not its role or name. */
+const PUNCTUATION = 9;
 const MOST_INLINE = 8;
 const MOST_CELLS = 60;
 /** Longer text goes on in another line, so that a budget can cut between them. */
@@ -90,7 +92,7 @@ export class Outliner {
   /** @param {Line} line */
   add(line) {
     if (line.handle && isCaption(this.lines.at(-1), line)) this.lines.pop();
-    this.spent += line.role.length + line.name.length + 4;
+    this.spent += line.role.length + line.name.length + PUNCTUATION;
     this.lines.push(line);
   }
 

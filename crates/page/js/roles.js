@@ -1,6 +1,6 @@
 // An element's ARIA role, and the families of roles.
 
-import { setOf } from './tree.js';
+import { setOf, tagOf } from './tree.js';
 
 export const FIELDS = setOf('textbox searchbox combobox spinbutton slider');
 export const TOGGLES = setOf('checkbox radio switch menuitemcheckbox menuitemradio');
@@ -38,7 +38,7 @@ const SECTIONS =
 const SPINNER_CLASS = /(?:^|[^a-z])(?:spinner|loader|skeleton|(spin|loading))(?![a-z])/i;
 
 /** Empty for an element that has none. @param {Element} element @param {string} tag */
-export function roleOf(element, tag = element.localName) {
+export function roleOf(element, tag = tagOf(element)) {
   if (!element.hasAttributes()) return implicitRole(element, tag);
   for (const word of element.getAttribute('role')?.toLowerCase().split(/\s+/) ?? []) {
     if (KNOWN.has(word)) return word;

@@ -8,7 +8,7 @@ import { observe } from './mutations.js';
 import { CLIPPED, FADED, GONE, SHOWN, UNSEEN, presenceOf } from './presence.js';
 import { CONTROLS, roleOf } from './roles.js';
 import { isSensitive, statesOf, valueOf } from './states.js';
-import { labelsOf, lineage, parentOf, rootOf, setOf } from './tree.js';
+import { labelsOf, lineage, parentOf, rootOf, setOf, tagOf } from './tree.js';
 
 /** @import { State } from './states.js' */
 
@@ -111,7 +111,7 @@ export class Scan {
 
   /** @param {Element} element @param {Shape | null} parent @param {number} outer @param {number} depth */
   #element(element, parent, outer, depth) {
-    const tag = element.localName;
+    const tag = tagOf(element);
     let presence = presenceOf(element, tag, outer);
     if (presence >= UNSEEN && tag === 'input' && standsBehindLabel(element)) presence = outer >= UNSEEN ? GONE : SHOWN;
     if (presence === GONE || depth > DEEPEST) return null;

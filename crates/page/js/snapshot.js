@@ -19,8 +19,10 @@ import { focusedElement } from './tree.js';
 /** This many like siblings are a list, of which the first few show what the rest are like. */
 const LIST = 10;
 const SAMPLES = 3;
+/** So many siblings of any kinds, as in a long article, are also outlined only in part. */
+const CROWD = 300;
 /** More than any token takes, so that the budget and not this script decides where a list ends. */
-const CHARACTERS_FOR_A_TOKEN = 5;
+const CHARACTERS_FOR_A_TOKEN = 4.5;
 
 /** @type {Scan | undefined} */
 let snapshotted;
@@ -35,6 +37,13 @@ class Windowed extends Outliner {
 
   /** @param {Shape} shape */
   visitKids({ kids }) {
+    if (
+      kids.length > CROWD &&
+      kids.filter(({ tag }) => tag).length > CROWD &&
+      new Set(kids.slice(10, 40).map(({ tag }) => tag)).size > 2
+    ) {
+      return this.visitList(kids, (kid) => this.visit(kid));
+    }
     for (let at = 0; at < kids.length;) {
       let [end, size] = [at, 0];
       for (; kids[at].tag && end < kids.length; end++) {
@@ -74,7 +83,11 @@ class Windowed extends Outliner {
     const items = shapes.filter(({ tag }) => tag);
     if (items.length === 0) return;
     this.endRun();
-    this.add({ ...lineOf(items[0], items[0].role || 'item', ''), folded: items.length });
+    const [{ role }] = items;
+    this.add({
+      ...lineOf(items[0], role && items.every((item) => item.role === role) ? role : 'item', ''),
+      folded: items.length,
+    });
   }
 }
 

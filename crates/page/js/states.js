@@ -1,7 +1,7 @@
 // A control's value and states, in the words that snapshots use.
 
 import { CONTROLS, FIELDS, TOGGLES, isEditingHost } from './roles.js';
-import { lineage, setOf } from './tree.js';
+import { is, lineage, setOf } from './tree.js';
 
 /** Words of ours, or words of ours followed by page text that the Rust side quotes. @typedef {string | string[]} State */
 
@@ -97,4 +97,4 @@ export const isChecked = (element) =>
 
 /** @param {Element} element */
 export const isDisabled = (element) =>
-  lineage(element).some((at) => at.getAttribute('aria-disabled') === 'true' || at.matches(':disabled:not(fieldset)'));
+  lineage(element).some((at) => at.getAttribute('aria-disabled') === 'true' || is(at, ':disabled:not(fieldset)'));

@@ -3,7 +3,6 @@
 import { elementOf, idOf, nodeOf } from './ids.js';
 import { revision } from './mutations.js';
 import { Scan } from './scan.js';
-import { adoptRoots } from './tree.js';
 
 /** @import { Shape } from './scan.js' */
 /** The nodes to search inside, or null for the whole document. @typedef {number[] | null} Within */
@@ -72,11 +71,9 @@ export function nameFrame({ id, frame }) {
   if (node) frames.set(node, { id: frame, window: windowOf(node) });
 }
 
-/** The browser also lists the nodes of same-process frames, which have scripts of their own. @param {Node[]} nodes */
+/** Some are of other frames or of the browser's own widgets, so they are noted and not touched. @param {Node[]} nodes */
 export function adoptListeners(...nodes) {
-  const own = nodes.filter((node) => node instanceof Node && node.ownerDocument === document);
-  adoptRoots(...own);
-  for (const node of own) clickListeners.add(node);
+  for (const node of nodes) clickListeners.add(node);
 }
 
 /** The visible shapes of these nodes, none inside another. @param {Within} within */

@@ -3,16 +3,18 @@
 /** @type {WeakMap<Element, ShadowRoot>} */
 const closedRoots = new WeakMap();
 
+// A form's fields shadow its own properties, and a field may well be named `localName` or `matches`.
+/** @param {Element} element */
+export const tagOf = (element) => (typeof element.localName === 'string' ? element.localName : 'form');
+/** @param {Element} element @param {string} selector */
+export const is = (element, selector) => Element.prototype.matches.call(element, selector);
+
 /** @param {Element} element */
 export const rootOf = (element) => element.shadowRoot ?? closedRoots.get(element);
 
-/** Remembers the shadow roots that these nodes are, or are in. @param {Node[]} nodes */
-export function adoptRoots(...nodes) {
-  for (const node of nodes) {
-    for (let root = node.getRootNode(); root instanceof ShadowRoot; root = root.host.getRootNode()) {
-      if (root.mode === 'closed') closedRoots.set(root.host, root);
-    }
-  }
+/** @param {ShadowRoot[]} roots */
+export function adoptRoots(...roots) {
+  for (const root of roots) closedRoots.set(root.host, root);
 }
 
 /** @param {Node} node @returns {Element | null} */
@@ -91,7 +93,7 @@ export function descendants(top) {
 export function selectorOf(element) {
   const id = element.getAttribute('id');
   const classes = [...element.classList].slice(0, 2).map((name) => `.${CSS.escape(name)}`);
-  return element.localName + (id ? `#${CSS.escape(id)}` : classes.join(''));
+  return tagOf(element) + (id ? `#${CSS.escape(id)}` : classes.join(''));
 }
 
 /** A set from a list of words. @param {string} words */

@@ -4,7 +4,7 @@ import { compare, ownerOf, report, wording } from './diff.js';
 import { RUNS_CALLBACKS, changedAt, mutationListeners, revision, rootListeners } from './mutations.js';
 import { Scan } from './scan.js';
 import { current, expire } from './survey.js';
-import { holds, lineage } from './tree.js';
+import { holds, is, lineage } from './tree.js';
 
 /** @import { Change } from './diff.js' */
 /** @import { Line } from './lines.js' */
@@ -74,7 +74,7 @@ class Watch {
     on('pointerdown', ({ target }) => {
       const painted =
         'canvas, video, audio, embed, object, select, textarea, [contenteditable], input:not([type=button], [type=submit])';
-      this.stirred ||= lineage(/** @type {Element} */ (target)).some((at) => at.matches(painted));
+      this.stirred ||= lineage(/** @type {Element} */ (target)).some((at) => is(at, painted));
     });
   };
 

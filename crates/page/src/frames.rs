@@ -1,6 +1,6 @@
 //! What is known about a page's frames: which session reaches each, and the script contexts in it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -17,6 +17,8 @@ pub struct Frames {
     pub worlds: HashMap<String, Arc<World>>,
     /// Each frame's own context, where the page's scripts run.
     pub contexts: HashMap<(SessionId, String), i64>,
+    /// Frames that did not answer in time when they were last asked.
+    pub stuck: HashSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -81,6 +83,7 @@ impl Frames {
             "Page.frameNavigated" => {
                 let WithFrame { frame } = event.parse()?;
                 self.worlds.remove(&frame.id);
+                self.stuck.remove(&frame.id);
                 if frame.parent_id.is_none() && event.session == *tab {
                     self.main = Some(frame.id);
                 }
@@ -88,6 +91,7 @@ impl Frames {
             "Page.frameDetached" => {
                 let Detached { frame_id, reason } = event.parse()?;
                 self.worlds.remove(&frame_id);
+                self.stuck.remove(&frame_id);
                 self.contexts.remove(&(event.session.clone(), frame_id.clone()));
                 return (reason != "swap").then_some(frame_id);
             }

@@ -14,10 +14,12 @@ use tapline_model::{Code, Result};
 
 use crate::Page;
 use crate::frames::WithFrame;
-use crate::world::{Handles, NodeId, Resolved, World};
+use crate::world::{Described, Handles, NodeId, Resolved, World};
 
 /// A frame that takes longer is left out, so that a stuck advert does not stop the page around it.
-pub const FRAME_PATIENCE: Duration = Duration::from_secs(2);
+const FRAME_PATIENCE: Duration = Duration::from_secs(2);
+/// For a frame that did not answer last time.
+const SECOND_CHANCE: Duration = Duration::from_millis(100);
 const DEEPEST_FRAME: usize = 8;
 const DEEPEST_CLOSED_ROOT: usize = 12;
 /// Each costs a command. Those past the limit are taken up by the next survey.
@@ -131,14 +133,24 @@ impl Page {
             let (world, scanned) = self.scan(&id, inherited, care).await?;
             let children = scanned.frames.into_iter().filter(|_| path.len() < DEEPEST_FRAME).map(|element| {
                 let (world, path) = (world.clone(), [&path[..], &[element.order]].concat());
-                tokio::time::timeout(FRAME_PATIENCE, async move {
+                async move {
                     let id = frame_in(&world, &element).await?;
-                    self.survey_frame(id, Some((world, element.id)), path, care).await.ok()
-                })
+                    let patience = if self.frames.lock().stuck.contains(&id) { SECOND_CHANCE } else { FRAME_PATIENCE };
+                    // Each level waits a little less, so that a stuck frame does not take its parent with it.
+                    let patience = patience - patience / 10 * (path.len() as u32 - 1);
+                    let surveyed = self.survey_frame(id.clone(), Some((world, element.id)), path, care);
+                    let surveyed = tokio::time::timeout(patience, surveyed).await;
+                    let stuck = &mut self.frames.lock().stuck;
+                    match surveyed {
+                        Ok(_) => stuck.remove(&id),
+                        Err(_) => stuck.insert(id),
+                    };
+                    surveyed.ok()?.ok()
+                }
             });
             let children = join_all(children.collect::<Vec<_>>()).await;
             let mut frames = vec![Frame { world, owner, path }];
-            frames.extend(children.into_iter().flatten().flatten().flatten());
+            frames.extend(children.into_iter().flatten().flatten());
             Ok(frames)
         })
     }
@@ -193,7 +205,13 @@ async fn find_closed_roots(world: &World) -> Result<bool> {
     let options = json!({ "objectGroup": handles.group, "serializationOptions": serialization });
     let hosts = world.invoke("unprobed", Vec::new(), options).await?.deep_serialized_value;
     let root_of = |host: &Value| host["value"]["shadowRoot"]["value"]["backendNodeId"].as_i64();
-    let roots: Vec<i64> = hosts["value"].as_array().into_iter().flatten().filter_map(root_of).collect();
+    let describe =
+        |root| world.session.call::<Described>("DOM.describeNode", json!({ "backendNodeId": root, "depth": 0 }));
+    let roots = hosts["value"].as_array().into_iter().flatten().filter_map(root_of).map(describe);
+    // The browser's own widgets have roots too, and a script that reads one crashes the tab.
+    let roots = join_all(roots.collect::<Vec<_>>()).await.into_iter().flatten().map(|described| described.node);
+    let closed = roots.filter(|root| root.shadow_root_type.as_deref() == Some("closed"));
+    let roots: Vec<i64> = closed.map(|root| root.backend_node_id).collect();
     hand_over(world, "adoptRoots", &roots, &handles).await?;
     Ok(!roots.is_empty())
 }

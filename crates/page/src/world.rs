@@ -72,6 +72,12 @@ pub struct Resolved {
 pub struct Description {
     pub backend_node_id: i64,
     pub frame_id: Option<String>,
+    pub shadow_root_type: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Described {
+    pub node: Description,
 }
 
 /// Handles to a page's objects, which keep them alive until this is dropped.
@@ -130,10 +136,6 @@ impl World {
     }
 
     async fn describe_result(&self, name: &str, arguments: Vec<Value>) -> Result<Description> {
-        #[derive(Deserialize)]
-        struct Described {
-            node: Description,
-        }
         let handles = Handles::new(&self.session);
         let options = json!({ "objectGroup": handles.group });
         let object = self.invoke(name, arguments, options).await?.object_id;
