@@ -19,6 +19,8 @@ pub struct Frames {
     pub contexts: HashMap<(SessionId, String), i64>,
     /// Frames that did not answer in time when they were last asked.
     pub stuck: HashSet<String>,
+    /// The tab has been told to act as if it had the focus.
+    pub focused: bool,
 }
 
 #[derive(Deserialize)]

@@ -57,8 +57,6 @@ impl Page {
     /// `session` is the tab's own. `refs` holds the last ref number used in the namespace.
     pub fn new(session: Session, refs: Arc<AtomicU64>) -> Self {
         track_timers(&session);
-        // A background tab otherwise gets no animation frames, and no focus events.
-        session.send("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
         Self { session, frames: Mutex::default(), refs: Mutex::new(refs::Refs::new(refs)) }
     }
 

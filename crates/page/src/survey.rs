@@ -105,7 +105,14 @@ impl View {
 impl Page {
     pub(crate) async fn survey(&self, care: Care) -> Result<View> {
         let frame = self.main_frame().await?;
-        Ok(View { frames: self.survey_frame(frame, None, Vec::new(), care).await? })
+        let frames = self.survey_frame(frame, None, Vec::new(), care).await?;
+        // A background tab otherwise gets no animation frames and no focus events. This waits until the page has
+        // answered, because Chromium 156 crashes a tab that changes process with the command still unanswered.
+        if !self.frames.lock().focused {
+            self.session.call::<Ignored>("Emulation.setFocusEmulationEnabled", json!({ "enabled": true })).await?;
+            self.frames.lock().focused = true;
+        }
+        Ok(View { frames })
     }
 
     async fn main_frame(&self) -> Result<String> {
