@@ -86,7 +86,7 @@ function boxesOf(element) {
   if (own.length > 0) return own;
   const range = document.createRange();
   return (current().shapeOf(element)?.all().slice(1, 30) ?? []).flatMap(({ node }) => {
-    range.selectNode(node);
+    range.selectNodeContents(node);
     return [...range.getClientRects()].filter(isDrawn);
   });
 }

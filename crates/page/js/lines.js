@@ -109,6 +109,8 @@ function isNear({ shape, last }) {
     if (box.width > 0 || box.height > 0 || !shape.parent) return intersectsViewport(box);
     return intersectsViewport(shape.parent.element.getBoundingClientRect());
   }
+  // The page may have replaced the text since the scan.
+  if (!shape.node.isConnected) return intersectsViewport(shape.element.getBoundingClientRect());
   const range = document.createRange();
   range.selectNodeContents(shape.node);
   if (last?.node.parentNode === shape.node.parentNode) range.setEndAfter(last.node);
