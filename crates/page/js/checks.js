@@ -44,7 +44,8 @@ export function checkText({ within, text }) {
 /** @param {{ id: number, state: string, value: string | null }} query */
 export function checkElement({ id, state, value }) {
   const element = elementOf(id);
-  if (!element) return { holds: state === 'gone', remarks: [] };
+  // It went since it was matched, but a new rendering may have taken its place: the next check will tell.
+  if (!element) return { holds: false, remarks: [] };
   const shape = current().shapeOf(element);
   const control = controlFor(element);
   const field = /** @type {HTMLInputElement} */ (control);
