@@ -128,6 +128,8 @@ pub struct Script {
     /// The element that the script receives, as a function's argument and as `el`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
 }
 
 /// An action on the timeline. Its effects are the events after it, up to `until`.

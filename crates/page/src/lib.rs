@@ -51,13 +51,14 @@ pub struct Page {
     session: Session,
     frames: Mutex<frames::Frames>,
     refs: Mutex<refs::Refs>,
+    suspended: Mutex<Option<watch::Suspended>>,
 }
 
 impl Page {
     /// `session` is the tab's own. `refs` holds the last ref number used in the namespace.
     pub fn new(session: Session, refs: Arc<AtomicU64>) -> Self {
         track_timers(&session);
-        Self { session, frames: Mutex::default(), refs: Mutex::new(refs::Refs::new(refs)) }
+        Self { session, frames: Mutex::default(), refs: Mutex::new(refs::Refs::new(refs)), suspended: Mutex::default() }
     }
 
     /// Takes in an out-of-process frame. Its place in the page is read from the element that owns it.

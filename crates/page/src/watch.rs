@@ -30,6 +30,13 @@ pub struct Watch<'a> {
     worlds: Vec<Arc<World>>,
 }
 
+/// A watch that outlasts its call.
+pub(crate) struct Suspended {
+    id: u64,
+    document: Arc<str>,
+    worlds: Vec<Arc<World>>,
+}
+
 /// What the page did since the last tick, and what it has set going since the watch began.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 pub struct Activity {
@@ -78,6 +85,7 @@ impl Page {
     /// Starts watching. Call it between aiming and performing, or before a script or a navigation.
     pub async fn watch(&self) -> Result<Watch<'_>> {
         static LAST: AtomicU64 = AtomicU64::new(0);
+        drop(self.resume_watch());
         despite_navigation(|| async {
             let view = self.survey(Care::Recent).await?;
             let id = LAST.fetch_add(1, Ordering::Relaxed);
@@ -87,6 +95,12 @@ impl Page {
             Ok(watch)
         })
         .await
+    }
+
+    /// The watch that was [suspended](Watch::suspend), if there is one.
+    pub fn resume_watch(&self) -> Option<Watch<'_>> {
+        let Suspended { id, document, worlds } = self.suspended.lock().take()?;
+        Some(Watch { page: self, id, document, worlds })
     }
 
     pub(crate) fn change(&self, world: &World, difference: &Difference) -> PageChange {
@@ -137,6 +151,12 @@ impl Watch<'_> {
         }
         let late = json!({ "id": self.id, "late": true, "activityOnly": replaced });
         view.ask::<Ignored>("watch", |_| Some(late.clone())).await.map(drop)
+    }
+
+    /// Keeps watching while a dialog blocks the page, which could not be asked to start again before it goes on.
+    pub fn suspend(mut self) {
+        let worlds = std::mem::take(&mut self.worlds);
+        *self.page.suspended.lock() = Some(Suspended { id: self.id, document: self.document.clone(), worlds });
     }
 
     /// What differs since the watch began. Empty if the tab's document was replaced.

@@ -1,0 +1,164 @@
+//! Getting a browser for a client's settings. Namespaces that ask for the same launch share one process.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tapline_browser::{Browser, Endpoint, Launch, find_executable};
+use tapline_model::{Code, Error, Result};
+
+use crate::scratch::Scratch;
+use crate::{BrowserSettings, Home, Identity};
+
+/// The variables that change what a browser does. Clients that differ in others can share one.
+const TELLING: [&str; 8] =
+    ["DISPLAY", "WAYLAND_DISPLAY", "TZ", "LANG", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
+
+type Key = (Launch, Option<String>);
+
+pub(crate) struct Browsers {
+    home: Home,
+    launched: Mutex<HashMap<Key, Weak<Running>>>,
+    launching: tokio::sync::Mutex<()>,
+}
+
+pub(crate) struct Running {
+    pub browser: Arc<Browser>,
+    /// The temporary profile.
+    scratch: Option<Scratch>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct BrowserStatus {
+    pub running: bool,
+    pub attached: bool,
+    /// Its name and version when running; otherwise the program or endpoint that will be used.
+    pub name: String,
+    pub headless: bool,
+    /// Headless only because there is no display.
+    pub no_display: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub process_id: Option<u32>,
+}
+
+impl std::fmt::Display for BrowserStatus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let state = match (self.running, self.attached) {
+            (true, true) => "attached",
+            (true, false) => "running",
+            (false, true) => "attaches on first use",
+            (false, false) => "starts on first use",
+        };
+        write!(f, "{}, {state}", self.name)?;
+        self.profile.iter().try_for_each(|profile| write!(f, ", profile {profile}"))?;
+        f.write_str(if self.headless { ", headless" } else { "" })?;
+        f.write_str(if self.no_display { " because there is no display" } else { "" })
+    }
+}
+
+impl Identity {
+    /// The browser settings with nothing left to chance.
+    pub(crate) fn browser_settings(&self) -> BrowserSettings {
+        let asked = self.settings.browser.clone();
+        let ignore_certificate_errors = asked.ignore_certificate_errors.or(Some(false));
+        BrowserSettings { headless: asked.headless.or(Some(!self.has_display())), ignore_certificate_errors, ..asked }
+    }
+
+    fn launch(&self) -> Result<Launch> {
+        let settings = self.browser_settings();
+        let path =
+            self.variables.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, path)| path.as_str());
+        Ok(Launch {
+            executable: find_executable(settings.browser.as_deref(), path)?,
+            headless: settings.headless == Some(true),
+            flags: settings.browser_flag.unwrap_or_default(),
+            proxy: settings.browser_proxy,
+            ignore_certificate_errors: settings.ignore_certificate_errors == Some(true),
+            variables: self.variables.clone(),
+        })
+    }
+
+    /// What the first page operation would start or attach to. Starts nothing.
+    pub fn planned_browser(&self) -> Result<BrowserStatus> {
+        let settings = self.browser_settings();
+        let name = match (&settings.attach, &settings.port_file) {
+            (Some(url), _) => url.clone(),
+            (None, Some(file)) => file.display().to_string(),
+            (None, None) => self.launch()?.executable.display().to_string(),
+        };
+        let attached = settings.attaches();
+        let headless = !attached && settings.headless == Some(true);
+        let no_display = headless && self.settings.browser.headless.is_none();
+        Ok(BrowserStatus {
+            running: false,
+            attached,
+            name,
+            headless,
+            no_display,
+            profile: settings.profile,
+            process_id: None,
+        })
+    }
+}
+
+impl Browsers {
+    pub(crate) fn new(home: Home) -> Self {
+        Self { home, launched: Mutex::default(), launching: Default::default() }
+    }
+
+    pub(crate) async fn get(&self, client: &Identity) -> Result<Arc<Running>> {
+        let settings = &client.settings.browser;
+        let endpoint = match (settings.attach.as_deref(), &settings.port_file) {
+            (Some("auto"), _) => Endpoint::Running,
+            (Some(url), _) => Endpoint::Url(url.to_owned()),
+            (None, Some(file)) => Endpoint::PortFile(file.clone()),
+            (None, None) => return self.launch(client.launch()?, settings.profile.clone()).await,
+        };
+        Ok(Arc::new(Running { browser: Browser::attach(&endpoint).await?, scratch: None }))
+    }
+
+    async fn launch(&self, launch: Launch, profile: Option<String>) -> Result<Arc<Running>> {
+        let mut key = (launch.clone(), profile);
+        key.0.variables.retain(|name, _| TELLING.iter().any(|telling| telling.eq_ignore_ascii_case(name)));
+        let _launching = self.launching.lock().await;
+        let known = self.launched.lock().get(&key).and_then(Weak::upgrade);
+        if let Some(running) = known.filter(|running| running.browser.is_alive()) {
+            return Ok(running);
+        }
+
+        let (folder, scratch) = match &key.1 {
+            Some(name) => (self.home.folder(format!("profiles/{}", check_profile_name(name)?))?, None),
+            None => Scratch::new().map(|scratch| (scratch.path().join("profile"), Some(scratch)))?,
+        };
+        let browser = Browser::launch(&launch, &folder, scratch.is_none()).await?;
+        let running = Arc::new(Running { browser, scratch });
+        self.launched.lock().insert(key, Arc::downgrade(&running));
+        Ok(running)
+    }
+
+    pub(crate) async fn close_all(&self) {
+        let launched = std::mem::take(&mut *self.launched.lock());
+        for running in launched.values().filter_map(Weak::upgrade) {
+            running.close().await;
+        }
+    }
+}
+
+impl Running {
+    pub(crate) async fn close(&self) {
+        self.browser.close().await;
+        self.scratch.iter().for_each(Scratch::remove);
+    }
+}
+
+fn check_profile_name(name: &str) -> Result<&str> {
+    let plain = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'));
+    plain.then_some(name).ok_or_else(|| {
+        Error::new(Code::InvalidSettings, format!("the profile {name:?} is not a name"))
+            .hint("use letters, digits, - and _; to work in your everyday profile, use --attach")
+    })
+}

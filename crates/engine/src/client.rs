@@ -1,0 +1,88 @@
+//! Who is calling: their folder, settings and variables, and the tab they are in.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use serde::{Deserialize, Serialize};
+use tapline_model::{Code, Error, Result};
+
+use crate::{Files, Settings};
+
+/// What a client says of itself when it connects.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Identity {
+    pub front: Front,
+    /// The git root, or else the working directory.
+    pub project: PathBuf,
+    pub working_directory: PathBuf,
+    pub user_home: Option<PathBuf>,
+    pub settings: Settings,
+    pub variables: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Front {
+    /// The user, at a terminal.
+    Cli,
+    /// An agent, which can call these tools directly.
+    Mcp { listed: Vec<String> },
+}
+
+pub struct Client {
+    identity: Identity,
+    /// Clients with the same number share a current tab. The CLI has 0.
+    pub(crate) seat: u64,
+}
+
+impl std::ops::Deref for Client {
+    type Target = Identity;
+
+    fn deref(&self) -> &Identity {
+        &self.identity
+    }
+}
+
+impl Client {
+    pub fn new(identity: Identity) -> Self {
+        static LAST_SEAT: AtomicU64 = AtomicU64::new(0);
+        let seat = if identity.is_user() { 0 } else { LAST_SEAT.fetch_add(1, Relaxed) + 1 };
+        Self { identity, seat }
+    }
+}
+
+impl Identity {
+    pub fn is_user(&self) -> bool {
+        matches!(self.front, Front::Cli)
+    }
+
+    /// A name separates agents within one project, and never reaches another project.
+    pub(crate) fn namespace_key(&self) -> String {
+        format!("{}\n{}", self.project.display(), self.settings.namespace.as_deref().unwrap_or_default())
+    }
+
+    pub fn files(&self) -> Files {
+        Files::of(self)
+    }
+
+    /// The value of `${name}`.
+    pub fn variable(&self, name: &str) -> Result<&str> {
+        if !self.is_user() && !self.settings.allow_env.iter().any(|allowed| allowed == name) {
+            let hint = format!("the user can list it with --allow-env {name}; for the text itself, write $${{{name}}}");
+            return Err(
+                Error::new(Code::Denied, format!("${{{name}}} is not a variable that agents may read")).hint(hint)
+            );
+        }
+        let value = self.variables.get(name).map(String::as_str);
+        value.ok_or_else(|| {
+            Error::invalid(format!("the variable {name} is not set"))
+                .hint(format!("for the text itself, write $${{{name}}}"))
+        })
+    }
+
+    pub(crate) fn has_display(&self) -> bool {
+        let set = |name| self.variables.get(name).is_some_and(|value| !value.is_empty());
+        cfg!(any(windows, target_os = "macos")) || set("DISPLAY") || set("WAYLAND_DISPLAY")
+    }
+}

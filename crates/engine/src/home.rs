@@ -1,0 +1,52 @@
+//! The folder that holds all of tapline's state. What is made in it is open to its user alone.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use tapline_model::{Code, Context, Result};
+
+const MOVE_IT: &str = "set TAPLINE_HOME to a folder that you can write to, or pass --no-daemon";
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// A folder in it, made if need be.
+    pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = self.0.join(name);
+        let mut builder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let made = builder.recursive(true).create(&path);
+        made.or_code(Code::Storage, format_args!("cannot make {}", path.display()))
+            .map_err(|error| error.hint(MOVE_IT))?;
+        Ok(path)
+    }
+
+    /// SQLite gives its side files the mode of the database, which it would otherwise make readable by all.
+    pub(crate) fn database(&self, name: &str) -> Result<PathBuf> {
+        let path = self.folder("store")?.join(name);
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let opened = options.append(true).create(true).open(&path);
+        opened
+            .or_code(Code::Storage, format_args!("cannot open {}", path.display()))
+            .map_err(|error| error.hint(MOVE_IT))?;
+        Ok(path)
+    }
+}
+
+/// A short stand-in for `text` in a file name. It is stored, so it never changes.
+pub fn fingerprint(text: &str) -> String {
+    Sha256::digest(text).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+}

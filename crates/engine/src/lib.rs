@@ -1,0 +1,122 @@
+//! Live state: namespaces and their browsers, what an action caused, waits, jobs and files.
+//!
+//! An [`Engine`] serves any number of [`Client`]s. It takes folder, settings and variables from the client of each
+//! call, never from its own process.
+
+mod artifacts;
+mod browsers;
+mod client;
+mod files;
+mod home;
+mod jobs;
+mod namespace;
+mod perform;
+mod reading;
+mod recorder;
+mod rulebook;
+mod scratch;
+mod settings;
+mod settle;
+mod tabs;
+mod wait;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub use artifacts::{Artifact, Artifacts};
+pub use browsers::BrowserStatus;
+pub use client::{Client, Front, Identity};
+pub use files::Files;
+pub use home::{Home, fingerprint};
+pub use jobs::{Job, JobState, JobStatus, Jobs, Progress};
+pub use namespace::Namespace;
+pub use perform::Performed;
+pub use reading::Observed;
+pub use settings::{BrowserSettings, Settings};
+pub use settle::Unsettled;
+pub use tapline_browser::{End, Load, Tab, TabInfo};
+use tapline_model::Result;
+pub use tapline_store::{COUNT_LIMIT, Cut, CutReason, Found, Query, now};
+use tapline_store::{State, Traffic};
+use tokio::sync::{Mutex, OnceCell};
+pub use wait::{Condition, Waited};
+
+use crate::scratch::Scratch;
+
+pub struct Engine {
+    home: Home,
+    /// Keeps nothing in the home folder's databases, and so can run beside a daemon.
+    private: bool,
+    /// Opened on first use, so that `status` can say what is wrong with them.
+    stores: OnceCell<Stores>,
+    namespaces: Mutex<HashMap<String, Arc<Namespace>>>,
+    browsers: Arc<browsers::Browsers>,
+}
+
+struct Stores {
+    state: Arc<State>,
+    traffic: Traffic,
+    scratch: Option<Scratch>,
+}
+
+impl Engine {
+    pub fn new(home: Home, private: bool) -> Arc<Self> {
+        let browsers = Arc::new(browsers::Browsers::new(home.clone()));
+        Arc::new(Self { home, private, stores: OnceCell::new(), namespaces: Mutex::default(), browsers })
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.private
+    }
+
+    /// The client's namespace, opened if need be.
+    pub async fn namespace(&self, client: &Client) -> Result<Arc<Namespace>> {
+        let stores = self.stores.get_or_try_init(async || self.open_stores()).await?;
+        let mut namespaces = self.namespaces.lock().await;
+        let key = client.namespace_key();
+        if let Some(namespace) = namespaces.get(&key) {
+            return Ok(namespace.clone());
+        }
+        let namespace = Arc::new(Namespace::open(client, self, stores).await?);
+        Ok(namespaces.entry(key).or_insert(namespace).clone())
+    }
+
+    fn open_stores(&self) -> Result<Stores> {
+        scratch::sweep();
+        let scratch = self.private.then(Scratch::new).transpose()?;
+        let home = scratch.as_ref().map_or_else(|| self.home.clone(), |scratch| Home::at(scratch.path()));
+        let state = Arc::new(State::open(&home.database("state.db")?)?);
+        Ok(Stores { state, traffic: Traffic::open(&home.database("traffic.db")?)?, scratch })
+    }
+
+    /// The client has disconnected.
+    pub async fn leave(&self, client: &Client) {
+        let namespace = self.namespaces.lock().await.get(&client.namespace_key()).cloned();
+        if let Some(namespace) = namespace {
+            namespace.leave(client).await;
+        }
+    }
+
+    /// Whether any job is running.
+    pub async fn is_busy(&self) -> bool {
+        self.namespaces.lock().await.values().any(|namespace| namespace.jobs.any_running())
+    }
+
+    /// Ends launched browsers, and writes what is still in memory.
+    pub async fn shut_down(&self) {
+        let namespaces = std::mem::take(&mut *self.namespaces.lock().await);
+        self.browsers.close_all().await;
+        for namespace in namespaces.values() {
+            namespace.close_browser().await;
+            namespace.save().await;
+        }
+        if let Some(stores) = self.stores.get() {
+            let _ = stores.traffic.flush().await;
+            stores.scratch.iter().for_each(Scratch::remove);
+        }
+    }
+}

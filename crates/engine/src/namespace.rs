@@ -1,0 +1,145 @@
+//! A namespace: one project's, or one agent's, timeline, rules, tabs, jobs and artifacts.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::{Mutex, RwLock};
+use tapline_browser::Owner;
+use tapline_model::{Category, Entry, Gap, JobId, Redactor, Result, RuleId, Seq, TabId, name_of};
+use tapline_rules::{Rule, RuleSet};
+use tapline_store::Retention;
+use tokio::sync::watch;
+
+use crate::browsers::Browsers;
+use crate::recorder::{Recorder, next};
+use crate::rulebook::Rulebook;
+use crate::tabs::{Lease, Seat};
+use crate::{Artifacts, Client, Engine, Job, Jobs, Progress, Stores};
+
+/// How many stored secrets are masked again after a restart.
+const SECRETS_RECALLED: usize = 2000;
+
+pub struct Namespace {
+    pub jobs: Jobs,
+    pub artifacts: Artifacts,
+    pub(crate) recorder: Arc<Recorder>,
+    pub(crate) browsers: Arc<Browsers>,
+    pub(crate) lease: Mutex<Option<Lease>>,
+    /// Held while the browser is being got or given up. Nothing that only reads waits for it.
+    pub(crate) leasing: tokio::sync::Mutex<()>,
+    pub(crate) seats: Mutex<HashMap<u64, Seat>>,
+    /// Where each tab's latest action is on the timeline.
+    pub(crate) last_actions: Mutex<HashMap<TabId, Seq>>,
+    /// The settings last applied, so that only a change in them overrides what an operation has set since.
+    applied: Mutex<(Retention, Vec<Category>)>,
+}
+
+impl Namespace {
+    pub(crate) async fn open(client: &Client, engine: &Engine, stores: &Stores) -> Result<Self> {
+        let (key, settings) = (client.namespace_key(), &client.settings);
+        let timeline = stores.traffic.timeline(&key, settings.retention()).await?;
+        let redactor = Redactor::new(stores.state.mask_key()?);
+        for secret in timeline.secrets(SECRETS_RECALLED).await? {
+            redactor.remember(&secret);
+        }
+        let recorder = Recorder {
+            timeline,
+            redactor,
+            rules: Rulebook::open(stores.state.clone(), key)?,
+            capture_off: RwLock::new(settings.capture_off.iter().copied().collect()),
+            confined: RwLock::default(),
+            notices: Mutex::default(),
+        };
+        Ok(Self {
+            jobs: Jobs::default(),
+            artifacts: Artifacts::of(client, &engine.home),
+            recorder: Arc::new(recorder),
+            browsers: engine.browsers.clone(),
+            lease: Mutex::default(),
+            leasing: Default::default(),
+            seats: Mutex::default(),
+            last_actions: Mutex::default(),
+            applied: Mutex::new((settings.retention(), settings.capture_off.clone())),
+        })
+    }
+
+    /// Takes up retention and capture settings that have changed since the namespace was opened.
+    pub async fn apply_settings(&self, client: &Client) -> Result<()> {
+        let asked = (client.settings.retention(), client.settings.capture_off.clone());
+        let (retention, capture_off) = std::mem::replace(&mut *self.applied.lock(), asked.clone());
+        if asked.1 != capture_off {
+            self.set_capture_off(asked.1.into_iter().collect());
+        }
+        if asked.0 != retention {
+            self.recorder.timeline.set_retention(asked.0).await?;
+        }
+        Ok(())
+    }
+
+    pub fn redactor(&self) -> &Redactor {
+        &self.recorder.redactor
+    }
+
+    /// Masks this text wherever it shows from now on.
+    pub fn remember_secret(&self, secret: &str) {
+        self.recorder.remember(secret);
+    }
+
+    pub fn capture_off(&self) -> BTreeSet<Category> {
+        self.recorder.capture_off.read().clone()
+    }
+
+    /// What is switched off leaves a gap on the timeline, so that its silence is not taken for calm.
+    pub fn set_capture_off(&self, off: BTreeSet<Category>) {
+        let before = std::mem::replace(&mut *self.recorder.capture_off.write(), off.clone());
+        let newly: Vec<String> = off.difference(&before).map(name_of).collect();
+        if !newly.is_empty() {
+            let gap = Gap { reason: format!("capture was switched off for {}", newly.join(", ")), dropped: None };
+            self.recorder.record(None, crate::now(), Entry::Gap(gap));
+        }
+    }
+
+    pub fn rules(&self) -> Arc<RuleSet> {
+        self.recorder.rules.set()
+    }
+
+    /// Once it returns, the rule is on disk and in force in every tab.
+    pub async fn add_rule(&self, rule: Rule) -> Result<Rule> {
+        rule.check()?;
+        let rule = self.recorder.rules.add(rule).await?;
+        self.intercept_again().await;
+        Ok(rule)
+    }
+
+    pub async fn delete_rules(&self, ids: Vec<RuleId>) -> Result<()> {
+        self.recorder.rules.delete(ids).await?;
+        self.intercept_again().await;
+        Ok(())
+    }
+
+    pub(crate) async fn intercept_again(&self) {
+        if let Some(tabs) = self.tabs() {
+            tabs.rules_changed().await;
+        }
+    }
+
+    /// Lets `work`, which began at `started`, go on as a job.
+    pub fn start_job<R: Send + Sync + 'static>(
+        &self,
+        tool: &str,
+        started: Instant,
+        progress: watch::Receiver<Progress>,
+        work: impl Future<Output = (R, bool)> + Send + 'static,
+    ) -> Arc<Job> {
+        self.jobs.add(JobId(next(&self.recorder.timeline.counters().jobs)), tool, started, progress, work)
+    }
+
+    /// Writes what is otherwise only counted in memory: hits, and ids given out with no event.
+    pub async fn save(&self) {
+        self.recorder.timeline.save_counters();
+        if let Err(error) = self.recorder.rules.save_hits().await {
+            tracing::error!("{error}");
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Doing one action and gathering what it caused.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tapline_browser::{Owner, Tab};
+use tapline_model::{
+    Action, ActionId, ActionRecord, Category, Code, Entry, Error, Event, Millis, Result, Seq, TabId, Touched,
+};
+use tapline_page::{Aimed, Changes, Gesture, Watch};
+use tokio::time::timeout;
+
+use crate::recorder::{Recorder, next};
+use crate::settle::settle;
+use crate::{Namespace, Observed, Unsettled};
+
+/// How long a target gets to appear and become actionable.
+const PATIENCE: Duration = Duration::from_secs(2);
+const SCRIPT_DEADLINE: Duration = Duration::from_secs(30);
+/// How long the reply waits for the last bodies, source maps and page changes.
+const GATHERING: Duration = Duration::from_secs(3);
+
+pub struct Performed {
+    pub record: ActionRecord,
+    pub observed: Observed,
+    /// From the first input until the tab settled.
+    pub took: Duration,
+    pub unsettled: Option<Unsettled>,
+    /// The tab shows another document than before.
+    pub new_document: bool,
+    /// Page changes past the limit. `None` when the page could not tell its changes.
+    pub more_changes: Option<usize>,
+    /// A script's result. `None` is `undefined`.
+    pub value: Option<Value>,
+}
+
+/// An action under way. Its record is completed however it ends, a cancelled call included.
+struct Underway<'a> {
+    recorder: Arc<Recorder>,
+    tab: &'a Tab,
+    action: &'a Action,
+    id: ActionId,
+    touched: Vec<Touched>,
+    error: Option<Error>,
+    /// Set at the first input, so that what happens while waiting for the target is not taken for an effect.
+    start: Option<(Seq, Millis, Instant)>,
+    until: Option<Seq>,
+    watch: Option<Watch<'a>>,
+    value: Option<Value>,
+}
+
+impl Namespace {
+    /// `settle_for` is the least time to watch; zero skips watching. An action that is refused before any input, or
+    /// that fails, is recorded too, and its error returned.
+    pub async fn perform(&self, tab: &Tab, action: &Action, settle_for: Option<Duration>) -> Result<Performed> {
+        let _turn = tab.turn.lock().await;
+        let documents = tab.state().documents;
+        let mut underway = Underway::new(&self.recorder, tab, action);
+        let outcome = underway.execute().await;
+        // An action that reached the page and opened a dialog, or closed the tab, did what it was asked.
+        let interrupted = underway.start.is_some() && tab.obstacle().is_some();
+        let unfilled = matches!(action, Action::Fill { fields } if underway.touched.len() < fields.len());
+        if let Err(error) = outcome.or_else(|error| if interrupted && !unfilled { Ok(()) } else { Err(error) }) {
+            underway.error = Some(error.clone());
+            return Err(error.within(underway.id));
+        }
+
+        let (seq, _, began) = underway.begin();
+        self.last_actions.lock().insert(tab.id(), seq);
+        let watching = settle_for != Some(Duration::ZERO);
+        let unsettled = match watching {
+            true => settle(tab, underway.watch.as_mut(), began, settle_for.unwrap_or_default()).await,
+            false => None,
+        };
+        let took = began.elapsed();
+        let changes = underway.gather(watching).await;
+        let (more_changes, stirred) =
+            changes.as_ref().map_or((None, true), |changes| (Some(changes.omitted), changes.stirred));
+        for (at, change) in changes.into_iter().flat_map(|changes| changes.list) {
+            self.recorder.record(Some(tab.id()), at, Entry::Change(change));
+        }
+        let until = self.head();
+        let value = underway.value.take();
+        underway.until = Some(until);
+        let record = underway.record();
+        drop(underway);
+
+        // With part of capture off, silence proves nothing.
+        let complete = watching && unsettled.is_none() && tab.obstacle().is_none() && !self.misses_effects();
+        let state = tab.state();
+        let observed = self.observe(tab.id(), &state.url, seq - 1, until).await?.with_findings(complete, stirred);
+        Ok(Performed {
+            record,
+            observed,
+            took,
+            unsettled,
+            new_document: state.documents != documents,
+            more_changes,
+            value,
+        })
+    }
+
+    fn misses_effects(&self) -> bool {
+        self.capture_off().iter().any(|category| !matches!(category, Category::Bodies | Category::Issues))
+    }
+}
+
+impl<'a> Underway<'a> {
+    fn new(recorder: &Arc<Recorder>, tab: &'a Tab, action: &'a Action) -> Self {
+        let id = ActionId(next(&recorder.timeline.counters().actions));
+        let (touched, error, start, until, watch, value) = Default::default();
+        Self { recorder: recorder.clone(), tab, action, id, touched, error, start, until, watch, value }
+    }
+
+    async fn execute(&mut self) -> Result<()> {
+        let tab = self.tab;
+        let gestures = match self.action {
+            Action::Click(click) => vec![Gesture::Click(click)],
+            Action::Hover { target } => vec![Gesture::Hover(target)],
+            Action::Scroll(scroll) => vec![Gesture::Scroll(scroll)],
+            Action::Press(press) => vec![Gesture::Press(press)],
+            Action::Fill { fields } => fields.iter().map(Gesture::Fill).collect(),
+            Action::Navigate(navigate) => {
+                self.begin();
+                tab.navigate(navigate).await?;
+                self.start_watching().await;
+                return Ok(());
+            }
+            Action::Dialog(answer) => {
+                // The page answers nothing until the dialog has gone. The watch that saw it open is still there.
+                self.watch = tab.page().resume_watch();
+                self.begin();
+                return tab.answer_dialog(answer).await;
+            }
+            Action::Evaluate(script) => {
+                self.watch = Some(tab.guard(tab.page().watch()).await?);
+                self.begin();
+                let deadline = script.timeout_ms.map_or(SCRIPT_DEADLINE, Duration::from_millis);
+                self.value = tab.guard(tab.page().evaluate(script, deadline)).await?.value;
+                return Ok(());
+            }
+        };
+        let total = gestures.len();
+        for (index, gesture) in gestures.into_iter().enumerate() {
+            let typed = if let Gesture::Fill(field) = &gesture { Some(field.value.as_str()) } else { None };
+            let input = async {
+                let aimed = tab.guard(tab.page().aim(gesture, PATIENCE)).await?;
+                self.input(aimed, typed).await
+            };
+            input.await.map_err(|error| match index {
+                0 if total == 1 => error,
+                0 => error.within(format_args!("field 1 of {total}")),
+                _ => error.within(format_args!("field {} of {total} (those before it were filled)", index + 1)),
+            })?;
+        }
+        Ok(())
+    }
+
+    async fn input(&mut self, aimed: Aimed<'a>, typed: Option<&str>) -> Result<()> {
+        let element = aimed.element().cloned();
+        if let Some(secret) = typed.filter(|_| element.as_ref().is_some_and(|element| element.sensitive)) {
+            self.recorder.remember(secret);
+        }
+        if self.watch.is_none() {
+            self.watch = Some(self.tab.guard(self.tab.page().watch()).await?);
+        }
+        self.touched.push(Touched { element, ..Touched::default() });
+        self.begin();
+        let touched = self.tab.guard(aimed.perform()).await?;
+        *self.touched.last_mut().expect("just pushed") = touched;
+        Ok(())
+    }
+
+    /// A document that is still arriving may not answer yet; settling then goes by its requests.
+    async fn start_watching(&mut self) {
+        self.watch = timeout(GATHERING, self.tab.guard(self.tab.page().watch())).await.ok().and_then(Result::ok);
+    }
+
+    fn begin(&mut self) -> (Seq, Millis, Instant) {
+        let (entry, tab, at) = (Entry::Action(Box::new(self.record())), self.tab_id(), crate::now());
+        *self.start.get_or_insert_with(|| (self.recorder.timeline.record(tab, at, entry), at, Instant::now()))
+    }
+
+    /// The page's changes, unless it cannot tell them or a snapshot of a new document will.
+    async fn gather(&mut self, watching: bool) -> Option<Changes> {
+        let tab = self.tab;
+        if tab.state().dialog.is_some() {
+            self.watch.take().into_iter().for_each(Watch::suspend);
+        }
+        let watch = self.watch.take().filter(|_| watching && !matches!(self.action, Action::Navigate(_)));
+        let changes = async { timeout(GATHERING, tab.guard(watch?.finish())).await.ok()?.ok() };
+        let captured = async {
+            tab.captured().await;
+            Ok(())
+        };
+        tokio::join!(changes, timeout(GATHERING, tab.guard(captured))).0
+    }
+
+    fn tab_id(&self) -> Option<TabId> {
+        Some(self.tab.id())
+    }
+
+    fn record(&self) -> ActionRecord {
+        let mut action = self.action.clone();
+        if let Action::Fill { fields } = &mut action {
+            // Until its control is found, there is no telling whether a value is a password.
+            fields.iter_mut().skip(self.touched.len()).for_each(|field| field.value.clear());
+        }
+        ActionRecord {
+            id: self.id,
+            action,
+            touched: self.touched.clone(),
+            error: self.error.clone(),
+            until: self.until,
+        }
+    }
+}
+
+impl Drop for Underway<'_> {
+    fn drop(&mut self) {
+        let (seq, at, _) = self.begin();
+        if self.until.is_none() {
+            self.until = Some(self.recorder.timeline.head());
+            self.error.get_or_insert_with(|| Error::new(Code::Cancelled, "the call was cancelled"));
+        }
+        self.recorder.timeline.revise(Event {
+            seq,
+            at,
+            tab: self.tab_id(),
+            entry: Entry::Action(Box::new(self.record())),
+        });
+    }
+}

@@ -1,0 +1,162 @@
+//! Reading the timeline. Events leave here masked, before anything cuts or quotes them: half a secret could no longer
+//! be recognised.
+
+use serde_json::json;
+use tapline_findings::{Finding, Stretch};
+use tapline_model::{
+    Code, Entry, Error, Event, EventId, Filter, Kind, RequestId, Resource, Result, Seq, TabId, split_origin,
+};
+use tapline_store::{Cut, CutReason, Found, Query};
+
+use crate::Namespace;
+
+/// The most events of one stretch that a reply is made from.
+const STRETCH_LIMIT: usize = 10_000;
+/// How many earlier requests a finding may look back on.
+const LOOK_BACK: usize = 50;
+
+/// A stretch of one tab's timeline.
+#[derive(Default)]
+pub struct Observed {
+    /// The tab's origin, which URLs on it can do without.
+    pub origin: String,
+    pub events: Vec<Event>,
+    /// Events past the limit.
+    pub more: usize,
+    /// Requests from before the stretch: the latest ones, and streams that have messages in it.
+    pub earlier: Vec<Event>,
+    pub findings: Vec<Finding>,
+}
+
+impl Namespace {
+    pub fn head(&self) -> Seq {
+        self.recorder.timeline.head()
+    }
+
+    pub async fn read(&self, query: Query) -> Result<Found> {
+        let mut found = self.read_unmasked(query).await?;
+        found.events.iter_mut().for_each(|event| self.redactor().event(event));
+        Ok(found)
+    }
+
+    async fn read_unmasked(&self, query: Query) -> Result<Found> {
+        if let Some(tabs) = self.tabs().filter(|_| query.bodies) {
+            tabs.publish_open_bodies();
+        }
+        self.recorder.timeline.read(query).await
+    }
+
+    /// `query`, narrowed to what `filter` matches. `since:` and `until:` take in the event they name, and for an
+    /// action its effects.
+    pub async fn narrow(&self, mut query: Query, filter: &Filter) -> Result<Query> {
+        if let Some(id) = filter.since() {
+            query.after = self.find(id, false).await?.seq - 1;
+        }
+        if let Some(id) = filter.until() {
+            let event = self.find(id, false).await?;
+            query.until = if let Entry::Action(action) = event.entry { action.until } else { Some(event.seq) };
+        }
+        if !filter.is_empty() {
+            let (filter, also) = (filter.clone(), query.keep.take());
+            query.bodies |= filter.needs_bodies();
+            query.keep =
+                Some(Box::new(move |event| filter.matches(event) && also.as_ref().is_none_or(|keep| keep(event))));
+        }
+        Ok(query)
+    }
+
+    /// The event with this id, or why there is none.
+    pub async fn find(&self, id: EventId, bodies: bool) -> Result<Event> {
+        if let Some(event) = self.read(Query { bodies, ..Query::id(id) }).await?.events.pop() {
+            return Ok(event);
+        }
+        let counters = self.recorder.timeline.counters();
+        let (number, last, listing) = match id {
+            EventId::Action(id) => (id.0, &counters.actions, "timeline"),
+            EventId::Request(id) => (id.0, &counters.requests, "requests"),
+            EventId::Console(id) => (id.0, &counters.console, "logs"),
+        };
+        let why = match self.cut().await?.map(|cut| cut.reason) {
+            _ if number > last.load(std::sync::atomic::Ordering::Relaxed) => "has not happened",
+            Some(CutReason::Cleared) => "was cleared",
+            Some(CutReason::Age | CutReason::Quota) => "has expired",
+            None => "was not captured",
+        };
+        Err(Error::new(Code::NotFound, format!("{id} {why}")).next("see what there is", listing, json!({})))
+    }
+
+    /// The events at these places, with bodies.
+    pub async fn events_at(&self, places: &[Seq]) -> Result<Vec<Event>> {
+        let mut events = Vec::new();
+        for &seq in places {
+            events.extend(
+                self.read(Query { after: seq - 1, until: Some(seq), bodies: true, ..Query::default() }).await?.events,
+            );
+        }
+        Ok(events)
+    }
+
+    pub async fn cut(&self) -> Result<Option<Cut>> {
+        self.recorder.timeline.cut().await
+    }
+
+    pub async fn timeline_bytes(&self) -> Result<u64> {
+        self.recorder.timeline.bytes().await
+    }
+
+    pub async fn clear(&self) -> Result<usize> {
+        self.recorder.timeline.clear().await
+    }
+
+    /// What happened in the tab, to its popups and in workers from `after` to `until`.
+    pub(crate) async fn observe(&self, tab: TabId, url: &str, after: Seq, until: Seq) -> Result<Observed> {
+        let keep = move |event: &Event| match &event.entry {
+            Entry::Tab(tapline_model::TabEvent::Opened { opener, .. }) => *opener == Some(tab),
+            _ => event.tab.is_none_or(|own| own == tab),
+        };
+        let query = Query { after, until: Some(until), bodies: true, limit: Some(STRETCH_LIMIT), ..Query::default() };
+        let Found { mut events, more } =
+            self.read_unmasked(Query { keep: Some(Box::new(keep)), count: true, ..query }).await?;
+        for event in &mut events {
+            // Nothing looks into a page or an asset that loaded, and masking a bundle takes time.
+            if let Entry::Request(exchange) = &mut event.entry
+                && (exchange.resource.is_asset() || exchange.resource == Resource::Document)
+                && let Some(response) = exchange.response.as_mut().filter(|response| response.status < 400)
+            {
+                response.body.bytes = Default::default();
+            }
+            self.redactor().event(event);
+        }
+        let earlier = self.earlier(tab, after, &events).await?;
+        Ok(Observed { origin: split_origin(url).0.to_owned(), events, more, earlier, findings: Vec::new() })
+    }
+
+    async fn earlier(&self, tab: TabId, before: Seq, events: &[Event]) -> Result<Vec<Event>> {
+        let mut earlier = Vec::new();
+        if events.iter().filter_map(Event::exchange).any(|exchange| exchange.is_failed()) {
+            let keep = Box::new(|event: &Event| event.exchange().is_some_and(|exchange| !exchange.resource.is_asset()));
+            let query = Query { until: Some(before), kind: Some(Kind::Request), tab: Some(tab), ..Query::default() };
+            earlier =
+                self.read(Query { keep: Some(keep), limit: Some(LOOK_BACK), latest: true, ..query }).await?.events;
+        }
+        let mut streams: Vec<RequestId> =
+            events.iter().filter_map(Event::message).map(|message| message.request).collect();
+        streams.sort();
+        streams.dedup();
+        for id in streams {
+            if !events.iter().chain(&earlier).filter_map(Event::exchange).any(|exchange| exchange.id == id) {
+                earlier.extend(self.read(Query::id(EventId::Request(id))).await?.events);
+            }
+        }
+        earlier.sort_by_key(|event| event.seq);
+        Ok(earlier)
+    }
+}
+
+impl Observed {
+    pub(crate) fn with_findings(mut self, settled: bool, stirred: bool) -> Self {
+        let stretch = Stretch { events: &self.events, earlier: &self.earlier, origin: &self.origin, settled, stirred };
+        self.findings = tapline_findings::find(&stretch);
+        self
+    }
+}

@@ -1,0 +1,139 @@
+//! Where everything that a namespace's tabs do arrives: it numbers, records, learns secrets and notes what must not
+//! go unnoticed.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::{Mutex, RwLock};
+use tapline_browser::Owner;
+use tapline_model::{
+    Category, ConsoleId, Entry, Event, Level, Millis, Redactor, RequestId, Resource, Seq, TabEvent, TabId,
+};
+use tapline_rules::{Plan, Request};
+use tapline_store::Timeline;
+
+use crate::Files;
+use crate::rulebook::Rulebook;
+
+const NOTICES_KEPT: usize = 200;
+
+pub(crate) struct Recorder {
+    pub timeline: Timeline,
+    pub redactor: Redactor,
+    pub rules: Arc<Rulebook>,
+    pub capture_off: RwLock<BTreeSet<Category>>,
+    /// Tabs that an agent took to a `file:` URL, with the files that their pages may load.
+    pub confined: RwLock<HashMap<TabId, Files>>,
+    pub notices: Mutex<VecDeque<Notice>>,
+}
+
+/// An event that a client should hear of even if it happens between calls.
+#[derive(Clone, Copy)]
+pub(crate) struct Notice {
+    /// Counts notices. A request is noticed when it fails, which is not in the order of the timeline.
+    pub serial: u64,
+    pub seq: Seq,
+    /// The tab whose users it concerns; with `None`, everyone.
+    pub tab: Option<TabId>,
+}
+
+pub(crate) fn next(counter: &AtomicU64) -> u64 {
+    counter.fetch_add(1, Relaxed) + 1
+}
+
+impl Recorder {
+    /// Masks this text wherever it shows from now on.
+    pub(crate) fn remember(&self, secret: &str) {
+        if self.redactor.remember(secret) {
+            self.timeline.keep_secret(secret.to_owned());
+        }
+    }
+
+    fn learn(&self, entry: &Entry) {
+        self.redactor.learn(entry).into_iter().for_each(|secret| self.timeline.keep_secret(secret));
+    }
+
+    fn notice(&self, seq: Seq, tab: Option<TabId>) {
+        let mut notices = self.notices.lock();
+        if notices.iter().rev().all(|notice| notice.seq != seq) {
+            let serial = notices.back().map_or(0, |notice| notice.serial) + 1;
+            notices.push_back(Notice { serial, seq, tab });
+        }
+        if notices.len() > NOTICES_KEPT {
+            notices.pop_front();
+        }
+    }
+}
+
+impl Owner for Recorder {
+    fn next_tab(&self) -> TabId {
+        TabId(next(&self.timeline.counters().tabs))
+    }
+
+    fn next_request(&self) -> RequestId {
+        RequestId(next(&self.timeline.counters().requests))
+    }
+
+    fn next_console(&self) -> ConsoleId {
+        ConsoleId(next(&self.timeline.counters().console))
+    }
+
+    fn refs(&self) -> Arc<AtomicU64> {
+        self.timeline.counters().refs.clone()
+    }
+
+    fn now(&self) -> Millis {
+        tapline_store::now()
+    }
+
+    fn captures(&self, category: Category) -> bool {
+        !self.capture_off.read().contains(&category)
+    }
+
+    fn record(&self, tab: Option<TabId>, at: Millis, entry: Entry) -> Option<Seq> {
+        if entry.category().is_some_and(|category| !self.captures(category)) {
+            return None;
+        }
+        self.learn(&entry);
+        let concerns = match &entry {
+            Entry::Tab(TabEvent::Opened { opener, .. }) => opener.map(Some),
+            Entry::Tab(_) | Entry::Dialog(_) => Some(tab),
+            Entry::Console(entry) if entry.level == Level::Error && !entry.about_request => Some(tab),
+            _ => None,
+        };
+        let seq = self.timeline.record(tab, at, entry);
+        concerns.into_iter().for_each(|tab| self.notice(seq, tab));
+        Some(seq)
+    }
+
+    fn revise(&self, event: Event) {
+        self.learn(&event.entry);
+        let failed = event.exchange().is_some_and(|exchange| {
+            exchange.is_failed() && (exchange.resource.is_api() || exchange.resource == Resource::Document)
+        });
+        let (seq, tab) = (event.seq, event.tab);
+        self.timeline.revise(event);
+        if failed {
+            self.notice(seq, tab);
+        }
+    }
+
+    fn globs(&self) -> Vec<String> {
+        let mut globs = self.rules.set().globs();
+        globs.extend((!self.confined.read().is_empty()).then(|| "file:*".to_owned()));
+        globs
+    }
+
+    fn admits(&self, tab: Option<TabId>, url: &str) -> bool {
+        let confined = self.confined.read();
+        // A popup or a worker is held to what every confined tab may read, since any of them may have opened it.
+        let own = tab.and_then(|tab| confined.get(&tab));
+        let allows = |files: &Files| files.check_url(url).is_ok();
+        own.map_or_else(|| confined.values().all(allows), allows)
+    }
+
+    fn plan(&self, request: &Request) -> Option<Plan> {
+        self.rules.plan(request)
+    }
+}

@@ -1,0 +1,99 @@
+//! A client's settings, once flags, environment and files have been resolved.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tapline_model::Category;
+use tapline_store::Retention;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub namespace: Option<String>,
+    #[serde(flatten)]
+    pub browser: BrowserSettings,
+    pub base_url: Option<String>,
+    pub readonly: bool,
+    pub allow_file_root: Vec<PathBuf>,
+    pub allow_file_write_root: Vec<PathBuf>,
+    pub allow_file_access: bool,
+    pub allow_env: Vec<String>,
+    pub mask_emails: bool,
+    pub capture_off: Vec<Category>,
+    pub retention_hours: u32,
+    pub retention_mb: u32,
+    pub reply_seconds: u32,
+    pub idle_seconds: u32,
+}
+
+/// What is absent here was not asked for, and so fits any browser that the namespace already has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BrowserSettings {
+    pub browser: Option<String>,
+    pub headless: Option<bool>,
+    pub profile: Option<String>,
+    pub browser_flag: Option<Vec<String>>,
+    pub browser_proxy: Option<String>,
+    pub ignore_certificate_errors: Option<bool>,
+    pub attach: Option<String>,
+    pub port_file: Option<PathBuf>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            namespace: None,
+            browser: BrowserSettings::default(),
+            base_url: None,
+            readonly: false,
+            allow_file_root: Vec::new(),
+            allow_file_write_root: Vec::new(),
+            allow_file_access: false,
+            allow_env: Vec::new(),
+            mask_emails: false,
+            capture_off: Vec::new(),
+            retention_hours: 24,
+            retention_mb: 1024,
+            reply_seconds: 45,
+            idle_seconds: 1800,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn retention(&self) -> Retention {
+        Retention {
+            max_age_ms: i64::from(self.retention_hours) * 3_600_000,
+            max_bytes: i64::from(self.retention_mb) << 20,
+        }
+    }
+}
+
+impl BrowserSettings {
+    pub fn attaches(&self) -> bool {
+        self.attach.is_some() || self.port_file.is_some()
+    }
+
+    /// The first setting asked for here that `running` does not have.
+    pub(crate) fn conflict_with(&self, running: &Self) -> Option<&'static str> {
+        fn differs<T: PartialEq>(asked: &Option<T>, running: &Option<T>) -> bool {
+            asked.is_some() && asked != running
+        }
+        let launched = !running.attaches();
+        let differences = [
+            ("attach", differs(&self.attach, &running.attach)),
+            ("port_file", differs(&self.port_file, &running.port_file)),
+            ("profile", differs(&self.profile, &running.profile)),
+            ("browser", launched && differs(&self.browser, &running.browser)),
+            ("headless", launched && differs(&self.headless, &running.headless)),
+            ("browser_flag", launched && differs(&self.browser_flag, &running.browser_flag)),
+            ("browser_proxy", launched && differs(&self.browser_proxy, &running.browser_proxy)),
+            (
+                "ignore_certificate_errors",
+                launched && differs(&self.ignore_certificate_errors, &running.ignore_certificate_errors),
+            ),
+        ];
+        differences.into_iter().find_map(|(name, differs)| differs.then_some(name))
+    }
+}

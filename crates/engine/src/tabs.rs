@@ -1,0 +1,222 @@
+//! A namespace's browser, and which tab each client is in.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::json;
+use tapline_browser::{Tab, TabInfo, Tabs};
+use tapline_model::text::inline;
+use tapline_model::{Code, Error, Result, Seq, TabId};
+
+use crate::browsers::Running;
+use crate::{BrowserSettings, BrowserStatus, Client, Namespace};
+
+pub(crate) struct Lease {
+    running: Arc<Running>,
+    tabs: Arc<Tabs>,
+    settings: BrowserSettings,
+    status: BrowserStatus,
+}
+
+/// One MCP connection's place in the namespace, or the place that all CLI calls share.
+#[derive(Default)]
+pub(crate) struct Seat {
+    current: Option<TabId>,
+    used: HashSet<TabId>,
+    /// The serial of the last notice it was given.
+    told: u64,
+}
+
+impl Namespace {
+    /// The namespace's tabs, if it has a browser that is alive.
+    pub(crate) fn tabs(&self) -> Option<Arc<Tabs>> {
+        self.lease.lock().as_ref().filter(|lease| lease.running.browser.is_alive()).map(|lease| lease.tabs.clone())
+    }
+
+    /// The tabs in use, without asking the browser.
+    pub fn tabs_in_use(&self) -> Vec<Arc<Tab>> {
+        self.tabs().map(|tabs| tabs.in_use()).unwrap_or_default()
+    }
+
+    pub fn browser_status(&self, client: &Client) -> Result<BrowserStatus> {
+        let lease = self.lease.lock();
+        let running = lease.as_ref().filter(|lease| lease.running.browser.is_alive());
+        running.map_or_else(|| client.planned_browser(), |lease| Ok(lease.status.clone()))
+    }
+
+    /// The tabs of a browser that fits the client's settings, which is launched or attached to if need be.
+    async fn browser_for(&self, client: &Client) -> Result<Arc<Tabs>> {
+        let _leasing = self.leasing.lock().await;
+        if let Some(tabs) = self.tabs() {
+            let conflict =
+                self.lease.lock().as_ref().and_then(|lease| client.settings.browser.conflict_with(&lease.settings));
+            match conflict {
+                None => return Ok(tabs),
+                Some(_) if tabs.in_use().is_empty() => {}
+                Some(setting) => {
+                    let message = format!("this namespace already has a browser, with another `{setting}` setting");
+                    let hint = "use another --namespace, or close its tabs and browser";
+                    return Err(Error::new(Code::InvalidSettings, message).next(hint, "browser_close", json!({})));
+                }
+            }
+        }
+        self.release().await;
+        let planned = client.planned_browser()?;
+        let running = self.browsers.get(client).await?;
+        let (name, process_id) = (running.browser.product().to_owned(), running.browser.process_id());
+        let status = BrowserStatus { running: true, name, process_id, ..planned };
+        let tabs = running.browser.tabs(self.recorder.clone());
+        *self.lease.lock() = Some(Lease { running, tabs: tabs.clone(), settings: client.browser_settings(), status });
+        Ok(tabs)
+    }
+
+    /// Closes the namespace's tabs in a launched browser, and the browser if nobody else is in it. An attached
+    /// browser is left as it is. Returns what the browser was.
+    pub async fn close_browser(&self) -> Option<BrowserStatus> {
+        let _leasing = self.leasing.lock().await;
+        self.release().await
+    }
+
+    async fn release(&self) -> Option<BrowserStatus> {
+        let Lease { running, tabs, status, .. } = self.lease.lock().take()?;
+        self.recorder.confined.write().clear();
+        match Arc::try_unwrap(running) {
+            Ok(running) => running.close().await,
+            Err(_shared) => tabs.close_all().await,
+        }
+        Some(status)
+    }
+
+    /// Every tab that can be used. It attaches if the settings say so, and never launches.
+    pub async fn list_tabs(&self, client: &Client) -> Result<Vec<TabInfo>> {
+        match self.tabs() {
+            _ if client.settings.browser.attaches() => self.browser_for(client).await?.list().await,
+            Some(tabs) => tabs.list().await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Opens a blank tab and makes it the client's current one.
+    pub async fn open_tab(&self, client: &Client, isolated: Option<&str>) -> Result<Arc<Tab>> {
+        let tab = self.browser_for(client).await?.open(isolated).await?;
+        self.seat(client, |seat| seat.enter(tab.id()));
+        Ok(tab)
+    }
+
+    /// The tab to navigate: the one named, else the client's current one, else a new one.
+    pub async fn tab_to_navigate(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
+        if named.is_some() {
+            return self.tab(client, named);
+        }
+        let tabs = self.browser_for(client).await?;
+        match self.current_tab(client).and_then(|id| tabs.get(id)) {
+            Some(tab) => Ok(tab),
+            None => self.open_tab(client, None).await,
+        }
+    }
+
+    /// The tab named, or else the client's current one, which it then is.
+    pub fn tab(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
+        // These two take no tab from anyone by looking at it, and a read-only client cannot open its own.
+        let onlooker = client.is_user() || client.settings.readonly;
+        let latest = || self.tabs_in_use().last().map(|tab| tab.id()).filter(|_| onlooker);
+        let tab = self.find_tab(named.or_else(|| self.current_tab(client)).or_else(latest))?;
+        self.seat(client, |seat| seat.enter(tab.id()));
+        Ok(tab)
+    }
+
+    fn find_tab(&self, id: Option<TabId>) -> Result<Arc<Tab>> {
+        if let Some(tab) = id.and_then(|id| self.tabs()?.get(id)) {
+            return Ok(tab);
+        }
+        let lost = self.lease.lock().as_ref().is_some_and(|lease| !lease.running.browser.is_alive());
+        let (code, what) = match id {
+            _ if lost => (Code::Crashed, "the browser has exited or crashed, and its tabs with it".to_owned()),
+            Some(id) => (Code::NoTab, format!("tab {id} is not open")),
+            None => (Code::NoTab, "you have no tab yet".to_owned()),
+        };
+        let describe = |tab: &Arc<Tab>| format!("\n{} {}", tab.id(), inline(&tab.state().url, 120));
+        let open: String = self.tabs_in_use().iter().take(10).map(describe).collect();
+        Err(match open.as_str() {
+            "" => Error::new(code, what).next("open a page", "navigate", json!({ "url": "URL" })),
+            open => Error::new(code, format!("{what}; these are open:{open}"))
+                .hint("pass one as `tab`, or navigate to open your own"),
+        })
+    }
+
+    pub fn current_tab(&self, client: &Client) -> Option<TabId> {
+        self.seat(client, |seat| seat.current)
+    }
+
+    pub async fn focus_tab(&self, tab: &Tab) -> Result<()> {
+        self.tabs().ok_or_else(|| Error::new(Code::NoTab, "the browser has gone"))?.focus(tab).await
+    }
+
+    /// Returns the tab that was closed. A client that closes its current tab goes back to the latest other one it used.
+    pub async fn close_tab(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
+        let tab = self.find_tab(named.or_else(|| self.current_tab(client)))?;
+        if let Some(tabs) = self.tabs() {
+            tabs.close(&tab).await?;
+        }
+        let open: Vec<TabId> = self.tabs_in_use().iter().map(|tab| tab.id()).collect();
+        self.seat(client, |seat| {
+            if seat.current == Some(tab.id()) {
+                seat.current = open.into_iter().rfind(|id| seat.used.contains(id));
+            }
+        });
+        Ok(tab)
+    }
+
+    /// A launched browser keeps no tab for an agent that has gone, and does not stay for none.
+    pub(crate) async fn leave(&self, client: &Client) {
+        let Some(seat) = (!client.is_user()).then(|| self.seats.lock().remove(&client.seat)).flatten() else { return };
+        let _leasing = self.leasing.lock().await;
+        let launched = self.lease.lock().as_ref().is_some_and(|lease| !lease.status.attached);
+        let Some(tabs) = self.tabs().filter(|_| launched && !seat.used.is_empty()) else { return };
+        let wanted: HashSet<TabId> = self.seats.lock().values().flat_map(|seat| seat.used.clone()).collect();
+        let (kept, unwanted): (Vec<_>, Vec<_>) = tabs.in_use().into_iter().partition(|tab| wanted.contains(&tab.id()));
+        if kept.is_empty() {
+            self.release().await;
+            return;
+        }
+        for tab in unwanted.iter().filter(|tab| seat.used.contains(&tab.id())) {
+            let _ = tabs.close(tab).await;
+        }
+    }
+
+    /// Holds a tab that is about to open a `file:` URL to the client's file roots.
+    pub async fn confine(&self, client: &Client, tab: &Tab, url: &str) {
+        let files = client.files();
+        if url.starts_with("file:") && (!files.reads_anywhere() || !self.recorder.confined.read().is_empty()) {
+            self.recorder.confined.write().insert(tab.id(), files);
+            self.intercept_again().await;
+        }
+    }
+
+    /// Where on the timeline the events are that concern the client and that it has not been told of.
+    pub fn take_notices(&self, client: &Client) -> Vec<Seq> {
+        let notices = self.recorder.notices.lock().clone();
+        self.seat(client, |seat| {
+            let told = seat.told;
+            seat.told = told.max(notices.back().map_or(0, |notice| notice.serial));
+            let concerns = |tab: Option<TabId>| tab.map_or(!seat.used.is_empty(), |tab| seat.used.contains(&tab));
+            notices
+                .iter()
+                .filter(|notice| notice.serial > told && concerns(notice.tab))
+                .map(|notice| notice.seq)
+                .collect()
+        })
+    }
+
+    fn seat<T>(&self, client: &Client, read: impl FnOnce(&mut Seat) -> T) -> T {
+        let told = self.recorder.notices.lock().back().map_or(0, |notice| notice.serial);
+        read(self.seats.lock().entry(client.seat).or_insert_with(|| Seat { told, ..Seat::default() }))
+    }
+}
+
+impl Seat {
+    fn enter(&mut self, tab: TabId) {
+        self.current = Some(tab);
+        self.used.insert(tab);
+    }
+}

@@ -1,0 +1,240 @@
+//! Waiting until something holds, and saying what was there instead when it never does.
+
+use std::time::{Duration, Instant};
+
+use tapline_browser::{Load, Tab};
+use tapline_model::text::{count, inline, quote};
+use tapline_model::{
+    Code, ElementState, Entry, Error, Event, Filter, Kind, Level, Result, Seq, Target, UrlPattern, name_of, short_url,
+    split_origin,
+};
+use tapline_page::Check;
+use tapline_store::Query;
+use tokio::time::{sleep, timeout};
+
+use crate::{Namespace, Observed};
+
+const POLL: Duration = Duration::from_millis(40);
+/// How long one look at the page may take.
+const LOOK: Duration = Duration::from_secs(2);
+
+/// Conditions on the timeline count from the start of the tab's latest action, so one that was met while that action
+/// settled is met at once.
+pub enum Condition {
+    Text {
+        text: String,
+        within: Option<Target>,
+        gone: bool,
+    },
+    Element {
+        target: Target,
+        state: ElementState,
+        value: Option<String>,
+    },
+    Url(UrlPattern),
+    Load(Load),
+    /// That many matching requests have been answered or have failed.
+    Requests {
+        filter: Filter,
+        count: usize,
+    },
+    /// That many stream messages hold the text.
+    Messages {
+        text: String,
+        count: usize,
+    },
+    /// A console error or an uncaught one holds the text.
+    Error {
+        text: String,
+    },
+}
+
+pub struct Waited {
+    pub took: Duration,
+    /// The events that met the conditions, and what else happened during the wait.
+    pub observed: Observed,
+}
+
+impl std::fmt::Display for Condition {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let holding = |text: &str| if text.is_empty() { String::new() } else { format!(" with {}", quote(text, 80)) };
+        match self {
+            Self::Text { text, gone, .. } => write!(f, "text {}{}", quote(text, 80), if *gone { " gone" } else { "" }),
+            // The value may be a password.
+            Self::Element { target, value: Some(_), .. } => {
+                write!(f, "{} with that value", inline(&target.to_string(), 120))
+            }
+            Self::Element { target, state, .. } => write!(f, "{} {}", inline(&target.to_string(), 120), name_of(state)),
+            Self::Url(pattern) => write!(f, "URL {}", inline(&pattern.to_string(), 120)),
+            Self::Load(load) => f.write_str(describe_load(*load)),
+            Self::Requests { filter, count: n } => {
+                write!(f, "{} {}", count(*n, "request"), inline(&filter.to_string(), 120))
+            }
+            Self::Messages { text, count: n } => write!(f, "{}{}", count(*n, "message"), holding(text)),
+            Self::Error { text } => write!(f, "an error{}", holding(text)),
+        }
+    }
+}
+
+fn describe_load(load: Load) -> &'static str {
+    match load {
+        Load::Committed => "the document arriving",
+        Load::DomContentLoaded => "the document parsed",
+        Load::Loaded => "the page loaded",
+    }
+}
+
+impl Namespace {
+    /// Waits until all of `conditions` hold at once. `progress` hears how long it has been.
+    pub async fn wait(
+        &self,
+        tab: &Tab,
+        conditions: &[Condition],
+        limit: Duration,
+        progress: impl Fn(Duration),
+    ) -> Result<Waited> {
+        let (began, head) = (Instant::now(), self.head());
+        let since = self.last_actions.lock().get(&tab.id()).copied().unwrap_or_default();
+        loop {
+            let (mut matched, mut unmet) = (Vec::new(), None);
+            for condition in conditions {
+                let check = self.check(tab, condition, since, &mut matched).await?;
+                if !check.holds {
+                    unmet = Some((condition, check.seen));
+                    break;
+                }
+            }
+            match unmet {
+                None => return self.waited(tab, began.elapsed(), head, matched).await,
+                Some((condition, seen)) if began.elapsed() >= limit => {
+                    let message = format!("waited {} ms for {condition}; {seen}", limit.as_millis());
+                    return Err(Error::new(Code::Timeout, message).hint("if it only needs longer, raise timeout_ms"));
+                }
+                Some(_) => progress(began.elapsed()),
+            }
+            // Later looks are further apart, so that a long wait costs the page little.
+            sleep(POLL.max(began.elapsed() / 50).min(POLL * 6)).await;
+        }
+    }
+
+    async fn waited(&self, tab: &Tab, took: Duration, head: Seq, mut matched: Vec<Seq>) -> Result<Waited> {
+        let _ = timeout(LOOK, tab.captured()).await;
+        matched.sort_unstable();
+        let after = matched.first().map_or(head, |first| head.min(first - 1));
+        let mut observed = self.observe(tab.id(), &tab.state().url, after, self.head()).await?;
+        let (told, earlier): (Vec<_>, Vec<_>) = observed
+            .events
+            .into_iter()
+            .partition(|event| event.seq > head || matched.binary_search(&event.seq).is_ok());
+        observed.events = told;
+        observed.earlier.extend(earlier.into_iter().filter(|event| event.exchange().is_some()));
+        Ok(Waited { took, observed: observed.with_findings(false, true) })
+    }
+
+    async fn check(&self, tab: &Tab, condition: &Condition, since: Seq, matched: &mut Vec<Seq>) -> Result<Check> {
+        let (page, state) = (tab.page(), tab.state());
+        let holds_text = |found: &str, text: &str| found.to_lowercase().contains(&text.to_lowercase());
+        let query = |kind| Query { after: since, kind: Some(kind), tab: Some(tab.id()), ..Query::default() };
+        let (query, wanted) = match condition {
+            Condition::Text { text, within, gone } => {
+                let check = look(tab, page.check_text(text, within.as_ref())).await?;
+                return Ok(match check {
+                    Some(check) if *gone => Check { holds: !check.holds, seen: "it is still there".into() },
+                    check => check.unwrap_or_else(unanswered),
+                });
+            }
+            Condition::Element { target, state, value } => {
+                return Ok(look(tab, page.check_element(target, *state, value.as_deref()))
+                    .await?
+                    .unwrap_or_else(unanswered));
+            }
+            Condition::Url(pattern) => {
+                return Ok(Check {
+                    holds: pattern.matches(&state.url),
+                    seen: format!("the URL is {}", inline(&state.url, 200)),
+                });
+            }
+            Condition::Load(load) => {
+                let leaving = state.loading && state.load == Load::Loaded;
+                let seen = if leaving {
+                    "a navigation is under way".into()
+                } else {
+                    format!("it got as far as {}", describe_load(state.load))
+                };
+                return Ok(Check { holds: state.load >= *load && !leaving, seen });
+            }
+            Condition::Requests { filter, count } => {
+                let answered = |event: &Event| {
+                    event.exchange().is_some_and(|exchange| exchange.response.is_some() || !exchange.is_open())
+                };
+                (self.narrow(Query { keep: Some(Box::new(answered)), ..query(Kind::Request) }, filter).await?, *count)
+            }
+            Condition::Messages { text, count } => {
+                let text = text.clone();
+                let keep = move |event: &Event| {
+                    event.message().is_some_and(|message| {
+                        message.event.as_ref() == Some(&text) || holds_text(&message.data, &text)
+                    })
+                };
+                (Query { keep: Some(Box::new(keep)), ..query(Kind::Message) }, *count)
+            }
+            Condition::Error { text } => {
+                let text = text.clone();
+                let keep = move |event: &Event| {
+                    event.console().is_some_and(|entry| entry.level == Level::Error && holds_text(&entry.text, &text))
+                };
+                (Query { keep: Some(Box::new(keep)), ..query(Kind::Console) }, 1)
+            }
+        };
+
+        let others = Query {
+            after: query.after,
+            kind: query.kind,
+            tab: query.tab,
+            limit: Some(3),
+            latest: true,
+            ..Query::default()
+        };
+        let found = self.recorder.timeline.read(Query { limit: Some(wanted), ..query }).await?.events;
+        if found.len() == wanted {
+            matched.extend(found.iter().map(|event| event.seq));
+            return Ok(Check { holds: true, seen: String::new() });
+        }
+        if let Some(obstacle) = tab.obstacle() {
+            return Err(obstacle);
+        }
+        let latest: String =
+            self.read(others).await?.events.iter().map(|event| line(event, split_origin(&state.url).0)).collect();
+        let seen = match (found.len(), latest.as_str()) {
+            (_, "") => "there was none of its kind since the last action".to_owned(),
+            (matches, latest) => format!("{matches} matched; the latest of its kind:{latest}"),
+        };
+        Ok(Check { holds: false, seen })
+    }
+}
+
+/// `None` when the page does not answer, as while it navigates.
+async fn look(tab: &Tab, check: impl Future<Output = Result<Check>>) -> Result<Option<Check>> {
+    match timeout(LOOK, tab.guard(check)).await {
+        Ok(Err(error)) if error.code == Code::Browser => Ok(None),
+        Ok(check) => check.map(Some),
+        Err(_) => Ok(None),
+    }
+}
+
+fn unanswered() -> Check {
+    Check { holds: false, seen: "the page is not answering".into() }
+}
+
+fn line(event: &Event, origin: &str) -> String {
+    match &event.entry {
+        Entry::Request(exchange) => {
+            let unanswered = if exchange.is_open() { "waiting" } else { "failed" };
+            let status = exchange.status().map_or(unanswered.to_owned(), |status| status.to_string());
+            format!("\n{} {} {} {status}", exchange.id, exchange.method, inline(short_url(&exchange.url, origin), 120))
+        }
+        Entry::Message(message) => format!("\n{} {}", message.request, inline(&message.data, 120)),
+        Entry::Console(entry) => format!("\n{} {} {}", entry.id, name_of(&entry.level), quote(&entry.text, 120)),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,8 @@
+//! Opening pages, and managing tabs and the browser.
+
+mod address;
+mod navigate;
+mod tabs;
+
+pub(crate) use navigate::{Navigate, TabOpen};
+pub(crate) use tabs::{BrowserClose, TabClose, TabFocus, TabRow, Tabs};

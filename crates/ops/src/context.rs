@@ -1,0 +1,146 @@
+//! What an operation is given to work with: its client, namespace and tab, and the parts of a reply beside its output.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tapline_engine::{Client, Engine, Namespace, Progress, Tab};
+use tapline_model::{Code, Error, Event, Result, Seq, TabId};
+use tokio::sync::watch;
+
+use crate::arguments::Scoped;
+use crate::registry::Prepared;
+use crate::{Effect, definition};
+
+/// How deep `run`, `call` and `read` may hold one another.
+const DEEPEST: u8 = 4;
+
+#[derive(Clone)]
+pub(crate) struct Context {
+    pub engine: Arc<Engine>,
+    pub client: Arc<Client>,
+    namespace: Result<Arc<Namespace>>,
+    scoped: Scoped,
+    depth: u8,
+    /// Only reading is allowed: by the client's policy, or because the call came through `read`.
+    pub readonly: bool,
+    /// More steps follow, so a picture of the page would be out of date before it is read.
+    pub midway: bool,
+    pub progress: watch::Sender<Progress>,
+    pub extras: Arc<Mutex<Extras>>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Extras {
+    pub pictures: Vec<Picture>,
+    /// The caller asked for more than a reply usually holds.
+    pub long: bool,
+    /// Events that the reply tells in their final state.
+    pub shown: HashSet<Seq>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Picture {
+    pub mime: String,
+    pub base64: String,
+}
+
+impl Context {
+    pub(crate) fn new(
+        engine: Arc<Engine>,
+        client: Arc<Client>,
+        namespace: Result<Arc<Namespace>>,
+        progress: watch::Sender<Progress>,
+    ) -> Self {
+        let (scoped, depth, midway, extras) = Default::default();
+        Self { engine, readonly: client.settings.readonly, client, namespace, scoped, depth, midway, progress, extras }
+    }
+
+    pub(crate) fn scoped(&self, scoped: Scoped) -> Self {
+        Self { scoped, ..self.clone() }
+    }
+
+    /// For the calls that this one makes.
+    pub(crate) fn inner(&self) -> Self {
+        Self { depth: self.depth + 1, ..self.clone() }
+    }
+
+    /// Reads a call's arguments and holds it to the client's policy. Every call, at any depth, passes here.
+    pub(crate) fn prepare(&self, tool: &str, args: Value) -> Result<Prepared> {
+        if self.depth > DEEPEST {
+            return Err(Error::new(Code::TooLarge, format!("calls nest at most {DEEPEST} deep")));
+        }
+        let prepared = definition(tool)?.parse(args)?;
+        if self.readonly && prepared.effect() > Effect::Reads {
+            let (why, hint) = match self.client.settings.readonly {
+                true => ("tapline was started read-only", "only the user can lift that"),
+                false => ("read takes only what reads", "use call"),
+            };
+            return Err(Error::new(
+                Code::Denied,
+                format!("{} changes things, and {why}", prepared.definition.spec.name),
+            )
+            .hint(hint));
+        }
+        prepared.check(self)?;
+        Ok(prepared)
+    }
+
+    pub(crate) fn namespace(&self) -> Result<&Arc<Namespace>> {
+        self.namespace.as_ref().map_err(Error::clone)
+    }
+
+    pub(crate) fn named_tab(&self) -> Option<TabId> {
+        self.scoped.tab
+    }
+
+    pub(crate) fn tab(&self) -> Result<Arc<Tab>> {
+        self.namespace()?.tab(&self.client, self.scoped.tab)
+    }
+
+    pub(crate) fn settle_for(&self) -> Option<Duration> {
+        self.scoped.settle_ms.map(Duration::from_millis)
+    }
+
+    /// How long a call may take before it goes on as a job. A person at a terminal just waits.
+    pub(crate) fn reply_within(&self) -> Option<Duration> {
+        (!self.client.is_user()).then(|| Duration::from_secs(self.client.settings.reply_seconds.into()))
+    }
+
+    pub(crate) fn report(&self, done: u64, total: u64, message: String) {
+        self.progress.send_replace(Progress { done, total, message });
+    }
+
+    pub(crate) fn allow_long_if(&self, asked: bool) {
+        self.extras.lock().long |= asked;
+    }
+
+    /// Keeps these events from being told again as news. An open request may yet fail, which is news.
+    pub(crate) fn shows(&self, events: &[Event]) {
+        let done = events
+            .iter()
+            .filter(|event| event.exchange().is_none_or(|exchange| !exchange.is_open() || exchange.is_failed()));
+        self.extras.lock().shown.extend(done.map(|event| event.seq));
+    }
+
+    /// Runs `work`, whose own reply tells all that it causes.
+    pub(crate) async fn without_news<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let before = self.namespace()?.head();
+        let result = work.await;
+        self.silence_since(before)?;
+        result
+    }
+
+    pub(crate) fn silence_since(&self, before: Seq) -> Result<()> {
+        self.extras.lock().shown.extend(before + 1..=self.namespace()?.head());
+        Ok(())
+    }
+
+    /// An error fit to go inside an output.
+    pub(crate) fn spelled(&self, error: Error) -> Error {
+        crate::spelling::spelled(&self.client.front, error)
+    }
+}

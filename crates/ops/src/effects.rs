@@ -1,0 +1,173 @@
+//! An action's reply: what was done, and everything that it caused.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tapline_engine::{Performed, Tab, Unsettled};
+use tapline_model::text::inline;
+use tapline_model::{Action, ActionRecord, Code, Resource, Result, TabId, is_default};
+use tapline_page::SnapshotOptions;
+
+use crate::context::Context;
+use crate::operation::Output;
+use crate::page::Outline;
+use crate::rows::{Happened, describe_action};
+use crate::text::Text;
+
+/// The snapshot's budget after `navigate`, and after another action that led to a new document.
+const NAVIGATED_TOKENS: usize = 2000;
+const LED_TO_TOKENS: usize = 800;
+const LEAST_TOKENS: usize = 400;
+/// A page that is still busy does not hold up the rest of the reply for longer than this.
+const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Effects {
+    action: ActionRecord,
+    tab: TabId,
+    /// From the first input until the watch ended.
+    took_ms: u64,
+    end: End,
+    /// What was still going on, when `end` is `unsettled`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pending: Option<Unsettled>,
+    /// A script's result. Absent for `undefined`.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    result: Option<Value>,
+    /// The page could not tell its changes, so an empty `changes` proves nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    changes_unknown: bool,
+    #[serde(flatten)]
+    pub happened: Happened,
+    /// Of a new document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    snapshot: Option<Outline>,
+}
+
+/// Why the watch for effects ended.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum End {
+    Settled,
+    /// It reached its cap.
+    Unsettled,
+    /// A dialog opened, or the tab closed or crashed.
+    Blocked,
+    /// `settle_ms` was 0.
+    Unwatched,
+}
+
+/// Keeps a script's `null` apart from its `undefined`.
+fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+impl Context {
+    pub(crate) async fn perform(&self, action: Action) -> Result<Effects> {
+        self.perform_in(&*self.tab()?, action).await
+    }
+
+    pub(crate) async fn perform_in(&self, tab: &Tab, action: Action) -> Result<Effects> {
+        let (namespace, navigates) = (self.namespace()?, matches!(action, Action::Navigate(_)));
+        let before = namespace.head();
+        let performed = namespace.perform(tab, &action, self.settle_for()).await;
+        if performed.as_ref().is_err_and(|error| error.code == Code::Unreachable) {
+            // The failed request would say the same again.
+            self.silence_since(before)?;
+        }
+        let Performed { record, observed, took, unsettled, new_document, more_changes, value } = performed?;
+        let end = match () {
+            () if tab.obstacle().is_some() => End::Blocked,
+            () if self.settle_for() == Some(Duration::ZERO) => End::Unwatched,
+            () if unsettled.is_some() => End::Unsettled,
+            () => End::Settled,
+        };
+        let mut happened =
+            Happened { more_changes: more_changes.unwrap_or_default(), ..Happened::of(self, &observed)? };
+        if let Action::Navigate(navigate) = &action {
+            happened.navigations.retain(|navigation| navigation.url != navigate.url);
+        }
+        let (watched, replaced) = (matches!(end, End::Settled | End::Unsettled), navigates || new_document);
+        let mut effects = Effects {
+            action: record,
+            tab: tab.id(),
+            took_ms: took.as_millis() as u64,
+            end,
+            pending: unsettled,
+            result: value,
+            changes_unknown: watched && !replaced && more_changes.is_none(),
+            happened,
+            snapshot: None,
+        };
+        if watched && replaced && !self.midway {
+            let mut told = Text::new(&self.client.front);
+            effects.render(&mut told);
+            let budget = if navigates { NAVIGATED_TOKENS } else { LED_TO_TOKENS };
+            let budget = budget.min(NAVIGATED_TOKENS.saturating_sub(told.finish().len() / 4)).max(LEAST_TOKENS);
+            let options = SnapshotOptions { budget, ..SnapshotOptions::default() };
+            effects.snapshot =
+                tokio::time::timeout(SNAPSHOT_PATIENCE, Outline::of(tab, &options)).await.ok().and_then(Result::ok);
+            effects.changes_unknown = effects.snapshot.is_none();
+        }
+        Ok(effects)
+    }
+}
+
+impl Effects {
+    fn render_heading(&self, out: &mut Text) {
+        let ending = match self.end {
+            End::Settled => format!(", settled in {} ms", self.took_ms),
+            End::Unsettled => format!(", not settled after {} ms", self.took_ms),
+            End::Unwatched => ", effects not watched".to_owned(),
+            End::Blocked => String::new(),
+        };
+        match (&self.action.action, &self.result) {
+            (Action::Evaluate(_), None) if self.end == End::Blocked => {
+                say!(out, "{} was interrupted, so its result is unknown", self.action.id)
+            }
+            (Action::Evaluate(_), result) => {
+                say!(
+                    out,
+                    "{} returned {}",
+                    self.action.id,
+                    result.as_ref().map_or("undefined".into(), |result| inline(&result.to_string(), usize::MAX))
+                );
+            }
+            (Action::Navigate(_), _) => say!(out, "{} in {}{ending}", describe_action(&self.action), self.tab),
+            _ => say!(out, "{}{ending}", describe_action(&self.action)),
+        }
+    }
+
+    fn render_pending(&self, out: &mut Text) {
+        let Some(Unsettled { requests, loading, changing }) = &self.pending else { return };
+        let mut what: Vec<String> = requests.iter().take(8).map(ToString::to_string).collect();
+        what.extend((requests.len() > 8).then(|| format!("{} more requests", requests.len() - 8)));
+        what.extend(loading.then(|| "the document is loading".to_owned()));
+        what.extend(changing.then(|| "the page is changing or busy".to_owned()));
+        say!(out, "pending: {}; use wait to see it through", what.join(", "));
+    }
+}
+
+impl Output for Effects {
+    fn render(&self, out: &mut Text) {
+        self.render_heading(out);
+        // That the page itself loaded goes without saying.
+        let mut happened = self.happened.clone();
+        happened.requests.retain(|row| {
+            let plain = row.method == "GET"
+                && row.status == Some(200)
+                && !row.failed
+                && row.rule.is_none()
+                && row.near_miss.is_none();
+            !(plain && row.resource == Resource::Document && row.duration_ms.is_some() && row.served_from.is_none())
+        });
+        happened.render(out, Some(self.action.id));
+        self.render_pending(out);
+        if self.changes_unknown {
+            say!(out, "the page could not tell what changed: {}", out.call("snapshot", json!({})));
+        }
+        self.snapshot.iter().for_each(|snapshot| snapshot.render_below(out));
+    }
+}

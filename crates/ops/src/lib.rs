@@ -1,0 +1,35 @@
+//! Every capability is one [operation](operation::Operation): a typed input, and a typed output that renders itself.
+//! Its MCP tool, CLI command, help and reference entry all come from that definition, and every front end reaches it
+//! through [`call`].
+//!
+//! A new operation is its definition in its group's folder, and one line in [`registry`].
+
+#[macro_use]
+mod text;
+
+mod arguments;
+mod artifacts;
+mod browser;
+mod context;
+mod effects;
+mod jobs;
+mod manual;
+mod operation;
+mod page;
+mod pipeline;
+mod registry;
+mod rows;
+mod rules;
+mod schema;
+mod session;
+mod spelling;
+mod timeline;
+
+pub use arguments::nearest;
+pub use context::Picture;
+pub use manual::{instructions, reference};
+pub use operation::{Effect, Group, Needs, Spec};
+pub use pipeline::{Outcome, Reply, Request, call};
+pub use registry::{Definition, OPERATIONS, definition, listed};
+pub use schema::{Argument, Shape};
+pub use spelling::spell;

@@ -1,0 +1,130 @@
+//! What an operation is.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tapline_model::Result;
+
+use crate::context::Context;
+use crate::text::Text;
+
+/// The type is the input, and its doc comments are the documentation. Only the first paragraph of each goes into an
+/// MCP tool list, where every word is paid for in every conversation.
+pub(crate) trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
+    const SPEC: Spec;
+    type Output: Output;
+
+    /// The effect of this input, which is what policy judges. Never stronger than the spec's.
+    fn effect(&self) -> Effect {
+        Self::SPEC.effect
+    }
+
+    /// Refuses what the types cannot, before anything has run.
+    fn check(&self, _cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    fn run(self, cx: &Context) -> impl Future<Output = Result<Self::Output>> + Send;
+}
+
+/// It is masked as JSON and read back before it renders, so text and `--json` can never differ in what they hide.
+pub(crate) trait Output: Serialize + DeserializeOwned + JsonSchema {
+    fn render(&self, out: &mut Text);
+
+    /// The operation ran, and has evidence to show, but did not do all that was asked.
+    fn is_failure(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Spec {
+    pub name: &'static str,
+    pub group: Group,
+    /// The strongest effect that any input has.
+    pub effect: Effect,
+    pub needs: Needs,
+    /// Listed over MCP unless `--tools` says otherwise.
+    pub default: bool,
+    /// How many of its first arguments the CLI also takes by position.
+    pub positional: usize,
+    /// Arguments, as JSON.
+    pub example: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Reads,
+    Acts,
+    Destroys,
+}
+
+/// What an operation works on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Needs {
+    /// A front end can answer it by itself.
+    Nothing,
+    /// It answers even when the daemon or the store is out of reach, and says so.
+    Anything,
+    Namespace,
+    /// It takes `tab`.
+    Tab,
+    /// It takes `tab` and `settle_ms`.
+    Action,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Group {
+    Session,
+    Browser,
+    Page,
+    Timeline,
+    Rules,
+    Jobs,
+    Artifacts,
+}
+
+impl Group {
+    pub const ALL: [Self; 7] =
+        [Self::Session, Self::Browser, Self::Page, Self::Timeline, Self::Rules, Self::Jobs, Self::Artifacts];
+}
+
+impl Spec {
+    pub(crate) const fn reads(name: &'static str, group: Group) -> Self {
+        Self {
+            name,
+            group,
+            effect: Effect::Reads,
+            needs: Needs::Namespace,
+            default: false,
+            positional: 1,
+            example: "{}",
+        }
+    }
+
+    pub(crate) const fn acts(name: &'static str, group: Group) -> Self {
+        Self { effect: Effect::Acts, ..Self::reads(name, group) }
+    }
+
+    pub(crate) const fn destroys(name: &'static str, group: Group) -> Self {
+        Self { effect: Effect::Destroys, ..Self::reads(name, group) }
+    }
+
+    pub(crate) const fn needs(self, needs: Needs) -> Self {
+        Self { needs, ..self }
+    }
+
+    pub(crate) const fn by_default(self) -> Self {
+        Self { default: true, ..self }
+    }
+
+    pub(crate) const fn positional(self, positional: usize) -> Self {
+        Self { positional, ..self }
+    }
+
+    pub(crate) const fn example(self, example: &'static str) -> Self {
+        Self { example, ..self }
+    }
+}

@@ -1,0 +1,199 @@
+//! The one way to call an operation: parse, check policy, run within a deadline, record, mask, render, limit.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tapline_engine::{Client, Engine, Front, Progress};
+use tapline_model::text::count;
+use tapline_model::{Code, Context as _, Error, Redactor, Result, mask_emails};
+use tokio::sync::watch;
+
+use crate::context::{Context, Picture};
+use crate::registry::{Definition, Produced};
+use crate::rows::Happened;
+use crate::spelling::spelled;
+use crate::text::{MOST_BYTES, MOST_LINES, Text, ends};
+use crate::{Needs, definition, jobs};
+
+/// How many events from between calls a reply tells.
+const NOTICES: usize = 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub tool: String,
+    pub args: Value,
+    /// The client wants the output itself, which no limit cuts, in place of its text.
+    pub json: bool,
+    /// Why the front end answers by itself, when the daemon should have.
+    #[serde(skip)]
+    pub unreachable: Option<Error>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reply {
+    pub outcome: Outcome,
+    /// The rendered output or error, or its JSON.
+    pub text: String,
+    /// What happened between calls that the client should know of.
+    pub notices: Option<String>,
+    pub pictures: Vec<Picture>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Done,
+    Failed,
+    /// The call itself was wrong.
+    Misused,
+}
+
+impl Reply {
+    pub fn of_error(front: &Front, error: Error, json: bool) -> Self {
+        let misused = matches!(error.code, Code::InvalidArgument | Code::UnknownOperation | Code::InvalidSettings);
+        let (error, mut out) = (spelled(front, error), Text::new(front));
+        match json {
+            true => out.line(json!({ "error": { "code": error.code, "message": error.message, "hint": error.hint } })),
+            false => out.error(&error),
+        }
+        Self::of(if misused { Outcome::Misused } else { Outcome::Failed }, out.finish())
+    }
+
+    fn of(outcome: Outcome, text: String) -> Self {
+        Self { outcome, text, notices: None, pictures: Vec::new() }
+    }
+
+    /// The text with its notices.
+    pub fn whole_text(&self) -> String {
+        self.notices.iter().fold(self.text.clone(), |text, notices| format!("{text}\n{notices}"))
+    }
+}
+
+/// Dropping the future cancels the call.
+pub async fn call(
+    engine: Arc<Engine>,
+    client: Arc<Client>,
+    request: Request,
+    progress: watch::Sender<Progress>,
+) -> Reply {
+    let Request { tool, args, json, unreachable } = request;
+    let namespace = match (unreachable, definition(&tool).map(|found| found.spec.needs)) {
+        (Some(error), _) | (_, Err(error)) => Err(error),
+        (_, Ok(Needs::Nothing)) => Err(Error::new(Code::Internal, format!("{tool} works on no namespace"))),
+        _ => engine.namespace(&client).await,
+    };
+    let cx = Context::new(engine, client, namespace, progress);
+    let done = execute(&cx, &tool, args).await;
+    let mut reply =
+        done.and_then(|(definition, produced)| render(&cx, definition, produced, json)).unwrap_or_else(|error| {
+            let masked = masked(&cx, cx.spelled(error));
+            Reply::of_error(&cx.client.front, masked.unwrap_or_else(|error| error), json)
+        });
+    reply.notices = notices(&cx)
+        .await
+        .unwrap_or_else(|error| Some(format!("! what happened since the last call is unknown: {error}")));
+    let extras = std::mem::take(&mut *cx.extras.lock());
+    reply.pictures = extras.pictures;
+    if !json && !extras.long {
+        limit(&cx, &mut reply);
+    }
+    reply
+}
+
+async fn execute(cx: &Context, tool: &str, args: Value) -> Result<(&'static Definition, Produced)> {
+    let (prepared, started) = (cx.prepare(tool, args)?, Instant::now());
+    let definition = prepared.definition;
+    if definition.spec.needs >= Needs::Namespace {
+        cx.namespace()?.apply_settings(&cx.client).await?;
+    }
+    let mut work = guarded(cx, prepared.run(cx));
+    match tokio::time::timeout(cx.reply_within().unwrap_or(Duration::MAX), &mut work).await {
+        Ok(produced) => Ok((definition, produced?)),
+        Err(_) => jobs::promote(cx, definition, started, work),
+    }
+}
+
+/// Turns a panic into an error, and saves what the work has counted.
+pub(crate) fn guarded(cx: &Context, work: jobs::Work) -> jobs::Work {
+    let namespace = cx.namespace().ok().cloned();
+    Box::pin(async move {
+        let outcome = AssertUnwindSafe(work).catch_unwind().await;
+        if let Some(namespace) = namespace {
+            namespace.save().await;
+        }
+        outcome.unwrap_or_else(|_| {
+            Err(Error::new(Code::Internal, "tapline panicked").hint("the daemon's log has the details"))
+        })
+    })
+}
+
+fn render(
+    cx: &Context,
+    definition: &Definition,
+    Produced { mut output, failed }: Produced,
+    json: bool,
+) -> Result<Reply> {
+    mask(cx, &mut output);
+    let mut out = Text::new(&cx.client.front);
+    match json {
+        true => out.line(output),
+        false => definition.render(&output, &mut out)?,
+    }
+    Ok(Reply::of(if failed { Outcome::Failed } else { Outcome::Done }, out.finish()))
+}
+
+fn mask(cx: &Context, value: &mut Value) {
+    // Without a namespace nothing has been captured, and there is no earlier mask to agree with.
+    let keyless = Redactor::new([0; 32]);
+    let redactor = cx.namespace().map_or(&keyless, |namespace| namespace.redactor());
+    redactor.json(value);
+    if cx.client.settings.mask_emails {
+        mask_emails(redactor, value);
+    }
+}
+
+fn masked<T: Serialize + serde::de::DeserializeOwned>(cx: &Context, value: T) -> Result<T> {
+    let mut value = serde_json::to_value(value).or_code(Code::Internal, "masking")?;
+    mask(cx, &mut value);
+    serde_json::from_value(value).or_code(Code::Internal, "masking")
+}
+
+async fn notices(cx: &Context) -> Result<Option<String>> {
+    let Ok(namespace) = cx.namespace() else { return Ok(None) };
+    let mut places = namespace.take_notices(&cx.client);
+    places.retain(|seq| !cx.extras.lock().shown.contains(seq));
+    places.sort_unstable();
+    let earlier = places.drain(..places.len().saturating_sub(NOTICES)).count();
+    let events = namespace.events_at(&places).await?;
+    if events.is_empty() {
+        return Ok(None);
+    }
+    let happened = masked(cx, Happened { more: earlier, ..Happened::between_calls(cx, &events)? })?;
+    let mut out = Text::new(&cx.client.front);
+    out.line("meanwhile:");
+    happened.render(&mut out, None);
+    Ok(Some(out.finish()))
+}
+
+/// The whole text goes to an artifact, and the reply says how to read on.
+fn limit(cx: &Context, reply: &mut Reply) {
+    let notices = reply.notices.as_deref().unwrap_or_default();
+    let (bytes, lines) = (MOST_BYTES.saturating_sub(notices.len()), MOST_LINES.saturating_sub(notices.lines().count()));
+    let Some((head, tail)) = ends(&reply.text, bytes.max(MOST_BYTES / 2), lines.max(MOST_LINES / 2)) else { return };
+    let mut out = Text::new(&cx.client.front);
+    out.line(head);
+    let left_out = count(reply.text[head.len()..reply.text.len() - tail.len()].chars().count(), "character");
+    match cx.namespace().and_then(|namespace| namespace.artifacts.save("reply", "txt", reply.text.as_bytes())) {
+        Ok(saved) => {
+            let rest = out.call("artifact_read", json!({ "name": saved.name, "offset": head.chars().count() }));
+            say!(out, "… {left_out} left out: {rest}");
+        }
+        Err(error) => say!(out, "… {left_out} left out, and not kept: {error}"),
+    }
+    out.line(tail);
+    reply.text = out.finish();
+}

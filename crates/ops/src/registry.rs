@@ -1,0 +1,255 @@
+//! Every operation, with its types erased so that front ends can treat them alike.
+
+use std::sync::OnceLock;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Map, Value, json};
+use tapline_model::text::quote;
+use tapline_model::{Code, Context as _, Error, Result, name_of};
+
+use crate::arguments::{self, Scoped, nearest};
+use crate::context::Context;
+use crate::operation::{Operation, Output};
+use crate::schema::Signature;
+use crate::text::Text;
+use crate::{Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, session, timeline};
+
+macro_rules! registry {
+    ($($operation:ty,)*) => {
+        pub static OPERATIONS: [Definition; [$(stringify!($operation)),*].len()] = [$(Definition::of::<$operation>()),*];
+    };
+}
+
+registry! {
+    session::Status,
+    session::Help,
+    session::Run,
+    session::Read,
+    session::Call,
+    browser::Navigate,
+    browser::Tabs,
+    browser::TabOpen,
+    browser::TabFocus,
+    browser::TabClose,
+    browser::BrowserClose,
+    page::Snapshot,
+    page::Find,
+    page::Screenshot,
+    page::Click,
+    page::Hover,
+    page::Scroll,
+    page::Fill,
+    page::Press,
+    page::Dialog,
+    page::Wait,
+    page::Evaluate,
+    timeline::Logs,
+    timeline::Requests,
+    timeline::Request,
+    timeline::Timeline,
+    timeline::Capture,
+    timeline::Clear,
+    rules::Mock,
+    rules::Rules,
+    rules::RuleDelete,
+    jobs::Jobs,
+    jobs::JobResult,
+    jobs::JobCancel,
+    artifacts::Artifacts,
+    artifacts::ArtifactRead,
+    artifacts::ArtifactExport,
+    artifacts::ArtifactDelete,
+}
+
+pub struct Definition {
+    pub spec: Spec,
+    signature: OnceLock<Signature>,
+    sign: fn() -> Signature,
+    pub(crate) output_schema: fn(&mut schemars::SchemaGenerator) -> schemars::Schema,
+    parse: fn(Map<String, Value>) -> Result<Box<dyn Input>>,
+    render: fn(&Value, &mut Text) -> Result<()>,
+}
+
+/// A call whose arguments have been read and allowed.
+pub(crate) struct Prepared {
+    pub definition: &'static Definition,
+    pub scoped: Scoped,
+    input: Box<dyn Input>,
+}
+
+/// An operation's output, not yet masked.
+#[derive(Clone)]
+pub(crate) struct Produced {
+    pub output: Value,
+    pub failed: bool,
+}
+
+trait Input: Send {
+    fn effect(&self) -> Effect;
+    fn check(&self, cx: &Context) -> Result<()>;
+    fn run(self: Box<Self>, cx: Context) -> BoxFuture<'static, Result<Produced>>;
+}
+
+impl<O: Operation> Input for O {
+    fn effect(&self) -> Effect {
+        Operation::effect(self)
+    }
+
+    fn check(&self, cx: &Context) -> Result<()> {
+        Operation::check(self, cx)
+    }
+
+    fn run(self: Box<Self>, cx: Context) -> BoxFuture<'static, Result<Produced>> {
+        Box::pin(async move {
+            let output = Operation::run(*self, &cx).await?;
+            let failed = output.is_failure();
+            Ok(Produced { output: serde_json::to_value(output).or_code(Code::Internal, "writing the output")?, failed })
+        })
+    }
+}
+
+impl Definition {
+    const fn of<O: Operation>() -> Self {
+        Self {
+            spec: O::SPEC,
+            signature: OnceLock::new(),
+            sign: || Signature::of::<O>(O::SPEC.needs),
+            output_schema: |generator| generator.subschema_for::<O::Output>(),
+            parse: |args| Ok(Box::new(arguments::parse::<O>(args)?)),
+            render: |output, out| {
+                let output: O::Output =
+                    serde::Deserialize::deserialize(output).or_code(Code::Internal, "reading the masked output")?;
+                output.render(out);
+                Ok(())
+            },
+        }
+    }
+
+    pub(crate) fn signature(&self) -> &Signature {
+        self.signature.get_or_init(self.sign)
+    }
+
+    /// The first paragraph of [`Self::description`].
+    pub fn summary(&self) -> &str {
+        crate::schema::first_paragraph(self.description())
+    }
+
+    pub fn description(&self) -> &str {
+        &self.signature().description
+    }
+
+    pub fn arguments(&self) -> &[Argument] {
+        &self.signature().arguments
+    }
+
+    /// The input's JSON Schema, in the subset that every MCP client takes.
+    pub fn input_schema(&self) -> Map<String, Value> {
+        crate::schema::object(self.arguments())
+    }
+
+    pub fn example(&self) -> tapline_model::Call {
+        let args = serde_json::from_str(self.spec.example).expect("the registry's tests parse every example");
+        tapline_model::Call { tool: self.spec.name.to_owned(), args }
+    }
+
+    pub(crate) fn parse(&'static self, args: Value) -> Result<Prepared> {
+        let explain = |error: Error| match error.hint {
+            Some(_) => error,
+            None => error.next("see its arguments", "help", json!({ "topic": self.spec.name })),
+        };
+        let mut args = arguments::coerce(self.spec.name, self.arguments(), args).map_err(explain)?;
+        let scoped =
+            if self.spec.needs >= Needs::Tab { Scoped::take(&mut args).map_err(explain)? } else { Scoped::default() };
+        Ok(Prepared { definition: self, scoped, input: (self.parse)(args).map_err(explain)? })
+    }
+
+    pub(crate) fn render(&self, output: &Value, out: &mut Text) -> Result<()> {
+        (self.render)(output, out)
+    }
+}
+
+impl Prepared {
+    pub(crate) fn effect(&self) -> Effect {
+        self.input.effect()
+    }
+
+    pub(crate) fn check(&self, cx: &Context) -> Result<()> {
+        self.input.check(cx)
+    }
+
+    pub(crate) fn run(self, cx: &Context) -> BoxFuture<'static, Result<Produced>> {
+        self.input.run(cx.scoped(self.scoped))
+    }
+}
+
+/// By its name, or as the CLI spells it.
+pub fn definition(name: &str) -> Result<&'static Definition> {
+    let wanted = name.trim().to_lowercase().replace([' ', '-'], "_");
+    OPERATIONS.iter().find(|definition| definition.spec.name == wanted).ok_or_else(|| {
+        let guess = nearest(&wanted, OPERATIONS.iter().map(|definition| definition.spec.name));
+        let guess = guess.map(|guess| format!("; did you mean {guess}?")).unwrap_or_default();
+        Error::new(Code::UnknownOperation, format!("no operation is named {}{guess}", quote(name, 60))).next(
+            "list them",
+            "help",
+            json!({}),
+        )
+    })
+}
+
+/// What an MCP server lists: the default operations, and those that `tools` names by group, by name or with `all`.
+pub fn listed(tools: &[String], readonly: bool) -> Result<Vec<&'static Definition>> {
+    let selects = |word: &str, spec: &Spec| {
+        [spec.name, &name_of(&spec.group), "all"].iter().any(|name| name.eq_ignore_ascii_case(word.trim()))
+    };
+    if let Some(unknown) =
+        tools.iter().find(|word| !OPERATIONS.iter().any(|definition| selects(word, &definition.spec)))
+    {
+        let groups = Group::ALL.map(|group| name_of(&group)).join(", ");
+        let error =
+            Error::new(Code::InvalidSettings, format!("tools: {} is no group or operation", quote(unknown, 60)));
+        return Err(error.hint(format!("use all, or some of {groups}")));
+    }
+    let wanted = |spec: &Spec| spec.default || tools.iter().any(|word| selects(word, spec));
+    let allowed = |spec: &Spec| !readonly || spec.effect == Effect::Reads;
+    Ok(OPERATIONS.iter().filter(|definition| wanted(&definition.spec) && allowed(&definition.spec)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_operation_and_argument_is_documented() {
+        for definition in &OPERATIONS {
+            assert!(definition.summary().ends_with('.'), "{}", definition.spec.name);
+            for argument in definition.arguments() {
+                assert!(!argument.description.is_empty(), "{} {}", definition.spec.name, argument.name);
+            }
+        }
+    }
+
+    #[test]
+    fn every_example_parses_with_no_stronger_effect_than_its_spec() {
+        for definition in &OPERATIONS {
+            let prepared = definition.parse(definition.example().args).unwrap_or_else(|error| panic!("{error}"));
+            assert!(prepared.effect() <= definition.spec.effect, "{}", definition.spec.name);
+        }
+    }
+
+    #[test]
+    fn no_name_is_the_first_word_of_another() {
+        let names = OPERATIONS.each_ref().map(|definition| definition.spec.name);
+        for (noun, _) in names.iter().filter_map(|name| name.split_once('_')) {
+            assert!(!names.contains(&noun), "{noun}");
+        }
+    }
+
+    #[test]
+    fn tools_adds_to_the_default_twenty() {
+        let count = |tools: &[&str]| {
+            listed(&tools.iter().map(|word| word.to_string()).collect::<Vec<_>>(), false).map(|all| all.len())
+        };
+        assert_eq!([count(&[]), count(&["Jobs", "hover"]), count(&["all"])], [Ok(20), Ok(24), Ok(OPERATIONS.len())]);
+        assert_eq!(count(&["job"]).unwrap_err().code, Code::InvalidSettings);
+    }
+}

@@ -1,0 +1,208 @@
+//! A stretch of the timeline, cut down to what a reader needs: problems first in line for the room, repeats folded.
+
+use std::collections::hash_map::{Entry as Slot, HashMap};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tapline_engine::Observed;
+use tapline_findings::Finding;
+use tapline_model::text::count;
+use tapline_model::{
+    ActionId, Dialog, Entry, Event, EventId, Gap, Level, LogOrigin, Navigation, PageChange, RequestId, Resource,
+    Result, TabEvent, TabId, is_default, split_origin,
+};
+use tapline_rules::RuleSet;
+
+use super::{
+    LogRow, MessageRow, RequestRow, describe_dialog, describe_gap, describe_navigation, describe_tab, is_routine,
+};
+use crate::context::Context;
+use crate::text::Text;
+
+const MOST_REQUESTS: usize = 12;
+const MOST_ERRORS: usize = 6;
+const MOST_LOGS: usize = 5;
+const MOST_MESSAGES: usize = 3;
+const MOST_NAVIGATIONS: usize = 4;
+/// Fewer requests of a kind than this are each worth their row.
+const FOLD_FROM: usize = 4;
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Happened {
+    /// The tab's origin, which the text leaves out of URLs.
+    pub origin: String,
+    pub navigations: Vec<Navigation>,
+    pub requests: Vec<RequestRow>,
+    /// Scripts, styles, images and the like that loaded.
+    pub assets: usize,
+    pub console: Vec<LogRow>,
+    pub findings: Vec<Finding>,
+    pub changes: Vec<PageChange>,
+    pub dialogs: Vec<Dialog>,
+    pub tabs: Vec<TabNews>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<Gap>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub more_requests: usize,
+    #[serde(skip_serializing_if = "is_default")]
+    pub more_console: usize,
+    #[serde(skip_serializing_if = "is_default")]
+    pub more_changes: usize,
+    /// Events that were not looked at, because there were so many.
+    #[serde(skip_serializing_if = "is_default")]
+    pub more: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct TabNews {
+    tab: Option<TabId>,
+    #[serde(flatten)]
+    event: TabEvent,
+}
+
+impl Happened {
+    pub(crate) fn of(cx: &Context, observed: &Observed) -> Result<Self> {
+        let Observed { origin, events, more, findings, .. } = observed;
+        cx.shows(events);
+        let mut happened = Self { origin: origin.clone(), findings: findings.clone(), more: *more, ..Self::default() };
+        for event in events {
+            match &event.entry {
+                Entry::Navigation(navigation) if !navigation.in_frame => happened.navigations.push(navigation.clone()),
+                Entry::Change(change) => happened.changes.push(change.clone()),
+                Entry::Dialog(dialog) => happened.dialogs.push(dialog.clone()),
+                Entry::Tab(news) => happened.tabs.push(TabNews { tab: event.tab, event: news.clone() }),
+                Entry::Gap(gap) => happened.gaps.push(gap.clone()),
+                _ => {}
+            }
+        }
+        happened.navigations.drain(..happened.navigations.len().saturating_sub(MOST_NAVIGATIONS));
+        happened.take_requests(observed, &cx.namespace()?.rules());
+        happened.take_console(events);
+        Ok(happened)
+    }
+
+    pub(crate) fn between_calls(cx: &Context, events: &[Event]) -> Result<Self> {
+        Self::of(cx, &Observed { origin: Self::origin(cx)?, events: events.to_vec(), ..Observed::default() })
+    }
+
+    /// The origin of the client's current tab.
+    pub(crate) fn origin(cx: &Context) -> Result<String> {
+        let (namespace, url) = (cx.namespace()?, |tab: std::sync::Arc<tapline_engine::Tab>| tab.state().url);
+        let current = namespace.current_tab(&cx.client);
+        let url =
+            namespace.tabs_in_use().into_iter().find(|tab| Some(tab.id()) == current).map(url).unwrap_or_default();
+        Ok(split_origin(&url).0.to_owned())
+    }
+
+    fn take_requests(&mut self, Observed { events, earlier, .. }: &Observed, rules: &RuleSet) {
+        let mut messages: HashMap<RequestId, Vec<&Event>> = HashMap::new();
+        for (event, message) in events.iter().filter_map(|event| Some((event, event.message()?))) {
+            messages.entry(message.request).or_default().push(event);
+        }
+        let suspects: Vec<&EventId> = self.findings.iter().flat_map(|finding| finding.ids.iter().take(2)).collect();
+        let streams =
+            earlier.iter().filter(|event| event.exchange().is_some_and(|exchange| messages.contains_key(&exchange.id)));
+
+        let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
+        for (event, is_earlier) in streams.map(|event| (event, true)).chain(events.iter().map(|event| (event, false))) {
+            let Some(exchange) = event.exchange() else { continue };
+            let suspect = suspects.contains(&&EventId::Request(exchange.id));
+            if is_routine(exchange) && !suspect {
+                self.assets += usize::from(!matches!(exchange.resource, Resource::Preflight | Resource::Other));
+                continue;
+            }
+            let row = RequestRow { earlier: is_earlier, ..RequestRow::of(event, exchange, rules) };
+            let alone = (suspect || messages.contains_key(&row.id)).then_some(row.id);
+            match places.entry((row.key(), alone)) {
+                Slot::Occupied(place) => Vec::push(&mut groups[*place.get()], (row, exchange, suspect)),
+                Slot::Vacant(place) => {
+                    place.insert(groups.len());
+                    groups.push(vec![(row, exchange, suspect)]);
+                }
+            }
+        }
+        for group in groups.iter_mut().filter(|group| group.len() >= FOLD_FROM) {
+            group[0].0.repeats = group.len() - 1;
+            group.truncate(1);
+        }
+
+        let mut rows: Vec<_> = groups.into_iter().flatten().collect();
+        rows.sort_by_key(|(row, _, suspect)| {
+            (!suspect, !row.failed, row.near_miss.is_none(), row.method == "GET", row.id)
+        });
+        self.more_requests = rows.drain(rows.len().min(MOST_REQUESTS)..).map(|(row, ..)| row.repeats + 1).sum();
+        rows.sort_by_key(|(row, ..)| row.id);
+        for (row, exchange, suspect) in rows {
+            let all = messages.remove(&row.id).unwrap_or_default();
+            let latest = all[all.len().saturating_sub(MOST_MESSAGES)..]
+                .iter()
+                .filter_map(|event| MessageRow::of(event, MessageRow::BRIEF));
+            self.requests.push(RequestRow {
+                message_count: all.len(),
+                messages: latest.collect(),
+                ..row.with_bodies(exchange, suspect)
+            });
+        }
+    }
+
+    fn take_console(&mut self, events: &[Event]) {
+        for (event, entry) in events.iter().filter_map(|event| Some((event, event.console()?))) {
+            let least =
+                if matches!(entry.origin, LogOrigin::Browser | LogOrigin::Issue) { Level::Warn } else { Level::Log };
+            if entry.about_request || entry.level < least {
+                continue;
+            }
+            let row = LogRow::of(event, entry);
+            let is_error = |row: &LogRow| row.level == Level::Error;
+            let room = if is_error(&row) { MOST_ERRORS } else { MOST_LOGS };
+            if let Some(same) = self.console.iter_mut().find(|kept| kept.is_like(&row)) {
+                same.repeats += 1;
+            } else if self.console.iter().filter(|kept| is_error(kept) == is_error(&row)).count() < room {
+                self.console.push(row);
+            } else {
+                self.more_console += 1;
+            }
+        }
+    }
+
+    /// `action` is the one whose effects these are.
+    pub(crate) fn render(&self, out: &mut Text, action: Option<ActionId>) {
+        let since = action.map_or(json!({}), |action| json!({ "filter": format!("since:{action}") }));
+        let left_out = |out: &mut Text, n: usize, noun: &str, tool: &str| {
+            if n > 0 {
+                say!(out, "… {}: {}", count(n, noun), out.call(tool, since.clone()));
+            }
+        };
+        self.gaps.iter().for_each(|gap| out.line(describe_gap(gap)));
+        self.navigations.iter().for_each(|navigation| out.line(describe_navigation(navigation, &self.origin)));
+        for row in &self.requests {
+            out.line(row.line(&self.origin, false));
+            row.render_details(out);
+        }
+        left_out(out, self.more_requests, "more request", "requests");
+        if self.assets > 0 {
+            say!(out, "{} loaded", count(self.assets, "asset"));
+        }
+        for row in &self.console {
+            out.line(row.line(&self.origin));
+            row.render_details(out);
+        }
+        left_out(out, self.more_console, "more console entry", "logs");
+        self.findings.iter().for_each(|finding| say!(out, "! {} {}", finding.kind, finding.text));
+        self.changes.iter().for_each(|change| out.line(change));
+        if self.more_changes > 0 {
+            say!(out, "… {}: {}", count(self.more_changes, "more change"), out.call("snapshot", json!({})));
+        }
+        for dialog in &self.dialogs {
+            let answer = dialog
+                .accepted
+                .is_none()
+                .then(|| format!(", and blocks the page: {}", out.call("dialog", json!({ "accept": true }))));
+            say!(out, "{}{}", describe_dialog(dialog), answer.unwrap_or_default());
+        }
+        self.tabs.iter().for_each(|news| out.line(describe_tab(news.tab, &news.event)));
+        left_out(out, self.more, "more event", "timeline");
+    }
+}

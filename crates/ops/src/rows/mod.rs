@@ -1,0 +1,15 @@
+//! Timeline events as the lines of a reply. An event reads the same in an action's effects and in a listing.
+
+mod excerpt;
+mod happened;
+mod log;
+mod message;
+mod other;
+mod request;
+
+pub(crate) use excerpt::Excerpt;
+pub(crate) use happened::Happened;
+pub(crate) use log::{LogRow, render_stack};
+pub(crate) use message::MessageRow;
+pub(crate) use other::{describe_action, describe_dialog, describe_gap, describe_navigation, describe_tab};
+pub(crate) use request::{RequestRow, is_routine};

@@ -1,0 +1,196 @@
+//! A request in one line: `! r12 POST /api/renew 500 {"error":"Internal Server Error"}`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tapline_findings::telling;
+use tapline_model::text::{count, inline, quote, size};
+use tapline_model::{
+    Body, Cause, Event, Exchange, Failure, Headers, Millis, RequestId, Resource, RuleId, ServedFrom, Stream, TabId,
+    Worker, is_default, name_of, short_url, split_origin,
+};
+use tapline_rules::{NearMiss, RuleSet};
+
+use super::MessageRow;
+use crate::text::Text;
+
+/// How much of a body a row shows when the request went wrong, and when it did not.
+const TELLING_CHARS: usize = 300;
+const SMALL_CHARS: usize = 200;
+const URL_CHARS: usize = 160;
+/// An action's reply gives the duration only of a request that took this long.
+const SLOW_MS: i64 = 1000;
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct RequestRow {
+    pub id: RequestId,
+    pub at: Millis,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tab: Option<TabId>,
+    #[serde(rename = "type")]
+    pub resource: Resource,
+    pub method: String,
+    pub url: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub status: Option<u16>,
+    pub failed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub failure: Option<Failure>,
+    /// Absent while the request is open.
+    #[serde(skip_serializing_if = "is_default")]
+    pub duration_ms: Option<i64>,
+    /// Of the response's body, in bytes.
+    pub size: u64,
+    /// The rule that answered.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rule: Option<RuleId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub near_miss: Option<NearMiss>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub worker: Option<Worker>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub served_from: Option<ServedFrom>,
+    /// Where a redirect led.
+    #[serde(skip_serializing_if = "is_default")]
+    pub location: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub stream: Option<Stream>,
+    /// A small response whole, or the telling part of a failed one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub body: Option<String>,
+    /// What a request that went wrong had sent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sent: Option<String>,
+    /// How many more requests like it are folded into the row.
+    #[serde(skip_serializing_if = "is_default")]
+    pub repeats: usize,
+    /// It began before the stretch that is being told, and is here for its messages.
+    #[serde(skip_serializing_if = "is_default")]
+    pub earlier: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub message_count: usize,
+    /// The latest of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<MessageRow>,
+}
+
+/// Something that loaded, or that only the browser cares about: a preflight that passed, the icon that it asks for.
+pub(crate) fn is_routine(exchange: &Exchange) -> bool {
+    let is_icon = exchange.resource == Resource::Other && split_origin(&exchange.url).1 == "/favicon.ico";
+    let loads = exchange.resource.is_asset() && exchange.method == "GET" && exchange.rule.is_none();
+    is_icon || (!exchange.is_failed() && (loads || exchange.resource == Resource::Preflight))
+}
+
+impl RequestRow {
+    pub(crate) fn of(event: &Event, exchange: &Exchange, rules: &RuleSet) -> Self {
+        let response = exchange.response.as_ref();
+        let asked =
+            tapline_rules::Request { method: &exchange.method, url: &exchange.url, headers: &exchange.request_headers };
+        let could_be_meant = exchange.rule.is_none() && !is_routine(exchange);
+        Self {
+            id: exchange.id,
+            at: event.at,
+            tab: event.tab,
+            resource: exchange.resource,
+            method: exchange.method.clone(),
+            url: exchange.url.clone(),
+            status: exchange.status(),
+            failed: exchange.is_failed(),
+            failure: exchange.failure.clone(),
+            duration_ms: exchange.duration_ms(),
+            size: response.map_or(0, |response| response.body.size),
+            rule: exchange.rule,
+            near_miss: could_be_meant.then(|| rules.near_miss(&asked, exchange.started)).flatten(),
+            worker: exchange.worker,
+            served_from: response.and_then(|response| response.served_from),
+            location: response
+                .filter(|response| response.status / 100 == 3)
+                .and_then(|response| Some(response.headers.get("location")?.to_owned())),
+            stream: exchange.stream.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// `suspect` is for a request that a finding is about.
+    pub(crate) fn with_bodies(mut self, exchange: &Exchange, suspect: bool) -> Self {
+        let wrong = self.failed || suspect;
+        if let Some(response) = exchange.response.as_ref().filter(|_| exchange.stream.is_none()) {
+            let is_small = exchange.resource.is_api() && response.body.size <= 2 * SMALL_CHARS as u64;
+            let line = (wrong || is_small).then(|| telling(&response.body, &response.mime, TELLING_CHARS)).flatten();
+            self.body = line.filter(|line| wrong || line.chars().count() <= SMALL_CHARS);
+        }
+        self.sent = wrong.then(|| sent(&exchange.request_body, &exchange.request_headers)).flatten();
+        self
+    }
+
+    /// Requests with the same key fold into one row.
+    pub(crate) fn key(&self) -> impl Eq + std::hash::Hash + use<> {
+        let path = self.url.split(['?', '#']).next().unwrap_or_default();
+        let (origin, path) = split_origin(path);
+        let template: Vec<_> = path
+            .split('/')
+            .map(|segment| if segment.contains(|c: char| c.is_ascii_digit()) { "" } else { segment })
+            .collect();
+        let failure = self.failure.as_ref().map(|failure| failure.text.clone());
+        (self.method.clone(), origin.to_owned() + &template.join("/"), self.status, failure, self.rule)
+    }
+
+    /// `measured` adds the duration and the size, whatever they are.
+    pub(crate) fn line(&self, origin: &str, measured: bool) -> String {
+        let mut words = vec![format!("{}{}", if self.failed { "! " } else { "" }, self.id)];
+        words.extend(self.worker.map(|worker| format!("{} worker:", name_of(&worker))));
+        words.push(if self.resource == Resource::WebSocket { "WS".to_owned() } else { inline(&self.method, 20) });
+        words.push(inline(short_url(&self.url, origin), URL_CHARS));
+        words.extend(self.status.map(|status| status.to_string()));
+        words.extend(
+            self.location.as_ref().map(|location| format!("→ {}", inline(short_url(location, origin), URL_CHARS))),
+        );
+        words.extend(self.state());
+        words.extend(self.rule.map(|rule| format!("mocked by {rule}")));
+        words.extend(self.served_from.map(|from| format!("from {}", name_of(&from).replace('_', " "))));
+        words.extend(
+            self.duration_ms
+                .filter(|ms| measured || (*ms >= SLOW_MS && self.stream.is_none()))
+                .map(|ms| format!("{ms} ms")),
+        );
+        let is_unshown = self.body.is_none() && self.resource.is_api() && self.stream.is_none();
+        words.extend((self.size > 0 && (measured || is_unshown)).then(|| size(self.size)));
+        words.extend((self.repeats > 0).then(|| format!("(and {} more like it)", self.repeats)));
+        words.extend(self.body.clone());
+        words.join(" ")
+    }
+
+    fn state(&self) -> Option<String> {
+        let messages = (self.message_count > 0)
+            .then(|| count(self.message_count, if self.earlier { "new message" } else { "message" }));
+        let close = self.stream.as_ref().and_then(|stream| stream.close.as_ref());
+        let end = match (&self.failure, close) {
+            (_, Some(close)) if close.reason.is_empty() => Some(format!("closed {}", close.code)),
+            (_, Some(close)) => Some(format!("closed {} {}", close.code, quote(&close.reason, 120))),
+            (Some(Failure { cause: Cause::Cancelled, .. }), _) if self.stream.is_some() => {
+                Some("closed by the page".into())
+            }
+            (Some(Failure { cause: Cause::Cancelled, .. }), _) => self.status.is_none().then(|| "cancelled".into()),
+            (Some(Failure { cause: Cause::Interrupted, .. }), _) => Some("still open when capture stopped".into()),
+            (Some(Failure { cause: Cause::Cors { .. }, .. }), _) => Some("blocked by CORS".into()),
+            (Some(Failure { text, .. }), _) => Some(format!("failed: {}", inline(text, 160))),
+            _ if self.duration_ms.is_some() => self.stream.as_ref().map(|_| "ended".into()),
+            _ if self.status.is_none() => Some("waiting".into()),
+            _ => (self.stream.is_some() || self.body.is_none()).then(|| "open".into()),
+        };
+        messages.into_iter().chain(end).reduce(|messages, end| format!("{messages}, {end}"))
+    }
+
+    /// The lines under the row.
+    pub(crate) fn render_details(&self, out: &mut Text) {
+        self.sent.iter().for_each(|sent| say!(out, "  sent {sent}"));
+        self.near_miss.iter().for_each(|miss| say!(out, "  {miss}"));
+        self.messages.iter().for_each(|message| say!(out, "  {message}"));
+    }
+}
+
+fn sent(body: &Body, headers: &Headers) -> Option<String> {
+    let kind = headers.get("content-type").and_then(|kind| kind.split(';').next()).unwrap_or("data");
+    let described = || (body.size > 0).then(|| format!("{} of {}", size(body.size), inline(kind, 60)));
+    telling(body, kind, SMALL_CHARS).filter(|_| !kind.starts_with("multipart/")).or_else(described)
+}

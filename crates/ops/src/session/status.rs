@@ -1,0 +1,113 @@
+//! What works, what does not, and the next step. It waits on no page and starts no browser.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tapline_engine::{BrowserStatus, JobState};
+use tapline_model::text::{count, inline, size};
+use tapline_model::{Category, Error, JobId, Result, name_of};
+
+use crate::browser::TabRow;
+use crate::context::Context;
+use crate::operation::{Operation, Output};
+use crate::text::Text;
+use crate::{Group, Needs, Spec};
+
+const MOST_TABS: usize = 10;
+
+/// What works, what does not, and the next step.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Status {}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Report {
+    version: String,
+    /// The daemon's process id; absent when the client runs the engine itself.
+    daemon: Option<u32>,
+    home: PathBuf,
+    project: PathBuf,
+    namespace: Option<String>,
+    readonly: bool,
+    problems: Vec<Error>,
+    browser: Option<BrowserStatus>,
+    tabs: Vec<TabRow>,
+    rules: usize,
+    timeline_bytes: u64,
+    capture_off: Vec<Category>,
+    running_jobs: Vec<JobId>,
+}
+
+impl Operation for Status {
+    const SPEC: Spec = Spec::reads("status", Group::Session).needs(Needs::Anything).by_default();
+    type Output = Report;
+
+    async fn run(self, cx: &Context) -> Result<Report> {
+        let client = &cx.client;
+        let mut report = Report {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            daemon: (!cx.engine.is_private()).then(std::process::id),
+            home: cx.engine.home().path().to_owned(),
+            project: client.project.clone(),
+            namespace: client.settings.namespace.clone(),
+            readonly: client.settings.readonly,
+            ..Report::default()
+        };
+        let stored = report.read_namespace(cx).await;
+        let browser =
+            cx.namespace().map_or_else(|_| client.planned_browser(), |namespace| namespace.browser_status(client));
+        report.problems =
+            [stored.err(), browser.clone().err()].into_iter().flatten().map(|error| cx.spelled(error)).collect();
+        report.browser = browser.ok();
+        Ok(report)
+    }
+}
+
+impl Report {
+    async fn read_namespace(&mut self, cx: &Context) -> Result<()> {
+        let namespace = cx.namespace()?;
+        let current = namespace.current_tab(&cx.client);
+        self.tabs = namespace.tabs_in_use().iter().map(|tab| TabRow::of(tab, current)).collect();
+        self.rules = namespace.rules().iter().count();
+        self.capture_off = namespace.capture_off().into_iter().collect();
+        self.running_jobs =
+            namespace.jobs.list().iter().filter(|job| job.state == JobState::Running).map(|job| job.id).collect();
+        self.timeline_bytes = namespace.timeline_bytes().await?;
+        Ok(())
+    }
+}
+
+impl Output for Report {
+    fn render(&self, out: &mut Text) {
+        self.problems.iter().for_each(|problem| out.error(problem));
+        let daemon = self.daemon.map_or("no daemon".to_owned(), |id| format!("daemon {id}"));
+        say!(out, "tapline {}, {daemon}{}", self.version, if self.readonly { ", read-only" } else { "" });
+        say!(
+            out,
+            "namespace: {}{}",
+            self.namespace.as_ref().map(|name| inline(name, 80) + " in ").unwrap_or_default(),
+            self.project.display()
+        );
+        self.browser.iter().for_each(|browser| say!(out, "browser: {browser}"));
+        self.tabs.iter().take(MOST_TABS).for_each(|tab| out.line(tab));
+        if self.tabs.len() > MOST_TABS {
+            say!(out, "… {}: {}", count(self.tabs.len() - MOST_TABS, "more tab"), out.call("tabs", json!({})));
+        }
+        say!(out, "{}, {} of timeline", count(self.rules, "rule"), size(self.timeline_bytes));
+        if !self.capture_off.is_empty() {
+            say!(out, "capture is off for {}", self.capture_off.iter().map(name_of).collect::<Vec<_>>().join(", "));
+        }
+        self.running_jobs
+            .iter()
+            .for_each(|id| say!(out, "{id} is running: {}", out.call("job_result", json!({ "id": id }))));
+        match () {
+            () if !self.problems.is_empty() => {}
+            () if !self.tabs.is_empty() => say!(out, "next: {}", out.call("snapshot", json!({}))),
+            () if self.readonly || self.browser.as_ref().is_some_and(|browser| browser.attached) => {
+                say!(out, "next: {}", out.call("tabs", json!({})))
+            }
+            () => say!(out, "next: {}", out.call("navigate", json!({ "url": "URL" }))),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Switching kinds of capture off and on, and starting afresh.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tapline_model::text::count;
+use tapline_model::{Category, Error, Result, name_of};
+
+use crate::context::Context;
+use crate::operation::{Operation, Output};
+use crate::text::Text;
+use crate::{Effect, Group, Spec};
+
+/// Show which categories are captured, or switch some off or on.
+///
+/// It holds for the namespace until the daemon stops. The `capture_off` setting is the lasting form.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Capture {
+    /// Stop capturing these.
+    #[serde(default)]
+    off: Vec<Category>,
+    /// Capture these again.
+    #[serde(default)]
+    on: Vec<Category>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Captured {
+    on: Vec<Category>,
+    off: Vec<Category>,
+}
+
+impl Operation for Capture {
+    const SPEC: Spec = Spec::acts("capture", Group::Timeline).example(r#"{"off":["bodies","messages"]}"#);
+    type Output = Captured;
+
+    fn effect(&self) -> Effect {
+        if self.off.is_empty() && self.on.is_empty() { Effect::Reads } else { Effect::Acts }
+    }
+
+    fn check(&self, _: &Context) -> Result<()> {
+        let both = self.on.iter().find(|category| self.off.contains(category));
+        both.map_or(Ok(()), |category| Err(Error::invalid(format!("{} is in both on and off", name_of(category)))))
+    }
+
+    async fn run(self, cx: &Context) -> Result<Captured> {
+        let namespace = cx.namespace()?;
+        let off: BTreeSet<_> = namespace
+            .capture_off()
+            .into_iter()
+            .chain(self.off)
+            .filter(|category| !self.on.contains(category))
+            .collect();
+        namespace.set_capture_off(off.clone());
+        let (off, on) = Category::ALL.into_iter().partition(|category| off.contains(category));
+        Ok(Captured { on, off })
+    }
+}
+
+impl Output for Captured {
+    fn render(&self, out: &mut Text) {
+        for (word, categories) in
+            [("on", &self.on), ("off", &self.off)].into_iter().filter(|(_, categories)| !categories.is_empty())
+        {
+            say!(out, "{word}: {}", categories.iter().map(name_of).collect::<Vec<_>>().join(", "));
+        }
+    }
+}
+
+/// Delete the namespace's timeline. Rules, tabs and artifacts stay, and ids go on counting.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Clear {}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Cleared {
+    events: usize,
+}
+
+impl Operation for Clear {
+    const SPEC: Spec = Spec::destroys("clear", Group::Timeline);
+    type Output = Cleared;
+
+    async fn run(self, cx: &Context) -> Result<Cleared> {
+        Ok(Cleared { events: cx.namespace()?.clear().await? })
+    }
+}
+
+impl Output for Cleared {
+    fn render(&self, out: &mut Text) {
+        say!(out, "cleared {}", count(self.events, "event"));
+    }
+}

@@ -1,0 +1,110 @@
+//! What `logs`, `requests` and `timeline` share: the latest matches, how many came before, and why there are none.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tapline_engine::{COUNT_LIMIT, CutReason, Query, now};
+use tapline_model::{Category, Event, EventId, Filter, Millis, Result, TabId, is_default, name_of};
+
+use crate::arguments::check_range;
+use crate::context::Context;
+use crate::rows::Happened;
+use crate::text::{Text, ago};
+
+const MOST_ROWS: usize = 100_000;
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Listing {
+    /// The current tab's origin, which the text leaves out of URLs.
+    pub origin: String,
+    pub filter: Filter,
+    /// Matches before the first row, counted up to 10,000.
+    pub earlier: usize,
+    /// Why there are no rows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub why_empty: Option<String>,
+    /// The categories that this listing would show, but that are not being captured.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub capture_off: Vec<Category>,
+}
+
+pub(super) fn check_limit(limit: Option<usize>) -> Result<()> {
+    check_range("limit", limit, 1, MOST_ROWS)
+}
+
+impl Listing {
+    /// `query` has the kind and the limit.
+    pub(super) async fn read(
+        cx: &Context,
+        query: Query,
+        filter: Filter,
+        categories: &[Category],
+    ) -> Result<(Self, Vec<Event>)> {
+        let (namespace, kind) = (cx.namespace()?, query.kind);
+        let found =
+            namespace.read(namespace.narrow(Query { latest: true, count: true, ..query }, &filter).await?).await?;
+        cx.shows(&found.events);
+        let mut why_empty = None;
+        if found.events.is_empty() {
+            let any = !namespace.read(Query { kind, limit: Some(1), ..Query::default() }).await?.events.is_empty();
+            why_empty = Some(match namespace.cut().await?.map(|cut| cut.reason) {
+                None | Some(CutReason::Cleared) if any => "nothing matches",
+                Some(_) if any => "nothing matches, and older events have expired",
+                Some(CutReason::Cleared) => "nothing since the timeline was cleared",
+                Some(_) => "nothing is left: older events have expired",
+                None if namespace.head() == 0 => "nothing has been captured: no page has been opened",
+                None => "there has been none",
+            });
+        }
+        let capture_off =
+            namespace.capture_off().into_iter().filter(|category| categories.contains(category)).collect();
+        let why_empty = why_empty.map(str::to_owned);
+        Ok((Self { origin: Happened::origin(cx)?, filter, earlier: found.more, why_empty, capture_off }, found.events))
+    }
+
+    /// The lines before the rows. `first` is the first row that has an id.
+    pub(super) fn render(&self, out: &mut Text, tool: &str, first: Option<EventId>) {
+        self.why_empty.iter().for_each(|why| out.line(why));
+        if !self.capture_off.is_empty() {
+            let names: Vec<_> = self.capture_off.iter().map(name_of).collect();
+            say!(out, "capture is off for {}: {}", names.join(", "), out.call("capture", json!({ "on": names })));
+        }
+        if self.earlier > 0 {
+            let terms = self.filter.to_string();
+            let terms = terms
+                .split(' ')
+                .filter(|term| !term.is_empty() && !term.to_lowercase().starts_with("until:"))
+                .map(str::to_owned);
+            let filter: Vec<_> = terms.chain(first.map(|id| format!("until:{id}"))).collect();
+            let how = first.map_or("raise limit".into(), |_| out.call(tool, json!({ "filter": filter.join(" ") })));
+            say!(out, "… {}{} earlier: {how}", self.earlier, if self.earlier >= COUNT_LIMIT { " or more" } else { "" });
+        }
+    }
+}
+
+/// Heads each run of rows that is old, or from another tab than the run before, so that no row has to say so.
+pub(super) struct Headings {
+    several_tabs: bool,
+    last: (Option<TabId>, Option<String>),
+}
+
+impl Headings {
+    pub(super) fn new(tabs: impl Iterator<Item = Option<TabId>>) -> Self {
+        let mut tabs = tabs.flatten();
+        Self { several_tabs: tabs.next().is_some_and(|first| tabs.any(|tab| tab != first)), last: (None, None) }
+    }
+
+    pub(super) fn before(&mut self, out: &mut Text, tab: Option<TabId>, at: Millis) {
+        let next = (tab.filter(|_| self.several_tabs).or(self.last.0), ago(at, now()));
+        if next != self.last {
+            let when = next.1.clone().or(self.last.1.as_ref().map(|_| "just now".to_owned()));
+            say!(
+                out,
+                "{}:",
+                next.0.map(|tab| format!("in {tab}")).into_iter().chain(when).collect::<Vec<_>>().join(", ")
+            );
+            self.last = next;
+        }
+    }
+}

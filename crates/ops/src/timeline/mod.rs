@@ -1,0 +1,15 @@
+//! Reading what was captured, and choosing what is.
+
+mod capture;
+mod events;
+mod listing;
+mod logs;
+mod request;
+mod requests;
+mod select;
+
+pub(crate) use capture::{Capture, Clear};
+pub(crate) use events::Timeline;
+pub(crate) use logs::Logs;
+pub(crate) use request::Request;
+pub(crate) use requests::Requests;

@@ -1,0 +1,299 @@
+//! One request in detail.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tapline_engine::{Artifact, Query};
+use tapline_model::text::{count, inline, size};
+use tapline_model::{
+    Body, Code, Error, EventId, Exchange, Headers, Initiator, Kind, RequestId, Result, Timing, is_default, split_origin,
+};
+
+use super::select::select;
+use crate::arguments::check_range;
+use crate::context::Context;
+use crate::operation::{Operation, Output};
+use crate::rows::{Excerpt, MessageRow, RequestRow, render_stack};
+use crate::text::Text;
+use crate::{Group, Spec};
+
+/// Messages in a summary, and on a page of the `events` view.
+const LATEST_MESSAGES: usize = 5;
+const PAGE_MESSAGES: usize = 30;
+const INITIATOR_FRAMES: usize = 3;
+
+/// One request in detail.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Request {
+    /// The request, such as `r12`.
+    #[schemars(extend("obvious" = true))]
+    id: RequestId,
+    /// What to show (summary): both sides' `headers`, the response's `body`, the body that was `sent`, or a stream's
+    /// `events`.
+    #[schemars(extend("obvious" = true))]
+    view: Option<View>,
+    /// From a JSON body, e.g. items[0].id.
+    ///
+    /// A JSONPath (RFC 9535) or a JSON pointer.
+    select: Option<String>,
+    /// How many characters of a body, or events, to skip.
+    #[serde(default)]
+    #[schemars(extend("obvious" = true))]
+    offset: usize,
+    /// The most characters or events to show. With few events, each is shown at greater length.
+    #[schemars(extend("obvious" = true))]
+    limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum View {
+    #[default]
+    Summary,
+    Headers,
+    #[serde(alias = "response")]
+    Body,
+    #[serde(alias = "request")]
+    Sent,
+    #[serde(alias = "messages")]
+    Events,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Detail {
+    view: View,
+    request: RequestRow,
+    #[serde(skip_serializing_if = "is_default")]
+    select: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    redirected_from: Option<RequestId>,
+    #[serde(skip_serializing_if = "is_default")]
+    timing: Option<Timing>,
+    #[serde(skip_serializing_if = "is_default")]
+    initiator: Option<Initiator>,
+    #[serde(skip_serializing_if = "is_default")]
+    request_headers: Option<Headers>,
+    #[serde(skip_serializing_if = "is_default")]
+    response_headers: Option<Headers>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sent: Option<Content>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body: Option<Content>,
+    /// Where the next page of events starts.
+    #[serde(skip_serializing_if = "is_default")]
+    next_event: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Content {
+    content_type: Option<String>,
+    #[serde(flatten)]
+    body: Body,
+    /// Absent for a binary body.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    excerpt: Option<Excerpt>,
+    /// Where a binary body was saved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    file: Option<Artifact>,
+}
+
+impl Operation for Request {
+    const SPEC: Spec =
+        Spec::reads("request", Group::Timeline).by_default().example(r#"{"id":"r12","select":"items[*].id"}"#);
+    type Output = Detail;
+
+    fn check(&self, _: &Context) -> Result<()> {
+        match (self.view, &self.select) {
+            (Some(View::Headers | View::Events), Some(_)) => {
+                Err(Error::invalid("select reads a body, so view must be body or sent"))
+            }
+            (Some(View::Events), _) => check_range("limit", self.limit, 1, 100_000),
+            _ => Ok(()),
+        }
+    }
+
+    async fn run(self, cx: &Context) -> Result<Detail> {
+        let namespace = cx.namespace()?;
+        let event = namespace.find(EventId::Request(self.id), true).await?;
+        let exchange = event.exchange().expect("a request's id finds a request");
+        let pages = self.select.is_some() || self.offset > 0 || self.limit.is_some();
+        let paged = if exchange.stream.is_some() && self.select.is_none() { View::Events } else { View::Body };
+        let view = self.view.filter(|view| *view != View::Summary).unwrap_or(if pages { paged } else { View::Summary });
+        let mut detail = Detail {
+            view,
+            request: RequestRow::of(&event, exchange, &namespace.rules()),
+            select: self.select.clone(),
+            ..Detail::default()
+        };
+        let response = exchange.response.as_ref();
+        match view {
+            View::Summary => summarise(cx, exchange, &mut detail).await?,
+            View::Headers => {
+                detail.request_headers = Some(exchange.request_headers.clone());
+                detail.response_headers = response.map(|response| response.headers.clone());
+            }
+            View::Sent => detail.sent = Some(self.page(cx, &exchange.request_body, &exchange.request_headers)?),
+            View::Body => {
+                detail.body = response.map(|response| self.page(cx, &response.body, &response.headers)).transpose()?
+            }
+            View::Events => self.events(cx, &mut detail).await?,
+        }
+        Ok(detail)
+    }
+}
+
+impl Request {
+    fn page(&self, cx: &Context, body: &Body, headers: &Headers) -> Result<Content> {
+        let text = match &self.select {
+            Some(selector) => {
+                Some(select(&body.json().ok_or_else(|| self.not_json(body))?, selector)?.to_string().into())
+            }
+            None => body.text(),
+        };
+        let mut content =
+            Content::of(body, headers, text.map(|text| Excerpt::of(cx, &text, self.offset, self.limit)).transpose()?);
+        if content.excerpt.is_none() {
+            content.file = Some(cx.namespace()?.artifacts.save(&self.id.to_string(), "bin", &body.bytes)?);
+        }
+        Ok(content)
+    }
+
+    fn not_json(&self, body: &Body) -> Error {
+        let why = body.missing.as_deref().unwrap_or(if body.truncated {
+            "only its beginning was kept"
+        } else {
+            "it is not JSON"
+        });
+        Error::new(Code::NotFound, format!("cannot select from the body: {why}")).next(
+            "read it",
+            "request",
+            json!({ "id": self.id, "view": "body" }),
+        )
+    }
+
+    async fn events(&self, cx: &Context, detail: &mut Detail) -> Result<()> {
+        let limit = self.limit.unwrap_or(PAGE_MESSAGES);
+        cx.allow_long_if(self.limit.is_some());
+        let found =
+            cx.namespace()?.read(Query { limit: Some(self.offset.saturating_add(limit)), ..messages(self.id) }).await?;
+        let most_chars = if limit <= LATEST_MESSAGES { usize::MAX } else { MessageRow::BRIEF };
+        detail.request.message_count = found.events.len() + found.more;
+        detail.request.messages =
+            found.events.iter().skip(self.offset).filter_map(|event| MessageRow::of(event, most_chars)).collect();
+        detail.next_event = (found.more > 0).then_some(found.events.len());
+        Ok(())
+    }
+}
+
+fn messages(id: RequestId) -> Query {
+    Query { kind: Some(Kind::Message), number: Some(id.0), count: true, ..Query::default() }
+}
+
+async fn summarise(cx: &Context, exchange: &Exchange, detail: &mut Detail) -> Result<()> {
+    let start =
+        |body: &Body, headers, share| Content::of(body, headers, body.text().map(|text| Excerpt::start(&text, share)));
+    detail.sent =
+        (!is_default(&exchange.request_body)).then(|| start(&exchange.request_body, &exchange.request_headers, 6));
+    detail.body = exchange
+        .response
+        .as_ref()
+        .filter(|_| exchange.stream.is_none())
+        .map(|response| start(&response.body, &response.headers, 3));
+    (detail.redirected_from, detail.timing) = (exchange.redirected_from, exchange.timing.clone());
+    detail.initiator.clone_from(&exchange.initiator);
+    if exchange.stream.is_some() {
+        let found =
+            cx.namespace()?.read(Query { limit: Some(LATEST_MESSAGES), latest: true, ..messages(exchange.id) }).await?;
+        detail.request.message_count = found.events.len() + found.more;
+        detail.request.messages =
+            found.events.iter().filter_map(|event| MessageRow::of(event, MessageRow::BRIEF)).collect();
+        detail.next_event = (found.more > 0).then_some(0);
+    }
+    Ok(())
+}
+
+impl Content {
+    fn of(body: &Body, headers: &Headers, excerpt: Option<Excerpt>) -> Self {
+        Self { content_type: headers.get("content-type").map(str::to_owned), body: body.clone(), excerpt, file: None }
+    }
+
+    fn render(&self, out: &mut Text, view: &str, detail: &Detail) {
+        let mut args = json!({ "id": detail.request.id, "view": view });
+        detail.select.iter().for_each(|select| args["select"] = select.clone().into());
+        let kind = self.content_type.as_ref().map(|kind| format!(" {}", inline(kind, 80))).unwrap_or_default();
+        let kept = if self.body.truncated { ", of which only the beginning was kept" } else { "" };
+        match (&self.body.missing, &self.excerpt, &self.file) {
+            (Some(why), ..) => say!(out, "{view}: not available: {}", inline(why, 200)),
+            _ if self.body.size == 0 => say!(out, "{view}: empty"),
+            (_, Some(excerpt), _) => {
+                say!(out, "{view}: {}{kind}{kept}", size(self.body.size));
+                excerpt.render(out, "request", args);
+            }
+            (.., Some(file)) => {
+                say!(out, "{view}: {} of binary{kind}{kept}, saved to {}", size(self.body.size), file.path.display())
+            }
+            _ => say!(
+                out,
+                "{view}: {} of binary{kind}{kept}; save it: {}",
+                size(self.body.size),
+                out.call("request", args)
+            ),
+        }
+    }
+}
+
+impl Output for Detail {
+    fn render(&self, out: &mut Text) {
+        let Self { request, .. } = self;
+        out.line(request.line("", true));
+        if self.view == View::Summary && request.url.len() > 160 {
+            say!(out, "url: {}", inline(&request.url, 2000));
+        }
+        request.render_details(out);
+        if let Some(offset) = self.next_event {
+            let rest = if offset == 0 {
+                request.message_count - request.messages.len()
+            } else {
+                request.message_count - offset
+            };
+            say!(
+                out,
+                "… {}: {}",
+                count(rest, "more message"),
+                out.call("request", json!({ "id": request.id, "view": "events", "offset": offset }))
+            );
+        }
+        for (side, headers) in [("request", &self.request_headers), ("response", &self.response_headers)] {
+            let Some(headers) = headers else { continue };
+            say!(out, "{side} headers:");
+            headers
+                .iter()
+                .for_each(|header| say!(out, "  {}: {}", inline(&header.name, 100), inline(&header.value, 1000)));
+        }
+        self.sent.iter().for_each(|sent| sent.render(out, "sent", self));
+        self.body.iter().for_each(|body| body.render(out, "body", self));
+        match self.view {
+            View::Body if self.body.is_none() => out.line("it has no response"),
+            View::Events if request.stream.is_none() => out.line("it is not a stream"),
+            View::Events if request.messages.is_empty() => out.line("no messages here"),
+            _ => {}
+        }
+        self.redirected_from.iter().for_each(|id| say!(out, "redirected from {id}"));
+        if let Some(Timing { dns, connect, tls, send, wait }) = self.timing {
+            let phases = [("dns", dns), ("connect", connect), ("tls", tls), ("send", send), ("wait", wait)];
+            let phases: Vec<_> = phases
+                .iter()
+                .filter_map(|(name, ms)| Some(format!("{name} {:.0}", ms.filter(|ms| *ms >= 0.5)?)))
+                .collect();
+            if !phases.is_empty() {
+                say!(out, "timing, ms: {}", phases.join(", "));
+            }
+        }
+        if let Some(Initiator { kind, stack }) = self.initiator.as_ref().filter(|initiator| initiator.kind != "other") {
+            say!(out, "started by {}", inline(kind, 20));
+            let own = &stack[tapline_model::own_frame(stack)..];
+            render_stack(out, &own[..own.len().min(INITIATOR_FRAMES)], split_origin(&request.url).0);
+        }
+    }
+}

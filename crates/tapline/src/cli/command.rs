@@ -1,0 +1,146 @@
+//! The command line's grammar, made from the registry and the table of settings.
+
+use clap::{Arg, ArgAction, Command};
+use tapline_engine::Front;
+use tapline_model::name_of;
+use tapline_ops::{Argument, Definition, Group, OPERATIONS, Shape, spell};
+
+use super::chosen::{by_position, setting_id};
+use crate::settings::{Kind, SETTINGS};
+
+const ABOUT: &str = "Drive a web app, see everything each action caused, and mock any of it.";
+
+/// The commands that are not operations. Those with no description are tapline's own business.
+const PROGRAMS: [(&str, &str); 5] = [
+    ("mcp", "Serve MCP on standard input and output."),
+    ("stop", "Stop the daemon, and the browsers that it launched."),
+    ("demo", "Find and mock a bug in a small built-in app."),
+    ("reference", "Print the reference of all operations and settings, as Markdown."),
+    ("daemon", ""),
+];
+
+pub fn command() -> Command {
+    let mut root = with_settings(Command::new("tapline"), &[])
+        .version(env!("CARGO_PKG_VERSION"))
+        .help_template(format!("{ABOUT}\n\nUsage: tapline COMMAND [ARGUMENT] [--FLAG]...\n{}", catalogue()))
+        .disable_help_subcommand(true)
+        .subcommand_required(true)
+        .arg_required_else_help(true);
+    for (name, about) in PROGRAMS {
+        root = root.subcommand(with_settings(Command::new(name).about(about), &[]));
+    }
+    // Only the command that is run needs its arguments, and reading them off their types takes time.
+    let words: Vec<_> = std::env::args_os().collect();
+    for definition in &OPERATIONS {
+        let name = definition.spec.name;
+        let (noun, verb) =
+            name.split_once('_').map_or((name, None), |(noun, verb)| (noun, Some(verb.replace('_', "-"))));
+        let is_named = words.iter().any(|word| word == noun || word == name);
+        let leaf = |word: String| if is_named { operation(Command::new(word), definition) } else { Command::new(word) };
+        if let Some(verb) = verb {
+            if root.find_subcommand(noun).is_none() {
+                root = root.subcommand(
+                    Command::new(noun)
+                        .subcommand_required(true)
+                        .arg_required_else_help(true)
+                        .disable_help_subcommand(true),
+                );
+            }
+            root = root.mut_subcommand(noun, |command| command.subcommand(leaf(verb)));
+        }
+        // With its underscore too, as MCP and the manual spell it.
+        root = root.subcommand(leaf(name.to_owned()));
+    }
+    root
+}
+
+fn catalogue() -> String {
+    let asks = std::env::args_os().len() == 1 || std::env::args_os().any(|word| word == "-h" || word == "--help");
+    let mut text = String::new();
+    let mut section = |heading: String, rows: Vec<(String, &str)>| {
+        text += &format!("\n{heading}:\n");
+        text.extend(rows.iter().map(|(name, about)| format!("  {name:<17}{about}\n")));
+    };
+    for group in Group::ALL.into_iter().filter(|_| asks) {
+        let members = OPERATIONS.iter().filter(|definition| definition.spec.group == group);
+        section(
+            name_of(&group),
+            members.map(|definition| (definition.spec.name.replace('_', " "), definition.summary())).collect(),
+        );
+    }
+    section(
+        "programs".into(),
+        PROGRAMS.iter().filter(|(_, about)| !about.is_empty()).map(|&(name, about)| (name.into(), about)).collect(),
+    );
+    text + "\n`tapline COMMAND --help` gives a command's arguments and the settings. `--json` prints JSON.\n"
+}
+
+fn operation(command: Command, definition: &Definition) -> Command {
+    let mut command = command
+        .about(definition.summary().to_owned())
+        .long_about(definition.description().to_owned())
+        .after_help(format!("Example: {}", spell(&Front::Cli, &definition.example())));
+    for (index, argument) in definition.arguments().iter().enumerate() {
+        command = command.arg(flag(argument));
+        if index < definition.spec.positional {
+            command = command.arg(positional(argument));
+        }
+    }
+    with_settings(command, definition.arguments())
+}
+
+fn flag(argument: &Argument) -> Arg {
+    let choices = |shape: &Shape| {
+        if let Shape::Choice(choices) = shape { format!(" [{}]", choices.join(", ")) } else { String::new() }
+    };
+    let choices = if let Shape::List(items) = &argument.shape { choices(items) } else { choices(&argument.shape) };
+    let flag = Arg::new(argument.name.clone()).long(argument.name.replace('_', "-"));
+    let flag =
+        flag.help(format!("{}{choices}", argument.summary())).long_help(format!("{}{choices}", argument.description));
+    match argument.shape {
+        Shape::Flag => switch(flag),
+        Shape::List(_) => flag.action(ArgAction::Append),
+        Shape::Map(_) | Shape::Record(_) => flag.value_name("JSON"),
+        _ => flag.allow_hyphen_values(true),
+    }
+}
+
+fn positional(argument: &Argument) -> Arg {
+    // A filter may start with a hyphen, but a mistyped flag must not pass for one.
+    let no_flag = |word: &str| if word.starts_with("--") { Err("there is no such flag") } else { Ok(word.to_owned()) };
+    let positional = Arg::new(by_position(&argument.name))
+        .value_name(argument.name.to_uppercase())
+        .help(format!("The same as --{}", argument.name.replace('_', "-")));
+    match argument.shape {
+        Shape::List(_) => positional.action(ArgAction::Append),
+        _ => positional.allow_hyphen_values(true).value_parser(no_flag),
+    }
+    .conflicts_with(argument.name.clone())
+}
+
+/// `--name`, or `--name=false`.
+fn switch(flag: Arg) -> Arg {
+    flag.num_args(0..=1).require_equals(true).default_missing_value("true").value_name("BOOL")
+}
+
+/// An operation's own argument takes the flag from a setting of the same name.
+fn with_settings(command: Command, own: &[Argument]) -> Command {
+    let settings =
+        SETTINGS.iter().filter(|setting| own.iter().all(|argument| argument.name != setting.name)).map(|setting| {
+            let flag =
+                Arg::new(setting_id(setting.name)).long(setting.flag()).help(setting.help).action(ArgAction::Append);
+            match setting.kind {
+                Kind::Switch => switch(flag),
+                Kind::Number(..) => flag.value_name("N"),
+                Kind::Path | Kind::Paths => flag.value_name("PATH"),
+                Kind::Text | Kind::Words => flag.value_name("TEXT"),
+                Kind::Arguments => flag.value_name("FLAG").allow_hyphen_values(true),
+            }
+        });
+    let config = Arg::new(setting_id("config"))
+        .long("config")
+        .value_name("PATH")
+        .help("The config file to read in place of the user's own");
+    let json = Arg::new(setting_id("json")).long("json").action(ArgAction::SetTrue).help("Print JSON in place of text");
+    command.arg(json).args(settings.chain([config]).map(|flag| flag.help_heading("Settings").hide_short_help(true)))
+}

@@ -1,0 +1,83 @@
+//! The client's side: any number of calls at once over one connection.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use tapline_engine::{Home, Identity, Progress};
+use tapline_model::{Code, Context, Error, Result};
+use tapline_ops::{Reply, Request};
+use tokio::sync::{oneshot, watch};
+
+use super::protocol::{Reader, ToClient, ToDaemon, Writer};
+use super::start;
+
+/// `None` once the connection has ended.
+type Waiting = Mutex<Option<HashMap<u64, (oneshot::Sender<Reply>, watch::Sender<Progress>)>>>;
+
+pub struct Link {
+    writer: Writer,
+    last_id: AtomicU64,
+    waiting: Arc<Waiting>,
+}
+
+/// Cancels a call whose reply nobody waits for any more.
+struct Pending<'a>(&'a Link, u64);
+
+impl Link {
+    /// Starts the daemon if need be.
+    pub async fn open(home: &Home, identity: &Identity) -> Result<Arc<Self>> {
+        let (reader, writer) = start::reach(home).await?;
+        writer
+            .send(&ToDaemon::Hello(Box::new(identity.clone())))
+            .or_code(Code::Daemon, "cannot send this client's folders and settings")?;
+        let waiting = Arc::new(Mutex::new(Some(HashMap::new())));
+        tokio::spawn(listen(reader, waiting.clone()));
+        Ok(Arc::new(Self { writer, last_id: AtomicU64::new(0), waiting }))
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.waiting.lock().is_some()
+    }
+
+    pub async fn call(&self, request: &Request, progress: &watch::Sender<Progress>) -> Result<Reply> {
+        let (id, (answer, reply)) = (self.last_id.fetch_add(1, Relaxed), oneshot::channel());
+        self.waiting.lock().as_mut().map(|waiting| waiting.insert(id, (answer, progress.clone())));
+        let _pending = Pending(self, id);
+        self.writer
+            .send(&ToDaemon::Call { id, request: request.clone() })
+            .or_code(Code::Daemon, "cannot send the call")?;
+        reply.await.map_err(|_| {
+            Error::new(
+                Code::Daemon,
+                "the daemon stopped before it answered, so the call may or may not have taken effect",
+            )
+            .hint("the next call starts another, with the same rules and timeline but no tabs")
+        })
+    }
+}
+
+async fn listen(mut reader: Reader, waiting: Arc<Waiting>) {
+    while let Ok(Some(message)) = reader.next().await {
+        let mut waiting = waiting.lock();
+        let waiting = waiting.as_mut().expect("only this task ends it");
+        match message {
+            ToClient::Progress { id, progress } => {
+                waiting.get(&id).into_iter().for_each(|(_, heard)| drop(heard.send_replace(progress.clone())))
+            }
+            ToClient::Reply { id, reply } => drop(waiting.remove(&id).map(|(answer, _)| answer.send(reply))),
+            ToClient::InUse => {}
+        }
+    }
+    waiting.lock().take();
+}
+
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        let Self(link, id) = *self;
+        if link.waiting.lock().as_mut().and_then(|waiting| waiting.remove(&id)).is_some() {
+            let _ = link.writer.send(&ToDaemon::Cancel { id });
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The daemon's side: taking the lock, serving each connection, and knowing when to go.
+
+use std::collections::HashMap;
+use std::fs::{File, TryLockError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
+
+use tapline_engine::{Client, Engine, Home, Progress, Settings};
+use tapline_model::{Code, Context, Result};
+use tapline_ops::Request;
+use tokio::sync::{Notify, watch};
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::{sleep, timeout};
+
+use super::protocol::{self, Greeting, Reader, ToClient, ToDaemon, Writer};
+use super::system;
+
+/// A browser that will not close does not keep the daemon: it ends with its pipes.
+const SHUTDOWN: Duration = Duration::from_secs(10);
+
+struct Daemon {
+    engine: Arc<Engine>,
+    build: String,
+    connections: watch::Sender<usize>,
+    /// The latest client's setting.
+    idle_seconds: AtomicU32,
+    stop: Notify,
+}
+
+/// Returns at once if another process is the daemon.
+pub async fn serve(home: Home) -> Result<()> {
+    system::leave_terminal();
+    let path = home.folder("run")?.join("daemon.lock");
+    let lock = File::create(&path).or_code(Code::Daemon, format_args!("cannot make {}", path.display()))?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => return Ok(()),
+        locked => locked.or_code(Code::Daemon, format_args!("cannot lock {}", path.display()))?,
+    }
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
+    let mut listener = system::Listener::bind(&home)?;
+    let daemon = Arc::new(Daemon {
+        engine: Engine::new(home, false),
+        build: protocol::build(),
+        connections: watch::Sender::new(0),
+        idle_seconds: Settings::default().idle_seconds.into(),
+        stop: Notify::new(),
+    });
+    let accepting = async {
+        loop {
+            match listener.accept().await {
+                Ok(stream) => drop(tokio::spawn(daemon.clone().attend(protocol::split(stream)))),
+                Err(error) => {
+                    tracing::error!("cannot accept a client: {error}");
+                    sleep(Duration::from_millis(100)).await;
+                }
+            }
+        }
+    };
+    tokio::select! {
+        () = accepting => {}
+        () = daemon.stop.notified() => {}
+        () = daemon.idle() => {}
+        () = crate::interrupted() => {}
+    }
+    drop(listener);
+    let _ = timeout(SHUTDOWN, daemon.engine.shut_down()).await;
+    Ok(())
+}
+
+impl Daemon {
+    async fn idle(&self) {
+        let mut connections = self.connections.subscribe();
+        loop {
+            let _ = connections.wait_for(|count| *count == 0).await.map(drop);
+            let patience = Duration::from_secs(self.idle_seconds.load(Relaxed).into());
+            if timeout(patience, connections.changed()).await.is_err() && !self.engine.is_busy().await {
+                return;
+            }
+        }
+    }
+
+    async fn attend(self: Arc<Self>, (mut reader, writer): (Reader, Writer)) {
+        self.connections.send_modify(|count| *count += 1);
+        let _ = writer.send(&Greeting { build: self.build.clone(), process_id: std::process::id() });
+        let (mut client, mut calls, mut running) = (None, JoinSet::new(), HashMap::<u64, AbortHandle>::new());
+        while let Ok(Some(message)) =
+            reader.next().await.inspect_err(|error| tracing::debug!("dropped a client: {error}"))
+        {
+            while calls.try_join_next().is_some() {}
+            running.retain(|_, call| !call.is_finished());
+            match (message, &client) {
+                (ToDaemon::Hello(identity), None) => {
+                    self.idle_seconds.store(identity.settings.idle_seconds, Relaxed);
+                    client = Some(Arc::new(Client::new(*identity)));
+                }
+                (ToDaemon::Call { id, request }, Some(client)) => {
+                    running.insert(
+                        id,
+                        calls.spawn(answer(self.engine.clone(), client.clone(), id, request, writer.clone())),
+                    );
+                }
+                (ToDaemon::Cancel { id }, _) => running.remove(&id).iter().for_each(AbortHandle::abort),
+                (ToDaemon::Stop { unless_in_use: true }, _) if self.is_in_use().await => {
+                    drop(writer.send(&ToClient::InUse))
+                }
+                (ToDaemon::Stop { .. }, _) => self.stop.notify_one(),
+                (ToDaemon::Hello(_) | ToDaemon::Call { .. }, _) => break,
+            }
+        }
+        calls.shutdown().await;
+        if let Some(client) = client {
+            self.engine.leave(&client).await;
+        }
+        self.connections.send_modify(|count| *count -= 1);
+    }
+
+    /// By anyone but the client that asks.
+    async fn is_in_use(&self) -> bool {
+        let others = *self.connections.borrow() > 1;
+        others || self.engine.is_busy().await
+    }
+}
+
+async fn answer(engine: Arc<Engine>, client: Arc<Client>, id: u64, request: Request, writer: Writer) {
+    let (progress, mut heard) = watch::channel(Progress::default());
+    let relay = async {
+        while heard.changed().await.is_ok() {
+            let _ = writer.send(&ToClient::Progress { id, progress: heard.borrow_and_update().clone() });
+        }
+        std::future::pending().await
+    };
+    let reply = tokio::select! {
+        reply = tapline_ops::call(engine, client, request, progress) => reply,
+        never = relay => never,
+    };
+    let _ = writer.send(&ToClient::Reply { id, reply });
+}

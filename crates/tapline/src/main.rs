@@ -1,0 +1,37 @@
+//! The binary: the CLI, the MCP server and the daemon. It knows no single operation, only the registry.
+
+mod cli;
+mod daemon;
+mod demo;
+mod mcp;
+mod session;
+mod settings;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let matches = cli::command().get_matches();
+    let (name, matches) = cli::Chosen::of(&matches);
+    // A client only passes messages along, and starts sooner without worker threads.
+    let mut builder = match name.as_str() {
+        "daemon" => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = builder.enable_all().build().expect("the system gives a process its event queue");
+    let code = runtime.block_on(cli::run(&name, &matches));
+    // A read of stdin cannot be cancelled, and would keep the runtime from ending.
+    runtime.shutdown_background();
+    code
+}
+
+/// Resolves when the user or the system asks the process to end.
+async fn interrupted() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        tokio::select! {
+            _ = terminate.recv() => return,
+            _ = tokio::signal::ctrl_c() => return,
+        }
+    }
+    let _ = tokio::signal::ctrl_c().await;
+}

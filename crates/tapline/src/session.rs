@@ -1,0 +1,59 @@
+//! A client's way to the engine: through the daemon, or in its own process.
+
+use std::sync::{Arc, OnceLock};
+
+use tapline_engine::{Client, Engine, Progress};
+use tapline_model::{Error, Result};
+use tapline_ops::{Needs, Reply, Request, definition};
+use tokio::sync::{Mutex, watch};
+
+use crate::daemon::Link;
+use crate::settings::Resolved;
+
+pub struct Session {
+    pub resolved: Resolved,
+    own: OnceLock<(Arc<Engine>, Arc<Client>)>,
+    /// Made on first use, and again if the daemon has gone since.
+    link: Mutex<Option<Arc<Link>>>,
+}
+
+impl Session {
+    pub fn new(resolved: Resolved) -> Self {
+        Self { resolved, own: OnceLock::new(), link: Mutex::default() }
+    }
+
+    /// Dropping the future cancels the call.
+    pub async fn call(&self, mut request: Request, progress: watch::Sender<Progress>) -> Reply {
+        let needs = definition(&request.tool).map_or(Needs::Nothing, |definition| definition.spec.needs);
+        if !self.resolved.no_daemon && needs != Needs::Nothing {
+            match async { self.link().await?.call(&request, &progress).await }.await {
+                Ok(reply) => return reply,
+                Err(error) if needs == Needs::Anything => request.unreachable = Some(error),
+                Err(error) => return self.refuse(error, request.json),
+            }
+        }
+        let Resolved { home, identity, .. } = &self.resolved;
+        let (engine, client) =
+            self.own.get_or_init(|| (Engine::new(home.clone(), true), Arc::new(Client::new(identity.clone()))));
+        tapline_ops::call(engine.clone(), client.clone(), request, progress).await
+    }
+
+    fn refuse(&self, error: Error, json: bool) -> Reply {
+        Reply::of_error(&self.resolved.identity.front, error, json)
+    }
+
+    async fn link(&self) -> Result<Arc<Link>> {
+        let mut link = self.link.lock().await;
+        match link.as_ref().filter(|link| link.is_open()) {
+            Some(open) => Ok(open.clone()),
+            None => Ok(link.insert(Link::open(&self.resolved.home, &self.resolved.identity).await?).clone()),
+        }
+    }
+
+    /// Ends what runs in this process.
+    pub async fn close(&self) {
+        if let Some((engine, _)) = self.own.get() {
+            engine.shut_down().await;
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Resolving a client's settings, once: flag, environment, the project's `tapline.toml`, the user's config, default.
+
+mod layers;
+mod table;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use serde_json::Value;
+pub use table::{Kind, SETTINGS, reference};
+use tapline_engine::{Front, Home, Identity, Settings};
+use tapline_model::{Code, Context, Error, Result};
+
+use crate::cli::Chosen;
+
+pub struct Resolved {
+    pub home: Home,
+    pub identity: Identity,
+    pub no_daemon: bool,
+    pub tools: Vec<String>,
+}
+
+/// The folder for all state, and the user's config file.
+pub fn places() -> Result<(Home, PathBuf)> {
+    if let Some(home) = std::env::var_os("TAPLINE_HOME").filter(|home| !home.is_empty()) {
+        let home = std::path::absolute(home).or_code(Code::InvalidSettings, "TAPLINE_HOME")?;
+        return Ok((Home::at(&home), home.join("config.toml")));
+    }
+    let folders = etcetera::choose_base_strategy().or_code(Code::InvalidSettings, "no place for tapline's state");
+    let folders = folders.map_err(|error| error.hint("set TAPLINE_HOME"))?;
+    Ok((Home::at(folders.data_dir().join("tapline")), folders.config_dir().join("tapline/config.toml")))
+}
+
+pub fn resolve(chosen: &Chosen) -> Result<Resolved> {
+    let (home, own_config) = places()?;
+    let working_directory =
+        std::env::current_dir().or_code(Code::InvalidSettings, "cannot read the working directory")?;
+    let project = working_directory
+        .ancestors()
+        .find(|folder| folder.join(".git").exists())
+        .unwrap_or(&working_directory)
+        .to_owned();
+    let variables: BTreeMap<_, _> =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect();
+    let config = match chosen.setting("config").pop() {
+        Some(named) if !Path::new(&named).exists() => {
+            return Err(Error::new(Code::InvalidSettings, format!("--config: there is no file {named}")));
+        }
+        named => named.map_or(own_config, |named| working_directory.join(named)),
+    };
+
+    let mut merged = layers::from_file(&config, false)?;
+    merged.extend(layers::from_file(&project.join("tapline.toml"), true)?);
+    merged.extend(layers::from_environment(&variables, &working_directory)?);
+    merged.extend(layers::from_flags(chosen, &working_directory)?);
+    let mut merged = Value::Object(merged);
+    merged["capture_off"] = words(&merged["capture_off"]).iter().map(|category| category.to_lowercase()).collect();
+    let settings: Settings = serde_path_to_error::deserialize(&merged)
+        .map_err(|error| Error::new(Code::InvalidSettings, error.to_string()))?;
+    if let Some(base) =
+        settings.base_url.as_ref().filter(|base| !base.starts_with("http://") && !base.starts_with("https://"))
+    {
+        return Err(Error::new(
+            Code::InvalidSettings,
+            format!("base_url {base:?} does not start with http:// or https://"),
+        ));
+    }
+    let identity = Identity {
+        front: Front::Cli,
+        project,
+        working_directory,
+        user_home: std::env::home_dir(),
+        settings,
+        variables,
+    };
+    Ok(Resolved { home, identity, no_daemon: merged["no_daemon"] == true, tools: words(&merged["tools"]) })
+}
+
+fn words(list: &Value) -> Vec<String> {
+    serde_json::from_value(list.clone()).unwrap_or_default()
+}

@@ -1,0 +1,103 @@
+//! Every setting, once. Its flag, its variable, its key in a file and its row in the manual all come from here.
+
+use std::fmt::Write;
+
+pub struct Setting {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub project: Project,
+    pub help: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Switch,
+    /// From and to.
+    Number(u32, u32),
+    Text,
+    Path,
+    /// A list, with commas between.
+    Words,
+    /// A list, split as a shell would.
+    Arguments,
+    /// A list, split as `PATH` is.
+    Paths,
+}
+
+/// What a project's `tapline.toml` may do with a setting. An agent can write that file, so it grants nothing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Project {
+    Sets,
+    SwitchesOn,
+    Never,
+}
+
+const fn setting(name: &'static str, kind: Kind, project: Project, help: &'static str) -> Setting {
+    Setting { name, kind, project, help }
+}
+
+#[rustfmt::skip]
+pub const SETTINGS: &[Setting] = {
+    use Kind::*;
+    use Project::*;
+    &[
+        setting("namespace", Text, Sets, "A name that keeps this client's tabs, rules and timeline apart from others in the project"),
+        setting("base_url", Text, Sets, "Where `navigate` takes a path from"),
+        setting("tools", Words, Sets, "More MCP tools to list: `all`, groups or operations"),
+        setting("readonly", Switch, SwitchesOn, "Refuse every operation that does more than read"),
+        setting("no_daemon", Switch, Never, "Run the engine in this process, on a private store that ends with it"),
+        setting("headless", Switch, Sets, "Launch the browser with no window (the default when there is no display)"),
+        setting("browser", Text, Never, "The browser to launch: a path, or chrome, canary, chromium, edge, brave or vivaldi"),
+        setting("profile", Text, Never, "The name of a profile that keeps cookies and storage between launches"),
+        setting("browser_flag", Arguments, Never, "Another flag for the browser's command line"),
+        setting("browser_proxy", Text, Never, "A proxy for the browser, such as http://127.0.0.1:8080"),
+        setting("ignore_certificate_errors", Switch, Never, "Let the browser accept any certificate"),
+        setting("attach", Text, Never, "Use a running browser: its DevTools URL or port, or `auto` to look for one"),
+        setting("port_file", Path, Never, "Use the running browser that wrote this DevToolsActivePort file (also `CDP_PORT_FILE`)"),
+        setting("capture_off", Words, Sets, "Categories not to capture; `capture` lists them"),
+        setting("retention_hours", Number(1, 87_600), Sets, "How long the timeline is kept (24)"),
+        setting("retention_mb", Number(1, 10_000_000), Sets, "How large the namespace's timeline may grow, in MiB (1024)"),
+        setting("mask_emails", Switch, SwitchesOn, "Mask e-mail addresses as well as secrets"),
+        setting("allow_file_root", Paths, Never, "Another folder that agents may read"),
+        setting("allow_file_write_root", Paths, Never, "Another folder that agents may write in"),
+        setting("allow_file_access", Switch, Never, "Let agents read any file"),
+        setting("allow_env", Words, Never, "Variables that agents may use as `${NAME}` in steps"),
+        setting("reply_seconds", Number(1, 86_400), Sets, "How long an MCP call runs before it goes on as a job (45)"),
+        setting("idle_seconds", Number(1, 31_536_000), Never, "How long the daemon stays with no client and no job (1800)"),
+    ]
+};
+
+impl Setting {
+    pub fn flag(&self) -> String {
+        self.name.replace('_', "-")
+    }
+
+    pub fn variable(&self) -> String {
+        format!("TAPLINE_{}", self.name.to_uppercase())
+    }
+}
+
+/// The settings' part of the reference.
+pub fn reference() -> String {
+    let mut page = String::from(
+        "\n## Settings\n\nSee [Settings](settings.md) for where they are read from.\n\n\
+         | Setting | Takes | In `tapline.toml` | |\n| --- | --- | --- | --- |\n",
+    );
+    for Setting { name, kind, project, help } in SETTINGS {
+        let takes = match kind {
+            Kind::Switch => "true or false".to_owned(),
+            Kind::Number(least, most) => format!("{least} to {most}"),
+            Kind::Text => "text".to_owned(),
+            Kind::Path => "a path".to_owned(),
+            Kind::Words | Kind::Arguments => "a list".to_owned(),
+            Kind::Paths => "a list of paths".to_owned(),
+        };
+        let project = match project {
+            Project::Sets => "yes",
+            Project::SwitchesOn => "only to switch on",
+            Project::Never => "no",
+        };
+        writeln!(page, "| `{name}` | {takes} | {project} | {help} |").expect("a String takes any write");
+    }
+    page
+}
