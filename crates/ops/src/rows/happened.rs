@@ -124,8 +124,9 @@ impl Happened {
             }
         }
         for group in groups.iter_mut().filter(|group| group.len() >= FOLD_FROM) {
-            group[0].0.repeats = group.len() - 1;
-            group.truncate(1);
+            // The last is the one that a search or a poll ended on.
+            let earlier = group.drain(..group.len() - 1).count();
+            group[0].0.repeats = earlier;
         }
 
         let mut rows: Vec<_> = groups.into_iter().flatten().collect();

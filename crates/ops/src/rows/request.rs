@@ -61,7 +61,7 @@ pub(crate) struct RequestRow {
     /// What a request that went wrong had sent.
     #[serde(skip_serializing_if = "is_default")]
     pub sent: Option<String>,
-    /// How many more requests like it are folded into the row.
+    /// How many earlier requests like it are folded into the row.
     #[serde(skip_serializing_if = "is_default")]
     pub repeats: usize,
     /// It began before the stretch that is being told, and is here for its messages.
@@ -155,7 +155,7 @@ impl RequestRow {
         );
         let is_unshown = self.body.is_none() && self.resource.is_api() && self.stream.is_none();
         words.extend((self.size > 0 && (measured || is_unshown)).then(|| size(self.size)));
-        words.extend((self.repeats > 0).then(|| format!("(and {} more like it)", self.repeats)));
+        words.extend((self.repeats > 0).then(|| format!("(after {} like it)", self.repeats)));
         words.extend(self.body.clone());
         words.join(" ")
     }
