@@ -66,9 +66,11 @@ pub struct Definition {
     signature: OnceLock<Signature>,
     sign: fn() -> Signature,
     pub(crate) output_schema: fn(&mut schemars::SchemaGenerator) -> schemars::Schema,
-    parse: fn(Map<String, Value>) -> Result<Box<dyn Input>>,
+    parse: Parse,
     render: fn(&Value, &mut Text) -> Result<()>,
 }
+
+type Parse = fn(Map<String, Value>) -> Result<Box<dyn Input>>;
 
 /// A call whose arguments have been read and allowed.
 pub(crate) struct Prepared {

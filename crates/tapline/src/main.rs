@@ -10,7 +10,7 @@ mod settings;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let matches = cli::command().get_matches();
+    let matches = cli::command().try_get_matches().unwrap_or_else(|error| cli::exit_with(&error));
     let (name, matches) = cli::Chosen::of(&matches);
     // A client only passes messages along, and starts sooner without worker threads.
     let mut builder = match name.as_str() {

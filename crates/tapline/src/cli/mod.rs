@@ -37,6 +37,17 @@ pub async fn run(name: &str, chosen: &Chosen<'_>) -> ExitCode {
     }
 }
 
+/// For a command line that asks for help, or does not parse. A program that asked for JSON still gets it.
+pub fn exit_with(error: &clap::Error) -> ! {
+    if error.use_stderr() && std::env::args_os().any(|word| word == "--json") {
+        let text = error.to_string();
+        let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        print(&Reply::of_error(&Front::Cli, Error::invalid(cause).hint("see --help"), true).text);
+        std::process::exit(error.exit_code());
+    }
+    error.exit()
+}
+
 async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome> {
     match name {
         "daemon" => daemon::serve(settings::places()?.0).await?,

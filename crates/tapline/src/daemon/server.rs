@@ -9,9 +9,10 @@ use std::time::Duration;
 use tapline_engine::{Client, Engine, Home, Progress, Settings};
 use tapline_model::{Code, Context, Result};
 use tapline_ops::Request;
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::protocol::{self, Greeting, Reader, ToClient, ToDaemon, Writer};
 use super::system;
@@ -25,7 +26,7 @@ struct Daemon {
     connections: watch::Sender<usize>,
     /// The latest client's setting.
     idle_seconds: AtomicU32,
-    stop: Notify,
+    stopping: CancellationToken,
 }
 
 /// Returns at once if another process is the daemon.
@@ -44,7 +45,7 @@ pub async fn serve(home: Home) -> Result<()> {
         build: protocol::build(),
         connections: watch::Sender::new(0),
         idle_seconds: Settings::default().idle_seconds.into(),
-        stop: Notify::new(),
+        stopping: CancellationToken::new(),
     });
     let accepting = async {
         loop {
@@ -59,11 +60,12 @@ pub async fn serve(home: Home) -> Result<()> {
     };
     tokio::select! {
         () = accepting => {}
-        () = daemon.stop.notified() => {}
+        () = daemon.stopping.cancelled() => {}
         () = daemon.idle() => {}
         () = crate::interrupted() => {}
     }
     drop(listener);
+    daemon.stopping.cancel();
     let _ = timeout(SHUTDOWN, daemon.engine.shut_down()).await;
     Ok(())
 }
@@ -95,16 +97,15 @@ impl Daemon {
                     client = Some(Arc::new(Client::new(*identity)));
                 }
                 (ToDaemon::Call { id, request }, Some(client)) => {
-                    running.insert(
-                        id,
-                        calls.spawn(answer(self.engine.clone(), client.clone(), id, request, writer.clone())),
-                    );
+                    let call = answer(self.engine.clone(), client.clone(), id, request, writer.clone());
+                    // Or it would take the closing of its browser for an effect of its own.
+                    running.insert(id, calls.spawn(self.stopping.clone().run_until_cancelled_owned(call)));
                 }
                 (ToDaemon::Cancel { id }, _) => running.remove(&id).iter().for_each(AbortHandle::abort),
                 (ToDaemon::Stop { unless_in_use: true }, _) if self.is_in_use().await => {
                     drop(writer.send(&ToClient::InUse))
                 }
-                (ToDaemon::Stop { .. }, _) => self.stop.notify_one(),
+                (ToDaemon::Stop { .. }, _) => self.stopping.cancel(),
                 (ToDaemon::Hello(_) | ToDaemon::Call { .. }, _) => break,
             }
         }
