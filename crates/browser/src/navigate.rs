@@ -9,7 +9,7 @@ use tapline_model::text::inline;
 use tapline_model::{Answer, Code, Error, Navigate, Result};
 use tokio::time::timeout;
 
-use crate::{End, Tab};
+use crate::{End, Load, Tab};
 
 /// How long a server gets to start answering.
 const COMMIT: Duration = Duration::from_secs(30);
@@ -71,7 +71,11 @@ impl Tab {
             self.state.send_modify(|state| state.end = None);
         } else if state.dialog.is_some() {
             self.answer_dialog(&Answer::default()).await?;
-        } else if state.end.is_none() && !state.loading {
+        } else if state.end.is_none() {
+            if state.loading && state.load == Load::Loaded {
+                // While a navigation waits for its server, the browser holds back commands for the page.
+                self.session.send("Page.stopLoading", json!({}));
+            }
             let probe = self.session.call_within::<Ignored>(STUCK, "Runtime.evaluate", json!({ "expression": "0" }));
             if let Err(tapline_cdp::Error::Timeout { .. }) = probe.await {
                 self.session.send("Runtime.terminateExecution", json!({}));

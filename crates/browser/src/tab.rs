@@ -3,7 +3,7 @@
 mod events;
 
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::json;
@@ -12,10 +12,13 @@ use tapline_model::text::quote;
 use tapline_model::{Answer, Code, Dialog, Entry, Error, Millis, Result, Seq, TabEvent, TabId};
 use tapline_page::Page;
 use tokio::sync::watch;
+use tokio::time::timeout;
 
 use crate::Pending;
 use crate::browser::TargetInfo;
 use crate::capture::Capture;
+
+const ANNOUNCEMENT: Duration = Duration::from_secs(1);
 
 pub struct Tab {
     id: TabId,
@@ -49,6 +52,8 @@ pub struct TabState {
     /// How many documents the tab has shown.
     pub documents: u64,
     pub dialog: Option<Dialog>,
+    /// How many dialogs have closed.
+    dialogs_closed: u64,
     /// Answers every dialog as it opens.
     pub standing_answer: Option<Answer>,
     pub end: Option<End>,
@@ -109,7 +114,7 @@ impl Tab {
         self.state.borrow().clone()
     }
 
-    /// Requests of this tab and of its owner's workers that began at `since` or later and have not ended.
+    /// Requests of this tab and of its owner's workers that have not ended, and began or were sent on at `since` or later.
     pub fn pending(&self, since: Instant) -> Vec<Pending> {
         self.capture.pending(self.id, since)
     }
@@ -160,15 +165,20 @@ impl Tab {
     }
 
     pub async fn answer_dialog(&self, answer: &Answer) -> Result<()> {
-        if self.state.borrow().dialog.is_none() {
+        let before = self.state();
+        if before.dialog.is_none() {
             return Err(self.obstacle().unwrap_or_else(|| {
                 let standing = json!({ "accept": answer.accept, "standing": true });
                 Error::new(Code::NotFound, "no dialog is open").next("to answer the coming ones", "dialog", standing)
             }));
         }
         self.session.call::<Ignored>("Page.handleJavaScriptDialog", self.reply_to_dialog(answer)).await?;
-        // The browser may answer the command before it announces that the dialog has closed.
-        self.dialog_closed(Some(answer.accept));
+        // The browser announces that the dialog has closed before or after it answers, and the next may be open by then.
+        let mut states = self.state.subscribe();
+        let closed = states.wait_for(|state| state.dialogs_closed > before.dialogs_closed);
+        if timeout(ANNOUNCEMENT, closed).await.is_err() {
+            self.dialog_closed(Some(answer.accept));
+        }
         Ok(())
     }
 
@@ -187,7 +197,7 @@ impl Tab {
             let entry = Entry::Dialog(Dialog { accepted: accepted.or(Some(false)), ..dialog });
             self.capture.owner.revise(tapline_model::Event { seq, at, tab: Some(self.id), entry });
         }
-        self.state.send_modify(|state| state.dialog = None);
+        self.state.send_modify(|state| (state.dialog, state.dialogs_closed) = (None, state.dialogs_closed + 1));
     }
 
     pub(crate) fn end(&self, end: End) {

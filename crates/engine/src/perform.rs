@@ -47,6 +47,8 @@ struct Underway<'a> {
     start: Option<(Seq, Millis, Instant)>,
     until: Option<Seq>,
     watch: Option<Watch<'a>>,
+    /// The watch began after the page had moved on, so it serves for settling and cannot tell what changed.
+    late: bool,
     value: Option<Value>,
 }
 
@@ -57,7 +59,8 @@ impl Namespace {
         let _turn = tab.turn.lock().await;
         let documents = tab.state().documents;
         let mut underway = Underway::new(&self.recorder, tab, action);
-        let outcome = underway.execute().await;
+        let watching = settle_for != Some(Duration::ZERO);
+        let outcome = underway.execute(watching).await;
         // An action that reached the page and opened a dialog, or closed the tab, did what it was asked.
         let interrupted = underway.start.is_some() && tab.obstacle().is_some();
         let unfilled = matches!(action, Action::Fill { fields } if underway.touched.len() < fields.len());
@@ -68,7 +71,6 @@ impl Namespace {
 
         let (seq, _, began) = underway.begin();
         self.last_actions.lock().insert(tab.id(), seq);
-        let watching = settle_for != Some(Duration::ZERO);
         let unsettled = match watching {
             true => settle(tab, underway.watch.as_mut(), began, settle_for.unwrap_or_default()).await,
             false => None,
@@ -77,6 +79,7 @@ impl Namespace {
         let changes = underway.gather(watching).await;
         let (more_changes, stirred) =
             changes.as_ref().map_or((None, true), |changes| (Some(changes.omitted), changes.stirred));
+        let scheduled = changes.as_ref().is_some_and(|changes| changes.scheduled);
         for (at, change) in changes.into_iter().flat_map(|changes| changes.list) {
             self.recorder.record(Some(tab.id()), at, Entry::Change(change));
         }
@@ -86,8 +89,9 @@ impl Namespace {
         let record = underway.record();
         drop(underway);
 
-        // With part of capture off, silence proves nothing.
-        let complete = watching && unsettled.is_none() && tab.obstacle().is_none() && !self.misses_effects();
+        // With part of capture off, or a timer yet to fire, silence proves nothing.
+        let complete =
+            watching && !scheduled && unsettled.is_none() && tab.obstacle().is_none() && !self.misses_effects();
         let state = tab.state();
         let observed = self.observe(tab.id(), &state.url, seq - 1, until).await?.with_findings(complete, stirred);
         Ok(Performed {
@@ -109,11 +113,11 @@ impl Namespace {
 impl<'a> Underway<'a> {
     fn new(recorder: &Arc<Recorder>, tab: &'a Tab, action: &'a Action) -> Self {
         let id = ActionId(next(&recorder.timeline.counters().actions));
-        let (touched, error, start, until, watch, value) = Default::default();
-        Self { recorder: recorder.clone(), tab, action, id, touched, error, start, until, watch, value }
+        let (touched, error, start, until, watch, late, value) = Default::default();
+        Self { recorder: recorder.clone(), tab, action, id, touched, error, start, until, watch, late, value }
     }
 
-    async fn execute(&mut self) -> Result<()> {
+    async fn execute(&mut self, watching: bool) -> Result<()> {
         let tab = self.tab;
         let gestures = match self.action {
             Action::Click(click) => vec![Gesture::Click(click)],
@@ -124,14 +128,20 @@ impl<'a> Underway<'a> {
             Action::Navigate(navigate) => {
                 self.begin();
                 tab.navigate(navigate).await?;
-                self.start_watching().await;
+                if watching {
+                    self.start_watching().await;
+                }
                 return Ok(());
             }
             Action::Dialog(answer) => {
-                // The page answers nothing until the dialog has gone. The watch that saw it open is still there.
+                // The page answers nothing until the dialog has gone. A watch that saw it open is still there.
                 self.watch = tab.page().resume_watch();
                 self.begin();
-                return tab.answer_dialog(answer).await;
+                tab.answer_dialog(answer).await?;
+                if watching && self.watch.is_none() {
+                    self.start_watching().await;
+                }
+                return Ok(());
             }
             Action::Evaluate(script) => {
                 self.watch = Some(tab.guard(tab.page().watch()).await?);
@@ -174,6 +184,7 @@ impl<'a> Underway<'a> {
 
     /// A document that is still arriving may not answer yet; settling then goes by its requests.
     async fn start_watching(&mut self) {
+        self.late = true;
         self.watch = timeout(GATHERING, self.tab.guard(self.tab.page().watch())).await.ok().and_then(Result::ok);
     }
 
@@ -185,10 +196,10 @@ impl<'a> Underway<'a> {
     /// The page's changes, unless it cannot tell them or a snapshot of a new document will.
     async fn gather(&mut self, watching: bool) -> Option<Changes> {
         let tab = self.tab;
-        if tab.state().dialog.is_some() {
+        if tab.state().dialog.is_some() && !self.late {
             self.watch.take().into_iter().for_each(Watch::suspend);
         }
-        let watch = self.watch.take().filter(|_| watching && !matches!(self.action, Action::Navigate(_)));
+        let watch = self.watch.take().filter(|_| watching && !self.late);
         let changes = async { timeout(GATHERING, tab.guard(watch?.finish())).await.ok()?.ok() };
         let captured = async {
             tab.captured().await;

@@ -4,7 +4,7 @@
 use serde_json::json;
 use tapline_findings::{Finding, Stretch};
 use tapline_model::{
-    Code, Entry, Error, Event, EventId, Filter, Kind, RequestId, Resource, Result, Seq, TabId, split_origin,
+    Code, Entry, Error, Event, EventId, Filter, Gap, Kind, RequestId, Resource, Result, Seq, TabId, split_origin,
 };
 use tapline_store::{Cut, CutReason, Found, Query};
 
@@ -126,6 +126,11 @@ impl Namespace {
                 response.body.bytes = Default::default();
             }
             self.redactor().event(event);
+        }
+        if let Some(Cut { seq, reason: CutReason::Quota }) = self.cut().await?.filter(|cut| cut.seq > after) {
+            let (reason, dropped) =
+                ("they expired at once, for want of retention_mb".into(), Some(seq.min(until) - after));
+            events.insert(0, Event { seq, at: crate::now(), tab: None, entry: Entry::Gap(Gap { reason, dropped }) });
         }
         let earlier = self.earlier(tab, after, &events).await?;
         Ok(Observed { origin: split_origin(url).0.to_owned(), events, more, earlier, findings: Vec::new() })

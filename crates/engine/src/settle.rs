@@ -6,13 +6,11 @@
 
 use std::time::{Duration, Instant};
 
-use tapline_browser::{Pending, Tab};
+use tapline_browser::{Pending, QUIET, Tab};
 use tapline_model::{RequestId, Resource};
 use tapline_page::Watch;
 use tokio::time::{sleep, timeout_at};
 
-/// A response that has begun, such as a stream, is followed until it has been silent for this long.
-const QUIET: Duration = Duration::from_millis(300);
 /// The longest wait for a document to load, for a response, and for a stream to fall quiet.
 const LOAD_CAP: Duration = Duration::from_secs(15);
 const REQUEST_CAP: Duration = Duration::from_secs(5);
@@ -92,7 +90,8 @@ pub(crate) async fn settle(
     }
 }
 
-/// Nothing on the page waits for a beacon or an icon, and a video is never done.
+/// Nothing on the page waits for a beacon or an icon, and a video is never done. A response that has begun, such as
+/// a stream, is followed until it is at rest.
 fn is_awaited(request: &Pending, now: Instant) -> bool {
     !matches!(request.resource, Resource::Ping | Resource::Media | Resource::Other)
         && (!request.responded || now < request.last_heard + QUIET)

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use tapline_browser::{Load, Tab};
+use tapline_browser::{Load, QUIET, Tab};
 use tapline_model::text::{count, inline, quote};
 use tapline_model::{
-    Code, ElementState, Entry, Error, Event, Filter, Kind, Level, Result, Seq, Target, UrlPattern, name_of, short_url,
-    split_origin,
+    Category, Code, ElementState, Entry, Error, Event, Exchange, Filter, Kind, Level, Result, Seq, Target, UrlPattern,
+    name_of, short_url, split_origin,
 };
 use tapline_page::Check;
 use tapline_store::Query;
@@ -74,6 +74,23 @@ impl std::fmt::Display for Condition {
             Self::Error { text } => write!(f, "an error{}", holding(text)),
         }
     }
+}
+
+impl Condition {
+    fn needs(&self, category: Category) -> bool {
+        matches!(
+            (self, category),
+            (Self::Requests { .. } | Self::Messages { .. }, Category::Requests)
+                | (Self::Messages { .. }, Category::Messages)
+                | (Self::Error { .. }, Category::Console | Category::Errors)
+        )
+    }
+}
+
+/// A body gets a moment to follow its headers, so that the reply can show it.
+fn is_answered(exchange: &Exchange) -> bool {
+    let had_time = |at| exchange.stream.is_some() || crate::now() - at >= QUIET.as_millis() as i64;
+    !exchange.is_open() || exchange.response.as_ref().is_some_and(|response| had_time(response.at))
 }
 
 fn describe_load(load: Load) -> &'static str {
@@ -164,9 +181,7 @@ impl Namespace {
                 return Ok(Check { holds: state.load >= *load && !leaving, seen });
             }
             Condition::Requests { filter, count } => {
-                let answered = |event: &Event| {
-                    event.exchange().is_some_and(|exchange| exchange.response.is_some() || !exchange.is_open())
-                };
+                let answered = |event: &Event| event.exchange().is_some_and(is_answered);
                 (self.narrow(Query { keep: Some(Box::new(answered)), ..query(Kind::Request) }, filter).await?, *count)
             }
             Condition::Messages { text, count } => {
@@ -203,6 +218,9 @@ impl Namespace {
         if let Some(obstacle) = tab.obstacle() {
             return Err(obstacle);
         }
+        if let Some(off) = self.capture_off().into_iter().find(|off| condition.needs(*off)) {
+            return Ok(Check { holds: false, seen: format!("capture is off for {}", name_of(&off)) });
+        }
         let latest: String =
             self.read(others).await?.events.iter().map(|event| line(event, split_origin(&state.url).0)).collect();
         let seen = match (found.len(), latest.as_str()) {
@@ -231,7 +249,13 @@ fn line(event: &Event, origin: &str) -> String {
         Entry::Request(exchange) => {
             let unanswered = if exchange.is_open() { "waiting" } else { "failed" };
             let status = exchange.status().map_or(unanswered.to_owned(), |status| status.to_string());
-            format!("\n{} {} {} {status}", exchange.id, exchange.method, inline(short_url(&exchange.url, origin), 120))
+            let mocked = exchange.rule.map(|rule| format!(" mocked by {rule}")).unwrap_or_default();
+            format!(
+                "\n{} {} {} {status}{mocked}",
+                exchange.id,
+                exchange.method,
+                inline(short_url(&exchange.url, origin), 120)
+            )
         }
         Entry::Message(message) => format!("\n{} {}", message.request, inline(&message.data, 120)),
         Entry::Console(entry) => format!("\n{} {} {}", entry.id, name_of(&entry.level), quote(&entry.text, 120)),

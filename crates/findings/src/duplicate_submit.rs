@@ -59,8 +59,10 @@ pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
 fn judge(stretch: &Stretch, same: &[&Exchange], is_double_click: bool) -> Option<Finding> {
     let (first, later) = same.split_first()?;
     let key = |exchange: &Exchange| exchange.request_headers.get("idempotency-key").map(str::to_owned);
-    // A request sent after the first had ended knew its outcome: it is a retry or a poll.
-    let is_blind = |again: &Exchange| first.ended.is_none_or(|ended| again.started < ended);
+    // A request sent after the first had ended knew its outcome: it is a retry or a poll. A busy page hears
+    // of a response some time after the network has finished with it.
+    let known = first.ended.map(|ended| first.response.as_ref().map_or(ended, |response| ended.max(response.at)));
+    let is_blind = |again: &Exchange| known.is_none_or(|known| again.started < known);
     let is_repeat = |again: &&&Exchange| {
         let is_deduplicated = key(first).is_some() && key(first) == key(again);
         !is_deduplicated && (is_blind(again) || (is_double_click && !first.is_failed()))

@@ -100,7 +100,7 @@ pub fn own_frame(stack: &[Frame]) -> usize {
 impl ConsoleEntry {
     /// The page threw it and nothing caught it.
     pub fn is_uncaught(&self) -> bool {
-        matches!(self.origin, LogOrigin::Exception | LogOrigin::Rejection)
+        self.level == Level::Error && matches!(self.origin, LogOrigin::Exception | LogOrigin::Rejection)
     }
 
     pub fn frame(&self) -> Option<&Frame> {

@@ -57,6 +57,9 @@ pub struct Navigation {
     /// It happened in a frame, not in the tab's own document.
     #[serde(skip_serializing_if = "is_default")]
     pub in_frame: bool,
+    /// It started a download under this name, and the document stayed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub download: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -38,6 +38,9 @@ pub struct Exchange {
     /// The rule that answered in the server's place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<RuleId>,
+    /// The rule that held it before the server got it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delayed_by: Option<RuleId>,
     /// The kind of worker that made the request, if the page did not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker: Option<Worker>,

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tapline_engine::{Performed, Tab, Unsettled};
 use tapline_model::text::inline;
-use tapline_model::{Action, ActionRecord, Code, Resource, Result, TabId, is_default};
+use tapline_model::{
+    Action, ActionRecord, Category, Code, Dialog, Resource, Result, TabId, is_default, name_of, split_origin,
+};
 use tapline_page::SnapshotOptions;
 
 use crate::context::Context;
@@ -39,9 +41,12 @@ pub(crate) struct Effects {
     /// The page could not tell its changes, so an empty `changes` proves nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     changes_unknown: bool,
+    /// What is not being captured, and so cannot show here.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    capture_off: Vec<Category>,
     #[serde(flatten)]
     pub happened: Happened,
-    /// Of a new document.
+    /// Of a new document, or of one that a dialog had kept from view.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     snapshot: Option<Outline>,
 }
@@ -71,7 +76,7 @@ impl Context {
 
     pub(crate) async fn perform_in(&self, tab: &Tab, action: Action) -> Result<Effects> {
         let (namespace, navigates) = (self.namespace()?, matches!(action, Action::Navigate(_)));
-        let before = namespace.head();
+        let (before, from) = (namespace.head(), tab.state().url);
         let performed = namespace.perform(tab, &action, self.settle_for()).await;
         if performed.as_ref().is_err_and(|error| error.code == Code::Unreachable) {
             // The failed request would say the same again.
@@ -86,6 +91,7 @@ impl Context {
         };
         let mut happened =
             Happened { more_changes: more_changes.unwrap_or_default(), ..Happened::of(self, &observed)? };
+        happened.new_origin = split_origin(&from).0 != happened.origin;
         if let Action::Navigate(navigate) = &action {
             happened.navigations.retain(|navigation| navigation.url != navigate.url);
         }
@@ -98,10 +104,13 @@ impl Context {
             pending: unsettled,
             result: value,
             changes_unknown: watched && !replaced && more_changes.is_none(),
+            capture_off: namespace.capture_off().into_iter().collect(),
             happened,
             snapshot: None,
         };
-        if watched && replaced && !self.midway {
+        // A dialog that opened while the page loaded, or between calls, leaves nothing to compare with.
+        let unseen = replaced || (effects.changes_unknown && matches!(action, Action::Dialog(_)));
+        if watched && unseen && !self.midway {
             let mut told = Text::new(&self.client.front);
             effects.render(&mut told);
             let budget = if navigates { NAVIGATED_TOKENS } else { LED_TO_TOKENS };
@@ -117,6 +126,7 @@ impl Context {
 
 impl Effects {
     fn render_heading(&self, out: &mut Text) {
+        let holds_back = |dialog: &Dialog| dialog.kind == "beforeunload" && dialog.accepted.is_none();
         let ending = match self.end {
             End::Settled => format!(", settled in {} ms", self.took_ms),
             End::Unsettled => format!(", not settled after {} ms", self.took_ms),
@@ -134,6 +144,9 @@ impl Effects {
                     self.action.id,
                     result.as_ref().map_or("undefined".into(), |result| inline(&result.to_string(), usize::MAX))
                 );
+            }
+            (Action::Navigate(_), _) if self.happened.dialogs.iter().any(holds_back) => {
+                say!(out, "{} has not left the page in {} yet", self.action.id, self.tab)
             }
             (Action::Navigate(_), _) => say!(out, "{} in {}{ending}", describe_action(&self.action), self.tab),
             _ => say!(out, "{}{ending}", describe_action(&self.action)),
@@ -159,12 +172,15 @@ impl Output for Effects {
             let plain = row.method == "GET"
                 && row.status == Some(200)
                 && !row.failed
-                && row.rule.is_none()
+                && row.rule.or(row.delayed_by).is_none()
                 && row.near_miss.is_none();
             !(plain && row.resource == Resource::Document && row.duration_ms.is_some() && row.served_from.is_none())
         });
         happened.render(out, Some(self.action.id));
         self.render_pending(out);
+        if !self.capture_off.is_empty() {
+            say!(out, "capture is off for {}", self.capture_off.iter().map(name_of).collect::<Vec<_>>().join(", "));
+        }
         if self.changes_unknown {
             say!(out, "the page could not tell what changed: {}", out.call("snapshot", json!({})));
         }

@@ -33,7 +33,10 @@ class Differing extends Outliner {
   /** @param {Shape} shape */
   visit(shape) {
     const whole = this.#whole;
-    if (!whole && this.same.has(shape) && flowOf(shape) === BLOCK) return this.endRun();
+    if (!whole && this.same.has(shape) && flowOf(shape) === BLOCK) {
+      this.passed++;
+      return this.endRun();
+    }
     if (!whole && shape.tag && this.spent > ALLOWANCE) return void this.unread++;
     this.#whole ||= this.isOneLine(shape) || this.same.has(shape);
     super.visit(shape);

@@ -43,6 +43,8 @@ const spread = (line) => [{ ...line, inline: [], below: [] }, ...line.inline, ..
 export class Outliner {
   /** Characters outlined so far. */
   spent = 0;
+  /** Subtrees passed over so far. A region that holds one is not empty, though no line is below it. */
+  passed = 0;
   /** Show what only a snapshot wants: options and scroll positions. */
   detailed = true;
   /** @type {Line[]} */ lines = [];
@@ -157,9 +159,11 @@ export class Outliner {
     line.handle = clickable || Boolean(scrolling) || REGIONS.has(role);
     line.states.push(...(clickable ? ['clickable'] : []), ...(scrolling ?? []));
     if (role === 'row' && this.#fillRow(line)) return [line];
+    const { passed } = this;
     line.below = this.below(shape);
     if (isCaption(line.below[0], line)) line.below.shift();
-    return MESSAGES.has(role) ? this.#condense(line) : line.below.length > 0 || line.name || busy ? [line] : [];
+    if (MESSAGES.has(role)) return this.#condense(line);
+    return line.below.length > 0 || this.passed > passed || line.name || busy ? [line] : [];
   }
 
   /** @param {Shape} shape */

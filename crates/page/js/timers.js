@@ -1,8 +1,11 @@
-// Counts the page's pending short timeouts, so that an action can wait for a debounce or a delayed render.
+// Counts the page's pending short timeouts, so that an action can wait for a debounce or a delayed render, and
+// its longer timers, so that a page that is about to move on is not called stuck.
 //
 // This is the one script among the page's own. It defines no global: `watch.js` asks through events on `performance`.
 
 const SHORT = 500;
+/** A timer longer than this is a time limit or housekeeping, not the next step. */
+const LONG = 5000;
 /** A timeout that a timeout set is followed this far. A longer chain is a loop. */
 const DEEPEST = 3;
 /** A callback that sets itself again this often, each time within `AGAIN` ms of running, is a poller. */
@@ -11,6 +14,8 @@ const AGAIN = 1000;
 
 /** When each was set. @type {Map<unknown, number>} */
 const pending = new Map();
+/** When each longer timeout, and each interval, was set. @type {Map<unknown, number>} */
+const later = new Map();
 /** @type {Map<string, { ran: number, streak: number }>} */
 const habits = new Map();
 const now = performance.now.bind(performance);
@@ -29,11 +34,31 @@ function habitOf(callback, delay) {
   return habit;
 }
 
+/** @param {unknown} id @param {number} delay */
+function noteLater(id, delay) {
+  if (delay <= LONG) later.set(id, now());
+  if (later.size > 100) later.delete(later.keys().next().value);
+  return id;
+}
+
+/** @param {unknown} wait */
+const delayOf = (wait) => (typeof wait === 'number' || typeof wait === 'string' ? Number(wait) || 0 : 0);
+
+window.setInterval = new Proxy(window.setInterval, {
+  apply: (setInterval, self, args) => noteLater(apply(setInterval, self, args), delayOf(args[1])),
+});
+
 window.setTimeout = new Proxy(window.setTimeout, {
   apply(setTimeout, self, args) {
     const [callback, wait, ...rest] = args;
-    const delay = typeof wait === 'number' || typeof wait === 'string' ? Number(wait) || 0 : 0;
-    if (typeof callback !== 'function' || delay > SHORT) return apply(setTimeout, self, args);
+    const delay = delayOf(wait);
+    if (typeof callback !== 'function' || delay > LONG) return apply(setTimeout, self, args);
+    if (delay > SHORT) {
+      const fire = (/** @type {unknown[]} */ ...values) => (later.delete(id), apply(callback, window, values));
+      /** @type {unknown} */
+      const id = apply(setTimeout, self, [fire, wait, ...rest]);
+      return noteLater(id, delay);
+    }
     const [level, habit] = [depth + 1, habitOf(callback, delay)];
     const set = now();
     const run = (/** @type {unknown[]} */ ...values) => {
@@ -59,13 +84,21 @@ for (const name of /** @type {const} */ (['clearTimeout', 'clearInterval'])) {
   window[name] = new Proxy(window[name], {
     apply(clear, self, args) {
       pending.delete(args[0]);
+      later.delete(args[0]);
       return apply(clear, self, args);
     },
   });
 }
 
+/** @param {number} detail */
+const answer = (detail) => performance.dispatchEvent(new CustomEvent('tapline:pending', { detail }));
+
 performance.addEventListener('tapline:timers', (event) => {
   const since = /** @type {CustomEvent<number>} */ (event).detail;
-  const count = [...pending.values()].filter((set) => set >= since && now() - set < 4 * SHORT).length;
-  performance.dispatchEvent(new CustomEvent('tapline:pending', { detail: count }));
+  answer([...pending.values()].filter((set) => set >= since && now() - set < 4 * SHORT).length);
+});
+
+performance.addEventListener('tapline:later', (event) => {
+  const since = /** @type {CustomEvent<number>} */ (event).detail;
+  answer([...later.values()].filter((set) => set >= since).length);
 });

@@ -128,13 +128,13 @@ function nameBefore(before, line) {
 
 const animations = () => current().roots.flatMap((root) => root.getAnimations());
 
-/** Asks `timers.js`, which runs among the page's scripts. @param {number} since */
-function pendingTimers(since) {
+/** Asks `timers.js`, which runs among the page's scripts. @param {'timers' | 'later'} kind @param {number} since */
+function pendingTimers(kind, since) {
   let pending = 0;
   const hear = (/** @type {Event} */ event) =>
     (pending = Math.max(0, Number(/** @type {CustomEvent} */ (event).detail) & 0xffff));
   performance.addEventListener('tapline:pending', hear);
-  performance.dispatchEvent(new CustomEvent('tapline:timers', { detail: since }));
+  performance.dispatchEvent(new CustomEvent(`tapline:${kind}`, { detail: since }));
   performance.removeEventListener('tapline:pending', hear);
   return pending;
 }
@@ -186,7 +186,7 @@ export function tick(id) {
     (animation) => !older.has(animation) && willEnd(animation) && !isCosmetic(animation),
   );
   watch.stirred ||= begun.some((animation) => !(animation instanceof CSSTransition));
-  return { mutated, reframed, timers: RUNS_CALLBACKS ? pendingTimers(since) : 0, animations: begun.length };
+  return { mutated, reframed, timers: RUNS_CALLBACKS ? pendingTimers('timers', since) : 0, animations: begun.length };
 }
 
 /** Whether anything appeared that only a listener could make a control. @param {number} id */
@@ -210,7 +210,8 @@ export function changes({ id, most }) {
     if (!isOurs && !owners.has(owner) && !wordings.has(words)) changes.push(change);
     wordings.add(words);
   }
-  return { ...report(changes, most, unread), stirred: changes.length > 0 || (watch?.stirred ?? true) };
+  const scheduled = RUNS_CALLBACKS && pendingTimers('later', watch?.since ?? 0) > 0;
+  return { ...report(changes, most, unread), stirred: changes.length > 0 || (watch?.stirred ?? true), scheduled };
 }
 
 /** @param {Element} element */

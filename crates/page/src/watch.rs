@@ -54,6 +54,8 @@ pub struct Changes {
     pub omitted: usize,
     /// Something happened, even if no line shows it.
     pub stirred: bool,
+    /// A timer that was set meanwhile, too long to wait for, will fire within seconds.
+    pub scheduled: bool,
 }
 
 #[derive(Deserialize)]
@@ -62,6 +64,8 @@ pub(crate) struct Differences {
     pub omitted: usize,
     #[serde(default)]
     stirred: bool,
+    #[serde(default)]
+    scheduled: bool,
 }
 
 #[derive(Deserialize)]
@@ -180,6 +184,7 @@ impl Watch<'_> {
         for (frame, differences) in view.ask::<Differences>("changes", |_| Some(query.clone())).await? {
             changes.omitted += differences.omitted;
             changes.stirred |= differences.stirred;
+            changes.scheduled |= differences.scheduled;
             all.extend(differences.list.into_iter().map(|difference| (frame, difference)));
         }
         changes.omitted += all.len().saturating_sub(MOST_CHANGES);

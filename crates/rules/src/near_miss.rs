@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::text::{count, inline};
-use tapline_model::{Comparison, RuleId, Side};
+use tapline_model::{Comparison, RuleId, Side, split_origin};
 
 use crate::{Request, Rule};
 
@@ -31,7 +31,7 @@ pub(crate) fn explain(rule: &Rule, hits: u64, request: &Request) -> Option<NearM
         }
         // A rule that has answered before is written correctly, and this is another request.
         _ if hits > 0 => None,
-        // `POST *` is not nearly about every GET.
+        // `POST *` or `POST /api/*` is not nearly about every GET.
         (true, false, _) if is_specific(rule) => {
             let wanted = rule.when.method.as_ref()?.to_ascii_uppercase();
             miss("method", Side { wanted, got: request.method.to_owned() })
@@ -47,7 +47,9 @@ pub(crate) fn explain(rule: &Rule, hits: u64, request: &Request) -> Option<NearM
 }
 
 fn is_specific(rule: &Rule) -> bool {
-    rule.when.url.has_path() || rule.when.url.to_string().starts_with("re:")
+    let pattern = rule.when.url.to_string();
+    let is_broad = pattern.ends_with("/*") && split_origin(&pattern).1.matches('/').count() <= 2;
+    pattern.starts_with("re:") || (rule.when.url.has_path() && !is_broad)
 }
 
 /// The paths differ by a slip of the hand, and do not just name two things.

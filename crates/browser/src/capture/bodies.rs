@@ -11,6 +11,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::json;
 use tapline_model::{Body, Category, Message, Millis, Resource};
+use tapline_rules::Answer;
 
 use super::framing::Framer;
 use super::requests::Hop;
@@ -139,6 +140,9 @@ impl Feed {
             if !hop.exchange.is_open() {
                 hop.keep_what_was_read(&*capture.owner);
                 hop.publish(&*capture.owner);
+            } else if hop.is_whole() {
+                hop.finish(capture.owner.now(), None, &*capture.owner);
+                requests.retire(&id);
             }
         });
     }
@@ -152,12 +156,18 @@ impl Feed {
             Some(early) => early.extend(chunk),
             None => hop.read(&chunk, hop.time(event.timestamp), &*self.capture.owner),
         }
+        if hop.exchange.is_open() && hop.is_whole() {
+            hop.finish(hop.time(event.timestamp), None, &*self.capture.owner);
+            requests.retire(&event.request_id);
+        }
     }
 
     pub(super) fn loading_finished(self: &Arc<Self>, Progress { request_id: id, timestamp, .. }: Progress) {
         let owner = &*self.capture.owner;
         let mut requests = self.capture.requests.lock();
-        let Some(hop) = requests.hop(&id) else { return };
+        let Some(hop) = requests.hop(&id).filter(|hop| hop.exchange.is_open() || hop.exchange.failure.is_some()) else {
+            return;
+        };
         let (ended, exchange) = (hop.time(timestamp), &hop.exchange);
         let bodiless = exchange.method == "HEAD"
             || exchange.resource == Resource::Preflight
@@ -177,6 +187,8 @@ impl Feed {
             let bytes = content.await.map(Content::into_bytes);
             let mut requests = capture.requests.lock();
             let Some(hop) = requests.hop(&id) else { return };
+            // A mocked body never crosses the network, so the browser loses it to a navigation or a read as a blob.
+            let bytes = if let Some(Answer::Respond { body, .. }) = &hop.answer { Ok(body.to_vec()) } else { bytes };
             if let Ok(bytes) = &bytes {
                 hop.read(bytes, ended, &*capture.owner);
             }
@@ -189,6 +201,19 @@ impl Feed {
 impl Hop {
     pub(super) fn is_finishing(&self) -> bool {
         self.reading.as_ref().is_some_and(|reading| reading.finishing)
+    }
+
+    /// All of a body of known length has been read. If it is `no-store`, the browser says so only once the page reads it.
+    fn is_whole(&self) -> bool {
+        let headers = self.exchange.response.as_ref().map(|response| &response.headers);
+        let length = match &self.answer {
+            Some(Answer::Respond { body, .. }) => Some(body.len()),
+            _ => headers
+                .filter(|headers| headers.get("content-encoding").is_none())
+                .and_then(|headers| headers.get("content-length")?.parse().ok()),
+        };
+        self.exchange.stream.is_none()
+            && self.reading.as_ref().is_some_and(|reading| reading.early.is_none() && Some(reading.size) == length)
     }
 
     fn read(&mut self, chunk: &[u8], at: Millis, owner: &dyn Owner) {

@@ -1,13 +1,15 @@
 //! Console calls, uncaught errors, and the browser's own log and issues.
 
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 
 use futures_util::future::{OptionFuture, join_all};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_model::text::head;
-use tapline_model::{ConsoleEntry, Entry, Event, Level, LogOrigin, Millis};
+use tapline_model::{ConsoleEntry, Entry, Event, Level, LogOrigin, Millis, split_origin};
 
 use super::Feed;
 use super::preview::{RemoteObject, join};
@@ -19,6 +21,12 @@ const TEXT_LIMIT: usize = 32_000;
 const BUSY: usize = 200;
 /// The browser keeps every logged object alive until told otherwise.
 const RELEASE_EVERY: usize = 1000;
+const REJECTIONS_KEPT: usize = 100;
+
+/// The latest unhandled rejections by the browser's id, since the page may yet handle them.
+pub(super) type Rejections = VecDeque<(u64, Recorded)>;
+/// An entry on the timeline, shared by those who may revise it.
+type Recorded = Arc<Mutex<Event>>;
 
 static DESCRIBE: LazyLock<String> = LazyLock::new(|| crate::exported(include_str!("../../js/describe.js")));
 
@@ -42,11 +50,18 @@ pub(super) struct ExceptionThrown {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Details {
+    exception_id: u64,
     text: String,
     exception: Option<RemoteObject>,
     stack_trace: StackTrace,
     #[serde(flatten)]
     place: CallFrame,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ExceptionRevoked {
+    exception_id: u64,
 }
 
 #[derive(Deserialize)]
@@ -104,14 +119,38 @@ impl Feed {
     }
 
     pub(super) fn exception_thrown(self: &Arc<Self>, thrown: ExceptionThrown) {
-        let Details { text, exception, stack_trace, place } = thrown.exception_details;
+        let Details { exception_id, text, exception, stack_trace, place } = thrown.exception_details;
         // The protocol marks a rejection in no other way.
         let origin =
             if text.starts_with("Uncaught (in promise)") { LogOrigin::Rejection } else { LogOrigin::Exception };
         let stack = exception.as_ref().and_then(RemoteObject::error_stack).unwrap_or_else(|| stack_trace.or(place));
-        let text = if exception.is_some() { String::new() } else { text.trim_start_matches("Uncaught ").to_owned() };
+        let text = if exception.is_some() {
+            String::new()
+        } else {
+            text.trim_start_matches("Uncaught ").trim_start_matches("(in promise) ").to_owned()
+        };
         let entry = ConsoleEntry { level: Level::Error, origin, text, stack, ..ConsoleEntry::default() };
-        self.log(entry, thrown.timestamp as Millis, exception.as_slice());
+        let recorded = self.log(entry, thrown.timestamp as Millis, exception.as_slice());
+        let mut rejections = self.rejections.lock();
+        rejections.extend(recorded.filter(|_| origin == LogOrigin::Rejection).map(|event| (exception_id, event)));
+        if rejections.len() > REJECTIONS_KEPT {
+            rejections.pop_front();
+        }
+    }
+
+    /// The page has handled a rejection after all, as when it starts two promises and awaits them in turn.
+    pub(super) fn exception_revoked(self: &Arc<Self>, ExceptionRevoked { exception_id }: ExceptionRevoked) {
+        if let Some((_, recorded)) = self.rejections.lock().iter().rfind(|(id, _)| *id == exception_id) {
+            self.revise_entry(recorded, |entry| entry.level = Level::Debug);
+        }
+    }
+
+    fn revise_entry(&self, recorded: &Recorded, revise: impl FnOnce(&mut ConsoleEntry)) {
+        let mut event = recorded.lock();
+        if let Entry::Console(entry) = &mut event.entry {
+            revise(entry);
+        }
+        self.capture.owner.revise(event.clone());
     }
 
     pub(super) fn browser_logged(self: &Arc<Self>, Logged { entry }: Logged) {
@@ -121,6 +160,10 @@ impl Feed {
         }
         let about_request = entry.source == "network" || entry.category == "cors";
         let mut stack = entry.stack_trace.or(entry.place);
+        // The browser asks every site for an icon, and having none is not the page's error.
+        if about_request && stack.first().is_some_and(|place| split_origin(&place.url).1 == "/favicon.ico") {
+            return;
+        }
         let text = match stack.first().filter(|_| entry.source == "network" && entry.text.starts_with("Failed to load"))
         {
             // Its place is the resource itself.
@@ -149,7 +192,7 @@ impl Feed {
 
     /// Records the entry at once, to hold its place, with `arguments` after its text. A chore then fills in nested
     /// objects and original source positions.
-    fn log(self: &Arc<Self>, mut entry: ConsoleEntry, at: Millis, arguments: &[RemoteObject]) {
+    fn log(self: &Arc<Self>, mut entry: ConsoleEntry, at: Millis, arguments: &[RemoteObject]) -> Option<Recorded> {
         let owner = &self.capture.owner;
         let (prefix, formats) =
             (std::mem::take(&mut entry.text), arguments.first().is_some_and(RemoteObject::is_string));
@@ -157,7 +200,7 @@ impl Feed {
             move |printed: &[String]| head(&(prefix.clone() + &join(printed, formats)), TEXT_LIMIT).to_owned();
         let mut printed: Vec<String> = arguments.iter().map(RemoteObject::print).collect();
         (entry.id, entry.worker, entry.text) = (owner.next_console(), self.worker, compose(&printed));
-        let Some(seq) = owner.record(self.tab, at, Entry::Console(entry.clone())) else { return };
+        let seq = owner.record(self.tab, at, Entry::Console(entry.clone()))?;
 
         let is_error = entry.level == Level::Error;
         let abridged = arguments.iter().enumerate().filter_map(|(index, argument)| Some((index, argument.abridged()?)));
@@ -165,16 +208,20 @@ impl Feed {
         let descriptions: Vec<_> =
             abridged.filter(|_| calm).map(|(index, object)| self.describe(index, object)).collect();
         let mapping = self.map_stack(entry.stack.clone(), is_error);
+        let recorded = Arc::new(Mutex::new(Event { seq, at, tab: self.tab, entry: Entry::Console(entry) }));
         if descriptions.is_empty() && mapping.is_none() {
-            return;
+            return Some(recorded);
         }
-        let (owner, tab) = (owner.clone(), self.tab);
+        let (feed, unfinished) = (self.clone(), recorded.clone());
         self.capture.chore(async move {
             let (descriptions, stack) = tokio::join!(join_all(descriptions), OptionFuture::from(mapping));
             descriptions.into_iter().flatten().for_each(|(index, description)| printed[index] = description);
-            let entry = ConsoleEntry { text: compose(&printed), stack: stack.unwrap_or(entry.stack), ..entry };
-            owner.revise(Event { seq, at, tab, entry: Entry::Console(entry) });
+            feed.revise_entry(&unfinished, |entry| {
+                entry.text = compose(&printed);
+                stack.into_iter().for_each(|stack| entry.stack = stack);
+            });
         });
+        Some(recorded)
     }
 
     fn describe(&self, index: usize, object: &str) -> impl Future<Output = Option<(usize, String)>> + use<> {

@@ -59,7 +59,7 @@ impl Feed {
         if let Some(id) = paused.network_id {
             let mut requests = self.capture.requests.lock();
             let chain = requests.chain(&id);
-            chain.rulings.push(Ruling { method, url, rule: plan.rule, headers });
+            chain.rulings.push(Ruling { method, url, rule: plan.rule, headers, answer: plan.answer.clone() });
             chain.pair(&*self.capture.owner);
         }
 

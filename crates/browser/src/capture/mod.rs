@@ -20,7 +20,7 @@ use std::sync::{Arc, LazyLock};
 
 pub use bodies::BODY_LIMIT;
 use parking_lot::Mutex;
-pub use requests::Pending;
+pub use requests::{Pending, QUIET};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tapline_cdp::{Event, Session, SessionId};
@@ -56,6 +56,7 @@ pub(crate) struct Feed {
     scripts: Mutex<sources::Scripts>,
     /// Console entries since the browser was last told to let go of their arguments.
     logged: AtomicUsize,
+    rejections: Mutex<console::Rejections>,
 }
 
 impl Capture {
@@ -84,6 +85,7 @@ impl Capture {
             worker: worker.map(|(kind, _)| kind),
             scripts: Mutex::default(),
             logged: AtomicUsize::new(0),
+            rejections: Mutex::default(),
         });
         self.feeds.lock().insert(feed.session.id().clone(), feed.clone());
         feed
@@ -156,10 +158,13 @@ impl Feed {
             send("Runtime.evaluate", json!({ "expression": *WATCH_STREAMS }));
         }
         send("Log.enable", json!({}));
-        let buffers = json!({ "maxTotalBufferSize": 200_000_000, "maxResourceBufferSize": 50_000_000 });
-        send("Network.enable", json!({ "maxPostDataSize": 65_536 }));
-        // Keeps bodies outside the page's process, where a navigation cannot take them away.
-        send("Network.configureDurableMessages", buffers);
+        let mut network = json!({ "maxPostDataSize": 65_536, "maxTotalBufferSize": 200_000_000, "maxResourceBufferSize": 50_000_000 });
+        send("Network.enable", network.clone());
+        // Also keeps bodies outside the page's process, where a navigation cannot take them away. This form may take
+        // effect after the target resumes, hence the plain one first. `configureDurableMessages` would switch off the
+        // page's own buffer, which alone holds the start of a stream and what a service worker answered.
+        network["enableDurableMessages"] = true.into();
+        send("Network.enable", network);
         // Only to hear of scripts and their source maps. A `debugger` statement must not stop the page.
         send("Debugger.enable", json!({ "maxScriptsCacheSize": 10_000_000 }));
         send("Debugger.setSkipAllPauses", json!({ "skip": true }));
@@ -192,6 +197,7 @@ impl Feed {
             "Runtime.bindingCalled" => self.on(event, Self::stream_reported),
             "Runtime.consoleAPICalled" => self.on(event, Self::console_called),
             "Runtime.exceptionThrown" => self.on(event, Self::exception_thrown),
+            "Runtime.exceptionRevoked" => self.on(event, Self::exception_revoked),
             "Log.entryAdded" => self.on(event, Self::browser_logged),
             "Audits.issueAdded" => self.on(event, Self::issue_added),
             "Debugger.scriptParsed" | "Debugger.scriptFailedToParse" => {

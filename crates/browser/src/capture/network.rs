@@ -217,6 +217,8 @@ impl Feed {
             (Some(cors), _) => {
                 (Cause::Cors { reason: cors.cors_error, parameter: cors.failed_parameter }, event.error_text)
             }
+            // A rule did it, and not the browser.
+            (_, Some(reason)) if reason == "inspector" => (Cause::Network, "net::ERR_BLOCKED_BY_CLIENT".into()),
             (_, Some(reason)) => (Cause::Blocked, format!("blocked by the browser ({reason})")),
             _ if event.canceled => (Cause::Cancelled, event.error_text),
             _ => (Cause::Network, event.error_text),

@@ -1,12 +1,13 @@
 //! The requests that may still hear from the browser, and how each reaches the timeline.
 
 use std::collections::{HashMap, VecDeque};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tapline_cdp::SessionId;
 use tapline_model::{
     Body, Cause, Entry, Event, Exchange, Failure, Headers, Millis, RequestId, Resource, RuleId, Seq, TabId,
 };
+use tapline_rules::Answer;
 
 use super::bodies::Reading;
 use super::{Capture, Feed};
@@ -14,6 +15,8 @@ use crate::{End, Owner};
 
 /// How many ended requests are remembered, since wire headers and mapped stacks can arrive after the end.
 const REMEMBERED: usize = 1024;
+/// A response that has been silent for this long is at rest.
+pub const QUIET: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
 pub(super) struct Requests {
@@ -39,6 +42,7 @@ pub(super) struct Ruling {
     pub rule: RuleId,
     /// An answered request never reaches the wire; these are the headers it would have had.
     pub headers: Headers,
+    pub answer: Answer,
 }
 
 pub(super) struct Hop {
@@ -56,6 +60,10 @@ pub(super) struct Hop {
     /// Whether wire headers of the request, and of the response, are still due.
     pub wire_due: (bool, bool),
     pub reading: Option<Reading>,
+    /// What a rule did with it.
+    pub answer: Option<Answer>,
+    /// When the page last broke a socket's silence by sending.
+    pub woken: Option<Instant>,
 }
 
 /// A request that has not ended.
@@ -108,9 +116,13 @@ impl Chain {
             let exchange = &mut hop.exchange;
             let mut changed = false;
             let its_own = |ruling: &Ruling| ruling.url == exchange.url && ruling.method == exchange.method;
-            if let Some(at) = self.rulings.iter().position(its_own).filter(|_| exchange.rule.is_none()) {
+            if let Some(at) = self.rulings.iter().position(its_own).filter(|_| hop.answer.is_none()) {
                 let ruling = self.rulings.remove(at);
-                (exchange.rule, exchange.request_headers, changed) = (Some(ruling.rule), ruling.headers, true);
+                match ruling.answer {
+                    Answer::Forward => exchange.delayed_by = Some(ruling.rule),
+                    _ => (exchange.rule, exchange.request_headers) = (Some(ruling.rule), ruling.headers),
+                }
+                (hop.answer, changed) = (Some(ruling.answer), true);
             }
             if let Some(headers) = self.wire_requests.pop_front_if(|_| hop.wire_due.0) {
                 (exchange.request_headers, hop.wire_due.0, changed) = (headers, false, true);
@@ -144,6 +156,8 @@ impl Hop {
             last_heard: Instant::now(),
             wire_due: (false, false),
             reading: None,
+            answer: None,
+            woken: None,
         }
     }
 
@@ -181,14 +195,16 @@ impl Capture {
     pub(crate) fn pending(&self, tab: TabId, since: Instant) -> Vec<Pending> {
         let requests = self.requests.lock();
         let hops = requests.chains.values().filter_map(|chain| chain.hops.last());
-        hops.filter(|hop| hop.exchange.is_open() && hop.begun >= since && hop.tab.is_none_or(|own| own == tab))
-            .map(|Hop { exchange, last_heard, .. }| Pending {
-                id: exchange.id,
-                resource: exchange.resource,
-                responded: exchange.response.is_some(),
-                last_heard: *last_heard,
-            })
-            .collect()
+        hops.filter(|hop| {
+            hop.exchange.is_open() && hop.woken.unwrap_or(hop.begun) >= since && hop.tab.is_none_or(|own| own == tab)
+        })
+        .map(|Hop { exchange, last_heard, .. }| Pending {
+            id: exchange.id,
+            resource: exchange.resource,
+            responded: exchange.response.is_some(),
+            last_heard: *last_heard,
+        })
+        .collect()
     }
 
     /// A frame, or with `None` the whole tab, has a new document. The old one's requests get no last event.

@@ -10,7 +10,7 @@ use tapline_model::{
 
 use super::framing::message;
 use super::protocol::{Initiator, headers};
-use super::requests::Hop;
+use super::requests::{Hop, QUIET};
 use super::{BINDING, Feed};
 use crate::Owner;
 
@@ -161,6 +161,10 @@ impl Feed {
 
 impl Hop {
     pub(super) fn record_message(&mut self, message: Message, at: Millis, owner: &dyn Owner) {
+        // On a socket that is never silent, there is no telling an answer from the rest.
+        if message.sent && self.last_heard.elapsed() >= QUIET {
+            self.woken = Some(Instant::now());
+        }
         self.last_heard = Instant::now();
         if self.seq.is_some() {
             owner.record(self.tab, at, Entry::Message(Message { request: self.exchange.id, ..message }));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use tapline_cdp::Event;
+use tapline_model::text::head;
 use tapline_model::{Dialog, Entry, Navigation};
 
 use super::{End, Load, OpenDialog, Tab};
@@ -22,6 +23,7 @@ struct PageEvent {
     message: String,
     default_prompt: String,
     result: bool,
+    suggested_filename: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -84,8 +86,13 @@ impl Tab {
             "Page.navigatedWithinDocument" => {
                 // Routers call replaceState to store scroll positions, with the URL unchanged.
                 if in_frame || event.url != self.state.borrow().url {
-                    self.navigated(Navigation { url: event.url, same_document: true, in_frame });
+                    self.navigated(Navigation { url: event.url, same_document: true, in_frame, download: None });
                 }
+            }
+            "Page.downloadWillBegin" => {
+                // A data URL is the whole file.
+                let (url, download) = (head(&event.url, 2000).to_owned(), Some(event.suggested_filename));
+                self.record(Entry::Navigation(Navigation { url, download, ..Navigation::default() }));
             }
             "Page.windowOpen" => *self.popup_url.lock() = Some(event.url),
             "Page.javascriptDialogOpening" => self.dialog_opened(event),
@@ -105,7 +112,7 @@ impl Tab {
             self.state.send_modify(|state| (state.load, state.documents) = (load, state.documents + 1));
         }
         let url = frame.unreachable_url.unwrap_or(frame.url + &frame.url_fragment);
-        self.navigated(Navigation { url, same_document: false, in_frame });
+        self.navigated(Navigation { url, same_document: false, in_frame, download: None });
     }
 
     fn navigated(&self, navigation: Navigation) {

@@ -27,12 +27,24 @@ const MOST_MESSAGES: usize = 3;
 const MOST_NAVIGATIONS: usize = 4;
 /// Fewer requests of a kind than this are each worth their row.
 const FOLD_FROM: usize = 4;
+/// How development builds greet the console on every load. `logs` still has these.
+const BANNERS: [&str; 6] = [
+    "Download the React DevTools",
+    "Download the Vue Devtools",
+    "You are running Vue in development mode",
+    "You are running a development build of Vue",
+    "Angular is running in development mode",
+    "[HMR] ",
+];
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Happened {
     /// The tab's origin, which the text leaves out of URLs.
     pub origin: String,
+    /// The tab came to that origin in this stretch, so its navigations spell it out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub new_origin: bool,
     pub navigations: Vec<Navigation>,
     pub requests: Vec<RequestRow>,
     /// Scripts, styles, images and the like that loaded.
@@ -152,7 +164,8 @@ impl Happened {
         for (event, entry) in events.iter().filter_map(|event| Some((event, event.console()?))) {
             let least =
                 if matches!(entry.origin, LogOrigin::Browser | LogOrigin::Issue) { Level::Warn } else { Level::Log };
-            if entry.about_request || entry.level < least {
+            let is_banner = entry.level < Level::Warn && BANNERS.iter().any(|start| entry.text.starts_with(start));
+            if entry.about_request || entry.level < least || is_banner {
                 continue;
             }
             let row = LogRow::of(event, entry);
@@ -177,7 +190,8 @@ impl Happened {
             }
         };
         self.gaps.iter().for_each(|gap| out.line(describe_gap(gap)));
-        self.navigations.iter().for_each(|navigation| out.line(describe_navigation(navigation, &self.origin)));
+        let known = if self.new_origin { "" } else { &self.origin };
+        self.navigations.iter().for_each(|navigation| out.line(describe_navigation(navigation, known)));
         for row in &self.requests {
             out.line(row.line(&self.origin, false));
             row.render_details(out);

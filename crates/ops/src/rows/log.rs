@@ -62,6 +62,9 @@ impl LogRow {
         let text = format!("{}{}", self.text, if self.truncated { "…" } else { "" });
         words.push(match self.origin {
             LogOrigin::Exception => format!("uncaught {}", inline(&text, usize::MAX)),
+            LogOrigin::Rejection if self.level < Level::Error => {
+                format!("rejection, handled later: {}", inline(&text, usize::MAX))
+            }
             LogOrigin::Rejection => format!("unhandled rejection {}", inline(&text, usize::MAX)),
             LogOrigin::Console => format!("{} {}", name_of(&self.level), quote(&text, usize::MAX)),
             LogOrigin::Browser => format!("browser {} {}", name_of(&self.level), quote(&text, usize::MAX)),

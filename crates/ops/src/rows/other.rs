@@ -78,7 +78,14 @@ fn cut(name: &str) -> String {
     format!("{start}{}", if start.len() < name.len() { "…" } else { "" })
 }
 
-pub(crate) fn describe_navigation(Navigation { url, same_document, in_frame }: &Navigation, origin: &str) -> String {
+pub(crate) fn describe_navigation(
+    Navigation { url, same_document, in_frame, download }: &Navigation,
+    origin: &str,
+) -> String {
+    if let Some(name) = download {
+        let from = url.starts_with("http").then(|| format!(" from {}", inline(short_url(url, origin), URL_CHARS)));
+        return format!("download of {} began{}", quote(name, 120), from.unwrap_or_default());
+    }
     let how = match (in_frame, same_document) {
         (true, _) => "a frame went to",
         (false, true) => "URL is now",
@@ -89,7 +96,8 @@ pub(crate) fn describe_navigation(Navigation { url, same_document, in_frame }: &
 
 pub(crate) fn describe_dialog(Dialog { kind, message, accepted }: &Dialog) -> String {
     let state = accepted.map_or("is open", |accepted| if accepted { "was accepted" } else { "was dismissed" });
-    format!("{} dialog {} {state}", inline(kind, 20), quote(message, 400))
+    let message = if message.is_empty() { String::new() } else { quote(message, 400) + " " };
+    format!("{} dialog {message}{state}", inline(kind, 20))
 }
 
 pub(crate) fn describe_tab(tab: Option<TabId>, event: &TabEvent) -> String {

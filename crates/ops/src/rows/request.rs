@@ -44,6 +44,9 @@ pub(crate) struct RequestRow {
     /// The rule that answered.
     #[serde(skip_serializing_if = "is_default")]
     pub rule: Option<RuleId>,
+    /// The rule that held it before the server got it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub delayed_by: Option<RuleId>,
     #[serde(skip_serializing_if = "is_default")]
     pub near_miss: Option<NearMiss>,
     #[serde(skip_serializing_if = "is_default")]
@@ -77,7 +80,8 @@ pub(crate) struct RequestRow {
 /// Something that loaded, or that only the browser cares about: a preflight that passed, the icon that it asks for.
 pub(crate) fn is_routine(exchange: &Exchange) -> bool {
     let is_icon = exchange.resource == Resource::Other && split_origin(&exchange.url).1 == "/favicon.ico";
-    let loads = exchange.resource.is_asset() && exchange.method == "GET" && exchange.rule.is_none();
+    let loads =
+        exchange.resource.is_asset() && exchange.method == "GET" && exchange.rule.or(exchange.delayed_by).is_none();
     is_icon || (!exchange.is_failed() && (loads || exchange.resource == Resource::Preflight))
 }
 
@@ -100,6 +104,7 @@ impl RequestRow {
             duration_ms: exchange.duration_ms(),
             size: response.map_or(0, |response| response.body.size),
             rule: exchange.rule,
+            delayed_by: exchange.delayed_by,
             near_miss: could_be_meant.then(|| rules.near_miss(&asked, exchange.started)).flatten(),
             worker: exchange.worker,
             served_from: response.and_then(|response| response.served_from),
@@ -147,6 +152,7 @@ impl RequestRow {
         );
         words.extend(self.state());
         words.extend(self.rule.map(|rule| format!("mocked by {rule}")));
+        words.extend(self.delayed_by.map(|rule| format!("delayed by {rule}")));
         words.extend(self.served_from.map(|from| format!("from {}", name_of(&from).replace('_', " "))));
         words.extend(
             self.duration_ms
@@ -156,7 +162,7 @@ impl RequestRow {
         let is_unshown = self.body.is_none() && self.resource.is_api() && self.stream.is_none();
         words.extend((self.size > 0 && (measured || is_unshown)).then(|| size(self.size)));
         words.extend((self.repeats > 0).then(|| format!("(after {} like it)", self.repeats)));
-        words.extend(self.body.clone());
+        words.extend(self.body.as_deref().map(set_apart));
         words.join(" ")
     }
 
@@ -187,6 +193,12 @@ impl RequestRow {
         self.near_miss.iter().for_each(|miss| say!(out, "  {miss}"));
         self.messages.iter().for_each(|message| say!(out, "  {message}"));
     }
+}
+
+/// JSON shows where it starts. Other text is quoted, so that a body cannot pass for the row's own words.
+fn set_apart(body: &str) -> String {
+    let is_json = body.starts_with(['{', '[', '"', '…']);
+    if is_json { body.to_owned() } else { format!("\"{}\"", body.replace('"', "\\\"")) }
 }
 
 fn sent(body: &Body, headers: &Headers) -> Option<String> {

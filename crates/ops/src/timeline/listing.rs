@@ -24,6 +24,9 @@ pub(super) struct Listing {
     /// Why there are no rows.
     #[serde(skip_serializing_if = "is_default")]
     pub why_empty: Option<String>,
+    /// Older matches may have been dropped to keep the timeline within its size.
+    #[serde(skip_serializing_if = "is_default")]
+    pub expired: bool,
     /// The categories that this listing would show, but that are not being captured.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub capture_off: Vec<Category>,
@@ -45,10 +48,12 @@ impl Listing {
         let found =
             namespace.read(namespace.narrow(Query { latest: true, count: true, ..query }, &filter).await?).await?;
         cx.shows(&found.events);
-        let mut why_empty = None;
+        let (cut, mut why_empty) = (namespace.cut().await?.map(|cut| cut.reason), None);
+        let reaches_cut = !found.events.is_empty() && found.more == 0 && filter.since().is_none();
+        let expired = reaches_cut && cut == Some(CutReason::Quota);
         if found.events.is_empty() {
             let any = !namespace.read(Query { kind, limit: Some(1), ..Query::default() }).await?.events.is_empty();
-            why_empty = Some(match namespace.cut().await?.map(|cut| cut.reason) {
+            why_empty = Some(match cut {
                 None | Some(CutReason::Cleared) if any => "nothing matches",
                 Some(_) if any => "nothing matches, and older events have expired",
                 Some(CutReason::Cleared) => "nothing since the timeline was cleared",
@@ -60,7 +65,10 @@ impl Listing {
         let capture_off =
             namespace.capture_off().into_iter().filter(|category| categories.contains(category)).collect();
         let why_empty = why_empty.map(str::to_owned);
-        Ok((Self { origin: Happened::origin(cx)?, filter, earlier: found.more, why_empty, capture_off }, found.events))
+        Ok((
+            Self { origin: Happened::origin(cx)?, filter, earlier: found.more, why_empty, expired, capture_off },
+            found.events,
+        ))
     }
 
     /// The lines before the rows. `first` is the first row that has an id.
@@ -69,6 +77,9 @@ impl Listing {
         if !self.capture_off.is_empty() {
             let names: Vec<_> = self.capture_off.iter().map(name_of).collect();
             say!(out, "capture is off for {}: {}", names.join(", "), out.call("capture", json!({ "on": names })));
+        }
+        if self.expired {
+            out.line("… older events have expired, to stay within retention_mb");
         }
         if self.earlier > 0 {
             let terms = self.filter.to_string();
