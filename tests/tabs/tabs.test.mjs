@@ -81,7 +81,7 @@ test('a crashed tab is reported, and navigating brings it back with capture and 
   await agent.call('mock', { url: '/api/who', body: '"mocked"' });
   await agent.call('navigate', { url });
   const expression = 'for (const all = []; ; ) all.push(new Array(1e5).fill(0.5))';
-  assert.match(await agent.call('evaluate', { expression }), /! tab t1 crashed/);
+  assert.match(await agent.refusal('evaluate', { expression }), /! tab t1 crashed/);
   assert.match(await agent.call('tabs'), /^! t1 .*crashed/);
   assert.match(await agent.refusal('snapshot'), /has crashed/);
   assert.match(await agent.call('navigate', { url }), /in t1, settled[^]*mocked by m1 "mocked"[^]*heading "Alive"/);

@@ -1,5 +1,6 @@
 //! The project's build tasks. Each installs what it lacks, so that a machine with only Rust can run it.
 
+mod bench;
 mod browser;
 mod checks;
 mod node;
@@ -17,6 +18,7 @@ Usage: cargo xtask TASK
 
   demo   Show tapline finding and mocking a bug in a small app
   test   Run every check and test, stopping at the first failure
+  bench  Measure a release build beside its peers; name a file of tests/bench to run only that
   docs   Write docs/operations.md from the operations' definitions";
 
 fn main() -> ExitCode {
@@ -24,6 +26,7 @@ fn main() -> ExitCode {
     let outcome = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["demo"] => demo(),
         ["test"] => checks::run_all(),
+        ["bench", ref names @ ..] => bench::run_all(names),
         ["docs"] => docs(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");

@@ -15,7 +15,7 @@ use tapline_page::SnapshotOptions;
 use crate::context::Context;
 use crate::operation::Output;
 use crate::page::Outline;
-use crate::rows::{Happened, describe_action};
+use crate::rows::{Happened, TabNews, describe_action};
 use crate::text::Text;
 
 /// The snapshot's budget after `navigate`, and after another action that led to a new document.
@@ -185,5 +185,9 @@ impl Output for Effects {
             say!(out, "the page could not tell what changed: {}", out.call("snapshot", json!({})));
         }
         self.snapshot.iter().for_each(|snapshot| snapshot.render_below(out));
+    }
+
+    fn is_failure(&self) -> bool {
+        self.end == End::Blocked && self.happened.tabs.iter().any(TabNews::is_crash)
     }
 }

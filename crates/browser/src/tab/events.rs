@@ -83,11 +83,9 @@ impl Tab {
             "Page.domContentEventFired" => self.reached(Load::DomContentLoaded),
             "Page.loadEventFired" => self.reached(Load::Loaded),
             "Page.frameNavigated" => self.committed(event, in_frame),
-            "Page.navigatedWithinDocument" => {
-                // Routers call replaceState to store scroll positions, with the URL unchanged.
-                if in_frame || event.url != self.state.borrow().url {
-                    self.navigated(Navigation { url: event.url, same_document: true, in_frame, download: None });
-                }
+            // Routers call replaceState to store scroll positions, with the URL unchanged.
+            "Page.navigatedWithinDocument" if in_frame || event.url != self.state.borrow().url => {
+                self.navigated(Navigation { url: event.url, same_document: true, in_frame, download: None });
             }
             "Page.downloadWillBegin" => {
                 // A data URL is the whole file.

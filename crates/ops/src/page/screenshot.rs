@@ -23,7 +23,6 @@ use crate::{Group, Needs, Spec};
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Screenshot {
     /// Only this element.
-    #[schemars(extend("obvious" = true))]
     target: Option<Target>,
     /// The whole page, not just the viewport.
     #[serde(default)]

@@ -23,13 +23,11 @@ const TIMEOUT_MS: u64 = 10_000;
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Wait {
     /// Visible text; with `target`, inside that element.
-    #[schemars(extend("obvious" = true))]
     text: Option<String>,
     /// An element.
     #[schemars(extend("obvious" = true))]
     target: Option<Target>,
     /// The state of the target (visible). Text can be `gone` too.
-    #[schemars(extend("obvious" = true))]
     state: Option<ElementState>,
     /// The target's value.
     #[schemars(extend("obvious" = true))]
@@ -50,7 +48,6 @@ pub(crate) struct Wait {
     /// Text in a console error; `*` for any.
     error: Option<String>,
     /// Give up after this long (10000).
-    #[schemars(extend("obvious" = true))]
     timeout_ms: Option<u64>,
 }
 

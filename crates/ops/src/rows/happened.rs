@@ -74,6 +74,12 @@ pub(crate) struct TabNews {
     event: TabEvent,
 }
 
+impl TabNews {
+    pub(crate) fn is_crash(&self) -> bool {
+        matches!(self.event, TabEvent::Crashed | TabEvent::BrowserLost)
+    }
+}
+
 impl Happened {
     pub(crate) fn of(cx: &Context, observed: &Observed) -> Result<Self> {
         let Observed { origin, events, more, findings, .. } = observed;

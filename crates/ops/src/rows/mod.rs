@@ -8,7 +8,7 @@ mod other;
 mod request;
 
 pub(crate) use excerpt::Excerpt;
-pub(crate) use happened::Happened;
+pub(crate) use happened::{Happened, TabNews};
 pub(crate) use log::{LogRow, render_stack};
 pub(crate) use message::MessageRow;
 pub(crate) use other::{describe_action, describe_dialog, describe_gap, describe_navigation, describe_tab};

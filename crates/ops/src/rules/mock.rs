@@ -32,7 +32,6 @@ pub(crate) struct Mock {
     #[schemars(extend("obvious" = true))]
     status: Option<u16>,
     /// The response's body. One that parses as JSON is served as JSON.
-    #[schemars(extend("obvious" = true))]
     body: Option<String>,
     /// The response's headers. They win over those that are added for it.
     #[serde(default)]

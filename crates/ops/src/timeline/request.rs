@@ -30,7 +30,6 @@ pub(crate) struct Request {
     id: RequestId,
     /// What to show (summary): both sides' `headers`, the response's `body`, the body that was `sent`, or a stream's
     /// `events`.
-    #[schemars(extend("obvious" = true))]
     view: Option<View>,
     /// From a JSON body, e.g. items[0].id.
     ///

@@ -1,0 +1,37 @@
+// What the benchmarks share: installing a peer, timing, and printing a table.
+
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+
+export const PEERS = process.env.PEERS;
+
+/** The folder of an npm package, which is installed on first use. */
+export function npmPeer(name, version) {
+  const prefix = join(PEERS, `${name.replace('/', '-')}-${version}`);
+  const folder = join(prefix, 'node_modules', name);
+  if (!existsSync(folder)) {
+    console.error(`installing ${name} ${version}`);
+    mkdirSync(prefix, { recursive: true });
+    execFileSync('npm', ['install', '--no-save', '--prefix', prefix, `${name}@${version}`], { stdio: ['ignore', 2, 2] });
+  }
+  return folder;
+}
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+export async function timed(work) {
+  const start = performance.now();
+  const result = await work();
+  return { ms: performance.now() - start, result };
+}
+
+export const number = (value) => value.toLocaleString('en', { maximumFractionDigits: value < 10 ? 2 : 0 });
+
+/** `12 (10–15)`. */
+export const spread = (values) => `${number(median(values))} (${number(Math.min(...values))}–${number(Math.max(...values))})`;
+
+/** As Markdown, with the first row for a heading. */
+export function table([heading, ...rows]) {
+  console.log([heading, heading.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n') + '\n');
+}

@@ -1,0 +1,22 @@
+//! The benchmarks. Each is a script that runs a release build and its peers on loopback, and prints a table.
+
+use crate::node::Node;
+use crate::shell::{binaries, cargo, run};
+use crate::{Result, browser};
+
+const ALL: &[&str] = &["browser"];
+
+pub fn run_all(names: &[&str]) -> Result {
+    if let Some(unknown) = names.iter().find(|name| !ALL.contains(name)) {
+        return Err(format!("there is no benchmark named {unknown}; there are {}", ALL.join(", ")).into());
+    }
+    browser::ensure()?;
+    let node = Node::ensure()?;
+    run(&mut cargo("build --release --locked -p tapline"))?;
+    let tapline = binaries()?.with_file_name("release").join(format!("tapline{}", std::env::consts::EXE_SUFFIX));
+    let peers = binaries()?.with_file_name("peers");
+    for name in if names.is_empty() { ALL } else { names } {
+        run(node.command(&format!("tests/bench/{name}.mjs"))?.env("TAPLINE", &tapline).env("PEERS", &peers))?;
+    }
+    Ok(())
+}
