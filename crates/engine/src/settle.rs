@@ -3,6 +3,7 @@
 //! It is over after two calm ticks in a row. A tick is calm when the page did not change, has no short timer or
 //! finite animation left from the action, is not loading, and none of the requests begun since is awaited. This is a
 //! heuristic: it cannot foresee a worker's reply, a server's push or a long timer, which is what `wait` is for.
+//! Timers in between are waited for only while the page has no result to show.
 
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,8 @@ const REQUEST_CAP: Duration = Duration::from_secs(5);
 const STREAM_CAP: Duration = Duration::from_secs(3);
 /// The longest wait for the page itself to come to rest, once the network has.
 const PAGE_CAP: Duration = Duration::from_secs(2);
+/// The longest wait for a timer that is expected to bring the result.
+const TIMER_CAP: Duration = Duration::from_secs(3);
 /// The pace when there is no page to give ticks.
 const FRAME: Duration = Duration::from_millis(16);
 
@@ -31,6 +34,8 @@ pub struct Unsettled {
     pub loading: bool,
     /// The page was still changing, or not answering.
     pub changing: bool,
+    /// The result had yet to show, and a timer from the action was still running.
+    pub timer: bool,
 }
 
 /// Watches for at least `minimum`. Returns `None` once the tab has settled, or has stopped for a dialog or an end.
@@ -43,9 +48,13 @@ pub(crate) async fn settle(
     let from = Instant::now();
     let (mut calm_ticks, mut network_rested) = (0, from);
     loop {
+        let mut expecting = false;
         let tick = async {
             match &mut watch {
-                Some(watch) => watch.tick().await.map(|seen| seen.mutated || seen.timers > 0 || seen.animations > 0),
+                Some(watch) => watch.tick().await.map(|seen| {
+                    expecting = seen.expecting;
+                    seen.mutated || seen.timers > 0 || seen.animations > 0
+                }),
                 None => {
                     sleep(FRAME).await;
                     Ok(false)
@@ -67,15 +76,15 @@ pub(crate) async fn settle(
         let awaited: Vec<Pending> = tab.pending(began).into_iter().filter(|request| is_awaited(request, now)).collect();
         let cap = |request: &Pending| if request.responded { STREAM_CAP } else { REQUEST_CAP };
         let network_cap = awaited.iter().map(cap).chain(loading.then_some(LOAD_CAP)).max();
-        if network_cap.is_some() {
+        if network_cap.is_some() || expecting {
             network_rested = now;
         }
         calm_ticks = if changing || network_cap.is_some() { 0 } else { calm_ticks + 1 };
         if now < from + minimum {
             continue;
         }
-        if calm_ticks >= 2 {
-            return None;
+        if calm_ticks >= 2 && !(expecting && now < from + TIMER_CAP) {
+            return expecting.then(|| Unsettled { timer: true, ..Unsettled::default() });
         }
         let deadline = match network_cap {
             Some(cap) => from + cap,
@@ -85,7 +94,7 @@ pub(crate) async fn settle(
         if now >= deadline && calm_ticks == 0 {
             let mut requests: Vec<RequestId> = awaited.iter().map(|request| request.id).collect();
             requests.sort();
-            return Some(Unsettled { changing: network_cap.is_none(), requests, loading });
+            return Some(Unsettled { changing: network_cap.is_none(), requests, loading, timer: false });
         }
     }
 }

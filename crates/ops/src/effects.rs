@@ -154,11 +154,12 @@ impl Effects {
     }
 
     fn render_pending(&self, out: &mut Text) {
-        let Some(Unsettled { requests, loading, changing }) = &self.pending else { return };
+        let Some(Unsettled { requests, loading, changing, timer }) = &self.pending else { return };
         let mut what: Vec<String> = requests.iter().take(8).map(ToString::to_string).collect();
         what.extend((requests.len() > 8).then(|| format!("{} more requests", requests.len() - 8)));
         what.extend(loading.then(|| "the document is loading".to_owned()));
         what.extend(changing.then(|| "the page is changing or busy".to_owned()));
+        what.extend(timer.then(|| "a timer that the page set".to_owned()));
         say!(out, "pending: {}; use wait to see it through", what.join(", "));
     }
 }

@@ -15,7 +15,8 @@ const ITEMS = setOf('listitem option row');
 /** A replaced list up to this long is shown whole, so that the lines say what it holds now. */
 const SHORT_LIST = 20;
 const WAITING =
-  'loading|fetching|saving|searching|processing|submitting|sending|working|updating|refreshing|signing in|logging in|checking|please wait|one moment';
+  'loading|fetching|saving|searching|processing|submitting|sending|working|updating|refreshing|signing in|logging in|checking|please wait|one moment' +
+  '|generating|uploading|downloading|exporting|importing|deleting|creating|connecting|syncing|verifying|preparing';
 const LOADING = new RegExp(`^(?:(?:${WAITING})\\b[^\\d.…!?]{0,30}(?:…|\\.{3})|loading|please wait\\.?)$`, 'i');
 
 /** Outlines what is not in `same`. */
@@ -187,7 +188,7 @@ function withoutInsides(changes) {
 }
 
 /** @param {Line} line @returns {boolean} */
-const isLoading = ({ role, name, value, states, inline }) =>
+export const isLoading = ({ role, name, value, states, inline }) =>
   states.includes('busy') ||
   (role === 'progressbar' ? value === undefined : role === 'spinner' || (role !== 'link' && LOADING.test(name))) ||
   inline.some(isLoading);

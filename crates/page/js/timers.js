@@ -6,6 +6,8 @@
 const SHORT = 500;
 /** A timer longer than this is a time limit or housekeeping, not the next step. */
 const LONG = 5000;
+/** A timer up to this long is waited for when the action's result has yet to show. */
+const SOON = 1500;
 /** A timeout that a timeout set is followed this far. A longer chain is a loop. */
 const DEEPEST = 3;
 /** A callback that sets itself again this often, each time within `AGAIN` ms of running, is a poller. */
@@ -14,29 +16,31 @@ const AGAIN = 1000;
 
 /** When each was set. @type {Map<unknown, number>} */
 const pending = new Map();
-/** When each longer timeout, and each interval, was set. @type {Map<unknown, number>} */
+/** Longer timeouts, intervals and pollers. A poller dates from its first round. @type {Map<unknown, Later>} */
 const later = new Map();
-/** @type {Map<string, { ran: number, streak: number }>} */
+/** @type {Map<string, { began: number, ran: number, streak: number }>} */
 const habits = new Map();
 const now = performance.now.bind(performance);
 const { apply } = Reflect;
 const { toString } = Function.prototype;
 let depth = 0;
 
+/** @typedef {{ began: number, delay: number, repeats: boolean }} Later */
+
 /** A poller that awaits something between its rounds starts no chain, but it does repeat itself. @param {Function} callback @param {number} delay */
 function habitOf(callback, delay) {
   const key = `${delay} ${apply(toString, callback, []).slice(0, 200)}`;
-  const habit = habits.get(key) ?? { ran: -Infinity, streak: 0 };
+  const habit = habits.get(key) ?? { began: 0, ran: -Infinity, streak: 0 };
   const byUser = window.event instanceof UIEvent && window.event.isTrusted;
-  if (byUser || now() - habit.ran > AGAIN) habit.streak = 0;
+  if (byUser || now() - habit.ran > AGAIN) [habit.began, habit.streak] = [now(), 0];
   if (habits.size > 500) habits.clear();
   habits.set(key, habit);
   return habit;
 }
 
-/** @param {unknown} id @param {number} delay */
-function noteLater(id, delay) {
-  if (delay <= LONG) later.set(id, now());
+/** @param {unknown} id @param {Later} timer */
+function noteLater(id, timer) {
+  if (timer.delay <= LONG) later.set(id, timer);
   if (later.size > 100) later.delete(later.keys().next().value);
   return id;
 }
@@ -45,7 +49,8 @@ function noteLater(id, delay) {
 const delayOf = (wait) => (typeof wait === 'number' || typeof wait === 'string' ? Number(wait) || 0 : 0);
 
 window.setInterval = new Proxy(window.setInterval, {
-  apply: (setInterval, self, args) => noteLater(apply(setInterval, self, args), delayOf(args[1])),
+  apply: (setInterval, self, args) =>
+    noteLater(apply(setInterval, self, args), { began: now(), delay: delayOf(args[1]), repeats: true }),
 });
 
 window.setTimeout = new Proxy(window.setTimeout, {
@@ -53,19 +58,14 @@ window.setTimeout = new Proxy(window.setTimeout, {
     const [callback, wait, ...rest] = args;
     const delay = delayOf(wait);
     if (typeof callback !== 'function' || delay > LONG) return apply(setTimeout, self, args);
-    if (delay > SHORT) {
-      const fire = (/** @type {unknown[]} */ ...values) => (later.delete(id), apply(callback, window, values));
-      /** @type {unknown} */
-      const id = apply(setTimeout, self, [fire, wait, ...rest]);
-      return noteLater(id, delay);
-    }
     const [level, habit] = [depth + 1, habitOf(callback, delay)];
     const set = now();
     const run = (/** @type {unknown[]} */ ...values) => {
       pending.delete(id);
+      later.delete(id);
       // Many that were set together, like a staggered list's, are not rounds of one poller.
       if (set >= habit.ran) habit.streak++;
-      [habit.ran, depth] = [now(), level];
+      [habit.ran, depth] = [now(), delay > SHORT ? 0 : level];
       try {
         apply(callback, window, values);
       } finally {
@@ -74,7 +74,8 @@ window.setTimeout = new Proxy(window.setTimeout, {
     };
     /** @type {unknown} */
     const id = apply(setTimeout, self, [run, wait, ...rest]);
-    if (level <= DEEPEST && habit.streak < POLLING) pending.set(id, set);
+    if (delay <= SHORT && level <= DEEPEST && habit.streak < POLLING) pending.set(id, set);
+    else noteLater(id, { began: habit.began, delay, repeats: habit.streak > 0 });
     return id;
   },
 });
@@ -98,7 +99,15 @@ performance.addEventListener('tapline:timers', (event) => {
   answer([...pending.values()].filter((set) => set >= since && now() - set < 4 * SHORT).length);
 });
 
-performance.addEventListener('tapline:later', (event) => {
-  const since = /** @type {CustomEvent<number>} */ (event).detail;
-  answer([...later.values()].filter((set) => set >= since).length);
-});
+/** @type {Record<string, (timer: Later) => boolean>} */
+const QUESTIONS = {
+  later: () => true,
+  soon: ({ delay }) => delay <= SOON,
+  once: ({ delay, repeats }) => delay <= SOON && !repeats,
+};
+for (const [name, counts] of Object.entries(QUESTIONS)) {
+  performance.addEventListener(`tapline:${name}`, (event) => {
+    const since = /** @type {CustomEvent<number>} */ (event).detail;
+    answer([...later.values()].filter((timer) => timer.began >= since && counts(timer)).length);
+  });
+}

@@ -1,6 +1,6 @@
 // Watching this document during an action: whether it is still busy, and what came, went, or came and went.
 
-import { compare, ownerOf, report, wording } from './diff.js';
+import { compare, isLoading, ownerOf, report, wording } from './diff.js';
 import { RUNS_CALLBACKS, changedAt, mutationListeners, revision, rootListeners } from './mutations.js';
 import { Scan } from './scan.js';
 import { current, expire } from './survey.js';
@@ -33,6 +33,10 @@ class Watch {
   reframed = false;
   /** The action is a fill, which opens and shuts a list of options by itself. */
   filled = false;
+  /** The input that reached this document, if any. @type {'typing' | 'other' | undefined} */
+  input;
+  /** What the page last had to show for the action. @type {{ revision: number, nothing: boolean, loading: boolean } | undefined} */
+  #shown;
   /** What samples have shown, by the node that showed it. @type {Map<Node, Change>} */
   seen = new Map();
   #sampling = 0;
@@ -64,6 +68,8 @@ class Watch {
       root.addEventListener(type, listener, { capture: true, passive: true, signal: this.#listening.signal });
     for (const type of STIRRINGS) on(type, () => (this.stirred = true));
     for (const type of REPAINTS) on(type, () => this.#sampleSoon());
+    for (const type of ['pointerdown', 'keydown']) on(type, () => (this.input ??= 'other'));
+    on('input', (event) => (this.input = event instanceof InputEvent ? 'typing' : (this.input ?? 'other')));
     on('scroll', () => (this.mutated ||= Date.now() - this.began < LONGEST_ANIMATION));
     on('load', ({ target }) => (this.reframed ||= target instanceof HTMLIFrameElement));
     on('focusin', ({ target }) => {
@@ -107,6 +113,20 @@ class Watch {
     return Math.min(Math.max(time, this.began), ...below.slice(0, 1).map((first) => this.timeOf(first)));
   }
 
+  /** Whether a timer too long to wait for on every action is likely to bring this one's result. */
+  expectsTimer() {
+    if (!this.input || !this.before || pendingTimers('soon', this.since) === 0) return false;
+    const isOnce = pendingTimers('once', this.since) > 0;
+    // A debounce, however much the typing has changed already.
+    if (isOnce && this.input === 'typing') return true;
+    if (this.#shown?.revision !== revision()) {
+      const { changes } = compare(this.before, new Scan());
+      const loading = changes.some(({ how, line }) => how !== 'removed' && isLoading(line));
+      this.#shown = { revision: revision(), nothing: changes.length === 0, loading };
+    }
+    return this.#shown.loading || (isOnce && this.#shown.nothing);
+  }
+
   stop() {
     clearTimeout(this.#sampling);
     this.#listening.abort();
@@ -128,7 +148,7 @@ function nameBefore(before, line) {
 
 const animations = () => current().roots.flatMap((root) => root.getAnimations());
 
-/** Asks `timers.js`, which runs among the page's scripts. @param {'timers' | 'later'} kind @param {number} since */
+/** Asks `timers.js`, which runs among the page's scripts. @param {'timers' | 'later' | 'soon' | 'once'} kind @param {number} since */
 function pendingTimers(kind, since) {
   let pending = 0;
   const hear = (/** @type {Event} */ event) =>
@@ -178,7 +198,7 @@ export function unwatch(id) {
 /** @param {number} id */
 export function tick(id) {
   const watch = watches.get(id);
-  if (!watch) return { mutated: false, timers: 0, animations: 0, reframed: true };
+  if (!watch) return { mutated: false, timers: 0, animations: 0, expecting: false, reframed: true };
   revision();
   const { mutated, reframed, older, since } = watch;
   watch.mutated = watch.reframed = false;
@@ -186,7 +206,10 @@ export function tick(id) {
     (animation) => !older.has(animation) && willEnd(animation) && !isCosmetic(animation),
   );
   watch.stirred ||= begun.some((animation) => !(animation instanceof CSSTransition));
-  return { mutated, reframed, timers: RUNS_CALLBACKS ? pendingTimers('timers', since) : 0, animations: begun.length };
+  const timers = RUNS_CALLBACKS ? pendingTimers('timers', since) : 0;
+  const isCalm = !mutated && timers + begun.length === 0;
+  const expecting = isCalm && RUNS_CALLBACKS && watch.expectsTimer();
+  return { mutated, reframed, timers, animations: begun.length, expecting };
 }
 
 /** Whether anything appeared that only a listener could make a control. @param {number} id */

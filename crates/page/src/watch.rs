@@ -45,6 +45,8 @@ pub struct Activity {
     pub timers: u32,
     /// Running animations that will end.
     pub animations: u32,
+    /// The result has yet to show, and a longer timer from the action may bring it: a debounce, or a job's poller.
+    pub expecting: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -127,6 +129,7 @@ impl Watch<'_> {
                     total.mutated |= activity.mutated;
                     total.timers += activity.timers;
                     total.animations += activity.animations;
+                    total.expecting |= activity.expecting;
                     reframed |= loaded;
                 }
                 Ok(Err(error)) if index == 0 && error.code != Code::Browser => return Err(error),
