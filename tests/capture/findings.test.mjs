@@ -7,6 +7,7 @@ import { call, cause, json, origins, serve, show, socket, typed } from '../suppo
 const api = (name, handler) => serve(handler, { path: `/api/${name}` });
 const get = (name, options = '') => `await (await fetch('/api/${name}', {${options}})).json()`;
 const post = (body) => `fetch('/api/ok', { method: 'POST', body: '${body}' }).then((r) => r.json())`;
+const form = (value) => `fetch('/api/ok', { method: 'POST', body: ((data) => (data.set('v', '${value}'), data))(new FormData()) })`;
 const AUTH = `headers: { authorization: 'Bearer abcdef123456' }`;
 const closing = (code) => socket(`/close${code}`, (peer) => peer.close(code));
 const sending = (path, last) => socket(path, (peer) => ['{"n":1}', '{"n":2}', last].forEach((text) => peer.send(text)));
@@ -25,10 +26,13 @@ for (const [kind, broken, healthy, detail] of [
   ['cors', `await fetch('${origins.other}/api/ok').catch(() => {})`, `await (await fetch('${origins.other}/api/open')).json()`, /Allow-Origin/i],
   ['cors', `await fetch('${origins.other}/api/open', { headers: { 'x-trace': 1 } }).catch(() => {})`, `await fetch('${origins.other}/api/ok', { mode: 'no-cors' })`, /x-trace/],
   ['error-after-response', `(${get('ok')}).rows.length`, `(${get('ok')}).items.length`, /items/],
+  ['error-after-response', `try { (${get('ok')}).rows.length } catch (error) { console.error('Render:', error) }`, `${get('ok')}; console.warn('Slow')`, /success/],
+  ['garbled-text', `say('Rows: ' + (${get('ok')}).count)`, `say('Rows: ' + (${get('ok')}).items.length)`, /undefined.*items/],
   ['malformed-message', sending('/bad', '{"n":'), sending('/good', 'ping'), /{"n":/],
   ['stream-broken', closing(1011), closing(1000), /1011/],
   ['stream-broken', `new EventSource('/api/events')`, `const s = new EventSource('/api/events'); s.onmessage = () => s.close()`, /EventSource/],
   ['duplicate-submit', `${post('a')}; ${post('a')}`, `${post('a')}; ${post('b')}`, /POST \/api\/ok/],
+  ['duplicate-submit', `await Promise.all([${form('a')}, ${form('a')}])`, `await Promise.all([${form('a')}, ${form('b')}])`, /same body/],
   ['still-loading', `say('Loading…'); ${get('ok')}`, `say('Loading…'); ${get('ok')}; say('Done')`, /Loading…/],
   ['no-effect', '', `say('Done')`, /no request/],
 ]) {

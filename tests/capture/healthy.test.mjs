@@ -82,3 +82,10 @@ test('a page with a longer timer running is neither stuck nor without effect', a
 test('a worker from a blob does not hold the action', async () => {
   assert.deepEqual(effects(await cause(`new Worker(URL.createObjectURL(new Blob(['1']))); say('Started')`)), ['+ text "Started"']);
 });
+
+test('a 401 that a fresh token gets over is no alarm', async () => {
+  serve((request, response) => json({}, request.headers.authorization === 'Bearer new' ? 200 : 401)(request, response), { path: '/api/me' });
+  const asking = (...tokens) => cause(tokens.map((token) => `await fetch('/api/me', { headers: { authorization: 'Bearer ${token}' } });`).join(''));
+  assert.match(await asking('old', 'new'), /^r\d+ GET \/api\/me 401.* \(retried as r\d+\)$/m);
+  assert.match(await asking('old', 'old'), /^! r\d+ GET \/api\/me 401/m);
+});

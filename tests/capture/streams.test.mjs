@@ -66,3 +66,9 @@ test('wait follows the URL, the load state and an element', async () => {
   assert.match(await call('wait', { url: '/done', load: 'load', target: 'checkbox "Agree"', state: 'checked' }), /\/done/);
   assert.match(await refusal('wait', { url: '/other', timeout_ms: 50 }), /the URL is .*\/done/);
 });
+
+test('a record with an error shows although later ones follow it', async () => {
+  const records = [1, 2, 3, 4, 5].map((id) => JSON.stringify({ id, error: id === 2 ? 'bad row' : null }) + '\n');
+  serve((_, response) => response.writeHead(200, { 'content-type': 'application/x-ndjson' }).end(records.join('')), { path: '/feed' });
+  assert.match(await cause(READ), /5 messages, ended\n {2}← {"id":2,"error":"bad row"}\n/);
+});

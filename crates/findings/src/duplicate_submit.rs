@@ -2,41 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
 use tapline_model::{Action, Exchange, Resource, ServedFrom, Worker};
 
-use crate::stretch::path_words;
+use crate::writes::is_command;
 use crate::{Finding, FindingKind, Stretch};
-
-/// Words in the path of a POST that reads, or that reports on the page.
-const HARMLESS: &[&str] = &[
-    "search",
-    "query",
-    "get",
-    "list",
-    "find",
-    "fetch",
-    "lookup",
-    "count",
-    "check",
-    "validate",
-    "poll",
-    "negotiate",
-    "socket",
-    "ping",
-    "heartbeat",
-    "beacon",
-    "collect",
-    "track",
-    "analytics",
-    "telemetry",
-    "metrics",
-    "log",
-    "logs",
-    "rum",
-    "envelope",
-    "nextjs",
-];
 
 pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
     let is_served = |exchange: &Exchange| {
@@ -46,8 +15,8 @@ pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
     let mut groups: BTreeMap<_, Vec<&Exchange>> = BTreeMap::new();
     for exchange in stretch.requests().filter(|exchange| is_write(exchange)) {
         let by_worker = exchange.worker == Some(Worker::Service);
-        if !(forwards && by_worker) {
-            let key = (&exchange.method, &exchange.url, &exchange.request_body.bytes, by_worker);
+        if let Some(content) = content(exchange).filter(|_| !(forwards && by_worker)) {
+            let key = (&exchange.method, &exchange.url, content, by_worker);
             groups.entry(key).or_default().push(exchange);
         }
     }
@@ -79,26 +48,23 @@ fn judge(stretch: &Stretch, same: &[&Exchange], is_double_click: bool) -> Option
 
 fn is_write(exchange: &Exchange) -> bool {
     let body = &exchange.request_body;
-    let is_upload = exchange.request_headers.get("content-type").is_some_and(|kind| kind.starts_with("multipart/"));
-    matches!(exchange.method.as_str(), "POST" | "PUT" | "PATCH" | "DELETE")
+    is_command(exchange)
         && matches!(exchange.resource, Resource::Fetch | Resource::Xhr | Resource::Document)
         && exchange.redirected_from.is_none()
         && exchange.failure.is_none()
-        // Bodies that were not seen whole cannot be called the same. A browser leaves the files out of an upload.
+        // Bodies that were not seen whole cannot be called the same.
         && body.missing.is_none()
         && !body.truncated
-        && !is_upload
-        && !(exchange.method == "POST" && path_words(exchange).iter().any(|word| HARMLESS.contains(&word.as_str())))
-        && !body.json().is_some_and(|json| is_query(&json))
 }
 
-/// A GraphQL request that is not known to be a mutation, or a search.
-fn is_query(body: &Value) -> bool {
-    match (body, body["query"].as_str()) {
-        (Value::Array(batch), _) => !batch.is_empty() && batch.iter().all(is_query),
-        (_, Some(query)) => !query.lines().any(|line| line.trim_start().starts_with("mutation")),
-        (_, None) => body["operationName"].is_string() || body["query"].is_object(),
+/// The body, less the random boundary of a multipart one. `None` for an upload, whose files a browser leaves out.
+fn content(exchange: &Exchange) -> Option<Vec<u8>> {
+    let kind = exchange.request_headers.get("content-type").unwrap_or_default();
+    if !kind.starts_with("multipart/") {
+        return Some(exchange.request_body.bytes.to_vec());
     }
+    let form = exchange.request_body.text().filter(|form| !form.contains("filename="))?;
+    Some(form.replace(kind.split_once("boundary=")?.1, "").into_bytes())
 }
 
 #[cfg(test)]
@@ -140,5 +106,27 @@ mod tests {
         after(order(2).posting(r#"{"sku":2}"#)).is_silent();
         after(Exchange { redirected_from: Some(RequestId(1)), ..order(2) }).is_silent();
         after(Exchange { worker: Some(Worker::Service), ..order(2) }).is_silent();
+    }
+
+    #[test]
+    fn a_form_under_two_boundaries_unless_it_holds_a_file() {
+        let form = |field: &'static str| {
+            twice(move |order| {
+                let boundary = format!("edge{}", order.id);
+                let kind = format!("multipart/form-data; boundary={boundary}");
+                order.header("Content-Type", &kind).posting(&format!("--{boundary}\r\n{field}\r\n--{boundary}--"))
+            })
+        };
+        assert_eq!(form("name=a").findings().len(), 1);
+        form("filename=a").is_silent();
+    }
+
+    #[test]
+    fn a_noun_in_the_path_does_not_make_a_read() {
+        let at =
+            |path: &str, status| twice(|order| Exchange { url: format!("{ORIGIN}{path}"), ..order }.status_is(status));
+        assert_eq!(at("/list/7/items", 200).findings().len(), 1);
+        assert_eq!(at("/shopping-list", 201).findings().len(), 1);
+        at("/orders/list", 200).is_silent();
     }
 }

@@ -1,4 +1,4 @@
-//! `error-after-response`: an uncaught error right after an API response, with the shape that the code was handed.
+//! `error-after-response`: a crash right after an API response, with the shape that the code was handed.
 
 use serde_json::Value;
 use tapline_model::{ConsoleEntry, Event, EventId, Exchange, Millis};
@@ -13,7 +13,7 @@ const SHAPE_CHARS: usize = 200;
 pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
     let errors = stretch.events.iter().filter_map(|event| Some((event.at, event.console()?)));
-    for (at, error) in errors.filter(|(_, entry)| entry.is_uncaught() && !is_about_transport(&entry.text)).take(50) {
+    for (at, error) in errors.filter(|(_, entry)| entry.is_crash() && !is_about_transport(&entry.text)).take(50) {
         let finding = judge(stretch, at, error);
         findings.extend(finding.filter(|new| findings.iter().all(|old| old.ids[1] != new.ids[1])));
     }
@@ -82,5 +82,11 @@ mod tests {
         loaded("{}").error(900, LogOrigin::Exception, "TypeError").is_silent();
         loaded("{}").error(13, LogOrigin::Rejection, "TypeError: Failed to fetch").is_silent();
         loaded("").error(13, LogOrigin::Exception, "TypeError").is_silent();
+    }
+
+    #[test]
+    fn an_error_that_a_framework_caught() {
+        (loaded("[]").error(13, LogOrigin::Console, "ERROR TypeError: rows is undefined"))
+            .says("error-after-response c1 came 3 ms after r1, whose body is []");
     }
 }

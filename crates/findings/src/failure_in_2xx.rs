@@ -5,14 +5,19 @@ use tapline_model::text::{inline, quote};
 use tapline_model::{Exchange, Message};
 
 use crate::stretch::{is_2xx, is_call};
+use crate::writes::is_command;
 use crate::{Finding, FindingKind, Stretch};
 
 /// An object with one of these is a record, such as a job that failed, and delivering it was a success.
 const RECORD_KEYS: [&str; 9] = ["id", "_id", "uuid", "name", "level", "jobId", "job_id", "createdAt", "created_at"];
 
+/// Deep enough for a GraphQL mutation's payload, and for tRPC's `result.data.json`.
+const NESTING: usize = 3;
+
 pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
     let bodies = stretch.requests().filter(|exchange| is_call(exchange) && is_2xx(exchange)).filter_map(|exchange| {
-        let said = failure(&exchange.response_body()?.json()?)?;
+        let body = exchange.response_body()?.json()?;
+        let said = failure(&body).or_else(|| is_command(exchange).then(|| refusal(&body, NESTING)).flatten())?;
         Some((exchange, format!("{} is {}, but its body says {said}", exchange.id, exchange.status()?)))
     });
     let streams = stretch.streams().filter_map(|exchange| {
@@ -53,6 +58,47 @@ fn failure(body: &Value) -> Option<String> {
             },
         }
     })
+}
+
+/// The reply to a write is about that write, so signs count here that could be mere data in the reply to a read.
+fn refusal(body: &Value, depth: usize) -> Option<String> {
+    let fields = body.as_object()?;
+    let under = |names: &[&str]| {
+        let is_named = |key: &str| names.iter().any(|name| key.eq_ignore_ascii_case(name));
+        fields.iter().filter(|(key, _)| is_named(key)).collect::<Vec<_>>()
+    };
+    let flags = under(&["success", "ok", "succeeded", "isSuccess", "saved", "status"]);
+    if flags.iter().any(|(_, flag)| **flag == true) {
+        return None;
+    }
+    let errors = under(&["errors", "userErrors", "fieldErrors", "validationErrors"]);
+    let errors = errors.into_iter().find_map(|(key, errors)| Some((key, first_error(errors)?)));
+    let reason = under(&["error", "message", "msg", "reason", "errorMessage"]).into_iter().find_map(|(_, v)| words(v));
+    // A record's own status may be the very thing that the write set.
+    let is_record = RECORD_KEYS.iter().any(|key| !body[key].is_null());
+    let is_no = |(key, flag): &(&String, &Value)| match flag {
+        Value::String(word) => {
+            !is_record && ["rejected", "declined", "denied", "invalid"].contains(&word.to_lowercase().as_str())
+        }
+        _ if key.eq_ignore_ascii_case("status") => **flag == false && !is_record,
+        _ => **flag == false || **flag == 0,
+    };
+    // An unset switch, as in `saved: false`, comes with a message too, but with no error.
+    let is_explained = |key: &str| !key.eq_ignore_ascii_case("saved") || words(&body["error"]).is_some();
+    match (errors, flags.into_iter().find(is_no).filter(|(key, _)| is_explained(key)).zip(reason)) {
+        (Some((key, error)), _) if !is_record => Some(format!("{}: {}", inline(key, 40), quote(error, 120))),
+        (_, Some(((key, flag), reason))) => Some(format!("{key}: {flag}, {}", quote(reason, 120))),
+        _ if is_record || depth == 0 => None,
+        _ => {
+            let is_wrapper = |key: &str| depth < NESTING || ["data", "result", "response"].contains(&key);
+            fields.iter().filter(|(key, _)| is_wrapper(key)).find_map(|(_, inner)| refusal(inner, depth - 1))
+        }
+    }
+}
+
+/// The first message in a list of errors, or in a map of them by field.
+fn first_error(errors: &Value) -> Option<&str> {
+    words(errors).or_else(|| errors.as_object()?.values().find_map(words))
 }
 
 /// GraphQL and JSON-RPC, which say exactly what an error looks like.
@@ -120,5 +166,34 @@ mod tests {
         }
         Scene::click().request(get(1, "/x", r#"{"ok":false}"#).status_is(400)).is_silent();
         Scene::click().request(stream(StreamFormat::Sse)).messages(&[r#"{"level":"warn","error":"x"}"#]).is_silent();
+    }
+
+    #[test]
+    fn a_write_that_was_refused() {
+        for (body, said) in [
+            (r#"{"data":{"add":{"todo":null,"userErrors":[{"message":"Taken"}]}}}"#, r#"userErrors: "Taken""#),
+            (r#"{"data":{"pay":{"success":false,"message":"No"}}}"#, r#"success: false, "No""#),
+            (r#"{"errors":{"email":["is taken"]}}"#, r#"errors: "is taken""#),
+            (r#"{"ok":false,"id":7,"error":"No"}"#, r#"ok: false, "No""#),
+            (r#"{"Success":0,"Message":"No"}"#, r#"Success: 0, "No""#),
+            (r#"{"status":"declined","reason":"No"}"#, r#"status: "declined", "No""#),
+        ] {
+            let line = format!("failure-in-2xx r1 is 200, but its body says {said}");
+            Scene::click().request(get(1, "/x", body).posting("{}")).says(&line);
+            Scene::click().request(get(1, "/x", body).posting(r#"{"query":"{ jobs }"}"#)).is_silent();
+        }
+    }
+
+    #[test]
+    fn silent_for_a_write_that_set_a_bad_sounding_state() {
+        for body in [
+            r#"{"id":7,"status":"rejected","reason":"Too late"}"#,
+            r#"{"saved":false,"message":"Removed from your list"}"#,
+            r#"{"status":0,"message":"Done"}"#,
+            r#"{"data":{"add":{"userErrors":[]}}}"#,
+            r#"{"success":true,"data":{"errors":["Row 2 was skipped"]}}"#,
+        ] {
+            Scene::click().request(get(1, "/x", body).posting("{}")).is_silent();
+        }
     }
 }

@@ -8,6 +8,7 @@ mod cors;
 mod duplicate_submit;
 mod error_after_response;
 mod failure_in_2xx;
+mod garbled_text;
 mod html_for_json;
 mod malformed_message;
 mod no_effect;
@@ -19,6 +20,7 @@ mod still_loading;
 mod stream_broken;
 mod stretch;
 mod telling;
+mod writes;
 
 use std::fmt;
 
@@ -30,7 +32,7 @@ use tapline_model::{EventId, RequestId, name_of};
 pub use telling::telling;
 
 /// Causes come before symptoms.
-const FINDERS: [fn(&Stretch) -> Vec<Finding>; 11] = [
+const FINDERS: [fn(&Stretch) -> Vec<Finding>; 12] = [
     cors::find,
     auth_dropped::find,
     failure_in_2xx::find,
@@ -40,6 +42,7 @@ const FINDERS: [fn(&Stretch) -> Vec<Finding>; 11] = [
     out_of_order::find,
     duplicate_submit::find,
     error_after_response::find,
+    garbled_text::find,
     still_loading::find,
     no_effect::find,
 ];
@@ -64,6 +67,7 @@ pub enum FindingKind {
     AuthDropped,
     Cors,
     ErrorAfterResponse,
+    GarbledText,
     OutOfOrder,
     MalformedMessage,
     StreamBroken,

@@ -18,9 +18,19 @@ pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
     let mut endpoints: BTreeMap<_, Vec<&Exchange>> = BTreeMap::new();
     let is_answered = |exchange: &&Exchange| is_call(exchange) && is_2xx(exchange) && exchange.failure.is_none();
     for exchange in stretch.all_requests().filter(is_answered).filter(|call| call.ended >= Some(stretch.began())) {
-        endpoints.entry((&exchange.method, endpoint(exchange))).or_default().push(exchange);
+        endpoints.entry((&exchange.method, route(stretch, exchange))).or_default().push(exchange);
     }
     endpoints.into_values().filter_map(|calls| judge(stretch, calls)).collect()
+}
+
+/// The endpoint, less a last segment that is the question itself: an id, or a part of what was typed.
+fn route<'a>(stretch: &Stretch, call: &'a Exchange) -> &'a str {
+    let Some((parent, last)) = endpoint(call).rsplit_once('/') else { return endpoint(call) };
+    let is_typed = stretch.action().is_some_and(|record| match &record.action {
+        Action::Fill { fields } => fields.iter().any(|field| field.value.starts_with(&last.replace("%20", " "))),
+        _ => false,
+    });
+    if is_typed || last.parse::<u64>().is_ok() { parent } else { endpoint(call) }
 }
 
 fn judge(stretch: &Stretch, mut calls: Vec<&Exchange>) -> Option<Finding> {
@@ -79,7 +89,7 @@ fn was_shown(stretch: &Stretch, stale: &Exchange, newest: &Exchange) -> bool {
     let window = response.at - CLOCK_SLACK..=ended + RENDER;
     // A change soon after another reply may be that reply's doing, unless its text says whose it is.
     let is_rival = |other: &Exchange| {
-        let is_other = other.id == newest.id || endpoint(other) != endpoint(stale);
+        let is_other = other.id == newest.id || route(stretch, other) != route(stretch, stale);
         is_other && is_call(other) && other.ended.is_some_and(|at| (ended - RENDER..=ended + RENDER).contains(&at))
     };
     let is_alone = !stretch.requests().any(is_rival);
@@ -147,5 +157,14 @@ mod tests {
     fn silent_for_different_things_loaded_side_by_side() {
         two_lists(0).change(91, How::Added, "beet").is_silent();
         two_lists(40).change(91, How::Added, "beet").is_silent();
+    }
+
+    #[test]
+    fn a_query_in_the_path() {
+        let typed = Scene::of(json!({"do": "fill", "fields": [{"value": "ab"}]}))
+            .request(get(1, "/find/a", "Apple").lasting(0, 400))
+            .request(get(2, "/find/ab", "Abacus").lasting(30, 40));
+        typed.clone().change(45, How::Added, "Abacus").is_silent();
+        assert!(typed.change(405, How::Added, "Apple").findings()[0].starts_with("out-of-order r1 /find/a "));
     }
 }

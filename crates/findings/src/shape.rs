@@ -5,39 +5,46 @@ use tapline_model::text::inline;
 
 const DEEPEST: usize = 6;
 const MOST_KEYS: usize = 40;
+const MOST_ITEMS: usize = 10_000;
 
-/// `{orders:[{id,totalCents,note:null}×2]}`. Depth is given up before breadth, and an array shows its first item.
+/// `{orders:[{id,totalCents,note:null}×2]}`. Depth is given up before breadth, and an array shows its first item,
+/// with the ways in which others fall short of it: `owner:{name}|null`, or `owner?` where some have none.
 pub fn shape(value: &Value, max_chars: usize) -> String {
-    let fitting = (1..=DEEPEST).rev().map(|depth| outline(value, depth)).find(|text| text.chars().count() <= max_chars);
-    inline(&fitting.unwrap_or_else(|| outline(value, 1)), max_chars)
+    let fitting =
+        (1..=DEEPEST).rev().map(|depth| outline(&[value], depth)).find(|text| text.chars().count() <= max_chars);
+    inline(&fitting.unwrap_or_else(|| outline(&[value], 1)), max_chars)
 }
 
-fn outline(value: &Value, depth: usize) -> String {
-    match value {
-        Value::Null => "null".into(),
-        Value::Bool(_) => "boolean".into(),
-        Value::Number(_) => "number".into(),
-        Value::String(_) => "string".into(),
-        Value::Array(items) => match items.first() {
-            None => "[]".into(),
-            Some(first) => {
-                // A null among the items is a likely cause of an error, and the first item would hide it.
-                let nulls = if !first.is_null() && items.contains(&Value::Null) { "|null" } else { "" };
-                format!("[{}{nulls}×{}]", outline(first, depth), items.len())
-            }
-        },
+/// `alike` are the values at one place in each item of a list. The odd one out is a likely cause of an error.
+fn outline(alike: &[&Value], depth: usize) -> String {
+    let Some(first) = alike.iter().find(|value| !value.is_null()) else { return "null".into() };
+    let usual = match first {
+        Value::Array(items) => {
+            let lists = alike.iter().filter_map(|value| value.as_array());
+            let all: Vec<_> = lists.clone().flatten().take(MOST_ITEMS).collect();
+            let length = lists.clone().map(Vec::len).find(|length| *length > 0).unwrap_or(items.len());
+            let empty = if lists.clone().any(Vec::is_empty) { "|[]" } else { "" };
+            if all.is_empty() { "[]".into() } else { format!("[{}×{length}]{empty}", outline(&all, depth)) }
+        }
         Value::Object(fields) if depth == 0 && !fields.is_empty() => "{…}".into(),
         Value::Object(fields) => {
-            let field = |(key, value): (&String, &Value)| match value {
-                Value::Null | Value::Array(_) | Value::Object(_) => {
-                    format!("{key}:{}", outline(value, depth.saturating_sub(1)))
+            let objects: Vec<_> = alike.iter().filter_map(|value| value.as_object()).collect();
+            let field = |key: &String| {
+                let values: Vec<_> = objects.iter().filter_map(|object| object.get(key)).collect();
+                let optional = if values.len() < objects.len() { "?" } else { "" };
+                match values.iter().any(|value| matches!(value, Value::Null | Value::Array(_) | Value::Object(_))) {
+                    true => format!("{key}{optional}:{}", outline(&values, depth.saturating_sub(1))),
+                    false => format!("{key}{optional}"),
                 }
-                _ => key.clone(),
             };
             let more = (fields.len() > MOST_KEYS).then(|| "…".to_owned());
-            format!("{{{}}}", fields.iter().take(MOST_KEYS).map(field).chain(more).collect::<Vec<_>>().join(","))
+            format!("{{{}}}", fields.keys().take(MOST_KEYS).map(field).chain(more).collect::<Vec<_>>().join(","))
         }
-    }
+        Value::Bool(_) => "boolean".into(),
+        Value::Number(_) => "number".into(),
+        _ => "string".to_owned(),
+    };
+    if alike.iter().any(|value| value.is_null()) { usual + "|null" } else { usual }
 }
 
 #[cfg(test)]
@@ -55,5 +62,11 @@ mod tests {
     #[test]
     fn depth_goes_first() {
         assert_eq!(shape(&json!({"a": {"long_name": {"x": 1}}, "b\n": 1}), 14), r"{a:{…},b\n}");
+    }
+
+    #[test]
+    fn the_odd_item_out_shows() {
+        let rows = json!([{"id": 1, "by": {"n": 1}, "tags": [1], "x": 1}, {"id": 2, "by": null, "tags": []}]);
+        assert_eq!(shape(&rows, 99), "[{id,by:{n}|null,tags:[number×1]|[],x?}×2]");
     }
 }

@@ -7,6 +7,9 @@ use crate::{Finding, FindingKind, Stretch};
 
 const FAREWELLS: [&str; 9] = ["done", "end", "complete", "completed", "finish", "finished", "close", "stop", "eof"];
 
+const COMPLAINTS: [&str; 9] =
+    ["error", "fail", "expired", "invalid", "unauth", "forbidden", "denied", "limit", "required"];
+
 pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
     // One that never opened is a failed request, and has its own line.
     let opened = stretch.streams().filter(|exchange| matches!(exchange.status(), Some(101 | 200..=203 | 206)));
@@ -37,12 +40,14 @@ fn judge(stretch: &Stretch, exchange: &Exchange) -> Option<Finding> {
     Some(Finding::about(FindingKind::StreamBroken, [exchange.id], text))
 }
 
-/// `None` for a normal close. Codes from 3000 are the app's own, and only those that mirror HTTP errors are clear.
+/// `None` for a normal close. Codes from 3000 are the app's own, and are clear only if they are registered, mirror
+/// an HTTP error, or come with a reason that names a failure.
 fn closed(Close { code, reason }: &Close) -> Option<String> {
     let meaning = match code {
         1006 => " (connection lost)",
         1011 => " (server error)",
-        1002..=1004 | 1007..=1015 | 4400..=4599 => "",
+        1002..=1004 | 1007..=1015 | 3000 | 3003 | 3008 | 4400..=4599 => "",
+        3000.. if COMPLAINTS.iter().any(|word| reason.to_lowercase().contains(word)) => "",
         _ => return None,
     };
     let reason = if reason.is_empty() { String::new() } else { format!(" {}", quote(reason, 80)) };
@@ -106,5 +111,16 @@ mod tests {
     #[test]
     fn silent_for_a_break_before_the_action() {
         Scene::click().after(errored(-5)).change(1, How::Added, "Hi").is_silent();
+    }
+
+    #[test]
+    fn an_apps_own_code_goes_by_its_reason() {
+        let because = |reason: &str| {
+            let mut socket = closed(4001);
+            socket.stream.as_mut().unwrap().close = Some(Close { code: 4001, reason: reason.into() });
+            Scene::click().request(socket)
+        };
+        because("Token expired").says(r#"stream-broken r1 closed with code 4001 "Token expired""#);
+        because("Left the room").is_silent();
     }
 }

@@ -103,6 +103,13 @@ impl ConsoleEntry {
         self.level == Level::Error && matches!(self.origin, LogOrigin::Exception | LogOrigin::Rejection)
     }
 
+    /// Uncaught, or one of the language's own errors that was caught and logged, as frameworks do for their components.
+    pub fn is_crash(&self) -> bool {
+        const BUILT_IN: [&str; 4] = ["TypeError: ", "RangeError: ", "ReferenceError: ", "SyntaxError: "];
+        let is_logged = self.level == Level::Error && self.origin == LogOrigin::Console;
+        self.is_uncaught() || (is_logged && BUILT_IN.iter().any(|name| self.text.contains(name)))
+    }
+
     pub fn frame(&self) -> Option<&Frame> {
         self.stack.get(own_frame(&self.stack))
     }

@@ -15,7 +15,7 @@ use tapline_model::{
 use tapline_rules::RuleSet;
 
 use super::{
-    LogRow, MessageRow, RequestRow, describe_dialog, describe_gap, describe_navigation, describe_tab, is_routine,
+    LogRow, MessageRow, RequestRow, Retry, describe_dialog, describe_gap, describe_navigation, describe_tab, is_routine,
 };
 use crate::context::Context;
 use crate::text::Text;
@@ -47,6 +47,9 @@ pub(crate) struct Happened {
     pub new_origin: bool,
     pub navigations: Vec<Navigation>,
     pub requests: Vec<RequestRow>,
+    /// Each 401 that the page got over, with the request that repeated it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub retries: Vec<Retry>,
     /// Scripts, styles, images and the like that loaded.
     pub assets: usize,
     pub console: Vec<LogRow>,
@@ -97,6 +100,7 @@ impl Happened {
         }
         happened.navigations.drain(..happened.navigations.len().saturating_sub(MOST_NAVIGATIONS));
         happened.take_requests(observed, &cx.namespace()?.rules());
+        happened.retries = Retry::among(events);
         happened.take_console(events);
         Ok(happened)
     }
@@ -155,8 +159,12 @@ impl Happened {
         rows.sort_by_key(|(row, ..)| row.id);
         for (row, exchange, suspect) in rows {
             let all = messages.remove(&row.id).unwrap_or_default();
-            let latest = all[all.len().saturating_sub(MOST_MESSAGES)..]
+            let (before, latest) = all.split_at(all.len().saturating_sub(MOST_MESSAGES));
+            let latest = before
                 .iter()
+                .find(|event| MessageRow::has_error(event))
+                .into_iter()
+                .chain(latest)
                 .filter_map(|event| MessageRow::of(event, MessageRow::BRIEF));
             self.requests.push(RequestRow {
                 message_count: all.len(),
@@ -199,7 +207,13 @@ impl Happened {
         let known = if self.new_origin { "" } else { &self.origin };
         self.navigations.iter().for_each(|navigation| out.line(describe_navigation(navigation, known)));
         for row in &self.requests {
-            out.line(row.line(&self.origin, false));
+            match self.retries.iter().find(|retry| retry.refused == row.id) {
+                Some(Retry { accepted, .. }) => {
+                    let line = RequestRow { failed: false, ..row.clone() }.line(&self.origin, false);
+                    say!(out, "{line} (retried as {accepted})");
+                }
+                None => out.line(row.line(&self.origin, false)),
+            }
             row.render_details(out);
         }
         left_out(out, self.more_requests, "more request", "requests");

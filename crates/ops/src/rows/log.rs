@@ -32,6 +32,9 @@ pub(crate) struct LogRow {
     /// How many more entries like it are folded into the row.
     #[serde(skip_serializing_if = "is_default")]
     pub repeats: usize,
+    /// A `TypeError` or the like that the page caught and logged.
+    #[serde(skip_serializing_if = "is_default")]
+    pub caught: bool,
 }
 
 impl LogRow {
@@ -48,6 +51,7 @@ impl LogRow {
             frame: entry.frame().cloned(),
             worker: entry.worker,
             repeats: 0,
+            caught: entry.is_crash() && !entry.is_uncaught(),
         }
     }
 
@@ -82,7 +86,7 @@ impl LogRow {
 
     /// The line that threw. That of a `console.error` call would only repeat the message.
     pub(crate) fn render_details(&self, out: &mut Text) {
-        let thrown = matches!(self.origin, LogOrigin::Exception | LogOrigin::Rejection);
+        let thrown = self.caught || matches!(self.origin, LogOrigin::Exception | LogOrigin::Rejection);
         self.frame.iter().filter(|_| thrown).filter_map(|frame| frame.code.as_ref()).for_each(|code| out.block(code));
     }
 }

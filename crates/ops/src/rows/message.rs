@@ -16,6 +16,13 @@ impl MessageRow {
     /// What a row shows of a message among other lines.
     pub(crate) const BRIEF: usize = 200;
 
+    /// Whether or not that is the stream's own failure, it is the message that a reader would look for.
+    pub(crate) fn has_error(event: &Event) -> bool {
+        let data = event.message().map(|message| &message.data).filter(|data| data.contains("\"error\""));
+        let json = data.and_then(|data| serde_json::from_str::<serde_json::Value>(data).ok()).unwrap_or_default();
+        json["error"].is_object() || json["error"].as_str().is_some_and(|text| !text.is_empty())
+    }
+
     pub(crate) fn of(event: &Event, most_chars: usize) -> Option<Self> {
         let whole = event.message()?;
         let data = head(&whole.data, most_chars);

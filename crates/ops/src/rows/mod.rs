@@ -6,6 +6,7 @@ mod log;
 mod message;
 mod other;
 mod request;
+mod retry;
 
 pub(crate) use excerpt::Excerpt;
 pub(crate) use happened::{Happened, TabNews};
@@ -13,3 +14,4 @@ pub(crate) use log::{LogRow, render_stack};
 pub(crate) use message::MessageRow;
 pub(crate) use other::{describe_action, describe_dialog, describe_gap, describe_navigation, describe_tab};
 pub(crate) use request::{RequestRow, is_routine};
+pub(crate) use retry::Retry;
