@@ -65,3 +65,12 @@ test('out-of-order needs the stale reply to reach the page', async () => {
   assert.match(await search('true'), /^! out-of-order r\d+ \/api\/search\?q=a /m);
   assert.doesNotMatch(await search('asked === q.value'), /^!/m);
 });
+
+test('auth-dropped tells of a credential that was never sent', async () => {
+  api('closed', json({}, 401));
+  api('login', json({}, 200, { 'set-cookie': 'session=abcdef123456; Path=/elsewhere' }));
+  await call('call', { tool: 'clear', args: {} });
+  assert.doesNotMatch(await cause(get('closed')), /auth-dropped/);
+  assert.match(await cause(get('closed', `headers: { authorization: 'Bearer ' + {}.token }`)), /^! auth-dropped .*"Bearer undefined"/m);
+  assert.match(await cause(`${get('login', `method: 'POST'`)}; ${get('closed')}`), /^! auth-dropped .*no session cookie, which r\d+ \/api\/login had set/m);
+});

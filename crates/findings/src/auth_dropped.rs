@@ -1,4 +1,5 @@
-//! `auth-dropped`: a 401 or 403 for a request with no credential, where an earlier one to that origin had one.
+//! `auth-dropped`: a 401 or 403 for a request with no credential, where an earlier one to that origin had one or was
+//! given one, or where a variable that was not set took its place.
 
 use tapline_model::text::{inline, quote};
 use tapline_model::{Exchange, Header, Resource, is_secret_name, split_origin};
@@ -31,13 +32,40 @@ fn judge(stretch: &Stretch, refused: &Exchange) -> Option<Finding> {
         Some(header) => Some(format!("{} header", inline(&header.name, 40))),
         None => cookie(other).filter(|_| cookie(refused).is_none()).map(|name| format!("{} cookie", inline(name, 40))),
     };
-    let (had, what) = accepted.filter_map(|other| Some((other, credential(other)?))).max_by_key(|(had, _)| had.id)?;
+    let had = accepted.clone().filter_map(|other| Some((other, credential(other)?))).max_by_key(|(had, _)| had.id);
+    let Some((had, what)) = had else { return never_sent(stretch, refused, accepted.copied()) };
     let sent = match refused.request_headers.get("authorization") {
         Some(blank) => format!("has Authorization {}", quote(blank, 40)),
         None => format!("has no {what}"),
     };
     let text = format!("{} {sent}; {} {} carried one and was accepted", refused.id, had.id, stretch.url(had));
     Some(Finding::about(FindingKind::AuthDropped, [refused.id, had.id], text))
+}
+
+/// The first request after signing in has no earlier one to be compared with.
+fn never_sent<'a>(
+    stretch: &Stretch,
+    refused: &Exchange,
+    accepted: impl Iterator<Item = &'a Exchange>,
+) -> Option<Finding> {
+    if let Some(unset) = refused.request_headers.get("authorization").filter(|value| value.ends_with("undefined")) {
+        let text = format!("{} has Authorization {}", refused.id, quote(unset, 40));
+        return Some(Finding::about(FindingKind::AuthDropped, [refused.id], text));
+    }
+    // A cookie that is given on a plain read is an anonymous session's.
+    let sign_ins = accepted.filter(|other| other.method == "POST" && cookie(refused).is_none());
+    let (giver, name) =
+        sign_ins.filter_map(|other| Some((other, given_cookie(other)?))).max_by_key(|(giver, _)| giver.id)?;
+    let text =
+        format!("{} has no {} cookie, which {} {} had set", refused.id, inline(name, 40), giver.id, stretch.url(giver));
+    Some(Finding::about(FindingKind::AuthDropped, [refused.id, giver.id], text))
+}
+
+fn given_cookie(exchange: &Exchange) -> Option<&str> {
+    let headers = exchange.response.as_ref()?.headers.iter();
+    let cookies = headers.filter(|header| header.name.eq_ignore_ascii_case("set-cookie"));
+    let mut pairs = cookies.filter_map(|header| header.value.split(';').next()?.split_once('='));
+    pairs.find(|(name, value)| is_credential(name) && !value.is_empty()).map(|(name, _)| name)
 }
 
 fn is_credential(name: &str) -> bool {
