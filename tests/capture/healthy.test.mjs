@@ -89,3 +89,14 @@ test('a 401 that a fresh token gets over is no alarm', async () => {
   assert.match(await asking('old', 'new'), /^r\d+ GET \/api\/me 401.* \(retried as r\d+\)$/m);
   assert.match(await asking('old', 'old'), /^! r\d+ GET \/api\/me 401/m);
 });
+
+test('storing a value, opening a file picker and choosing the chosen tab are not without effect', async () => {
+  assert.deepEqual(effects(await cause(`localStorage.draft = 'kept'`)), []);
+  assert.deepEqual(effects(await cause(`file.click()`, '<input id=file type=file hidden>')), []);
+  await show('<button role=tab aria-selected=true>One</button>');
+  assert.deepEqual(effects(await call('click', { target: 'tab "One"' })), []);
+});
+
+test('the end of an endless list is not stuck', async () => {
+  assert.deepEqual(effects(await cause(`say('Loading more…')`)), ['+ text "Loading more…"']);
+});

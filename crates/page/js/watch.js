@@ -13,6 +13,8 @@ import { holds, is, lineage } from './tree.js';
 const STIRRINGS =
   `change copy cut fullscreenchange input invalid pause play ratechange reset scroll seeking select submit
   toggle volumechange`.split(/\s+/);
+/** Choosing one of these again rightly does nothing. */
+const CHOSEN = '[aria-selected=true], [aria-current]:not([aria-current=false]), [role=radio][aria-checked=true]';
 const REPAINTS = ['transitionend', 'animationend', 'toggle'];
 /** A longer animation is a countdown or a decoration, not a step towards the result. */
 const LONGEST_ANIMATION = 1500;
@@ -31,6 +33,7 @@ class Watch {
   mutated = false;
   stirred = false;
   reframed = false;
+  stored = stored();
   /** The action is a fill, which opens and shuts a list of options by itself. */
   filled = false;
   /** The input that reached this document, if any. @type {'typing' | 'other' | undefined} */
@@ -76,11 +79,13 @@ class Watch {
       const [aim, element] = [aimedAt?.deref(), /** @type {Element} */ (target)];
       this.stirred ||= !aim || !(holds(aim, element) || holds(element, aim));
     });
+    // A file picker is the browser's own.
+    on('click', ({ target }) => (this.stirred ||= is(/** @type {Element} */ (target), 'input[type=file]')));
     // A field takes the caret, and a canvas or a player can answer a click with nothing but paint.
     on('pointerdown', ({ target }) => {
       const painted =
         'canvas, video, audio, embed, object, select, textarea, [contenteditable], input:not([type=button], [type=submit])';
-      this.stirred ||= lineage(/** @type {Element} */ (target)).some((at) => is(at, painted));
+      this.stirred ||= lineage(/** @type {Element} */ (target)).some((at) => is(at, `${painted}, ${CHOSEN}`));
     });
   };
 
@@ -144,6 +149,15 @@ function nameBefore(before, line) {
       .map(({ text, label }) => label ?? text)
       .join('');
   return old && text(old) === text(line.shape) ? line.name : null;
+}
+
+/** What the page keeps in web storage, which a sandboxed frame has none of. */
+function stored() {
+  try {
+    return JSON.stringify([localStorage, sessionStorage]);
+  } catch {
+    return '';
+  }
 }
 
 const animations = () => current().roots.flatMap((root) => root.getAnimations());
@@ -234,7 +248,8 @@ export function changes({ id, most }) {
     wordings.add(words);
   }
   const scheduled = RUNS_CALLBACKS && pendingTimers('later', watch?.since ?? 0) > 0;
-  return { ...report(changes, most, unread), stirred: changes.length > 0 || (watch?.stirred ?? true), scheduled };
+  const stirred = changes.length > 0 || !watch || watch.stirred || watch.stored !== stored();
+  return { ...report(changes, most, unread), stirred, scheduled };
 }
 
 /** @param {Element} element */
