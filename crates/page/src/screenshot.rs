@@ -1,5 +1,6 @@
 //! Screenshots of the viewport, an element or the full page, with a smaller copy when a model could not take one.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use base64::Engine;
@@ -19,6 +20,8 @@ const PREVIEW: f64 = 2000.0;
 /// The longest side of any image: WebP's limit, and about the largest surface that the browser draws.
 const LONGEST: f64 = 16_383.0;
 const CAPTURE: Duration = Duration::from_secs(40);
+/// A tab that gives no picture in this time is brought to the front.
+const UNDRAWN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default)]
 pub struct ScreenshotOptions {
@@ -134,7 +137,15 @@ impl Page {
         if let Some(quality) = options.quality.filter(|_| options.format != ImageFormat::Png) {
             command["quality"] = json!(quality);
         }
-        let Captured { data } = self.session.call_within(CAPTURE, "Page.captureScreenshot", command).await?;
+        let mut capture = pin!(self.session.call_within(CAPTURE, "Page.captureScreenshot", command));
+        let Captured { data } = match tokio::time::timeout(UNDRAWN, &mut capture).await {
+            Ok(captured) => captured?,
+            // A window may never draw a tab that is behind another. Raising it every time would disturb its user.
+            Err(_) => {
+                self.session.send("Page.bringToFront", json!({}));
+                capture.await?
+            }
+        };
         BASE64_STANDARD.decode(data).ok().and_then(|bytes| Image::read(bytes, options.format)).ok_or_else(|| {
             Error::new(Code::TooLarge, "the browser returned no image").hint("try the viewport, or one element")
         })
