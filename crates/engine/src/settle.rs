@@ -79,12 +79,15 @@ pub(crate) async fn settle(
         if network_cap.is_some() || expecting {
             network_rested = now;
         }
-        calm_ticks = if changing || network_cap.is_some() { 0 } else { calm_ticks + 1 };
+        calm_ticks = if changing || expecting || network_cap.is_some() { 0 } else { calm_ticks + 1 };
         if now < from + minimum {
             continue;
         }
-        if calm_ticks >= 2 && !(expecting && now < from + TIMER_CAP) {
-            return expecting.then(|| Unsettled { timer: true, ..Unsettled::default() });
+        if calm_ticks >= 2 {
+            return None;
+        }
+        if expecting && network_cap.is_none() && now >= from + TIMER_CAP {
+            return Some(Unsettled { timer: true, ..Unsettled::default() });
         }
         let deadline = match network_cap {
             Some(cap) => from + cap,
