@@ -17,7 +17,7 @@ pub struct Scene {
 
 /// A fetch that begins at 0 and has its 200 at 10.
 pub fn get(id: u64, path: &str, body: &str) -> Exchange {
-    let body = Body::keep(body.to_owned(), 9999);
+    let body = Body::keep(body.to_owned());
     Exchange {
         id: RequestId(id),
         resource: Resource::Fetch,
@@ -57,7 +57,7 @@ impl Vary for Exchange {
     }
 
     fn posting(self, body: &str) -> Self {
-        Self { method: "POST".into(), request_body: Body::keep(body.to_owned(), 9999), ..self }
+        Self { method: "POST".into(), request_body: Body::keep(body.to_owned()), ..self }
     }
 
     fn failing(self, cause: Cause) -> Self {

@@ -124,7 +124,7 @@ mod tests {
     use super::*;
 
     fn told(body: &str, mime: &str) -> Option<String> {
-        telling(&Body::keep(body.to_owned(), 400), mime, 60)
+        telling(&Body::keep_at_most(body.to_owned(), 400), mime, 60)
     }
 
     #[test]

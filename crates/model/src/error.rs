@@ -70,6 +70,10 @@ pub enum Code {
     TooLarge,
     /// The file is already there.
     Exists,
+    /// Another program is listening on the port.
+    PortBusy,
+    /// It has changed since, or belongs to someone else.
+    Conflict,
     /// A file or the database could not be read or written.
     Storage,
     /// The daemon could not be started or reached.

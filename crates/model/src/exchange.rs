@@ -94,6 +94,8 @@ pub struct Response {
     /// When the headers arrived.
     pub at: Millis,
     pub headers: Headers,
+    #[serde(skip_serializing_if = "is_default")]
+    pub trailers: Headers,
     /// The media type without parameters, in lower case.
     pub mime: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -152,8 +154,24 @@ pub enum Cause {
         /// The header, method or origin at fault, where the browser names one.
         parameter: String,
     },
+    /// A connection of tapline's own failed.
+    Broke {
+        phase: Phase,
+    },
     /// Capture stopped while the request was open, so its end is unknown.
     Interrupted,
+}
+
+/// How far a request had come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    ClientTls,
+    Request,
+    Dns,
+    Connect,
+    UpstreamTls,
+    Response,
 }
 
 /// Milliseconds spent in each phase. A phase that did not happen is absent.
@@ -242,8 +260,14 @@ impl Resource {
 }
 
 impl Body {
-    /// A copy of at most `limit` bytes.
-    pub fn keep(bytes: impl Into<Bytes>, limit: usize) -> Self {
+    /// The most that is kept of one body.
+    pub const LIMIT: usize = 8 << 20;
+
+    pub fn keep(bytes: impl Into<Bytes>) -> Self {
+        Self::keep_at_most(bytes, Self::LIMIT)
+    }
+
+    pub fn keep_at_most(bytes: impl Into<Bytes>, limit: usize) -> Self {
         let bytes: Bytes = bytes.into();
         let (size, truncated) = (bytes.len() as u64, bytes.len() > limit);
         // A slice would keep the whole allocation alive.
@@ -265,6 +289,18 @@ impl Body {
     pub fn json(&self) -> Option<serde_json::Value> {
         let bytes = self.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.bytes);
         (!self.truncated).then(|| serde_json::from_slice(bytes).ok())?
+    }
+}
+
+impl Close {
+    /// The connection ended with no goodbye.
+    pub fn abnormal() -> Self {
+        Self { code: 1006, reason: String::new() }
+    }
+
+    /// The goodbye gave no code.
+    pub fn unexplained() -> Self {
+        Self { code: 1005, reason: String::new() }
     }
 }
 
@@ -330,7 +366,7 @@ mod tests {
 
     #[test]
     fn a_cut_body_is_never_read_as_json() {
-        assert_eq!(Body::keep("123", 3).json(), Some(123.into()));
-        assert_eq!(Body::keep("1234", 3).json(), None);
+        assert_eq!(Body::keep_at_most("123", 3).json(), Some(123.into()));
+        assert_eq!(Body::keep_at_most("1234", 3).json(), None);
     }
 }

@@ -14,6 +14,9 @@ pub struct Header {
 }
 
 impl Headers {
+    /// The headers that say where a body ends and how it is packed, and so are true of one transfer only.
+    pub const FRAMING: [&str; 3] = ["content-length", "content-encoding", "transfer-encoding"];
+
     /// The first value under `name`.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.iter().find(|header| header.name.eq_ignore_ascii_case(name)).map(|header| header.value.as_str())
@@ -28,6 +31,20 @@ impl Headers {
         if self.get(name).is_none() {
             self.push(name, value);
         }
+    }
+
+    /// Every value under `name`.
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.iter().filter(move |header| header.name.eq_ignore_ascii_case(name)).map(|header| header.value.as_str())
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.retain(|header| !header.name.eq_ignore_ascii_case(name));
+    }
+
+    /// The content's media type without parameters, in lower case.
+    pub fn mime(&self) -> String {
+        self.get("content-type").and_then(|kind| kind.split(';').next()).unwrap_or_default().trim().to_ascii_lowercase()
     }
 
     pub fn iter(&self) -> std::slice::Iter<'_, Header> {

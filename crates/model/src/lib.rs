@@ -3,10 +3,12 @@
 
 mod action;
 mod console;
+mod decode;
 mod error;
 mod event;
 mod exchange;
 mod filter;
+pub mod framing;
 mod headers;
 mod ids;
 mod outline;
@@ -17,6 +19,7 @@ pub mod text;
 
 pub use action::*;
 pub use console::*;
+pub use decode::Decoder;
 pub use error::*;
 pub use event::*;
 pub use exchange::*;
@@ -24,8 +27,8 @@ pub use filter::Filter;
 pub use headers::*;
 pub use ids::*;
 pub use outline::*;
-pub use pattern::{Comparison, Side, UrlPattern};
-pub use redact::{Redactor, is_secret_name, mask_emails};
+pub use pattern::{Address, Comparison, Side, UrlPattern, form_pairs};
+pub use redact::{Redactor, Secrets, has_mask, is_secret_name, mask_emails};
 pub use target::*;
 
 /// Milliseconds since the Unix epoch.

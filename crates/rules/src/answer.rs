@@ -1,17 +1,15 @@
 //! What a rule does to one request, worked out in full so that carrying it out takes no decisions.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
-use serde::de::IgnoredAny;
-use tapline_model::{Headers, RuleId};
+use serde_json::Value;
+use tapline_model::{Exchange, Headers, RuleId};
 
-use crate::{Fault, Outcome, Request, Respond, Rule, cors};
+use crate::{End, Fault, Script, json};
 
-/// A rule's body is sent whole and as it is, so headers copied from a real response must not say otherwise.
-const FRAMING: [&str; 3] = ["content-length", "content-encoding", "transfer-encoding"];
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Plan {
     pub rule: RuleId,
     pub delay: Duration,
@@ -20,58 +18,91 @@ pub struct Plan {
     pub hits: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Answer {
-    Respond { status: u16, headers: Headers, body: Bytes },
+    Respond(Response),
     Fail(Fault),
-    Forward,
+    Forward(Box<Edits>),
+    Socket(Box<Script>),
 }
 
-/// The part of an answer that is the same for every request.
-pub(crate) fn prepare(outcome: &Outcome) -> Answer {
-    let Respond { status, headers, body } = match outcome {
-        Outcome::Respond(respond) => respond,
-        Outcome::Fail(fault) => return Answer::Fail(*fault),
-        Outcome::Forward => return Answer::Forward,
-    };
-    let mut headers = headers.clone();
-    headers.0.retain(|header| !FRAMING.iter().any(|name| name.eq_ignore_ascii_case(&header.name)));
-    let body = if matches!(status, 204 | 205 | 304) { "" } else { body.as_str() };
-    if !body.is_empty() {
-        headers.fill("content-type", media_type(body));
+#[derive(Clone, Debug, PartialEq)]
+pub struct Response {
+    pub status: u16,
+    pub reason: Option<String>,
+    pub headers: Headers,
+    pub content: Content,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    Whole(Bytes),
+    File(PathBuf),
+    Timed(Timed),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Timed {
+    /// Each with the wait before it.
+    pub chunks: Vec<(Duration, Bytes)>,
+    pub end: End,
+    /// The headers wait for the first chunk.
+    pub late_head: bool,
+}
+
+/// What changes on the way to the server and back. The default changes nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Edits {
+    pub url: Option<String>,
+    /// All of them.
+    pub request_headers: Option<Headers>,
+    pub status: Option<u16>,
+    pub remove: Vec<String>,
+    pub add: Headers,
+    pub merge: Option<Value>,
+}
+
+impl Response {
+    pub fn new(status: u16, headers: Headers, body: impl Into<Bytes>) -> Self {
+        Self { status, reason: None, headers, content: Content::Whole(body.into()) }
     }
-    // A cached mock would outlive its rule.
-    headers.fill("cache-control", "no-store");
-    Answer::Respond { status: *status, headers, body: Bytes::copy_from_slice(body.as_bytes()) }
-}
 
-pub(crate) fn fit(prepared: &Answer, rule: &Rule, request: &Request) -> Answer {
-    let mut answer = prepared.clone();
-    if let Answer::Respond { headers, body, .. } = &mut answer {
-        if request.method.eq_ignore_ascii_case("HEAD") {
-            body.clear();
-        }
-        if rule.cors {
-            cors::allow(request, headers);
-        }
+    pub fn text(status: u16, text: impl Into<String>) -> Self {
+        Self::new(status, Headers::from_iter([("content-type", "text/plain; charset=utf-8")]), text.into())
     }
-    answer
 }
 
-fn media_type(body: &str) -> &'static str {
-    let start = body.trim_start();
-    let is_tag = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '!');
-    if serde_json::from_str::<IgnoredAny>(body).is_ok() {
-        "application/json"
-    } else if start.starts_with("<svg") {
-        "image/svg+xml"
-    } else if start.starts_with("<?xml") {
-        "application/xml"
-    } else if start.strip_prefix('<').is_some_and(is_tag) {
-        "text/html; charset=utf-8"
-    } else if ["data:", "event:"].iter().any(|field| start.starts_with(field)) && body.contains("\n\n") {
-        "text/event-stream"
-    } else {
-        "text/plain; charset=utf-8"
+impl Answer {
+    /// The body, if it is all at hand.
+    pub fn body(&self) -> Option<&Bytes> {
+        if let Self::Respond(Response { content: Content::Whole(body), .. }) = self { Some(body) } else { None }
+    }
+
+    /// Notes on a request's record that `rule` did this to it.
+    pub fn mark(&self, rule: RuleId, exchange: &mut Exchange) {
+        let only_delays = matches!(self, Self::Forward(edits) if **edits == Edits::default());
+        *if only_delays { &mut exchange.delayed_by } else { &mut exchange.rule } = Some(rule);
+    }
+}
+
+impl Edits {
+    /// The largest response that `merge` is applied to.
+    pub const MERGE_LIMIT: usize = 32 << 20;
+
+    pub fn changes_response(&self) -> bool {
+        self.status.is_some() || self.merge.is_some() || !self.remove.is_empty() || !self.add.is_empty()
+    }
+
+    pub fn edit_head(&self, status: &mut u16, headers: &mut Headers) {
+        *status = self.status.unwrap_or(*status);
+        self.remove.iter().for_each(|name| headers.remove(name));
+        headers.0.extend(self.add.iter().cloned());
+    }
+
+    /// The patched form of a decoded body, unless it is not JSON.
+    pub fn merged(&self, body: &[u8]) -> Option<Bytes> {
+        let mut value = serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body)).ok()?;
+        json::merge(&mut value, self.merge.as_ref()?);
+        Some(value.to_string().into())
     }
 }

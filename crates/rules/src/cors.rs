@@ -2,10 +2,9 @@
 //!
 //! Everything is echoed by name, since `*` is no wildcard for a request that carries credentials.
 
-use bytes::Bytes;
 use tapline_model::Headers;
 
-use crate::{Answer, Outcome, Request};
+use crate::{Answer, Outcome, Request, Response, forms};
 
 /// Response headers that a page can read anyway, or never.
 const NEVER_EXPOSED: [&str; 7] =
@@ -48,10 +47,10 @@ pub(crate) fn allow(request: &Request, headers: &mut Headers) {
 pub(crate) fn preflight(request: &Request, outcome: &Outcome) -> Answer {
     let mut headers = Headers::default();
     if let Outcome::Respond(respond) = outcome {
-        headers.0.extend(respond.headers.iter().filter(|header| is_cors(&header.name)).cloned());
+        headers.0.extend(forms::headers(&respond.headers).0.into_iter().filter(|header| is_cors(&header.name)));
     }
     allow(request, &mut headers);
-    Answer::Respond { status: 204, headers, body: Bytes::new() }
+    Answer::Respond(Response::new(204, headers, ""))
 }
 
 fn is_cors(name: &str) -> bool {

@@ -1,141 +1,140 @@
-//! A rule as data. Its JSON is stored, so a new field needs a default and a new outcome a new `do`.
-
-use std::fmt;
+//! A rule as data. Its JSON is stored, and committed by users, so a field is never renamed and a new one has a default.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tapline_model::text::{count, inline};
-use tapline_model::{Headers, Millis, RuleId, UrlPattern, is_default, name_of};
+use serde_json::Value;
+use tapline_model::{Result, RuleId, is_default};
 
-/// How much of a body a rule's one-line description shows.
-const BODY_CHARS: usize = 80;
+use crate::forms::{is_on, on};
+use crate::{OneOrMany, Outcome, When, World};
 
 /// When a request looks like this, do that.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Rule {
+    /// Given by tapline when the rule is stored.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub id: RuleId,
-    pub when: Matcher,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: String,
+    /// The name of its group, which is made if need be.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub group: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tags: OneOrMany<String>,
+    #[serde(default = "on", skip_serializing_if = "is_on")]
+    pub enabled: bool,
+    pub when: When,
     pub then: Outcome,
     /// How long the request is held first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub delay_ms: u64,
+    /// A further delay, drawn for each request.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub jitter: Option<Jitter>,
     /// How many requests it applies to; all of them when absent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub times: Option<u32>,
+    /// The chance, from 0 to 1, that it applies to a request that it matches.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub probability: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scenario: Option<Scenario>,
     /// Answer preflights, and add the headers that let another origin read the response.
-    #[serde(default = "on")]
+    #[serde(default = "on", skip_serializing_if = "is_on")]
     pub cors: bool,
-    #[serde(default)]
-    pub created: Millis,
+    /// As WireMock would: no header is added or dropped, and a template's mistakes show only when it is served.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exact: bool,
 }
 
-fn on() -> bool {
-    true
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "snake_case")]
+pub enum Jitter {
+    Uniform {
+        #[serde(default)]
+        min_ms: u64,
+        max_ms: u64,
+    },
+    /// Mostly near the median, with a long tail that grows with `sigma`.
+    Lognormal {
+        median_ms: f64,
+        sigma: f64,
+        #[serde(default, skip_serializing_if = "is_default")]
+        max_ms: Option<f64>,
+    },
 }
 
+/// A state that rules share. It begins as `Started`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Scenario {
+    pub name: String,
+    /// The rule applies only in this state.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub state: Option<String>,
+    /// The state that follows when it applies.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub next: Option<String>,
+}
+
+/// Rules that are tried together. Groups go in their order, and ungrouped rules last.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Matcher {
-    pub url: UrlPattern,
-    /// Any method when absent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub method: Option<String>,
+#[serde(deny_unknown_fields)]
+pub struct Group {
+    pub name: String,
+    /// As `#8b5cf6`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub color: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(from = "Tagged", into = "Tagged")]
-pub enum Outcome {
-    Respond(Respond),
-    Fail(Fault),
-    /// The server answers, after the rule's delay.
-    Forward,
+/// tapline's rules. The first that matches a request answers it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RuleFile {
+    /// For editors; tapline ignores it.
+    #[serde(rename = "$schema", skip_serializing_if = "is_default")]
+    pub schema: Option<String>,
+    /// The format's version, which is 1.
+    pub version: Option<u32>,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "crate::forms::or_default")]
+    pub groups: Vec<Group>,
+    #[serde(deserialize_with = "crate::forms::or_default")]
+    pub rules: Vec<Rule>,
 }
 
-/// What a rule does.
-// In JSON every outcome is an object, so that any of them can gain fields.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "do", rename_all = "snake_case")]
-enum Tagged {
-    Respond(Respond),
-    Fail { fault: Fault },
-    Forward,
-}
+impl Rule {
+    pub fn new(when: When, then: Outcome) -> Self {
+        let (id, name, group, tags, delay_ms, jitter, times, probability, scenario) = Default::default();
+        let (enabled, cors, exact) = (true, true, false);
+        Self { id, name, group, tags, enabled, when, then, delay_ms, jitter, times, probability, scenario, cors, exact }
+    }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Respond {
-    pub status: u16,
-    #[serde(skip_serializing_if = "Headers::is_empty")]
-    pub headers: Headers,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub body: String,
-}
+    /// Reads and checks a rule. An error names the field by its JSON pointer.
+    pub fn read(value: &Value) -> Result<Self> {
+        let rule: Self = crate::json::read(value)?;
+        rule.check().map(|()| rule)
+    }
 
-/// How a request fails with no response.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Fault {
-    Reset,
-    Timeout,
-    Refused,
-    Empty,
-    Blocked,
-}
-
-impl Default for Respond {
-    fn default() -> Self {
-        Self { status: 200, headers: Headers::default(), body: String::new() }
+    pub fn is_used_up(&self, hits: u64) -> bool {
+        self.times.is_some_and(|times| hits >= u64::from(times))
     }
 }
 
-impl Matcher {
-    pub(crate) fn takes_method(&self, method: &str) -> bool {
-        self.method.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(method))
-    }
+impl Scenario {
+    pub const START: &str = "Started";
 }
 
-impl From<Tagged> for Outcome {
-    fn from(tagged: Tagged) -> Self {
-        match tagged {
-            Tagged::Respond(respond) => Self::Respond(respond),
-            Tagged::Fail { fault } => Self::Fail(fault),
-            Tagged::Forward => Self::Forward,
-        }
-    }
-}
-
-impl From<Outcome> for Tagged {
-    fn from(outcome: Outcome) -> Self {
-        match outcome {
-            Outcome::Respond(respond) => Self::Respond(respond),
-            Outcome::Fail(fault) => Self::Fail { fault },
-            Outcome::Forward => Self::Forward,
-        }
-    }
-}
-
-/// One line without the id: `POST /api/renew → 200 {"ok":true} after 300 ms`.
-impl fmt::Display for Rule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.when.method.iter().try_for_each(|method| write!(f, "{} ", inline(&method.to_ascii_uppercase(), 20)))?;
-        write!(f, "{} → {}", inline(&self.when.url.to_string(), 200), self.then)?;
-        if self.delay_ms > 0 {
-            write!(f, " after {} ms", self.delay_ms)?;
-        }
-        self.times.iter().try_for_each(|&times| write!(f, ", {}", count(times as usize, "time")))?;
-        if self.cors { Ok(()) } else { f.write_str(", without CORS") }
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Jitter {
+    pub fn draw(self, world: &dyn World) -> u64 {
         match self {
-            Self::Respond(Respond { status, body, .. }) if body.is_empty() => write!(f, "{status}"),
-            Self::Respond(Respond { status, body, .. }) => {
-                let words: Vec<_> = body.split_whitespace().take(BODY_CHARS).collect();
-                write!(f, "{status} {}", inline(&words.join(" "), BODY_CHARS))
+            Self::Uniform { min_ms, max_ms } => min_ms + world.random() % (max_ms.saturating_sub(min_ms) + 1),
+            Self::Lognormal { median_ms, sigma, max_ms } => {
+                // The Box-Muller transform.
+                let radius = (-2.0 * (1.0 - world.chance()).ln()).sqrt();
+                let normal = radius * (std::f64::consts::TAU * world.chance()).cos();
+                (median_ms * (sigma * normal).exp()).min(max_ms.unwrap_or(Rule::MAX_DELAY_MS as f64)).round() as u64
             }
-            Self::Fail(fault) => write!(f, "fails ({})", name_of(fault)),
-            Self::Forward => f.write_str("the server"),
         }
     }
 }

@@ -1,85 +1,126 @@
 //! An ordered set of rules, of which the first that matches wins.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use tapline_model::{Headers, Millis, RuleId};
+use parking_lot::{Mutex, MutexGuard};
+use tapline_model::{Headers, Millis, Source};
+use tapline_template::Template;
 
-use crate::{Answer, NearMiss, Outcome, Plan, Rule, answer, cors, near_miss};
+use crate::collection::Items;
+use crate::index::Index;
+use crate::plan::{Filler, finish};
+use crate::{
+    Answer, Asked, Collection, Content, Fault, Forward, Outcome, Plan, Request, Response, Rule, Scenario, Script, World,
+    cors, files,
+};
 
-#[derive(Clone, Copy, Debug)]
-pub struct Request<'a> {
-    pub method: &'a str,
-    pub url: &'a str,
-    pub headers: &'a Headers,
-}
+/// How long a request that is to time out is held, unless its rule has a delay.
+const TIMEOUT_MS: u64 = 30_000;
 
-/// Never changes, but for its hit counts, which it shares with the sets that are made from it.
-#[derive(Clone, Debug, Default)]
+/// Its rules never change. Their hits and its scenarios and collections do, and are shared with the sets made from it.
+#[derive(Debug, Default)]
 pub struct RuleSet {
     rules: Vec<Arc<Live>>,
+    /// No rule applies.
+    pub off: bool,
+    index: OnceLock<Index>,
+    scenarios: Arc<Mutex<BTreeMap<String, String>>>,
+    collections: Arc<Mutex<HashMap<String, Items>>>,
 }
 
+/// A rule in use.
 #[derive(Debug)]
-struct Live {
-    rule: Rule,
-    prepared: Answer,
+pub struct Live {
+    pub rule: Rule,
+    /// When it came into force. It is not blamed for missing an earlier request.
+    pub since: Millis,
     hits: AtomicU64,
+    /// Made on first use: the response of a rule that has only one, and each template by its text.
+    fixed: OnceLock<Box<Result<Response, String>>>,
+    templates: Mutex<BTreeMap<String, Arc<Template>>>,
 }
+
+type States<'a> = Option<MutexGuard<'a, BTreeMap<String, String>>>;
 
 impl RuleSet {
-    /// Takes each rule with its hits so far.
-    pub fn new(rules: Vec<(Rule, u64)>) -> Self {
-        Self { rules: rules.into_iter().map(|(rule, hits)| Live::new(rule, hits)).collect() }
-    }
-
-    /// With `rule` on top, in place of any that has its id.
+    /// Other rules, with the same scenarios and collections.
     #[must_use]
-    pub fn with(&self, rule: Rule) -> Self {
-        let mut set = self.without(&[rule.id]);
-        set.rules.insert(0, Live::new(rule, 0));
-        set
+    pub fn replaced(&self, rules: Vec<Arc<Live>>, off: bool) -> Self {
+        let (scenarios, collections) = (self.scenarios.clone(), self.collections.clone());
+        Self { rules, off, index: OnceLock::new(), scenarios, collections }
     }
 
-    #[must_use]
-    pub fn without(&self, ids: &[RuleId]) -> Self {
-        Self { rules: self.rules.iter().filter(|live| !ids.contains(&live.rule.id)).cloned().collect() }
+    /// In the order they are tried.
+    pub fn rules(&self) -> &[Arc<Live>] {
+        &self.rules
     }
 
-    /// Each rule with its hits, in order.
-    pub fn iter(&self) -> impl Iterator<Item = (&Rule, u64)> {
-        self.rules.iter().map(|live| (&live.rule, live.hits.load(Ordering::Relaxed)))
+    /// The scenarios that are past their start.
+    pub fn states(&self) -> BTreeMap<String, String> {
+        self.scenarios.lock().clone()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.rules.is_empty()
+    pub fn state(&self, scenario: &str) -> String {
+        self.scenarios.lock().get(scenario).map_or(Scenario::START, String::as_str).to_owned()
     }
 
-    /// The patterns that a browser must pause requests for.
-    pub fn globs(&self) -> Vec<String> {
-        let active = self.rules.iter().filter(|live| !live.is_used_up());
-        let mut globs: Vec<_> = active.map(|live| live.rule.when.url.glob()).collect();
+    pub fn set_state(&self, scenario: &str, state: &str) {
+        self.scenarios.lock().insert(scenario.to_owned(), state.to_owned());
+    }
+
+    /// Takes every scenario and collection back to its start.
+    pub fn restart(&self) {
+        self.scenarios.lock().clear();
+        self.collections.lock().clear();
+    }
+
+    /// The patterns that a browser must pause requests for, or with `sockets` ask about WebSockets for.
+    pub fn globs(&self, sockets: bool) -> Vec<String> {
+        let in_tabs = |rule: &Rule| rule.when.source.is_empty() || rule.when.source.contains(&Source::Tab);
+        let wanted = |rule: &Rule| !self.off && rule.enabled && in_tabs(rule) && rule.is_for_sockets() == sockets;
+        let rules = self.rules.iter().filter(|live| wanted(&live.rule) && !live.is_used_up());
+        let mut globs: Vec<_> = rules.map(|live| live.rule.when.glob()).collect();
         globs.sort();
         globs.dedup();
         globs
     }
 
-    /// Finds the rule for a request and counts the hit.
-    pub fn plan(&self, request: &Request) -> Option<Plan> {
-        let mut matching = self.rules.iter().filter(|live| live.rule.when.url.matches(request.url));
-        let Some(asked) = cors::asked_method(request) else {
-            return matching
-                .filter(|live| live.rule.when.takes_method(request.method))
-                .find_map(|live| live.hit(request));
-        };
-        let is_for_options =
-            |live: &&Arc<Live>| live.rule.when.method.is_some() && live.rule.when.takes_method("OPTIONS");
-        matching.clone().filter(is_for_options).find_map(|live| live.hit(request)).or_else(|| {
+    fn candidates<'a>(&'a self, asked: &Asked) -> impl Iterator<Item = &'a Arc<Live>> + use<'a> {
+        let index = self.index.get_or_init(|| {
+            let rules = self.rules.iter().map(|live| &live.rule).enumerate();
+            Index::new(rules.filter(|(_, rule)| rule.enabled && !self.off).map(|(place, rule)| (place, &rule.when)))
+        });
+        let (places, is_socket) = (index.candidates(asked), asked.request.is_socket());
+        (0..places.len()).map(move |at| &self.rules[places[at]]).filter(move |live| live.rule.takes_kind(is_socket))
+    }
+
+    /// Whether the request's body must be at hand before [`Self::plan`] is asked.
+    pub fn wants_body(&self, request: &Request, now: Millis) -> bool {
+        let asked = Asked::new(*request);
+        self.candidates(&asked).any(|live| {
+            let Rule { when, then, .. } = &live.rule;
+            let uses_body = |step: &Outcome| step.is_templated() || matches!(step, Outcome::Collection(_));
+            (when.reads_body() || then.steps().iter().any(uses_body))
+                && when.takes_method(request.method)
+                && when.is_place_of(&asked, now)
+        })
+    }
+
+    /// Finds the rule for a request, counts the hit and moves its scenario on, as one step.
+    pub fn plan(&self, request: &Request, world: &dyn World) -> Option<Plan> {
+        let asked = Asked::new(*request);
+        let Some(method) = cors::asked_method(request) else { return self.first(&asked, world, |_| true) };
+        // A rule for any method is not meant for the browser's question about it.
+        self.first(&asked, world, |rule| rule.exact || !rule.when.method.is_empty()).or_else(|| {
+            let will_get_it = |live: &&Arc<Live>| {
+                live.rule.when.takes_method(method) && !live.is_used_up() && live.rule.when.is_place_of(&asked, world.now())
+            };
             // The rule that will get the real request decides, so that a preflight and its request go the same way.
-            let Live { rule, .. } =
-                &**matching.find(|live| live.rule.when.takes_method(asked) && !live.is_used_up())?;
-            (rule.cors && rule.then != Outcome::Forward).then(|| Plan {
+            let rule = &self.candidates(&asked).find(will_get_it)?.rule;
+            (rule.cors && !matches!(rule.then, Outcome::Forward(Forward { to: None, .. }))).then(|| Plan {
                 rule: rule.id,
                 delay: Duration::ZERO,
                 answer: cors::preflight(request, &rule.then),
@@ -88,43 +129,127 @@ impl RuleSet {
         })
     }
 
-    /// For a request that began at `started` and that no rule answered: the first rule that all but matched it.
-    pub fn near_miss(&self, request: &Request, started: Millis) -> Option<NearMiss> {
-        let older = || self.rules.iter().filter(|live| live.rule.created <= started);
-        let takes =
-            |live: &Live| live.rule.when.takes_method(request.method) && live.rule.when.url.matches(request.url);
-        // A rule that forwards matches and leaves no mark on the request.
-        if cors::asked_method(request).is_some() || older().any(|live| !live.is_used_up() && takes(live)) {
-            return None;
+    fn first(&self, asked: &Asked, world: &dyn World, eligible: impl Fn(&Rule) -> bool) -> Option<Plan> {
+        // Once taken, the lock is held to the end of the search. Otherwise a request could pass a rule for the next
+        // state, find the state moved on by the time it reached the rule for this one, and match neither.
+        let (mut states, now): (States, _) = (None, world.now());
+        for live in self.candidates(asked) {
+            let rule = &live.rule;
+            if !eligible(rule) || live.is_used_up() || !rule.when.matches(asked, rule.exact, now) {
+                continue;
+            }
+            if let Some(scenario) = &rule.scenario {
+                let state = states.get_or_insert_with(|| self.scenarios.lock()).get(&scenario.name);
+                if scenario.state.as_ref().is_some_and(|wanted| wanted != state.map_or(Scenario::START, |state| state)) {
+                    continue;
+                }
+            }
+            if rule.probability.is_some_and(|probability| world.chance() >= probability) || live.lacks_file(asked, world) {
+                continue;
+            }
+            let next = |hits: u64| (!rule.is_used_up(hits)).then(|| hits.saturating_add(1));
+            let Ok(before) = live.hits.fetch_update(Relaxed, Relaxed, next) else { continue };
+            if let (Some(Scenario { name, next: Some(next), .. }), Some(mut states)) = (&rule.scenario, states.take()) {
+                states.insert(name.clone(), next.clone());
+            }
+            let answer = self.answer(live, live.step(before), asked, world);
+            let delay = match rule.delay_ms + rule.jitter.map_or(0, |jitter| jitter.draw(world)) {
+                0 if matches!(answer, Answer::Fail(Fault::Timeout)) => TIMEOUT_MS,
+                delay => delay,
+            };
+            return Some(Plan { rule: rule.id, delay: Duration::from_millis(delay), answer, hits: next(before) });
         }
-        older().find_map(|live| near_miss::explain(&live.rule, live.hits.load(Ordering::Relaxed), request))
+        None
+    }
+
+    fn answer(&self, live: &Arc<Live>, step: usize, asked: &Asked, world: &dyn World) -> Answer {
+        let (rule, filler) = (&live.rule, Filler::new(live, step, asked, world));
+        let response = match filler.outcome {
+            Outcome::Respond(respond) if respond.is_fixed() && rule.then.steps().len() == 1 => {
+                (**live.fixed.get_or_init(|| Box::new(respond.respond(&filler)))).clone()
+            }
+            Outcome::Respond(respond) => respond.respond(&filler),
+            Outcome::Stream(stream) => stream.respond(&filler),
+            Outcome::Collection(collection) => Ok(self.change(collection, &rule.when.captured(asked), asked)),
+            Outcome::File(path) => files::served(path, &rule.when, asked, world).ok_or("the file has gone".into()).map(|file| {
+                let headers = Headers::from_iter([("content-type", files::media_type(&file))]);
+                Response { status: 200, reason: None, headers, content: Content::File(file) }
+            }),
+            Outcome::Forward(forward) => match forward.edits(&filler) {
+                Ok(edits) => return Answer::Forward(Box::new(edits)),
+                Err(problem) => Err(problem),
+            },
+            Outcome::Fail(fault) => return Answer::Fail(*fault),
+            Outcome::Socket(_) => return Answer::Socket(Box::new(Script::new(live.clone(), step, &asked.request))),
+            Outcome::Sequence(_) => Err("a sequence cannot hold another".into()),
+        };
+        finish(rule, asked, response.unwrap_or_else(|problem| Response::text(500, problem)))
+    }
+
+    fn change(&self, collection: &Collection, captured: &[(String, String)], asked: &Asked) -> Response {
+        let mut collections = self.collections.lock();
+        let items = collections.entry(collection.name.clone()).or_insert_with(|| {
+            let seeded = self.rules.iter().flat_map(|live| live.rule.then.steps()).find_map(|step| match step {
+                Outcome::Collection(other) if other.name == collection.name && !other.items.is_empty() => Some(other),
+                _ => None,
+            });
+            Items::new(seeded.unwrap_or(collection).items.clone(), collection.key())
+        });
+        collection.respond(items, asked, captured)
+    }
+
+    /// Lets the collections that this rule serves begin again from their rules' items.
+    pub fn forget_items(&self, rule: &Rule) {
+        for step in rule.then.steps() {
+            if let Outcome::Collection(collection) = step {
+                self.collections.lock().remove(&collection.name);
+            }
+        }
     }
 }
 
 impl Live {
-    fn new(rule: Rule, hits: u64) -> Arc<Self> {
-        Arc::new(Self { prepared: answer::prepare(&rule.then), rule, hits: hits.into() })
+    pub fn new(rule: Rule, since: Millis, hits: u64) -> Arc<Self> {
+        Arc::new(Self { rule, since, hits: hits.into(), fixed: OnceLock::new(), templates: Mutex::default() })
     }
 
-    fn is_used_up(&self) -> bool {
-        self.rule.is_used_up(self.hits.load(Ordering::Relaxed))
+    pub fn hits(&self) -> u64 {
+        self.hits.load(Relaxed)
     }
 
-    /// `None` if another request took the last use.
-    fn hit(&self, request: &Request) -> Option<Plan> {
-        let next = |hits: u64| (!self.rule.is_used_up(hits)).then(|| hits.saturating_add(1));
-        let before = self.hits.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next).ok()?;
-        Some(Plan {
-            rule: self.rule.id,
-            delay: Duration::from_millis(self.rule.delay_ms),
-            answer: answer::fit(&self.prepared, &self.rule, request),
-            hits: next(before),
-        })
+    /// Also takes its sequence and its use count back to the start.
+    pub fn clear_hits(&self) {
+        self.hits.store(0, Relaxed);
+    }
+
+    pub fn is_used_up(&self) -> bool {
+        self.rule.is_used_up(self.hits())
+    }
+
+    fn step(&self, hits: u64) -> usize {
+        (hits as usize).min(self.rule.then.steps().len().saturating_sub(1))
+    }
+
+    pub(crate) fn lacks_file(&self, asked: &Asked, world: &dyn World) -> bool {
+        let next = self.rule.then.steps().get(self.step(self.hits()));
+        matches!(next, Some(Outcome::File(path)) if files::served(path, &self.rule.when, asked, world).is_none())
+    }
+
+    pub(crate) fn template(&self, text: &str) -> Arc<Template> {
+        let mut templates = self.templates.lock();
+        let known = templates.get(text).cloned();
+        known.unwrap_or_else(|| templates.entry(text.to_owned()).or_insert(Arc::new(Template::new(text))).clone())
     }
 }
 
 impl Rule {
-    pub fn is_used_up(&self, hits: u64) -> bool {
-        self.times.is_some_and(|times| hits >= u64::from(times))
+    /// A rule such as `/api/*` leaves WebSockets alone: it takes a script, or a URL that says `ws:`, to mean them.
+    pub fn is_for_sockets(&self) -> bool {
+        self.then.steps().iter().any(|step| matches!(step, Outcome::Socket(_)))
+            || self.when.url.as_ref().is_some_and(|url| url.is_socket())
+    }
+
+    pub(crate) fn takes_kind(&self, is_socket: bool) -> bool {
+        self.is_for_sockets() == is_socket || (is_socket && self.exact)
     }
 }

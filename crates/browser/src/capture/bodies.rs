@@ -13,7 +13,7 @@ use serde_json::json;
 use tapline_model::{Body, Category, Message, Millis, Resource};
 use tapline_rules::Answer;
 
-use super::framing::Framer;
+use tapline_model::framing::Framer;
 use super::requests::Hop;
 use super::{Capture, Feed};
 use crate::Owner;
@@ -88,7 +88,7 @@ impl PostData {
         }
         let parts: Option<Vec<_>> =
             self.post_data_entries.iter().map(|entry| entry.bytes.as_deref().map(decode)).collect();
-        parts.filter(|parts| !parts.is_empty()).map(|parts| Body::keep(parts.concat(), BODY_LIMIT))
+        parts.filter(|parts| !parts.is_empty()).map(|parts| Body::keep(parts.concat()))
     }
 }
 
@@ -98,7 +98,7 @@ impl Feed {
         let feed = self.clone();
         self.capture.chore(async move {
             if let Some(bytes) = content.await.ok().map(Content::into_bytes).filter(|bytes| !bytes.is_empty()) {
-                feed.revise_hop(&id, at, |exchange| exchange.request_body = Body::keep(bytes, BODY_LIMIT));
+                feed.revise_hop(&id, at, |exchange| exchange.request_body = Body::keep(bytes));
             }
         });
     }

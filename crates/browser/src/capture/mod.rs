@@ -5,7 +5,6 @@
 
 mod bodies;
 mod console;
-mod framing;
 mod intercept;
 mod network;
 mod preview;

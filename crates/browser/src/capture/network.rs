@@ -8,7 +8,7 @@ use tapline_model::{Body, Cause, Exchange, Failure, Headers, Millis, Resource, R
 
 use super::Feed;
 use super::bodies::PostData;
-use super::framing::stream_format;
+use tapline_model::framing::stream_format;
 use super::protocol::{Initiator, headers};
 use super::requests::Hop;
 

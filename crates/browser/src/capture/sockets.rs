@@ -8,7 +8,7 @@ use tapline_model::{
     Cause, Close, Entry, Exchange, Failure, Headers, Message, Millis, Resource, Response, Stream, StreamFormat,
 };
 
-use super::framing::message;
+use tapline_model::framing::message;
 use super::protocol::{Initiator, headers};
 use super::requests::{Hop, QUIET};
 use super::{BINDING, Feed};

@@ -10,7 +10,7 @@ fn events() -> Vec<Event> {
         method: method.into(),
         url: url.into(),
         resource,
-        response: status.map(|status| Response { status, body: Body::keep(body, 99), ..Response::default() }),
+        response: status.map(|status| Response { status, body: Body::keep(body), ..Response::default() }),
         ended: status.map(|_| 1),
         rule: (status == Some(500)).then_some(RuleId(1)),
         ..Exchange::default()

@@ -4,12 +4,15 @@ use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
 
-pub(crate) struct Address<'a> {
+pub struct Address<'a> {
     pub scheme: &'a str,
     pub host: &'a str,
     port: Option<&'a str>,
-    path: &'a str,
-    query: &'a str,
+    /// As it was sent, with its escapes.
+    pub raw_path: &'a str,
+    pub query: &'a str,
+    /// The path with its query.
+    pub target: &'a str,
 }
 
 impl<'a> Address<'a> {
@@ -18,7 +21,8 @@ impl<'a> Address<'a> {
         let (scheme, authority) = origin.split_once("://").unwrap_or_default();
         let (host, port) = split_port(authority);
         let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
-        Self { scheme, host, port, path: if path.is_empty() { "/" } else { path }, query }
+        let rooted = |text: &'a str| if text.is_empty() { "/" } else { text };
+        Self { scheme, host, port, raw_path: rooted(path), query, target: rooted(rest) }
     }
 
     /// The port that the request goes to, written or not.
@@ -32,14 +36,19 @@ impl<'a> Address<'a> {
     }
 
     pub fn path(&self) -> Cow<'a, str> {
-        normal_path(self.path)
+        normal_path(self.raw_path)
     }
 
     /// The decoded values of the query parameter `name`.
     pub fn values(&self, name: &str) -> impl Iterator<Item = String> {
-        let pairs = self.query.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-        pairs.filter(move |(key, _)| normal_query(key) == name).map(|(_, value)| normal_query(value).into_owned())
+        form_pairs(self.query).filter(move |(key, _)| key == name).map(|(_, value)| value.into_owned())
     }
+}
+
+/// The decoded names and values of a query, or of a form's body.
+pub fn form_pairs(text: &str) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
+    let pairs = text.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+    pairs.map(|(name, value)| (normal_query(name), normal_query(value)))
 }
 
 /// The host and port of `user@host:port`.

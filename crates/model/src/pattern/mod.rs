@@ -13,6 +13,7 @@
 mod address;
 mod origin;
 mod parse;
+mod reach;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -22,7 +23,7 @@ use std::sync::Arc;
 
 use regex::Regex;
 
-pub(crate) use self::address::Address;
+pub use self::address::{Address, form_pairs};
 pub(crate) use self::origin::Origin;
 use self::template::{Captures, Template};
 use crate::serde_as_string;
@@ -75,10 +76,19 @@ impl UrlPattern {
     pub const MAX_LEN: usize = 8192;
 
     pub fn matches(&self, url: &str) -> bool {
+        self.matches_at(url, &Address::of(url))
+    }
+
+    /// For a URL that has been taken apart already.
+    pub fn matches_at(&self, url: &str, address: &Address) -> bool {
         match &*self.form {
             Form::Regex(regex) => regex_subjects(url).iter().any(|subject| regex.is_match(subject)),
-            Form::Parts(parts) => parts.matches(&Address::of(url)),
+            Form::Parts(parts) => parts.matches(address),
         }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.source
     }
 
     /// What each `{name}`, or each named group of a regex, stood for. `None` if the URL does not match.

@@ -46,6 +46,14 @@ impl Origin {
             && self.host.matches(&lower(address.host))
     }
 
+    /// Whether this matches all that `other` does.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        let part = |own: &Option<Template>, other: &Option<Template>| Some(own.as_ref()?.covers(other.as_ref()?));
+        let scheme = part(&self.scheme, &other.scheme).unwrap_or(self.scheme.is_none());
+        let unwritten = self.port.is_none() && (self.any_port || (other.port.is_none() && !other.any_port));
+        scheme && part(&self.port, &other.port).unwrap_or(unwritten) && self.host.covers(&other.host)
+    }
+
     pub(super) fn capture(&self, address: &Address, found: &mut Captures) {
         self.host.capture(&lower(address.host), found);
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::{Regex, RegexBuilder};
 
@@ -11,6 +11,8 @@ use crate::{Error, Result};
 
 /// The most memory that one compiled regex may take.
 const REGEX_BYTES: usize = 1 << 20;
+/// An expression of up to this many bytes has too few holes to pass that.
+const SURELY_COMPILES: usize = 200;
 
 /// Wildcards and captures. `/**/` may also stand for a single slash, as it does in file globs.
 static HOLE: LazyLock<Regex> = LazyLock::new(|| {
@@ -19,12 +21,14 @@ static HOLE: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) type Captures = Vec<(String, String)>;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Template {
     /// With its literal text normalised.
     text: String,
     /// Absent when the text is all literal, which is the common case and far cheaper.
-    regex: Option<Regex>,
+    expression: Option<String>,
+    /// Compiled on first use, since an index keeps most rules of a large set from ever being tried.
+    compiled: OnceLock<Regex>,
     names: Vec<String>,
     glob: String,
 }
@@ -32,7 +36,7 @@ pub(super) struct Template {
 impl Template {
     /// `normal` spells literal text the way that subjects will be spelled.
     pub fn new(source: &str, normal: fn(&str) -> Cow<'_, str>) -> Result<Self> {
-        let mut template = Self { text: String::new(), regex: None, names: Vec::new(), glob: String::new() };
+        let mut template = Self::default();
         let (mut expression, mut done) = (String::from("(?s)^"), 0);
         for hole in HOLE.captures_iter(source) {
             let whole = hole.get(0).expect("group 0 is the match");
@@ -51,10 +55,37 @@ impl Template {
             done = whole.end();
         }
         expression += &template.push_literal(&normal(&source[done..]));
-        if done > 0 {
-            template.regex = Some(compile(&(expression + "$"))?);
+        template.expression = (done > 0).then(|| expression + "$");
+        if let Some(long) = template.expression.as_ref().filter(|expression| expression.len() > SURELY_COMPILES) {
+            template.compiled = compile(long)?.into();
         }
         Ok(template)
+    }
+
+    fn regex(&self) -> Option<&Regex> {
+        let expression = self.expression.as_ref()?;
+        Some(self.compiled.get_or_init(|| compile(expression).expect("a short expression of our own making")))
+    }
+
+    /// The literal text before the first hole.
+    pub fn start(text: &str) -> &str {
+        HOLE.find(text).map_or(text, |hole| &text[..hole.start() + usize::from(hole.as_str().starts_with('/'))])
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether this matches all that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        // Each hole stands as the widest thing it can match, in a character that no literal holds.
+        let widest = |hole: &regex::Captures| match (hole[0].starts_with('/'), hole[0].contains('*')) {
+            (true, true) => "/\u{1}/\u{1}",
+            (false, true) => "\u{1}/\u{1}",
+            (true, false) => "/\u{1}",
+            (false, false) => "\u{1}",
+        };
+        self.text == other.text || self.matches(&HOLE.replace_all(&other.text, widest))
     }
 
     /// Returns the literal as a regex.
@@ -72,11 +103,11 @@ impl Template {
     }
 
     pub fn matches(&self, subject: &str) -> bool {
-        self.regex.as_ref().map_or_else(|| self.text == subject, |regex| regex.is_match(subject))
+        self.regex().map_or_else(|| self.text == subject, |regex| regex.is_match(subject))
     }
 
     pub fn capture(&self, subject: &str, found: &mut Captures) {
-        let Some(groups) = self.regex.as_ref().and_then(|regex| regex.captures(subject)) else { return };
+        let Some(groups) = self.regex().and_then(|regex| regex.captures(subject)) else { return };
         let values = groups.iter().skip(1).flatten().map(|group| group.as_str().to_owned());
         found.extend(self.names.iter().cloned().zip(values));
     }

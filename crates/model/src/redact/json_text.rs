@@ -33,9 +33,11 @@ impl Scope {
     }
 }
 
-/// Keys that take their meaning from around them, as in `{"password": {"new": …}}`.
+/// Keys that take their meaning from around them, as in `{"password": {"new": …}}` and in a rule's conditions.
 pub(super) fn holds_value(key: &str) -> bool {
     matches!(key, "value" | "new" | "old" | "current")
+        || matches!(key, "equalTo" | "binaryEqualTo" | "contains" | "doesNotContain" | "matches" | "doesNotMatch")
+        || matches!(key, "and" | "or" | "not" | "includes" | "hasExactly")
 }
 
 /// `json` must be valid.

@@ -12,6 +12,7 @@ mod names;
 mod output;
 mod pairs;
 mod pass;
+mod restore;
 mod shapes;
 #[cfg(test)]
 mod tests;
@@ -28,6 +29,7 @@ pub use self::names::is_secret_name;
 use self::names::{Class, classify};
 pub use self::output::mask_emails;
 use self::pass::{Pass, Span, is_mask};
+pub use self::restore::{Secrets, has_mask};
 use crate::{Body, Entry, Exchange, Headers};
 
 /// How much of each body or message is searched for secrets to remember.

@@ -41,12 +41,14 @@ impl Redactor {
         // An element's name is a label, and the page has already said whether its value is sensitive.
         let name = object.get("name").or(object.get("key")).filter(|_| !object.contains_key("role"));
         let of_value = name.and_then(Value::as_str).and_then(classify).or(class);
+        // Cookies as a map from name to value, where a list of them would have a `value` in each.
+        let of_any = (class == Some(Class::Cookie) && !object.contains_key("value")).then_some(Class::Secret);
         for (key, value) in object.iter_mut() {
             match (key.as_str(), &mut *value) {
                 ("url", Value::String(text)) if text.starts_with("re:") => self.keep_form::<UrlPattern>(text, "re:"),
                 ("target", Value::String(text)) => self.keep_form::<Target>(text, "css="),
                 (_, Value::String(text)) if is_plain_id(key, text) => {}
-                _ => self.json_under(if holds_value(key) { of_value } else { classify(key) }, value),
+                _ => self.json_under(if holds_value(key) { of_value } else { classify(key).or(of_any) }, value),
             }
         }
         if object.keys().any(|key| matches!(self.text(key), Cow::Owned(_))) {

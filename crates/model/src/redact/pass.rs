@@ -14,7 +14,7 @@ use super::{json_text, markup, pairs, shapes, values};
 const DEPTH: u8 = 4;
 
 /// Also a mask that was cut short.
-static MASK: LazyLock<Regex> = LazyLock::new(|| regex(r"\[masked(?::[0-9a-f]{0,6}\]?|…)"));
+pub(super) static MASK: LazyLock<Regex> = LazyLock::new(|| regex(r"\[masked(?::[0-9a-f]{0,6}\]?|…)"));
 
 pub(super) fn regex(expression: &str) -> Regex {
     Regex::new(expression).expect("a valid regex")

@@ -102,10 +102,10 @@ fn exchange(secret: &str) -> Exchange {
             ("Authorization", format!("Bearer {secret}")),
             ("Cookie", "theme=default; tz=Europe/Berlin; sid=s-123456".to_owned()),
         ]),
-        request_body: Body::keep(format!("note={secret}"), 999),
+        request_body: Body::keep(format!("note={secret}")),
         response: Some(Response {
             headers: Headers::from_iter([("x-echo", secret)]),
-            body: Body::keep(json!({ secret: [secret], "password": "Mot de passe" }).to_string(), 999),
+            body: Body::keep(json!({ secret: [secret], "password": "Mot de passe" }).to_string()),
             ..Response::default()
         }),
         ..Exchange::default()

@@ -11,7 +11,7 @@ async fn open(folder: &TempDir, namespace: &str, retention: Retention) -> Timeli
 }
 
 fn request(id: u64, body: &str, ended: Option<Millis>) -> Entry {
-    let response = Response { status: 200, body: Body::keep(body.to_owned(), 1 << 20), ..Response::default() };
+    let response = Response { status: 200, body: Body::keep(body.to_owned()), ..Response::default() };
     Entry::Request(Box::new(Exchange { id: RequestId(id), response: Some(response), ended, ..Exchange::default() }))
 }
 

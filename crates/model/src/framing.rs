@@ -1,11 +1,14 @@
 //! Cutting a body into messages as its chunks arrive: server-sent events, or one JSON value to a line.
 
-use tapline_model::{Message, StreamFormat};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use crate::{Message, StreamFormat};
 
 /// The most that is kept of one message.
-const MESSAGE_LIMIT: usize = 256 << 10;
+pub const MESSAGE_LIMIT: usize = 256 << 10;
 
-pub(super) fn stream_format(mime: &str) -> Option<StreamFormat> {
+pub fn stream_format(mime: &str) -> Option<StreamFormat> {
     match mime.to_ascii_lowercase().as_str() {
         "text/event-stream" => Some(StreamFormat::Sse),
         "application/x-ndjson"
@@ -19,13 +22,20 @@ pub(super) fn stream_format(mime: &str) -> Option<StreamFormat> {
 }
 
 /// A message of `size` bytes that begins with `data`.
-pub(super) fn message(mut data: String, size: usize) -> Message {
+pub fn message(mut data: String, size: usize) -> Message {
     let truncated = size > MESSAGE_LIMIT;
     data.truncate(data.floor_char_boundary(MESSAGE_LIMIT));
     Message { data, size: size as u64, truncated, ..Message::default() }
 }
 
-pub(super) struct Framer {
+/// A WebSocket message of `size` bytes that begins with `bytes`.
+pub fn socket_message(bytes: &[u8], size: usize, binary: bool) -> Message {
+    let bytes = &bytes[..bytes.len().min(MESSAGE_LIMIT)];
+    let data = if binary { BASE64_STANDARD.encode(bytes) } else { String::from_utf8_lossy(bytes).into() };
+    Message { data, binary, size: size as u64, truncated: size > bytes.len(), ..Message::default() }
+}
+
+pub struct Framer {
     format: StreamFormat,
     line: Vec<u8>,
     /// Bytes of the current line that were not kept.
@@ -37,11 +47,11 @@ pub(super) struct Framer {
 }
 
 impl Framer {
-    pub(super) fn new(format: StreamFormat) -> Self {
+    pub fn new(format: StreamFormat) -> Self {
         Self { format, line: Vec::new(), overflow: 0, after_carriage_return: false, event: None, data: None }
     }
 
-    pub(super) fn push(&mut self, chunk: &[u8]) -> Vec<Message> {
+    pub fn push(&mut self, chunk: &[u8]) -> Vec<Message> {
         let mut messages = Vec::new();
         for &byte in chunk {
             match byte {
@@ -57,7 +67,7 @@ impl Framer {
     }
 
     /// NDJSON's last line needs no line feed. An unfinished event is discarded, as the HTML standard says.
-    pub(super) fn finish(mut self) -> Option<Message> {
+    pub fn finish(mut self) -> Option<Message> {
         (self.format == StreamFormat::Ndjson).then(|| self.end_line())?
     }
 

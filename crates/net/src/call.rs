@@ -1,0 +1,153 @@
+//! A request that a listener has received, with its body still to come or read.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http_body_util::{BodyExt, BodyStream};
+use hyper::body::{Body as _, Frame, Incoming};
+use hyper::http::request::Parts;
+use hyper::http::uri::Authority;
+use hyper::{HeaderMap, Version};
+use tapline_model::{Decoder, Headers, Millis, Source};
+use tapline_rules::Request;
+use tokio_util::sync::CancellationToken;
+
+use crate::body::{self, Body, Cause};
+
+/// The other end of a connection.
+#[derive(Clone)]
+pub struct Peer {
+    pub address: SocketAddr,
+    pub ip: String,
+    /// Where it connected to.
+    pub local: SocketAddr,
+    pub secure: bool,
+    pub(crate) stopped: CancellationToken,
+}
+
+pub struct Call {
+    pub method: String,
+    /// Absolute. A WebSocket's has the scheme `ws` or `wss`.
+    pub url: String,
+    /// In the client's own order and letter case.
+    pub headers: Headers,
+    pub peer: Arc<Peer>,
+    pub started: Millis,
+    pub(crate) parts: Parts,
+    /// What has been read of the body, and what follows it.
+    read: Bytes,
+    trailers: Option<HeaderMap>,
+    rest: Option<Incoming>,
+    decoded: Option<Bytes>,
+}
+
+impl Peer {
+    pub(crate) fn new(address: SocketAddr, local: SocketAddr, stopped: CancellationToken) -> Self {
+        Self { address, ip: address.ip().to_canonical().to_string(), local, secure: false, stopped }
+    }
+}
+
+impl Call {
+    /// `seen` may begin with the request's head. What follows the head there is given back, for a takeover.
+    pub(crate) fn new(request: hyper::Request<Incoming>, peer: Arc<Peer>, seen: &[u8]) -> (Self, Vec<u8>) {
+        let (parts, body) = request.into_parts();
+        let (headers, early) = as_written(&parts, seen).unwrap_or_else(|| (listed(&parts.headers), &[]));
+        let rest = (!body.is_end_stream()).then_some(body);
+        let early = if rest.is_none() { early.to_vec() } else { Vec::new() };
+
+        let is_socket = headers.get("upgrade").is_some_and(|protocol| protocol.eq_ignore_ascii_case("websocket"));
+        let secure = peer.secure || matches!(parts.uri.scheme_str(), Some("https" | "wss"));
+        let scheme = [["http", "https"], ["ws", "wss"]][usize::from(is_socket)][usize::from(secure)];
+        let host = parts.uri.authority().cloned().or_else(|| headers.get("host")?.parse::<Authority>().ok());
+        let target = parts.uri.path_and_query().map_or("", |target| target.as_str());
+        let slash = if target.starts_with('/') { "" } else { "/" };
+        let url = match host {
+            Some(host) => format!("{scheme}://{host}{slash}{target}"),
+            None => format!("{scheme}://{}{slash}{target}", peer.local),
+        };
+        let (method, started, decoded) = (parts.method.to_string(), crate::now(), rest.is_none().then(Bytes::new));
+        (Self { method, url, headers, peer, started, parts, read: Bytes::new(), trailers: None, rest, decoded }, early)
+    }
+
+    /// The path with its query.
+    pub fn target(&self) -> &str {
+        tapline_model::split_origin(&self.url).1
+    }
+
+    /// The client wrote the whole URL, as it does to a proxy.
+    pub fn is_for_proxy(&self) -> bool {
+        self.parts.version < Version::HTTP_2 && self.parts.uri.authority().is_some()
+    }
+
+    /// As `HTTP/1.1`.
+    pub fn protocol(&self) -> String {
+        format!("{:?}", self.parts.version)
+    }
+
+    /// Reads the body, unless it is longer than `limit` as sent or decoded. Either way all of it can still be forwarded.
+    pub async fn read_body(&mut self, limit: usize) -> Result<Option<&Bytes>, hyper::Error> {
+        let mut read = Vec::new();
+        while let Some(rest) = self.rest.as_mut().filter(|rest| read.len() as u64 + rest.size_hint().lower() <= limit as u64) {
+            match rest.frame().await.transpose()?.map(Frame::into_data) {
+                Some(Ok(data)) => read.extend(data),
+                Some(Err(frame)) => self.trailers = frame.into_trailers().ok(),
+                None => self.rest = None,
+            }
+        }
+        if self.decoded.is_none() && self.read.is_empty() {
+            self.read = read.into();
+            self.decoded = self.rest.is_none().then(|| decode(&self.headers, &self.read, limit)).flatten();
+        }
+        Ok(self.decoded.as_ref())
+    }
+
+    /// Decoded, if it has been read.
+    pub fn body(&self) -> Option<&Bytes> {
+        self.decoded.as_ref()
+    }
+
+    pub fn request(&self, source: Source) -> Request<'_> {
+        let request = Request::new(&self.method, &self.url, &self.headers);
+        Request { body: self.decoded.as_deref(), source, client_ip: &self.peer.ip, ..request }
+    }
+
+    /// As it was sent, with its trailers.
+    pub(crate) fn take_body(&mut self) -> Body {
+        let read = std::mem::take(&mut self.read);
+        match (self.rest.take(), self.trailers.take()) {
+            (None, None) => body::whole(read),
+            (Some(rest), _) if read.is_empty() => rest.map_err(Cause::from).boxed_unsync(),
+            (rest, trailers) => {
+                let start = stream::iter([Frame::data(read)].into_iter().chain(trailers.map(Frame::trailers)).map(Ok));
+                let rest = stream::iter(rest).flat_map(BodyStream::new).map(|frame| frame.map_err(Cause::from));
+                body::of_frames(start.chain(rest))
+            }
+        }
+    }
+}
+
+/// `None` only past the limit. A body that does not decode is taken as it is.
+pub(crate) fn decode(headers: &Headers, body: &Bytes, limit: usize) -> Option<Bytes> {
+    let decoder = headers.get("content-encoding").and_then(|encoding| Decoder::new(encoding, limit));
+    match decoder.map(|mut decoder| decoder.push(body)) {
+        Some((decoded, Ok(()))) => Some(decoded.into()),
+        Some((_, Err(error))) if error.kind() == std::io::ErrorKind::FileTooLarge => None,
+        _ => Some(body.clone()),
+    }
+}
+
+pub(crate) fn listed(map: &HeaderMap) -> Headers {
+    map.iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes()))).collect()
+}
+
+/// `None` unless `seen` starts with this very request.
+fn as_written<'a>(parts: &Parts, seen: &'a [u8]) -> Option<(Headers, &'a [u8])> {
+    let mut slots = vec![httparse::EMPTY_HEADER; parts.headers.len()];
+    let mut head = httparse::Request::new(&mut slots);
+    let httparse::Status::Complete(length) = head.parse(seen).ok()? else { return None };
+    let is_known = |header: &httparse::Header| parts.headers.get_all(header.name).iter().any(|value| value == header.value);
+    let headers = || head.headers.iter().map(|header| (header.name, String::from_utf8_lossy(header.value))).collect();
+    (head.headers.len() == parts.headers.len() && head.headers.iter().all(is_known)).then(|| (headers(), &seen[length..]))
+}

@@ -1,0 +1,156 @@
+//! Reaching a server one step at a time, so that a failure names its phase: DNS, TCP, another proxy's tunnel, TLS.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use futures_util::future::{BoxFuture, select_ok};
+use hyper::Uri;
+use hyper::rt::{Read, ReadBufCursor, Write};
+use hyper_util::client::legacy::connect::{Connected, Connection};
+use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
+use rustls::pki_types::ServerName;
+use tapline_model::{Phase, Timing};
+use tokio::net::{TcpStream, lookup_host};
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsConnector;
+
+use crate::tls::Trust;
+use crate::wire::Wire;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+/// The head start of each of a host's addresses over the next (RFC 8305).
+const HEAD_START: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Debug)]
+pub struct Broke {
+    pub phase: Phase,
+    pub text: String,
+}
+
+/// How a connection was made. Each response over it carries one.
+#[derive(Clone)]
+pub(crate) struct Route {
+    pub address: SocketAddr,
+    timing: Arc<Mutex<Option<Timing>>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Connector {
+    pub trust: Arc<Trust>,
+    pub offers_h2: bool,
+}
+
+pub(crate) struct Link {
+    io: TokioIo<Wire>,
+    route: Route,
+    is_h2: bool,
+}
+
+impl Route {
+    /// Only the first request over a connection waited for it.
+    pub(crate) fn take_timing(&self) -> Option<Timing> {
+        self.timing.lock().take()
+    }
+}
+
+/// Runs one phase, and gives its milliseconds too.
+async fn phase<T>(phase: Phase, what: impl Display, work: impl Future<Output = io::Result<T>>) -> Result<(T, Option<f64>), Broke> {
+    let began = Instant::now();
+    match timeout(PATIENCE, work).await.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into())) {
+        Ok(done) => Ok((done, Some((began.elapsed().as_secs_f64() * 1e4).round() / 10.0))),
+        Err(error) => Err(Broke { phase, text: format!("{what}: {error}") }),
+    }
+}
+
+pub(crate) async fn dial(host: &str, port: u16) -> Result<(Wire, Route), Broke> {
+    let (found, dns) = phase(Phase::Dns, host, lookup_host((host, port))).await?;
+    let attempts = found.zip(0..).map(|(address, turn)| {
+        Box::pin(async move {
+            if turn > 0 {
+                sleep(HEAD_START * turn).await;
+            }
+            Ok((TcpStream::connect(address).await?, address))
+        })
+    });
+    let attempts: Vec<_> = attempts.collect();
+    let first = async {
+        if attempts.is_empty() { Err(io::ErrorKind::NotFound.into()) } else { Ok(select_ok(attempts).await?.0) }
+    };
+    let ((stream, address), connect) = phase(Phase::Connect, format!("{host}:{port}"), first).await?;
+    let _ = stream.set_nodelay(true);
+    let timing = Arc::new(Mutex::new(Some(Timing { dns, connect, ..Timing::default() })));
+    Ok((Wire::new(stream), Route { address, timing }))
+}
+
+impl Connector {
+    async fn connect(self, uri: Uri) -> Result<Link, Broke> {
+        let (host, secure) = (uri.host().unwrap_or_default().trim_matches(['[', ']']), uri.scheme_str() == Some("https"));
+        let (wire, route) = dial(host, uri.port_u16().unwrap_or(if secure { 443 } else { 80 })).await?;
+        if !secure {
+            return Ok(Link { io: TokioIo::new(wire), route, is_h2: false });
+        }
+        let handshake = async {
+            let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
+            TlsConnector::from(self.trust.config(host, self.offers_h2)).connect(name, wire).await
+        };
+        let (secured, tls) = phase(Phase::UpstreamTls, host, handshake).await?;
+        route.timing.lock().iter_mut().for_each(|timing| timing.tls = tls);
+        let is_h2 = secured.get_ref().1.alpn_protocol() == Some(b"h2");
+        Ok(Link { io: TokioIo::new(Wire::new(secured)), route, is_h2 })
+    }
+}
+
+impl tower_service::Service<Uri> for Connector {
+    type Response = Link;
+    type Error = Broke;
+    type Future = BoxFuture<'static, Result<Link, Broke>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Broke>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, uri: Uri) -> Self::Future {
+        Box::pin(self.clone().connect(uri))
+    }
+}
+
+impl Connection for Link {
+    fn connected(&self) -> Connected {
+        let connected = Connected::new().extra(self.route.clone());
+        if self.is_h2 { connected.negotiated_h2() } else { connected }
+    }
+}
+
+impl Read for Link {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: ReadBufCursor<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_read(cx, buffer)
+    }
+}
+
+impl Write for Link {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.io).poll_write(cx, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_shutdown(cx)
+    }
+}
+
+impl Display for Broke {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl std::error::Error for Broke {}

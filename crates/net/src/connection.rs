@@ -1,0 +1,111 @@
+//! Serving one connection: TLS if asked, then HTTP/1 or HTTP/2 by its first bytes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use hyper::server::conn::{http1, http2};
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use rustls::ServerConfig;
+use tapline_model::Phase;
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+
+use crate::body::Body;
+use crate::wire::Wire;
+use crate::{Call, Peer};
+
+/// How long a client has for a handshake or a request's head, and so how long an idle connection is kept.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+const MOST_HEADERS: usize = 256;
+const MOST_HEAD_BYTES: usize = 256 << 10;
+
+pub trait Handler: Send + Sync + 'static {
+    /// Forwarded headers keep their letter case, at some cost in speed.
+    const KEEPS_CASE: bool = false;
+
+    /// The future is dropped if the client leaves.
+    fn handle(self: Arc<Self>, call: Call) -> impl Future<Output = Reply> + Send;
+
+    /// A connection ended with no request that could be read.
+    fn refused(&self, _peer: &Peer, _phase: Phase, _why: String) {}
+}
+
+pub enum Reply {
+    Response(hyper::Response<Body>),
+    /// Goes on with the bare connection. HTTP/2 has none to give, and resets the stream instead.
+    Takeover(Takeover),
+}
+
+type Takeover = Box<dyn FnOnce(Wire) -> BoxFuture<'static, ()> + Send>;
+
+impl Reply {
+    pub(crate) fn takeover<F: Future<Output = ()> + Send + 'static>(with: impl FnOnce(Wire) -> F + Send + 'static) -> Self {
+        Self::Takeover(Box::new(|wire| Box::pin(with(wire))))
+    }
+}
+
+pub(crate) async fn serve<H: Handler>(handler: Arc<H>, mut wire: Wire, mut peer: Peer, tls: Option<Arc<ServerConfig>>) {
+    if let Some(config) = tls {
+        match timeout(PATIENCE, TlsAcceptor::from(config).accept(wire)).await.unwrap_or_else(|late| Err(late.into())) {
+            Ok(secured) => (wire, peer.secure) = (Wire::new(secured), true),
+            Err(error) => return handler.refused(&peer, Phase::ClientTls, error.to_string()),
+        }
+    }
+    let peer = Arc::new(peer);
+    match timeout(PATIENCE, wire.peek()).await {
+        Ok(Ok(first)) if first.starts_with(b"PRI * HTTP/2") => serve_http2(handler, wire, peer).await,
+        Ok(Ok([_, ..])) => serve_http1(handler, wire, peer).await,
+        _ if peer.secure => handler.refused(&peer, Phase::ClientTls, "it left right after the handshake".into()),
+        _ => {}
+    }
+}
+
+async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer>) {
+    let (seen, (hand_over, mut handed)) = (wire.watch(), mpsc::channel(1));
+    let service = service_fn(|request| {
+        let (call, early) = Call::new(request, peer.clone(), &seen.take());
+        let (handler, hand_over) = (handler.clone(), hand_over.clone());
+        async move {
+            match handler.handle(call).await {
+                Reply::Response(response) => return Ok::<_, std::convert::Infallible>(response),
+                Reply::Takeover(takeover) => drop(hand_over.try_send((takeover, early))),
+            }
+            std::future::pending().await
+        }
+    });
+    let mut builder = http1::Builder::new();
+    builder.auto_date_header(false).title_case_headers(true).preserve_header_case(H::KEEPS_CASE);
+    builder.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_headers(MOST_HEADERS).max_buf_size(MOST_HEAD_BYTES);
+    let ended = tokio::select! {
+        biased;
+        ended = builder.serve_connection(TokioIo::new(&mut wire), service) => Err(ended),
+        Some(handed) = handed.recv() => Ok(handed),
+    };
+    match ended {
+        Ok((takeover, early)) => takeover(wire.resume(&early)).await,
+        Err(Err(error)) if error.is_parse() || (error.is_timeout() && !seen.take().is_empty()) => {
+            handler.refused(&peer, Phase::Request, error.to_string());
+        }
+        Err(_) => {}
+    }
+}
+
+async fn serve_http2<H: Handler>(handler: Arc<H>, wire: Wire, peer: Arc<Peer>) {
+    let service = service_fn(|request| {
+        let (reply, stopped) = (handler.clone().handle(Call::new(request, peer.clone(), &[]).0), peer.stopped.clone());
+        async move {
+            match stopped.run_until_cancelled(reply).await {
+                Some(Reply::Response(response)) => Ok(response),
+                _ => Err("the request was broken off"),
+            }
+        }
+    });
+    let mut builder = http2::Builder::new(TokioExecutor::new());
+    builder.auto_date_header(false).max_header_list_size(MOST_HEAD_BYTES as u32).max_concurrent_streams(1000);
+    if let Err(error) = builder.serve_connection(TokioIo::new(wire), service).await {
+        tracing::debug!("an HTTP/2 connection ended: {error}");
+    }
+}

@@ -1,0 +1,137 @@
+//! Passing a request to its server and the response back, unaltered but for a rule's edits.
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Limited};
+use hyper::header::{ACCEPT_ENCODING, CONNECTION, HOST, HeaderName, UPGRADE};
+use hyper::{HeaderMap, StatusCode, Uri, Version};
+use hyper_util::rt::TokioIo;
+use tapline_model::{Headers, Phase};
+use tapline_rules::{Edits, Response};
+use tokio::io::AsyncWriteExt;
+
+use crate::answer::header_map;
+use crate::body::{self, Body, Cause};
+use crate::call::{decode, listed};
+use crate::connect::{Broke, Route};
+use crate::upstream::root_cause;
+use crate::{Call, Record, Reply, Upstream, frames, respond};
+
+/// They speak of one connection, and not of the message.
+const HOP_BY_HOP: [&str; 6] =
+    ["connection", "keep-alive", "proxy-connection", "proxy-authorization", "upgrade", "http2-settings"];
+
+pub(crate) async fn forward(mut call: Call, edits: Edits, upstream: &Upstream, record: Record) -> Reply {
+    let sent = async {
+        let request = request(&mut call, &edits, &record)?;
+        let mut response = upstream.send(request).await?;
+        if let Some(route) = response.extensions_mut().remove::<Route>() {
+            record.edit(|exchange| {
+                exchange.timing = route.take_timing();
+                exchange.response.get_or_insert_default().remote_address = Some(route.address.to_string());
+            });
+        }
+        match response.status() {
+            StatusCode::SWITCHING_PROTOCOLS => switch(&call, response, record.clone()).await,
+            _ => pass(&call, response, &edits, record.clone()).await,
+        }
+    };
+    match sent.await {
+        Ok(reply) => reply,
+        Err(Broke { phase, text }) => {
+            let response = Response::text(502, format!("tapline could not forward the request: {text}\n"));
+            record.edit(|exchange| exchange.response.take_if(|response| response.status == 0).map_or((), drop));
+            record.fail(phase, text);
+            respond(&call, response, Record::default()).await
+        }
+    }
+}
+
+fn request(call: &mut Call, edits: &Edits, record: &Record) -> Result<hyper::Request<Body>, Broke> {
+    let url = edits.url.as_ref().unwrap_or(&call.url);
+    let url = url.strip_prefix("ws").map_or_else(|| url.clone(), |rest| format!("http{rest}"));
+    let uri = Uri::try_from(url).map_err(|error| Broke { phase: Phase::Request, text: error.to_string() })?;
+    let given = edits.request_headers.as_ref().map(header_map);
+    let given = given.as_ref().unwrap_or(&call.parts.headers);
+    let is_h2 = call.parts.version == Version::HTTP_2;
+    let keeps_host = edits.url.is_none() || given.get(HOST) != call.parts.headers.get(HOST);
+    // An offer of cleartext HTTP/2 is between the client and us.
+    let upgrade = given.get(UPGRADE).filter(|protocol| *protocol != "h2c");
+    let mut headers = end_to_end(given, |name| {
+        (name == HOST && !keeps_host) || (name == ACCEPT_ENCODING && edits.merge.is_some()) || (is_h2 && name == "cookie")
+    });
+    if let Some(protocol) = upgrade {
+        headers.extend([(CONNECTION, UPGRADE.into()), (UPGRADE, protocol.clone())]);
+    }
+    // HTTP/2 may send each cookie as a header of its own, which an HTTP/1 server would not understand.
+    let cookies: Vec<&[u8]> = given.get_all("cookie").iter().filter(|_| is_h2).map(|value| value.as_bytes()).collect();
+    if let Some(joined) = (!cookies.is_empty()).then(|| cookies.join(&b"; "[..]).try_into().ok()).flatten() {
+        headers.insert("cookie", joined);
+    }
+
+    let mut request = hyper::Request::new(record.request(call));
+    // A server that is put in another's place may not speak cleartext HTTP/2, though a gRPC one must.
+    let stays_h2 = is_h2 && (edits.url.is_none() || call.headers.mime().starts_with("application/grpc"));
+    *request.version_mut() = if stays_h2 { Version::HTTP_2 } else { Version::HTTP_11 };
+    (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (call.parts.method.clone(), uri, headers);
+    // They hold the headers' letter case.
+    *request.extensions_mut() = std::mem::take(&mut call.parts.extensions);
+    Ok(request)
+}
+
+async fn pass(
+    call: &Call,
+    response: hyper::Response<hyper::body::Incoming>,
+    edits: &Edits,
+    record: Record,
+) -> Result<Reply, Broke> {
+    let (mut parts, body) = response.into_parts();
+    let mut body = body.map_err(Cause::from).boxed_unsync();
+    (parts.headers, parts.version) = (end_to_end(&parts.headers, |_| false), Version::HTTP_11);
+    let mut headers = listed(&parts.headers);
+    if edits.merge.is_some() && headers.mime().ends_with("json") {
+        let read = Limited::new(body, Edits::MERGE_LIMIT).collect().await;
+        let sent = read.map_err(|error| Broke { phase: Phase::Response, text: root_cause(&*error) })?.to_bytes();
+        let merged = decode(&headers, &sent, Edits::MERGE_LIMIT).and_then(|decoded| edits.merged(&decoded));
+        Headers::FRAMING.iter().filter(|_| merged.is_some()).for_each(|name| headers.remove(name));
+        body = body::whole(merged.unwrap_or(sent));
+    }
+    if edits.changes_response() {
+        let mut status = parts.status.as_u16();
+        edits.edit_head(&mut status, &mut headers);
+        (parts.status, parts.headers) = (StatusCode::from_u16(status).unwrap_or(parts.status), header_map(&headers));
+        parts.extensions.remove::<hyper::ext::ReasonPhrase>();
+    }
+    Ok(Reply::Response(record.response(call, hyper::Response::from_parts(parts, body), headers)))
+}
+
+/// From here on the two ends speak another protocol.
+async fn switch(call: &Call, mut response: hyper::Response<hyper::body::Incoming>, record: Record) -> Result<Reply, Broke> {
+    let headers = listed(response.headers());
+    let server = hyper::upgrade::on(&mut response).await;
+    let server = TokioIo::new(server.map_err(|error| Broke { phase: Phase::Response, text: root_cause(&error) })?);
+    let (head, is_socket) = (switching(call, headers, &record), call.url.starts_with("ws"));
+    Ok(Reply::takeover(move |mut client| async move {
+        if client.write_all(&head).await.is_ok() {
+            frames::pump(client, server, is_socket, &record).await;
+        }
+        record.end();
+    }))
+}
+
+/// Records a 101, and gives its bytes.
+pub(crate) fn switching(call: &Call, headers: Headers, record: &Record) -> Bytes {
+    let lines: String = headers.iter().map(|header| format!("{}: {}\r\n", header.name, header.value)).collect();
+    let mut response = hyper::Response::new(body::whole(""));
+    *response.status_mut() = StatusCode::SWITCHING_PROTOCOLS;
+    drop(record.clone().response(call, response, headers));
+    format!("HTTP/1.1 101 Switching Protocols\r\n{lines}\r\n").into()
+}
+
+/// Built anew, since removing from a `HeaderMap` changes the order of the rest.
+fn end_to_end(headers: &HeaderMap, also_drop: impl Fn(&HeaderName) -> bool) -> HeaderMap {
+    let mut kept = HeaderMap::with_capacity(headers.len());
+    for (name, value) in headers.iter().filter(|(name, _)| !HOP_BY_HOP.contains(&name.as_str()) && !also_drop(name)) {
+        kept.append(name, value.clone());
+    }
+    kept
+}

@@ -1,0 +1,89 @@
+//! The HTTP client, with its pools of connections.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Limited};
+use hyper::Version;
+use hyper::body::Incoming;
+use hyper_util::client::legacy::Client;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use tapline_model::{Code, Context, Error, Headers, Phase, Result};
+
+use crate::answer::header_map;
+use crate::body::{self, Body};
+use crate::call::{decode, listed};
+use crate::connect::{Broke, Connector};
+use crate::tls::Trust;
+
+/// Below the 5 s after which Node closes an idle connection, so that no request is sent into one that is closing.
+const IDLE: Duration = Duration::from_secs(4);
+const FETCH_LIMIT: usize = 256 << 20;
+
+pub struct Upstream {
+    http1: Client<Connector, Body>,
+    /// Over TLS, what the server chooses.
+    negotiated: Client<Connector, Body>,
+    cleartext_http2: Client<Connector, Body>,
+}
+
+/// A whole response, decoded.
+#[derive(Debug)]
+pub struct Fetched {
+    pub status: u16,
+    pub headers: Headers,
+    pub body: Bytes,
+}
+
+impl Upstream {
+    pub fn new(trust: Trust) -> Self {
+        let trust = Arc::new(trust);
+        let client = |offers_h2, only_h2| {
+            let mut builder = Client::builder(TokioExecutor::new());
+            builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE).http2_only(only_h2);
+            builder.http1_preserve_header_case(true).http1_title_case_headers(true).http1_max_headers(256);
+            builder.http2_max_header_list_size(256 << 10).build(Connector { trust: trust.clone(), offers_h2 })
+        };
+        Self { http1: client(false, false), negotiated: client(true, false), cleartext_http2: client(false, true) }
+    }
+
+    /// HTTP/2 is used only for a request that came by it, so that the server sees what the client would have sent.
+    pub(crate) async fn send(&self, mut request: hyper::Request<Body>) -> Result<hyper::Response<Incoming>, Broke> {
+        let client = match (std::mem::take(request.version_mut()), request.uri().scheme_str()) {
+            (Version::HTTP_2, Some("https")) => &self.negotiated,
+            (Version::HTTP_2, _) => &self.cleartext_http2,
+            _ => &self.http1,
+        };
+        client.request(request).await.map_err(|error| {
+            let known = causes(&error).find_map(|cause| cause.downcast_ref::<Broke>().cloned());
+            known.unwrap_or_else(|| Broke { phase: Phase::Response, text: root_cause(&error) })
+        })
+    }
+
+    /// A request of tapline's own. Redirects are not followed.
+    pub async fn fetch(&self, method: &str, url: &str, headers: &Headers, body: Bytes, within: Duration) -> Result<Fetched> {
+        let request = hyper::Request::builder().method(method).uri(url).body(body::whole(body));
+        let mut request = request.or_code(Code::InvalidArgument, format_args!("cannot ask for {url}"))?;
+        *request.headers_mut() = header_map(headers);
+        let fetch = async {
+            let (parts, body) = self.send(request).await.or_code(Code::Unreachable, "no answer")?.into_parts();
+            let read = Limited::new(body, FETCH_LIMIT).collect().await.or_code(Code::Unreachable, "the answer broke off")?;
+            let headers = listed(&parts.headers);
+            let body = decode(&headers, &read.to_bytes(), FETCH_LIMIT);
+            let body = body.ok_or_else(|| Error::new(Code::TooLarge, "the answer is larger than 256 MiB"))?;
+            Ok(Fetched { status: parts.status.as_u16(), headers, body })
+        };
+        let late = |_| Error::new(Code::Timeout, format!("no answer within {} s", within.as_secs()));
+        tokio::time::timeout(within, fetch).await.map_err(late)?
+    }
+}
+
+fn causes<'a>(error: &'a (dyn std::error::Error + 'static)) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+    std::iter::successors(Some(error), |error| error.source())
+}
+
+/// The outer errors only say which layer noticed.
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    causes(error).last().unwrap_or(error).to_string()
+}

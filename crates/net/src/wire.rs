@@ -1,0 +1,138 @@
+//! A connection's bytes: over TCP, TLS or a tunnel, with a look at each request's head as it was really written.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use bytes::{Buf, Bytes};
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+
+/// The most of one request's start that is looked at.
+const SEEN_LIMIT: usize = 64 << 10;
+
+pub trait Transport: AsyncRead + AsyncWrite + Unpin + Send + 'static {
+    fn socket(&self) -> &TcpStream;
+}
+
+pub struct Wire {
+    io: Box<dyn Transport>,
+    /// Read already, and to be read again.
+    early: Bytes,
+    seen: Option<Seen>,
+}
+
+/// What has been read since the last write, until it is taken. On HTTP/1 that begins with the next request's head,
+/// in the letter case and the order that hyper does not keep.
+#[derive(Clone)]
+pub(crate) struct Seen(Arc<Mutex<Option<Vec<u8>>>>);
+
+impl Seen {
+    pub(crate) fn take(&self) -> Vec<u8> {
+        self.0.lock().take().unwrap_or_default()
+    }
+}
+
+impl Wire {
+    pub(crate) fn new(io: impl Transport) -> Self {
+        Self { io: Box::new(io), early: Bytes::new(), seen: None }
+    }
+
+    pub(crate) fn watch(&mut self) -> Seen {
+        self.seen.insert(Seen(Arc::new(Mutex::new(Some(Vec::new()))))).clone()
+    }
+
+    /// Ends the watch, and has `early` read before anything else.
+    pub(crate) fn resume(self, early: &[u8]) -> Self {
+        Self { io: self.io, early: [early, &self.early].concat().into(), seen: None }
+    }
+
+    /// The first bytes, which stay to be read. Empty if the peer has closed.
+    pub(crate) async fn peek(&mut self) -> io::Result<&[u8]> {
+        if self.early.is_empty() {
+            let mut first = Vec::with_capacity(1024);
+            self.io.read_buf(&mut first).await?;
+            self.early = first.into();
+        }
+        Ok(&self.early)
+    }
+
+    /// Closes with a TCP reset.
+    pub(crate) fn reset(self) {
+        let _ = self.socket().set_zero_linger();
+    }
+
+    fn wrote(&self) {
+        self.seen.iter().for_each(|seen| drop(seen.0.lock().get_or_insert_default()));
+    }
+}
+
+impl AsyncRead for Wire {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        let before = buffer.filled().len();
+        match self.early.len().min(buffer.remaining()) {
+            0 => ready!(Pin::new(&mut self.io).poll_read(cx, buffer))?,
+            length => {
+                buffer.put_slice(&self.early[..length]);
+                self.early.advance(length);
+            }
+        }
+        if let Some(Seen(seen)) = &self.seen
+            && let Some(seen) = &mut *seen.lock()
+        {
+            let new = &buffer.filled()[before..];
+            seen.extend(&new[..new.len().min(SEEN_LIMIT - seen.len())]);
+        }
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Wire {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.wrote();
+        Pin::new(&mut self.io).poll_write(cx, bytes)
+    }
+
+    fn poll_write_vectored(mut self: Pin<&mut Self>, cx: &mut Context<'_>, all: &[IoSlice]) -> Poll<io::Result<usize>> {
+        self.wrote();
+        Pin::new(&mut self.io).poll_write_vectored(cx, all)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.io.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_shutdown(cx)
+    }
+}
+
+impl Transport for TcpStream {
+    fn socket(&self) -> &TcpStream {
+        self
+    }
+}
+
+impl Transport for Wire {
+    fn socket(&self) -> &TcpStream {
+        self.io.socket()
+    }
+}
+
+impl Transport for tokio_rustls::server::TlsStream<Wire> {
+    fn socket(&self) -> &TcpStream {
+        self.get_ref().0.socket()
+    }
+}
+
+impl Transport for tokio_rustls::client::TlsStream<Wire> {
+    fn socket(&self) -> &TcpStream {
+        self.get_ref().0.socket()
+    }
+}
