@@ -8,7 +8,9 @@ export default function watchStreams(binding) {
   delete scope[binding];
   const installed = Symbol.for('tapline.streams');
   if (!send || installed in scope) return;
-  Object.defineProperty(scope, installed, { value: true });
+  /** @type {import('./scripted.js').Hooks} */
+  const hooks = { send };
+  Object.defineProperty(scope, installed, { value: hooks });
 
   // The page may replace these later.
   const { stringify } = JSON;
@@ -24,6 +26,8 @@ export default function watchStreams(binding) {
     if (!scope[name]) return;
     const watched = new Proxy(scope[name], {
       construct(original, args, subclass) {
+        const scripted = name === 'WebSocket' && hooks.open?.(original, args, subclass);
+        if (scripted) return scripted;
         const stream = /** @type {WebSocket | EventSource} */ (construct(original, args, subclass));
         const report = (/** @type {Event} */ event) => {
           if (event.isTrusted) send(stringify({ type, url: stream.url, ...details(event) }));

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use tapline_model::{Category, ConsoleId, Entry, Event, Millis, RequestId, Seq, TabId};
-use tapline_rules::{Plan, Request};
+use tapline_model::{Category, ConsoleId, Entry, Event, Millis, RequestId, Result, Seq, TabId};
+use tapline_rules::{Answer, Plan, Request};
 
 /// Its methods run on the task that reads the browser's events, so none may block.
 pub trait Owner: Send + Sync {
@@ -23,7 +23,11 @@ pub trait Owner: Send + Sync {
 
     /// URL patterns that cover every request a rule could answer, or `admits` refuse. Nothing else is intercepted.
     fn globs(&self) -> Vec<String>;
+    /// The same for WebSockets, which a script in the page asks about.
+    fn socket_globs(&self) -> Vec<String>;
     /// Whether an intercepted request may go ahead at all.
     fn admits(&self, tab: Option<TabId>, url: &str) -> bool;
     fn plan(&self, request: &Request) -> Option<Plan>;
+    /// A loopback URL that gives this answer, once.
+    fn relay(&self, answer: Answer) -> Result<String>;
 }

@@ -13,6 +13,9 @@ use crate::{Files, Settings};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Identity {
     pub front: Front,
+    /// What an MCP client calls itself.
+    #[serde(default)]
+    pub program: Option<String>,
     /// The git root, or else the working directory.
     pub project: PathBuf,
     pub working_directory: PathBuf,
@@ -60,6 +63,15 @@ impl Identity {
     /// A name separates agents within one project, and never reaches another project.
     pub(crate) fn namespace_key(&self) -> String {
         format!("{}\n{}", self.project.display(), self.settings.namespace.as_deref().unwrap_or_default())
+    }
+
+    /// As the history of changes has it.
+    pub fn name(&self) -> String {
+        match (self.is_user(), &self.program) {
+            (true, _) => "the user".into(),
+            (false, Some(program)) => format!("agent {}", tapline_model::text::quote(program, 60)),
+            (false, None) => "an agent".into(),
+        }
     }
 
     pub fn files(&self) -> Files {

@@ -23,6 +23,20 @@ pub struct Files {
 
 impl Files {
     pub(crate) fn of(client: &Identity) -> Self {
+        Self::new(client, !client.is_user())
+    }
+
+    /// What the client could reach as an agent, even if it is the user.
+    pub(crate) fn confined(client: &Identity) -> Self {
+        Self::new(client, true)
+    }
+
+    /// Reads in one folder, and writes nowhere.
+    pub(crate) fn within(root: &Path) -> Self {
+        Self { base: root.to_owned(), read_roots: Some(vec![root.to_owned()]), write_roots: Some(Vec::new()) }
+    }
+
+    fn new(client: &Identity, confined: bool) -> Self {
         let (settings, project) = (&client.settings, resolve(&client.project));
         // A client started in one of these has no project, and must not get everything under it.
         let is_project =
@@ -30,7 +44,6 @@ impl Files {
         let roots = |own: PathBuf, granted: &[PathBuf]| {
             is_project.then_some(own).into_iter().chain(granted.iter().map(|root| resolve(root))).collect()
         };
-        let confined = !client.is_user();
         Self {
             base: if confined { project.clone() } else { client.working_directory.clone() },
             read_roots: (confined && !settings.allow_file_access)
@@ -44,8 +57,14 @@ impl Files {
     }
 
     pub fn check_read(&self, path: &Path) -> Result<()> {
-        let Some(roots) = &self.read_roots else { return Ok(()) };
-        confine(&resolve(&self.base.join(path)), roots, "read", "--allow-file-root").map(drop)
+        self.readable(path).map(drop)
+    }
+
+    /// The full path, with its links resolved, if the client may read it. It need not exist.
+    pub fn readable(&self, path: &Path) -> Result<PathBuf> {
+        let path = resolve(&self.base.join(path));
+        self.read_roots.iter().try_for_each(|roots| confine(&path, roots, "read", "--allow-file-root").map(drop))?;
+        Ok(path)
     }
 
     /// Any URL but a `file:` one passes.
@@ -123,6 +142,7 @@ mod tests {
     fn agent_in(project: &Path, user_home: &Path, settings: Settings) -> Files {
         Files::of(&Identity {
             front: Front::Mcp { listed: Vec::new() },
+            program: None,
             project: project.into(),
             working_directory: project.into(),
             user_home: Some(user_home.into()),

@@ -1,10 +1,13 @@
 //! The folder that holds all of tapline's state. What is made in it is open to its user alone.
 
 use std::fs::{DirBuilder, OpenOptions};
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 use tapline_model::{Code, Context, Result};
+use tapline_net::Authority;
 
 const MOVE_IT: &str = "set TAPLINE_HOME to a folder that you can write to, or pass --no-daemon";
 
@@ -30,6 +33,27 @@ impl Home {
         made.or_code(Code::Storage, format_args!("cannot make {}", path.display()))
             .map_err(|error| error.hint(MOVE_IT))?;
         Ok(path)
+    }
+
+    /// The user's certificate authority, made on first use, with the path of its certificate.
+    pub fn authority(&self) -> Result<(Arc<Authority>, PathBuf)> {
+        let folder = self.0.join("ca");
+        let doing = format!("cannot keep the certificate authority in {}", folder.display());
+        if !folder.exists() {
+            let (key, certificate) = Authority::generate()?;
+            let draft = tempfile::tempdir_in(self.folder("")?).or_code(Code::Storage, &doing)?;
+            // A temporary file is open to its user alone. Of two processes that race here, one's folder stays whole.
+            let write = || {
+                let mut file = tempfile::NamedTempFile::new_in(&draft)?;
+                file.write_all(key.as_bytes())?;
+                file.persist(draft.path().join("key.pem"))?;
+                std::fs::write(draft.path().join("certificate.pem"), certificate)?;
+                std::fs::rename(&draft, &folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })
+            };
+            write().or_code(Code::Storage, &doing)?;
+        }
+        let key = std::fs::read_to_string(folder.join("key.pem")).or_code(Code::Storage, &doing)?;
+        Ok((Authority::open(&key)?, folder.join("certificate.pem")))
     }
 
     /// SQLite gives its side files the mode of the database, which it would otherwise make readable by all.

@@ -32,6 +32,8 @@ pub use jobs::{Job, JobState, JobStatus, Jobs, Progress};
 pub use namespace::Namespace;
 pub use perform::Performed;
 pub use reading::Observed;
+pub use recorder::Recorder;
+pub use rulebook::{Author, Draft, RULES_FILE, RuleChange, ServedFile, Shelved};
 pub use settings::{BrowserSettings, Settings};
 pub use settle::Unsettled;
 pub use tapline_browser::{End, Load, Tab, TabInfo};
@@ -82,6 +84,7 @@ impl Engine {
             return Ok(namespace.clone());
         }
         let namespace = Arc::new(Namespace::open(client, self, stores).await?);
+        Namespace::watch_rules_file(Arc::downgrade(&namespace));
         Ok(namespaces.entry(key).or_insert(namespace).clone())
     }
 

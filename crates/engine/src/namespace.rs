@@ -1,19 +1,20 @@
 //! A namespace: one project's, or one agent's, timeline, rules, tabs, jobs and artifacts.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
 use tapline_browser::Owner;
-use tapline_model::{Category, Entry, Gap, JobId, Redactor, Result, RuleId, Seq, TabId, name_of};
-use tapline_rules::{Rule, RuleSet};
+use tapline_model::{Category, Entry, Gap, JobId, Redactor, Result, Seq, Source, TabId, name_of};
+use tapline_net::Upstream;
+use tapline_net::tls::Trust;
 use tapline_store::Retention;
 use tokio::sync::watch;
 
 use crate::browsers::Browsers;
 use crate::recorder::{Recorder, next};
-use crate::rulebook::Rulebook;
+use crate::rulebook::{ProjectFile, Rulebook};
 use crate::tabs::{Lease, Seat};
 use crate::{Artifacts, Client, Engine, Job, Jobs, Progress, Stores};
 
@@ -24,6 +25,8 @@ pub struct Namespace {
     pub jobs: Jobs,
     pub artifacts: Artifacts,
     pub(crate) recorder: Arc<Recorder>,
+    pub(crate) rules_file: ProjectFile,
+    upstream: OnceLock<Arc<Upstream>>,
     pub(crate) browsers: Arc<Browsers>,
     pub(crate) lease: Mutex<Option<Lease>>,
     /// Held while the browser is being got or given up. Nothing that only reads waits for it.
@@ -50,11 +53,14 @@ impl Namespace {
             capture_off: RwLock::new(settings.capture_off.iter().copied().collect()),
             confined: RwLock::default(),
             notices: Mutex::default(),
+            relay: OnceLock::new(),
         };
         Ok(Self {
             jobs: Jobs::default(),
             artifacts: Artifacts::of(client, &engine.home),
             recorder: Arc::new(recorder),
+            rules_file: ProjectFile::of(client),
+            upstream: OnceLock::new(),
             browsers: engine.browsers.clone(),
             lease: Mutex::default(),
             leasing: Default::default(),
@@ -64,8 +70,9 @@ impl Namespace {
         })
     }
 
-    /// Takes up retention and capture settings that have changed since the namespace was opened.
+    /// Takes up the rules file, and the retention and capture settings, if they have changed.
     pub async fn apply_settings(&self, client: &Client) -> Result<()> {
+        self.read_rules_file(Some(client)).await;
         let asked = (client.settings.retention(), client.settings.capture_off.clone());
         let (retention, capture_off) = std::mem::replace(&mut *self.applied.lock(), asked.clone());
         if asked.1 != capture_off {
@@ -100,27 +107,21 @@ impl Namespace {
         }
     }
 
-    pub fn rules(&self) -> Arc<RuleSet> {
-        self.recorder.rules.set()
+    /// Where listeners write what they see, and ask for rules.
+    pub fn traffic(&self) -> Arc<Recorder> {
+        self.recorder.clone()
     }
 
-    /// Once it returns, the rule is on disk and in force in every tab.
-    pub async fn add_rule(&self, rule: Rule) -> Result<Rule> {
-        rule.check()?;
-        let rule = self.recorder.rules.add(rule).await?;
-        self.intercept_again().await;
-        Ok(rule)
+    /// The client for requests that rules forward.
+    pub fn upstream(&self) -> Arc<Upstream> {
+        self.upstream.get_or_init(|| Arc::new(Upstream::new(Trust::default()))).clone()
     }
 
-    pub async fn delete_rules(&self, ids: Vec<RuleId>) -> Result<()> {
-        self.recorder.rules.delete(ids).await?;
-        self.intercept_again().await;
-        Ok(())
-    }
-
-    pub(crate) async fn intercept_again(&self) {
-        if let Some(tabs) = self.tabs() {
-            tabs.rules_changed().await;
+    /// Whether requests can be arriving that way.
+    pub fn serves(&self, source: Source) -> bool {
+        match source {
+            Source::Tab => !self.tabs_in_use().is_empty(),
+            Source::Server | Source::Proxy | Source::Har => false,
         }
     }
 
@@ -138,7 +139,11 @@ impl Namespace {
     /// Writes what is otherwise only counted in memory: hits, and ids given out with no event.
     pub async fn save(&self) {
         self.recorder.timeline.save_counters();
-        if let Err(error) = self.recorder.rules.save_hits().await {
+        self.save_progress().await;
+    }
+
+    pub(crate) async fn save_progress(&self) {
+        if let Err(error) = self.recorder.rules.save_progress().await {
             tracing::error!("{error}");
         }
     }

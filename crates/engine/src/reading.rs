@@ -39,7 +39,8 @@ impl Namespace {
         Ok(found)
     }
 
-    async fn read_unmasked(&self, query: Query) -> Result<Found> {
+    /// For what is matched or copied whole, and masked when it leaves.
+    pub async fn read_unmasked(&self, query: Query) -> Result<Found> {
         if let Some(tabs) = self.tabs().filter(|_| query.bodies) {
             tabs.publish_open_bodies();
         }

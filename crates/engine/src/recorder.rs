@@ -2,15 +2,16 @@
 //! go unnoticed.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::{Mutex, RwLock};
 use tapline_browser::Owner;
 use tapline_model::{
-    Category, ConsoleId, Entry, Event, Level, Millis, Redactor, RequestId, Resource, Seq, TabEvent, TabId,
+    Body, Category, ConsoleId, Entry, Event, Exchange, Level, Message, Millis, Redactor, RequestId, Resource, Result, Seq, TabEvent, TabId,
 };
-use tapline_rules::{Plan, Request};
+use tapline_net::{Log, Relay};
+use tapline_rules::{Answer, Plan, Request};
 use tapline_store::Timeline;
 
 use crate::Files;
@@ -18,14 +19,16 @@ use crate::rulebook::Rulebook;
 
 const NOTICES_KEPT: usize = 200;
 
-pub(crate) struct Recorder {
-    pub timeline: Timeline,
-    pub redactor: Redactor,
-    pub rules: Arc<Rulebook>,
-    pub capture_off: RwLock<BTreeSet<Category>>,
+pub struct Recorder {
+    pub(crate) timeline: Timeline,
+    pub(crate) redactor: Redactor,
+    pub(crate) rules: Arc<Rulebook>,
+    pub(crate) capture_off: RwLock<BTreeSet<Category>>,
     /// Tabs that an agent took to a `file:` URL, with the files that their pages may load.
-    pub confined: RwLock<HashMap<TabId, Files>>,
-    pub notices: Mutex<VecDeque<Notice>>,
+    pub(crate) confined: RwLock<HashMap<TabId, Files>>,
+    pub(crate) notices: Mutex<VecDeque<Notice>>,
+    /// Started by the first rule that needs it.
+    pub(crate) relay: OnceLock<Result<Relay>>,
 }
 
 /// An event that a client should hear of even if it happens between calls.
@@ -43,11 +46,24 @@ pub(crate) fn next(counter: &AtomicU64) -> u64 {
 }
 
 impl Recorder {
+    pub fn plan(&self, request: &Request) -> Option<Plan> {
+        self.rules.plan(request)
+    }
+
     /// Masks this text wherever it shows from now on.
     pub(crate) fn remember(&self, secret: &str) {
         if self.redactor.remember(secret) {
             self.timeline.keep_secret(secret.to_owned());
         }
+    }
+
+    /// A listener sees bodies whether they are wanted or not.
+    fn entry(&self, mut exchange: Exchange) -> Entry {
+        if !self.captures(Category::Bodies) {
+            let bodies = exchange.response.iter_mut().map(|response| &mut response.body).chain([&mut exchange.request_body]);
+            bodies.filter(|body| body.size > 0).for_each(|body| *body = Body::missing("capture of bodies is off"));
+        }
+        Entry::Request(Box::new(exchange))
     }
 
     fn learn(&self, entry: &Entry) {
@@ -120,9 +136,13 @@ impl Owner for Recorder {
     }
 
     fn globs(&self) -> Vec<String> {
-        let mut globs = self.rules.set().globs();
+        let mut globs = self.rules.set().globs(false);
         globs.extend((!self.confined.read().is_empty()).then(|| "file:*".to_owned()));
         globs
+    }
+
+    fn socket_globs(&self) -> Vec<String> {
+        self.rules.set().globs(true)
     }
 
     fn admits(&self, tab: Option<TabId>, url: &str) -> bool {
@@ -135,5 +155,24 @@ impl Owner for Recorder {
 
     fn plan(&self, request: &Request) -> Option<Plan> {
         self.rules.plan(request)
+    }
+
+    fn relay(&self, answer: Answer) -> Result<String> {
+        self.relay.get_or_init(Relay::start).as_ref().map_err(Clone::clone)?.offer(answer)
+    }
+}
+
+impl Log for Recorder {
+    fn begin(&self, exchange: &mut Exchange) -> Option<Seq> {
+        exchange.id = self.next_request();
+        self.record(None, exchange.started, self.entry(exchange.clone()))
+    }
+
+    fn revise(&self, seq: Seq, exchange: Exchange) {
+        Owner::revise(self, Event { seq, at: exchange.started, tab: None, entry: self.entry(exchange) });
+    }
+
+    fn message(&self, message: Message) {
+        self.record(None, crate::now(), Entry::Message(message));
     }
 }

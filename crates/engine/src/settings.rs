@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tapline_model::Category;
+use tapline_model::{Category, UrlPattern};
 use tapline_store::Retention;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,6 +18,7 @@ pub struct Settings {
     pub allow_file_write_root: Vec<PathBuf>,
     pub allow_file_access: bool,
     pub allow_env: Vec<String>,
+    pub allow_pattern: Vec<UrlPattern>,
     pub mask_emails: bool,
     pub capture_off: Vec<Category>,
     pub retention_hours: u32,
@@ -51,6 +52,7 @@ impl Default for Settings {
             allow_file_write_root: Vec::new(),
             allow_file_access: false,
             allow_env: Vec::new(),
+            allow_pattern: Vec::new(),
             mask_emails: false,
             capture_off: Vec::new(),
             retention_hours: 24,

@@ -82,6 +82,15 @@ impl When {
         by_conditions.chain(by_url).chain(by_template).max_by_key(|(start, _)| start.len()).unwrap_or_default()
     }
 
+    /// A URL pattern that matches at least all that this does.
+    pub fn reach(&self) -> String {
+        let by_start = || match self.start() {
+            (path, true) if !path.contains(['*', '{', ':']) => path,
+            (start, _) => format!("{}*", start.split(['?', '*', '{', ':']).next().unwrap_or_default()),
+        };
+        self.url.as_ref().map_or_else(by_start, ToString::to_string)
+    }
+
     /// A pattern for a browser to pause requests by, which matches at least all that this does.
     pub(crate) fn glob(&self) -> String {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._/".contains(c);

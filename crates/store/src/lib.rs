@@ -13,7 +13,7 @@ mod writer;
 
 pub use query::{COUNT_LIMIT, Found, Query};
 pub use retention::{Cut, CutReason, Retention};
-pub use state::State;
+pub use state::{Commit, Logged, State};
 pub use timeline::{Counters, Timeline};
 pub use traffic::Traffic;
 

@@ -1,9 +1,9 @@
-//! The durable database: each namespace's rules, and the key behind mask fingerprints.
+//! The durable database: each namespace's rules with their history, and the key behind mask fingerprints.
 
 use std::path::Path;
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tapline_model::{Code, Context, Result, RuleId};
@@ -13,20 +13,50 @@ use crate::database::{self, from_json, to_json};
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE keys (name TEXT PRIMARY KEY, value BLOB NOT NULL) STRICT;
     INSERT INTO keys VALUES ('mask', randomblob(32));
-    CREATE TABLE namespaces (name TEXT PRIMARY KEY, last_rule INTEGER NOT NULL) STRICT;
+    CREATE TABLE namespaces (name TEXT PRIMARY KEY, layout TEXT NOT NULL, scenarios TEXT NOT NULL DEFAULT '{}') STRICT;
     CREATE TABLE rules (
         namespace TEXT NOT NULL,
         id INTEGER NOT NULL,
-        rank INTEGER NOT NULL, -- the highest is tried first
-        hits INTEGER NOT NULL DEFAULT 0,
+        hits INTEGER NOT NULL,
         rule TEXT NOT NULL,
+        PRIMARY KEY (namespace, id)
+    ) STRICT;
+    CREATE TABLE changes (
+        namespace TEXT NOT NULL,
+        id INTEGER NOT NULL,
+        undoes INTEGER,
+        size INTEGER NOT NULL, -- of undo
+        change TEXT NOT NULL,
+        undo TEXT NOT NULL,
         PRIMARY KEY (namespace, id)
     ) STRICT;
 "];
 
+const CHANGES_KEPT: u64 = 1000;
+/// The latest change is kept whatever it takes.
+const UNDO_BYTES_KEPT: u64 = 256 << 20;
+
 /// Every method blocks until the disk has the change.
 pub struct State {
     db: Mutex<Connection>,
+}
+
+/// One change to a namespace's rules, which is stored whole or not at all.
+pub struct Commit<'a, R, L, C, U> {
+    /// Each with its hits. `None` deletes.
+    pub rules: Vec<(RuleId, Option<(R, u64)>)>,
+    pub layout: &'a L,
+    /// What the history shows, and what it takes to go back.
+    pub change: &'a C,
+    pub undo: &'a U,
+    pub undoes: Option<u64>,
+}
+
+/// An entry of the history.
+pub struct Logged<C> {
+    pub id: u64,
+    pub undoes: Option<u64>,
+    pub change: C,
 }
 
 impl State {
@@ -39,48 +69,83 @@ impl State {
             .or_code(Code::Storage, "cannot read the mask key")
     }
 
-    /// A namespace's rules in the order they are tried, each with its hit count.
+    /// Each with its hit count.
     pub fn rules<R: DeserializeOwned>(&self, namespace: &str) -> Result<Vec<(R, u64)>> {
-        let db = self.db.lock();
-        let read = || {
-            db.prepare("SELECT rule, hits FROM rules WHERE namespace = ? ORDER BY rank DESC")?
-                .query_map([namespace], |row| Ok((from_json(row, 0)?, row.get(1)?)))?
-                .collect::<rusqlite::Result<_>>()
-        };
-        read().or_code(Code::Storage, "cannot read the rules")
+        self.transact("cannot read the rules", |db| {
+            let mut select = db.prepare("SELECT rule, hits FROM rules WHERE namespace = ? ORDER BY id")?;
+            select.query_map([namespace], |row| Ok((from_json(row, 0)?, row.get(1)?)))?.collect()
+        })
     }
 
-    /// Stores the rule that `make` builds around a new id, ahead of the others.
-    pub fn add_rule<R: Serialize>(&self, namespace: &str, make: impl FnOnce(RuleId) -> R) -> Result<R> {
-        self.change("cannot store the rule", |db| {
+    /// With the scenarios' states.
+    pub fn layout<L: DeserializeOwned, S: DeserializeOwned>(&self, namespace: &str) -> Result<Option<(L, S)>> {
+        self.transact("cannot read the rules", |db| {
+            let sql = "SELECT layout, scenarios FROM namespaces WHERE name = ?";
+            db.query_row(sql, [namespace], |row| Ok((from_json(row, 0)?, from_json(row, 1)?))).optional()
+        })
+    }
+
+    /// Gives the change's number.
+    pub fn commit(
+        &self,
+        namespace: &str,
+        commit: Commit<impl Serialize, impl Serialize, impl Serialize, impl Serialize>,
+    ) -> Result<u64> {
+        self.transact("cannot store the rules", |db| {
+            let mut put = db.prepare("INSERT OR REPLACE INTO rules VALUES (?, ?, ?, ?)")?;
+            let mut delete = db.prepare("DELETE FROM rules WHERE namespace = ? AND id = ?")?;
+            for (id, rule) in &commit.rules {
+                match rule {
+                    Some((rule, hits)) => put.execute(params![namespace, id.0, hits, to_json(rule)?])?,
+                    None => delete.execute(params![namespace, id.0])?,
+                };
+            }
+            let sql = "INSERT INTO namespaces (name, layout) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET layout = ?2";
+            db.execute(sql, params![namespace, to_json(commit.layout)?])?;
+
+            let undo = to_json(commit.undo)?;
             let id = db.query_row(
-                "INSERT INTO namespaces VALUES (?, 1)
-                 ON CONFLICT DO UPDATE SET last_rule = last_rule + 1 RETURNING last_rule",
-                [namespace],
+                "INSERT INTO changes SELECT ?1, ifnull(max(id), 0) + 1, ?2, ?3, ?4, ?5 FROM changes WHERE namespace = ?1
+                 RETURNING id",
+                params![namespace, commit.undoes, undo.len(), to_json(commit.change)?, undo],
                 |row| row.get(0),
             )?;
-            let rule = make(RuleId(id));
-            let sql = "INSERT INTO rules (namespace, id, rank, rule) VALUES (?1, ?2, ?2, ?3)";
-            db.execute(sql, params![namespace, id, to_json(&rule)?])?;
-            Ok(rule)
+            db.execute(
+                "DELETE FROM changes WHERE namespace = ?1 AND id < ?2 AND (id <= ?2 - ?3 OR id IN (
+                     SELECT id FROM (SELECT id, sum(size) OVER (ORDER BY id DESC) AS total FROM changes WHERE namespace = ?1)
+                     WHERE total > ?4))",
+                params![namespace, id, CHANGES_KEPT, UNDO_BYTES_KEPT],
+            )?;
+            Ok(id)
         })
     }
 
-    pub fn delete_rules(&self, namespace: &str, ids: &[RuleId]) -> Result<()> {
-        self.change("cannot delete the rule", |db| {
-            let mut delete = db.prepare("DELETE FROM rules WHERE namespace = ? AND id = ?")?;
-            ids.iter().try_for_each(|id| delete.execute(params![namespace, id.0]).map(drop))
+    /// The latest first.
+    pub fn changes<C: DeserializeOwned>(&self, namespace: &str) -> Result<Vec<Logged<C>>> {
+        self.transact("cannot read the rules' history", |db| {
+            let mut select = db.prepare("SELECT id, undoes, change FROM changes WHERE namespace = ? ORDER BY id DESC")?;
+            let logged = |row: &rusqlite::Row| Ok(Logged { id: row.get(0)?, undoes: row.get(1)?, change: from_json(row, 2)? });
+            select.query_map([namespace], logged)?.collect()
         })
     }
 
-    pub fn save_hits(&self, namespace: &str, hits: &[(RuleId, u64)]) -> Result<()> {
-        self.change("cannot store hit counts", |db| {
-            let mut update = db.prepare("UPDATE rules SET hits = ?3 WHERE namespace = ?1 AND id = ?2 AND hits < ?3")?;
+    pub fn undo<U: DeserializeOwned>(&self, namespace: &str, id: u64) -> Result<U> {
+        self.transact("cannot read the rules' history", |db| {
+            let sql = "SELECT undo FROM changes WHERE namespace = ? AND id = ?";
+            db.query_row(sql, params![namespace, id], |row| from_json(row, 0))
+        })
+    }
+
+    /// What requests have changed.
+    pub fn save_progress(&self, namespace: &str, hits: &[(RuleId, u64)], scenarios: &impl Serialize) -> Result<()> {
+        self.transact("cannot store hit counts", |db| {
+            db.execute("UPDATE namespaces SET scenarios = ? WHERE name = ?", params![to_json(scenarios)?, namespace])?;
+            let mut update = db.prepare("UPDATE rules SET hits = ?3 WHERE namespace = ?1 AND id = ?2 AND hits != ?3")?;
             hits.iter().try_for_each(|(id, hits)| update.execute(params![namespace, id.0, hits]).map(drop))
         })
     }
 
-    fn change<T>(&self, doing: &str, apply: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+    fn transact<T>(&self, doing: &str, apply: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         let mut db = self.db.lock();
         let attempt = || {
             let transaction = db.transaction()?;
@@ -96,21 +161,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rules_survive_reopening_newest_first_and_ids_are_not_reused() {
+    fn rules_and_their_history_survive_reopening_apart_from_other_namespaces() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("state.db");
         let state = State::open(&path).unwrap();
-        for namespace in ["a", "a", "b", "a"] {
-            state.add_rule(namespace, |id| id).unwrap();
+        for (namespace, id, rule) in [("a", 1, Some(10)), ("a", 2, Some(20)), ("b", 1, Some(30)), ("a", 2, None)] {
+            let rules = vec![(RuleId(id), rule.map(|rule| (rule, 0)))];
+            state.commit(namespace, Commit { rules, layout: &id, change: &rule, undo: &id, undoes: None }).unwrap();
         }
-        state.delete_rules("a", &[RuleId(3)]).unwrap();
-        state.save_hits("a", &[(RuleId(1), 5)]).unwrap();
+        state.save_progress("a", &[(RuleId(1), 5)], &"paid").unwrap();
         let key = state.mask_key().unwrap();
         drop(state);
 
         let state = State::open(&path).unwrap();
-        assert_eq!(state.add_rule("a", |id| id).unwrap(), RuleId(4));
-        assert_eq!(state.rules::<RuleId>("a").unwrap(), [(RuleId(4), 0), (RuleId(2), 0), (RuleId(1), 5)]);
-        assert_eq!(state.mask_key().unwrap(), key);
+        assert_eq!(state.rules::<u8>("a").unwrap(), [(10, 5)]);
+        assert_eq!(state.layout("a").unwrap(), Some((2, "paid".to_owned())));
+        let history = state.changes::<Option<u8>>("a").unwrap().into_iter().map(|logged| (logged.id, logged.change));
+        assert_eq!(history.collect::<Vec<_>>(), [(3, None), (2, Some(20)), (1, Some(10))]);
+        assert_eq!((state.undo("a", 2), state.mask_key()), (Ok(2), Ok(key)));
     }
 }

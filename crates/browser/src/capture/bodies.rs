@@ -18,8 +18,6 @@ use super::requests::Hop;
 use super::{Capture, Feed};
 use crate::Owner;
 
-/// The most that is kept of one body.
-pub const BODY_LIMIT: usize = 8 << 20;
 /// An API response still open this long after its headers is followed.
 const LINGER: Duration = Duration::from_millis(30);
 const OFF: &str = "capture of bodies is off";
@@ -47,7 +45,7 @@ pub(super) struct Progress {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Content {
+pub(super) struct Content {
     #[serde(alias = "postData")]
     body: String,
     #[serde(default)]
@@ -72,7 +70,7 @@ fn decode(base64: &str) -> Vec<u8> {
 }
 
 impl Content {
-    fn into_bytes(self) -> Vec<u8> {
+    pub(super) fn into_bytes(self) -> Vec<u8> {
         if self.base64_encoded { decode(&self.body) } else { self.body.into_bytes() }
     }
 }
@@ -86,9 +84,13 @@ impl PostData {
         if !owner.captures(Category::Bodies) {
             return Some(Body::missing(OFF));
         }
+        self.bytes().map(Body::keep)
+    }
+
+    pub(super) fn bytes(&self) -> Option<Vec<u8>> {
         let parts: Option<Vec<_>> =
             self.post_data_entries.iter().map(|entry| entry.bytes.as_deref().map(decode)).collect();
-        parts.filter(|parts| !parts.is_empty()).map(|parts| Body::keep(parts.concat()))
+        parts.filter(|parts| !parts.is_empty() || !self.has_post_data).map(|parts| parts.concat())
     }
 }
 
@@ -110,6 +112,9 @@ impl Feed {
             // The browser itself reports an EventSource's messages.
             let framer = (hop.exchange.resource != Resource::EventSource).then(|| Framer::new(stream.format));
             self.read_chunks(id, hop, framer);
+        } else if hop.exchange.resource.is_api() && hop.exchange.is_failed() {
+            // A page often leaves, or opens a dialog, on seeing the status alone.
+            self.read_chunks(id, hop, None);
         } else if hop.exchange.resource.is_api() {
             tokio::spawn(async move {
                 tokio::time::sleep(LINGER).await;
@@ -188,7 +193,7 @@ impl Feed {
             let mut requests = capture.requests.lock();
             let Some(hop) = requests.hop(&id) else { return };
             // A mocked body never crosses the network, so the browser loses it to a navigation or a read as a blob.
-            let bytes = if let Some(Answer::Respond { body, .. }) = &hop.answer { Ok(body.to_vec()) } else { bytes };
+            let bytes = hop.answer.as_ref().and_then(Answer::body).map_or(bytes, |body| Ok(body.to_vec()));
             if let Ok(bytes) = &bytes {
                 hop.read(bytes, ended, &*capture.owner);
             }
@@ -206,8 +211,8 @@ impl Hop {
     /// All of a body of known length has been read. If it is `no-store`, the browser says so only once the page reads it.
     fn is_whole(&self) -> bool {
         let headers = self.exchange.response.as_ref().map(|response| &response.headers);
-        let length = match &self.answer {
-            Some(Answer::Respond { body, .. }) => Some(body.len()),
+        let length = match self.answer.as_ref().and_then(Answer::body) {
+            Some(body) => Some(body.len()),
             _ => headers
                 .filter(|headers| headers.get("content-encoding").is_none())
                 .and_then(|headers| headers.get("content-length")?.parse().ok()),
@@ -218,7 +223,7 @@ impl Hop {
 
     fn read(&mut self, chunk: &[u8], at: Millis, owner: &dyn Owner) {
         let Some(reading) = &mut self.reading else { return };
-        reading.kept.extend(&chunk[..chunk.len().min(BODY_LIMIT - reading.kept.len())]);
+        reading.kept.extend(&chunk[..chunk.len().min(Body::LIMIT - reading.kept.len())]);
         reading.size += chunk.len();
         reading.unpublished = true;
         let messages = reading.framer.as_mut().map(|framer| framer.push(chunk)).unwrap_or_default();

@@ -10,6 +10,7 @@ mod network;
 mod preview;
 mod protocol;
 mod requests;
+mod scripted;
 mod sockets;
 mod sources;
 
@@ -17,13 +18,13 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, LazyLock};
 
-pub use bodies::BODY_LIMIT;
 use parking_lot::Mutex;
 pub use requests::{Pending, QUIET};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tapline_cdp::{Event, Session, SessionId};
 use tapline_model::{TabId, Worker};
+use tapline_rules::Edits;
 use tokio::sync::watch;
 
 use crate::Owner;
@@ -48,6 +49,7 @@ pub(crate) struct Feed {
     pub session: Session,
     capture: Arc<Capture>,
     target: String,
+    context: Option<String>,
     /// The frame on whose behalf source maps are fetched.
     frame: Option<(Session, String)>,
     tab: Option<TabId>,
@@ -56,6 +58,9 @@ pub(crate) struct Feed {
     /// Console entries since the browser was last told to let go of their arguments.
     logged: AtomicUsize,
     rejections: Mutex<console::Rejections>,
+    /// By the id of a forwarded request, what to do to its response.
+    edits: Mutex<HashMap<String, Box<Edits>>>,
+    scripted: Mutex<scripted::Sockets>,
 }
 
 impl Capture {
@@ -79,12 +84,15 @@ impl Capture {
             session,
             capture: self.clone(),
             target: target.target_id.clone(),
+            context: Some(target.browser_context_id.clone()).filter(|context| !context.is_empty()),
             frame,
             tab,
             worker: worker.map(|(kind, _)| kind),
             scripts: Mutex::default(),
             logged: AtomicUsize::new(0),
             rejections: Mutex::default(),
+            edits: Mutex::default(),
+            scripted: Mutex::default(),
         });
         self.feeds.lock().insert(feed.session.id().clone(), feed.clone());
         feed
@@ -117,7 +125,9 @@ impl Capture {
 
     /// The session has detached.
     pub(crate) fn stop(&self, session: &SessionId) {
-        if self.feeds.lock().remove(session).is_some() {
+        let stopped = self.feeds.lock().remove(session);
+        if let Some(feed) = stopped {
+            feed.scripted.lock().forget(None);
             self.abandon_session(session);
         }
     }
@@ -171,6 +181,7 @@ impl Feed {
         if !globs.is_empty() {
             drop(self.intercept(&globs));
         }
+        drop(self.script_sockets(&self.capture.owner.socket_globs()));
         send("Target.setAutoAttach", auto_attach(&["iframe", "worker", "service_worker"]));
     }
 
@@ -202,7 +213,11 @@ impl Feed {
             "Debugger.scriptParsed" | "Debugger.scriptFailedToParse" => {
                 self.on(event, |feed, script| feed.scripts.lock().add(script));
             }
-            "Runtime.executionContextsCleared" => *self.scripts.lock() = sources::Scripts::default(),
+            "Runtime.executionContextsCleared" => {
+                *self.scripts.lock() = sources::Scripts::default();
+                self.scripted.lock().forget(None);
+            }
+            "Runtime.executionContextDestroyed" => self.on(event, |feed, gone| feed.scripted.lock().forget(Some(gone))),
             "Debugger.paused" => self.session.send("Debugger.resume", json!({})),
             // A service worker that was stopped for being idle waits again each time it restarts.
             "Inspector.targetReloadedAfterCrash" => self.resume(),

@@ -36,7 +36,7 @@ pub(super) struct SentRequest {
     #[serde(deserialize_with = "headers")]
     pub headers: Headers,
     #[serde(flatten)]
-    body: PostData,
+    pub body: PostData,
 }
 
 #[derive(Default, Deserialize)]

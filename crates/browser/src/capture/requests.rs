@@ -118,18 +118,25 @@ impl Chain {
             let its_own = |ruling: &Ruling| ruling.url == exchange.url && ruling.method == exchange.method;
             if let Some(at) = self.rulings.iter().position(its_own).filter(|_| hop.answer.is_none()) {
                 let ruling = self.rulings.remove(at);
-                match ruling.answer {
-                    Answer::Forward => exchange.delayed_by = Some(ruling.rule),
-                    _ => (exchange.rule, exchange.request_headers) = (Some(ruling.rule), ruling.headers),
+                ruling.answer.mark(ruling.rule, exchange);
+                if !matches!(ruling.answer, Answer::Forward(_)) {
+                    exchange.request_headers = ruling.headers;
                 }
                 (hop.answer, changed) = (Some(ruling.answer), true);
             }
-            if let Some(headers) = self.wire_requests.pop_front_if(|_| hop.wire_due.0) {
+            // What a rule's answer had on the wire is the relay's business, and edits are not on it at all.
+            let (is_relayed, is_edited) = match &hop.answer {
+                Some(Answer::Forward(edits)) => (false, edits.changes_response()),
+                answer => (answer.is_some(), answer.is_some()),
+            };
+            if let Some(headers) = self.wire_requests.pop_front_if(|_| hop.wire_due.0 && !is_relayed) {
                 (exchange.request_headers, hop.wire_due.0, changed) = (headers, false, true);
             }
             if let Some((status, headers)) = self.wire_responses.pop_front_if(|_| hop.wire_due.1) {
                 (hop.wire_due.1, changed) = (false, true);
-                super::network::take_wire_response(exchange, status, headers);
+                if !is_edited || exchange.response.is_none() {
+                    super::network::take_wire_response(exchange, status, headers);
+                }
             }
             if changed {
                 hop.publish(owner);

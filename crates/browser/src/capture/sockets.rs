@@ -52,7 +52,9 @@ pub(super) struct ServerSent {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct BindingCalled {
+    execution_context_id: u64,
     name: String,
     payload: String,
 }
@@ -63,6 +65,7 @@ pub(super) struct BindingCalled {
 enum Report {
     Close { url: String, code: u16, reason: String },
     Error { url: String },
+    Scripted(super::scripted::Report),
 }
 
 impl Feed {
@@ -103,7 +106,10 @@ impl Feed {
                     Some(Response { status: side.status, at: now, headers: side.headers, ..Response::default() });
             }
             "Network.webSocketFrameError" => {
-                exchange.failure.get_or_insert(Failure { cause: Cause::Network, text: event.error_message });
+                // The protocol has no other sign that the page itself closed a socket that was still connecting.
+                let was_given_up = event.error_message.contains("closed before the connection is established");
+                let cause = if was_given_up { Cause::Cancelled } else { Cause::Network };
+                exchange.failure.get_or_insert(Failure { cause, text: event.error_message });
             }
             "Network.webSocketClosed" => exchange.ended = exchange.ended.or(Some(now)),
             _ => return,
@@ -129,9 +135,13 @@ impl Feed {
         let Some(report) = (call.name == BINDING).then(|| serde_json::from_str(&call.payload).ok()).flatten() else {
             return;
         };
+        let (url, close) = match report {
+            Report::Scripted(report) => return self.scripted_reported(call.execution_context_id, report),
+            Report::Close { url, code, reason } => (url, Some(Close { code, reason })),
+            Report::Error { url } => (url, None),
+        };
         let owner = &*self.capture.owner;
         let mut requests = self.capture.requests.lock();
-        let (Report::Close { url, .. } | Report::Error { url }) = &report;
         let url = url.split('#').next().unwrap_or_default().to_owned();
         let streams = requests
             .chains()
@@ -139,17 +149,17 @@ impl Feed {
                 chain.hops.first().is_some_and(|hop| hop.exchange.url == url && hop.session == *self.session.id())
             })
             .filter_map(|chain| chain.hops.last_mut());
-        match report {
-            Report::Close { code, reason, .. } => {
+        match close {
+            Some(close) => {
                 let unexplained =
                     streams.filter(|hop| hop.exchange.stream.as_ref().is_some_and(|stream| stream.close.is_none()));
                 let latest_ended = |hop: &&mut Hop| (hop.exchange.ended.is_some(), hop.last_heard);
                 let Some(hop) = unexplained.max_by_key(latest_ended) else { return };
-                hop.exchange.stream.get_or_insert(Stream::new(StreamFormat::WebSocket)).close =
-                    Some(Close { code, reason });
+                let was_given_up = hop.exchange.failure.as_ref().is_some_and(|failure| failure.cause == Cause::Cancelled);
+                hop.exchange.stream.get_or_insert(Stream::new(StreamFormat::WebSocket)).close = Some(close).filter(|_| !was_given_up);
                 hop.publish(owner);
             }
-            Report::Error { .. } => {
+            None => {
                 let sources = streams.filter(|hop| hop.exchange.resource == Resource::EventSource);
                 let Some(hop) = sources.max_by_key(|hop| hop.begun) else { return };
                 hop.exchange.stream.get_or_insert(Stream::new(StreamFormat::Sse)).error_at = Some(owner.now());

@@ -62,6 +62,7 @@ pub const SETTINGS: &[Setting] = {
         setting("allow_file_write_root", Paths, Never, "Another folder that agents may write in"),
         setting("allow_file_access", Switch, Never, "Let agents read any file"),
         setting("allow_env", Words, Never, "Variables that agents may use as `${NAME}` in steps"),
+        setting("allow_pattern", Words, Never, "The only URL patterns that this client may write, change or delete rules for"),
         setting("reply_seconds", Number(1, 86_400), Sets, "How long an MCP call runs before it goes on as a job (45)"),
         setting("idle_seconds", Number(1, 31_536_000), Never, "How long the daemon stays with no client and no job (1800)"),
     ]
