@@ -15,7 +15,7 @@ mod tabs;
 
 pub use attach::Endpoint;
 pub use browser::Browser;
-pub use capture::{BODY_LIMIT, Pending, QUIET};
+pub use capture::{Pending, QUIET};
 pub use launch::{Launch, find_executable};
 pub use owner::Owner;
 pub use tab::{End, Load, Tab, TabState};

@@ -9,7 +9,10 @@ use tapline_model::name_of;
 use crate::{Definition, Group, OPERATIONS, spell};
 
 /// The pages of the manual that `help` shows.
-pub(crate) const TOPICS: [(&str, &str); 4] = [
+pub(crate) const TOPICS: [(&str, &str); 7] = [
+    ("rule_format", include_str!("../../../docs/rules.md")),
+    ("conditions", include_str!("../../../docs/conditions.md")),
+    ("templates", include_str!("../../../docs/templates.md")),
     ("targets", include_str!("../../../docs/targets.md")),
     ("filters", include_str!("../../../docs/filters.md")),
     ("mocking", include_str!("../../../docs/mocking.md")),

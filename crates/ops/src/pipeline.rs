@@ -169,14 +169,15 @@ async fn notices(cx: &Context) -> Result<Option<String>> {
     places.sort_unstable();
     let earlier = places.drain(..places.len().saturating_sub(NOTICES)).count();
     let events = namespace.events_at(&places).await?;
-    if events.is_empty() {
-        return Ok(None);
-    }
-    let happened = masked(cx, Happened { more: earlier, ..Happened::between_calls(cx, &events)? })?;
     let mut out = Text::new(&cx.client.front);
-    out.line("meanwhile:");
-    happened.render(&mut out, None);
-    Ok(Some(out.finish()))
+    if let Some(problem) = namespace.rules_file_problem(true) {
+        out.error(&masked(cx, cx.spelled(problem))?);
+    }
+    if !events.is_empty() {
+        out.line("meanwhile:");
+        masked(cx, Happened { more: earlier, ..Happened::between_calls(cx, &events)? })?.render(&mut out, None);
+    }
+    Ok(Some(out.finish()).filter(|text| !text.is_empty()))
 }
 
 /// The whole text goes to an artifact, and the reply says how to read on.

@@ -100,7 +100,7 @@ impl When {
         self.method.is_empty() || self.method.iter().any(|wanted| wanted.eq_ignore_ascii_case(method))
     }
 
-    pub(crate) fn reads_body(&self) -> bool {
+    pub fn reads_body(&self) -> bool {
         let by_form = !(self.form.is_empty() && self.multipart.is_empty() && self.body.is_empty());
         by_form || self.json.is_some() || self.graphql.is_some() || self.variables.is_some()
     }

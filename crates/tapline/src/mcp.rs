@@ -76,6 +76,7 @@ impl ServerHandler for Server {
             json: false,
             unreachable: None,
         };
+        context.client_info().into_iter().for_each(|client| self.session.introduce(client.name));
         let (progress, heard) = watch::channel(Progress::default());
         let reply = tokio::select! {
             reply = self.session.call(request, progress) => reply,

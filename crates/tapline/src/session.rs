@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use tapline_engine::{Client, Engine, Progress};
+use tapline_engine::{Client, Engine, Identity, Progress};
 use tapline_model::{Error, Result};
 use tapline_ops::{Needs, Reply, Request, definition};
 use tokio::sync::{Mutex, watch};
@@ -12,6 +12,7 @@ use crate::settings::Resolved;
 
 pub struct Session {
     pub resolved: Resolved,
+    program: OnceLock<String>,
     own: OnceLock<(Arc<Engine>, Arc<Client>)>,
     /// Made on first use, and again if the daemon has gone since.
     link: Mutex<Option<Arc<Link>>>,
@@ -19,7 +20,16 @@ pub struct Session {
 
 impl Session {
     pub fn new(resolved: Resolved) -> Self {
-        Self { resolved, own: OnceLock::new(), link: Mutex::default() }
+        Self { resolved, program: OnceLock::new(), own: OnceLock::new(), link: Mutex::default() }
+    }
+
+    /// An MCP client says what it is called only after the session has begun.
+    pub fn introduce(&self, program: String) {
+        self.program.get_or_init(|| program);
+    }
+
+    fn identity(&self) -> Identity {
+        Identity { program: self.program.get().cloned(), ..self.resolved.identity.clone() }
     }
 
     /// Dropping the future cancels the call.
@@ -32,9 +42,9 @@ impl Session {
                 Err(error) => return self.refuse(error, request.json),
             }
         }
-        let Resolved { home, identity, .. } = &self.resolved;
+        let home = &self.resolved.home;
         let (engine, client) =
-            self.own.get_or_init(|| (Engine::new(home.clone(), true), Arc::new(Client::new(identity.clone()))));
+            self.own.get_or_init(|| (Engine::new(home.clone(), true), Arc::new(Client::new(self.identity()))));
         tapline_ops::call(engine.clone(), client.clone(), request, progress).await
     }
 
@@ -46,7 +56,7 @@ impl Session {
         let mut link = self.link.lock().await;
         match link.as_ref().filter(|link| link.is_open()) {
             Some(open) => Ok(open.clone()),
-            None => Ok(link.insert(Link::open(&self.resolved.home, &self.resolved.identity).await?).clone()),
+            None => Ok(link.insert(Link::open(&self.resolved.home, &self.identity()).await?).clone()),
         }
     }
 

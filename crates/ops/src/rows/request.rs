@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use tapline_findings::telling;
 use tapline_model::text::{count, inline, quote, size};
 use tapline_model::{
-    Body, Cause, Event, Exchange, Failure, Headers, Millis, RequestId, Resource, RuleId, ServedFrom, Stream, TabId,
+    Body, Cause, Event, Exchange, Failure, Millis, RequestId, Resource, RuleId, ServedFrom, Stream, TabId,
     Worker, is_default, name_of, short_url, split_origin,
 };
-use tapline_rules::{NearMiss, RuleSet};
+use tapline_rules::{Asked, NearMiss, Part, Request, RuleSet};
 
 use super::MessageRow;
 use crate::text::Text;
@@ -31,6 +31,9 @@ pub(crate) struct RequestRow {
     pub resource: Resource,
     pub method: String,
     pub url: String,
+    /// The names of its GraphQL operations.
+    #[serde(skip_serializing_if = "is_default")]
+    pub operations: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub status: Option<u16>,
     pub failed: bool,
@@ -88,8 +91,7 @@ pub(crate) fn is_routine(exchange: &Exchange) -> bool {
 impl RequestRow {
     pub(crate) fn of(event: &Event, exchange: &Exchange, rules: &RuleSet) -> Self {
         let response = exchange.response.as_ref();
-        let asked =
-            tapline_rules::Request { method: &exchange.method, url: &exchange.url, headers: &exchange.request_headers };
+        let asked = Asked::new(Request::of(exchange));
         let could_be_meant = exchange.rule.is_none() && !is_routine(exchange);
         Self {
             id: exchange.id,
@@ -98,6 +100,7 @@ impl RequestRow {
             resource: exchange.resource,
             method: exchange.method.clone(),
             url: exchange.url.clone(),
+            operations: asked.operations().iter().filter_map(|operation| operation.name.clone()).take(8).collect(),
             status: exchange.status(),
             failed: exchange.is_failed(),
             failure: exchange.failure.clone(),
@@ -105,7 +108,7 @@ impl RequestRow {
             size: response.map_or(0, |response| response.body.size),
             rule: exchange.rule,
             delayed_by: exchange.delayed_by,
-            near_miss: could_be_meant.then(|| rules.near_miss(&asked, exchange.started)).flatten(),
+            near_miss: could_be_meant.then(|| rules.near_miss(&asked.request, exchange.started)).flatten(),
             worker: exchange.worker,
             served_from: response.and_then(|response| response.served_from),
             location: response
@@ -124,7 +127,7 @@ impl RequestRow {
             let line = (wrong || is_small).then(|| telling(&response.body, &response.mime, TELLING_CHARS)).flatten();
             self.body = line.filter(|line| wrong || line.chars().count() <= SMALL_CHARS);
         }
-        self.sent = wrong.then(|| sent(&exchange.request_body, &exchange.request_headers)).flatten();
+        self.sent = wrong.then(|| sent(exchange)).flatten();
         self
     }
 
@@ -137,7 +140,7 @@ impl RequestRow {
             .map(|segment| if segment.contains(|c: char| c.is_ascii_digit()) { "" } else { segment })
             .collect();
         let failure = self.failure.as_ref().map(|failure| failure.text.clone());
-        (self.method.clone(), origin.to_owned() + &template.join("/"), self.status, failure, self.rule)
+        (self.method.clone(), origin.to_owned() + &template.join("/"), self.operations.clone(), self.status, failure, self.rule)
     }
 
     /// `measured` adds the duration and the size, whatever they are.
@@ -146,6 +149,7 @@ impl RequestRow {
         words.extend(self.worker.map(|worker| format!("{} worker:", name_of(&worker))));
         words.push(if self.resource == Resource::WebSocket { "WS".to_owned() } else { inline(&self.method, 20) });
         words.push(inline(short_url(&self.url, origin), URL_CHARS));
+        words.extend((!self.operations.is_empty()).then(|| format!("({})", inline(&self.operations.join(","), 80).replace(' ', "_"))));
         words.extend(self.status.map(|status| status.to_string()));
         words.extend(
             self.location.as_ref().map(|location| format!("→ {}", inline(short_url(location, origin), URL_CHARS))),
@@ -201,8 +205,17 @@ fn set_apart(body: &str) -> String {
     if is_json { body.to_owned() } else { format!("\"{}\"", body.replace('"', "\\\"")) }
 }
 
-fn sent(body: &Body, headers: &Headers) -> Option<String> {
-    let kind = headers.get("content-type").and_then(|kind| kind.split(';').next()).unwrap_or("data");
-    let described = || (body.size > 0).then(|| format!("{} of {}", size(body.size), inline(kind, 60)));
-    telling(body, kind, SMALL_CHARS).filter(|_| !kind.starts_with("multipart/")).or_else(described)
+fn sent(exchange: &Exchange) -> Option<String> {
+    let (body, asked) = (&exchange.request_body, Asked::new(Request::of(exchange)));
+    let kind = Some(exchange.request_headers.mime()).filter(|kind| !kind.is_empty()).unwrap_or("data".into());
+    let field = |part: &Part| match (part.name.as_deref().unwrap_or_default(), &part.file_name) {
+        (name, Some(file)) => format!("{name}=file {}", quote(file, 60)),
+        (name, None) => format!("{name}={}", quote(&String::from_utf8_lossy(part.body), 60)),
+    };
+    let fields: Vec<_> = asked.parts().iter().take(20).map(field).collect();
+    if !fields.is_empty() {
+        return Some(format!("form {}", inline(&fields.join(" "), SMALL_CHARS)));
+    }
+    let described = || (body.size > 0).then(|| format!("{} of {}", size(body.size), inline(&kind, 60)));
+    telling(body, &kind, SMALL_CHARS).filter(|_| !kind.starts_with("multipart/")).or_else(described)
 }

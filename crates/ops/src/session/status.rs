@@ -34,6 +34,8 @@ pub(crate) struct Report {
     browser: Option<BrowserStatus>,
     tabs: Vec<TabRow>,
     rules: usize,
+    /// The switch for all rules is off.
+    rules_off: bool,
     timeline_bytes: u64,
     capture_off: Vec<Category>,
     running_jobs: Vec<JobId>,
@@ -57,8 +59,8 @@ impl Operation for Status {
         let stored = report.read_namespace(cx).await;
         let browser =
             cx.namespace().map_or_else(|_| client.planned_browser(), |namespace| namespace.browser_status(client));
-        report.problems =
-            [stored.err(), browser.clone().err()].into_iter().flatten().map(|error| cx.spelled(error)).collect();
+        let problems = stored.err().into_iter().chain(browser.clone().err()).chain(report.problems);
+        report.problems = problems.map(|error| cx.spelled(error)).collect();
         report.browser = browser.ok();
         Ok(report)
     }
@@ -67,9 +69,12 @@ impl Operation for Status {
 impl Report {
     async fn read_namespace(&mut self, cx: &Context) -> Result<()> {
         let namespace = cx.namespace()?;
+        namespace.read_rules_file(Some(&cx.client)).await;
         let current = namespace.current_tab(&cx.client);
         self.tabs = namespace.tabs_in_use().iter().map(|tab| TabRow::of(tab, current)).collect();
-        self.rules = namespace.rules().iter().count();
+        self.rules = namespace.rules().rules().len();
+        self.rules_off = namespace.rules().off;
+        self.problems.extend(namespace.rules_file_problem(false));
         self.capture_off = namespace.capture_off().into_iter().collect();
         self.running_jobs =
             namespace.jobs.list().iter().filter(|job| job.state == JobState::Running).map(|job| job.id).collect();
@@ -94,7 +99,8 @@ impl Output for Report {
         if self.tabs.len() > MOST_TABS {
             say!(out, "… {}: {}", count(self.tabs.len() - MOST_TABS, "more tab"), out.call("tabs", json!({})));
         }
-        say!(out, "{}, {} of timeline", count(self.rules, "rule"), size(self.timeline_bytes));
+        let off = if self.rules_off { " (all switched off)" } else { "" };
+        say!(out, "{}{off}, {} of timeline", count(self.rules, "rule"), size(self.timeline_bytes));
         if !self.capture_off.is_empty() {
             say!(out, "capture is off for {}", self.capture_off.iter().map(name_of).collect::<Vec<_>>().join(", "));
         }

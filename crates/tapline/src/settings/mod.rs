@@ -68,6 +68,7 @@ pub fn resolve(chosen: &Chosen) -> Result<Resolved> {
     }
     let identity = Identity {
         front: Front::Cli,
+        program: None,
         project,
         working_directory,
         user_home: std::env::home_dir(),
