@@ -66,6 +66,16 @@ impl Document {
         }
     }
 
+    /// A node's name as written, or `#text`.
+    pub fn name(&self, id: NodeId) -> &str {
+        if self.nodes[id].is_text() { "#text" } else { &self.nodes[id].name }
+    }
+
+    /// Roughly the bytes that a node takes to print.
+    pub fn weight(&self, id: NodeId) -> usize {
+        self.nodes[id..self.nodes[id].end].iter().map(|node| node.name.len() + node.value.len() + 2).sum()
+    }
+
     /// All the text inside a node.
     pub fn text(&self, id: NodeId) -> String {
         let node = &self.nodes[id];
