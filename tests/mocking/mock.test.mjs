@@ -79,7 +79,7 @@ test('a delay holds the request, and alone lets the server answer', async () => 
 
 for (const [fail, error] of Object.entries({ reset: 'CONNECTION_RESET', timeout: 'TIMED_OUT', refused: 'CONNECTION_REFUSED', empty: 'CONNECTION_CLOSED', blocked: 'BLOCKED_BY_CLIENT' })) {
   test(`fail: ${fail}`, async () => {
-    await mock({ url: '/api/plan', fail });
+    await mock({ url: '/api/plan', fail, delay_ms: 1 });
     assert.match(await cause(fetched('/api/plan')), new RegExp(`^! r\\d+ GET /api/plan failed: net::ERR_${error}.* mocked by m\\d+\n\\+ text "Refused"`, 'm'));
   });
 }

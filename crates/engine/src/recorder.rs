@@ -2,13 +2,14 @@
 //! go unnoticed.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use tapline_browser::Owner;
 use tapline_model::{
-    Body, Category, ConsoleId, Entry, Event, Exchange, Level, Message, Millis, Redactor, RequestId, Resource, Result, Seq, TabEvent, TabId,
+    Body, Category, ConsoleId, Entry, Event, Exchange, Level, Message, Millis, Redactor, RequestId, Resource, Result,
+    Seq, TabEvent, TabId,
 };
 use tapline_net::{Log, Relay};
 use tapline_rules::{Answer, Plan, Request};
@@ -60,7 +61,8 @@ impl Recorder {
     /// A listener sees bodies whether they are wanted or not.
     fn entry(&self, mut exchange: Exchange) -> Entry {
         if !self.captures(Category::Bodies) {
-            let bodies = exchange.response.iter_mut().map(|response| &mut response.body).chain([&mut exchange.request_body]);
+            let bodies =
+                exchange.response.iter_mut().map(|response| &mut response.body).chain([&mut exchange.request_body]);
             bodies.filter(|body| body.size > 0).for_each(|body| *body = Body::missing("capture of bodies is off"));
         }
         Entry::Request(Box::new(exchange))

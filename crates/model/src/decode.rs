@@ -68,8 +68,11 @@ impl Write for Deflate {
         if let (Self::Unknown(next), Some(first)) = (&mut *self, bytes.first()) {
             let next = std::mem::replace(next, Box::new(io::sink()));
             let is_zlib = first & 0x8f == 8;
-            *self =
-                Self::Known(if is_zlib { Box::new(ZlibDecoder::new(next)) } else { Box::new(DeflateDecoder::new(next)) });
+            *self = Self::Known(if is_zlib {
+                Box::new(ZlibDecoder::new(next))
+            } else {
+                Box::new(DeflateDecoder::new(next))
+            });
         }
         let (Self::Unknown(stage) | Self::Known(stage)) = self;
         stage.write(bytes)

@@ -38,9 +38,14 @@ pub async fn carry_out(
     }
 }
 
-pub async fn respond(call: &Call, Response { status, reason, mut headers, content }: Response, record: Record) -> Reply {
+pub async fn respond(
+    call: &Call,
+    Response { status, reason, mut headers, content }: Response,
+    record: Record,
+) -> Reply {
     // Only the answer to a HEAD has no body to contradict a length that the rule gives.
-    let claimed = headers.get("content-length").and_then(|length| length.parse().ok()).filter(|_| call.method == "HEAD");
+    let claimed =
+        headers.get("content-length").and_then(|length| length.parse().ok()).filter(|_| call.method == "HEAD");
     headers.remove("content-length");
     headers.remove("transfer-encoding");
     let (body, length) = match content {

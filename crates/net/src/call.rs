@@ -89,7 +89,9 @@ impl Call {
     /// Reads the body, unless it is longer than `limit` as sent or decoded. Either way all of it can still be forwarded.
     pub async fn read_body(&mut self, limit: usize) -> Result<Option<&Bytes>, hyper::Error> {
         let mut read = Vec::new();
-        while let Some(rest) = self.rest.as_mut().filter(|rest| read.len() as u64 + rest.size_hint().lower() <= limit as u64) {
+        while let Some(rest) =
+            self.rest.as_mut().filter(|rest| read.len() as u64 + rest.size_hint().lower() <= limit as u64)
+        {
             match rest.frame().await.transpose()?.map(Frame::into_data) {
                 Some(Ok(data)) => read.extend(data),
                 Some(Err(frame)) => self.trailers = frame.into_trailers().ok(),
@@ -147,7 +149,9 @@ fn as_written<'a>(parts: &Parts, seen: &'a [u8]) -> Option<(Headers, &'a [u8])> 
     let mut slots = vec![httparse::EMPTY_HEADER; parts.headers.len()];
     let mut head = httparse::Request::new(&mut slots);
     let httparse::Status::Complete(length) = head.parse(seen).ok()? else { return None };
-    let is_known = |header: &httparse::Header| parts.headers.get_all(header.name).iter().any(|value| value == header.value);
+    let is_known =
+        |header: &httparse::Header| parts.headers.get_all(header.name).iter().any(|value| value == header.value);
     let headers = || head.headers.iter().map(|header| (header.name, String::from_utf8_lossy(header.value))).collect();
-    (head.headers.len() == parts.headers.len() && head.headers.iter().all(is_known)).then(|| (headers(), &seen[length..]))
+    (head.headers.len() == parts.headers.len() && head.headers.iter().all(is_known))
+        .then(|| (headers(), &seen[length..]))
 }

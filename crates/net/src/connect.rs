@@ -60,7 +60,11 @@ impl Route {
 }
 
 /// Runs one phase, and gives its milliseconds too.
-async fn phase<T>(phase: Phase, what: impl Display, work: impl Future<Output = io::Result<T>>) -> Result<(T, Option<f64>), Broke> {
+async fn phase<T>(
+    phase: Phase,
+    what: impl Display,
+    work: impl Future<Output = io::Result<T>>,
+) -> Result<(T, Option<f64>), Broke> {
     let began = Instant::now();
     match timeout(PATIENCE, work).await.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into())) {
         Ok(done) => Ok((done, Some((began.elapsed().as_secs_f64() * 1e4).round() / 10.0))),
@@ -75,7 +79,7 @@ pub(crate) async fn dial(host: &str, port: u16) -> Result<(Wire, Route), Broke> 
             if turn > 0 {
                 sleep(HEAD_START * turn).await;
             }
-            Ok((TcpStream::connect(address).await?, address))
+            io::Result::Ok((TcpStream::connect(address).await?, address))
         })
     });
     let attempts: Vec<_> = attempts.collect();
@@ -90,7 +94,8 @@ pub(crate) async fn dial(host: &str, port: u16) -> Result<(Wire, Route), Broke> 
 
 impl Connector {
     async fn connect(self, uri: Uri) -> Result<Link, Broke> {
-        let (host, secure) = (uri.host().unwrap_or_default().trim_matches(['[', ']']), uri.scheme_str() == Some("https"));
+        let (host, secure) =
+            (uri.host().unwrap_or_default().trim_matches(['[', ']']), uri.scheme_str() == Some("https"));
         let (wire, route) = dial(host, uri.port_u16().unwrap_or(if secure { 443 } else { 80 })).await?;
         if !secure {
             return Ok(Link { io: TokioIo::new(wire), route, is_h2: false });

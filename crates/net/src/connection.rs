@@ -42,7 +42,9 @@ pub enum Reply {
 type Takeover = Box<dyn FnOnce(Wire) -> BoxFuture<'static, ()> + Send>;
 
 impl Reply {
-    pub(crate) fn takeover<F: Future<Output = ()> + Send + 'static>(with: impl FnOnce(Wire) -> F + Send + 'static) -> Self {
+    pub(crate) fn takeover<F: Future<Output = ()> + Send + 'static>(
+        with: impl FnOnce(Wire) -> F + Send + 'static,
+    ) -> Self {
         Self::Takeover(Box::new(|wire| Box::pin(with(wire))))
     }
 }
@@ -78,7 +80,11 @@ async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer
     });
     let mut builder = http1::Builder::new();
     builder.auto_date_header(false).title_case_headers(true).preserve_header_case(H::KEEPS_CASE);
-    builder.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_headers(MOST_HEADERS).max_buf_size(MOST_HEAD_BYTES);
+    builder
+        .timer(TokioTimer::new())
+        .header_read_timeout(PATIENCE)
+        .max_headers(MOST_HEADERS)
+        .max_buf_size(MOST_HEAD_BYTES);
     let ended = tokio::select! {
         biased;
         ended = builder.serve_connection(TokioIo::new(&mut wire), service) => Err(ended),

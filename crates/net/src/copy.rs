@@ -50,7 +50,8 @@ impl Copy {
         match self.problem.filter(|_| sent > 0) {
             Some(problem) => Body { size: sent, ..Body::missing(problem) },
             None => {
-                let (size, truncated) = (if self.stopped { sent.max(decoded) } else { decoded }, decoded > self.kept.len() as u64);
+                let (size, truncated) =
+                    (if self.stopped { sent.max(decoded) } else { decoded }, decoded > self.kept.len() as u64);
                 Body { size, truncated, missing: None, bytes: self.kept.into() }
             }
         }

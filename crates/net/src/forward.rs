@@ -57,7 +57,9 @@ fn request(call: &mut Call, edits: &Edits, record: &Record) -> Result<hyper::Req
     // An offer of cleartext HTTP/2 is between the client and us.
     let upgrade = given.get(UPGRADE).filter(|protocol| *protocol != "h2c");
     let mut headers = end_to_end(given, |name| {
-        (name == HOST && !keeps_host) || (name == ACCEPT_ENCODING && edits.merge.is_some()) || (is_h2 && name == "cookie")
+        (name == HOST && !keeps_host)
+            || (name == ACCEPT_ENCODING && edits.merge.is_some())
+            || (is_h2 && name == "cookie")
     });
     if let Some(protocol) = upgrade {
         headers.extend([(CONNECTION, UPGRADE.into()), (UPGRADE, protocol.clone())]);
@@ -105,7 +107,11 @@ async fn pass(
 }
 
 /// From here on the two ends speak another protocol.
-async fn switch(call: &Call, mut response: hyper::Response<hyper::body::Incoming>, record: Record) -> Result<Reply, Broke> {
+async fn switch(
+    call: &Call,
+    mut response: hyper::Response<hyper::body::Incoming>,
+    record: Record,
+) -> Result<Reply, Broke> {
     let headers = listed(response.headers());
     let server = hyper::upgrade::on(&mut response).await;
     let server = TokioIo::new(server.map_err(|error| Broke { phase: Phase::Response, text: root_cause(&error) })?);

@@ -75,7 +75,8 @@ async fn pass(
             for heard in reader.push(&buffer[..length]) {
                 match heard {
                     Heard::Message(message) => record.message(Message { sent, ..message }),
-                    Heard::Close(close) => record.edit(|exchange| exchange.stream.iter_mut().for_each(|stream| closed(stream, close.clone()))),
+                    Heard::Close(close) => record
+                        .edit(|exchange| exchange.stream.iter_mut().for_each(|stream| closed(stream, close.clone()))),
                 }
             }
         }
@@ -137,7 +138,8 @@ impl Reader {
         let (mut inflater, mut out) = (self.inflater.take().unwrap_or_else(|| Decompress::new(false)), [0; 8192]);
         while !self.lost {
             let before = (inflater.total_in(), inflater.total_out());
-            self.lost = inflater.decompress(bytes, &mut out, FlushDecompress::Sync).is_err() || self.size > INFLATED_LIMIT;
+            self.lost =
+                inflater.decompress(bytes, &mut out, FlushDecompress::Sync).is_err() || self.size > INFLATED_LIMIT;
             let (used, made) = ((inflater.total_in() - before.0) as usize, (inflater.total_out() - before.1) as usize);
             self.keep(&out[..made]);
             bytes = &bytes[used..];
@@ -157,7 +159,9 @@ impl Reader {
         let control = std::mem::take(&mut self.control);
         match header.opcode {
             OpCode::Control(Control::Close) => Some(Heard::Close(match control.split_first_chunk() {
-                Some((code, reason)) => Close { code: u16::from_be_bytes(*code), reason: String::from_utf8_lossy(reason).into() },
+                Some((code, reason)) => {
+                    Close { code: u16::from_be_bytes(*code), reason: String::from_utf8_lossy(reason).into() }
+                }
                 None => Close::unexplained(),
             })),
             OpCode::Data(_) if header.is_final => {

@@ -44,9 +44,14 @@ impl Listener {
             Err(error) if error.kind() == ErrorKind::AddrInUse => {
                 let free = (1..=20).map(|step| port.saturating_add(step)).chain([0]).find_map(|port| open(port).ok());
                 let hint = free.map(|free| format!("port {} is free", free.address.port()));
-                Err(Error { hint, ..Error::new(Code::PortBusy, format!("another program is listening on port {port}")) })
+                Err(Error {
+                    hint,
+                    ..Error::new(Code::PortBusy, format!("another program is listening on port {port}"))
+                })
             }
-            opened => opened.or_code(Code::InvalidArgument, format_args!("cannot listen on {}", SocketAddr::new(ip, port))),
+            opened => {
+                opened.or_code(Code::InvalidArgument, format_args!("cannot listen on {}", SocketAddr::new(ip, port)))
+            }
         }
     }
 

@@ -118,7 +118,12 @@ impl Record {
     }
 
     /// Notes the response's head, and copies its body as the client reads it.
-    pub(crate) fn response(self, call: &Call, response: hyper::Response<Body>, headers: Headers) -> hyper::Response<Body> {
+    pub(crate) fn response(
+        self,
+        call: &Call,
+        response: hyper::Response<Body>,
+        headers: Headers,
+    ) -> hyper::Response<Body> {
         let Some(shared) = &self.0 else { return response };
         let (mut open, status, mime) = (shared.lock(), response.status().as_u16(), headers.mime());
         let declared = || response.headers().get("content-length")?.to_str().ok()?.parse().ok();
@@ -129,7 +134,8 @@ impl Record {
         open.exchange.stream = format.map(Stream::new).or(open.exchange.stream.take().filter(|_| status == 101));
         let protocol = Some(if call.parts.version == hyper::Version::HTTP_2 { "h2" } else { "http/1.1" }.to_owned());
         let remote_address = open.exchange.response.take().and_then(|known| known.remote_address);
-        open.exchange.response = Some(Response { status, at: now(), headers, mime, protocol, remote_address, ..Response::default() });
+        open.exchange.response =
+            Some(Response { status, at: now(), headers, mime, protocol, remote_address, ..Response::default() });
         if bodiless && status != 101 {
             open.end(None);
             return response;

@@ -34,7 +34,10 @@ impl Relay {
     /// The URL that gives this answer.
     pub fn offer(&self, answer: Answer) -> Result<String> {
         let mut token = [0; 16];
-        tls::CRYPTO.secure_random.fill(&mut token).map_err(|_| Error::new(Code::Internal, "the system gave no randomness"))?;
+        tls::CRYPTO
+            .secure_random
+            .fill(&mut token)
+            .map_err(|_| Error::new(Code::Internal, "the system gave no randomness"))?;
         let path = format!("/{:032x}", u128::from_le_bytes(token));
         let mut waiting = self.waiting.0.lock();
         waiting.retain(|_, (since, _)| since.elapsed() < KEPT);

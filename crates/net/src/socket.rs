@@ -48,7 +48,8 @@ impl Timetable {
 pub(crate) fn play(call: &Call, script: Script, world: Arc<dyn World>, record: Record) -> Reply {
     let accept = derive_accept_key(call.headers.get("sec-websocket-key").unwrap_or_default().as_bytes());
     let own = [("Upgrade", "websocket"), ("Connection", "Upgrade"), ("Sec-WebSocket-Accept", &accept)];
-    let headers: Headers = own.into_iter().chain(script.protocol().map(|name| ("Sec-WebSocket-Protocol", name))).collect();
+    let headers: Headers =
+        own.into_iter().chain(script.protocol().map(|name| ("Sec-WebSocket-Protocol", name))).collect();
     let head = forward::switching(call, headers, &record);
     Reply::takeover(move |mut wire| async move {
         let conversation = async {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
+pub use rustls::ServerConfig;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
@@ -13,10 +14,11 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ResolvesServerCert;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
-pub use rustls::ServerConfig;
 use tapline_model::{Code, Context, Error, Result, UrlPattern};
 
-pub(crate) static CRYPTO: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| rustls::crypto::ring::default_provider().into());
+#[allow(deprecated, reason = "it only lacks post-quantum key exchange, and the other provider takes minutes to build")]
+pub(crate) static CRYPTO: LazyLock<Arc<CryptoProvider>> =
+    LazyLock::new(|| rustls::crypto::ring::default_provider().into());
 
 pub(crate) static SYSTEM_ROOTS: LazyLock<Vec<CertificateDer<'static>>> =
     LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
@@ -28,9 +30,11 @@ pub struct Trust {
     anyone: bool,
     /// Client certificates, each for the hosts that its pattern matches.
     identities: Vec<(UrlPattern, Arc<CertifiedKey>)>,
-    /// By identity, and by whether HTTP/2 is offered.
-    configs: Mutex<HashMap<(Option<usize>, bool), Arc<ClientConfig>>>,
+    configs: Mutex<HashMap<Offer, Arc<ClientConfig>>>,
 }
+
+/// Which identity is shown, and whether HTTP/2 is offered.
+type Offer = (Option<usize>, bool);
 
 #[derive(Debug)]
 struct Verifier {
@@ -65,9 +69,12 @@ impl Trust {
             let by_roots = WebPkiServerVerifier::builder_with_provider(roots.into(), CRYPTO.clone()).build().ok();
             let verifier = Arc::new(Verifier { by_roots, pinned: self.extra.clone(), anyone: self.anyone });
             let builder = ClientConfig::builder_with_provider(CRYPTO.clone()).with_safe_default_protocol_versions();
-            let builder = builder.expect("ring has every version").dangerous().with_custom_certificate_verifier(verifier);
+            let builder =
+                builder.expect("ring has every version").dangerous().with_custom_certificate_verifier(verifier);
             let mut config = match identity {
-                Some(at) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(self.identities[at].1.clone()))),
+                Some(at) => {
+                    builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(self.identities[at].1.clone())))
+                }
                 None => builder.with_no_client_auth(),
             };
             config.alpn_protocols = protocols(offers_h2);

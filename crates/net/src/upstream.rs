@@ -62,13 +62,21 @@ impl Upstream {
     }
 
     /// A request of tapline's own. Redirects are not followed.
-    pub async fn fetch(&self, method: &str, url: &str, headers: &Headers, body: Bytes, within: Duration) -> Result<Fetched> {
+    pub async fn fetch(
+        &self,
+        method: &str,
+        url: &str,
+        headers: &Headers,
+        body: Bytes,
+        within: Duration,
+    ) -> Result<Fetched> {
         let request = hyper::Request::builder().method(method).uri(url).body(body::whole(body));
         let mut request = request.or_code(Code::InvalidArgument, format_args!("cannot ask for {url}"))?;
         *request.headers_mut() = header_map(headers);
         let fetch = async {
             let (parts, body) = self.send(request).await.or_code(Code::Unreachable, "no answer")?.into_parts();
-            let read = Limited::new(body, FETCH_LIMIT).collect().await.or_code(Code::Unreachable, "the answer broke off")?;
+            let read =
+                Limited::new(body, FETCH_LIMIT).collect().await.or_code(Code::Unreachable, "the answer broke off")?;
             let headers = listed(&parts.headers);
             let body = decode(&headers, &read.to_bytes(), FETCH_LIMIT);
             let body = body.ok_or_else(|| Error::new(Code::TooLarge, "the answer is larger than 256 MiB"))?;
@@ -79,7 +87,9 @@ impl Upstream {
     }
 }
 
-fn causes<'a>(error: &'a (dyn std::error::Error + 'static)) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+fn causes<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
     std::iter::successors(Some(error), |error| error.source())
 }
 

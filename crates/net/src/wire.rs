@@ -65,7 +65,9 @@ impl Wire {
     }
 
     fn wrote(&self) {
-        self.seen.iter().for_each(|seen| drop(seen.0.lock().get_or_insert_default()));
+        if let Some(Seen(seen)) = &self.seen {
+            seen.lock().get_or_insert_default();
+        }
     }
 }
 

@@ -9,8 +9,8 @@ use tapline_template::Template;
 
 use crate::json::{self, at, under};
 use crate::{
-    Forward, Group, Jitter, Named, OneOrMany, Outcome, Respond, Rule, RuleFile, Scalar, Socket, SocketStep, Stream, When,
-    forms,
+    Forward, Group, Jitter, Named, OneOrMany, Outcome, Respond, Rule, RuleFile, Scalar, Socket, SocketStep, Stream,
+    When, forms,
 };
 
 impl Rule {
@@ -27,7 +27,11 @@ impl Rule {
         if self.times == Some(0) {
             return Err(at("/times", "must be at least 1").hint("leave it out for a rule with no limit"));
         }
-        require(self.probability.is_none_or(|chance| (0.0..=1.0).contains(&chance)), "/probability", "must be from 0 to 1")?;
+        require(
+            self.probability.is_none_or(|chance| (0.0..=1.0).contains(&chance)),
+            "/probability",
+            "must be from 0 to 1",
+        )?;
         wait("/delay_ms", self.delay_ms)?;
         match self.jitter {
             Some(Jitter::Uniform { min_ms, max_ms }) => {
@@ -76,7 +80,8 @@ impl Rule {
             Outcome::Sequence(steps) => {
                 require(!in_sequence, "/sequence", "a sequence cannot hold another")?;
                 require(!steps.is_empty(), "/sequence", "needs at least one outcome")?;
-                let step = |(index, step)| self.check_then(step, true).map_err(|error| under(format!("/{index}"), error));
+                let step =
+                    |(index, step)| self.check_then(step, true).map_err(|error| under(format!("/{index}"), error));
                 ("/sequence", steps.iter().enumerate().try_for_each(step))
             }
         };
@@ -98,7 +103,11 @@ impl Texts {
         }
         let Respond { body, json, base64, body_file, .. } = respond;
         let given = [body.is_some(), json.is_some(), base64.is_some(), body_file.is_some()];
-        require(given.iter().filter(|given| **given).count() <= 1, "", "give only one of body, json, base64 and body_file")?;
+        require(
+            given.iter().filter(|given| **given).count() <= 1,
+            "",
+            "give only one of body, json, base64 and body_file",
+        )?;
         require(!respond.reason.iter().any(|reason| has_control(reason)), "/reason", "has a control character")?;
         self.headers("/headers", &respond.headers)?;
         body.iter().try_for_each(|body| self.text("/body", body))?;
@@ -162,7 +171,11 @@ impl Texts {
 
     fn headers(&self, pointer: &str, named: &Named<OneOrMany<Scalar>>) -> Result<()> {
         let headers = forms::headers(named);
-        limit(pointer, headers.iter().map(|header| header.name.len() + header.value.len()).sum(), Rule::MAX_HEADER_BYTES)?;
+        limit(
+            pointer,
+            headers.iter().map(|header| header.name.len() + header.value.len()).sum(),
+            Rule::MAX_HEADER_BYTES,
+        )?;
         if let Some(name) = named.keys().find(|name| !is_token(name)) {
             return Err(at(pointer, format!("{} is not a header name", quote(name, 40))));
         }
@@ -188,8 +201,13 @@ impl Texts {
 impl Group {
     pub fn check(&self) -> Result<()> {
         Self::check_name(&self.name).map_err(|error| under("/name", error))?;
-        let is_hex = |digits: &str| matches!(digits.len(), 3 | 6) && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
-        require(self.color.iter().all(|color| color.strip_prefix('#').is_some_and(is_hex)), "/color", "must be like #8b5cf6")
+        let is_hex =
+            |digits: &str| matches!(digits.len(), 3 | 6) && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+        require(
+            self.color.iter().all(|color| color.strip_prefix('#').is_some_and(is_hex)),
+            "/color",
+            "must be like #8b5cf6",
+        )
     }
 
     fn check_name(name: &str) -> Result<()> {

@@ -65,16 +65,21 @@ impl Collection {
 
     fn apply(&self, items: &mut Items, asked: &Asked, id: Option<&str>) -> Result<(u16, Value), (u16, &'static str)> {
         let (key, method) = (self.key(), asked.request.method.to_ascii_uppercase());
-        let sent = || asked.body.json().filter(|sent| sent.is_object()).cloned().ok_or((400, "the body must be a JSON object"));
+        let sent = || {
+            asked.body.json().filter(|sent| sent.is_object()).cloned().ok_or((400, "the body must be a JSON object"))
+        };
         let place = |items: &Items, id: &str| items.list.iter().position(|item| json::text(&item[key]) == id);
         let Some(id) = id else {
             return match &*method {
-                "GET" | "HEAD" => Ok((200, self.wrap.as_ref().map_or(json!(items.list), |wrap| json!({ wrap: items.list })))),
+                "GET" | "HEAD" => {
+                    Ok((200, self.wrap.as_ref().map_or(json!(items.list), |wrap| json!({ wrap: items.list }))))
+                }
                 "POST" if items.list.len() >= MOST_ITEMS => Err((507, "the collection is full")),
                 "POST" => {
                     let mut item = sent()?;
                     if item[key].is_null() {
-                        let (next, as_text) = (items.last_id + 1, items.list.first().is_some_and(|first| first[key].is_string()));
+                        let (next, as_text) =
+                            (items.last_id + 1, items.list.first().is_some_and(|first| first[key].is_string()));
                         item[key] = if as_text { next.to_string().into() } else { next.into() };
                     }
                     if place(items, &json::text(&item[key])).is_some() {

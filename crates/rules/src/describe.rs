@@ -21,8 +21,12 @@ impl Rule {
         line += &match (self.delay_ms, self.jitter) {
             (0, None) => String::new(),
             (fixed, None) => format!(" after {fixed} ms"),
-            (fixed, Some(Jitter::Uniform { min_ms, max_ms })) => format!(" after {}–{} ms", fixed + min_ms, fixed + max_ms),
-            (fixed, Some(Jitter::Lognormal { median_ms, .. })) => format!(" after about {} ms", fixed + median_ms as u64),
+            (fixed, Some(Jitter::Uniform { min_ms, max_ms })) => {
+                format!(" after {}–{} ms", fixed + min_ms, fixed + max_ms)
+            }
+            (fixed, Some(Jitter::Lognormal { median_ms, .. })) => {
+                format!(" after about {} ms", fixed + median_ms as u64)
+            }
         };
         let scenario = self.scenario.as_ref().map(|scenario| {
             let state = scenario.state.as_ref().map(|state| format!(" in {}", inline(state, 40))).unwrap_or_default();
@@ -42,17 +46,23 @@ impl Rule {
 type Cut<'a> = &'a dyn Fn(&str, usize) -> String;
 
 fn when(when: &When, cut: Cut) -> String {
-    let exact = when.path.as_ref().or(when.path_and_query.as_ref()).map(|path| match path.check().json()["matches"].as_str() {
-        Some(regex) => format!("re:{regex}"),
-        None => path.wanted().into_owned(),
-    });
-    let place = when.url.as_ref().map(ToString::to_string).or(exact).or(when.path_template.as_ref().map(ToString::to_string));
-    let mut words = Vec::from_iter((!when.method.is_empty()).then(|| inline(&when.method.join(",").to_uppercase(), 40)));
+    let exact =
+        when.path.as_ref().or(when.path_and_query.as_ref()).map(|path| match path.check().json()["matches"].as_str() {
+            Some(regex) => format!("re:{regex}"),
+            None => path.wanted().into_owned(),
+        });
+    let place =
+        when.url.as_ref().map(ToString::to_string).or(exact).or(when.path_template.as_ref().map(ToString::to_string));
+    let mut words =
+        Vec::from_iter((!when.method.is_empty()).then(|| inline(&when.method.join(",").to_uppercase(), 40)));
     words.push(cut(place.as_deref().unwrap_or("*"), 200));
 
-    let mut asks: Vec<String> = when.graphql.iter().map(|name| format!("GraphQL {}", cut(&name.wanted(), 60))).collect();
+    let mut asks: Vec<String> =
+        when.graphql.iter().map(|name| format!("GraphQL {}", cut(&name.wanted(), 60))).collect();
     asks.extend(when.query.iter().map(|(name, wanted)| cut(&format!("{name}={}", Condition::wanted(wanted)), 40)));
-    for (kind, named) in [("header", &when.headers), ("cookie", &when.cookies), ("form", &when.form), ("capture", &when.captures)] {
+    for (kind, named) in
+        [("header", &when.headers), ("cookie", &when.cookies), ("form", &when.form), ("capture", &when.captures)]
+    {
         asks.extend(named.keys().map(|name| format!("{kind} {}", inline(name, 40))));
     }
     asks.extend([&when.json, &when.variables].into_iter().flatten().map(|json| cut(&json.to_string(), 60)));
@@ -72,12 +82,19 @@ fn when(when: &When, cut: Cut) -> String {
 fn then(outcome: &Outcome, cut: Cut, body_chars: usize) -> String {
     match outcome {
         Outcome::Respond(Respond { status, body, json, base64, body_file, .. }) => {
-            let text = body.as_ref().map(|body| cut(body, body_chars)).or(json.as_ref().map(|json| cut(&json.to_string(), body_chars)));
-            let other = body_file.as_ref().map(|path| format!("file {}", inline(path, 200))).or(base64.as_ref().map(|_| "binary".into()));
+            let text = body
+                .as_ref()
+                .map(|body| cut(body, body_chars))
+                .or(json.as_ref().map(|json| cut(&json.to_string(), body_chars)));
+            let other = body_file
+                .as_ref()
+                .map(|path| format!("file {}", inline(path, 200)))
+                .or(base64.as_ref().map(|_| "binary".into()));
             format!("{status} {}", text.or(other).unwrap_or_default()).trim_end().to_owned()
         }
         Outcome::Sequence(steps) => {
-            let mut shown: Vec<_> = steps.iter().take(STEPS_SHOWN).map(|step| then(step, cut, BODY_CHARS / 3)).collect();
+            let mut shown: Vec<_> =
+                steps.iter().take(STEPS_SHOWN).map(|step| then(step, cut, BODY_CHARS / 3)).collect();
             shown.extend((steps.len() > STEPS_SHOWN).then(|| format!("{} more", steps.len() - STEPS_SHOWN)));
             shown.join(", then ")
         }

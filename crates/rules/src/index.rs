@@ -34,7 +34,9 @@ impl Index {
             }
             let bucket = if is_whole { &mut index.whole } else { &mut index.starting }.entry(start).or_default();
             match when.query.iter().find_map(|(name, wanted)| Some((name, wanted.check().exact_text()?))) {
-                Some((name, value)) => bucket.by_query.entry(name.clone()).or_default().entry(value.into()).or_default(),
+                Some((name, value)) => {
+                    bucket.by_query.entry(name.clone()).or_default().entry(value.into()).or_default()
+                }
                 None => &mut bucket.plain,
             }
             .push(place);

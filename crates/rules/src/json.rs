@@ -44,9 +44,8 @@ pub(crate) fn lacks(wanted: &Value, got: &Value) -> Option<String> {
             let below = got.get(key).map_or(Some(String::new()), |got| lacks(wanted, got))?;
             Some(format!("/{}{below}", escape(key)))
         }),
-        (Value::Array(wanted), Value::Array(got)) if wanted.len() == got.len() => {
-            (wanted.iter().zip(got).enumerate()).find_map(|(at, (wanted, got))| Some(format!("/{at}{}", lacks(wanted, got)?)))
-        }
+        (Value::Array(wanted), Value::Array(got)) if wanted.len() == got.len() => (wanted.iter().zip(got).enumerate())
+            .find_map(|(at, (wanted, got))| Some(format!("/{at}{}", lacks(wanted, got)?))),
         (Value::Number(a), Value::Number(b)) if (a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64() => None,
         _ => (wanted != got).then(String::new),
     }

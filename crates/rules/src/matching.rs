@@ -91,7 +91,8 @@ impl<'a> Trial<'a, '_> {
             match url.compare(request.url) {
                 Some(Comparison { origin, path, query }) => {
                     let sides = [("origin", origin), ("path", path), ("query", query)].into_iter();
-                    let miss = |(field, side): (_, Option<Side>)| side.map(|side| Miss::new(field, side.wanted, side.got));
+                    let miss =
+                        |(field, side): (_, Option<Side>)| side.map(|side| Miss::new(field, side.wanted, side.got));
                     misses.extend(sides.filter_map(miss));
                 }
                 None => misses.push(Miss::new("url", url.as_str(), request.url)),
@@ -105,7 +106,9 @@ impl<'a> Trial<'a, '_> {
         }
         if !when.captures.is_empty() {
             let captured = when.captured(self.asked);
-            self.named("capture", &when.captures, |name| under(name, captured.iter().map(|(name, value)| (name, value))))?;
+            self.named("capture", &when.captures, |name| {
+                under(name, captured.iter().map(|(name, value)| (name, value)))
+            })?;
         }
         if let Some(scheme) = &when.scheme {
             self.field(scheme.eq_ignore_ascii_case(address.scheme), || Miss::new("scheme", scheme, address.scheme))?;
@@ -178,7 +181,8 @@ impl<'a> Trial<'a, '_> {
         all.iter().try_for_each(|(name, condition)| {
             let values = of(name);
             self.field(holds(condition, values.iter().map(|value| &**value), self.now), || {
-                let (secret, got) = (kind == "cookie" || is_secret_name(name), (!values.is_empty()).then(|| values.join(", ")));
+                let (secret, got) =
+                    (kind == "cookie" || is_secret_name(name), (!values.is_empty()).then(|| values.join(", ")));
                 Miss::of_value(format!("{kind} {name}"), secret, condition.wanted(), got)
             })
         })

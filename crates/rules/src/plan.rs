@@ -102,7 +102,8 @@ impl Respond {
             Self { body_file: Some(path), .. } => {
                 let (folder, name) = files::split(path);
                 let name = filler.text(name)?;
-                let file = filler.world.find(folder, &name).ok_or_else(|| format!("the body file {name} is missing"))?;
+                let file =
+                    filler.world.find(folder, &name).ok_or_else(|| format!("the body file {name} is missing"))?;
                 kind = Some(files::media_type(&file).into());
                 let fills = self.template && !self.raw_file;
                 match (fills || self.dribble.is_some()).then(|| filler.world.read(&file)).flatten() {

@@ -67,7 +67,8 @@ impl<'a> Asked<'a> {
     }
 
     pub fn cookies(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let unquoted = |value: &'a str| value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(value);
+        let unquoted =
+            |value: &'a str| value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(value);
         let pairs = self.request.headers.all("cookie").flat_map(|header| header.split(';'));
         pairs.filter_map(|pair| pair.split_once('=')).map(move |(name, value)| (name.trim(), unquoted(value.trim())))
     }

@@ -13,8 +13,8 @@ use crate::collection::Items;
 use crate::index::Index;
 use crate::plan::{Filler, finish};
 use crate::{
-    Answer, Asked, Collection, Content, Fault, Forward, Outcome, Plan, Request, Response, Rule, Scenario, Script, World,
-    cors, files,
+    Answer, Asked, Collection, Content, Fault, Forward, Outcome, Plan, Request, Response, Rule, Scenario, Script,
+    World, cors, files,
 };
 
 /// How long a request that is to time out is held, unless its rule has a delay.
@@ -116,7 +116,9 @@ impl RuleSet {
         // A rule for any method is not meant for the browser's question about it.
         self.first(&asked, world, |rule| rule.exact || !rule.when.method.is_empty()).or_else(|| {
             let will_get_it = |live: &&Arc<Live>| {
-                live.rule.when.takes_method(method) && !live.is_used_up() && live.rule.when.is_place_of(&asked, world.now())
+                live.rule.when.takes_method(method)
+                    && !live.is_used_up()
+                    && live.rule.when.is_place_of(&asked, world.now())
             };
             // The rule that will get the real request decides, so that a preflight and its request go the same way.
             let rule = &self.candidates(&asked).find(will_get_it)?.rule;
@@ -140,11 +142,14 @@ impl RuleSet {
             }
             if let Some(scenario) = &rule.scenario {
                 let state = states.get_or_insert_with(|| self.scenarios.lock()).get(&scenario.name);
-                if scenario.state.as_ref().is_some_and(|wanted| wanted != state.map_or(Scenario::START, |state| state)) {
+                if scenario.state.as_ref().is_some_and(|wanted| wanted != state.map_or(Scenario::START, |state| state))
+                {
                     continue;
                 }
             }
-            if rule.probability.is_some_and(|probability| world.chance() >= probability) || live.lacks_file(asked, world) {
+            if rule.probability.is_some_and(|probability| world.chance() >= probability)
+                || live.lacks_file(asked, world)
+            {
                 continue;
             }
             let next = |hits: u64| (!rule.is_used_up(hits)).then(|| hits.saturating_add(1));
@@ -171,10 +176,12 @@ impl RuleSet {
             Outcome::Respond(respond) => respond.respond(&filler),
             Outcome::Stream(stream) => stream.respond(&filler),
             Outcome::Collection(collection) => Ok(self.change(collection, &rule.when.captured(asked), asked)),
-            Outcome::File(path) => files::served(path, &rule.when, asked, world).ok_or("the file has gone".into()).map(|file| {
-                let headers = Headers::from_iter([("content-type", files::media_type(&file))]);
-                Response { status: 200, reason: None, headers, content: Content::File(file) }
-            }),
+            Outcome::File(path) => {
+                files::served(path, &rule.when, asked, world).ok_or("the file has gone".into()).map(|file| {
+                    let headers = Headers::from_iter([("content-type", files::media_type(&file))]);
+                    Response { status: 200, reason: None, headers, content: Content::File(file) }
+                })
+            }
             Outcome::Forward(forward) => match forward.edits(&filler) {
                 Ok(edits) => return Answer::Forward(Box::new(edits)),
                 Err(problem) => Err(problem),

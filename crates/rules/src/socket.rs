@@ -104,7 +104,11 @@ impl Frame {
 impl SocketClose {
     fn frame(&self) -> Frame {
         let is_abnormal = self.code == Close::abnormal().code;
-        Frame::Close(if is_abnormal { Close::abnormal() } else { Close { code: self.code, reason: self.reason.clone() } })
+        Frame::Close(if is_abnormal {
+            Close::abnormal()
+        } else {
+            Close { code: self.code, reason: self.reason.clone() }
+        })
     }
 }
 
@@ -114,13 +118,16 @@ impl Script {
     }
 
     fn socket(&self) -> &Socket {
-        let Outcome::Socket(socket) = &self.live.rule.then.steps()[self.step] else { unreachable!("made for a socket") };
+        let Outcome::Socket(socket) = &self.live.rule.then.steps()[self.step] else {
+            unreachable!("made for a socket")
+        };
         socket
     }
 
     /// The subprotocol to accept. A client gives up on one that it did not offer.
     pub fn protocol(&self) -> Option<&str> {
-        let offered: Vec<_> = self.headers.all("sec-websocket-protocol").flat_map(|list| list.split(',')).map(str::trim).collect();
+        let offered: Vec<_> =
+            self.headers.all("sec-websocket-protocol").flat_map(|list| list.split(',')).map(str::trim).collect();
         offered.iter().find(|name| self.socket().protocol.as_deref() == Some(name)).or(offered.first()).copied()
     }
 
@@ -152,7 +159,9 @@ impl Script {
                 }
             });
             let binary = step.base64.iter().flat_map(|text| BASE64_STANDARD.decode(text));
-            let all = text.chain(binary.map(|bytes| Frame::Binary(bytes.into()))).chain(step.close.as_ref().map(SocketClose::frame));
+            let all = text
+                .chain(binary.map(|bytes| Frame::Binary(bytes.into())))
+                .chain(step.close.as_ref().map(SocketClose::frame));
             frames.extend(all.map(|frame| (wait, frame)));
         }
         frames

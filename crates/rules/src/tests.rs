@@ -129,7 +129,8 @@ fn a_preflight_is_left_to_the_server_or_to_a_rule_for_options() {
 }
 
 fn miss(set: &RuleSet, path: &str) -> Option<String> {
-    set.near_miss(&Request::new("GET", &format!("http://a.test:81{path}"), &Headers::default()), 10).map(|miss| miss.to_string().replace("m1 nearly matched: ", ""))
+    set.near_miss(&Request::new("GET", &format!("http://a.test:81{path}"), &Headers::default()), 10)
+        .map(|miss| miss.to_string().replace("m1 nearly matched: ", ""))
 }
 
 #[test]
@@ -199,7 +200,10 @@ fn a_rule_that_cannot_be_served_is_refused() {
         (header("X-A", "b\r\nX-B: c"), "line break"),
         (responding(json!({"body": "{{nosuch 1}}", "template": true})), "/then/respond/body: "),
         (responding(json!({"body": "a", "json": 1})), "only one of"),
-        (rule("", "/x", json!({"then": {"forward": {"request_headers": {"Content-Length": 1}}}})), "how the body is sent"),
+        (
+            rule("", "/x", json!({"then": {"forward": {"request_headers": {"Content-Length": 1}}}})),
+            "how the body is sent",
+        ),
         (rule("", "/x", json!({"then": {"sequence": [{"fail": "reset"}, {"file": ""}]}})), "/then/sequence/1/file: "),
         (rule("GET,POST", "/x", json!({})), "not an HTTP method"),
         (rule("", "/x", json!({"times": 0})), "at least 1"),
@@ -223,14 +227,19 @@ fn a_rule_shows_no_secret() {
     });
     let (redactor, rule) = (Redactor::new([0; 32]), Rule::read(&json).unwrap());
     redactor.json(&mut json);
-    let misses = rule.when.misses(&Asked::new(Request::new("GET", "http://a.test/x?token=s3cret", &Headers::default())), false, 0);
+    let misses = rule.when.misses(
+        &Asked::new(Request::new("GET", "http://a.test/x?token=s3cret", &Headers::default())),
+        false,
+        0,
+    );
     let shown = format!("{json} {} {:?}", rule.summary(&redactor), &misses[..3]);
     assert!(!shown.contains("s3cret"), "{shown}");
 }
 
 #[test]
 fn a_scenario_moves_on_once_however_many_race() {
-    let step = |id, state, next| rule("", "/x", json!({"id": id, "scenario": {"name": "s", "state": state, "next": next}}));
+    let step =
+        |id, state, next| rule("", "/x", json!({"id": id, "scenario": {"name": "s", "state": state, "next": next}}));
     let set = pair(step("m2", "Sold", None), step("m1", "Started", Some("Sold")));
     let mut answers: Vec<u64> = std::thread::scope(|scope| {
         let threads = [(); 20].map(|()| scope.spawn(|| plan(&set, "GET", &[]).unwrap().rule.0));
@@ -252,7 +261,8 @@ fn what_a_request_holds_stays_text_in_a_template() {
 fn a_graphql_operation_is_told_in_each_of_its_forms() {
     let when: When = json::read(&json!({"graphql": "Cart", "variables": {"id": 7}})).unwrap();
     let holds = |url: &str, body: &str| {
-        let request = Request { body: Some(body.as_bytes()), ..Request::new("POST", url, const { &Headers(Vec::new()) }) };
+        let request =
+            Request { body: Some(body.as_bytes()), ..Request::new("POST", url, const { &Headers(Vec::new()) }) };
         when.matches(&Asked::new(request), false, 0)
     };
     assert!(holds("/", r##"{"query":"# query Old {\nquery Cart($id: ID) { a }","variables":{"id":7.0,"n":1}}"##));

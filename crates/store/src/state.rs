@@ -123,8 +123,10 @@ impl State {
     /// The latest first.
     pub fn changes<C: DeserializeOwned>(&self, namespace: &str) -> Result<Vec<Logged<C>>> {
         self.transact("cannot read the rules' history", |db| {
-            let mut select = db.prepare("SELECT id, undoes, change FROM changes WHERE namespace = ? ORDER BY id DESC")?;
-            let logged = |row: &rusqlite::Row| Ok(Logged { id: row.get(0)?, undoes: row.get(1)?, change: from_json(row, 2)? });
+            let mut select =
+                db.prepare("SELECT id, undoes, change FROM changes WHERE namespace = ? ORDER BY id DESC")?;
+            let logged =
+                |row: &rusqlite::Row| Ok(Logged { id: row.get(0)?, undoes: row.get(1)?, change: from_json(row, 2)? });
             select.query_map([namespace], logged)?.collect()
         })
     }
@@ -140,7 +142,8 @@ impl State {
     pub fn save_progress(&self, namespace: &str, hits: &[(RuleId, u64)], scenarios: &impl Serialize) -> Result<()> {
         self.transact("cannot store hit counts", |db| {
             db.execute("UPDATE namespaces SET scenarios = ? WHERE name = ?", params![to_json(scenarios)?, namespace])?;
-            let mut update = db.prepare("UPDATE rules SET hits = ?3 WHERE namespace = ?1 AND id = ?2 AND hits != ?3")?;
+            let mut update =
+                db.prepare("UPDATE rules SET hits = ?3 WHERE namespace = ?1 AND id = ?2 AND hits != ?3")?;
             hits.iter().try_for_each(|(id, hits)| update.execute(params![namespace, id.0, hits]).map(drop))
         })
     }

@@ -13,10 +13,10 @@ use serde_json::json;
 use tapline_model::{Body, Category, Message, Millis, Resource};
 use tapline_rules::Answer;
 
-use tapline_model::framing::Framer;
 use super::requests::Hop;
 use super::{Capture, Feed};
 use crate::Owner;
+use tapline_model::framing::Framer;
 
 /// An API response still open this long after its headers is followed.
 const LINGER: Duration = Duration::from_millis(30);

@@ -8,9 +8,9 @@ use tapline_model::{Body, Cause, Exchange, Failure, Headers, Millis, Resource, R
 
 use super::Feed;
 use super::bodies::PostData;
-use tapline_model::framing::stream_format;
 use super::protocol::{Initiator, headers};
 use super::requests::Hop;
+use tapline_model::framing::stream_format;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -247,6 +247,7 @@ impl Hop {
             status: received.status,
             at,
             headers: received.headers,
+            trailers: Headers::default(),
             mime: received.mime_type.to_ascii_lowercase(),
             protocol: received.protocol,
             remote_address: (!received.remote_ip.is_empty())

@@ -117,7 +117,9 @@ impl Line {
         let failure = |cause, text: &str| Err(Failure { cause, text: text.into() });
         let ending = match (tokio::time::timeout(delay, steps.recv()).await, answer) {
             (Ok(_), _) => failure(Cause::Cancelled, "the page closed it"),
-            (_, Answer::Socket(script)) => self.converse(&script, steps).await.map_or(failure(Cause::Cancelled, "the page went away"), Ok),
+            (_, Answer::Socket(script)) => {
+                self.converse(&script, steps).await.map_or(failure(Cause::Cancelled, "the page went away"), Ok)
+            }
             (_, Answer::Respond(response)) => {
                 self.respond(response.status);
                 failure(Cause::Network, "the handshake was refused")
@@ -169,7 +171,9 @@ impl Line {
 
     fn tell(&self, heard: Value) {
         let (context, id) = self.place;
-        let expression = format!("globalThis[Symbol.for('tapline.streams')].hear({id}, {heard})\n//# sourceURL=tapline://scripted.js");
+        let expression = format!(
+            "globalThis[Symbol.for('tapline.streams')].hear({id}, {heard})\n//# sourceURL=tapline://scripted.js"
+        );
         self.feed.session.send("Runtime.evaluate", json!({ "expression": expression, "contextId": context }));
     }
 
@@ -189,6 +193,8 @@ impl Line {
 
     /// Unless a navigation has ended it.
     fn with_hop(&self, change: impl FnOnce(&mut Hop)) {
-        self.feed.capture.requests.lock().hop(&self.key).filter(|hop| hop.exchange.is_open()).map_or((), change);
+        if let Some(hop) = self.feed.capture.requests.lock().hop(&self.key).filter(|hop| hop.exchange.is_open()) {
+            change(hop);
+        }
     }
 }

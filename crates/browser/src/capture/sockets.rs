@@ -8,11 +8,11 @@ use tapline_model::{
     Cause, Close, Entry, Exchange, Failure, Headers, Message, Millis, Resource, Response, Stream, StreamFormat,
 };
 
-use tapline_model::framing::message;
 use super::protocol::{Initiator, headers};
 use super::requests::{Hop, QUIET};
 use super::{BINDING, Feed};
 use crate::Owner;
+use tapline_model::framing::message;
 
 const TEXT: u8 = 1;
 const BINARY: u8 = 2;
@@ -155,8 +155,10 @@ impl Feed {
                     streams.filter(|hop| hop.exchange.stream.as_ref().is_some_and(|stream| stream.close.is_none()));
                 let latest_ended = |hop: &&mut Hop| (hop.exchange.ended.is_some(), hop.last_heard);
                 let Some(hop) = unexplained.max_by_key(latest_ended) else { return };
-                let was_given_up = hop.exchange.failure.as_ref().is_some_and(|failure| failure.cause == Cause::Cancelled);
-                hop.exchange.stream.get_or_insert(Stream::new(StreamFormat::WebSocket)).close = Some(close).filter(|_| !was_given_up);
+                let was_given_up =
+                    hop.exchange.failure.as_ref().is_some_and(|failure| failure.cause == Cause::Cancelled);
+                hop.exchange.stream.get_or_insert(Stream::new(StreamFormat::WebSocket)).close =
+                    Some(close).filter(|_| !was_given_up);
                 hop.publish(owner);
             }
             None => {

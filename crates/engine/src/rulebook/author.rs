@@ -32,7 +32,8 @@ impl Author {
         let known = known.as_mut().map(Outcome::paths_mut).unwrap_or_default();
         for path in rule.then.paths_mut().into_iter().filter(|path| !known.contains(path)) {
             // Only the folder of a templated name can be checked now. No request will lead out of it.
-            let cut = path.find("{{").map(|hole| path[..hole].rfind(std::path::is_separator).map_or(0, |slash| slash + 1));
+            let cut =
+                path.find("{{").map(|hole| path[..hole].rfind(std::path::is_separator).map_or(0, |slash| slash + 1));
             let (literal, name) = path.split_at(cut.unwrap_or(path.len()));
             let full = self.files.readable(&folder.map_or(PathBuf::new(), Path::to_owned).join(literal))?;
             *path = if name.is_empty() { full } else { full.join(name) }.to_string_lossy().into_owned();
@@ -55,7 +56,9 @@ impl Author {
         }
         let targets = rule.then.steps().iter().filter_map(|step| match step {
             Outcome::Forward(Forward { to: Some(to), .. }) if to.contains("{{") => Some("*".to_owned()),
-            Outcome::Forward(Forward { to: Some(to), .. }) => Some(format!("{}{}", to.trim_end_matches('/'), path_of(rule))),
+            Outcome::Forward(Forward { to: Some(to), .. }) => {
+                Some(format!("{}{}", to.trim_end_matches('/'), path_of(rule)))
+            }
             _ => None,
         });
         for place in [rule.when.reach()].into_iter().chain(targets) {
@@ -72,7 +75,9 @@ impl Author {
 
 /// The paths that a rule's requests are forwarded with.
 fn path_of(rule: &Rule) -> String {
-    let strips = rule.then.steps().iter().any(|step| matches!(step, Outcome::Forward(Forward { strip_prefix: Some(_), .. })));
-    let start = rule.when.url.as_ref().filter(|_| !strips).map(|url| url.path_start().0).filter(|start| !start.is_empty());
+    let strips =
+        rule.then.steps().iter().any(|step| matches!(step, Outcome::Forward(Forward { strip_prefix: Some(_), .. })));
+    let start =
+        rule.when.url.as_ref().filter(|_| !strips).map(|url| url.path_start().0).filter(|start| !start.is_empty());
     format!("{}*", start.unwrap_or("/"))
 }

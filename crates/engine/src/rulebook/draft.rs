@@ -91,15 +91,21 @@ impl Draft {
     }
 
     pub fn get(&self, id: RuleId) -> Result<&Shelved> {
-        let unknown = || Error::new(Code::NotFound, format!("there is no rule {id}")).next("list them", "rules", json!({}));
+        let unknown =
+            || Error::new(Code::NotFound, format!("there is no rule {id}")).next("list them", "rules", json!({}));
         self.rules.get(&id).ok_or_else(unknown)
     }
 
     /// Refuses a rule that only its file may change.
     fn own(&self, id: RuleId) -> Result<Shelved> {
         match self.get(id)? {
-            shelved if shelved.is_from_file() => Err(Error::new(Code::Conflict, format!("{id} comes from {RULES_FILE}"))
-                .next("edit that file, or switch the rule off", "rule_toggle", json!({ "id": id, "enabled": false }))),
+            shelved if shelved.is_from_file() => {
+                Err(Error::new(Code::Conflict, format!("{id} comes from {RULES_FILE}")).next(
+                    "edit that file, or switch the rule off",
+                    "rule_toggle",
+                    json!({ "id": id, "enabled": false }),
+                ))
+            }
             shelved => Ok(shelved.clone()),
         }
     }
@@ -139,7 +145,10 @@ impl Draft {
         if rule != *old {
             let is_same = (&rule.when, &rule.then, rule.times) == (&old.when, &old.then, old.times);
             let rank = if rule.group == old.group || file.is_some() { rank } else { self.ranks.0 + 1.0 };
-            self.shelve(Shelved::new(Stored { rule, rank, since: crate::now(), file }, if is_same { live.hits() } else { 0 }));
+            self.shelve(Shelved::new(
+                Stored { rule, rank, since: crate::now(), file },
+                if is_same { live.hits() } else { 0 },
+            ));
         }
         Ok(())
     }
@@ -176,11 +185,17 @@ impl Draft {
         let above = self.rules.values().map(|shelved| shelved.rank).filter(|rank| *rank > below).min_by(f64::total_cmp);
         // Ranks stay whole numbers when halving has run out of room.
         let rank = above.map(|above| below.midpoint(above)).filter(|rank| *rank - below > 1e-6).unwrap_or_else(|| {
-            let higher: Vec<_> = self.rules.values().filter(|shelved| shelved.rank > below && !shelved.is_from_file()).cloned().collect();
+            let higher: Vec<_> = self
+                .rules
+                .values()
+                .filter(|shelved| shelved.rank > below && !shelved.is_from_file())
+                .cloned()
+                .collect();
             higher.into_iter().for_each(|shelved| self.shelve(Shelved { rank: shelved.rank + 2.0, ..shelved }));
             below + 1.0
         });
-        self.own(id).map(|shelved| self.shelve(Shelved { rank: if file.is_some() { shelved.rank } else { rank }, ..shelved }))
+        self.own(id)
+            .map(|shelved| self.shelve(Shelved { rank: if file.is_some() { shelved.rank } else { rank }, ..shelved }))
     }
 
     pub fn is_off(&self) -> bool {
@@ -197,9 +212,15 @@ impl Draft {
 
     /// Its place in the order. A name has any letter case.
     pub fn find_group(&self, name: &str) -> Result<usize> {
-        self.groups().iter().position(|group| group.name.to_lowercase() == name.trim().to_lowercase()).ok_or_else(|| {
-            Error::new(Code::NotFound, format!("no group is named {}", quote(name, 100))).next("list them", "groups", json!({}))
-        })
+        self.groups().iter().position(|group| group.name.to_lowercase() == name.trim().to_lowercase()).ok_or_else(
+            || {
+                Error::new(Code::NotFound, format!("no group is named {}", quote(name, 100))).next(
+                    "list them",
+                    "groups",
+                    json!({}),
+                )
+            },
+        )
     }
 
     /// Last in the order. If it is there already, it only takes the colour that it lacks.
@@ -218,7 +239,8 @@ impl Draft {
 
     /// Puts `group` at `to` in place of the one at `from`, whose rules it takes over. With `None` they are ungrouped.
     pub fn replace_group(&mut self, from: usize, group: Option<Group>, to: usize) -> Result<()> {
-        let (old, new) = (self.layout.groups.remove(from).name, group.as_ref().map(|group| group.name.trim().to_owned()));
+        let (old, new) =
+            (self.layout.groups.remove(from).name, group.as_ref().map(|group| group.name.trim().to_owned()));
         if let Some(group) = group {
             if self.find_group(&group.name).is_ok() {
                 return Err(Error::new(Code::Exists, format!("a group is named {} already", quote(&group.name, 100))));
@@ -226,9 +248,13 @@ impl Draft {
             let last = self.add_group(group)?;
             self.layout.groups[to.min(last)..].rotate_right(1);
         }
-        let is_member = |shelved: &&Shelved| shelved.live.rule.group.as_ref() == Some(&old) && new.as_ref() != Some(&old);
-        let members: Vec<_> = self.ordered().into_iter().rev().filter(is_member).map(|shelved| shelved.live.rule.id).collect();
-        members.into_iter().try_for_each(|id| self.own(id).and_then(|_| self.revise(id, |rule| rule.group = new.clone())))
+        let is_member =
+            |shelved: &&Shelved| shelved.live.rule.group.as_ref() == Some(&old) && new.as_ref() != Some(&old);
+        let members: Vec<_> =
+            self.ordered().into_iter().rev().filter(is_member).map(|shelved| shelved.live.rule.id).collect();
+        members
+            .into_iter()
+            .try_for_each(|id| self.own(id).and_then(|_| self.revise(id, |rule| rule.group = new.clone())))
     }
 
     pub(super) fn join_group(&mut self, rule: &mut Rule) -> Result<()> {

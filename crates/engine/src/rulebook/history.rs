@@ -80,7 +80,10 @@ impl Entry {
             Some(many) => what.push(format!("added {}", count(many.len(), "group"))),
             None => what.push("changed the groups".into()),
         }
-        what.extend((before.is_off() != after.is_off()).then(|| format!("switched all {}", if after.is_off() { "off" } else { "on" })));
+        what.extend(
+            (before.is_off() != after.is_off())
+                .then(|| format!("switched all {}", if after.is_off() { "off" } else { "on" })),
+        );
         Self { at: crate::now(), by: author.name.clone(), what: what.join("; ") }
     }
 }
@@ -97,7 +100,11 @@ impl Undo {
 
     fn apply(self, draft: &mut Draft) -> Result<()> {
         let conflict = |what: String| {
-            Error::new(Code::Conflict, format!("{what} changed again since")).next("undo the later change first", "rule_history", json!({}))
+            Error::new(Code::Conflict, format!("{what} changed again since")).next(
+                "undo the later change first",
+                "rule_history",
+                json!({}),
+            )
         };
         match self.groups {
             Some((groups, after)) if print(&draft.groups()) == after => draft.layout.groups = groups,
@@ -117,7 +124,8 @@ impl Undo {
         }
         draft.layout.off = self.off.unwrap_or(draft.layout.off);
         // A group that has gained a rule since stays.
-        let needed: HashSet<String> = draft.rules.values().filter_map(|shelved| shelved.live.rule.group.clone()).collect();
+        let needed: HashSet<String> =
+            draft.rules.values().filter_map(|shelved| shelved.live.rule.group.clone()).collect();
         needed.into_iter().try_for_each(|name| draft.add_group(Group { name, color: None }).map(drop))
     }
 }
@@ -138,9 +146,11 @@ impl Rulebook {
             Some(id) => change.id == id,
             None => !change.undone && change.undoes.is_none() && change.by != RULES_FILE,
         };
-        let missing = id.map_or("there is no change to undo".to_owned(), |id| format!("change {id} is not in the history"));
+        let missing =
+            id.map_or("there is no change to undo".to_owned(), |id| format!("change {id} is not in the history"));
         let change = self.history()?.into_iter().find(is_meant);
-        let change = change.ok_or_else(|| Error::new(Code::NotFound, missing).next("see it", "rule_history", json!({})))?;
+        let change =
+            change.ok_or_else(|| Error::new(Code::NotFound, missing).next("see it", "rule_history", json!({})))?;
         if change.undone || change.by == RULES_FILE {
             let why = if change.undone { "is undone already".into() } else { format!("came from {RULES_FILE}") };
             return Err(Error::new(Code::Conflict, format!("change {} {why}", change.id)));

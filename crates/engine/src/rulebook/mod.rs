@@ -68,7 +68,9 @@ impl Rulebook {
         self.state.commit(&self.namespace, commit)?;
         for id in std::mem::take(&mut draft.touched) {
             let [old, new] = [&*before, &draft].map(|side| side.rules.get(&id).map(|shelved| &shelved.live.rule));
-            old.filter(|old| new.is_none_or(|new| new.then != old.then)).into_iter().for_each(|old| set.forget_items(old));
+            old.filter(|old| new.is_none_or(|new| new.then != old.then))
+                .into_iter()
+                .for_each(|old| set.forget_items(old));
         }
         let set = Arc::new(draft.set_after(&set));
         *self.current.write() = (Arc::new(draft), set);
@@ -89,7 +91,10 @@ impl Rulebook {
     }
 
     /// On a thread of its own, where a cancelled call cannot stop it halfway.
-    async fn alone<T: Send + 'static>(self: &Arc<Self>, work: impl FnOnce(&Self) -> Result<T> + Send + 'static) -> Result<T> {
+    async fn alone<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let book = self.clone();
         let work = move || {
             let _changing = book.changing.lock();

@@ -66,8 +66,12 @@ fn sync(draft: &mut Draft, path: &Path, author: &Author) -> Result<Option<Error>
         match (kept.get_mut(&print).and_then(Vec::pop), author.check_place(&rule)) {
             (Some(same), _) if same.rank == rank => {}
             (Some(same), _) => draft.shelve(Shelved { rank, ..same }),
-            (None, Err(error)) => refused = refused.or(Some(pointed(error).hint("the file's other rules are in force"))),
-            (None, Ok(())) => drop(draft.insert(author.admit(rule, path.parent(), None).map_err(pointed)?, rank, Some(print))?),
+            (None, Err(error)) => {
+                refused = refused.or(Some(pointed(error).hint("the file's other rules are in force")))
+            }
+            (None, Ok(())) => {
+                drop(draft.insert(author.admit(rule, path.parent(), None).map_err(pointed)?, rank, Some(print))?)
+            }
         }
     }
     kept.into_values().flatten().for_each(|gone| draft.discard(gone.live.rule.id));
@@ -77,7 +81,12 @@ fn sync(draft: &mut Draft, path: &Path, author: &Author) -> Result<Option<Error>
 impl ProjectFile {
     pub(crate) fn of(client: &Client) -> Self {
         let author = Author { name: RULES_FILE.into(), confined: Vec::new(), files: Files::confined(client) };
-        Self { path: client.project.join(RULES_FILE), seen: Default::default(), author: author.into(), problem: Mutex::default() }
+        Self {
+            path: client.project.join(RULES_FILE),
+            seen: Default::default(),
+            author: author.into(),
+            problem: Mutex::default(),
+        }
     }
 }
 
@@ -108,10 +117,11 @@ impl Namespace {
         }
         // `sync` holds each new rule to the patterns. Taking out what the file no longer has needs no leave.
         let (path, unconfined) = (file.path.clone(), Author { confined: Vec::new(), ..author.clone() });
-        let problem = self.change_rules(unconfined, move |draft| sync(draft, &path, &author)).await.unwrap_or_else(|error| {
-            let hint = error.hint.clone().unwrap_or_else(|| "the rules last read from it stay in force".into());
-            Some(error.hint(hint))
-        });
+        let problem =
+            self.change_rules(unconfined, move |draft| sync(draft, &path, &author)).await.unwrap_or_else(|error| {
+                let hint = error.hint.clone().unwrap_or_else(|| "the rules last read from it stay in force".into());
+                Some(error.hint(hint))
+            });
         (*seen, *file.problem.lock()) = (Some(now), problem.map(|problem| (problem, false)));
     }
 
@@ -126,7 +136,8 @@ impl Namespace {
 impl ServedFile {
     /// A file that is broken now is an error. One that breaks later is reported on standard error.
     pub fn watch(root: &Path) -> Result<Arc<Self>> {
-        let root = root.canonicalize().map_err(|error| Error::new(Code::NotFound, format!("{}: {error}", root.display())))?;
+        let root =
+            root.canonicalize().map_err(|error| Error::new(Code::NotFound, format!("{}: {error}", root.display())))?;
         let author = Author { name: RULES_FILE.into(), confined: Vec::new(), files: Files::within(&root) };
         let (path, served) = (root.join(RULES_FILE), Arc::new(Self { rules: RwLock::default() }));
         let (mut seen, mut draft, weak) = (None, Draft::default(), Arc::downgrade(&served));

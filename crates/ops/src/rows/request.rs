@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use tapline_findings::telling;
 use tapline_model::text::{count, inline, quote, size};
 use tapline_model::{
-    Body, Cause, Event, Exchange, Failure, Millis, RequestId, Resource, RuleId, ServedFrom, Stream, TabId,
-    Worker, is_default, name_of, short_url, split_origin,
+    Cause, Event, Exchange, Failure, Millis, RequestId, Resource, RuleId, ServedFrom, Stream, TabId, Worker,
+    is_default, name_of, short_url, split_origin,
 };
 use tapline_rules::{Asked, NearMiss, Part, Request, RuleSet};
 
@@ -140,7 +140,14 @@ impl RequestRow {
             .map(|segment| if segment.contains(|c: char| c.is_ascii_digit()) { "" } else { segment })
             .collect();
         let failure = self.failure.as_ref().map(|failure| failure.text.clone());
-        (self.method.clone(), origin.to_owned() + &template.join("/"), self.operations.clone(), self.status, failure, self.rule)
+        (
+            self.method.clone(),
+            origin.to_owned() + &template.join("/"),
+            self.operations.clone(),
+            self.status,
+            failure,
+            self.rule,
+        )
     }
 
     /// `measured` adds the duration and the size, whatever they are.
@@ -149,7 +156,10 @@ impl RequestRow {
         words.extend(self.worker.map(|worker| format!("{} worker:", name_of(&worker))));
         words.push(if self.resource == Resource::WebSocket { "WS".to_owned() } else { inline(&self.method, 20) });
         words.push(inline(short_url(&self.url, origin), URL_CHARS));
-        words.extend((!self.operations.is_empty()).then(|| format!("({})", inline(&self.operations.join(","), 80).replace(' ', "_"))));
+        words.extend(
+            (!self.operations.is_empty())
+                .then(|| format!("({})", inline(&self.operations.join(","), 80).replace(' ', "_"))),
+        );
         words.extend(self.status.map(|status| status.to_string()));
         words.extend(
             self.location.as_ref().map(|location| format!("→ {}", inline(short_url(location, origin), URL_CHARS))),

@@ -141,7 +141,11 @@ impl Operation for RuleMove {
 
     fn check(&self, _: &Context) -> Result<()> {
         let clashes = self.before.is_some() && (self.group.is_some() || self.last);
-        if clashes { Err(Error::invalid("before names a place by itself, so it takes no group or last")) } else { Ok(()) }
+        if clashes {
+            Err(Error::invalid("before names a place by itself, so it takes no group or last"))
+        } else {
+            Ok(())
+        }
     }
 
     async fn run(self, cx: &Context) -> Result<Moved> {
@@ -172,7 +176,11 @@ impl Operation for RuleReset {
     type Output = Reset;
 
     fn check(&self, _: &Context) -> Result<()> {
-        if self.state.is_some() && self.scenario.is_none() { Err(Error::invalid("state needs scenario")) } else { Ok(()) }
+        if self.state.is_some() && self.scenario.is_none() {
+            Err(Error::invalid("state needs scenario"))
+        } else {
+            Ok(())
+        }
     }
 
     async fn run(self, cx: &Context) -> Result<Reset> {
@@ -183,13 +191,21 @@ impl Operation for RuleReset {
         rules.retain(|_| is_whole || !self.id.is_empty());
         let scenario = self.scenario.map(|name| (name, self.state.unwrap_or(Scenario::START.into())));
         let members: Vec<_> = (set.rules().iter().map(|live| &live.rule))
-            .filter(|rule| rule.scenario.as_ref().zip(scenario.as_ref()).is_some_and(|(own, (name, _))| own.name == *name))
+            .filter(|rule| {
+                rule.scenario.as_ref().zip(scenario.as_ref()).is_some_and(|(own, (name, _))| own.name == *name)
+            })
             .collect();
-        rules.iter().map(|shelved| &shelved.live.rule).chain(members.iter().copied()).try_for_each(|rule| author.check_place(rule))?;
+        rules
+            .iter()
+            .map(|shelved| &shelved.live.rule)
+            .chain(members.iter().copied())
+            .try_for_each(|rule| author.check_place(rule))?;
         if let Some((name, state)) = &scenario {
-            let states = members.iter().flat_map(|rule| &rule.scenario).flat_map(|own| [&own.state, &own.next]).flatten();
+            let states =
+                members.iter().flat_map(|rule| &rule.scenario).flat_map(|own| [&own.state, &own.next]).flatten();
             if members.is_empty() || (state != Scenario::START && states.into_iter().all(|known| known != state)) {
-                let message = format!("no rule has the scenario {} with the state {}", quote(name, 60), quote(state, 60));
+                let message =
+                    format!("no rule has the scenario {} with the state {}", quote(name, 60), quote(state, 60));
                 return Err(Error::new(Code::NotFound, message).next("list them", "rules", json!({})));
             }
             set.set_state(name, state);
@@ -211,7 +227,9 @@ impl Output for Reset {
         if !self.rules.is_empty() || self.scenario.is_none() {
             say!(out, "reset {}", name_all(&self.rules));
         }
-        self.scenario.iter().for_each(|(name, state)| say!(out, "scenario {} is in {}", quote(name, 60), inline(state, 60)));
+        self.scenario
+            .iter()
+            .for_each(|(name, state)| say!(out, "scenario {} is in {}", quote(name, 60), inline(state, 60)));
     }
 }
 

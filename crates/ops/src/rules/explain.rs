@@ -104,7 +104,11 @@ impl Operation for RuleExplain {
 impl Output for Explained {
     fn render(&self, out: &mut Text) {
         if self.off {
-            say!(out, "all rules are switched off: {}", out.call("rule_toggle", json!({ "all": true, "enabled": true })));
+            say!(
+                out,
+                "all rules are switched off: {}",
+                out.call("rule_toggle", json!({ "all": true, "enabled": true }))
+            );
         }
         match (&self.answers, &self.nearest) {
             (Some(rule), _) => say!(out, "{} by {rule}", if self.off { "otherwise answered" } else { "answered" }),

@@ -64,7 +64,8 @@ struct GroupRow {
 impl GroupList {
     fn of(book: &Draft) -> Self {
         let rules = book.ordered();
-        let members = |name: Option<&String>| rules.iter().filter(|shelved| shelved.live.rule.group.as_ref() == name).count();
+        let members =
+            |name: Option<&String>| rules.iter().filter(|shelved| shelved.live.rule.group.as_ref() == name).count();
         let row = |group: &tapline_rules::Group| GroupRow {
             name: group.name.clone(),
             color: group.color.clone(),
@@ -119,8 +120,13 @@ impl GroupUpdate {
         check_range("position", self.position, 1, book.groups().len().max(1))?;
         let from = book.find_group(&self.name)?;
         let old = book.groups()[from].clone();
-        let (name, color) = (self.rename.unwrap_or(old.name), self.color.or(old.color).filter(|color| !color.is_empty()));
-        book.replace_group(from, Some(tapline_rules::Group { name, color }), self.position.map_or(from, |position| position - 1))
+        let (name, color) =
+            (self.rename.unwrap_or(old.name), self.color.or(old.color).filter(|color| !color.is_empty()));
+        book.replace_group(
+            from,
+            Some(tapline_rules::Group { name, color }),
+            self.position.map_or(from, |position| position - 1),
+        )
     }
 }
 

@@ -55,8 +55,14 @@ impl Operation for RuleHistory {
 impl Output for History {
     fn render(&self, out: &mut Text) {
         for RuleChange { id, at, by, what, undoes, undone } in &self.changes {
-            let remarks = [ago(*at, now()), undoes.map(|change| format!("undoing {change}")), undone.then(|| "undone".into())];
-            out.line(remarks.into_iter().flatten().fold(format!("{id} {by} {what}"), |line, remark| format!("{line}, {remark}")));
+            let remarks =
+                [ago(*at, now()), undoes.map(|change| format!("undoing {change}")), undone.then(|| "undone".into())];
+            out.line(
+                remarks
+                    .into_iter()
+                    .flatten()
+                    .fold(format!("{id} {by} {what}"), |line, remark| format!("{line}, {remark}")),
+            );
         }
         if self.more > 0 {
             let all = json!({ "limit": self.changes.len() + self.more });

@@ -90,7 +90,11 @@ impl Output for RuleList {
     fn render(&self, out: &mut Text) {
         self.problem.iter().for_each(|problem| out.error(problem));
         if self.off {
-            say!(out, "all rules are switched off: {}", out.call("rule_toggle", json!({ "all": true, "enabled": true })));
+            say!(
+                out,
+                "all rules are switched off: {}",
+                out.call("rule_toggle", json!({ "all": true, "enabled": true }))
+            );
         }
         let mut group = None;
         for row in &self.rules {

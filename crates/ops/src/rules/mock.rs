@@ -70,10 +70,16 @@ impl Mock {
         }
         let methods = self.method.iter().map(|method| method.trim().to_uppercase()).filter(|method| !method.is_empty());
         let when = When { method: methods.collect(), ..When::url(self.url.clone()) };
-        let rule = Rule { delay_ms: self.delay_ms, times: self.times, cors: self.cors.unwrap_or(true), ..Rule::new(when, then) };
+        let rule = Rule {
+            delay_ms: self.delay_ms,
+            times: self.times,
+            cors: self.cors.unwrap_or(true),
+            ..Rule::new(when, then)
+        };
         // Here a field is an argument of its own.
         let flat = |error: Error| {
-            let field = ["/then/respond/", "/when/", "/"].iter().find_map(|pointer| error.message.strip_prefix(pointer));
+            let field =
+                ["/then/respond/", "/when/", "/"].iter().find_map(|pointer| error.message.strip_prefix(pointer));
             Error { message: field.unwrap_or(&error.message).to_owned(), ..error.clone() }
         };
         rule.check().map_err(flat).map(|()| rule)

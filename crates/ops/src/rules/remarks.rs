@@ -19,13 +19,19 @@ pub(crate) fn remarks(rule: &Rule, namespace: &Namespace) -> Vec<String> {
     remark(!rule.enabled, "it is switched off");
     let awaited = [(Source::Tab, "a tab"), (Source::Server, "server_start"), (Source::Proxy, "proxy_start")];
     let awaited: Vec<_> = awaited.iter().filter(|(source, _)| is_for(*source)).map(|(_, what)| *what).collect();
-    remark(!serves(Source::Tab) && !on_connection, &format!("nothing serves it yet: it waits for {}", awaited.join(" or ")));
+    remark(
+        !serves(Source::Tab) && !on_connection,
+        &format!("nothing serves it yet: it waits for {}", awaited.join(" or ")),
+    );
     remark(has_mask(&json!(rule.then).to_string()), "it holds a mask, which is served as it is written");
 
     let tab_socket = is_for(Source::Tab) && rule.is_for_sockets();
     let is_known = |name: &String| ["origin", "sec-websocket-protocol"].contains(&&*name.to_ascii_lowercase());
     let asks_more = !rule.when.cookies.is_empty() || !rule.when.headers.keys().all(is_known);
-    remark(tab_socket && asks_more, "a tab's WebSocket shows only its origin and subprotocols, so it will not match there");
+    remark(
+        tab_socket && asks_more,
+        "a tab's WebSocket shows only its origin and subprotocols, so it will not match there",
+    );
     for step in rule.then.steps() {
         match step {
             Outcome::Fail(fault @ (Fault::Refused | Fault::Blocked)) => {
@@ -41,9 +47,14 @@ pub(crate) fn remarks(rule: &Rule, namespace: &Namespace) -> Vec<String> {
                 remark(is_for(Source::Tab) && sets_cookie, "in a tab, a stream sets no cookie");
             }
             Outcome::File(path) | Outcome::Respond(Respond { body_file: Some(path), .. }) => {
-                remark(!path.contains("{{") && !Path::new(path).exists(), &format!("{} does not exist yet", inline(path, 300)));
+                remark(
+                    !path.contains("{{") && !Path::new(path).exists(),
+                    &format!("{} does not exist yet", inline(path, 300)),
+                );
             }
-            Outcome::Respond(Respond { body: Some(body), template: false, .. }) if body.trim_start().starts_with(['{', '[']) => {
+            Outcome::Respond(Respond { body: Some(body), template: false, .. })
+                if body.trim_start().starts_with(['{', '[']) =>
+            {
                 if let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(body) {
                     remark(true, &format!("the body is not valid JSON: {error}"));
                 }

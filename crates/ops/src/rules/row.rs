@@ -90,7 +90,8 @@ impl Selection {
         let [tag, text] = [&self.tag, &self.text].map(|word| word.as_ref().map(|word| word.trim().to_lowercase()));
         let holds = |rule: &Rule| {
             let mentions = |text: &String| {
-                let own = [rule.id.to_string(), rule.name.clone(), rule.when.reach()].into_iter().chain(rule.group.clone());
+                let own =
+                    [rule.id.to_string(), rule.name.clone(), rule.when.reach()].into_iter().chain(rule.group.clone());
                 own.chain(rule.tags.iter().cloned()).any(|word| word.to_lowercase().contains(text))
             };
             (self.ids.is_empty() || self.ids.contains(&rule.id))

@@ -20,8 +20,20 @@ const TRIED_ON: usize = 200;
 const BODIES: [&str; 4] = ["body", "json", "base64", "body_file"];
 /// The objects that a patch goes into. Any other value, such as a body or a condition, is replaced whole.
 const PATCHED: [&str; 14] = [
-    "when", "then", "scenario", "respond", "forward", "stream", "socket", "collection", "headers", "request_headers", "query",
-    "cookies", "form", "captures",
+    "when",
+    "then",
+    "scenario",
+    "respond",
+    "forward",
+    "stream",
+    "socket",
+    "collection",
+    "headers",
+    "request_headers",
+    "query",
+    "cookies",
+    "form",
+    "captures",
 ];
 
 /// Add a rule of any kind: more matchers, sequences, files, edits, streams, WebSockets, scenarios.
@@ -97,11 +109,14 @@ pub(super) async fn add(cx: &Context, value: Value) -> Result<Written> {
 
 fn patch(target: &mut Map<String, Value>, changes: Map<String, Value>, within: &str) {
     let gives_body = within == "respond" && BODIES.iter().any(|key| changes.contains_key(*key));
-    target.retain(|key, _| changes.contains_key(key) || !(within == "then" || (gives_body && BODIES.contains(&&**key))));
+    target
+        .retain(|key, _| changes.contains_key(key) || !(within == "then" || (gives_body && BODIES.contains(&&**key))));
     for (key, change) in changes {
         match (target.get_mut(&key), change) {
             (_, Value::Null) if within != "then" => drop(target.shift_remove(&key)),
-            (Some(Value::Object(inner)), Value::Object(change)) if PATCHED.contains(&&*key) => patch(inner, change, &key),
+            (Some(Value::Object(inner)), Value::Object(change)) if PATCHED.contains(&&*key) => {
+                patch(inner, change, &key)
+            }
             (_, change) => drop(target.insert(key, change)),
         }
     }
@@ -125,7 +140,11 @@ impl Operation for RuleUpdate {
     type Output = Written;
 
     fn check(&self, _: &Context) -> Result<()> {
-        if self.patch.is_some() != self.rule.is_some() { Ok(()) } else { Err(Error::invalid("give either patch or rule")) }
+        if self.patch.is_some() != self.rule.is_some() {
+            Ok(())
+        } else {
+            Err(Error::invalid("give either patch or rule"))
+        }
     }
 
     async fn run(self, cx: &Context) -> Result<Written> {
@@ -154,7 +173,8 @@ impl Written {
         let bare = Rule { times: None, scenario: None, enabled: true, ..rule.clone() };
         let alone = RuleSet::default().replaced(vec![Live::new(bare, 0, 0)], false);
         let fits = tried().find(|(_, request)| !alone.explain(request, &Machine).matching.is_empty());
-        let nearly_fits = tried().filter(|_| fits.is_none()).find_map(|(id, request)| Some((id, alone.near_miss(&request, 0)?)));
+        let nearly_fits =
+            tried().filter(|_| fits.is_none()).find_map(|(id, request)| Some((id, alone.near_miss(&request, 0)?)));
         let matching = fits.map(|(_, request)| set.explain(&request, &Machine).matching).unwrap_or_default();
         Ok(Self {
             row: RuleRow::stored(id, namespace)?,
@@ -178,6 +198,8 @@ impl Output for Written {
             (Some(seen), None) => say!(out, "it matches requests like {seen}"),
             _ => {}
         }
-        self.nearly_fits.iter().for_each(|(id, miss)| say!(out, "no captured request fits it; for {id}, {}", miss.miss));
+        self.nearly_fits
+            .iter()
+            .for_each(|(id, miss)| say!(out, "no captured request fits it; for {id}, {}", miss.miss));
     }
 }

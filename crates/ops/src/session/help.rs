@@ -15,7 +15,7 @@ use crate::{Definition, Effect, Group, Needs, OPERATIONS, Spec, definition, spel
 /// List all operations, search them, or explain one.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Help {
-    /// An operation, a group, words, or: targets, filters, mocking, replies.
+    /// An operation, a group, words, or: targets, filters, mocking, rule_format, conditions, templates, replies.
     topic: Option<String>,
 }
 
