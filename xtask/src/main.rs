@@ -19,7 +19,7 @@ Usage: cargo xtask TASK
   demo   Show tapline finding and mocking a bug in a small app
   test   Run every check and test, stopping at the first failure
   bench  Measure a release build beside its peers; name a file of tests/bench to run only that
-  docs   Write docs/operations.md from the operations' definitions";
+  docs   Write the operations' reference and the rules' JSON Schema from their definitions";
 
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
@@ -46,9 +46,9 @@ fn demo() -> Result {
 }
 
 fn docs() -> Result {
-    let reference = read(&mut cargo("run -q -p tapline -- reference"))?;
-    std::fs::create_dir_all(root().join("docs"))?;
-    std::fs::write(root().join("docs/operations.md"), reference)?;
-    eprintln!("xtask: wrote docs/operations.md");
+    for (path, command) in [("docs/operations.md", "reference"), ("docs/rules.schema.json", "rule schema")] {
+        std::fs::write(root().join(path), read(&mut cargo(&format!("run -q -p tapline -- {command}")))?)?;
+        eprintln!("xtask: wrote {path}");
+    }
     Ok(())
 }
