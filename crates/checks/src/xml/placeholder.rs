@@ -22,8 +22,14 @@ impl Delimiters {
     }
 
     pub fn read(&self, text: &str) -> Option<Placeholder> {
-        let call =
-            self.0.groups(text)?.into_iter().skip(1).flatten().filter_map(|g| g.strip_prefix("xmlunit.")).last()?;
+        let call = self
+            .0
+            .groups(text)?
+            .into_iter()
+            .skip(1)
+            .flatten()
+            .filter_map(|g| g.strip_prefix("xmlunit."))
+            .next_back()?;
         let (name, argument) = call.strip_suffix(')').and_then(|call| call.split_once('(')).unwrap_or((call, ""));
         match name.trim() {
             "ignore" => Some(Placeholder::Ignore),

@@ -69,7 +69,11 @@ impl Evaluator<'_> {
             }
             Expr::Path(start, steps) => {
                 let start = self.value(start, focus)?.into_nodes()?;
-                steps.iter().try_fold(start, |nodes, step| self.step(&nodes, step)).map(Selected::Nodes)
+                let mut nodes = steps.iter().try_fold(start, |nodes, step| self.step(&nodes, step))?;
+                if self.namespaces.is_empty() && is_lone_descent(steps) {
+                    nodes.retain(|&id| !self.document.nodes[id].name.contains(':'));
+                }
+                Some(Selected::Nodes(nodes))
             }
         }
     }
@@ -194,6 +198,25 @@ impl Evaluator<'_> {
             }
             _ => Vec::new(),
         }
+    }
+}
+
+/// Java takes a short cut for a path that is only `//name`, and there a prefixed element does not match. A predicate
+/// that may be a position rules the short cut out.
+fn is_lone_descent(steps: &[Step]) -> bool {
+    let may_be_position = |predicate: &Expr| match predicate {
+        Expr::Chain(_, rest) => matches!(rest[0].0, "and" | "or" | "+" | "-"),
+        Expr::Filtered(inner, _) => {
+            matches!(**inner, Expr::Constant(_)) || matches!(&**inner, Expr::Call(name, _) if name == "last")
+        }
+        _ => false,
+    };
+    match steps {
+        [Step { axis: "self", .. }, rest @ ..] if rest.len() == 2 => is_lone_descent(rest),
+        [Step { axis: "descendant-or-self", .. }, Step { axis: "child", test: Test::Name(None, name), predicates }] => {
+            name != "*" && !predicates.iter().any(may_be_position)
+        }
+        _ => false,
     }
 }
 

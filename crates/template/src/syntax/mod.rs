@@ -130,7 +130,7 @@ impl Parser<'_> {
         if !has_extra || !self.scanner.eat("}}") {
             return Err(format!("expected '{extra}}}}}'").into());
         }
-        if extra.is_empty() && !self.trims_next && self.scanner.sees("}") {
+        if extra.len() < 2 && !self.trims_next && self.scanner.sees("}") {
             return Err("found '}}}' where '}}' was expected: put a space before the last brace".into());
         }
         Ok(())
