@@ -205,7 +205,7 @@ impl Evaluator<'_> {
 /// that may be a position rules the short cut out.
 fn is_lone_descent(steps: &[Step]) -> bool {
     let may_be_position = |predicate: &Expr| match predicate {
-        Expr::Chain(_, rest) => matches!(rest[0].0, "and" | "or" | "+" | "-"),
+        Expr::Chain(_, rest) => !matches!(rest[0].0, "=" | "<" | "<=" | ">"),
         Expr::Filtered(inner, _) => {
             matches!(**inner, Expr::Constant(_)) || matches!(&**inner, Expr::Call(name, _) if name == "last")
         }

@@ -174,7 +174,7 @@ impl Parser<'_> {
         }
         let mut ahead = self.scanner;
         let is_caret = ahead.eat("^");
-        if !is_caret && !(ahead.token("else") && ahead.rest().starts_with([' ', '\n', '\t', '~', '}'])) {
+        if !(is_caret || ahead.token("else") && ahead.rest().starts_with([' ', '\n', '\t', '~', '}'])) {
             return Ok(None);
         }
         let is_bare = ahead.rest().trim_start().starts_with(['~', '}']);
