@@ -130,7 +130,7 @@ impl Parser<'_> {
         if !has_extra || !self.scanner.eat("}}") {
             return Err(format!("expected '{extra}}}}}'").into());
         }
-        if extra.is_empty() && !self.trims_next && self.scanner.sees("}") {
+        if extra.len() < 2 && !self.trims_next && self.scanner.sees("}") {
             return Err("found '}}}' where '}}' was expected: put a space before the last brace".into());
         }
         Ok(())
@@ -174,7 +174,7 @@ impl Parser<'_> {
         }
         let mut ahead = self.scanner;
         let is_caret = ahead.eat("^");
-        if !is_caret && !(ahead.token("else") && ahead.rest().starts_with([' ', '\n', '\t', '~', '}'])) {
+        if !(is_caret || ahead.token("else") && ahead.rest().starts_with([' ', '\n', '\t', '~', '}'])) {
             return Ok(None);
         }
         let is_bare = ahead.rest().trim_start().starts_with(['~', '}']);
