@@ -34,7 +34,7 @@ pub use perform::Performed;
 pub use reading::Observed;
 pub use recorder::Recorder;
 pub use rulebook::{Author, Draft, RULES_FILE, RuleChange, ServedFile, Shelved};
-pub use settings::{BrowserSettings, Settings};
+pub use settings::{BrowserSettings, Settings, WiremockSettings};
 pub use settle::Unsettled;
 pub use tapline_browser::{End, Load, Tab, TabInfo};
 use tapline_model::Result;

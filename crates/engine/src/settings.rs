@@ -12,6 +12,8 @@ pub struct Settings {
     pub namespace: Option<String>,
     #[serde(flatten)]
     pub browser: BrowserSettings,
+    #[serde(flatten)]
+    pub wiremock: WiremockSettings,
     pub base_url: Option<String>,
     pub readonly: bool,
     pub allow_file_root: Vec<PathBuf>,
@@ -41,11 +43,25 @@ pub struct BrowserSettings {
     pub port_file: Option<PathBuf>,
 }
 
+/// The remote WireMock servers that the client may manage.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WiremockSettings {
+    pub wiremock_url: Option<String>,
+    pub wiremock_authorization: Option<String>,
+    pub wiremock_instance: Vec<String>,
+    pub wiremock_instance_authorization: Vec<String>,
+    pub wiremock_ca: Option<PathBuf>,
+    pub wiremock_namespace: Option<String>,
+    pub wiremock_allow_global_destructive: bool,
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
             namespace: None,
             browser: BrowserSettings::default(),
+            wiremock: WiremockSettings::default(),
             base_url: None,
             readonly: false,
             allow_file_root: Vec::new(),

@@ -24,6 +24,7 @@ mod schema;
 mod session;
 mod spelling;
 mod timeline;
+mod wiremock;
 
 pub use arguments::nearest;
 pub use context::Picture;

@@ -82,13 +82,14 @@ pub enum Group {
     Page,
     Timeline,
     Rules,
+    Wiremock,
     Jobs,
     Artifacts,
 }
 
 impl Group {
-    pub const ALL: [Self; 7] =
-        [Self::Session, Self::Browser, Self::Page, Self::Timeline, Self::Rules, Self::Jobs, Self::Artifacts];
+    pub const ALL: [Self; 8] =
+        [Self::Session, Self::Browser, Self::Page, Self::Timeline, Self::Rules, Self::Wiremock, Self::Jobs, Self::Artifacts];
 }
 
 impl Spec {

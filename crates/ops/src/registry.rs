@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::schema::Signature;
 use crate::text::Text;
-use crate::{Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, session, timeline};
+use crate::{Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, session, timeline, wiremock};
 
 macro_rules! registry {
     ($($operation:ty,)*) => {
@@ -66,6 +66,20 @@ registry! {
     rules::GroupAdd,
     rules::GroupUpdate,
     rules::GroupDelete,
+    wiremock::WiremockStatus,
+    wiremock::WiremockList,
+    wiremock::WiremockGet,
+    wiremock::WiremockCreate,
+    wiremock::WiremockUpdate,
+    wiremock::WiremockDelete,
+    wiremock::WiremockAdopt,
+    wiremock::WiremockDeleteOwned,
+    wiremock::WiremockReset,
+    wiremock::WiremockPush,
+    wiremock::WiremockRequests,
+    wiremock::WiremockRequest,
+    wiremock::WiremockCount,
+    wiremock::WiremockClear,
     jobs::Jobs,
     jobs::JobResult,
     jobs::JobCancel,

@@ -109,6 +109,11 @@ impl Namespace {
         self.recorder.rules.set()
     }
 
+    /// Tells this namespace's rule ids from another's, outside tapline.
+    pub fn fingerprint(&self) -> String {
+        self.recorder.redactor.mask(&self.recorder.rules.namespace).replace("[masked:", "").replace(']', "")
+    }
+
     /// The rules with their groups and origins. A clone of it can be edited, to see what a change would do.
     pub fn rulebook(&self) -> Arc<Draft> {
         self.recorder.rules.current.read().0.clone()

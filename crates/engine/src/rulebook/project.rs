@@ -70,7 +70,7 @@ fn sync(draft: &mut Draft, path: &Path, author: &Author) -> Result<Option<Error>
                 refused = refused.or(Some(pointed(error).hint("the file's other rules are in force")))
             }
             (None, Ok(())) => {
-                drop(draft.insert(author.admit(rule, path.parent(), None).map_err(pointed)?, rank, Some(print))?)
+                draft.insert(author.admit(rule, path.parent(), None).map_err(pointed)?, rank, Some(print))?;
             }
         }
     }

@@ -16,4 +16,5 @@ pub(crate) use groups::{GroupAdd, GroupDelete, GroupUpdate, Groups};
 pub(crate) use history::{RuleHistory, RuleUndo};
 pub(crate) use list::{RuleGet, RuleSchema, Rules};
 pub(crate) use mock::Mock;
+pub(crate) use row::Selection;
 pub(crate) use write::{RuleAdd, RuleUpdate};

@@ -34,7 +34,7 @@ pub fn from_flags(chosen: &Chosen, folder: &Path) -> Result<Layer> {
 pub fn from_environment(variables: &BTreeMap<String, String>, folder: &Path) -> Result<Layer> {
     let mut layer = Layer::new();
     for setting in SETTINGS {
-        let names = [Some(setting.variable()), (setting.name == "port_file").then(|| "CDP_PORT_FILE".to_owned())];
+        let names = [Some(setting.variable()), setting.alias().map(str::to_owned)];
         if let Some((name, text)) =
             names.iter().flatten().filter_map(|name| variables.get_key_value(name)).find(|(_, text)| !text.is_empty())
         {

@@ -63,6 +63,13 @@ pub const SETTINGS: &[Setting] = {
         setting("allow_file_access", Switch, Never, "Let agents read any file"),
         setting("allow_env", Words, Never, "Variables that agents may use as `${NAME}` in steps"),
         setting("allow_pattern", Words, Never, "The only URL patterns that this client may write, change or delete rules for"),
+        setting("wiremock_url", Text, Never, "The WireMock server to manage (also `WIREMOCK_URL`; http://localhost:8080)"),
+        setting("wiremock_authorization", Text, Never, "The Authorization header for that server"),
+        setting("wiremock_instance", Words, Never, "Another WireMock server, as NAME=URL"),
+        setting("wiremock_instance_authorization", Words, Never, "The Authorization header for one of those, as NAME=VALUE"),
+        setting("wiremock_ca", Path, Never, "A PEM file of further certificates to trust for WireMock servers"),
+        setting("wiremock_namespace", Text, Never, "The owner of the mappings that this client creates (also `WIREMOCK_MCP_NAMESPACE`)"),
+        setting("wiremock_allow_global_destructive", Switch, Never, "Allow reset and clear in spite of a namespace (also `WIREMOCK_MCP_ALLOW_GLOBAL_DESTRUCTIVE`)"),
         setting("reply_seconds", Number(1, 86_400), Sets, "How long an MCP call runs before it goes on as a job (45)"),
         setting("idle_seconds", Number(1, 31_536_000), Never, "How long the daemon stays with no client and no job (1800)"),
     ]
@@ -71,6 +78,11 @@ pub const SETTINGS: &[Setting] = {
 impl Setting {
     pub fn flag(&self) -> String {
         self.name.replace('_', "-")
+    }
+
+    /// The variable by which the users of another tool know it.
+    pub fn alias(&self) -> Option<&'static str> {
+        self.help.split_once("(also `")?.1.split('`').next()
     }
 
     pub fn variable(&self) -> String {
