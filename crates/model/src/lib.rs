@@ -27,7 +27,7 @@ pub use filter::Filter;
 pub use headers::*;
 pub use ids::*;
 pub use outline::*;
-pub use pattern::{Address, Comparison, Side, UrlPattern, form_pairs};
+pub use pattern::{Address, Comparison, Piece, Pieces, Side, UrlPattern, form_pairs};
 pub use redact::{Redactor, Secrets, has_mask, is_secret_name, mask_emails};
 pub use target::*;
 

@@ -13,6 +13,7 @@
 mod address;
 mod origin;
 mod parse;
+mod pieces;
 mod reach;
 mod template;
 #[cfg(test)]
@@ -25,6 +26,7 @@ use regex::Regex;
 
 pub use self::address::{Address, form_pairs};
 pub(crate) use self::origin::Origin;
+pub use self::pieces::{Piece, Pieces};
 use self::template::{Captures, Template};
 use crate::serde_as_string;
 

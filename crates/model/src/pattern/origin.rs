@@ -11,7 +11,7 @@ use crate::{Error, Result};
 #[derive(Debug)]
 pub(crate) struct Origin {
     scheme: Option<Template>,
-    host: Template,
+    pub(super) host: Template,
     /// When absent: the scheme's own port, or any port if there is no scheme or the host ends in a wildcard.
     port: Option<Template>,
     any_port: bool,

@@ -6,6 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::{Regex, RegexBuilder};
 
+use super::Piece;
 use super::address::is_plain;
 use crate::{Error, Result};
 
@@ -74,6 +75,10 @@ impl Template {
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    pub fn piece(&self) -> Piece<'_> {
+        Piece { text: &self.text, regex: self.expression.as_deref() }
     }
 
     /// Whether this matches all that `other` does.
