@@ -34,7 +34,9 @@ impl Index {
             }
             let bucket = if is_whole { &mut index.whole } else { &mut index.starting }.entry(start).or_default();
             match when.query.iter().find_map(|(name, wanted)| Some((name, wanted.check().exact_text()?))) {
-                Some((name, value)) => bucket.by_query.entry(name.clone()).or_default().entry(value.into()).or_default(),
+                Some((name, value)) => {
+                    bucket.by_query.entry(name.clone()).or_default().entry(value.into()).or_default()
+                }
                 None => &mut bucket.plain,
             }
             .push(place);
@@ -80,6 +82,15 @@ impl When {
         let by_template = self.path_template.as_ref().map(|template| (template.0.literal_prefix().to_owned(), false));
         let by_conditions = [&self.path, &self.path_and_query].into_iter().flatten().filter_map(of_condition);
         by_conditions.chain(by_url).chain(by_template).max_by_key(|(start, _)| start.len()).unwrap_or_default()
+    }
+
+    /// A URL pattern that matches at least all that this does.
+    pub fn reach(&self) -> String {
+        let by_start = || match self.start() {
+            (path, true) if !path.contains(['*', '{', ':']) => path,
+            (start, _) => format!("{}*", start.split(['?', '*', '{', ':']).next().unwrap_or_default()),
+        };
+        self.url.as_ref().map_or_else(by_start, ToString::to_string)
     }
 
     /// A pattern for a browser to pause requests by, which matches at least all that this does.
