@@ -1,0 +1,9 @@
+//! WireMock for those who have its mappings, files and client code: [`mapping`] turns its stub mappings into tapline's
+//! rules and back, and a [`MockServer`] serves them, with WireMock's admin API.
+//!
+//! WireMock 3.13.2 is the specification. `docs/server.md` lists where this differs.
+
+pub mod mapping;
+mod server;
+
+pub use server::{MockServer, Options, Owner, Templating, WIREMOCK_VERSION};

@@ -1,0 +1,78 @@
+//! WireMock's stub mappings: reading them, compiling each to a rule, and writing a rule as mappings.
+//!
+//! A mapping is first made *normal*: checked as WireMock checks it, and spelled as WireMock gives it back. All else in
+//! this crate reads normal mappings, and so need not doubt a field's type.
+
+mod compile;
+mod export;
+mod export_request;
+mod normal;
+mod request;
+mod root;
+pub(crate) mod shape;
+#[cfg(test)]
+mod tests;
+pub(crate) mod text;
+
+use std::path::Path;
+
+use serde_json::Value;
+use tapline_model::{Error, Result};
+use tapline_rules::Rule;
+use tapline_rules::json::{at, escape};
+
+pub(crate) use compile::{compile, delay_of, headers_of};
+pub use export::from_rule;
+pub(crate) use normal::{DISTRIBUTION, ONE_VALUE, normal, normal_request, priority};
+pub(crate) use request::{basic_token, when};
+pub(crate) use root::{Filed, files_under, load};
+pub use root::{read_document, read_root};
+pub use text::parse;
+
+/// A rule that answers as the mapping would. Its body file is `{files}/{name}`. An error starts with a JSON pointer.
+pub fn to_rule(mapping: &Value, files: &Path) -> Result<Rule> {
+    Ok(compile(&normal(mapping)?, files)?)
+}
+
+/// What is wrong with a document, and where. The admin API reports the two apart.
+#[derive(Debug)]
+pub(crate) struct Flaw {
+    pub pointer: String,
+    pub detail: String,
+}
+
+impl Flaw {
+    pub fn new(detail: impl ToString) -> Self {
+        Self { pointer: String::new(), detail: detail.to_string() }
+    }
+
+    pub fn under(self, key: impl ToString) -> Self {
+        Self { pointer: format!("/{}{}", escape(&key.to_string()), self.pointer), ..self }
+    }
+
+    pub fn extension(name: &Value) -> Self {
+        Self::new(format!("{name} is a Java extension, which tapline cannot run"))
+    }
+}
+
+impl From<Flaw> for Error {
+    fn from(flaw: Flaw) -> Self {
+        at(flaw.pointer, flaw.detail)
+    }
+}
+
+/// The items of an array, or none.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The fields of an object, or none.
+pub(crate) fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// The object without its `null` fields, which WireMock never writes.
+pub(crate) fn present(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object
+}

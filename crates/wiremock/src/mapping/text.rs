@@ -1,0 +1,85 @@
+//! JSON as WireMock reads and writes it: with comments, single quotes and trailing text, and with the numbers of a
+//! `jsonBody` kept as they were written.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::{Deserializer, Value};
+use tapline_model::{Error, Result};
+
+/// A `Value` would turn `10.50` into `10.5` and round a long id. Such a number is held as a string that starts with
+/// this noncharacter, and is written as a number again.
+const VERBATIM: char = '\u{fdd0}';
+
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//[^\n]*|/\*.*?\*/|-?[0-9][0-9.eE+-]*"#).expect("a valid regex")
+});
+static HELD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("\"{VERBATIM}(-?[0-9][0-9.eE+-]*)\"")).expect("a valid regex"));
+
+/// Reads a file's or a request's JSON. An error names the line and the column.
+pub fn parse(bytes: &[u8]) -> Result<Value> {
+    let text = String::from_utf8_lossy(bytes);
+    let text = text.trim_start_matches('\u{feff}');
+    let mut value = first_value(text).or_else(|_| first_value(&strict(text, false)))?;
+    if text.contains("jsonBody") && has_fraction(&value) {
+        keep_numbers(&mut value, first_value(&strict(text, true))?);
+    }
+    Ok(value)
+}
+
+pub(crate) fn compact(value: &Value) -> String {
+    released(value.to_string())
+}
+
+pub(crate) fn pretty(value: &Value) -> String {
+    released(tapline_checks::json::pretty(value))
+}
+
+fn released(text: String) -> String {
+    if text.contains(VERBATIM) { HELD.replace_all(&text, "$1").into_owned() } else { text }
+}
+
+fn first_value(text: &str) -> Result<Value> {
+    let first = Deserializer::from_str(text).into_iter().next().ok_or_else(|| Error::invalid("there is no JSON in it"))?;
+    first.map_err(|error| Error::invalid(error.to_string()))
+}
+
+/// Lines stay where they were, so that an error can name one.
+fn strict(text: &str, holds_numbers: bool) -> Cow<'_, str> {
+    TOKEN.replace_all(text, |found: &Captures| match &found[0] {
+        comment if comment.starts_with('/') => comment.replace(|c| c != '\n', " "),
+        quoted if quoted.starts_with('\'') => {
+            tapline_checks::json::parse(quoted).map_or_else(|_| quoted.to_owned(), |text| text.to_string())
+        }
+        number if holds_numbers && !number.starts_with('"') && number.parse::<i64>().is_err() => {
+            format!("\"{VERBATIM}{number}\"")
+        }
+        other => other.to_owned(),
+    })
+}
+
+fn has_fraction(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_fraction),
+        Value::Object(fields) => fields.values().any(has_fraction),
+        other => other.is_f64(),
+    }
+}
+
+/// Takes each mapping's `jsonBody` from `held`, the same document with its numbers held.
+fn keep_numbers(value: &mut Value, mut held: Value) {
+    match (value, &mut held) {
+        (Value::Array(items), Value::Array(held)) => {
+            items.iter_mut().zip(held.drain(..)).for_each(|(item, held)| keep_numbers(item, held));
+        }
+        (value, held) => {
+            if let Some(mappings) = value.get_mut("mappings") {
+                keep_numbers(mappings, held["mappings"].take());
+            } else if let Some(body) = value.pointer_mut("/response/jsonBody") {
+                *body = held["response"]["jsonBody"].take();
+            }
+        }
+    }
+}

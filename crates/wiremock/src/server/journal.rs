@@ -1,0 +1,190 @@
+//! The requests that a server has had, bounded in number and in bytes. Writing one makes no JSON.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tapline_model::{Headers, Millis};
+use tapline_net::Call;
+use tapline_rules::Outcome;
+use uuid::Uuid;
+
+use super::logged::{Logged, Packed, headers_json, response_json};
+use super::stubs::Stub;
+use crate::mapping::present;
+
+const MOST_BYTES: usize = 32 << 20;
+/// A recording is made from the journal, and must not lose its beginning to a few large responses.
+const MOST_BYTES_RECORDING: usize = 1 << 30;
+/// What an entry's allocations and its place in the queue cost besides their content.
+const OVERHEAD: usize = size_of::<Entry>() + 96;
+
+pub(super) struct Journal {
+    most_entries: Option<usize>,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Default)]
+struct Kept {
+    /// Oldest first, each with the bytes that it is counted as.
+    entries: VecDeque<(Arc<Entry>, usize)>,
+    bytes: usize,
+    is_recording: bool,
+}
+
+pub(super) struct Entry {
+    pub id: Uuid,
+    pub at: Millis,
+    pub by: By,
+    request: Packed,
+    body: Bytes,
+    delay: Duration,
+    /// A proxied request has it only once the response is over.
+    pub served: OnceLock<Served>,
+    /// The report of a miss, and what webhooks did.
+    pub sub_events: Mutex<Vec<Value>>,
+}
+
+pub(super) enum By {
+    Mapping(Arc<Stub>),
+    /// Of which the journal tells nothing but the status.
+    OwnerRule,
+    Nothing,
+}
+
+#[derive(Default)]
+pub(super) struct Served {
+    pub status: u16,
+    pub headers: Packed,
+    pub body: Bytes,
+    /// The body is missing or cut short.
+    pub is_partial: bool,
+}
+
+impl Journal {
+    pub fn new(most_entries: Option<usize>) -> Self {
+        Self { most_entries, kept: Mutex::default() }
+    }
+
+    pub fn is_off(&self) -> bool {
+        self.most_entries.is_none()
+    }
+
+    pub fn set_recording(&self, is_recording: bool) {
+        self.kept.lock().is_recording = is_recording;
+    }
+
+    /// `more` is what the entry holds besides its request.
+    pub fn add(&self, entry: Arc<Entry>, more: usize) {
+        let (bytes, mut kept) = (OVERHEAD + entry.request.size() + entry.body.len() + more, self.kept.lock());
+        kept.entries.push_back((entry, bytes));
+        self.grow(&mut kept, bytes);
+    }
+
+    /// An entry has come to hold more.
+    pub fn charge(&self, id: Uuid, more: usize) {
+        let mut kept = self.kept.lock();
+        if let Some((_, bytes)) = kept.entries.iter_mut().rev().find(|(entry, _)| entry.id == id) {
+            *bytes += more;
+            self.grow(&mut kept, more);
+        }
+    }
+
+    fn grow(&self, kept: &mut Kept, bytes: usize) {
+        kept.bytes += bytes;
+        let most_bytes = if kept.is_recording { MOST_BYTES_RECORDING } else { MOST_BYTES };
+        while kept.entries.len() > self.most_entries.unwrap_or(0) || (kept.bytes > most_bytes && kept.entries.len() > 1) {
+            kept.bytes -= kept.entries.pop_front().map_or(0, |(_, bytes)| bytes);
+        }
+    }
+
+    /// A copy, so that reading it holds up no request.
+    pub fn newest_first(&self) -> Vec<Arc<Entry>> {
+        self.kept.lock().entries.iter().rev().map(|(entry, _)| entry.clone()).collect()
+    }
+
+    pub fn retain(&self, keeps: impl Fn(&Entry) -> bool) {
+        let mut kept = self.kept.lock();
+        kept.entries.retain(|(entry, _)| keeps(entry));
+        kept.bytes = kept.entries.iter().map(|(_, bytes)| bytes).sum();
+    }
+}
+
+impl Served {
+    pub fn new(status: u16, headers: &Headers, body: Bytes) -> Self {
+        Self { status, headers: Packed::new(&[], headers), body, is_partial: false }
+    }
+}
+
+impl Entry {
+    pub fn new(id: Uuid, call: &Call, by: By, delay: Duration) -> Self {
+        // A copy, since what was read may have room to spare, which the journal would hold and not count.
+        let body = call.body().map(|body| Bytes::copy_from_slice(body)).unwrap_or_default();
+        let (served, sub_events) = Default::default();
+        Self { id, at: call.started, by, request: Packed::of_call(call), body, delay, served, sub_events }
+    }
+
+    pub fn request(&self) -> Logged {
+        let ([method, url, client_ip, protocol], headers) = self.request.unpack();
+        Logged { method, url, client_ip, protocol, headers, body: self.body.clone(), at: self.at }
+    }
+
+    pub fn stub(&self) -> Option<&Arc<Stub>> {
+        if let By::Mapping(stub) = &self.by { Some(stub) } else { None }
+    }
+
+    pub fn was_matched(&self) -> bool {
+        !matches!(self.by, By::Nothing)
+    }
+
+    /// What WireMock calls a serve event.
+    pub fn json(&self) -> Value {
+        let served = self.served.get();
+        let stand_in = |name: Option<&str>, response: Value| {
+            present(json!({ "id": Uuid::nil().to_string(), "name": name, "request": { "method": "ANY" }, "response": response, "uuid": Uuid::nil().to_string() }))
+        };
+        let mapping = match &self.by {
+            By::Mapping(stub) => stub.mapping(),
+            By::OwnerRule => stand_in(Some("a tapline rule"), json!({ "status": served.map_or(200, |served| served.status) })),
+            By::Nothing => stand_in(None, json!({ "status": 404, "fromConfiguredStub": false })),
+        };
+        let mut definition = mapping["response"].clone();
+        let response = served.map(|served| {
+            let ([], headers) = served.headers.unpack();
+            if self.stub().is_some_and(|stub| matches!(&stub.live.rule.then, Outcome::Respond(respond) if respond.template)) {
+                fill(&mut definition, &headers, &served.body);
+            }
+            let mut response = response_json(served.status, &headers, &served.body);
+            response["fault"] = definition["fault"].clone();
+            present(response)
+        });
+        let delay = self.delay.as_millis() as u64;
+        present(json!({
+            "id": self.id.to_string(),
+            "request": self.request().json(),
+            "responseDefinition": definition,
+            "response": response,
+            "wasMatched": self.was_matched(),
+            "timing": { "addedDelay": delay, "processTime": 0, "responseSendTime": 0, "serveTime": 0, "totalTime": delay },
+            "subEvents": *self.sub_events.lock(),
+            "stubMapping": mapping,
+        }))
+    }
+}
+
+/// WireMock logs a template's definition as it was filled.
+fn fill(definition: &mut Value, headers: &Headers, body: &[u8]) {
+    if let Some(text) = definition.get_mut("body") {
+        *text = String::from_utf8_lossy(body).into();
+    }
+    if let (Some(json), Ok(filled)) = (definition.get_mut("jsonBody"), serde_json::from_slice(body)) {
+        *json = filled;
+    }
+    let filled = headers_json(headers);
+    for (name, value) in definition.get_mut("headers").and_then(Value::as_object_mut).into_iter().flatten() {
+        filled.get(name).into_iter().for_each(|filled| value.clone_from(filled));
+    }
+}
