@@ -46,6 +46,42 @@ pub struct Exchange {
     pub worker: Option<Worker>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stream: Option<Stream>,
+    /// Outside a tab: the client's `http/1.1` or `h2`, and its program.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protocol: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
+    /// The tab's request whose trace it carries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caused_by: Option<RequestId>,
+    /// Failing that, a tab's request that was waiting when it began, which proves no connection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub during: Option<RequestId>,
+    /// A rule is holding it there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held: Option<Stage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relay: Option<Relayed>,
+    /// Something odd about it that is no failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    #[default]
+    Request,
+    Response,
+}
+
+/// A connection that the proxy passed on unread.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Relayed {
+    pub why: String,
+    /// Bytes from the client, and from the server.
+    pub sent: u64,
+    pub received: u64,
 }
 
 /// Where traffic was seen.
@@ -75,6 +111,8 @@ pub enum Resource {
     Image,
     Font,
     Media,
+    /// A connection of the proxy whose requests were not seen.
+    Tunnel,
     #[default]
     Other,
 }
@@ -323,6 +361,19 @@ impl Exchange {
     pub fn is_failed(&self) -> bool {
         let broke = |failure: &Failure| !matches!(failure.cause, Cause::Cancelled | Cause::Interrupted);
         self.status().is_some_and(|status| status >= 400) || self.failure.as_ref().is_some_and(broke)
+    }
+
+    /// It is held no longer. If it was changed meanwhile, the rule did more than delay it.
+    pub fn release(&mut self, changed: bool) {
+        self.held = None;
+        if changed {
+            self.rule = self.delayed_by.take();
+        }
+    }
+
+    /// The tab's request that it is shown under.
+    pub fn parent(&self) -> Option<RequestId> {
+        self.caused_by.or(self.during)
     }
 
     pub fn duration_ms(&self) -> Option<i64> {

@@ -7,7 +7,7 @@ use hyper::ext::ReasonPhrase;
 use hyper::header::{CONTENT_LENGTH, HeaderName, HeaderValue};
 use hyper::{HeaderMap, StatusCode};
 use tapline_model::{Headers, Phase, name_of};
-use tapline_rules::{Answer, Content, Fault, Response, World};
+use tapline_rules::{Answer, Content, Edits, Fault, Response, World};
 use tokio::io::AsyncWriteExt;
 
 use crate::wire::Wire;
@@ -29,13 +29,17 @@ pub async fn carry_out(
     }
     match answer {
         Answer::Respond(response) => respond(&call, response, record).await,
-        Answer::Forward(edits) => forward::forward(call, *edits, upstream, record).await,
+        Answer::Forward(edits) => forward::forward(call, *edits, upstream, record, None).await,
+        // Only the proxy and tabs are given one, and they see to it themselves.
+        Answer::Hold(_) => forward::forward(call, Edits::default(), upstream, record, None).await,
         Answer::Socket(script) => socket::play(&call, *script, world, record),
-        Answer::Fail(fault) => {
-            record.fail(Phase::Response, format!("the rule broke the connection ({})", name_of(&fault)));
-            fail(fault)
-        }
+        Answer::Fail(fault) => abort(&record, fault),
     }
+}
+
+pub(crate) fn abort(record: &Record, fault: Fault) -> Reply {
+    record.fail(Phase::Response, format!("the rule broke the connection ({})", name_of(&fault)));
+    fail(fault)
 }
 
 pub async fn respond(

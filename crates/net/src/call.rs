@@ -15,6 +15,7 @@ use tapline_rules::Request;
 use tokio_util::sync::CancellationToken;
 
 use crate::body::{self, Body, Cause};
+use crate::hold::Amendment;
 
 /// The other end of a connection.
 #[derive(Clone)]
@@ -24,6 +25,9 @@ pub struct Peer {
     /// Where it connected to.
     pub local: SocketAddr,
     pub secure: bool,
+    /// The host and port of the tunnel that it speaks through.
+    pub tunnel: Option<String>,
+    pub program: Option<String>,
     pub(crate) stopped: CancellationToken,
 }
 
@@ -45,7 +49,7 @@ pub struct Call {
 
 impl Peer {
     pub(crate) fn new(address: SocketAddr, local: SocketAddr, stopped: CancellationToken) -> Self {
-        Self { address, ip: address.ip().to_canonical().to_string(), local, secure: false, stopped }
+        Self { address, ip: address.ip().to_canonical().to_string(), local, secure: false, tunnel: None, program: None, stopped }
     }
 }
 
@@ -60,7 +64,10 @@ impl Call {
         let is_socket = headers.get("upgrade").is_some_and(|protocol| protocol.eq_ignore_ascii_case("websocket"));
         let secure = peer.secure || matches!(parts.uri.scheme_str(), Some("https" | "wss"));
         let scheme = [["http", "https"], ["ws", "wss"]][usize::from(is_socket)][usize::from(secure)];
-        let host = parts.uri.authority().cloned().or_else(|| headers.get("host")?.parse::<Authority>().ok());
+        // Where a tunnel leads is where its requests go, whatever they say.
+        let tunnel = peer.tunnel.as_ref().map(|place| place.strip_suffix(if secure { ":443" } else { ":80" }).unwrap_or(place));
+        let named = || parts.uri.authority().cloned().or_else(|| headers.get("host")?.parse().ok());
+        let host = tunnel.and_then(|place| place.parse::<Authority>().ok()).or_else(named);
         let target = parts.uri.path_and_query().map_or("", |target| target.as_str());
         let slash = if target.starts_with('/') { "" } else { "/" };
         let url = match host {
@@ -81,6 +88,36 @@ impl Call {
         self.parts.version < Version::HTTP_2 && self.parts.uri.authority().is_some()
     }
 
+    /// Makes it a request to `base`, with its path added.
+    pub(crate) fn send_to(&mut self, base: &str) {
+        let scheme = if self.url.starts_with("ws") { "ws" } else { "http" };
+        self.url = format!("{scheme}{}{}", base.trim_start_matches("http"), self.target());
+        let host = tapline_model::split_origin(base).0.split("://").nth(1).and_then(|host| host.parse().ok());
+        self.parts.headers.extend(host.map(|host| (Some(hyper::header::HOST), host)));
+    }
+
+    /// Gives the URL that it is to go to instead.
+    pub(crate) fn amend(&mut self, amendment: Amendment) -> Option<String> {
+        if !amendment.headers.is_empty() || amendment.body.is_some() {
+            let host = self.parts.headers.remove(hyper::header::HOST);
+            amendment.edit_headers(&mut self.headers);
+            self.parts.headers = crate::answer::header_map(&self.headers);
+            self.parts.headers.extend(host.map(|host| (Some(hyper::header::HOST), host)));
+        }
+        if let Some(method) = amendment.method.and_then(|method| method.parse::<hyper::Method>().ok()) {
+            (self.method, self.parts.method) = (method.to_string(), method);
+        }
+        if let Some(body) = amendment.body {
+            (self.read, self.decoded, self.rest) = (body.clone(), Some(body), None);
+        }
+        amendment.url
+    }
+
+    /// All of the body was read, and decoding it passed the limit.
+    pub(crate) fn is_bomb(&self) -> bool {
+        self.rest.is_none() && self.decoded.is_none()
+    }
+
     /// As `HTTP/1.1`.
     pub fn protocol(&self) -> String {
         format!("{:?}", self.parts.version)
@@ -88,6 +125,9 @@ impl Call {
 
     /// Reads the body, unless it is longer than `limit` as sent or decoded. Either way all of it can still be forwarded.
     pub async fn read_body(&mut self, limit: usize) -> Result<Option<&Bytes>, hyper::Error> {
+        if self.decoded.is_some() || !self.read.is_empty() {
+            return Ok(self.decoded.as_ref());
+        }
         let mut read = Vec::new();
         while let Some(rest) =
             self.rest.as_mut().filter(|rest| read.len() as u64 + rest.size_hint().lower() <= limit as u64)
@@ -98,10 +138,8 @@ impl Call {
                 None => self.rest = None,
             }
         }
-        if self.decoded.is_none() && self.read.is_empty() {
-            self.read = read.into();
-            self.decoded = self.rest.is_none().then(|| decode(&self.headers, &self.read, limit)).flatten();
-        }
+        self.read = read.into();
+        self.decoded = self.rest.is_none().then(|| decode(&self.headers, &self.read, limit)).flatten();
         Ok(self.decoded.as_ref())
     }
 

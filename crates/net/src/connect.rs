@@ -20,7 +20,7 @@ use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsConnector;
 
-use crate::tls::Trust;
+use crate::{Routing, chain};
 use crate::wire::Wire;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -42,14 +42,19 @@ pub(crate) struct Route {
 
 #[derive(Clone)]
 pub(crate) struct Connector {
-    pub trust: Arc<Trust>,
-    pub offers_h2: bool,
+    pub routing: Arc<Routing>,
+    /// Absent for a connection that is not for HTTP.
+    pub offers_h2: Option<bool>,
+    /// Plain HTTP goes through another proxy in a tunnel too.
+    pub always_tunnels: bool,
 }
 
 pub(crate) struct Link {
-    io: TokioIo<Wire>,
+    pub io: TokioIo<Wire>,
     route: Route,
     is_h2: bool,
+    /// The other end is a proxy, which takes whole URLs.
+    is_proxy: bool,
 }
 
 impl Route {
@@ -72,7 +77,7 @@ async fn phase<T>(
     }
 }
 
-pub(crate) async fn dial(host: &str, port: u16) -> Result<(Wire, Route), Broke> {
+async fn dial(host: &str, port: u16) -> Result<(Wire, Route), Broke> {
     let (found, dns) = phase(Phase::Dns, host, lookup_host((host, port))).await?;
     let attempts = found.zip(0..).map(|(address, turn)| {
         Box::pin(async move {
@@ -92,22 +97,35 @@ pub(crate) async fn dial(host: &str, port: u16) -> Result<(Wire, Route), Broke> 
     Ok((Wire::new(stream), Route { address, timing }))
 }
 
+fn place(uri: &Uri) -> (&str, u16) {
+    let default = if uri.scheme_str() == Some("https") { 443 } else { 80 };
+    (uri.host().unwrap_or_default().trim_matches(['[', ']']), uri.port_u16().unwrap_or(default))
+}
+
 impl Connector {
-    async fn connect(self, uri: Uri) -> Result<Link, Broke> {
-        let (host, secure) =
-            (uri.host().unwrap_or_default().trim_matches(['[', ']']), uri.scheme_str() == Some("https"));
-        let (wire, route) = dial(host, uri.port_u16().unwrap_or(if secure { 443 } else { 80 })).await?;
+    pub(crate) async fn connect(self, uri: Uri) -> Result<Link, Broke> {
+        let (secure, proxy) = (uri.scheme_str() == Some("https"), self.routing.chain.proxy_for(&uri));
+        let ((host, port), first) = (place(&uri), place(proxy.as_ref().map_or(&uri, |proxy| proxy.uri())));
+        let (mut wire, route) = dial(first.0, first.1).await?;
+        if self.routing.is_own(route.address) {
+            return Err(Broke { phase: Phase::Connect, text: format!("proxy loop: {} is this proxy itself", route.address) });
+        }
+        let is_proxy = proxy.is_some() && !secure && !self.always_tunnels;
+        if let Some(proxy) = proxy.as_ref().filter(|_| !is_proxy) {
+            let authority = format!("{}:{port}", uri.host().unwrap_or_default());
+            (wire, _) = phase(Phase::Connect, "the upstream proxy", chain::tunnel(wire, &authority, proxy.basic_auth())).await?;
+        }
         if !secure {
-            return Ok(Link { io: TokioIo::new(wire), route, is_h2: false });
+            return Ok(Link { io: TokioIo::new(wire), route, is_h2: false, is_proxy });
         }
         let handshake = async {
             let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-            TlsConnector::from(self.trust.config(host, self.offers_h2)).connect(name, wire).await
+            TlsConnector::from(self.routing.trust.config(host, self.offers_h2)).connect(name, wire).await
         };
         let (secured, tls) = phase(Phase::UpstreamTls, host, handshake).await?;
         route.timing.lock().iter_mut().for_each(|timing| timing.tls = tls);
         let is_h2 = secured.get_ref().1.alpn_protocol() == Some(b"h2");
-        Ok(Link { io: TokioIo::new(Wire::new(secured)), route, is_h2 })
+        Ok(Link { io: TokioIo::new(Wire::new(secured)), route, is_h2, is_proxy })
     }
 }
 
@@ -127,7 +145,7 @@ impl tower_service::Service<Uri> for Connector {
 
 impl Connection for Link {
     fn connected(&self) -> Connected {
-        let connected = Connected::new().extra(self.route.clone());
+        let connected = Connected::new().proxy(self.is_proxy).extra(self.route.clone());
         if self.is_h2 { connected.negotiated_h2() } else { connected }
     }
 }

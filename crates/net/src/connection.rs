@@ -26,6 +26,15 @@ pub trait Handler: Send + Sync + 'static {
     /// Forwarded headers keep their letter case, at some cost in speed.
     const KEEPS_CASE: bool = false;
 
+    fn patience(&self) -> Duration {
+        PATIENCE
+    }
+
+    /// Runs before a new connection is read.
+    fn greet(&self, _peer: &mut Peer) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+
     /// The future is dropped if the client leaves.
     fn handle(self: Arc<Self>, call: Call) -> impl Future<Output = Reply> + Send;
 
@@ -50,19 +59,25 @@ impl Reply {
 }
 
 pub(crate) async fn serve<H: Handler>(handler: Arc<H>, mut wire: Wire, mut peer: Peer, tls: Option<Arc<ServerConfig>>) {
+    handler.greet(&mut peer).await;
     if let Some(config) = tls {
-        match timeout(PATIENCE, TlsAcceptor::from(config).accept(wire)).await.unwrap_or_else(|late| Err(late.into())) {
+        match timeout(handler.patience(), TlsAcceptor::from(config).accept(wire)).await.unwrap_or_else(|late| Err(late.into())) {
             Ok(secured) => (wire, peer.secure) = (Wire::new(secured), true),
             Err(error) => return handler.refused(&peer, Phase::ClientTls, error.to_string()),
         }
     }
-    let peer = Arc::new(peer);
-    match timeout(PATIENCE, wire.peek()).await {
-        Ok(Ok(first)) if first.starts_with(b"PRI * HTTP/2") => serve_http2(handler, wire, peer).await,
-        Ok(Ok([_, ..])) => serve_http1(handler, wire, peer).await,
-        _ if peer.secure => handler.refused(&peer, Phase::ClientTls, "it left right after the handshake".into()),
-        _ => {}
-    }
+    serve_http(handler, wire, peer).await;
+}
+
+/// Boxed, since a tunnel that one connection opens is served by this again.
+pub(crate) fn serve_http<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Peer) -> BoxFuture<'static, ()> {
+    Box::pin(async move {
+        match timeout(handler.patience(), wire.peek()).await {
+            Ok(Ok(first)) if first.starts_with(b"PRI * HTTP/2") => serve_http2(handler, wire, peer.into()).await,
+            Ok(Ok([_, ..])) => serve_http1(handler, wire, peer.into()).await,
+            _ => {}
+        }
+    })
 }
 
 async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer>) {
@@ -82,7 +97,7 @@ async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer
     builder.auto_date_header(false).title_case_headers(true).preserve_header_case(H::KEEPS_CASE);
     builder
         .timer(TokioTimer::new())
-        .header_read_timeout(PATIENCE)
+        .header_read_timeout(handler.patience())
         .max_headers(MOST_HEADERS)
         .max_buf_size(MOST_HEAD_BYTES);
     let ended = tokio::select! {
@@ -92,8 +107,11 @@ async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer
     };
     match ended {
         Ok((takeover, early)) => takeover(wire.resume(&early)).await,
-        Err(Err(error)) if error.is_parse() || (error.is_timeout() && !seen.take().is_empty()) => {
-            handler.refused(&peer, Phase::Request, error.to_string());
+        Err(Err(error)) if error.is_parse() => handler.refused(&peer, Phase::Request, format!("malformed HTTP: {error}")),
+        // An idle connection ends the same way, with nothing read since the last response.
+        Err(Err(error)) if is_unfinished_head(&seen.take()) => {
+            let why = if error.is_timeout() { "was too slow with" } else { "left in the middle of" };
+            handler.refused(&peer, Phase::Request, format!("the client {why} its request's head"));
         }
         Err(_) => {}
     }
@@ -114,4 +132,9 @@ async fn serve_http2<H: Handler>(handler: Arc<H>, wire: Wire, peer: Arc<Peer>) {
     if let Err(error) = builder.serve_connection(TokioIo::new(wire), service).await {
         tracing::debug!("an HTTP/2 connection ended: {error}");
     }
+}
+
+fn is_unfinished_head(seen: &[u8]) -> bool {
+    let mut slots = [httparse::EMPTY_HEADER; MOST_HEADERS];
+    !seen.trim_ascii().is_empty() && httparse::Request::new(&mut slots).parse(seen).is_ok_and(|head| head.is_partial())
 }

@@ -9,6 +9,8 @@ pub(crate) struct Copy {
     /// As sent, and as decoded.
     sizes: (u64, u64),
     decoder: Option<Decoder>,
+    /// How many bytes the decoder was given.
+    packed: u64,
     /// Decoding has ended, at the limit or at an error.
     stopped: bool,
     problem: Option<String>,
@@ -29,6 +31,7 @@ impl Copy {
         if self.stopped {
             return Vec::new();
         }
+        self.packed += chunk.len() as u64;
         let decoded = self.decoder.as_mut().map(|decoder| decoder.push(chunk));
         if let Some((_, Err(error))) = &decoded {
             let broken = error.kind() != std::io::ErrorKind::FileTooLarge;
@@ -38,6 +41,11 @@ impl Copy {
         self.sizes.1 += chunk.len() as u64;
         self.kept.extend(&chunk[..chunk.len().min(Body::LIMIT - self.kept.len())]);
         self.framer.as_mut().map(|framer| framer.push(chunk)).unwrap_or_default()
+    }
+
+    /// Decoding reached the limit from a few hundredths of it.
+    pub(crate) fn is_bomb(&self) -> bool {
+        self.stopped && self.problem.is_none() && self.packed < Body::LIMIT as u64 / 50
     }
 
     /// How many bytes have gone by.

@@ -6,10 +6,13 @@ use hyper::header::{ACCEPT_ENCODING, CONNECTION, HOST, HeaderName, UPGRADE};
 use hyper::{HeaderMap, StatusCode, Uri, Version};
 use hyper_util::rt::TokioIo;
 use tapline_model::{Headers, Phase};
-use tapline_rules::{Edits, Response};
+use hyper::body::Body as _;
+use tapline_model::framing::stream_format;
+use tapline_rules::{Edits, Fault, Hold, Response};
 use tokio::io::AsyncWriteExt;
 
-use crate::answer::header_map;
+use crate::answer::{abort, header_map};
+use crate::hold::{Holds, Verdict};
 use crate::body::{self, Body, Cause};
 use crate::call::{decode, listed};
 use crate::connect::{Broke, Route};
@@ -20,7 +23,10 @@ use crate::{Call, Record, Reply, Upstream, frames, respond};
 const HOP_BY_HOP: [&str; 6] =
     ["connection", "keep-alive", "proxy-connection", "proxy-authorization", "upgrade", "http2-settings"];
 
-pub(crate) async fn forward(mut call: Call, edits: Edits, upstream: &Upstream, record: Record) -> Reply {
+/// Where the response is to wait, if it is.
+type Holding<'a> = Option<(&'a Holds, Hold)>;
+
+pub(crate) async fn forward(mut call: Call, edits: Edits, upstream: &Upstream, record: Record, hold: Holding<'_>) -> Reply {
     let sent = async {
         let request = request(&mut call, &edits, &record)?;
         let mut response = upstream.send(request).await?;
@@ -32,7 +38,7 @@ pub(crate) async fn forward(mut call: Call, edits: Edits, upstream: &Upstream, r
         }
         match response.status() {
             StatusCode::SWITCHING_PROTOCOLS => switch(&call, response, record.clone()).await,
-            _ => pass(&call, response, &edits, record.clone()).await,
+            _ => pass(&call, response, &edits, record.clone(), hold).await,
         }
     };
     match sent.await {
@@ -72,7 +78,8 @@ fn request(call: &mut Call, edits: &Edits, record: &Record) -> Result<hyper::Req
 
     let mut request = hyper::Request::new(record.request(call));
     // A server that is put in another's place may not speak cleartext HTTP/2, though a gRPC one must.
-    let stays_h2 = is_h2 && (edits.url.is_none() || call.headers.mime().starts_with("application/grpc"));
+    let is_as_asked = edits.url.is_none() && call.peer.tunnel.is_some();
+    let stays_h2 = is_h2 && (is_as_asked || uri.scheme_str() == Some("https") || call.headers.mime().starts_with("application/grpc"));
     *request.version_mut() = if stays_h2 { Version::HTTP_2 } else { Version::HTTP_11 };
     (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (call.parts.method.clone(), uri, headers);
     // They hold the headers' letter case.
@@ -85,25 +92,54 @@ async fn pass(
     response: hyper::Response<hyper::body::Incoming>,
     edits: &Edits,
     record: Record,
+    hold: Holding<'_>,
 ) -> Result<Reply, Broke> {
     let (mut parts, body) = response.into_parts();
     let mut body = body.map_err(Cause::from).boxed_unsync();
     (parts.headers, parts.version) = (end_to_end(&parts.headers, |_| false), Version::HTTP_11);
     let mut headers = listed(&parts.headers);
+    let (mut status, mut is_edited) = (parts.status.as_u16(), edits.changes_response());
     if edits.merge.is_some() && headers.mime().ends_with("json") {
-        let read = Limited::new(body, Edits::MERGE_LIMIT).collect().await;
-        let sent = read.map_err(|error| Broke { phase: Phase::Response, text: root_cause(&*error) })?.to_bytes();
-        let merged = decode(&headers, &sent, Edits::MERGE_LIMIT).and_then(|decoded| edits.merged(&decoded));
+        let (sent, decoded) = read_whole(&headers, body).await?;
+        let merged = edits.merged(&decoded);
         Headers::FRAMING.iter().filter(|_| merged.is_some()).for_each(|name| headers.remove(name));
         body = body::whole(merged.unwrap_or(sent));
     }
-    if edits.changes_response() {
-        let mut status = parts.status.as_u16();
-        edits.edit_head(&mut status, &mut headers);
+    edits.edit_head(&mut status, &mut headers);
+    if let Some((holds, hold)) = hold {
+        let mut shown = tapline_model::Response { status, at: crate::now(), headers: headers.clone(), mime: headers.mime(), ..Default::default() };
+        // Of a stream or a download, only the head can be looked at.
+        if stream_format(&shown.mime).is_none() && body.size_hint().lower() <= Edits::MERGE_LIMIT as u64 {
+            let (sent, decoded) = read_whole(&headers, body).await?;
+            (body, shown.body) = (body::whole(sent), tapline_model::Body::keep(decoded));
+        }
+        record.edit(|exchange| {
+            let remote_address = exchange.response.take().and_then(|known| known.remote_address);
+            exchange.response = Some(tapline_model::Response { remote_address, ..shown });
+        });
+        match record.hold(holds, hold).await {
+            Verdict::Abort => return Ok(abort(&record, Fault::Reset)),
+            Verdict::Respond(response) => return Ok(respond(call, response, record).await),
+            Verdict::Continue(amendment) => {
+                amendment.edit_headers(&mut headers);
+                (status, is_edited) = (amendment.status.unwrap_or(status), amendment != Default::default());
+                body = amendment.body.map_or(body, body::whole);
+            }
+        }
+    }
+    if is_edited {
         (parts.status, parts.headers) = (StatusCode::from_u16(status).unwrap_or(parts.status), header_map(&headers));
         parts.extensions.remove::<hyper::ext::ReasonPhrase>();
     }
     Ok(Reply::Response(record.response(call, hyper::Response::from_parts(parts, body), headers)))
+}
+
+/// As it was sent, and decoded.
+async fn read_whole(headers: &Headers, body: Body) -> Result<(Bytes, Bytes), Broke> {
+    let broke = |text| Broke { phase: Phase::Response, text };
+    let sent = Limited::new(body, Edits::MERGE_LIMIT).collect().await.map_err(|error| broke(root_cause(&*error)))?.to_bytes();
+    let decoded = decode(headers, &sent, Edits::MERGE_LIMIT);
+    Ok((sent, decoded.ok_or_else(|| broke("a decompression bomb: the body decodes to more than 32 MiB".into()))?))
 }
 
 /// From here on the two ends speak another protocol.

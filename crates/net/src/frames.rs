@@ -37,20 +37,17 @@ enum Heard {
     Close(Close),
 }
 
-/// Until both ends have finished. Gives the bytes sent by the client and by the server.
+/// Until both ends have finished.
 pub(crate) async fn pump(
     client: impl AsyncRead + AsyncWrite,
     server: impl AsyncRead + AsyncWrite,
     is_socket: bool,
     record: &Record,
-) -> (u64, u64) {
+) {
     let ((from_client, to_client), (from_server, to_server)) = (tokio::io::split(client), tokio::io::split(server));
-    let mut counts = (0, 0);
-    let reading = |sent| is_socket.then_some((record, sent));
-    let up = pass(from_client, to_server, reading(true), &mut counts.0);
-    let _ = tokio::try_join!(up, pass(from_server, to_client, reading(false), &mut counts.1));
+    let up = pass(from_client, to_server, (record, true), is_socket);
+    let _ = tokio::try_join!(up, pass(from_server, to_client, (record, false), is_socket));
     record.edit(|exchange| exchange.stream.iter_mut().for_each(|stream| closed(stream, Close::abnormal())));
-    counts
 }
 
 /// The first close is the one that counts; the second only echoes it.
@@ -61,8 +58,8 @@ pub(crate) fn closed(stream: &mut Stream, close: Close) {
 async fn pass(
     mut from: impl AsyncRead + Unpin,
     mut to: impl AsyncWrite + Unpin,
-    reading: Option<(&Record, bool)>,
-    count: &mut u64,
+    (record, sent): (&Record, bool),
+ is_socket: bool,
 ) -> std::io::Result<()> {
     let (mut buffer, mut reader) = (vec![0; 16 << 10], Reader::default());
     loop {
@@ -71,7 +68,7 @@ async fn pass(
             return to.shutdown().await;
         }
         // Noted before it is passed on, so that an answer is never recorded ahead of its question.
-        if let Some((record, sent)) = reading {
+        if is_socket {
             for heard in reader.push(&buffer[..length]) {
                 match heard {
                     Heard::Message(message) => record.message(Message { sent, ..message }),
@@ -80,7 +77,7 @@ async fn pass(
                 }
             }
         }
-        *count += length as u64;
+        if sent { record.relayed(length as u64, 0) } else { record.relayed(0, length as u64) }
         to.write_all(&buffer[..length]).await?;
         to.flush().await?;
     }

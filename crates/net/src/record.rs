@@ -10,14 +10,16 @@ use hyper::body::{Body as _, Frame, SizeHint};
 use parking_lot::Mutex;
 use tapline_model::framing::{Framer, stream_format};
 use tapline_model::{
-    Cause, Exchange, Failure, Headers, Message, Phase, Resource, Response, Seq, Source, Stream, StreamFormat,
+    Cause, Exchange, Failure, Headers, Message, Phase, Relayed, Resource, Response, Seq, Source, Stream, StreamFormat,
 };
-use tapline_rules::Plan;
+use tapline_rules::{Hold, Plan};
+use tokio_util::sync::CancellationToken;
 
 use crate::body::{self, Body};
 use crate::call::listed;
 use crate::copy::Copy;
-use crate::{Call, now};
+use crate::hold::{Holds, Verdict};
+use crate::{Call, Peer, now};
 
 /// A body of known length up to this is over before anyone could see its request listed as open.
 const BRIEF: u64 = 64 << 10;
@@ -41,6 +43,7 @@ struct Open {
     exchange: Exchange,
     place: Option<(Arc<dyn Log>, Seq)>,
     endings: Vec<Ending>,
+    stopped: Option<CancellationToken>,
     sent: Option<Copy>,
     received: Option<Copy>,
     /// The response body's length, if its head gave one. hyper drops such a body without reading on to its end.
@@ -54,6 +57,10 @@ struct Tapped {
 }
 
 impl Call {
+    fn short_protocol(&self) -> &'static str {
+        if self.parts.version == hyper::Version::HTTP_2 { "h2" } else { "http/1.1" }
+    }
+
     /// The request as the timeline has it.
     pub fn exchange(&self, source: Source, plan: Option<&Plan>) -> Exchange {
         let is_socket = self.url.starts_with("ws");
@@ -65,6 +72,8 @@ impl Call {
             request_headers: self.headers.clone(),
             request_body: self.body().map(|body| tapline_model::Body::keep(body.clone())).unwrap_or_default(),
             started: self.started,
+            program: self.peer.program.clone(),
+            protocol: Some(self.short_protocol().into()),
             stream: is_socket.then(|| Stream::new(StreamFormat::WebSocket)),
             ..Exchange::default()
         };
@@ -76,8 +85,48 @@ impl Call {
 impl Record {
     pub fn new(mut exchange: Exchange, log: Option<Arc<dyn Log>>) -> Self {
         let place = log.and_then(|log| log.begin(&mut exchange).map(|seq| (log, seq)));
-        let open = Open { exchange, place, endings: Vec::new(), sent: None, received: None, length: None };
+        let open = Open { exchange, place, endings: Vec::new(), stopped: None, sent: None, received: None, length: None };
         Self(Some(Arc::new(Mutex::new(open))))
+    }
+
+    /// Lets the record tell a listener that was stopped from a client that left.
+    #[must_use]
+    pub fn on(self, peer: &Peer) -> Self {
+        self.with(|open| open.stopped = Some(peer.stopped.clone()));
+        self
+    }
+
+    /// Lists the exchange as held until there is a verdict.
+    pub(crate) async fn hold(&self, holds: &Holds, hold: Hold) -> Verdict {
+        let mut verdict = None;
+        self.with(|open| {
+            open.exchange.held = Some(hold.at);
+            open.publish();
+            verdict = Some(holds.hold(open.exchange.id, hold));
+        });
+        let Some(verdict) = verdict else { return Verdict::Continue(Default::default()) };
+        let verdict = verdict.await;
+        self.with(|open| {
+            open.exchange.release(verdict.interferes());
+            open.publish();
+        });
+        verdict
+    }
+
+    /// It is a connection that is passed on unread.
+    pub(crate) fn relays(&self, why: &str) {
+        self.with(|open| {
+            open.exchange.relay = Some(Relayed { why: why.into(), ..Relayed::default() });
+            open.publish();
+        });
+    }
+
+    pub(crate) fn relayed(&self, sent: u64, received: u64) {
+        self.edit(|exchange| {
+            if let Some(relay) = &mut exchange.relay {
+                (relay.sent, relay.received) = (relay.sent + sent, relay.received + received);
+            }
+        });
     }
 
     /// Has `ending` called with the whole exchange when it is over.
@@ -132,7 +181,7 @@ impl Record {
         copy.framer = format.map(Framer::new);
         (open.received, open.length) = (Some(copy), response.body().size_hint().exact().or_else(declared));
         open.exchange.stream = format.map(Stream::new).or(open.exchange.stream.take().filter(|_| status == 101));
-        let protocol = Some(if call.parts.version == hyper::Version::HTTP_2 { "h2" } else { "http/1.1" }.to_owned());
+        let protocol = Some(call.short_protocol().to_owned());
         let remote_address = open.exchange.response.take().and_then(|known| known.remote_address);
         open.exchange.response =
             Some(Response { status, at: now(), headers, mime, protocol, remote_address, ..Response::default() });
@@ -165,7 +214,10 @@ impl Open {
             self.message(last);
         }
         let exchange = &mut self.exchange;
-        (exchange.ended, exchange.failure) = (Some(now()), failure);
+        (exchange.ended, exchange.held) = (Some(now()), None);
+        exchange.failure = failure.or(exchange.failure.take());
+        let is_bomb = [&self.sent, &self.received].into_iter().flatten().any(Copy::is_bomb);
+        exchange.remark = is_bomb.then(|| "a decompression bomb, or as good as one: passed on as it came, and not decoded past 8 MiB".into());
         self.sent.take().into_iter().for_each(|copy| exchange.request_body = copy.finish());
         if let Some((response, copy)) = exchange.response.as_mut().zip(self.received.take()) {
             response.body = copy.finish();
@@ -199,7 +251,12 @@ impl Open {
 
 impl Drop for Open {
     fn drop(&mut self) {
-        self.end(Some(Failure { cause: Cause::Cancelled, text: "the client left".into() }));
+        if self.exchange.is_open() {
+            self.end(Some(match self.stopped.as_ref().is_some_and(CancellationToken::is_cancelled) {
+                true => Failure { cause: Cause::Interrupted, text: "its listener was stopped".into() },
+                false => Failure { cause: Cause::Cancelled, text: "the client left".into() },
+            }));
+        }
     }
 }
 

@@ -33,8 +33,8 @@ pub struct Trust {
     configs: Mutex<HashMap<Offer, Arc<ClientConfig>>>,
 }
 
-/// Which identity is shown, and whether HTTP/2 is offered.
-type Offer = (Option<usize>, bool);
+/// Which identity is shown and, if it is for HTTP, whether HTTP/2 is offered.
+type Offer = (Option<usize>, Option<bool>);
 
 #[derive(Debug)]
 struct Verifier {
@@ -61,7 +61,7 @@ impl Trust {
         Ok(())
     }
 
-    pub(crate) fn config(&self, host: &str, offers_h2: bool) -> Arc<ClientConfig> {
+    pub(crate) fn config(&self, host: &str, offers_h2: Option<bool>) -> Arc<ClientConfig> {
         let identity = self.identities.iter().position(|(hosts, _)| hosts.matches(&format!("https://{host}/")));
         let make = || {
             let mut roots = RootCertStore::empty();
@@ -77,7 +77,7 @@ impl Trust {
                 }
                 None => builder.with_no_client_auth(),
             };
-            config.alpn_protocols = protocols(offers_h2);
+            config.alpn_protocols = offers_h2.map(protocols).unwrap_or_default();
             Arc::new(config)
         };
         self.configs.lock().entry((identity, offers_h2)).or_insert_with(make).clone()
@@ -100,7 +100,7 @@ fn protocols(with_h2: bool) -> Vec<Vec<u8>> {
     ["h2", "http/1.1"][usize::from(!with_h2)..].iter().map(|name| name.as_bytes().to_vec()).collect()
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+pub(crate) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let read = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let found = read.or_code(Code::InvalidSettings, format_args!("cannot read {}", path.display()))?;
     let none = || Error::new(Code::InvalidSettings, format!("{} holds no certificate in PEM form", path.display()));

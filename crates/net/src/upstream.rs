@@ -1,11 +1,14 @@
 //! The HTTP client, with its pools of connections.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
 use hyper::Version;
+use hyper::header::{HeaderValue, PROXY_AUTHORIZATION, VIA};
+use parking_lot::Mutex;
 use hyper::body::Incoming;
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -16,12 +19,26 @@ use crate::body::{self, Body};
 use crate::call::{decode, listed};
 use crate::connect::{Broke, Connector};
 use crate::tls::Trust;
+use crate::wire::Wire;
+use crate::{Chain, chain};
 
 /// Below the 5 s after which Node closes an idle connection, so that no request is sent into one that is closing.
 const IDLE: Duration = Duration::from_secs(4);
 const FETCH_LIMIT: usize = 256 << 20;
 
+/// How servers are reached.
+#[derive(Default)]
+pub struct Routing {
+    pub trust: Trust,
+    pub chain: Chain,
+    /// How long a server may take to begin its response; for ever when absent.
+    pub patience: Option<Duration>,
+    /// The proxy's own ports, which it must not call.
+    pub own: Arc<Mutex<Vec<SocketAddr>>>,
+}
+
 pub struct Upstream {
+    routing: Arc<Routing>,
     http1: Client<Connector, Body>,
     /// Over TLS, what the server chooses.
     negotiated: Client<Connector, Body>,
@@ -36,16 +53,37 @@ pub struct Fetched {
     pub body: Bytes,
 }
 
+impl Routing {
+    pub(crate) fn is_own(&self, address: SocketAddr) -> bool {
+        let reaches = |own: &SocketAddr| own.ip() == address.ip() || own.ip().is_unspecified() || address.ip().is_unspecified();
+        let is_here = |own: &SocketAddr| own.ip() == address.ip() || address.ip().is_loopback() || address.ip().is_unspecified();
+        self.own.lock().iter().any(|own| own.port() == address.port() && reaches(own) && is_here(own))
+    }
+}
+
 impl Upstream {
     pub fn new(trust: Trust) -> Self {
-        let trust = Arc::new(trust);
+        Self::routed(Routing { trust, ..Routing::default() })
+    }
+
+    pub fn routed(routing: Routing) -> Self {
+        let routing = Arc::new(routing);
         let client = |offers_h2, only_h2| {
             let mut builder = Client::builder(TokioExecutor::new());
             builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE).http2_only(only_h2);
             builder.http1_preserve_header_case(true).http1_title_case_headers(true).http1_max_headers(256);
-            builder.http2_max_header_list_size(256 << 10).build(Connector { trust: trust.clone(), offers_h2 })
+            builder.http2_max_header_list_size(256 << 10).build(Connector { routing: routing.clone(), offers_h2: Some(offers_h2), always_tunnels: only_h2 })
         };
-        Self { http1: client(false, false), negotiated: client(true, false), cleartext_http2: client(false, true) }
+        Self { http1: client(false, false), negotiated: client(true, false), cleartext_http2: client(false, true), routing: routing.clone() }
+    }
+
+    /// A connection for bytes that are not ours to read.
+    pub(crate) async fn dial(&self, host: &str, port: u16, secure: bool) -> Result<Wire, Broke> {
+        let host = if host.contains(':') { format!("[{host}]") } else { host.to_owned() };
+        let uri = format!("{}://{host}:{port}", if secure { "https" } else { "http" }).parse();
+        let uri = uri.map_err(|_| Broke { phase: Phase::Request, text: format!("{host} is no host") })?;
+        let connector = Connector { routing: self.routing.clone(), offers_h2: None, always_tunnels: true };
+        Ok(connector.connect(uri).await?.io.into_inner())
     }
 
     /// HTTP/2 is used only for a request that came by it, so that the server sees what the client would have sent.
@@ -55,7 +93,14 @@ impl Upstream {
             (Version::HTTP_2, _) => &self.cleartext_http2,
             _ => &self.http1,
         };
-        client.request(request).await.map_err(|error| {
+        let is_untunnelled = std::ptr::eq(client, &self.http1) && request.uri().scheme_str() == Some("http");
+        if let Some(proxy) = self.routing.chain.proxy_for(request.uri()).filter(|_| is_untunnelled) {
+            request.headers_mut().extend(proxy.basic_auth().map(|proof| (PROXY_AUTHORIZATION, proof.clone())));
+            request.headers_mut().append(VIA, HeaderValue::from_static(&chain::VIA));
+        }
+        let patience = self.routing.patience.unwrap_or(Duration::MAX);
+        let late = |_| Broke { phase: Phase::Response, text: format!("the server gave no answer within {patience:?}") };
+        tokio::time::timeout(patience, client.request(request)).await.map_err(late)?.map_err(|error| {
             let known = causes(&error).find_map(|cause| cause.downcast_ref::<Broke>().cloned());
             known.unwrap_or_else(|| Broke { phase: Phase::Response, text: root_cause(&error) })
         })

@@ -51,10 +51,15 @@ impl Wire {
 
     /// The first bytes, which stay to be read. Empty if the peer has closed.
     pub(crate) async fn peek(&mut self) -> io::Result<&[u8]> {
-        if self.early.is_empty() {
-            let mut first = Vec::with_capacity(1024);
-            self.io.read_buf(&mut first).await?;
-            self.early = first.into();
+        self.peek_past(0).await
+    }
+
+    /// The same, with more than `length` bytes unless the peer has closed.
+    pub(crate) async fn peek_past(&mut self, length: usize) -> io::Result<&[u8]> {
+        if self.early.len() <= length {
+            let mut more = Vec::with_capacity(4096);
+            self.io.read_buf(&mut more).await?;
+            self.early = [&self.early[..], &more].concat().into();
         }
         Ok(&self.early)
     }

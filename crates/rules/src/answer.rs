@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde_json::Value;
 use tapline_model::{Exchange, Headers, RuleId};
 
-use crate::{End, Fault, Script, json};
+use crate::{End, Fault, Hold, Script, json};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -24,6 +24,7 @@ pub enum Answer {
     Fail(Fault),
     Forward(Box<Edits>),
     Socket(Box<Script>),
+    Hold(Hold),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -80,7 +81,7 @@ impl Answer {
 
     /// Notes on a request's record that `rule` did this to it.
     pub fn mark(&self, rule: RuleId, exchange: &mut Exchange) {
-        let only_delays = matches!(self, Self::Forward(edits) if **edits == Edits::default());
+        let only_delays = matches!(self, Self::Hold(_)) || matches!(self, Self::Forward(edits) if **edits == Edits::default());
         *if only_delays { &mut exchange.delayed_by } else { &mut exchange.rule } = Some(rule);
     }
 }

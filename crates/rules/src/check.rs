@@ -72,6 +72,7 @@ impl Rule {
             Outcome::Stream(stream) => ("/stream", texts.stream(stream)),
             Outcome::Socket(socket) => ("/socket", texts.socket(socket)),
             Outcome::File(path) => ("/file", require(!path.trim().is_empty(), "", "needs a path")),
+            Outcome::Hold(hold) => ("/hold", wait("/timeout_ms", hold.timeout_ms)),
             Outcome::Fail(_) => return Ok(()),
             Outcome::Collection(collection) => {
                 let items = require(collection.items.iter().all(Value::is_object), "/items", "each must be an object");
@@ -85,7 +86,7 @@ impl Rule {
                 ("/sequence", steps.iter().enumerate().try_for_each(step))
             }
         };
-        let fits_socket = !matches!(outcome, Outcome::Stream(_) | Outcome::File(_) | Outcome::Collection(_));
+        let fits_socket = !matches!(outcome, Outcome::Stream(_) | Outcome::File(_) | Outcome::Collection(_) | Outcome::Hold(_));
         require(fits_socket || !self.is_for_sockets(), name, "cannot answer a WebSocket; use socket")?;
         checked.map_err(|error| under(name, error))
     }

@@ -122,6 +122,7 @@ fn then(outcome: &Outcome, cut: Cut, body_chars: usize) -> String {
         Outcome::Socket(Socket { on_open, on_message, .. }) => {
             format!("WebSocket with {} on open and {}", count(on_open.len(), "step"), count(on_message.len(), "answer"))
         }
+        Outcome::Hold(hold) => format!("holds the {}", name_of(&hold.at)),
         Outcome::Collection(collection) => format!("collection {}", quote(&collection.name, 40)),
     }
 }

@@ -37,7 +37,7 @@ pub use explain::{Explanation, NearMiss};
 pub use forms::{Named, OneOrMany, Scalar};
 pub use matching::Miss;
 pub use multipart::Part;
-pub use outcome::{Dribble, Fault, Forward, Outcome, Respond};
+pub use outcome::{Dribble, Fault, Forward, Hold, Outcome, Respond};
 pub use request::{Asked, Request};
 pub use rule::{Group, Jitter, Rule, RuleFile, Scenario};
 pub use set::{Live, RuleSet};

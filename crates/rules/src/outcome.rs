@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tapline_model::{Headers, is_default};
+use tapline_model::{Headers, Stage, is_default};
 
 use crate::forms::{is_ok, or_default, present};
 use crate::{Collection, Named, OneOrMany, Scalar, Socket, Stream};
@@ -22,6 +22,22 @@ pub enum Outcome {
     Stream(Stream),
     Socket(#[serde(deserialize_with = "or_default")] Socket),
     Collection(Collection),
+    /// A breakpoint, in a tab or the proxy.
+    Hold(#[serde(deserialize_with = "or_default")] Hold),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hold {
+    pub at: Stage,
+    /// After this long it goes on by itself (60000).
+    pub timeout_ms: u64,
+}
+
+impl Default for Hold {
+    fn default() -> Self {
+        Self { at: Stage::Request, timeout_ms: 60_000 }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

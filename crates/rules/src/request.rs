@@ -18,6 +18,8 @@ pub struct Request<'a> {
     /// Decoded. `None` when it is not at hand, and then no condition on it holds.
     pub body: Option<&'a [u8]>,
     pub source: Source,
+    /// It comes to a listener from one of the namespace's own tabs, where the rules for tabs have had their turn.
+    pub was_in_tab: bool,
     pub client_ip: &'a str,
     /// What a template calls `request.id`.
     pub id: &'a str,
@@ -38,7 +40,7 @@ pub struct Asked<'a> {
 impl<'a> Request<'a> {
     /// From a tab, with no body.
     pub fn new(method: &'a str, url: &'a str, headers: &'a Headers) -> Self {
-        Self { method, url, headers, body: Some(&[]), source: Source::Tab, client_ip: "127.0.0.1", id: "" }
+        Self { method, url, headers, body: Some(&[]), source: Source::Tab, was_in_tab: false, client_ip: "127.0.0.1", id: "" }
     }
 
     pub fn of(exchange: &'a Exchange) -> Self {

@@ -79,8 +79,7 @@ impl RuleSet {
 
     /// The patterns that a browser must pause requests for, or with `sockets` ask about WebSockets for.
     pub fn globs(&self, sockets: bool) -> Vec<String> {
-        let in_tabs = |rule: &Rule| rule.when.source.is_empty() || rule.when.source.contains(&Source::Tab);
-        let wanted = |rule: &Rule| !self.off && rule.enabled && in_tabs(rule) && rule.is_for_sockets() == sockets;
+        let wanted = |rule: &Rule| !self.off && rule.enabled && rule.is_for(Source::Tab) && rule.is_for_sockets() == sockets;
         let rules = self.rules.iter().filter(|live| wanted(&live.rule) && !live.is_used_up());
         let mut globs: Vec<_> = rules.map(|live| live.rule.when.glob()).collect();
         globs.sort();
@@ -93,8 +92,8 @@ impl RuleSet {
             let rules = self.rules.iter().map(|live| &live.rule).enumerate();
             Index::new(rules.filter(|(_, rule)| rule.enabled && !self.off).map(|(place, rule)| (place, &rule.when)))
         });
-        let (places, is_socket) = (index.candidates(asked), asked.request.is_socket());
-        (0..places.len()).map(move |at| &self.rules[places[at]]).filter(move |live| live.rule.takes_kind(is_socket))
+        let (places, is_socket, was_in_tab) = (index.candidates(asked), asked.request.is_socket(), asked.request.was_in_tab);
+        (0..places.len()).map(move |at| &self.rules[places[at]]).filter(move |live| live.rule.takes_kind(is_socket) && !(was_in_tab && live.rule.is_for(Source::Tab)))
     }
 
     /// Whether the request's body must be at hand before [`Self::plan`] is asked.
@@ -122,7 +121,7 @@ impl RuleSet {
             };
             // The rule that will get the real request decides, so that a preflight and its request go the same way.
             let rule = &self.candidates(&asked).find(will_get_it)?.rule;
-            (rule.cors && !matches!(rule.then, Outcome::Forward(Forward { to: None, .. }))).then(|| Plan {
+            (rule.cors && !matches!(rule.then, Outcome::Forward(Forward { to: None, .. }) | Outcome::Hold(_))).then(|| Plan {
                 rule: rule.id,
                 delay: Duration::ZERO,
                 answer: cors::preflight(request, &rule.then),
@@ -186,6 +185,8 @@ impl RuleSet {
                 Ok(edits) => return Answer::Forward(Box::new(edits)),
                 Err(problem) => Err(problem),
             },
+            Outcome::Hold(_) if asked.request.source == Source::Server => return Answer::Forward(Box::default()),
+            Outcome::Hold(hold) => return Answer::Hold(*hold),
             Outcome::Fail(fault) => return Answer::Fail(*fault),
             Outcome::Socket(_) => return Answer::Socket(Box::new(Script::new(live.clone(), step, &asked.request))),
             Outcome::Sequence(_) => Err("a sequence cannot hold another".into()),
@@ -254,6 +255,10 @@ impl Rule {
     pub fn is_for_sockets(&self) -> bool {
         self.then.steps().iter().any(|step| matches!(step, Outcome::Socket(_)))
             || self.when.url.as_ref().is_some_and(|url| url.is_socket())
+    }
+
+    pub fn is_for(&self, source: Source) -> bool {
+        self.when.source.is_empty() || self.when.source.contains(&source)
     }
 
     pub(crate) fn takes_kind(&self, is_socket: bool) -> bool {

@@ -20,7 +20,9 @@ pub(super) enum Condition {
     Level(Vec<Level>),
     Tab(TabId),
     Source(Source),
-    /// `app:` and `country:`, which traffic from a tab does not have.
+    /// How a program's name starts, so that `python` is `python3.11` too.
+    App(String),
+    /// `country:`, which traffic from a tab does not have.
     Never,
 }
 
@@ -29,6 +31,7 @@ pub(super) enum State {
     Failed,
     Mocked,
     Open,
+    Held,
     Api,
     Asset,
     Error,
@@ -57,6 +60,9 @@ impl Condition {
             Self::Level(levels) => event.console().is_some_and(|entry| levels.contains(&entry.level)),
             Self::Tab(tab) => event.tab == Some(*tab),
             Self::Source(source) => exchange.map_or(Source::Tab, |exchange| exchange.source) == *source,
+            Self::App(start) => {
+                exchange.and_then(|exchange| exchange.program.as_ref()).is_some_and(|name| name.to_lowercase().starts_with(start))
+            }
             Self::Never => false,
         }
     }
@@ -72,6 +78,7 @@ impl State {
             (Self::Mocked, Entry::Request(exchange)) => exchange.rule.is_some(),
             (Self::Open, Entry::Request(exchange)) => exchange.is_open(),
             (Self::Open, Entry::Dialog(dialog)) => dialog.accepted.is_none(),
+            (Self::Held, Entry::Request(exchange)) => exchange.held.is_some(),
             (Self::Api, Entry::Request(exchange)) => exchange.resource.is_api(),
             (Self::Asset, Entry::Request(exchange)) => exchange.resource.is_asset(),
             _ => false,

@@ -16,6 +16,7 @@ const STATES: Names<State> = &[
     ("failed", State::Failed),
     ("mocked", State::Mocked),
     ("open pending", State::Open),
+    ("held", State::Held),
     ("api", State::Api),
     ("asset", State::Asset),
     ("error", State::Error),
@@ -42,6 +43,7 @@ const TYPES: Names<Type> = &[
     ("image img", Type::Resource(Resource::Image)),
     ("font", Type::Resource(Resource::Font)),
     ("media", Type::Resource(Resource::Media)),
+    ("tunnel relay", Type::Resource(Resource::Tunnel)),
     ("other", Type::Resource(Resource::Other)),
     ("action", Type::Kind(Kind::Action)),
     ("request", Type::Kind(Kind::Request)),
@@ -76,6 +78,7 @@ pub(super) fn condition(key: &str, value: &str) -> Result<Condition> {
         "level" => Condition::Level(levels(value).map_err(|known| wrong(&format!("{known}, or >=warn")))?),
         "source" => Condition::Source(named(SOURCES, value).map_err(|known| wrong(&known))?),
         "tab" => Condition::Tab(value.parse().or_else(|error| format!("t{value}").parse().or(Err::<_, Error>(error)))?),
+        "app" => Condition::App(value.to_lowercase()),
         _ => Condition::Never,
     })
 }

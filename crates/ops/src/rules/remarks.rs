@@ -9,7 +9,7 @@ use tapline_model::{Source, has_mask, name_of};
 use tapline_rules::{Fault, Forward, Outcome, Respond, Rule, Stream};
 
 pub(crate) fn remarks(rule: &Rule, namespace: &Namespace) -> Vec<String> {
-    let is_for = |source| rule.when.source.is_empty() || rule.when.source.contains(&source);
+    let is_for = |source| rule.is_for(source);
     let serves = |source| is_for(source) && namespace.serves(source);
     let on_connection = serves(Source::Server) || serves(Source::Proxy);
     let mut remarks = Vec::new();
@@ -37,6 +37,7 @@ pub(crate) fn remarks(rule: &Rule, namespace: &Namespace) -> Vec<String> {
             Outcome::Fail(fault @ (Fault::Refused | Fault::Blocked)) => {
                 remark(on_connection, &format!("outside a tab, {} is a reset", name_of(fault)));
             }
+            Outcome::Hold(_) => remark(serves(Source::Server), "the mock server holds nothing"),
             Outcome::Forward(forward) => {
                 let has_none = serves(Source::Server) && forward.to.is_none();
                 remark(has_none, "the mock server has no upstream, so there the request goes on to its mappings");

@@ -1,0 +1,35 @@
+//! Naming the program behind a connection from this machine.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::Peer;
+
+/// A look reads every process's sockets, so under a storm of connections most go unnamed.
+const LOOKS_A_SECOND: u32 = 30;
+const PATIENCE: Duration = Duration::from_millis(250);
+
+static LOOKS: Mutex<Option<(Instant, u32)>> = Mutex::new(None);
+
+/// Asked before the connection is served, since a program such as curl is gone as soon as it has its answer.
+pub(super) async fn behind(peer: &Peer) -> Option<String> {
+    let is_local = peer.address.ip().to_canonical().is_loopback() || peer.address.ip() == peer.local.ip();
+    if !is_local || !may_look() {
+        return None;
+    }
+    let port = peer.address.port();
+    let look = tokio::task::spawn_blocking(move || listeners::get_process_by_port(port, listeners::Protocol::TCP).ok());
+    let process = tokio::time::timeout(PATIENCE, look).await.ok()?.ok()??;
+    // The name is its main thread's, which Node, for one, calls `MainThread`.
+    let file = std::path::Path::new(&process.path).file_name().and_then(|name| name.to_str());
+    Some(file.map_or(process.name.as_str(), |name| name.trim_end_matches(" (deleted)").trim_end_matches(".exe")).to_owned())
+}
+
+fn may_look() -> bool {
+    let mut looks = LOOKS.lock();
+    looks.take_if(|(since, _)| since.elapsed() >= Duration::from_secs(1));
+    let (_, count) = looks.get_or_insert((Instant::now(), 0));
+    *count += 1;
+    *count <= LOOKS_A_SECOND
+}
