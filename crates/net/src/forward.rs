@@ -91,7 +91,9 @@ async fn pass(
     (parts.headers, parts.version) = (end_to_end(&parts.headers, |_| false), Version::HTTP_11);
     let mut headers = listed(&parts.headers);
     if edits.merge.is_some() && headers.mime().ends_with("json") {
-        let read = Limited::new(body, Edits::MERGE_LIMIT).collect().await;
+        // Boxed, since the compiler cannot otherwise prove that a future which holds `Limited` may be sent.
+        let read = Limited::new(body, Edits::MERGE_LIMIT).boxed_unsync();
+        let read = read.collect().await;
         let sent = read.map_err(|error| Broke { phase: Phase::Response, text: root_cause(&*error) })?.to_bytes();
         let merged = decode(&headers, &sent, Edits::MERGE_LIMIT).and_then(|decoded| edits.merged(&decoded));
         Headers::FRAMING.iter().filter(|_| merged.is_some()).for_each(|name| headers.remove(name));

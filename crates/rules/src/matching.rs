@@ -43,7 +43,7 @@ impl Miss {
 }
 
 impl When {
-    /// With `exact`, a form is only ever URL-encoded.
+    /// With `exact`, a form is only ever URL-encoded, and a method's letter case counts.
     pub fn matches(&self, asked: &Asked, exact: bool, now: Millis) -> bool {
         Trial { asked, now, misses: None }.all(self, exact).is_some()
     }
@@ -70,7 +70,8 @@ impl When {
 impl<'a> Trial<'a, '_> {
     fn all(&mut self, when: &When, exact: bool) -> Option<()> {
         let request = self.asked.request;
-        self.field(when.takes_method(request.method), || {
+        let is_spelled_so = !exact || when.method.is_empty() || when.method.iter().any(|wanted| wanted == request.method);
+        self.field(when.takes_method(request.method) && is_spelled_so, || {
             Miss::new("method", when.method.join(" or ").to_ascii_uppercase(), request.method)
         })?;
         self.place(when)?;
