@@ -67,6 +67,11 @@ impl Files {
         Ok(path)
     }
 
+    pub(crate) fn check_write(&self, path: &Path) -> Result<()> {
+        let path = resolve(&self.base.join(path));
+        self.write_roots.iter().try_for_each(|roots| confine(&path, roots, "written", "--allow-file-write-root").map(drop))
+    }
+
     /// Any URL but a `file:` one passes.
     pub fn check_url(&self, url: &str) -> Result<()> {
         if !url.starts_with("file:") || self.reads_anywhere() {

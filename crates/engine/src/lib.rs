@@ -15,6 +15,7 @@ mod reading;
 mod recorder;
 mod rulebook;
 mod scratch;
+mod server;
 mod settings;
 mod settle;
 mod tabs;
@@ -34,6 +35,7 @@ pub use perform::Performed;
 pub use reading::Observed;
 pub use recorder::Recorder;
 pub use rulebook::{Author, Draft, RULES_FILE, RuleChange, ServedFile, Shelved};
+pub use server::{Server, ServerSetup};
 pub use settings::{BrowserSettings, Settings, WiremockSettings};
 pub use settle::Unsettled;
 pub use tapline_browser::{End, Load, Tab, TabInfo};
@@ -104,16 +106,17 @@ impl Engine {
         }
     }
 
-    /// Whether any job is running.
+    /// Whether any job or mock server is running.
     pub async fn is_busy(&self) -> bool {
-        self.namespaces.lock().await.values().any(|namespace| namespace.jobs.any_running())
+        self.namespaces.lock().await.values().any(|namespace| namespace.jobs.any_running() || !namespace.servers().is_empty())
     }
 
-    /// Ends launched browsers, and writes what is still in memory.
+    /// Ends launched browsers and mock servers, and writes what is still in memory.
     pub async fn shut_down(&self) {
         let namespaces = std::mem::take(&mut *self.namespaces.lock().await);
         self.browsers.close_all().await;
         for namespace in namespaces.values() {
+            namespace.stop_servers(None).await;
             namespace.close_browser().await;
             namespace.save().await;
         }

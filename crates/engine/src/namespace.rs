@@ -16,7 +16,7 @@ use crate::browsers::Browsers;
 use crate::recorder::{Recorder, next};
 use crate::rulebook::{ProjectFile, Rulebook};
 use crate::tabs::{Lease, Seat};
-use crate::{Artifacts, Client, Engine, Job, Jobs, Progress, Stores};
+use crate::{Artifacts, Client, Engine, Job, Jobs, Progress, Server, Stores};
 
 /// How many stored secrets are masked again after a restart.
 const SECRETS_RECALLED: usize = 2000;
@@ -27,6 +27,7 @@ pub struct Namespace {
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) rules_file: ProjectFile,
     upstream: OnceLock<Arc<Upstream>>,
+    pub(crate) servers: Mutex<Vec<Arc<Server>>>,
     pub(crate) browsers: Arc<Browsers>,
     pub(crate) lease: Mutex<Option<Lease>>,
     /// Held while the browser is being got or given up. Nothing that only reads waits for it.
@@ -61,6 +62,7 @@ impl Namespace {
             recorder: Arc::new(recorder),
             rules_file: ProjectFile::of(client),
             upstream: OnceLock::new(),
+            servers: Mutex::default(),
             browsers: engine.browsers.clone(),
             lease: Mutex::default(),
             leasing: Default::default(),
@@ -121,7 +123,8 @@ impl Namespace {
     pub fn serves(&self, source: Source) -> bool {
         match source {
             Source::Tab => !self.tabs_in_use().is_empty(),
-            Source::Server | Source::Proxy | Source::Har => false,
+            Source::Server => !self.servers().is_empty(),
+            Source::Proxy | Source::Har => false,
         }
     }
 

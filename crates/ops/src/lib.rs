@@ -21,6 +21,7 @@ mod registry;
 mod rows;
 mod rules;
 mod schema;
+mod server;
 mod session;
 mod spelling;
 mod timeline;

@@ -82,14 +82,15 @@ pub enum Group {
     Page,
     Timeline,
     Rules,
+    Server,
     Wiremock,
     Jobs,
     Artifacts,
 }
 
 impl Group {
-    pub const ALL: [Self; 8] =
-        [Self::Session, Self::Browser, Self::Page, Self::Timeline, Self::Rules, Self::Wiremock, Self::Jobs, Self::Artifacts];
+    pub const ALL: [Self; 9] =
+        [Self::Session, Self::Browser, Self::Page, Self::Timeline, Self::Rules, Self::Server, Self::Wiremock, Self::Jobs, Self::Artifacts];
 }
 
 impl Spec {

@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::schema::Signature;
 use crate::text::Text;
-use crate::{Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, session, timeline, wiremock};
+use crate::{Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, server, session, timeline, wiremock};
 
 macro_rules! registry {
     ($($operation:ty,)*) => {
@@ -80,6 +80,8 @@ registry! {
     wiremock::WiremockRequest,
     wiremock::WiremockCount,
     wiremock::WiremockClear,
+    server::ServerStart,
+    server::ServerStop,
     jobs::Jobs,
     jobs::JobResult,
     jobs::JobCancel,

@@ -4,6 +4,7 @@ mod cli;
 mod daemon;
 mod demo;
 mod mcp;
+mod serve;
 mod session;
 mod settings;
 
@@ -14,7 +15,7 @@ fn main() -> ExitCode {
     let (name, matches) = cli::Chosen::of(&matches);
     // A client only passes messages along, and starts sooner without worker threads.
     let mut builder = match name.as_str() {
-        "daemon" => tokio::runtime::Builder::new_multi_thread(),
+        "daemon" | "serve" => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = builder.enable_all().build().expect("the system gives a process its event queue");

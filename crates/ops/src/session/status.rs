@@ -12,6 +12,7 @@ use tapline_model::{Category, Error, JobId, Result, name_of};
 use crate::browser::TabRow;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
+use crate::server::ServerRow;
 use crate::text::Text;
 use crate::{Group, Needs, Spec};
 
@@ -33,6 +34,7 @@ pub(crate) struct Report {
     problems: Vec<Error>,
     browser: Option<BrowserStatus>,
     tabs: Vec<TabRow>,
+    servers: Vec<ServerRow>,
     rules: usize,
     /// The switch for all rules is off.
     rules_off: bool,
@@ -72,6 +74,7 @@ impl Report {
         namespace.read_rules_file(Some(&cx.client)).await;
         let current = namespace.current_tab(&cx.client);
         self.tabs = namespace.tabs_in_use().iter().map(|tab| TabRow::of(tab, current)).collect();
+        self.servers = namespace.servers().iter().map(|server| ServerRow::of(server)).collect();
         self.rules = namespace.rules().rules().len();
         self.rules_off = namespace.rules().off;
         self.problems.extend(namespace.rules_file_problem(false));
@@ -99,6 +102,7 @@ impl Output for Report {
         if self.tabs.len() > MOST_TABS {
             say!(out, "… {}: {}", count(self.tabs.len() - MOST_TABS, "more tab"), out.call("tabs", json!({})));
         }
+        self.servers.iter().for_each(|server| out.line(server));
         let off = if self.rules_off { " (all switched off)" } else { "" };
         say!(out, "{}{off}, {} of timeline", count(self.rules, "rule"), size(self.timeline_bytes));
         if !self.capture_off.is_empty() {

@@ -25,6 +25,11 @@ impl<'a> Chosen<'a> {
         (words.join("_"), Self { root, leaf: path.last().map_or(root, |(_, matches)| matches) })
     }
 
+    /// For a command with a grammar of its own.
+    pub(super) fn own(&self) -> &ArgMatches {
+        self.leaf
+    }
+
     pub fn setting(&self, name: &str) -> Vec<String> {
         [self.root, self.leaf].iter().flat_map(|matches| values(matches, &setting_id(name))).collect()
     }

@@ -11,8 +11,9 @@ use crate::settings::{Kind, SETTINGS};
 const ABOUT: &str = "Drive a web app, see everything each action caused, and mock any of it.";
 
 /// The commands that are not operations. Those with no description are tapline's own business.
-const PROGRAMS: [(&str, &str); 5] = [
+const PROGRAMS: [(&str, &str); 6] = [
     ("mcp", "Serve MCP on standard input and output."),
+    ("serve", "Run a WireMock-compatible mock server in the foreground."),
     ("stop", "Stop the daemon, and the browsers that it launched."),
     ("demo", "Find and mock a bug in a small built-in app."),
     ("reference", "Print the reference of all operations and settings, as Markdown."),
@@ -27,7 +28,11 @@ pub fn command() -> Command {
         .subcommand_required(true)
         .arg_required_else_help(true);
     for (name, about) in PROGRAMS {
-        root = root.subcommand(with_settings(Command::new(name).about(about), &[]));
+        let command = Command::new(name).about(about);
+        root = root.subcommand(match name {
+            "serve" => crate::serve::command(command.arg(json_flag())),
+            _ => with_settings(command, &[]),
+        });
     }
     // Only the command that is run needs its arguments, and reading them off their types takes time.
     let words: Vec<_> = std::env::args_os().collect();
@@ -141,6 +146,9 @@ fn with_settings(command: Command, own: &[Argument]) -> Command {
         .long("config")
         .value_name("PATH")
         .help("The config file to read in place of the user's own");
-    let json = Arg::new(setting_id("json")).long("json").action(ArgAction::SetTrue).help("Print JSON in place of text");
-    command.arg(json).args(settings.chain([config]).map(|flag| flag.help_heading("Settings").hide_short_help(true)))
+    command.arg(json_flag()).args(settings.chain([config]).map(|flag| flag.help_heading("Settings").hide_short_help(true)))
+}
+
+fn json_flag() -> Arg {
+    Arg::new(setting_id("json")).long("json").action(ArgAction::SetTrue).help("Print JSON in place of text")
 }

@@ -16,7 +16,7 @@ use tapline_ops::{Outcome, Reply, Request, definition};
 use tokio::sync::watch;
 
 use crate::session::Session;
-use crate::{daemon, demo, mcp, settings};
+use crate::{daemon, demo, mcp, serve, settings};
 
 pub async fn run(name: &str, chosen: &Chosen<'_>) -> ExitCode {
     let json = chosen.wants_json();
@@ -52,6 +52,7 @@ async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome
     match name {
         "daemon" => daemon::serve(settings::places()?.0).await?,
         "mcp" => mcp::serve(settings::resolve(chosen)?).await?,
+        "serve" => serve::run(chosen.own(), json).await?,
         "demo" => demo::run(settings::resolve(chosen)?).await?,
         "reference" => print(reference().trim_end()),
         "stop" => match (daemon::stop(&settings::places()?.0).await?, json) {

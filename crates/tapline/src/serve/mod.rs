@@ -1,0 +1,97 @@
+//! `tapline serve`: a mock server alone in the foreground, with no daemon and no database.
+
+mod flags;
+
+use std::sync::{Arc, LazyLock};
+
+use clap::ArgMatches;
+pub use flags::command;
+use serde_json::json;
+use tapline_engine::{Home, ServedFile};
+use tapline_model::text::{count, inline};
+use tapline_model::{Address, Exchange, Message, Result, Seq};
+use tapline_net::tls::Trust;
+use tapline_net::{Log, Machine, Upstream};
+use tapline_rules::{Plan, Request};
+use tapline_wiremock::{MockServer, Owner};
+
+use crate::cli::print;
+
+struct Alone {
+    rules: Arc<ServedFile>,
+    is_verbose: bool,
+    upstream: LazyLock<Upstream>,
+}
+
+/// Prints a line for each request.
+struct Verbose;
+
+pub async fn run(matches: &ArgMatches, json: bool) -> Result<()> {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
+    let options = flags::options(matches)?;
+    let (root, rules) = (options.root.clone(), ServedFile::watch(&options.root)?);
+    let own_rules = rules.rules().rules().len();
+    // WireMock checks no certificate when it proxies, and its users' test environments count on that.
+    let upstream = LazyLock::new((|| Upstream::new(Trust::anyone())) as fn() -> Upstream);
+    let server = MockServer::start(options, Arc::new(Alone { rules, is_verbose: flags::is_verbose(matches), upstream }))?;
+    print(&match json {
+        true => json!({ "url": server.url, "https_url": server.https_url, "mappings": server.mappings(), "rules": own_rules }).to_string(),
+        false => {
+            let urls = [server.url.as_deref(), server.https_url.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" and ");
+            format!("serving {} and {} from {} at {urls}", count(server.mappings(), "mapping"), count(own_rules, "rule"), root.display())
+        }
+    });
+    tokio::select! {
+        () = server.ended() => {}
+        () = crate::interrupted() => server.stop().await,
+    }
+    Ok(())
+}
+
+/// Asked for only when a certificate is needed, so that the server also runs where there is no home folder.
+fn home() -> Result<Home> {
+    Ok(crate::settings::places()?.0)
+}
+
+impl Owner for Alone {
+    fn plan(&self, request: &Request) -> Option<Plan> {
+        Some(self.rules.rules()).filter(|set| !set.rules().is_empty())?.plan(request, &Machine)
+    }
+
+    fn log(&self) -> Option<Arc<dyn Log>> {
+        self.is_verbose.then(|| Arc::new(Verbose) as Arc<dyn Log>)
+    }
+
+    fn upstream(&self) -> &Upstream {
+        &self.upstream
+    }
+
+    fn authority(&self) -> Result<String> {
+        home()?.authority_pem()
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        std::env::var(name).ok()
+    }
+}
+
+impl Log for Verbose {
+    fn begin(&self, _: &mut Exchange) -> Option<Seq> {
+        Some(0)
+    }
+
+    /// No query, header or body is printed, since any of them may hold a secret.
+    fn revise(&self, _: Seq, exchange: Exchange) {
+        let Some(ended) = exchange.ended else { return };
+        let outcome = match (&exchange.failure, &exchange.response) {
+            (Some(failure), _) => failure.text.clone(),
+            (None, response) => response.as_ref().map_or(0, |response| response.status).to_string(),
+        };
+        let mapping = exchange.response.as_ref().and_then(|response| response.headers.get("matched-stub-id"));
+        let by = exchange.rule.map(|rule| format!(" by {rule}")).or(mapping.map(|id| format!(" by {id}"))).unwrap_or_default();
+        let path = inline(Address::of(&exchange.url).raw_path, 200);
+        print(&format!("{} {path} {outcome}{by}, {} ms", exchange.method, ended - exchange.started));
+    }
+
+    fn message(&self, _: Message) {}
+}
