@@ -2,20 +2,27 @@
 
 use crate::node::Node;
 use crate::shell::{binaries, cargo, run};
-use crate::{Result, browser};
+use crate::{Result, browser, packages};
 
-const ALL: &[&str] = &["browser"];
+const ALL: &[&str] = &["browser", "server"];
 
 pub fn run_all(names: &[&str]) -> Result {
     if let Some(unknown) = names.iter().find(|name| !ALL.contains(name)) {
         return Err(format!("there is no benchmark named {unknown}; there are {}", ALL.join(", ")).into());
     }
-    browser::ensure()?;
+    let names = if names.is_empty() { ALL } else { names };
+    if names.contains(&"browser") {
+        browser::ensure()?;
+    }
+    if names.contains(&"server") {
+        packages::ensure_java()?;
+        packages::ensure_wrk()?;
+    }
     let node = Node::ensure()?;
     run(&mut cargo("build --release --locked -p tapline"))?;
     let tapline = binaries()?.with_file_name("release").join(format!("tapline{}", std::env::consts::EXE_SUFFIX));
     let peers = binaries()?.with_file_name("peers");
-    for name in if names.is_empty() { ALL } else { names } {
+    for name in names {
         run(node.command(&format!("tests/bench/{name}.mjs"))?.env("TAPLINE", &tapline).env("PEERS", &peers))?;
     }
     Ok(())

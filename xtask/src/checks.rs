@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use crate::node::Node;
 use crate::shell::{binaries, cargo, command, root, run, succeeds};
-use crate::{Result, browser};
+use crate::{Result, browser, packages};
 
 pub fn run_all() -> Result {
     ensure_component("fmt", "rustfmt")?;
     ensure_component("clippy", "clippy")?;
     browser::ensure()?;
+    packages::ensure_java()?;
     let node = Node::ensure()?;
 
     run(&mut cargo("fmt --all --check"))?;

@@ -1,7 +1,7 @@
 //! Installing programs with the system's package manager.
 
 use crate::Result;
-use crate::shell::{command, on_path, read, run};
+use crate::shell::{command, on_path, read, run, succeeds};
 
 pub struct System {
     program: &'static str,
@@ -12,10 +12,11 @@ pub struct System {
     /// What to install for each program. Where there are several, they are alternatives.
     pub browser: &'static [&'static str],
     pub node: &'static [&'static str],
+    pub java: &'static [&'static str],
 }
 
 const LINUX: System =
-    System { program: "", refresh: None, install: "", needs_root: true, browser: &["chromium"], node: &["nodejs npm"] };
+    System { program: "", refresh: None, install: "", needs_root: true, browser: &["chromium"], node: &["nodejs npm"], java: &[] };
 
 const SYSTEMS: &[System] = &[
     System {
@@ -23,12 +24,13 @@ const SYSTEMS: &[System] = &[
         refresh: Some("update"),
         install: "install -y --no-install-recommends",
         browser: &["chromium fonts-liberation", "chromium-browser"],
+        java: &["default-jdk-headless"],
         ..LINUX
     },
-    System { program: "dnf", install: "install -y", ..LINUX },
-    System { program: "pacman", install: "-Sy --needed --noconfirm", ..LINUX },
-    System { program: "zypper", install: "--non-interactive install", node: &["nodejs-default npm-default"], ..LINUX },
-    System { program: "apk", install: "add --no-cache", ..LINUX },
+    System { program: "dnf", install: "install -y", java: &["java-21-openjdk-devel", "java-latest-openjdk-devel"], ..LINUX },
+    System { program: "pacman", install: "-Sy --needed --noconfirm", java: &["jdk-openjdk"], ..LINUX },
+    System { program: "zypper", install: "--non-interactive install", node: &["nodejs-default npm-default"], java: &["java-21-openjdk-devel"], ..LINUX },
+    System { program: "apk", install: "add --no-cache", java: &["openjdk21-jdk"], ..LINUX },
     System {
         program: "brew",
         refresh: None,
@@ -37,6 +39,7 @@ const SYSTEMS: &[System] = &[
         // Homebrew's Chromium is unsigned, and macOS refuses to start it.
         browser: &["--cask google-chrome"],
         node: &["node"],
+        java: &["--cask temurin"],
     },
     System {
         program: "winget",
@@ -45,8 +48,23 @@ const SYSTEMS: &[System] = &[
         needs_root: false,
         browser: &["Google.Chrome"],
         node: &["OpenJS.NodeJS.LTS"],
+        java: &["EclipseAdoptium.Temurin.21.JDK"],
     },
 ];
+
+/// The real WireMock runs on it. A test compiles a program against WireMock's client, so it takes a JDK.
+pub fn ensure_java() -> Result {
+    // macOS has a `javac` that only says where to get one.
+    let works = || succeeds(&mut command("javac", "-version"));
+    if !works() {
+        install("Java", |system| system.java)?;
+    }
+    if works() { Ok(()) } else { Err("javac is still not on PATH; open a new terminal and try again".into()) }
+}
+
+pub fn ensure_wrk() -> Result {
+    if on_path("wrk").is_some() { Ok(()) } else { install("wrk", |_| &["wrk"]) }
+}
 
 /// Installs the first of the system's packages for `what` that it can.
 pub fn install(what: &str, packages: fn(&System) -> &'static [&'static str]) -> Result {

@@ -14,7 +14,7 @@ use crate::wire::Wire;
 use crate::{Call, Record, Reply, Upstream, body, forward, socket};
 
 /// The bytes that WireMock's faults send, which its users' tests may look for.
-const GARBAGE: &[u8] = b"lskdu018973t09sylgasjkfg1][]'./.sdlv";
+pub const GARBAGE: &[u8] = b"lskdu018973t09sylgasjkfg1][]'./.sdlv";
 const CHUNKED_HEAD: &[u8] = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
 
 pub async fn carry_out(

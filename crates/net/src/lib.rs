@@ -20,7 +20,7 @@ mod upstream;
 mod wire;
 mod world;
 
-pub use answer::{carry_out, respond};
+pub use answer::{GARBAGE, carry_out, respond};
 pub use authority::Authority;
 pub use call::{Call, Peer};
 pub use connection::{Handler, Reply};

@@ -6,8 +6,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde_json::json;
 use tapline_model::{Headers, Source};
-use tapline_net::{Call, Machine, Record, Reply, carry_out, respond};
-use tapline_rules::{Answer, Content, Edits, Plan, Request, Response};
+use tapline_net::{Call, GARBAGE, Machine, Record, Reply, carry_out, respond};
+use tapline_rules::{Answer, Content, Edits, Fault, Plan, Request, Response};
 use uuid::Uuid;
 
 use super::journal::{By, Entry, Served};
@@ -60,6 +60,12 @@ impl Server {
                 let mut headers = Headers::default();
                 finish::name_stub(&mut headers, &stub);
                 self.log(entry, Served::new(200, &headers, Bytes::new()), 0);
+                // WireMock sends no chunks on a connection that is to close, so there its garbage is a sound body.
+                let closes = call.headers.get("connection").is_some_and(|wish| wish.eq_ignore_ascii_case("close"));
+                let fault = match fault {
+                    Answer::Fail(Fault::Malformed) if closes => Answer::Respond(Response::new(200, Headers::default(), GARBAGE)),
+                    fault => fault,
+                };
                 Box::pin(carry_out(call, (delay, fault), self.owner.upstream(), self.disk.clone(), record.unwrap_or_default())).await
             }
         }

@@ -84,6 +84,7 @@ impl MockServer {
             owner,
         });
         server.load()?;
+        server.options.proxy_all.iter().try_for_each(|url| server.proxy_all(url))?;
         let plain = plain.map(|listener| listener.serve(server.clone(), None));
         let secure = secure.map(|(listener, tls)| listener.serve(server.clone(), Some(tls)));
         let (url, https_url) = (plain.as_ref().map(|port| port.url("http")), secure.as_ref().map(|port| port.url("https")));

@@ -44,7 +44,7 @@ impl Server {
         }
         for (number, group) in repeats.iter().filter(|group| group.len() > 1).enumerate() {
             match spec["repeatsAsScenarios"] == false {
-                true => group[1..].iter().for_each(|at| made[*at].0 = Value::Null),
+                true => group[..group.len() - 1].iter().for_each(|at| made[*at].0 = Value::Null),
                 false => chain(&mut made, group, number + 1),
             }
         }

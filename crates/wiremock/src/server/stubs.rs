@@ -101,11 +101,15 @@ impl Server {
             stubs.put(stub);
             Ok(())
         })?;
-        if let Some(url) = &self.options.proxy_all {
-            let stub = self.stub(&json!({ "priority": PROXY_ALL_PRIORITY, "response": { "proxyBaseUrl": url } }));
-            stubs.put(stub.map_err(|_| Error::invalid(format!("cannot proxy to {url}")).hint("give an http or https URL"))?);
-        }
         *self.stubs.write() = stubs;
+        Ok(())
+    }
+
+    /// It is an ordinary mapping, and as in WireMock does not come back after a reset.
+    pub(super) fn proxy_all(&self, url: &str) -> Result<()> {
+        let stub = self.stub(&json!({ "priority": PROXY_ALL_PRIORITY, "response": { "proxyBaseUrl": url } }));
+        let stub = stub.map_err(|_| Error::invalid(format!("cannot proxy to {url}")).hint("give an http or https URL"))?;
+        self.stubs.write().put(stub);
         Ok(())
     }
 

@@ -15,6 +15,9 @@ use crate::server::logged::Logged;
 use crate::server::miss::{distance, nearest};
 
 pub(super) fn list(ask: &Ask) -> Answer {
+    if ask.server.journal.is_off() {
+        return Err(Refusal::new(500, 500, "The request journal is disabled"));
+    }
     let mut entries = ask.server.journal.newest_first();
     if ask.query("unmatched").is_some_and(|flag| flag == "true") {
         entries.retain(|entry| !entry.was_matched());
@@ -31,7 +34,7 @@ pub(super) fn list(ask: &Ask) -> Answer {
         entries.retain(|entry| entry.at > since);
     }
     entries.truncate(ask.count("limit")?.unwrap_or(usize::MAX));
-    let rest = json!({ "meta": { "total": total }, "requestJournalDisabled": ask.server.journal.is_off() });
+    let rest = json!({ "meta": { "total": total }, "requestJournalDisabled": false });
     listing("requests", entries.iter().map(|entry| entry.json()), rest)
 }
 

@@ -105,7 +105,7 @@ impl Lines {
         let (kind, url) = kinds.iter().find_map(|(name, kind)| Some((*kind, pattern[name].as_str()?))).unwrap_or(("", "(always)"));
         self.push("URL", format!("{kind}{url}"), address.target, fits);
         if let Some(remark) = self.all.last_mut().and_then(|line| line.remark.as_mut()) {
-            if kind.contains("regex") && url.contains('?') && !url.contains("\\?") && address.target.contains('?') {
+            if kind.contains("regex") && url.contains('?') && !url.contains("\\?") {
                 remark.push_str(r#". When using a regex, "?" should be "\?""#);
             } else if !kind.contains("regex") && !url.starts_with('/') {
                 remark.push_str(". URLs must start with a /");

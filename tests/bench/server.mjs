@@ -1,0 +1,92 @@
+// `tapline serve` beside the real WireMock, both with their journals on: requests a second, start time and memory.
+// BENCH_SECONDS sets the length of a run, and BENCH_RUNS their number.
+
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpus, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { realWireMock, send, taplineServe } from '../support/wiremock.mjs';
+import { median, number, spread, table, timed } from './measure.mjs';
+
+const SECONDS = Number(process.env.BENCH_SECONDS ?? 5);
+const RUNS = Number(process.env.BENCH_RUNS ?? 3);
+/** Java needs this long under load to reach its full speed. */
+const WARM_UP_RUNS = 6;
+const CONNECTIONS = 32;
+/** The oldest mapping is the last that WireMock tries. */
+const WORST_PLACED = '/api/items/0';
+
+const run = async (program, ...args) => (await promisify(execFile)(program, args)).stdout;
+const SERVERS = { tapline: taplineServe, WireMock: (flags) => realWireMock(flags, { java: [] }) };
+
+function rootWith(count) {
+  const root = mkdtempSync(join(tmpdir(), 'tl-bench-'));
+  const mappings = Array.from({ length: count }, (_, id) => ({
+    request: { method: 'GET', urlPath: `/api/items/${id}` },
+    response: { headers: { 'Content-Type': 'application/json' }, jsonBody: { id, name: `Item ${id}`, tags: ['a', 'b'] } },
+  }));
+  mkdirSync(join(root, 'mappings'));
+  writeFileSync(join(root, 'mappings/all.json'), JSON.stringify({ mappings }));
+  return root;
+}
+
+async function answering(start, root) {
+  const server = await start(['--root-dir', root]);
+  assert.equal((await send(server.url, 'GET', WORST_PLACED)).status, 200);
+  return server;
+}
+
+/** WireMock's journal has no bound, so each run begins with an empty one, or Java would run out of memory. */
+async function rate({ url }) {
+  await send(url, 'DELETE', '/__admin/requests');
+  const report = await run('wrk', '-t1', `-c${CONNECTIONS}`, `-d${SECONDS}s`, '--timeout', '30s', url + WORST_PLACED);
+  assert.doesNotMatch(report, /Non-2xx|Socket errors/);
+  return Number(report.match(/Requests\/sec:\s+([\d.]+)/)[1]);
+}
+
+async function measure(start, root) {
+  const [starts, rates] = [[], []];
+  for (let done = 0; done < RUNS; done++) {
+    const { ms, result } = await timed(() => answering(start, root));
+    starts.push(ms);
+    await result.close();
+  }
+  const server = await answering(start, root);
+  try {
+    for (let done = 0; done < WARM_UP_RUNS + RUNS; done++) rates.push(await rate(server));
+    return { starts, rates: rates.slice(WARM_UP_RUNS), mebibytes: Number(await run('ps', '-o', 'rss=', '-p', String(server.pid))) / 1024 };
+  } finally {
+    await server.close();
+  }
+}
+
+const results = new Map();
+for (const count of [1, 10_000]) {
+  const root = rootWith(count);
+  try {
+    results.set(count, { tapline: await measure(SERVERS.tapline, root), WireMock: await measure(SERVERS.WireMock, root) });
+  } finally {
+    rmSync(root, { recursive: true });
+  }
+}
+
+console.log(`${cpus().length} × ${cpus()[0].model}, shared with wrk; ${CONNECTIONS} connections; median (range) of ${RUNS} runs of ${SECONDS} s\n`);
+const rows = [...results].flatMap(([count, both]) =>
+  Object.entries(both).map(([name, { rates, starts, mebibytes }]) => [number(count), name, spread(rates), spread(starts), number(mebibytes)]),
+);
+table([['Mappings', 'Server', 'Requests a second', 'First answer, ms', 'Memory after the load, MiB'], ...rows]);
+
+const [one, many] = results.values();
+const ratio = (field, a, b) => median(a[field]) / median(b[field]);
+const atLeast = (what, got, least) => [what, `${number(got)}×`, `${least}×`, got >= least ? 'yes' : 'NO'];
+const most = Math.max(one.tapline.mebibytes, many.tapline.mebibytes);
+table([
+  ['Target', 'Measured', 'Wanted', 'Met'],
+  atLeast("WireMock's rate at 1 mapping", ratio('rates', one.tapline, one.WireMock), 3),
+  atLeast("WireMock's rate at 10,000", ratio('rates', many.tapline, many.WireMock), 100),
+  atLeast('Own rate at 10,000, of that at 1', ratio('rates', many.tapline, one.tapline), 0.7),
+  atLeast('Sooner to the first answer, at 1 mapping', ratio('starts', one.WireMock, one.tapline), 20),
+  ['Memory', `${number(most)} MiB`, 'under 100 MiB', most < 100 ? 'yes' : 'NO'],
+]);

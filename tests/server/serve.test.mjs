@@ -1,0 +1,154 @@
+// `tapline serve` where it is not WireMock's to say: protocols, guards, limits, flags and bad files.
+
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, readFileSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:http2';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { test } from 'node:test';
+import { json, siteFor } from '../support/site.mjs';
+import { eventually, sandboxFor } from '../support/tapline.mjs';
+import { send, taplineServe } from '../support/wiremock.mjs';
+
+async function serve(t, ...flags) {
+  const server = await taplineServe(flags);
+  t.after(server.close);
+  const ask = (line, ...rest) => send(server.url, ...line.split(' '), ...rest);
+  const add = async (mapping) => assert.equal((await ask('POST /__admin/mappings', mapping)).status, 201);
+  return { ...server, ask, add };
+}
+
+function write(root, name, content) {
+  mkdirSync(join(root, name, '..'), { recursive: true });
+  writeFileSync(join(root, name), content);
+}
+
+async function overHttp2(origin, path, options) {
+  const session = connect(origin, options);
+  try {
+    return await Promise.race([text(session.request({ ':path': path })), once(session, 'error').then(([error]) => error.code)]);
+  } finally {
+    session.destroy();
+  }
+}
+
+test('HTTP/2 is served in the clear, and over TLS with a certificate of the authority', async (t) => {
+  const { url, httpsUrl, ask, add } = await serve(t, '--https-port', '0');
+  await add({ response: { body: '{{request.scheme}}', transformers: ['response-template'] } });
+  const ca = (await ask('GET /__admin/certs/wiremock-ca.crt')).text;
+  assert.deepEqual([await overHttp2(url, '/a'), await overHttp2(httpsUrl, '/a', { ca })], ['http', 'https']);
+  assert.equal((await ask('GET /__admin/requests')).json().requests[0].request.protocol, 'HTTP/2.0');
+});
+
+test('a certificate of its own is taken from PEM files', async (t) => {
+  const first = await serve(t, '--https-port', '0');
+  const folder = join(first.home, 'ca');
+  const holding = (word) => join(folder, readdirSync(folder).find((name) => readFileSync(join(folder, name), 'utf8').includes(word)));
+  const { httpsUrl } = await serve(t, '--https-port', '0', '--https-cert', holding('CERTIFICATE'), '--https-key', holding('PRIVATE KEY'));
+  const session = connect(httpsUrl, { rejectUnauthorized: false });
+  t.after(() => session.destroy());
+  await once(session, 'connect');
+  assert.match(session.socket.getPeerCertificate().subject.CN, /^tapline /);
+});
+
+test('the admin API refuses a foreign Host or Origin, and never gets CORS headers', async (t) => {
+  const { url, ask, add } = await serve(t, '--enable-stub-cors');
+  const preflight = { Origin: 'http://app.test', 'Access-Control-Request-Method': 'POST' };
+  for (const [line, headers] of [['GET /__admin/mappings', { Host: 'app.test' }], ['POST /__admin/reset', { Origin: 'http://app.test' }], ['POST /__admin/reset', { Origin: 'null' }], ['OPTIONS /__admin/mappings', preflight]]) {
+    const reply = await ask(line, undefined, headers);
+    assert.deepEqual([reply.status, reply.headers['access-control-allow-origin']], [403, undefined]);
+  }
+  assert.equal((await ask('POST /__admin/reset', undefined, { Origin: url })).status, 200);
+  await add({ response: { headers: { 'Access-Control-Allow-Origin': '*' } } });
+  const { headers } = await ask('GET /a', undefined, { Origin: 'http://app.test', Host: 'app.test' });
+  assert.deepEqual([headers['access-control-allow-origin'], headers['access-control-allow-credentials']], ['*', undefined]);
+});
+
+test('the admin API can ask for credentials', async (t) => {
+  const { ask } = await serve(t, '--admin-api-basic-auth', 'a:b');
+  const status = async (pair) => (await ask('GET /__admin/health', undefined, { Authorization: `Basic ${btoa(pair)}` })).status;
+  assert.deepEqual([await status('a:b'), await status('a:c'), (await ask('GET /a')).status], [200, 401, 404]);
+});
+
+test('no name or link leads out of __files', async (t) => {
+  const { root, ask, add } = await serve(t);
+  write(root, 'secret.txt', 'secret');
+  write(root, '__files/real.txt', 'real');
+  symlinkSync('real.txt', join(root, '__files/inner.txt'));
+  symlinkSync('../secret.txt', join(root, '__files/outer.txt'));
+  symlinkSync('..', join(root, '__files/up'));
+  await add({ request: { urlPath: '/f' }, response: { bodyFileName: '{{request.query.n}}', transformers: ['response-template'] } });
+  assert.equal((await ask('GET /f?n=inner.txt')).text, 'real');
+  for (const path of ['/f?n=../secret.txt', `/f?n=${root}/secret.txt`, '/f?n=outer.txt', '/outer.txt', '/%2e%2e/secret.txt', '/__admin/files/..%2Fsecret.txt', '/__admin/files/up/secret.txt']) {
+    assert.notEqual((await ask(`GET ${path}`)).status, 200, path);
+  }
+  for (const line of ['PUT /__admin/files/..%2Fmade.txt', 'PUT /__admin/files/up/made.txt', 'PUT /__admin/files/outer.txt', 'DELETE /__admin/files/up/secret.txt']) {
+    assert.equal((await ask(line, 'x')).status, 403, line);
+  }
+  assert.deepEqual([existsSync(join(root, 'made.txt')), readFileSync(join(root, 'secret.txt'), 'utf8')], [false, 'secret']);
+});
+
+test('Java extensions are refused by name', async (t) => {
+  const { ask } = await serve(t);
+  for (const mapping of [{ request: { customMatcher: { name: 'mine' } } }, { response: { transformers: ['mine'] } }, { postServeActions: { mine: {} } }, { serveEventListeners: [{ name: 'mine' }] }]) {
+    const reply = await ask('POST /__admin/mappings', mapping);
+    assert.deepEqual([reply.status, reply.json().errors[0].detail], [422, '"mine" is a Java extension, which tapline cannot run']);
+  }
+});
+
+test('a flag that cannot be honoured, or a broken file, stops the start with the reason', async (t) => {
+  const box = sandboxFor(t);
+  const refusal = async (...flags) => {
+    const { code, stdout } = await box.cli('serve', '--port', '0', ...flags);
+    assert.notEqual(code, 0);
+    return stdout;
+  };
+  assert.match(await refusal('--extensions', 'com.example.Mine'), /com\.example\.Mine is not supported/);
+  assert.match(await refusal('--https-keystore', 'a.jks'), /--https-cert/);
+  assert.match(await refusal('--proxy-all', 'nowhere'), /cannot proxy to nowhere/);
+  write(box.project, 'mappings/a.json', '{\n  "request": {,}\n}');
+  assert.match(await refusal(), /a\.json: .* line 2/);
+  write(box.project, 'mappings/a.json', '{"mappings": [{}, {"response": {"stats": 1}}]}');
+  assert.match(await refusal(), /a\.json: \/mappings\/1\/response\/stats/);
+  assert.deepEqual(readdirSync(box.home), []);
+});
+
+test('files as people save them are served, after the rules file, which is watched', async (t) => {
+  const { project } = sandboxFor(t);
+  write(project, 'mappings/a.json', '\ufeff/* saved on Windows */\r\n{"response": {"body": "mapping"}}\r\n');
+  const { ask } = await serve(t, '--root-dir', project, '--disable-banner', '--container-threads', '20');
+  assert.equal((await ask('GET /a')).text, 'mapping');
+  write(project, 'tapline/rules.yaml', 'rules:\n  - { when: { url: /a }, then: { respond: { body: rule } } }\n  - { when: { url: /b }, then: { forward: { status: 503 } } }\n');
+  await eventually(async () => (await ask('GET /a')).text === 'rule');
+  const { status, text } = await ask('GET /b');
+  assert.deepEqual([status, text], [503, 'mapping']);
+  write(project, 'mappings/b.json', '{');
+  assert.match((await ask('POST /__admin/reset')).text, /b\.json/);
+  assert.equal((await ask('GET /c')).text, 'mapping');
+});
+
+test('--record-mappings writes what a later start serves', async (t) => {
+  const [site, { project }] = [await siteFor(t), sandboxFor(t)];
+  site.serve(json({ real: true }), { path: '/data' });
+  const recorder = await serve(t, '--root-dir', project, '--proxy-all', site.origins.own, '--record-mappings', '--match-headers', 'Accept');
+  for (const Accept of ['a/b', 'a/b']) await recorder.ask('GET /data', undefined, { Accept });
+  assert.equal(readdirSync(join(project, 'mappings')).length, 1);
+  const { ask } = await serve(t, '--root-dir', project);
+  assert.deepEqual([(await ask('GET /data', undefined, { Accept: 'a/b' })).json(), (await ask('GET /data')).status], [{ real: true }, 404]);
+});
+
+test('the journal is bounded in bytes', async (t) => {
+  const { ask, add } = await serve(t);
+  await add({});
+  for (let sent = 0; sent < 5; sent++) await ask('POST /a', Buffer.alloc(10 << 20));
+  assert.equal((await ask('POST /__admin/requests/count', {})).json().count, 3);
+});
+
+test('--verbose prints each request with no secret, and /__admin/shutdown ends the process', async (t) => {
+  const { ask, output, ended } = await serve(t, '--verbose');
+  await ask('GET /a?token=secret');
+  assert.equal((await ask('POST /__admin/shutdown')).status, 200);
+  assert.deepEqual(await ended, [0, null]);
+  assert.match(output(), /\nGET \/a 404, \d+ ms\n$/);
+});
