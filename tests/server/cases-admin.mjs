@@ -87,8 +87,8 @@ export const ADMIN = {
     ],
   },
   saving: {
-    mappings: [stub(1, '/a/b', { persistent: true, name: 'My Stub!' }), stub(2, '/c.d')],
-    steps: [onDisk('mappings'), admin(`PUT /mappings/${id(1)}`, stub(1, '/e', { persistent: true, name: 'My Stub!' })), admin('POST /mappings/save'), onDisk('mappings'), admin('POST /reset'), 'GET /e', admin(`GET /mappings/${id(2)}`), admin(`DELETE /mappings/${id(1)}`), onDisk('mappings'), admin('DELETE /mappings'), onDisk('mappings')],
+    mappings: [stub(11, '/a/b', { persistent: true, name: 'My Stub!' }), stub(12, '/c.d')],
+    steps: [onDisk('mappings'), admin(`PUT /mappings/${id(11)}`, stub(11, '/e', { persistent: true, name: 'My Stub!' })), admin('POST /mappings/save'), onDisk('mappings'), admin('POST /reset'), 'GET /e', admin(`GET /mappings/${id(12)}`), admin(`DELETE /mappings/${id(11)}`), onDisk('mappings'), admin('DELETE /mappings'), onDisk('mappings')],
   },
   proxying: {
     mappings: [{ response: { proxyBaseUrl: 'UPSTREAM/base', proxyUrlPrefixToRemove: '/api', additionalProxyRequestHeaders: { 'X-A': '2', 'X-C': 'new' }, removeProxyRequestHeaders: ['x-b'], headers: { 'X-Added': 'yes' } } }],

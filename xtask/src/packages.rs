@@ -15,8 +15,15 @@ pub struct System {
     pub java: &'static [&'static str],
 }
 
-const LINUX: System =
-    System { program: "", refresh: None, install: "", needs_root: true, browser: &["chromium"], node: &["nodejs npm"], java: &[] };
+const LINUX: System = System {
+    program: "",
+    refresh: None,
+    install: "",
+    needs_root: true,
+    browser: &["chromium"],
+    node: &["nodejs npm"],
+    java: &[],
+};
 
 const SYSTEMS: &[System] = &[
     System {
@@ -27,9 +34,20 @@ const SYSTEMS: &[System] = &[
         java: &["default-jdk-headless"],
         ..LINUX
     },
-    System { program: "dnf", install: "install -y", java: &["java-21-openjdk-devel", "java-latest-openjdk-devel"], ..LINUX },
+    System {
+        program: "dnf",
+        install: "install -y",
+        java: &["java-21-openjdk-devel", "java-latest-openjdk-devel"],
+        ..LINUX
+    },
     System { program: "pacman", install: "-Sy --needed --noconfirm", java: &["jdk-openjdk"], ..LINUX },
-    System { program: "zypper", install: "--non-interactive install", node: &["nodejs-default npm-default"], java: &["java-21-openjdk-devel"], ..LINUX },
+    System {
+        program: "zypper",
+        install: "--non-interactive install",
+        node: &["nodejs-default npm-default"],
+        java: &["java-21-openjdk-devel"],
+        ..LINUX
+    },
     System { program: "apk", install: "add --no-cache", java: &["openjdk21-jdk"], ..LINUX },
     System {
         program: "brew",

@@ -69,7 +69,9 @@ impl Files {
 
     pub(crate) fn check_write(&self, path: &Path) -> Result<()> {
         let path = resolve(&self.base.join(path));
-        self.write_roots.iter().try_for_each(|roots| confine(&path, roots, "written", "--allow-file-write-root").map(drop))
+        self.write_roots
+            .iter()
+            .try_for_each(|roots| confine(&path, roots, "written", "--allow-file-write-root").map(drop))
     }
 
     /// Any URL but a `file:` one passes.

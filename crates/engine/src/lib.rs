@@ -108,7 +108,11 @@ impl Engine {
 
     /// Whether any job or mock server is running.
     pub async fn is_busy(&self) -> bool {
-        self.namespaces.lock().await.values().any(|namespace| namespace.jobs.any_running() || !namespace.servers().is_empty())
+        self.namespaces
+            .lock()
+            .await
+            .values()
+            .any(|namespace| namespace.jobs.any_running() || !namespace.servers().is_empty())
     }
 
     /// Ends launched browsers and mock servers, and writes what is still in memory.

@@ -50,7 +50,10 @@ impl Namespace {
     /// One that is running with this very setup is given again.
     pub fn start_server(&self, client: &Arc<Client>, home: &Home, mut setup: ServerSetup) -> Result<Arc<Server>> {
         if !client.is_user() && !setup.address.is_loopback() {
-            let error = Error::new(Code::Denied, format!("an agent's server listens on loopback only, not on {}", setup.address));
+            let error = Error::new(
+                Code::Denied,
+                format!("an agent's server listens on loopback only, not on {}", setup.address),
+            );
             return Err(error.hint("the user can run `tapline server start --bind-address`"));
         }
         let files = client.files();
@@ -67,7 +70,8 @@ impl Namespace {
             let error = Error::new(Code::TooLarge, format!("{MOST_SERVERS} mock servers are running"));
             return Err(error.next("stop them", "server_stop", json!({})));
         }
-        let make_scratch = || TempDir::new_in(home.folder("servers")?).or_code(Code::Storage, "making the server's folder");
+        let make_scratch =
+            || TempDir::new_in(home.folder("servers")?).or_code(Code::Storage, "making the server's folder");
         let scratch = setup.root.is_none().then(make_scratch).transpose()?;
         let root = setup.root.as_deref().or(scratch.as_ref().map(TempDir::path)).unwrap_or(home.path());
         let root = root.canonicalize().or_code(Code::Storage, root.display())?;
@@ -89,7 +93,8 @@ impl Namespace {
             journal_entries: setup.journal_entries,
             ..Options::new(root)
         };
-        let server = Arc::new(Server { running: MockServer::start(options, Arc::new(starter))?, setup, authority: certificate });
+        let server =
+            Arc::new(Server { running: MockServer::start(options, Arc::new(starter))?, setup, authority: certificate });
         servers.push(server.clone());
         Ok(server)
     }
@@ -156,7 +161,8 @@ impl Owner for Starter {
         let allowed = &self.client.settings.allow_pattern;
         match allowed.is_empty() || allowed.iter().any(|pattern| pattern.matches(url)) {
             true => Ok(()),
-            false => Err(Error::new(Code::Denied, format!("{url} is not within --allow-pattern")).hint("only the user can widen it")),
+            false => Err(Error::new(Code::Denied, format!("{url} is not within --allow-pattern"))
+                .hint("only the user can widen it")),
         }
     }
 }

@@ -89,8 +89,17 @@ pub enum Group {
 }
 
 impl Group {
-    pub const ALL: [Self; 9] =
-        [Self::Session, Self::Browser, Self::Page, Self::Timeline, Self::Rules, Self::Server, Self::Wiremock, Self::Jobs, Self::Artifacts];
+    pub const ALL: [Self; 9] = [
+        Self::Session,
+        Self::Browser,
+        Self::Page,
+        Self::Timeline,
+        Self::Rules,
+        Self::Server,
+        Self::Wiremock,
+        Self::Jobs,
+        Self::Artifacts,
+    ];
 }
 
 impl Spec {

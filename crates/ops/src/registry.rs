@@ -12,7 +12,9 @@ use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::schema::Signature;
 use crate::text::Text;
-use crate::{Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, server, session, timeline, wiremock};
+use crate::{
+    Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, server, session, timeline, wiremock,
+};
 
 macro_rules! registry {
     ($($operation:ty,)*) => {

@@ -70,7 +70,8 @@ impl When {
 impl<'a> Trial<'a, '_> {
     fn all(&mut self, when: &When, exact: bool) -> Option<()> {
         let request = self.asked.request;
-        let is_spelled_so = !exact || when.method.is_empty() || when.method.iter().any(|wanted| wanted == request.method);
+        let is_spelled_so =
+            !exact || when.method.is_empty() || when.method.iter().any(|wanted| wanted == request.method);
         self.field(when.takes_method(request.method) && is_spelled_so, || {
             Miss::new("method", when.method.join(" or ").to_ascii_uppercase(), request.method)
         })?;

@@ -62,7 +62,8 @@ impl Operation for ServerStart {
     type Output = Started;
 
     async fn run(self, cx: &Context) -> Result<Started> {
-        let address = self.bind_address.map(|text| text.parse()).transpose().or_code(Code::InvalidArgument, "bind_address")?;
+        let address =
+            self.bind_address.map(|text| text.parse()).transpose().or_code(Code::InvalidArgument, "bind_address")?;
         let entries = self.max_request_journal_entries.map_or(ServerSetup::JOURNAL_ENTRIES, |most| most as usize);
         let setup = ServerSetup {
             address: address.unwrap_or(Ipv4Addr::LOCALHOST.into()),
@@ -76,7 +77,11 @@ impl Operation for ServerStart {
             journal_entries: (!self.no_request_journal).then_some(entries),
         };
         let server = cx.namespace()?.start_server(&cx.client, cx.engine.home(), setup)?;
-        Ok(Started { server: ServerRow::of(&server), authority: server.authority.clone(), ends_with_client: cx.engine.is_private() })
+        Ok(Started {
+            server: ServerRow::of(&server),
+            authority: server.authority.clone(),
+            ends_with_client: cx.engine.is_private(),
+        })
     }
 }
 

@@ -103,13 +103,17 @@ impl Output for MappingChange {
 
 impl Output for MappingsLeft {
     fn render(&self, out: &mut Text) {
-        let did = self.deleted.as_ref().map_or("reset the mappings".into(), |ids| format!("deleted {}", count(ids.len(), "mapping")));
+        let did = self
+            .deleted
+            .as_ref()
+            .map_or("reset the mappings".into(), |ids| format!("deleted {}", count(ids.len(), "mapping")));
         say!(out, "{did}; {} left", self.remaining);
     }
 }
 
 fn refuse_masks(mapping: &Value) -> Result<()> {
-    let error = || Error::invalid("the mapping holds a mask that stands for nothing in it").hint("give the value itself");
+    let error =
+        || Error::invalid("the mapping holds a mask that stands for nothing in it").hint("give the value itself");
     if has_mask(&mapping.to_string()) { Err(error()) } else { Ok(()) }
 }
 
@@ -144,7 +148,11 @@ impl Operation for WiremockUpdate {
         if !has_mask(&stored.to_string()) {
             refuse_masks(&mapping)?;
         }
-        Ok(MappingChange::new("updated", admin.call("PUT", &item("mappings", &self.id)?, Some(&mapping)).await?, &admin))
+        Ok(MappingChange::new(
+            "updated",
+            admin.call("PUT", &item("mappings", &self.id)?, Some(&mapping)).await?,
+            &admin,
+        ))
     }
 }
 
@@ -173,14 +181,19 @@ impl Operation for WiremockAdopt {
             return Ok(MappingChange::new("unchanged", mapping, &admin));
         }
         admin.owner.tag(&mut mapping);
-        Ok(MappingChange::new("adopted", admin.call("PUT", &item("mappings", &self.id)?, Some(&mapping)).await?, &admin))
+        Ok(MappingChange::new(
+            "adopted",
+            admin.call("PUT", &item("mappings", &self.id)?, Some(&mapping)).await?,
+            &admin,
+        ))
     }
 }
 
 impl Admin {
     /// Gives their ids.
     pub(super) async fn delete_all(&self, mappings: &[Value]) -> Result<Vec<String>> {
-        let ids: Vec<String> = mappings.iter().filter_map(|mapping| mapping["id"].as_str().map(str::to_owned)).collect();
+        let ids: Vec<String> =
+            mappings.iter().filter_map(|mapping| mapping["id"].as_str().map(str::to_owned)).collect();
         for (done, id) in ids.iter().enumerate() {
             let deleted = self.call("DELETE", &item("mappings", id)?, None).await;
             deleted.map_err(|error| error.within(format_args!("after deleting {done} of {}", ids.len())))?;
@@ -197,7 +210,8 @@ impl Operation for WiremockDeleteOwned {
         let admin = Admin::of(cx, self.instance.as_deref())?;
         admin.owner.check_scoped()?;
         let all = list(admin.get("mappings").await?, "mappings").into_iter();
-        let (owned, others): (Vec<_>, Vec<_>) = all.partition(|mapping| admin.owner.ownership(mapping) == Ownership::Owned);
+        let (owned, others): (Vec<_>, Vec<_>) =
+            all.partition(|mapping| admin.owner.ownership(mapping) == Ownership::Owned);
         Ok(MappingsLeft { deleted: Some(admin.delete_all(&owned).await?), remaining: others.len() })
     }
 }

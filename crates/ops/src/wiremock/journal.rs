@@ -74,7 +74,8 @@ pub(crate) struct JournalCleared {
 
 /// An empty answer from a server with no journal would pass for "it was never called".
 fn journaled(answer: Value) -> Result<Value> {
-    let off = || Error::new(Code::NotFound, "the server keeps no journal").hint("start it without --no-request-journal");
+    let off =
+        || Error::new(Code::NotFound, "the server keeps no journal").hint("start it without --no-request-journal");
     if answer["requestJournalDisabled"] == true { Err(off()) } else { Ok(answer) }
 }
 
@@ -89,7 +90,8 @@ impl JournalEntry {
 
     fn line(&self) -> String {
         let (entry, word) = (&self.0, |value: &Value| inline(value.as_str().unwrap_or_default(), 200));
-        let asked = format!("{} {} {}", word(&entry["id"]), word(&entry["request"]["method"]), word(&entry["request"]["url"]));
+        let asked =
+            format!("{} {} {}", word(&entry["id"]), word(&entry["request"]["method"]), word(&entry["request"]["url"]));
         match (entry["wasMatched"] == true, entry["response"]["status"].as_u64().unwrap_or_default()) {
             (true, status) => format!("{asked} {status} by {}", word(&entry["stubMapping"]["id"])),
             (false, status) => format!("! {asked} {status} unmatched"),
@@ -107,7 +109,8 @@ impl Operation for WiremockRequests {
         let is_narrowed = self.unmatched || self.since.is_some();
         // The server's own total ignores what narrows the list, so a narrowed one is fetched whole and cut here.
         let pairs = [("unmatched", self.unmatched.then(|| "true".into())), ("since", self.since)];
-        let pairs = pairs.into_iter().chain([("limit", (!is_narrowed).then(|| limit.min(i32::MAX as usize).to_string()))]);
+        let pairs =
+            pairs.into_iter().chain([("limit", (!is_narrowed).then(|| limit.min(i32::MAX as usize).to_string()))]);
         let pairs = pairs.filter_map(|(name, value)| Some((name, value?)));
         let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         let answer = journaled(admin.get(&format!("requests?{query}")).await?)?;
@@ -122,7 +125,12 @@ impl Output for Journal {
     fn render(&self, out: &mut Text) {
         self.requests.iter().for_each(|entry| out.line(entry.line()));
         if self.more > 0 {
-            say!(out, "… {}: ask again with {}", count(self.more, "earlier request"), json!({ "limit": self.requests.len() + self.more }));
+            say!(
+                out,
+                "… {}: ask again with {}",
+                count(self.more, "earlier request"),
+                json!({ "limit": self.requests.len() + self.more })
+            );
         } else if self.requests.is_empty() {
             out.line("the journal has no such request");
         }
@@ -130,7 +138,8 @@ impl Output for Journal {
 }
 
 impl Operation for WiremockRequest {
-    const SPEC: Spec = Spec::reads("wiremock_request", Group::Wiremock).example(r#"{"id":"8c5db8b0-2db4-4ad7-a99f-38c9b00da3f7"}"#);
+    const SPEC: Spec =
+        Spec::reads("wiremock_request", Group::Wiremock).example(r#"{"id":"8c5db8b0-2db4-4ad7-a99f-38c9b00da3f7"}"#);
     type Output = JournalEntry;
 
     async fn run(self, cx: &Context) -> Result<JournalEntry> {
@@ -146,7 +155,8 @@ impl Output for JournalEntry {
 }
 
 impl Operation for WiremockCount {
-    const SPEC: Spec = Spec::reads("wiremock_count", Group::Wiremock).example(r#"{"pattern":{"method":"POST","urlPath":"/orders"}}"#);
+    const SPEC: Spec =
+        Spec::reads("wiremock_count", Group::Wiremock).example(r#"{"pattern":{"method":"POST","urlPath":"/orders"}}"#);
     type Output = JournalCount;
 
     async fn run(self, cx: &Context) -> Result<JournalCount> {

@@ -86,7 +86,8 @@ impl Operation for WiremockStatus {
         // Servers before 3.1 have no such route.
         let health = admin.get("health").await.unwrap_or_default();
         let [status, version] = ["status", "version"].map(|field| health[field].as_str().map(str::to_owned));
-        let instances = named(&cx.client.settings.wiremock.wiremock_instance).map(|(name, _)| name.to_owned()).collect();
+        let instances =
+            named(&cx.client.settings.wiremock.wiremock_instance).map(|(name, _)| name.to_owned()).collect();
         let (namespace, allow_global_destructive) = (admin.owner.namespace, admin.owner.allows_global);
         Ok(WiremockHealth { url: admin.url, status, version, mappings, namespace, allow_global_destructive, instances })
     }
@@ -138,7 +139,8 @@ impl Output for Mapping {
 }
 
 impl Operation for WiremockGet {
-    const SPEC: Spec = Spec::reads("wiremock_get", Group::Wiremock).example(r#"{"id":"8c5db8b0-2db4-4ad7-a99f-38c9b00da3f7"}"#);
+    const SPEC: Spec =
+        Spec::reads("wiremock_get", Group::Wiremock).example(r#"{"id":"8c5db8b0-2db4-4ad7-a99f-38c9b00da3f7"}"#);
     type Output = Mapping;
 
     async fn run(self, cx: &Context) -> Result<Mapping> {
@@ -164,7 +166,8 @@ impl Operation for WiremockList {
         all.retain(|mapping| text.is_empty() || mapping.to_string().to_lowercase().contains(&text));
         let next_offset = self.offset.saturating_add(self.limit.unwrap_or(ROWS));
         let more = all.len().saturating_sub(next_offset);
-        let mappings = all.into_iter().take(next_offset).skip(self.offset).map(|mapping| Mapping::of(mapping, &admin)).collect();
+        let mappings =
+            all.into_iter().take(next_offset).skip(self.offset).map(|mapping| Mapping::of(mapping, &admin)).collect();
         Ok(MappingList { mappings, total, more, next_offset })
     }
 }
@@ -173,7 +176,12 @@ impl Output for MappingList {
     fn render(&self, out: &mut Text) {
         self.mappings.iter().for_each(|mapping| out.line(mapping.line()));
         match (self.more, self.mappings.is_empty(), self.total) {
-            (1.., ..) => say!(out, "… {}: ask again with {}", count(self.more, "more mapping"), json!({ "offset": self.next_offset })),
+            (1.., ..) => say!(
+                out,
+                "… {}: ask again with {}",
+                count(self.more, "more mapping"),
+                json!({ "offset": self.next_offset })
+            ),
             (_, true, 0) => out.line("the server has no mappings"),
             (_, true, total) => say!(out, "none of {} matches", count(total, "mapping")),
             _ => {}

@@ -35,7 +35,9 @@ impl Owner {
         };
         if let Some(name) = namespace.filter(|name| !is_sound(name)) {
             let hint = "use up to 128 letters, digits, dots, underscores and hyphens, with a letter or digit first";
-            return Err(Error::new(Code::InvalidSettings, format!("{} is no WireMock namespace", quote(name, 60))).hint(hint));
+            return Err(
+                Error::new(Code::InvalidSettings, format!("{} is no WireMock namespace", quote(name, 60))).hint(hint)
+            );
         }
         let allows_global = namespace.is_none() || settings.wiremock_allow_global_destructive;
         Ok(Self { namespace: namespace.map(str::to_owned), allows_global })
@@ -74,19 +76,27 @@ impl Owner {
                 let other = mapping["metadata"][TAG]["namespace"].as_str().unwrap_or_default();
                 Err(Error::new(Code::Denied, format!("the mapping belongs to the namespace {}", quote(other, 128))))
             }
-            Ownership::Unmanaged if !allow_unmanaged => Err(Error::new(Code::Denied, "the mapping belongs to no namespace")
-                .next("set allow_unmanaged, or adopt it", "wiremock_adopt", json!({ "id": mapping["id"] }))),
+            Ownership::Unmanaged if !allow_unmanaged => Err(Error::new(
+                Code::Denied,
+                "the mapping belongs to no namespace",
+            )
+            .next("set allow_unmanaged, or adopt it", "wiremock_adopt", json!({ "id": mapping["id"] }))),
             ownership => Ok(ownership),
         }
     }
 
     pub(super) fn check_global(&self, instead: &str) -> Result<()> {
         let hint = format!("{instead}; or the user can set WIREMOCK_MCP_ALLOW_GLOBAL_DESTRUCTIVE=true");
-        if self.allows_global { Ok(()) } else { Err(Error::new(Code::Denied, "that would affect every namespace").hint(hint)) }
+        if self.allows_global {
+            Ok(())
+        } else {
+            Err(Error::new(Code::Denied, "that would affect every namespace").hint(hint))
+        }
     }
 
     pub(super) fn check_scoped(&self) -> Result<()> {
-        let unscoped = || Error::invalid("this client has no namespace").hint("the user sets one with WIREMOCK_MCP_NAMESPACE");
+        let unscoped =
+            || Error::invalid("this client has no namespace").hint("the user sets one with WIREMOCK_MCP_NAMESPACE");
         self.namespace.as_ref().map(drop).ok_or_else(unscoped)
     }
 }

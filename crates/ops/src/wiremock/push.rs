@@ -52,7 +52,9 @@ fn inline_file(mapping: &mut Value, rule: &Rule) -> Result<(), String> {
     let Some(Value::String(path)) = response.shift_remove("bodyFileName") else { return Ok(()) };
     let file = std::path::Path::new(&path);
     let found = file.parent().zip(file.file_name()).and_then(|(folder, name)| Machine.find(folder, name.to_str()?));
-    let bytes = found.and_then(|file| Machine.read(&file)).ok_or(format!("{path} cannot be read, so {} is left out", rule.id))?;
+    let bytes = found
+        .and_then(|file| Machine.read(&file))
+        .ok_or(format!("{path} cannot be read, so {} is left out", rule.id))?;
     match std::str::from_utf8(&bytes) {
         Ok(text) => response.insert("body".into(), text.into()),
         Err(_) => response.insert("base64Body".into(), BASE64_STANDARD.encode(&bytes).into()),
@@ -78,13 +80,15 @@ impl Operation for WiremockPush {
             for mut mapping in made {
                 mapping["metadata"]["tapline"] = json!({ "from": from, "rule": rule.id });
                 admin.owner.tag(&mut mapping);
-                inline_file(&mut mapping, rule).map_or_else(|loss| lost.push((rule.id, loss)), |()| mappings.push(mapping));
+                inline_file(&mut mapping, rule)
+                    .map_or_else(|loss| lost.push((rule.id, loss)), |()| mappings.push(mapping));
             }
         }
         let mut earlier = list(admin.get("mappings").await?, "mappings");
         earlier.retain(|mapping| {
             let tag = &mapping["metadata"]["tapline"];
-            let is_pushed = selection.is_all() || rules.iter().any(|shelved| tag["rule"] == shelved.live.rule.id.to_string());
+            let is_pushed =
+                selection.is_all() || rules.iter().any(|shelved| tag["rule"] == shelved.live.rule.id.to_string());
             tag["from"] == from && is_pushed && admin.owner.check_write(mapping, false).is_ok()
         });
 
@@ -106,7 +110,8 @@ impl Operation for WiremockPush {
 
 impl Output for Pushed {
     fn render(&self, out: &mut Text) {
-        let replaced = if self.replaced.is_empty() { String::new() } else { format!(", in place of {}", self.replaced.len()) };
+        let replaced =
+            if self.replaced.is_empty() { String::new() } else { format!(", in place of {}", self.replaced.len()) };
         say!(out, "pushed {} to {}{replaced}", count(self.created.len(), "mapping"), self.url);
         self.lost.iter().take(LOSSES_SHOWN).for_each(|(id, loss)| say!(out, "{id}: {}", inline(loss, 300)));
         if self.lost.len() > LOSSES_SHOWN {

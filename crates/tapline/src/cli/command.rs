@@ -146,7 +146,9 @@ fn with_settings(command: Command, own: &[Argument]) -> Command {
         .long("config")
         .value_name("PATH")
         .help("The config file to read in place of the user's own");
-    command.arg(json_flag()).args(settings.chain([config]).map(|flag| flag.help_heading("Settings").hide_short_help(true)))
+    command
+        .arg(json_flag())
+        .args(settings.chain([config]).map(|flag| flag.help_heading("Settings").hide_short_help(true)))
 }
 
 fn json_flag() -> Arg {

@@ -46,8 +46,14 @@ const REFUSED: [(&str, &str); 8] = [
         "https-keystore keystore-password keystore-type key-manager-password",
         "tapline reads no Java keystore; give PEM files with --https-cert and --https-key",
     ),
-    ("https-require-client-cert https-truststore truststore-password truststore-type", "the mock server asks for no client certificate"),
-    ("enable-browser-proxying ca-keystore ca-keystore-password ca-keystore-type", "the mock server is not a forward proxy"),
+    (
+        "https-require-client-cert https-truststore truststore-password truststore-type",
+        "the mock server asks for no client certificate",
+    ),
+    (
+        "enable-browser-proxying ca-keystore ca-keystore-password ca-keystore-type",
+        "the mock server is not a forward proxy",
+    ),
     (
         "proxy-via allow-proxy-targets deny-proxy-targets preserve-host-header supported-proxy-encodings",
         "a proxied request goes straight to the URL that its mapping names, with that host",
@@ -68,7 +74,10 @@ pub fn command(command: Command) -> Command {
         }
     });
     let others = REFUSED.iter().map(|(names, _)| *names).chain([IGNORED]).flat_map(str::split_whitespace);
-    command.args_override_self(true).args(taken).args(others.map(|name| Arg::new(name).long(name).num_args(0..=1).hide(true)))
+    command
+        .args_override_self(true)
+        .args(taken)
+        .args(others.map(|name| Arg::new(name).long(name).num_args(0..=1).hide(true)))
 }
 
 pub fn is_verbose(matches: &ArgMatches) -> bool {
@@ -80,7 +89,8 @@ pub fn options(matches: &ArgMatches) -> Result<Options> {
     let list = |name| text(name).into_iter().flat_map(|items| items.split(',')).map(str::trim);
     for (names, why) in REFUSED {
         if let Some(name) = names.split(' ').find(|name| matches.contains_id(name)) {
-            let given = text(name).filter(|_| name == "extensions").map(|value| format!(" {value}")).unwrap_or_default();
+            let given =
+                text(name).filter(|_| name == "extensions").map(|value| format!(" {value}")).unwrap_or_default();
             return Err(Error::invalid(format!("--{name}{given} is not supported: {why}")));
         }
     }
@@ -117,7 +127,9 @@ pub fn options(matches: &ArgMatches) -> Result<Options> {
         admin_credentials: text("admin-api-basic-auth").map(str::to_owned),
         admin_needs_https: is_set("admin-api-require-https"),
         // WireMock makes a root folder that is missing, which a first recording relies on.
-        ..Options::new(std::fs::create_dir_all(root).and_then(|()| root.canonicalize()).or_code(Code::Storage, root.display())?)
+        ..Options::new(
+            std::fs::create_dir_all(root).and_then(|()| root.canonicalize()).or_code(Code::Storage, root.display())?,
+        )
     };
     list("permitted-system-keys").try_for_each(|regex| options.permit_system_keys(regex))?;
     Ok(options)

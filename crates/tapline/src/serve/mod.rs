@@ -33,7 +33,8 @@ pub async fn run(matches: &ArgMatches, json: bool) -> Result<()> {
     let own_rules = rules.rules().rules().len();
     // WireMock checks no certificate when it proxies, and its users' test environments count on that.
     let upstream = LazyLock::new((|| Upstream::new(Trust::anyone())) as fn() -> Upstream);
-    let server = MockServer::start(options, Arc::new(Alone { rules, is_verbose: flags::is_verbose(matches), upstream }))?;
+    let server =
+        MockServer::start(options, Arc::new(Alone { rules, is_verbose: flags::is_verbose(matches), upstream }))?;
     print(&match json {
         true => json!({ "url": server.url, "https_url": server.https_url, "mappings": server.mappings(), "rules": own_rules }).to_string(),
         false => {
@@ -88,7 +89,11 @@ impl Log for Verbose {
             (None, response) => response.as_ref().map_or(0, |response| response.status).to_string(),
         };
         let mapping = exchange.response.as_ref().and_then(|response| response.headers.get("matched-stub-id"));
-        let by = exchange.rule.map(|rule| format!(" by {rule}")).or(mapping.map(|id| format!(" by {id}"))).unwrap_or_default();
+        let by = exchange
+            .rule
+            .map(|rule| format!(" by {rule}"))
+            .or(mapping.map(|id| format!(" by {id}")))
+            .unwrap_or_default();
         let path = inline(Address::of(&exchange.url).raw_path, 200);
         print(&format!("{} {path} {outcome}{by}, {} ms", exchange.method, ended - exchange.started));
     }

@@ -42,7 +42,9 @@ pub(crate) fn compile(mapping: &Value, files: &Path) -> Result<Rule, Flaw> {
 pub(crate) fn delay_of(distribution: &Value) -> (u64, Option<Jitter>) {
     let number = |name: &str| distribution[name].as_f64().map(|number| number.clamp(0.0, Rule::MAX_DELAY_MS as f64));
     let jitter = match distribution["type"].as_str() {
-        Some("uniform") => Some(Jitter::Uniform { min_ms: wait(&distribution["lower"]), max_ms: wait(&distribution["upper"]) }),
+        Some("uniform") => {
+            Some(Jitter::Uniform { min_ms: wait(&distribution["lower"]), max_ms: wait(&distribution["upper"]) })
+        }
         Some("lognormal") => Some(Jitter::Lognormal {
             median_ms: number("median").unwrap_or(0.0),
             sigma: number("sigma").unwrap_or(0.0),
@@ -57,12 +59,14 @@ pub(crate) fn delay_of(distribution: &Value) -> (u64, Option<Jitter>) {
 pub(crate) fn headers_of(named: &Value) -> Headers {
     let values = |values| if let &Value::Array(_) = values { items(values) } else { std::slice::from_ref(values) };
     let pairs = fields(named).flat_map(|(name, all)| values(all).iter().map(move |value| (name, value)));
-    let one_line = |value: &Value| value.as_str().map_or_else(|| value.to_string(), |text| text.replace(['\r', '\n'], " "));
+    let one_line =
+        |value: &Value| value.as_str().map_or_else(|| value.to_string(), |text| text.replace(['\r', '\n'], " "));
     pairs.map(|(name, value)| (name, one_line(value))).collect()
 }
 
 fn outcome(response: &Value, files: &Path) -> Outcome {
-    let (template, parameters) = (response.get("transformers").is_some(), response.get("transformerParameters").cloned());
+    let (template, parameters) =
+        (response.get("transformers").is_some(), response.get("transformerParameters").cloned());
     if let Some(to) = string(&response["proxyBaseUrl"]) {
         let removed = items(&response["removeProxyRequestHeaders"]).iter().filter_map(string);
         let mut request_headers: Named<OneOrMany<Scalar>> = removed.map(|name| (name, OneOrMany::default())).collect();
@@ -72,7 +76,15 @@ fn outcome(response: &Value, files: &Path) -> Outcome {
             named.retain(|name, _| !Headers::FRAMING.iter().any(|framing| framing.eq_ignore_ascii_case(name)));
         }
         let (to, strip_prefix) = (Some(to), string(&response["proxyUrlPrefixToRemove"]));
-        return Outcome::Forward(Forward { to, strip_prefix, request_headers, headers, template, parameters, ..Forward::default() });
+        return Outcome::Forward(Forward {
+            to,
+            strip_prefix,
+            request_headers,
+            headers,
+            template,
+            parameters,
+            ..Forward::default()
+        });
     }
     if let Some((_, fault)) = FAULTS.iter().find(|(name, _)| response["fault"] == *name) {
         return Outcome::Fail(*fault);
@@ -98,7 +110,9 @@ fn outcome(response: &Value, files: &Path) -> Outcome {
             text if template || text != json.to_string() => respond.body = Some(text),
             _ => respond.json = Some(json.clone()),
         }
-    } else if let Some(name) = response["bodyFileName"].as_str().filter(|_| respond.body.is_none() && respond.base64.is_none()) {
+    } else if let Some(name) =
+        response["bodyFileName"].as_str().filter(|_| respond.body.is_none() && respond.base64.is_none())
+    {
         respond.body_file = Some(format!("{}/{}", files.display(), name.trim_start_matches('/')));
     }
     Outcome::Respond(respond)

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use tapline_model::{Headers, name_of};
 use tapline_rules::{
-    Answer, Content, End, Fault, Forward, Imagined, Jitter, Live, Named, OneOrMany, Outcome, Request, Respond, Rule, RuleSet,
-    Scalar, Scenario, Stream, When,
+    Answer, Content, End, Fault, Forward, Imagined, Jitter, Live, Named, OneOrMany, Outcome, Request, Respond, Rule,
+    RuleSet, Scalar, Scenario, Stream, When,
 };
 
 use super::compile::FAULTS;
@@ -56,7 +56,9 @@ fn turns<'a>(rule: &'a Rule, lost: &mut Vec<String>) -> Vec<(&'a Outcome, Option
     let Some(last) = steps.last() else { return Vec::new() };
     if rule.scenario.is_some() || (times.is_none() && steps.len() == 1) {
         if times.is_some() || steps.len() > 1 {
-            lost.push("a mapping has one scenario, so it cannot count its uses too: it always gives its first answer".into());
+            lost.push(
+                "a mapping has one scenario, so it cannot count its uses too: it always gives its first answer".into(),
+            );
         }
         return vec![(&steps[0], rule.scenario.clone())];
     }
@@ -138,7 +140,11 @@ fn media_type(respond: &Respond) -> Option<String> {
     if let Some(path) = &respond.body_file {
         return Some(mime_guess::from_path(path).first_or_octet_stream().to_string());
     }
-    served(Outcome::Respond(respond.clone())).filter(|served| served.status == respond.status)?.headers.get("content-type").map(str::to_owned)
+    served(Outcome::Respond(respond.clone()))
+        .filter(|served| served.status == respond.status)?
+        .headers
+        .get("content-type")
+        .map(str::to_owned)
 }
 
 /// What an outcome answers to a bare request.

@@ -36,7 +36,9 @@ pub(super) fn requests(rule: &Rule, lost: &mut Vec<String>) -> Vec<Value> {
     });
     let mut places: Vec<_> = when.url.iter().filter_map(|url| by_url(url, &mut request, lost)).collect();
     places.extend(when.path_template.iter().map(|template| ("urlPathTemplate", template.to_string())));
-    for (condition, names) in [(&when.path, ["urlPath", "urlPathPattern"]), (&when.path_and_query, ["url", "urlPattern"])] {
+    for (condition, names) in
+        [(&when.path, ["urlPath", "urlPathPattern"]), (&when.path_and_query, ["url", "urlPattern"])]
+    {
         let Some(check) = condition.as_ref().map(Condition::check) else { continue };
         match (check.exact_text(), check.json()["matches"].as_str()) {
             (Some(text), _) => places.push((names[0], text.to_owned())),
@@ -68,7 +70,9 @@ pub(super) fn requests(rule: &Rule, lost: &mut Vec<String>) -> Vec<Value> {
 fn by_url(url: &UrlPattern, request: &mut Value, lost: &mut Vec<String>) -> Option<(&'static str, String)> {
     let (host, path, query) = match url.pieces() {
         Pieces::Regex(regex) => {
-            lost.extend(regex.contains("://").then(|| "WireMock shows a regex the path and the query, but no origin".into()));
+            lost.extend(
+                regex.contains("://").then(|| "WireMock shows a regex the path and the query, but no origin".into()),
+            );
             return Some(("urlPattern", format!(".*(?:{}).*", regex.replace("(?P<", "(?<"))));
         }
         Pieces::Parts { host, path, query } => (host, path, query),
@@ -79,14 +83,18 @@ fn by_url(url: &UrlPattern, request: &mut Value, lost: &mut Vec<String>) -> Opti
         *slot = if slot.is_null() { wanted } else { json!({ "includes": [slot, wanted] }) };
     }
     match (&host, &path) {
-        (Some(host), Some(_)) => lost.push(format!("the host {} is left out, since WireMock answers on its own", host.text)),
+        (Some(host), Some(_)) => {
+            lost.push(format!("the host {} is left out, since WireMock answers on its own", host.text))
+        }
         (Some(host), None) => request["host"] = piece(host),
         _ => {}
     }
     let escaped = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
     Some(match path? {
         Piece { text, regex: None } => ("urlPath", escaped(text)),
-        Piece { text, .. } if !text.contains('*') => ("urlPathTemplate", escaped(&COLON_NAME.replace_all(text, "/{$1}"))),
+        Piece { text, .. } if !text.contains('*') => {
+            ("urlPathTemplate", escaped(&COLON_NAME.replace_all(text, "/{$1}")))
+        }
         Piece { regex: Some(regex), .. } => ("urlPathPattern", escaped(regex)),
     })
 }

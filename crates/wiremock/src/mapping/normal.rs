@@ -63,7 +63,10 @@ const RESPONSE: Shape = Record(&[
     ("chunkedDribbleDelay", Record(&[("numberOfChunks", Int), ("totalDuration", Int)])),
     ("proxyBaseUrl", Text),
     ("proxyUrlPrefixToRemove", Text),
-    ("fault", Choice(&["CONNECTION_RESET_BY_PEER", "EMPTY_RESPONSE", "MALFORMED_RESPONSE_CHUNK", "RANDOM_DATA_THEN_CLOSE"])),
+    (
+        "fault",
+        Choice(&["CONNECTION_RESET_BY_PEER", "EMPTY_RESPONSE", "MALFORMED_RESPONSE_CHUNK", "RANDOM_DATA_THEN_CLOSE"]),
+    ),
     ("transformers", List(&Custom(|name| built_in(name, "response-template")))),
     ("transformerParameters", Parameters),
     ("fromConfiguredStub", Flag),
@@ -113,7 +116,8 @@ pub(crate) fn normal_request(request: &Value) -> Result<Value, Flaw> {
     if read.get("method").is_none() {
         read["method"] = "ANY".into();
     }
-    let unused: Vec<_> = URLS.into_iter().filter(|name| read.get(name).is_some()).skip(1).chain(["basicAuth"]).collect();
+    let unused: Vec<_> =
+        URLS.into_iter().filter(|name| read.get(name).is_some()).skip(1).chain(["basicAuth"]).collect();
     Ok(overlaid(json!({}), read, &unused))
 }
 
@@ -150,7 +154,8 @@ fn distribution(value: &Value) -> Result<Value, Flaw> {
 
 /// The older form names each action by its key.
 fn actions(value: &Value) -> Result<Value, Flaw> {
-    let listed = |named: &Map<_, _>| named.iter().map(|(name, with)| json!({ "name": name, "parameters": with })).collect();
+    let listed =
+        |named: &Map<_, _>| named.iter().map(|(name, with)| json!({ "name": name, "parameters": with })).collect();
     LISTENERS.read(&value.as_object().map_or_else(|| value.clone(), listed))
 }
 

@@ -40,7 +40,9 @@ pub(crate) enum Shape {
 impl Shape {
     /// The value as WireMock would write it back.
     pub fn read(&self, value: &Value) -> Result<Value, Flaw> {
-        let expected = |what: &str| Flaw::new(format!("Expected {what}, not {}", tapline_model::text::head(&value.to_string(), 80)));
+        let expected = |what: &str| {
+            Flaw::new(format!("Expected {what}, not {}", tapline_model::text::head(&value.to_string(), 80)))
+        };
         let number = || value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|n: &f64| n.is_finite());
         let object = || value.as_object().ok_or_else(|| expected("an object"));
         Ok(match self {

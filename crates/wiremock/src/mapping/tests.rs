@@ -13,7 +13,8 @@ fn exported(rule: Value) -> (Vec<Value>, Vec<String>) {
 fn answers(rules: Vec<Rule>, requests: &[(&str, &str, &str)]) -> Vec<Option<String>> {
     let set = RuleSet::default().replaced(rules.into_iter().map(|rule| Live::new(rule, 0, 0)).collect(), false);
     let answer = |(method, target, body): &(&str, &str, &str)| {
-        let (url, headers) = (format!("http://a.test{target}"), Headers::from_iter([("content-type", "application/json")]));
+        let (url, headers) =
+            (format!("http://a.test{target}"), Headers::from_iter([("content-type", "application/json")]));
         let request = Request { body: Some(body.as_bytes()), ..Request::new(method, &url, &headers) };
         Some(String::from_utf8_lossy(set.plan(&request, &Imagined(0))?.answer.body()?).into_owned())
     };
@@ -76,14 +77,21 @@ fn what_wiremock_cannot_do_is_named() {
 #[test]
 fn an_error_points_into_the_document() {
     let error = |document: Value| read_document(&document).unwrap_err().message;
-    assert_eq!(error(json!({ "mappings": [{}, { "request": { "x": 1 } }] })), "/mappings/1/request/x: Unrecognized field \"x\"");
-    assert!(error(json!([{ "response": { "transformers": ["mine"] } }])).starts_with("/0/response/transformers/0: \"mine\" is a Java"));
+    assert_eq!(
+        error(json!({ "mappings": [{}, { "request": { "x": 1 } }] })),
+        "/mappings/1/request/x: Unrecognized field \"x\""
+    );
+    assert!(
+        error(json!([{ "response": { "transformers": ["mine"] } }]))
+            .starts_with("/0/response/transformers/0: \"mine\" is a Java")
+    );
     assert!(parse(b"\xef\xbb\xbf{ // a\r\n/* b\n */ 'a': ,}").unwrap_err().message.contains("line 3"));
 }
 
 #[test]
 fn a_json_body_keeps_its_numbers_as_written() {
-    let mapping = parse(br#"{"response": {"jsonBody": {"a": 10.50, "b": [12345678901234567890123, 1], "c": "1.0"}}}"#).unwrap();
+    let mapping =
+        parse(br#"{"response": {"jsonBody": {"a": 10.50, "b": [12345678901234567890123, 1], "c": "1.0"}}}"#).unwrap();
     let Outcome::Respond(respond) = to_rule(&mapping, Path::new("f")).unwrap().then else { panic!("not a response") };
     assert_eq!(respond.body.unwrap(), r#"{"a":10.50,"b":[12345678901234567890123,1],"c":"1.0"}"#);
 }

@@ -13,7 +13,8 @@ use tapline_model::{Error, Result};
 const VERBATIM: char = '\u{fdd0}';
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//[^\n]*|/\*.*?\*/|-?[0-9][0-9.eE+-]*"#).expect("a valid regex")
+    Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//[^\n]*|/\*.*?\*/|-?[0-9][0-9.eE+-]*"#)
+        .expect("a valid regex")
 });
 static HELD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("\"{VERBATIM}(-?[0-9][0-9.eE+-]*)\"")).expect("a valid regex"));
@@ -42,7 +43,8 @@ fn released(text: String) -> String {
 }
 
 fn first_value(text: &str) -> Result<Value> {
-    let first = Deserializer::from_str(text).into_iter().next().ok_or_else(|| Error::invalid("there is no JSON in it"))?;
+    let first =
+        Deserializer::from_str(text).into_iter().next().ok_or_else(|| Error::invalid("there is no JSON in it"))?;
     first.map_err(|error| Error::invalid(error.to_string()))
 }
 

@@ -63,10 +63,19 @@ impl Server {
                 // WireMock sends no chunks on a connection that is to close, so there its garbage is a sound body.
                 let closes = call.headers.get("connection").is_some_and(|wish| wish.eq_ignore_ascii_case("close"));
                 let fault = match fault {
-                    Answer::Fail(Fault::Malformed) if closes => Answer::Respond(Response::new(200, Headers::default(), GARBAGE)),
+                    Answer::Fail(Fault::Malformed) if closes => {
+                        Answer::Respond(Response::new(200, Headers::default(), GARBAGE))
+                    }
                     fault => fault,
                 };
-                Box::pin(carry_out(call, (delay, fault), self.owner.upstream(), self.disk.clone(), record.unwrap_or_default())).await
+                Box::pin(carry_out(
+                    call,
+                    (delay, fault),
+                    self.owner.upstream(),
+                    self.disk.clone(),
+                    record.unwrap_or_default(),
+                ))
+                .await
             }
         }
     }
@@ -94,7 +103,10 @@ impl Server {
             }
             Err(report) => {
                 let data = json!({ "status": 404, "contentType": "text/plain", "report": report });
-                entry.sub_events.lock().push(json!({ "type": "REQUEST_NOT_MATCHED", "timeOffsetNanos": 0, "data": data }));
+                entry
+                    .sub_events
+                    .lock()
+                    .push(json!({ "type": "REQUEST_NOT_MATCHED", "timeOffsetNanos": 0, "data": data }));
                 // The two small maps around the report take about a kilobyte.
                 self.log(entry, served, report.len() + 1024);
                 Response::new(404, Headers::from_iter([("Content-Type", "text/plain;charset=UTF-8")]), report)

@@ -34,7 +34,8 @@ impl Disk {
 
     /// What is in `__files`, with `/` between the parts of a name.
     pub fn names(&self) -> Vec<String> {
-        let name = |path: &PathBuf| Some(path.strip_prefix(&self.files).ok()?.to_str()?.replace(std::path::is_separator, "/"));
+        let name =
+            |path: &PathBuf| Some(path.strip_prefix(&self.files).ok()?.to_str()?.replace(std::path::is_separator, "/"));
         let mut names: Vec<_> = files_under(&self.files).iter().filter_map(name).collect();
         names.retain(|name| self.find(&self.files, name).is_some());
         names.sort();
@@ -70,7 +71,8 @@ impl Disk {
     fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
         self.owner.may_write(path)?;
         let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-        made.and_then(|()| std::fs::write(path, content)).or_code(Code::Storage, format_args!("cannot write {}", path.display()))
+        made.and_then(|()| std::fs::write(path, content))
+            .or_code(Code::Storage, format_args!("cannot write {}", path.display()))
     }
 
     fn delete(&self, path: &Path) -> Result<()> {
@@ -115,7 +117,9 @@ impl World for Disk {
 }
 
 pub(super) fn own(filed: &Filed) -> Result<&Path> {
-    let shared = || Error::new(Code::Conflict, format!("{} holds a list of mappings, and so is read-only", filed.path.display()));
+    let shared = || {
+        Error::new(Code::Conflict, format!("{} holds a list of mappings, and so is read-only", filed.path.display()))
+    };
     if filed.is_shared { Err(shared()) } else { Ok(&filed.path) }
 }
 
@@ -134,7 +138,9 @@ fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
 /// Without its extension.
 pub(super) fn file_name(mapping: &Value) -> String {
     let request = &mapping["request"];
-    let url = ["url", "urlPattern", "urlPath", "urlPathPattern", "urlPathTemplate"].iter().find_map(|name| request[name].as_str());
+    let url = ["url", "urlPattern", "urlPath", "urlPathPattern", "urlPathTemplate"]
+        .iter()
+        .find_map(|name| request[name].as_str());
     let by_request = || format!("{}-{}", request["method"].as_str().unwrap_or_default(), url.unwrap_or("always"));
     let name = mapping["name"].as_str().filter(|name| !name.is_empty()).map_or_else(by_request, str::to_owned);
     format!("{}-{}", safe_name(&name).trim_start_matches('.'), mapping["id"].as_str().unwrap_or_default())

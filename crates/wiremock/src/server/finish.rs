@@ -52,7 +52,8 @@ pub(super) fn compress(call: &Call, response: &mut Response, cache: Option<&Once
         return;
     }
     let mime = headers.mime();
-    let is_packed = ["image/", "audio/", "video/", "text/event-stream"].iter().any(|kind| mime.starts_with(kind)) || mime.ends_with("zip");
+    let is_packed = ["image/", "audio/", "video/", "text/event-stream"].iter().any(|kind| mime.starts_with(kind))
+        || mime.ends_with("zip");
     let wanted = matches!(&*call.method, "GET" | "POST" | "PUT" | "PATCH" | "DELETE")
         && matches!(response.status, 200..=203 | 206..=299)
         && (!is_packed || mime == "image/svg+xml")
@@ -84,8 +85,11 @@ pub(super) fn preflight(call: &Call) -> Option<Response> {
     let method = call.headers.get("access-control-request-method").filter(|_| call.method == "OPTIONS")?;
     let usual = "OPTIONS,GET,POST,PUT,PATCH,DELETE";
     let methods = if usual.split(',').any(|usual| usual == method) { usual } else { method };
-    let mut headers = Headers::from_iter([("Access-Control-Max-Age", "1800"), ("Access-Control-Allow-Methods", methods)]);
-    call.headers.all("access-control-request-headers").for_each(|names| headers.push("Access-Control-Allow-Headers", names));
+    let mut headers =
+        Headers::from_iter([("Access-Control-Max-Age", "1800"), ("Access-Control-Allow-Methods", methods)]);
+    call.headers
+        .all("access-control-request-headers")
+        .for_each(|names| headers.push("Access-Control-Allow-Headers", names));
     allow_origin(call, &mut headers);
     Some(Response::new(200, headers, ""))
 }
@@ -96,14 +100,21 @@ impl Server {
         let name = decoded(Address::of(&request.url).raw_path);
         let name = Some(name.trim_start_matches('/')).filter(|name| request.method == "GET" && !name.contains(".."))?;
         let find = |name: &str| self.disk.find(&self.disk.files, name);
-        let Some(file) = find(name).or_else(|| INDEXES.iter().find_map(|index| find(&format!("{name}/{index}")))) else {
+        let Some(file) = find(name).or_else(|| INDEXES.iter().find_map(|index| find(&format!("{name}/{index}"))))
+        else {
             let is_folder = name.is_empty() || self.disk.files.join(name).is_dir();
-            return is_folder.then(|| Response::text(403, "No mapping matches, and a folder of __files is not listed.\n"));
+            return is_folder
+                .then(|| Response::text(403, "No mapping matches, and a folder of __files is not listed.\n"));
         };
-        let kind = mime_guess::from_path(&file).first_raw().map(|kind| kind.replace("text/html", "text/html;charset=utf-8"));
+        let kind =
+            mime_guess::from_path(&file).first_raw().map(|kind| kind.replace("text/html", "text/html;charset=utf-8"));
         let about = file.metadata().ok()?;
         let changed = Timestamp::try_from(about.modified().ok()?).ok()?.strftime("%a, %d %b %Y %T GMT").to_string();
-        let known = [("Content-Type", kind), ("Last-Modified", Some(changed)), ("Content-Length", Some(about.len().to_string()))];
+        let known = [
+            ("Content-Type", kind),
+            ("Last-Modified", Some(changed)),
+            ("Content-Length", Some(about.len().to_string())),
+        ];
         let headers = known.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
         Some(Response { status: 200, reason: None, headers, content: Content::File(file) })
     }

@@ -96,7 +96,8 @@ impl Journal {
     fn grow(&self, kept: &mut Kept, bytes: usize) {
         kept.bytes += bytes;
         let most_bytes = if kept.is_recording { MOST_BYTES_RECORDING } else { MOST_BYTES };
-        while kept.entries.len() > self.most_entries.unwrap_or(0) || (kept.bytes > most_bytes && kept.entries.len() > 1) {
+        while kept.entries.len() > self.most_entries.unwrap_or(0) || (kept.bytes > most_bytes && kept.entries.len() > 1)
+        {
             kept.bytes -= kept.entries.pop_front().map_or(0, |(_, bytes)| bytes);
         }
     }
@@ -144,17 +145,24 @@ impl Entry {
     pub fn json(&self) -> Value {
         let served = self.served.get();
         let stand_in = |name: Option<&str>, response: Value| {
-            present(json!({ "id": Uuid::nil().to_string(), "name": name, "request": { "method": "ANY" }, "response": response, "uuid": Uuid::nil().to_string() }))
+            present(
+                json!({ "id": Uuid::nil().to_string(), "name": name, "request": { "method": "ANY" }, "response": response, "uuid": Uuid::nil().to_string() }),
+            )
         };
         let mapping = match &self.by {
             By::Mapping(stub) => stub.mapping(),
-            By::OwnerRule => stand_in(Some("a tapline rule"), json!({ "status": served.map_or(200, |served| served.status) })),
+            By::OwnerRule => {
+                stand_in(Some("a tapline rule"), json!({ "status": served.map_or(200, |served| served.status) }))
+            }
             By::Nothing => stand_in(None, json!({ "status": 404, "fromConfiguredStub": false })),
         };
         let mut definition = mapping["response"].clone();
         let response = served.map(|served| {
             let ([], headers) = served.headers.unpack();
-            if self.stub().is_some_and(|stub| matches!(&stub.live.rule.then, Outcome::Respond(respond) if respond.template)) {
+            if self
+                .stub()
+                .is_some_and(|stub| matches!(&stub.live.rule.then, Outcome::Respond(respond) if respond.template))
+            {
                 fill(&mut definition, &headers, &served.body);
             }
             let mut response = response_json(served.status, &headers, &served.body);

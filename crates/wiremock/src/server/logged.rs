@@ -56,7 +56,9 @@ impl Logged {
         let origin = json["absoluteUrl"].as_str().map_or("http://localhost", |url| tapline_model::split_origin(url).0);
         let mut headers = headers_of(&json["headers"]);
         if headers.get("cookie").is_none() {
-            headers_of(&json["cookies"]).iter().for_each(|each| headers.push("Cookie", format!("{}={}", each.name, each.value)));
+            headers_of(&json["cookies"])
+                .iter()
+                .for_each(|each| headers.push("Cookie", format!("{}={}", each.name, each.value)));
         }
         let body = json["bodyAsBase64"].as_str().and_then(|text| BASE64.decode(text).ok());
         Self {

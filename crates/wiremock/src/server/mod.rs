@@ -87,7 +87,8 @@ impl MockServer {
         server.options.proxy_all.iter().try_for_each(|url| server.proxy_all(url))?;
         let plain = plain.map(|listener| listener.serve(server.clone(), None));
         let secure = secure.map(|(listener, tls)| listener.serve(server.clone(), Some(tls)));
-        let (url, https_url) = (plain.as_ref().map(|port| port.url("http")), secure.as_ref().map(|port| port.url("https")));
+        let (url, https_url) =
+            (plain.as_ref().map(|port| port.url("http")), secure.as_ref().map(|port| port.url("https")));
         let (shutdown, stop, ended) = (server.shutdown.clone(), server.stop.clone(), CancellationToken::new());
         let when_ended = ended.clone().drop_guard();
         tokio::spawn(async move {
@@ -139,7 +140,8 @@ impl Handler for Server {
         if let Some((status, why)) = refusal {
             return tapline_net::respond(&call, tapline_rules::Response::text(status, why), Default::default()).await;
         }
-        let is_admin = call.target().strip_prefix("/__admin").is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
+        let is_admin =
+            call.target().strip_prefix("/__admin").is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
         // Boxed, so that its size is not that of every mocked request's future.
         if is_admin { Box::pin(admin::serve(self, call)).await } else { self.answer(call).await }
     }

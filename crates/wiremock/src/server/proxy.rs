@@ -24,12 +24,16 @@ impl Server {
     ) -> Reply {
         self.journal.add(entry.clone(), 0);
         let url = edits.url.clone().unwrap_or_default();
-        let permit = self.outgoing.clone().try_acquire_owned().map_err(|_| "too many requests are being passed on".to_owned());
+        let permit =
+            self.outgoing.clone().try_acquire_owned().map_err(|_| "too many requests are being passed on".to_owned());
         let permit = match self.owner.may_reach(&url).map_err(|denied| denied.to_string()).and(permit) {
             Ok(permit) => permit,
             Err(why) => {
                 let text = format!("tapline did not proxy the request to {url}: {why}\n");
-                entry.served.get_or_init(|| Served { is_partial: true, ..Served::new(500, &Headers::default(), text.clone().into()) });
+                entry.served.get_or_init(|| Served {
+                    is_partial: true,
+                    ..Served::new(500, &Headers::default(), text.clone().into())
+                });
                 return respond(&call, Response::text(500, text), record.unwrap_or_default()).await;
             }
         };
@@ -56,7 +60,8 @@ impl Server {
         // WireMock sends an additional header beside the client's own, where a rule replaces it.
         if let (Some(headers), Some(stub)) = (&mut edits.request_headers, entry.stub()) {
             let mapping = stub.mapping();
-            let removed = items(&mapping["response"]["removeProxyRequestHeaders"]).iter().filter_map(|name| name.as_str());
+            let removed =
+                items(&mapping["response"]["removeProxyRequestHeaders"]).iter().filter_map(|name| name.as_str());
             let mut own = call.headers.clone();
             removed.chain(["host", "user-agent"]).for_each(|name| own.remove(name));
             own.0.retain(|header| !headers.0.contains(header));
@@ -90,6 +95,8 @@ fn served(exchange: &Exchange, url: &str) -> Served {
 }
 
 pub(super) fn title_case(name: &str) -> String {
-    let word = |word: &str| word.split_at_checked(1).map(|(first, rest)| first.to_ascii_uppercase() + rest).unwrap_or_default();
+    let word = |word: &str| {
+        word.split_at_checked(1).map(|(first, rest)| first.to_ascii_uppercase() + rest).unwrap_or_default()
+    };
     name.split('-').map(word).collect::<Vec<_>>().join("-")
 }

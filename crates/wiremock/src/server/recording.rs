@@ -66,7 +66,8 @@ impl Server {
         let Some((mut mapping, _)) = draft(entry, &spec) else { return };
         if self.written.lock().insert(mapping["request"].to_string()) {
             let always = json!({ "textSizeThreshold": "0", "binarySizeThreshold": "0" });
-            let written = self.add_body(&mut mapping, entry, Some(&always)).and_then(|()| self.disk.save(&mapping, None));
+            let written =
+                self.add_body(&mut mapping, entry, Some(&always)).and_then(|()| self.disk.save(&mapping, None));
             written.err().into_iter().for_each(|error| tracing::warn!("a recorded mapping was lost: {error}"));
         }
     }
@@ -75,8 +76,11 @@ impl Server {
         let Some(served) = entry.served.get().filter(|served| !served.body.is_empty()) else { return Ok(()) };
         let mime = served.headers.unpack::<0>().1.mime();
         let text = std::str::from_utf8(&served.body).ok().filter(|_| is_text(&mime));
-        let (threshold, default) = if text.is_some() { ("textSizeThreshold", 10_240) } else { ("binarySizeThreshold", 1024) };
-        if criteria.is_some_and(|criteria| served.body.len() > criteria[threshold].as_str().and_then(bytes).unwrap_or(default)) {
+        let (threshold, default) =
+            if text.is_some() { ("textSizeThreshold", 10_240) } else { ("binarySizeThreshold", 0) };
+        if criteria
+            .is_some_and(|criteria| served.body.len() > criteria[threshold].as_str().and_then(bytes).unwrap_or(default))
+        {
             let name = format!("{}.{}", file_name(mapping), extension(&entry.request(), &mime));
             self.disk.write_file(&name, &served.body)?;
             mapping["response"]["bodyFileName"] = name.into();
@@ -100,7 +104,10 @@ fn draft<'a>(entry: &'a Entry, spec: &Value) -> Option<(Value, &'a Entry)> {
     Headers::FRAMING.iter().for_each(|name| headers.remove(name));
     let response = json!({ "status": served.status, "headers": (!headers.is_empty()).then(|| headers_json(&headers)) });
     let name = safe_name(&segments(Address::of(&request.url).raw_path).join("_"));
-    Some((json!({ "id": new_id().to_string(), "name": name, "request": pattern(&request, spec), "response": present(response) }), entry))
+    Some((
+        json!({ "id": new_id().to_string(), "name": name, "request": pattern(&request, spec), "response": present(response) }),
+        entry,
+    ))
 }
 
 fn pattern(request: &Logged, spec: &Value) -> Value {
@@ -111,7 +118,10 @@ fn pattern(request: &Logged, spec: &Value) -> Value {
         wanted["hasExactly"].as_array_mut().into_iter().for_each(|all| all.push(json!({ "equalTo": value })));
     }
     let header = |(name, how): (&String, &Value)| {
-        Some((name.clone(), present(json!({ "equalTo": request.headers.get(name)?, "caseInsensitive": how["caseInsensitive"] }))))
+        Some((
+            name.clone(),
+            present(json!({ "equalTo": request.headers.get(name)?, "caseInsensitive": how["caseInsensitive"] })),
+        ))
     };
     let headers: Map<_, _> = fields(&spec["captureHeaders"]).filter_map(header).collect();
     present(json!({
@@ -119,20 +129,24 @@ fn pattern(request: &Logged, spec: &Value) -> Value {
         "method": request.method,
         "headers": Some(headers).filter(|headers| !headers.is_empty()),
         "queryParameters": Some(query).filter(|query| !query.is_empty()),
-        "bodyPatterns": (!request.body.is_empty()).then(|| [body_pattern(request, spec.get("requestBodyPattern"))]),
+        "bodyPatterns": (!request.body.is_empty()).then(|| [body_pattern(request, spec.get("requestBodyPattern").or(spec.get("requestBodyPatternFactory")))]),
     }))
 }
 
 fn body_pattern(request: &Logged, how: Option<&Value>) -> Value {
     let defaults = json!({ "ignoreArrayOrder": true, "ignoreExtraElements": true, "caseInsensitive": false });
     let (how, mime, text) = (how.unwrap_or(&defaults), request.headers.mime(), std::str::from_utf8(&request.body).ok());
-    let is = |matcher: &str, kind: &str| how["matcher"].as_str().filter(|given| *given != "auto").map_or(mime.contains(kind), |given| given == matcher);
+    let is = |matcher: &str, kind: &str| {
+        how["matcher"].as_str().filter(|given| *given != "auto").map_or(mime.contains(kind), |given| given == matcher)
+    };
     present(match text {
         _ if is("", "multipart") => json!({ "anything": "anything" }),
         Some(text) if is("equalToJson", "json") && tapline_checks::json::parse(text).is_ok() => {
             json!({ "equalToJson": text, "ignoreArrayOrder": how["ignoreArrayOrder"], "ignoreExtraElements": how["ignoreExtraElements"] })
         }
-        Some(text) if is("equalToXml", "xml") && tapline_checks::xml::Document::parse(text).is_ok() => json!({ "equalToXml": text }),
+        Some(text) if is("equalToXml", "xml") && tapline_checks::xml::Document::parse(text).is_ok() => {
+            json!({ "equalToXml": text })
+        }
         Some(text) if how["matcher"] == "equalTo" || mime.is_empty() || is_text(&mime) => {
             json!({ "equalTo": text, "caseInsensitive": how["caseInsensitive"] })
         }
@@ -158,12 +172,18 @@ fn segments(path: &str) -> Vec<&str> {
 }
 
 fn is_text(mime: &str) -> bool {
-    mime.is_empty() || ["text", "json", "xml", "html", "yaml", "csv", "javascript", "urlencoded"].iter().any(|word| mime.contains(word))
+    mime.is_empty()
+        || ["text", "json", "xml", "html", "yaml", "csv", "javascript", "urlencoded"]
+            .iter()
+            .any(|word| mime.contains(word))
 }
 
 fn extension(request: &Logged, mime: &str) -> String {
-    let in_url = std::path::Path::new(Address::of(&request.url).raw_path).extension().map(|found| safe_name(&found.to_string_lossy()));
-    let by_type = ["json", "html", "xml", "css", "png", "jpeg", "gif", "pdf"].into_iter().find(|word| mime.contains(word));
+    let in_url = std::path::Path::new(Address::of(&request.url).raw_path)
+        .extension()
+        .map(|found| safe_name(&found.to_string_lossy()));
+    let by_type =
+        ["json", "html", "xml", "css", "png", "jpeg", "gif", "pdf"].into_iter().find(|word| mime.contains(word));
     in_url.unwrap_or_else(|| by_type.unwrap_or(if is_text(mime) { "txt" } else { "bin" }).to_owned())
 }
 

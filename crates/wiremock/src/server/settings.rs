@@ -9,8 +9,12 @@ use super::stubs::Stub;
 use crate::mapping::shape::Shape::{self, Flag, Int, Parameters, Record};
 use crate::mapping::{DISTRIBUTION, Flaw, delay_of};
 
-const SETTINGS: Shape =
-    Record(&[("fixedDelay", Int), ("delayDistribution", DISTRIBUTION), ("extended", Parameters), ("proxyPassThrough", Flag)]);
+const SETTINGS: Shape = Record(&[
+    ("fixedDelay", Int),
+    ("delayDistribution", DISTRIBUTION),
+    ("extended", Parameters),
+    ("proxyPassThrough", Flag),
+]);
 
 pub(super) struct Settings {
     pub json: Value,

@@ -66,7 +66,9 @@ impl Server {
     pub(super) fn stub(&self, mapping: &Value) -> Result<Arc<Stub>, Flaw> {
         let mapping = mapping::normal(mapping)?;
         let mut rule = mapping::compile(&mapping, &self.disk.files)?;
-        let fills = |asks: bool| self.options.templating == Templating::All || (asks && self.options.templating == Templating::Asked);
+        let fills = |asks: bool| {
+            self.options.templating == Templating::All || (asks && self.options.templating == Templating::Asked)
+        };
         match &mut rule.then {
             Outcome::Respond(respond) => {
                 respond.body = respond.json.take().map(|json| text::compact(&json)).or(respond.body.take());
@@ -96,7 +98,8 @@ impl Server {
         mapping::load(&self.options.root, |mapping, filed| {
             let stub = self.stub(mapping)?;
             if let Some(other) = stubs.filed.insert(stub.id, filed) {
-                return Err(Flaw::new(format!("{} is also the id of a mapping in {}", stub.id, other.path.display())).under("id"));
+                return Err(Flaw::new(format!("{} is also the id of a mapping in {}", stub.id, other.path.display()))
+                    .under("id"));
             }
             stubs.put(stub);
             Ok(())
@@ -108,7 +111,8 @@ impl Server {
     /// It is an ordinary mapping, and as in WireMock does not come back after a reset.
     pub(super) fn proxy_all(&self, url: &str) -> Result<()> {
         let stub = self.stub(&json!({ "priority": PROXY_ALL_PRIORITY, "response": { "proxyBaseUrl": url } }));
-        let stub = stub.map_err(|_| Error::invalid(format!("cannot proxy to {url}")).hint("give an http or https URL"))?;
+        let stub =
+            stub.map_err(|_| Error::invalid(format!("cannot proxy to {url}")).hint("give an http or https URL"))?;
         self.stubs.write().put(stub);
         Ok(())
     }

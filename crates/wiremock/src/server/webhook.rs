@@ -49,7 +49,11 @@ impl Server {
         let fetch = self.owner.upstream().fetch(&hook.method, &hook.url, &hook.headers, hook.body.clone(), PATIENCE);
         let got = fetch.await.map_err(|error| format!("{}: {error}", hook.url))?;
         let headers: Headers = got.headers.iter().map(|header| (title_case(&header.name), &header.value)).collect();
-        self.note(entry, "WEBHOOK_RESPONSE", response_json(got.status, &headers, &got.body[..got.body.len().min(MOST_KEPT_BYTES)]));
+        self.note(
+            entry,
+            "WEBHOOK_RESPONSE",
+            response_json(got.status, &headers, &got.body[..got.body.len().min(MOST_KEPT_BYTES)]),
+        );
         Ok(())
     }
 
@@ -84,7 +88,8 @@ impl Server {
             (None, Some(binary)) => BASE64.decode(binary).map_err(|error| format!("base64Body: {error}"))?,
             (body, _) => fill(body.unwrap_or_default())?.into(),
         };
-        let (method, url) = (fill(text("method").unwrap_or("GET"))?, fill(text("url").ok_or("the webhook has no url")?)?);
+        let (method, url) =
+            (fill(text("method").unwrap_or("GET"))?, fill(text("url").ok_or("the webhook has no url")?)?);
         let (client_ip, protocol) = Default::default();
         Ok(Logged { method, url, client_ip, protocol, headers, body: body.into(), at: disk.now() })
     }

@@ -12,7 +12,8 @@ use crate::mapping::{Flaw, ONE_VALUE, text};
 use crate::server::disk::own;
 use crate::server::stubs::{Stub, Stubs};
 
-const IMPORT_OPTIONS: Shape = Record(&[("duplicatePolicy", Choice(&["OVERWRITE", "IGNORE"])), ("deleteAllNotInImport", Flag)]);
+const IMPORT_OPTIONS: Shape =
+    Record(&[("duplicatePolicy", Choice(&["OVERWRITE", "IGNORE"])), ("deleteAllNotInImport", Flag)]);
 
 pub(super) fn list(ask: &Ask) -> Answer {
     let (all, offset, limit) = (all(ask), ask.count("offset")?, ask.count("limit")?);
@@ -98,7 +99,8 @@ pub(super) fn save(ask: &Ask) -> Answer {
 /// All or nothing. The first of the list is added last, and so wins.
 pub(super) fn import(ask: &Ask) -> Answer {
     let mut body = ask.json()?;
-    let options = body.get("importOptions").filter(|options| !options.is_null()).map(|options| IMPORT_OPTIONS.read(options));
+    let options =
+        body.get("importOptions").filter(|options| !options.is_null()).map(|options| IMPORT_OPTIONS.read(options));
     let options = options.transpose().map_err(|flaw| flaw.under("importOptions"))?.unwrap_or_default();
     let Some(Value::Array(mappings)) = body.get_mut("mappings").map(Value::take) else {
         return Err(Flaw::new("Expected an array").under("mappings").into());
@@ -124,7 +126,8 @@ pub(super) fn import(ask: &Ask) -> Answer {
 /// The body is an operator, which a mapping's metadata must pass as JSON text.
 pub(super) fn by_metadata(ask: &Ask) -> Result<impl Fn(&Arc<Stub>) -> bool, Flaw> {
     let check = Check::from_json(&ask.read(&ONE_VALUE)?).map_err(Flaw::new)?;
-    let passes = move |metadata: &Value| check.holds(&[&Subject::new(text::pretty(metadata).as_bytes())], tapline_net::now());
+    let passes =
+        move |metadata: &Value| check.holds(&[&Subject::new(text::pretty(metadata).as_bytes())], tapline_net::now());
     Ok(move |stub: &Arc<Stub>| stub.mapping().get("metadata").is_some_and(&passes))
 }
 
@@ -133,7 +136,8 @@ fn all(ask: &Ask) -> Vec<Arc<Stub>> {
 }
 
 fn never_matched(ask: &Ask) -> Vec<Arc<Stub>> {
-    let matched: HashSet<_> = ask.server.journal.newest_first().iter().filter_map(|entry| Some(entry.stub()?.id)).collect();
+    let matched: HashSet<_> =
+        ask.server.journal.newest_first().iter().filter_map(|entry| Some(entry.stub()?.id)).collect();
     all(ask).into_iter().filter(|stub| !matched.contains(&stub.id)).collect()
 }
 

@@ -41,7 +41,8 @@ pub(super) async fn serve(server: Arc<Server>, call: Call) -> Reply {
         admit(&server, &call)?;
         let path = &Address::of(&call.url).raw_path["/__admin".len()..];
         let (handle, name) = routes::find(&call.method, path).ok_or_else(Refusal::not_found)?;
-        let ask = Ask { server, url: call.url.clone(), name: decoded(name), body: call.body().cloned().unwrap_or_default() };
+        let ask =
+            Ask { server, url: call.url.clone(), name: decoded(name), body: call.body().cloned().unwrap_or_default() };
         // Routes read and write files, and walk the whole journal.
         let answered = tokio::task::spawn_blocking(move || handle(&ask)).await;
         answered.unwrap_or_else(|failure| Err(Error::new(Code::Internal, failure.to_string()).into()))
@@ -57,7 +58,11 @@ fn admit(server: &Server, call: &Call) -> Result<(), Refusal> {
         || host.ends_with(".localhost")
         || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback() || ip.is_unspecified());
     if options.address.is_loopback() && !is_local {
-        return Err(Refusal::new(403, 10, format!("The admin API does not answer to the name {host}; use localhost, or bind another address")));
+        return Err(Refusal::new(
+            403,
+            10,
+            format!("The admin API does not answer to the name {host}; use localhost, or bind another address"),
+        ));
     }
     if call.headers.get("origin").is_some_and(|origin| !origin.eq_ignore_ascii_case(split_origin(&call.url).0)) {
         return Err(Refusal::new(403, 10, "The admin API does not answer pages of another origin"));
@@ -66,7 +71,11 @@ fn admit(server: &Server, call: &Call) -> Result<(), Refusal> {
         return Err(Refusal::new(403, 10, "HTTPS is required for accessing the admin API"));
     }
     let given = || {
-        let (_, token) = call.headers.get("authorization")?.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
+        let (_, token) = call
+            .headers
+            .get("authorization")?
+            .split_once(' ')
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
         String::from_utf8(BASE64.decode(token).ok()?).ok()
     };
     if options.admin_credentials.is_some() && given() != options.admin_credentials {
@@ -93,7 +102,9 @@ impl Ask {
     }
 
     fn count(&self, name: &str) -> Result<Option<usize>, Refusal> {
-        let read = |text: String| text.parse().map_err(|_| Refusal::new(400, 10, format!("{name} must be a number from 0, not {text}")));
+        let read = |text: String| {
+            text.parse().map_err(|_| Refusal::new(400, 10, format!("{name} must be a number from 0, not {text}")))
+        };
         self.query(name).map(read).transpose()
     }
 }

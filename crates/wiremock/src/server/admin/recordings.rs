@@ -11,19 +11,20 @@ use crate::mapping::{Flaw, items};
 use crate::server::journal::Entry;
 use crate::server::recording::{Recorder, was_proxied};
 
-const SPEC: Shape = Record(&[
-    ("targetBaseUrl", Text),
-    ("filters", Parameters),
-    ("captureHeaders", Named(&Record(&[("caseInsensitive", Flag)]))),
-    (
-        "requestBodyPattern",
-        Record(&[
+const BODY_PATTERN: Shape = Record(&[
             ("matcher", Choice(&["auto", "equalTo", "equalToJson", "equalToXml"])),
             ("ignoreArrayOrder", Flag),
             ("ignoreExtraElements", Flag),
             ("caseInsensitive", Flag),
-        ]),
-    ),
+        ]);
+
+const SPEC: Shape = Record(&[
+    ("targetBaseUrl", Text),
+    ("filters", Parameters),
+    ("captureHeaders", Named(&Record(&[("caseInsensitive", Flag)]))),
+    ("requestBodyPattern", BODY_PATTERN),
+    // The same, as WireMock's Java client names it.
+    ("requestBodyPatternFactory", BODY_PATTERN),
     ("extractBodyCriteria", Record(&[("textSizeThreshold", Text), ("binarySizeThreshold", Text)])),
     ("outputFormat", Choice(&["FULL", "IDS"])),
     ("persist", Flag),

@@ -23,7 +23,8 @@ pub(super) fn list(ask: &Ask) -> Answer {
         entries.retain(|entry| !entry.was_matched());
     }
     if let Some(text) = ask.query("matchingStub") {
-        let invalid = || Refusal::new(400, 15, format!("Query parameter matchingStub value '{text}' is not a valid UUID"));
+        let invalid =
+            || Refusal::new(400, 15, format!("Query parameter matchingStub value '{text}' is not a valid UUID"));
         let id = shape::id(&text).ok_or_else(invalid)?;
         entries.retain(|entry| entry.stub().is_some_and(|stub| stub.id == id));
     }
@@ -90,7 +91,9 @@ pub(super) fn near_pattern(ask: &Ask) -> Answer {
     let pattern = normal_request(&ask.json()?)?;
     let when = when(&pattern)?;
     let found = nearest(ask.server.journal.newest_first(), |entry| distance(&when, &entry.request().asked()));
-    let misses = found.iter().map(|(entry, distance)| near_miss(&entry.request(), ("requestPattern", pattern.clone()), *distance));
+    let misses = found
+        .iter()
+        .map(|(entry, distance)| near_miss(&entry.request(), ("requestPattern", pattern.clone()), *distance));
     listing("nearMisses", misses, json!({}))
 }
 

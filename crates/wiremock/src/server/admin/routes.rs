@@ -77,17 +77,24 @@ pub(super) fn find<'a>(method: &str, path: &'a str) -> Option<(Handle, &'a str)>
 }
 
 fn docs(_: &Ask) -> Answer {
-    let line = |(route, about, _): &(&str, &str, Handle)| format!("{:48}{about}\n", route.replacen(' ', " /__admin", 1));
+    let line =
+        |(route, about, _): &(&str, &str, Handle)| format!("{:48}{about}\n", route.replacen(' ', " /__admin", 1));
     Ok(Response::text(200, ROUTES.iter().map(line).collect::<String>()))
 }
 
 fn openapi(_: &Ask) -> Answer {
     let mut paths = Value::Null;
-    for (method, path, about) in ROUTES.iter().filter_map(|(route, about, _)| route.split_once(' ').map(|(method, path)| (method, path, about))) {
+    for (method, path, about) in
+        ROUTES.iter().filter_map(|(route, about, _)| route.split_once(' ').map(|(method, path)| (method, path, about)))
+    {
         let hole = path.split(['{', '}']).nth(1);
-        let parameters: Vec<_> = hole.iter().map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } })).collect();
-        paths[format!("/__admin{path}")][method.to_ascii_lowercase()] =
-            json!({ "summary": about, "parameters": parameters, "responses": { "default": { "description": "As WireMock answers" } } });
+        let parameters: Vec<_> = hole
+            .iter()
+            .map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }))
+            .collect();
+        paths[format!("/__admin{path}")][method.to_ascii_lowercase()] = json!({ "summary": about, "parameters": parameters, "responses": { "default": { "description": "As WireMock answers" } } });
     }
-    ok(json!({ "openapi": "3.0.0", "info": { "title": "tapline's WireMock admin API", "version": WIREMOCK_VERSION }, "paths": paths }))
+    ok(
+        json!({ "openapi": "3.0.0", "info": { "title": "tapline's WireMock admin API", "version": WIREMOCK_VERSION }, "paths": paths }),
+    )
 }

@@ -45,7 +45,11 @@ fn scenario(stub: &Stub) -> Option<&Scenario> {
 }
 
 fn members<'a>(stubs: &'a Stubs, name: &str) -> Vec<&'a Arc<Stub>> {
-    stubs.oldest_first().into_iter().filter(|stub| scenario(stub).is_some_and(|scenario| scenario.name == name)).collect()
+    stubs
+        .oldest_first()
+        .into_iter()
+        .filter(|stub| scenario(stub).is_some_and(|scenario| scenario.name == name))
+        .collect()
 }
 
 fn states<'a>(members: &[&'a Arc<Stub>]) -> Vec<&'a str> {

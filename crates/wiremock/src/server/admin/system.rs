@@ -73,5 +73,9 @@ pub(super) fn version(_: &Ask) -> Answer {
 }
 
 pub(super) fn authority(ask: &Ask) -> Answer {
-    Ok(Response::new(200, Headers::from_iter([("Content-Type", "application/x-pem-file")]), ask.server.owner.authority()?))
+    Ok(Response::new(
+        200,
+        Headers::from_iter([("Content-Type", "application/x-pem-file")]),
+        ask.server.owner.authority()?,
+    ))
 }

@@ -28,19 +28,25 @@ struct Lines {
 /// `state` is that of the mapping's scenario.
 pub(super) fn compare(stub: &Stub, asked: &Asked, state: Option<String>) -> Vec<Line> {
     let (mapping, rule) = (stub.mapping(), &stub.live.rule);
-    let (pattern, when, mut lines) = (&mapping["request"], &rule.when, Lines { all: Vec::new(), now: tapline_net::now() });
+    let (pattern, when, mut lines) =
+        (&mapping["request"], &rule.when, Lines { all: Vec::new(), now: tapline_net::now() });
     if let Some(name) = mapping["name"].as_str() {
         lines.label(name, "");
         lines.gap();
     }
     let url_fits = lines.request_line(pattern, when, asked);
-    for field in Field::ALL.into_iter().filter(|field| !field.of(when).is_empty() && (url_fits || *field != Field::PathParameter)) {
+    for field in Field::ALL
+        .into_iter()
+        .filter(|field| !field.of(when).is_empty() && (url_fits || *field != Field::PathParameter))
+    {
         for (name, wanted) in field.of(when) {
             lines.named(field, name, wanted.check(), &values(field, name, when, asked));
         }
         lines.gap();
     }
-    if let Some((token, line)) = basic_token(pattern).zip(lines.all.iter_mut().find(|line| line.wanted.starts_with("Authorization ["))) {
+    if let Some((token, line)) =
+        basic_token(pattern).zip(lines.all.iter_mut().find(|line| line.wanted.starts_with("Authorization [")))
+    {
         line.wanted = format!("Authorization [prefix] : Basic {token}");
     }
     when.body.iter().for_each(|wanted| lines.body(wanted, &asked.body));
@@ -64,7 +70,8 @@ pub(super) fn has_part(wanted: &PartMatch, asked: &Asked, now: Millis) -> bool {
 impl Lines {
     fn push(&mut self, what: &str, wanted: impl Into<String>, got: impl Into<String>, fits: bool) {
         let got = got.into();
-        let remark = (!fits).then(|| format!("{what} {}", if got.is_empty() { "is not present" } else { "does not match" }));
+        let remark =
+            (!fits).then(|| format!("{what} {}", if got.is_empty() { "is not present" } else { "does not match" }));
         self.all.push(Line { wanted: wanted.into(), got, remark });
     }
 
@@ -83,7 +90,12 @@ impl Lines {
     /// Whether the URL fits.
     fn request_line(&mut self, pattern: &Value, when: &When, Asked { request, address, .. }: &Asked) -> bool {
         if let Some(check) = when.host.as_ref().map(Condition::check) {
-            self.push("Host", (operator(check, "") + &check.expected()).trim(), address.host, self.holds(check, &[address.host]));
+            self.push(
+                "Host",
+                (operator(check, "") + &check.expected()).trim(),
+                address.host,
+                self.holds(check, &[address.host]),
+            );
         }
         if let Some(port) = when.port {
             self.push("Port", port.to_string(), address.port(), address.port().parse() == Ok(port));
@@ -95,14 +107,27 @@ impl Lines {
         if let Some(scheme) = &when.scheme {
             self.push("Scheme", scheme, address.scheme, scheme == address.scheme);
         }
-        self.push("HTTP method", json::java_text(&pattern["method"]), request.method, takes_method(when, request.method));
+        self.push(
+            "HTTP method",
+            json::java_text(&pattern["method"]),
+            request.method,
+            takes_method(when, request.method),
+        );
 
-        let fits = |wanted: &Option<Condition>, got| wanted.as_ref().is_none_or(|wanted| self.holds(wanted.check(), &[got]));
+        let fits =
+            |wanted: &Option<Condition>, got| wanted.as_ref().is_none_or(|wanted| self.holds(wanted.check(), &[got]));
         let fits = fits(&when.path, address.raw_path)
             && fits(&when.path_and_query, address.target)
             && when.path_template.as_ref().is_none_or(|template| template.0.captures(address.raw_path).is_some());
-        let kinds = [("url", ""), ("urlPattern", "[regex] "), ("urlPath", "[path] "), ("urlPathPattern", "[path regex] "), ("urlPathTemplate", "[path template] ")];
-        let (kind, url) = kinds.iter().find_map(|(name, kind)| Some((*kind, pattern[name].as_str()?))).unwrap_or(("", "(always)"));
+        let kinds = [
+            ("url", ""),
+            ("urlPattern", "[regex] "),
+            ("urlPath", "[path] "),
+            ("urlPathPattern", "[path regex] "),
+            ("urlPathTemplate", "[path template] "),
+        ];
+        let (kind, url) =
+            kinds.iter().find_map(|(name, kind)| Some((*kind, pattern[name].as_str()?))).unwrap_or(("", "(always)"));
         self.push("URL", format!("{kind}{url}"), address.target, fits);
         if let Some(remark) = self.all.last_mut().and_then(|line| line.remark.as_mut()) {
             if kind.contains("regex") && url.contains('?') && !url.contains("\\?") {
@@ -159,11 +184,19 @@ impl Lines {
         for part in shown {
             let own_name = part.name.as_deref().unwrap_or_default();
             self.gap();
-            self.label(name.map_or("[Multipart]".into(), |name| format!("[Multipart: {name}]")), format!("[{own_name}]"));
+            self.label(
+                name.map_or("[Multipart]".into(), |name| format!("[Multipart: {name}]")),
+                format!("[{own_name}]"),
+            );
             self.gap();
             if !wanted.fits(part, self.now) {
                 for (name, header) in &wanted.headers {
-                    self.named(Field::Header, name, header.check(), &part.headers.all(name).map(str::to_owned).collect::<Vec<_>>());
+                    self.named(
+                        Field::Header,
+                        name,
+                        header.check(),
+                        &part.headers.all(name).map(str::to_owned).collect::<Vec<_>>(),
+                    );
                 }
                 self.all.extend((!wanted.headers.is_empty()).then(Line::default));
                 wanted.value.iter().for_each(|wanted| self.body(wanted, &Subject::new(part.body)));

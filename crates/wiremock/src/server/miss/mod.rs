@@ -44,8 +44,11 @@ pub(super) fn nearest<T>(all: Vec<T>, distance: impl Fn(&T) -> f64) -> Vec<(T, f
 /// From 0 to 1. The details count only once the request line fits.
 pub(super) fn distance(when: &When, asked: &Asked) -> f64 {
     let (now, request, address) = (tapline_net::now(), asked.request, &asked.address);
-    let of = |condition: &Option<Condition>, got: &str| condition.as_ref().map_or(0.0, |wanted| away(wanted.check(), &[got], now));
-    let by_template = when.path_template.as_ref().and_then(|path| Check::from_json(&json!({ "matchesPathTemplate": path })).ok());
+    let of = |condition: &Option<Condition>, got: &str| {
+        condition.as_ref().map_or(0.0, |wanted| away(wanted.check(), &[got], now))
+    };
+    let by_template =
+        when.path_template.as_ref().and_then(|path| Check::from_json(&json!({ "matchesPathTemplate": path })).ok());
     let url = of(&when.path, address.raw_path)
         + of(&when.path_and_query, address.target)
         + by_template.map_or(0.0, |check| away(&check, &[address.raw_path], now));
@@ -57,11 +60,14 @@ pub(super) fn distance(when: &When, asked: &Asked) -> f64 {
         (10.0, url),
         (3.0, f64::from(!takes_method(when, request.method))),
     ];
-    let (weights, off) = line.iter().fold((0.0, 0.0), |(weights, off), (weight, away)| (weights + weight, off + weight * away));
+    let (weights, off) =
+        line.iter().fold((0.0, 0.0), |(weights, off), (weight, away)| (weights + weight, off + weight * away));
     if off > 0.0 {
         return off / weights;
     }
-    let named = |all: &Named<Condition>, field| mean(all.iter().map(|(name, wanted)| away(wanted.check(), &values(field, name, when, asked), now)));
+    let named = |all: &Named<Condition>, field| {
+        mean(all.iter().map(|(name, wanted)| away(wanted.check(), &values(field, name, when, asked), now)))
+    };
     let body = &[&asked.body][..usize::from(!asked.body.bytes().is_empty())];
     let details = Field::ALL.map(|field| named(field.of(when), field)).iter().sum::<f64>()
         + mean(when.body.iter().map(|wanted| wanted.check().distance(body, now)))
