@@ -35,13 +35,14 @@ pub async fn run(matches: &ArgMatches, json: bool) -> Result<()> {
     let upstream = LazyLock::new((|| Upstream::new(Trust::anyone())) as fn() -> Upstream);
     let server =
         MockServer::start(options, Arc::new(Alone { rules, is_verbose: flags::is_verbose(matches), upstream }))?;
-    print(&match json {
-        true => json!({ "url": server.url, "https_url": server.https_url, "mappings": server.mappings(), "rules": own_rules }).to_string(),
-        false => {
-            let urls = [server.url.as_deref(), server.https_url.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" and ");
-            format!("serving {} and {} from {} at {urls}", count(server.mappings(), "mapping"), count(own_rules, "rule"), root.display())
-        }
-    });
+    let (MockServer { url, https_url, .. }, mappings) = (&server, server.mappings());
+    if json {
+        print(&json!({ "url": url, "https_url": https_url, "mappings": mappings, "rules": own_rules }).to_string());
+    } else {
+        let urls = url.iter().chain(https_url).cloned().collect::<Vec<_>>().join(" and ");
+        let (mappings, rules) = (count(mappings, "mapping"), count(own_rules, "rule"));
+        print(&format!("serving {mappings} and {rules} from {} at {urls}", root.display()));
+    }
     tokio::select! {
         () = server.ended() => {}
         () = crate::interrupted() => server.stop().await,

@@ -105,10 +105,11 @@ fn outcome(response: &Value, files: &Path) -> Outcome {
         ..Respond::default()
     };
     if let Some(json) = response.get("jsonBody") {
-        // WireMock fills the JSON's text as one template, keys included.
-        match text::compact(json) {
-            text if template || text != json.to_string() => respond.body = Some(text),
-            _ => respond.json = Some(json.clone()),
+        // WireMock fills the JSON's text as one template, keys included. Only text keeps `10.50` as it is.
+        let (written, plain) = (text::compact(json), json.to_string());
+        match template || written != plain {
+            true => respond.body = Some(written),
+            false => respond.json = Some(json.clone()),
         }
     } else if let Some(name) =
         response["bodyFileName"].as_str().filter(|_| respond.body.is_none() && respond.base64.is_none())

@@ -145,9 +145,8 @@ impl Entry {
     pub fn json(&self) -> Value {
         let served = self.served.get();
         let stand_in = |name: Option<&str>, response: Value| {
-            present(
-                json!({ "id": Uuid::nil().to_string(), "name": name, "request": { "method": "ANY" }, "response": response, "uuid": Uuid::nil().to_string() }),
-            )
+            let id = Uuid::nil().to_string();
+            present(json!({ "id": id, "name": name, "request": { "method": "ANY" }, "response": response, "uuid": id }))
         };
         let mapping = match &self.by {
             By::Mapping(stub) => stub.mapping(),
@@ -169,14 +168,14 @@ impl Entry {
             response["fault"] = definition["fault"].clone();
             present(response)
         });
-        let delay = self.delay.as_millis() as u64;
+        let ms = self.delay.as_millis() as u64;
         present(json!({
             "id": self.id.to_string(),
             "request": self.request().json(),
             "responseDefinition": definition,
             "response": response,
             "wasMatched": self.was_matched(),
-            "timing": { "addedDelay": delay, "processTime": 0, "responseSendTime": 0, "serveTime": 0, "totalTime": delay },
+            "timing": { "addedDelay": ms, "processTime": 0, "responseSendTime": 0, "serveTime": 0, "totalTime": ms },
             "subEvents": *self.sub_events.lock(),
             "stubMapping": mapping,
         }))

@@ -4,6 +4,7 @@
 mod admin;
 mod answer;
 mod disk;
+mod draft;
 mod finish;
 mod journal;
 mod logged;

@@ -4,18 +4,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use base64::Engine;
-use serde_json::{Map, Value, json};
-use tapline_model::{Address, Headers, Result};
+use serde_json::{Value, json};
+use tapline_model::{Address, Result};
 use tapline_rules::{Outcome, Scenario};
 use uuid::Uuid;
 
 use super::Server;
 use super::disk::{file_name, safe_name};
+use super::draft::{draft, is_text, segments};
 use super::journal::Entry;
-use super::logged::{Logged, headers_json};
+use super::logged::Logged;
 use super::stubs::Stub;
-use crate::mapping::shape::{BASE64, new_id};
-use crate::mapping::{fields, present};
+use crate::mapping::shape::BASE64;
 
 #[derive(Default)]
 pub(super) enum Recorder {
@@ -97,63 +97,6 @@ pub(super) fn was_proxied(entry: &Entry) -> bool {
     entry.stub().is_some_and(|stub| matches!(stub.live.rule.then, Outcome::Forward(_)))
 }
 
-/// With no body yet. A response that was not seen whole makes no mapping.
-fn draft<'a>(entry: &'a Entry, spec: &Value) -> Option<(Value, &'a Entry)> {
-    let (served, request) = (entry.served.get().filter(|served| !served.is_partial)?, entry.request());
-    let ([], mut headers) = served.headers.unpack();
-    Headers::FRAMING.iter().for_each(|name| headers.remove(name));
-    let response = json!({ "status": served.status, "headers": (!headers.is_empty()).then(|| headers_json(&headers)) });
-    let name = safe_name(&segments(Address::of(&request.url).raw_path).join("_"));
-    Some((
-        json!({ "id": new_id().to_string(), "name": name, "request": pattern(&request, spec), "response": present(response) }),
-        entry,
-    ))
-}
-
-fn pattern(request: &Logged, spec: &Value) -> Value {
-    let asked = request.asked();
-    let mut query = Map::new();
-    for (name, value) in asked.query() {
-        let wanted = query.entry(&**name).or_insert_with(|| json!({ "hasExactly": [] }));
-        wanted["hasExactly"].as_array_mut().into_iter().for_each(|all| all.push(json!({ "equalTo": value })));
-    }
-    let header = |(name, how): (&String, &Value)| {
-        Some((
-            name.clone(),
-            present(json!({ "equalTo": request.headers.get(name)?, "caseInsensitive": how["caseInsensitive"] })),
-        ))
-    };
-    let headers: Map<_, _> = fields(&spec["captureHeaders"]).filter_map(header).collect();
-    present(json!({
-        (if query.is_empty() { "url" } else { "urlPath" }): if query.is_empty() { asked.address.target } else { asked.address.raw_path },
-        "method": request.method,
-        "headers": Some(headers).filter(|headers| !headers.is_empty()),
-        "queryParameters": Some(query).filter(|query| !query.is_empty()),
-        "bodyPatterns": (!request.body.is_empty()).then(|| [body_pattern(request, spec.get("requestBodyPattern").or(spec.get("requestBodyPatternFactory")))]),
-    }))
-}
-
-fn body_pattern(request: &Logged, how: Option<&Value>) -> Value {
-    let defaults = json!({ "ignoreArrayOrder": true, "ignoreExtraElements": true, "caseInsensitive": false });
-    let (how, mime, text) = (how.unwrap_or(&defaults), request.headers.mime(), std::str::from_utf8(&request.body).ok());
-    let is = |matcher: &str, kind: &str| {
-        how["matcher"].as_str().filter(|given| *given != "auto").map_or(mime.contains(kind), |given| given == matcher)
-    };
-    present(match text {
-        _ if is("", "multipart") => json!({ "anything": "anything" }),
-        Some(text) if is("equalToJson", "json") && tapline_checks::json::parse(text).is_ok() => {
-            json!({ "equalToJson": text, "ignoreArrayOrder": how["ignoreArrayOrder"], "ignoreExtraElements": how["ignoreExtraElements"] })
-        }
-        Some(text) if is("equalToXml", "xml") && tapline_checks::xml::Document::parse(text).is_ok() => {
-            json!({ "equalToXml": text })
-        }
-        Some(text) if how["matcher"] == "equalTo" || mime.is_empty() || is_text(&mime) => {
-            json!({ "equalTo": text, "caseInsensitive": how["caseInsensitive"] })
-        }
-        _ => json!({ "binaryEqualTo": BASE64.encode(&request.body) }),
-    })
-}
-
 /// Makes the repeats of one request, oldest first, answer in turn.
 fn chain(made: &mut [(Value, &Entry)], group: &[usize], number: usize) {
     let url = made[group[0]].1.request().url;
@@ -165,17 +108,6 @@ fn chain(made: &mut [(Value, &Entry)], group: &[usize], number: usize) {
         (mapping["scenarioName"], mapping["requiredScenarioState"]) = (name.clone().into(), state(turn).into());
         mapping["newScenarioState"] = (turn + 1 < group.len()).then(|| state(turn + 1)).into();
     }
-}
-
-fn segments(path: &str) -> Vec<&str> {
-    path.split('/').filter(|segment| !segment.is_empty()).collect()
-}
-
-fn is_text(mime: &str) -> bool {
-    mime.is_empty()
-        || ["text", "json", "xml", "html", "yaml", "csv", "javascript", "urlencoded"]
-            .iter()
-            .any(|word| mime.contains(word))
 }
 
 fn extension(request: &Logged, mime: &str) -> String {

@@ -12,11 +12,11 @@ use crate::server::journal::Entry;
 use crate::server::recording::{Recorder, was_proxied};
 
 const BODY_PATTERN: Shape = Record(&[
-            ("matcher", Choice(&["auto", "equalTo", "equalToJson", "equalToXml"])),
-            ("ignoreArrayOrder", Flag),
-            ("ignoreExtraElements", Flag),
-            ("caseInsensitive", Flag),
-        ]);
+    ("matcher", Choice(&["auto", "equalTo", "equalToJson", "equalToXml"])),
+    ("ignoreArrayOrder", Flag),
+    ("ignoreExtraElements", Flag),
+    ("caseInsensitive", Flag),
+]);
 
 const SPEC: Shape = Record(&[
     ("targetBaseUrl", Text),

@@ -30,7 +30,8 @@ pub(super) fn list(ask: &Ask) -> Answer {
     }
     let total = entries.len();
     if let Some(text) = ask.query("since") {
-        let invalid = json!({ "code": 10, "source": { "pointer": "since" }, "title": format!("{text} is not a valid ISO8601 date") });
+        let title = format!("{text} is not a valid ISO8601 date");
+        let invalid = json!({ "code": 10, "source": { "pointer": "since" }, "title": title });
         let since = text.parse::<Timestamp>().map_err(|_| Refusal::of(400, invalid))?.as_millisecond();
         entries.retain(|entry| entry.at > since);
     }
@@ -125,5 +126,6 @@ fn near(ask: &Ask, request: &Logged) -> Vec<Value> {
 }
 
 fn near_miss(request: &Logged, (kind, missed): (&str, Value), distance: f64) -> Value {
-    json!({ "request": request.json(), kind: missed, "matchResult": { "subEvents": [], "diffDescriptions": [], "distance": distance } })
+    let result = json!({ "subEvents": [], "diffDescriptions": [], "distance": distance });
+    json!({ "request": request.json(), kind: missed, "matchResult": result })
 }

@@ -92,9 +92,10 @@ fn openapi(_: &Ask) -> Answer {
             .iter()
             .map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }))
             .collect();
-        paths[format!("/__admin{path}")][method.to_ascii_lowercase()] = json!({ "summary": about, "parameters": parameters, "responses": { "default": { "description": "As WireMock answers" } } });
+        let responses = json!({ "default": { "description": "As WireMock answers" } });
+        paths[format!("/__admin{path}")][method.to_ascii_lowercase()] =
+            json!({ "summary": about, "parameters": parameters, "responses": responses });
     }
-    ok(
-        json!({ "openapi": "3.0.0", "info": { "title": "tapline's WireMock admin API", "version": WIREMOCK_VERSION }, "paths": paths }),
-    )
+    let info = json!({ "title": "tapline's WireMock admin API", "version": WIREMOCK_VERSION });
+    ok(json!({ "openapi": "3.0.0", "info": info, "paths": paths }))
 }

@@ -15,7 +15,8 @@ pub(super) fn list(ask: &Ask) -> Answer {
     let describe = |name: &str| {
         let members = members(&stubs, name);
         let mappings: Vec<_> = members.iter().map(|stub| stub.mapping()).collect();
-        json!({ "id": name, "name": name, "state": stubs.states.state(name), "possibleStates": states(&members), "mappings": mappings })
+        let (state, possible) = (stubs.states.state(name), states(&members));
+        json!({ "id": name, "name": name, "state": state, "possibleStates": possible, "mappings": mappings })
     };
     listing("scenarios", names.into_iter().map(describe), json!({}))
 }
