@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use tapline_model::{Category, ConsoleId, Entry, Event, Millis, RequestId, Result, Seq, TabId};
+use tapline_net::hold::Holds;
 use tapline_rules::{Answer, Plan, Request};
 
 /// Its methods run on the task that reads the browser's events, so none may block.
@@ -28,6 +29,9 @@ pub trait Owner: Send + Sync {
     /// Whether an intercepted request may go ahead at all.
     fn admits(&self, tab: Option<TabId>, url: &str) -> bool;
     fn plan(&self, request: &Request) -> Option<Plan>;
+    /// Whether requests are to carry a trace, for a proxy to know their effects by.
+    fn traces(&self) -> bool;
+    fn holds(&self) -> &Holds;
     /// A loopback URL that gives this answer, once.
     fn relay(&self, answer: Answer) -> Result<String>;
 }

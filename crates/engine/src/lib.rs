@@ -9,12 +9,15 @@ mod client;
 mod files;
 mod home;
 mod jobs;
+mod join;
 mod namespace;
 mod perform;
+mod proxy;
 mod reading;
 mod recorder;
 mod rulebook;
 mod scratch;
+mod server;
 mod settings;
 mod settle;
 mod tabs;
@@ -31,9 +34,11 @@ pub use home::{Home, fingerprint};
 pub use jobs::{Job, JobState, JobStatus, Jobs, Progress};
 pub use namespace::Namespace;
 pub use perform::Performed;
+pub use proxy::{OWN_PROXY_VARIABLE, ProxySetup, ProxyStatus, host_pattern};
 pub use reading::Observed;
 pub use recorder::Recorder;
 pub use rulebook::{Author, Draft, RULES_FILE, RuleChange, ServedFile, Shelved};
+pub use server::{Server, ServerSetup};
 pub use settings::{BrowserSettings, Settings, WiremockSettings};
 pub use settle::Unsettled;
 pub use tapline_browser::{End, Load, Tab, TabInfo};
@@ -104,16 +109,22 @@ impl Engine {
         }
     }
 
-    /// Whether any job is running.
+    /// Whether any job or mock server is running.
     pub async fn is_busy(&self) -> bool {
-        self.namespaces.lock().await.values().any(|namespace| namespace.jobs.any_running())
+        self.namespaces
+            .lock()
+            .await
+            .values()
+            .any(|namespace| namespace.jobs.any_running() || !namespace.servers().is_empty() || !namespace.proxies().is_empty())
     }
 
-    /// Ends launched browsers, and writes what is still in memory.
+    /// Ends launched browsers and mock servers, and writes what is still in memory.
     pub async fn shut_down(&self) {
         let namespaces = std::mem::take(&mut *self.namespaces.lock().await);
         self.browsers.close_all().await;
         for namespace in namespaces.values() {
+            namespace.stop_servers(None).await;
+            namespace.stop_proxies(None).await;
             namespace.close_browser().await;
             namespace.save().await;
         }

@@ -7,16 +7,16 @@ use std::time::Instant;
 use parking_lot::{Mutex, RwLock};
 use tapline_browser::Owner;
 use tapline_model::{Category, Entry, Gap, JobId, Redactor, Result, Seq, Source, TabId, name_of};
-use tapline_net::Upstream;
-use tapline_net::tls::Trust;
+use tapline_net::hold::Holds;
 use tapline_store::Retention;
 use tokio::sync::watch;
 
 use crate::browsers::Browsers;
+use crate::proxy::Proxies;
 use crate::recorder::{Recorder, next};
 use crate::rulebook::{ProjectFile, Rulebook};
 use crate::tabs::{Lease, Seat};
-use crate::{Artifacts, Client, Engine, Job, Jobs, Progress, Stores};
+use crate::{Artifacts, Client, Engine, Job, Jobs, Progress, Server, Stores};
 
 /// How many stored secrets are masked again after a restart.
 const SECRETS_RECALLED: usize = 2000;
@@ -26,7 +26,8 @@ pub struct Namespace {
     pub artifacts: Artifacts,
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) rules_file: ProjectFile,
-    upstream: OnceLock<Arc<Upstream>>,
+    pub(crate) proxies: Proxies,
+    pub(crate) servers: Mutex<Vec<Arc<Server>>>,
     pub(crate) browsers: Arc<Browsers>,
     pub(crate) lease: Mutex<Option<Lease>>,
     /// Held while the browser is being got or given up. Nothing that only reads waits for it.
@@ -53,6 +54,9 @@ impl Namespace {
             capture_off: RwLock::new(settings.capture_off.iter().copied().collect()),
             confined: RwLock::default(),
             notices: Mutex::default(),
+            join: Mutex::default(),
+            tracing: false.into(),
+            holds: Holds::default(),
             relay: OnceLock::new(),
         };
         Ok(Self {
@@ -60,7 +64,8 @@ impl Namespace {
             artifacts: Artifacts::of(client, &engine.home),
             recorder: Arc::new(recorder),
             rules_file: ProjectFile::of(client),
-            upstream: OnceLock::new(),
+            proxies: Proxies::default(),
+            servers: Mutex::default(),
             browsers: engine.browsers.clone(),
             lease: Mutex::default(),
             leasing: Default::default(),
@@ -112,16 +117,17 @@ impl Namespace {
         self.recorder.clone()
     }
 
-    /// The client for requests that rules forward.
-    pub fn upstream(&self) -> Arc<Upstream> {
-        self.upstream.get_or_init(|| Arc::new(Upstream::new(Trust::default()))).clone()
+    pub fn holds(&self) -> &Holds {
+        &self.recorder.holds
     }
 
     /// Whether requests can be arriving that way.
     pub fn serves(&self, source: Source) -> bool {
         match source {
             Source::Tab => !self.tabs_in_use().is_empty(),
-            Source::Server | Source::Proxy | Source::Har => false,
+            Source::Server => !self.servers().is_empty(),
+            Source::Proxy => !self.proxies().is_empty(),
+            Source::Har => false,
         }
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tapline_browser::{Owner, Tab};
 use tapline_model::{
-    Action, ActionId, ActionRecord, Category, Code, Entry, Error, Event, Millis, Result, Seq, TabId, Touched,
+    Action, ActionId, ActionRecord, Category, Code, Entry, Error, Event, Millis, RequestId, Result, Seq, TabId, Touched,
 };
 use tapline_page::{Aimed, Changes, Gesture, Watch};
 use tokio::time::timeout;
@@ -20,6 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const SCRIPT_DEADLINE: Duration = Duration::from_secs(30);
 /// How long the reply waits for the last bodies, source maps and page changes.
 const GATHERING: Duration = Duration::from_secs(3);
+const LOOK_FOR_HOLDS: Duration = Duration::from_millis(50);
 
 pub struct Performed {
     pub record: ActionRecord,
@@ -69,10 +70,11 @@ impl Namespace {
             return Err(error.within(underway.id));
         }
 
-        let (seq, _, began) = underway.begin();
+        let (seq, at, began) = underway.begin();
+        let held = || self.held_since(at);
         self.last_actions.lock().insert(tab.id(), seq);
         let unsettled = match watching {
-            true => settle(tab, underway.watch.as_mut(), began, settle_for.unwrap_or_default()).await,
+            true => settle(tab, underway.watch.as_mut(), began, settle_for.unwrap_or_default(), held).await,
             false => None,
         };
         let took = began.elapsed();
@@ -105,6 +107,10 @@ impl Namespace {
         })
     }
 
+    fn held_since(&self, at: Millis) -> Vec<RequestId> {
+        self.holds().list().iter().filter(|held| held.since >= at).map(|held| held.id).collect()
+    }
+
     fn misses_effects(&self) -> bool {
         self.capture_off().iter().any(|category| !matches!(category, Category::Bodies | Category::Issues))
     }
@@ -126,8 +132,17 @@ impl<'a> Underway<'a> {
             Action::Press(press) => vec![Gesture::Press(press)],
             Action::Fill { fields } => fields.iter().map(Gesture::Fill).collect(),
             Action::Navigate(navigate) => {
-                self.begin();
-                tab.navigate(navigate).await?;
+                let (_, at, _) = self.begin();
+                let is_held = async {
+                    while !self.recorder.holds.list().iter().any(|held| held.since >= at) {
+                        tokio::time::sleep(LOOK_FOR_HOLDS).await;
+                    }
+                };
+                // A document that is held does not arrive, and whoever could let it go is waiting for this reply.
+                tokio::select! {
+                    arrived = tab.navigate(navigate) => arrived?,
+                    () = is_held => return Ok(()),
+                }
                 if watching {
                     self.start_watching().await;
                 }

@@ -1,11 +1,14 @@
 //! Reading the timeline. Events leave here masked, before anything cuts or quotes them: half a secret could no longer
 //! be recognised.
 
+use std::collections::HashSet;
+
 use serde_json::json;
 use tapline_findings::{Finding, Stretch};
 use tapline_model::{
     Code, Entry, Error, Event, EventId, Filter, Gap, Kind, RequestId, Resource, Result, Seq, TabId, split_origin,
 };
+use tapline_model::{Exchange, Source};
 use tapline_store::{Cut, CutReason, Found, Query};
 
 use crate::Namespace;
@@ -23,6 +26,8 @@ pub struct Observed {
     pub events: Vec<Event>,
     /// Events past the limit.
     pub more: usize,
+    /// Requests that listeners had meanwhile, with no sign of a connection to the tab's.
+    pub elsewhere: usize,
     /// Requests from before the stretch: the latest ones, and streams that have messages in it.
     pub earlier: Vec<Event>,
     pub findings: Vec<Finding>,
@@ -118,6 +123,7 @@ impl Namespace {
         let query = Query { after, until: Some(until), bodies: true, limit: Some(STRETCH_LIMIT), ..Query::default() };
         let Found { mut events, more } =
             self.read_unmasked(Query { keep: Some(Box::new(keep)), count: true, ..query }).await?;
+        let elsewhere = keep_joined(&mut events);
         for event in &mut events {
             // Nothing looks into a page or an asset that loaded, and masking a bundle takes time.
             if let Entry::Request(exchange) = &mut event.entry
@@ -134,7 +140,7 @@ impl Namespace {
             events.insert(0, Event { seq, at: crate::now(), tab: None, entry: Entry::Gap(Gap { reason, dropped }) });
         }
         let earlier = self.earlier(tab, after, &events).await?;
-        Ok(Observed { origin: split_origin(url).0.to_owned(), events, more, earlier, findings: Vec::new() })
+        Ok(Observed { origin: split_origin(url).0.to_owned(), events, more, elsewhere, earlier, findings: Vec::new() })
     }
 
     async fn earlier(&self, tab: TabId, before: Seq, events: &[Event]) -> Result<Vec<Event>> {
@@ -154,9 +160,23 @@ impl Namespace {
                 earlier.extend(self.read(Query::id(EventId::Request(id))).await?.events);
             }
         }
+        earlier.retain(|event| event.exchange().is_some_and(|exchange| exchange.source == Source::Tab));
         earlier.sort_by_key(|event| event.seq);
         Ok(earlier)
     }
+}
+
+/// Leaves out the listeners' requests that belong under none of the tab's, and says how many they were.
+fn keep_joined(events: &mut Vec<Event>) -> usize {
+    let exchanges = || events.iter().filter_map(Event::exchange);
+    let own: HashSet<_> = exchanges().filter(|exchange| exchange.source == Source::Tab).map(|exchange| exchange.id).collect();
+    let is_apart = |exchange: &&Exchange| {
+        exchange.source != Source::Tab && exchange.held.is_none() && exchange.parent().is_none_or(|parent| !own.contains(&parent))
+    };
+    let apart: HashSet<_> = exchanges().filter(is_apart).map(|exchange| exchange.id).collect();
+    let request = |event: &Event| event.exchange().map(|exchange| exchange.id).or(event.message().map(|message| message.request));
+    events.retain(|event| request(event).is_none_or(|id| !apart.contains(&id)));
+    apart.len()
 }
 
 impl Observed {

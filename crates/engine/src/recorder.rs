@@ -2,7 +2,7 @@
 //! go unnoticed.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
@@ -11,11 +11,15 @@ use tapline_model::{
     Body, Category, ConsoleId, Entry, Event, Exchange, Level, Message, Millis, Redactor, RequestId, Resource, Result,
     Seq, TabEvent, TabId,
 };
+use tapline_model::Source;
+use tapline_net::hold::Holds;
+use tapline_net::proxy::Host;
 use tapline_net::{Log, Relay};
 use tapline_rules::{Answer, Plan, Request};
 use tapline_store::Timeline;
 
 use crate::Files;
+use crate::join::Join;
 use crate::rulebook::Rulebook;
 
 const NOTICES_KEPT: usize = 200;
@@ -28,6 +32,10 @@ pub struct Recorder {
     /// Tabs that an agent took to a `file:` URL, with the files that their pages may load.
     pub(crate) confined: RwLock<HashMap<TabId, Files>>,
     pub(crate) notices: Mutex<VecDeque<Notice>>,
+    pub(crate) join: Mutex<Join>,
+    /// A proxy is running.
+    pub(crate) tracing: AtomicBool,
+    pub(crate) holds: Holds,
     /// Started by the first rule that needs it.
     pub(crate) relay: OnceLock<Result<Relay>>,
 }
@@ -47,8 +55,14 @@ pub(crate) fn next(counter: &AtomicU64) -> u64 {
 }
 
 impl Recorder {
+    /// For a listener's request.
     pub fn plan(&self, request: &Request) -> Option<Plan> {
-        self.rules.plan(request)
+        self.plan_for(request, None)
+    }
+
+    fn plan_for(&self, request: &Request, program: Option<&str>) -> Option<Plan> {
+        let was_in_tab = self.join.lock().is_from_tab(request, program);
+        self.rules.plan(&Request { was_in_tab, ..*request })
     }
 
     /// Masks this text wherever it shows from now on.
@@ -69,6 +83,11 @@ impl Recorder {
     }
 
     fn learn(&self, entry: &Entry) {
+        if let Entry::Request(exchange) = entry
+            && exchange.source == Source::Tab
+        {
+            self.join.lock().follow(exchange);
+        }
         self.redactor.learn(entry).into_iter().for_each(|secret| self.timeline.keep_secret(secret));
     }
 
@@ -128,7 +147,8 @@ impl Owner for Recorder {
     fn revise(&self, event: Event) {
         self.learn(&event.entry);
         let failed = event.exchange().is_some_and(|exchange| {
-            exchange.is_failed() && (exchange.resource.is_api() || exchange.resource == Resource::Document)
+            let matters = exchange.resource.is_api() || matches!(exchange.resource, Resource::Document | Resource::Tunnel);
+            exchange.held.is_some() || (exchange.is_failed() && matters)
         });
         let (seq, tab) = (event.seq, event.tab);
         self.timeline.revise(event);
@@ -159,6 +179,14 @@ impl Owner for Recorder {
         self.rules.plan(request)
     }
 
+    fn traces(&self) -> bool {
+        self.tracing.load(Relaxed)
+    }
+
+    fn holds(&self) -> &Holds {
+        &self.holds
+    }
+
     fn relay(&self, answer: Answer) -> Result<String> {
         self.relay.get_or_init(Relay::start).as_ref().map_err(Clone::clone)?.offer(answer)
     }
@@ -166,15 +194,43 @@ impl Owner for Recorder {
 
 impl Log for Recorder {
     fn begin(&self, exchange: &mut Exchange) -> Option<Seq> {
+        {
+            let join = self.join.lock();
+            let is_ruled = exchange.rule.or(exchange.delayed_by).is_some();
+            if !is_ruled && join.is_from_tab(&Request::of(exchange), exchange.program.as_deref()) {
+                return None;
+            }
+            join.place(exchange);
+        }
         exchange.id = self.next_request();
-        self.record(None, exchange.started, self.entry(exchange.clone()))
+        // Its secrets are learned once, from a later state.
+        let record = || self.timeline.record(None, exchange.started, self.entry(exchange.clone()));
+        self.captures(Category::Requests).then(record)
     }
 
-    fn revise(&self, seq: Seq, exchange: Exchange) {
+    fn revise(&self, seq: Seq, mut exchange: Exchange) {
+        // The tab may have told of its request only after the backend had acted on it.
+        if let Some(cause) = exchange.caused_by.or_else(|| self.join.lock().cause(&exchange.request_headers)) {
+            (exchange.caused_by, exchange.during) = (Some(cause), None);
+        }
         Owner::revise(self, Event { seq, at: exchange.started, tab: None, entry: self.entry(exchange) });
     }
 
     fn message(&self, message: Message) {
         self.record(None, crate::now(), Entry::Message(message));
+    }
+}
+
+impl Host for Recorder {
+    fn wants_body(&self, request: &Request) -> bool {
+        self.rules.set().wants_body(request, crate::now())
+    }
+
+    fn plan(&self, request: &Request, program: Option<&str>) -> Option<Plan> {
+        self.plan_for(request, program)
+    }
+
+    fn holds(&self) -> &Holds {
+        &self.holds
     }
 }

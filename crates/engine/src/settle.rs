@@ -36,6 +36,9 @@ pub struct Unsettled {
     pub changing: bool,
     /// The result had yet to show, and a timer from the action was still running.
     pub timer: bool,
+    /// Requests that a rule is holding, which nothing will come of until they are answered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held: Vec<RequestId>,
 }
 
 /// Watches for at least `minimum`. Returns `None` once the tab has settled, or has stopped for a dialog or an end.
@@ -44,6 +47,7 @@ pub(crate) async fn settle(
     mut watch: Option<&mut Watch<'_>>,
     began: Instant,
     minimum: Duration,
+    held: impl Fn() -> Vec<RequestId>,
 ) -> Option<Unsettled> {
     let from = Instant::now();
     let (mut calm_ticks, mut network_rested) = (0, from);
@@ -74,6 +78,9 @@ pub(crate) async fn settle(
 
         let (now, loading) = (Instant::now(), tab.state().loading);
         let awaited: Vec<Pending> = tab.pending(began).into_iter().filter(|request| is_awaited(request, now)).collect();
+        if let (held @ [_, ..], false) = (&held()[..], awaited.is_empty() && !loading) {
+            return Some(Unsettled { held: held.to_vec(), ..Unsettled::default() });
+        }
         let cap = |request: &Pending| if request.responded { STREAM_CAP } else { REQUEST_CAP };
         let network_cap = awaited.iter().map(cap).chain(loading.then_some(LOAD_CAP)).max();
         if network_cap.is_some() || expecting {
@@ -97,7 +104,7 @@ pub(crate) async fn settle(
         if now >= deadline && calm_ticks == 0 {
             let mut requests: Vec<RequestId> = awaited.iter().map(|request| request.id).collect();
             requests.sort();
-            return Some(Unsettled { changing: network_cap.is_none(), requests, loading, timer: false });
+            return Some(Unsettled { changing: network_cap.is_none(), requests, loading, ..Unsettled::default() });
         }
     }
 }

@@ -29,8 +29,13 @@ impl<'a> Stretch<'a> {
         self.events.first().map_or(0, |event| event.at)
     }
 
-    /// The requests that began in the stretch.
+    /// The tab's requests that began in the stretch.
     pub(crate) fn requests(&self) -> impl Iterator<Item = &'a Exchange> + use<'a> {
+        self.with_upstream().filter(|exchange| exchange.source == tapline_model::Source::Tab)
+    }
+
+    /// The same with the calls that backends made for them, or during them.
+    pub(crate) fn with_upstream(&self) -> impl Iterator<Item = &'a Exchange> + use<'a> {
         self.events.iter().filter_map(Event::exchange)
     }
 

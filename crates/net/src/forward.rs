@@ -137,7 +137,9 @@ async fn pass(
 /// As it was sent, and decoded.
 async fn read_whole(headers: &Headers, body: Body) -> Result<(Bytes, Bytes), Broke> {
     let broke = |text| Broke { phase: Phase::Response, text };
-    let sent = Limited::new(body, Edits::MERGE_LIMIT).collect().await.map_err(|error| broke(root_cause(&*error)))?.to_bytes();
+    // Boxed, since the compiler cannot otherwise prove that a future which holds `Limited` may be sent.
+    let limited = Limited::new(body, Edits::MERGE_LIMIT).boxed_unsync();
+    let sent = limited.collect().await.map_err(|error| broke(root_cause(&*error)))?.to_bytes();
     let decoded = decode(headers, &sent, Edits::MERGE_LIMIT);
     Ok((sent, decoded.ok_or_else(|| broke("a decompression bomb: the body decodes to more than 32 MiB".into()))?))
 }

@@ -24,7 +24,7 @@ mod upstream;
 mod wire;
 mod world;
 
-pub use answer::{carry_out, respond};
+pub use answer::{GARBAGE, carry_out, respond};
 pub use authority::Authority;
 pub use bundle::Bundle;
 pub use call::{Call, Peer};

@@ -110,7 +110,7 @@ impl Context {
         };
         // A dialog that opened while the page loaded, or between calls, leaves nothing to compare with.
         let unseen = replaced || (effects.changes_unknown && matches!(action, Action::Dialog(_)));
-        if watched && unseen && !self.midway {
+        if watched && unseen && !self.midway && !(effects.is_held() && tab.state().loading) {
             let mut told = Text::new(&self.client.front);
             effects.render(&mut told);
             let budget = if navigates { NAVIGATED_TOKENS } else { LED_TO_TOKENS };
@@ -129,6 +129,7 @@ impl Effects {
         let holds_back = |dialog: &Dialog| dialog.kind == "beforeunload" && dialog.accepted.is_none();
         let ending = match self.end {
             End::Settled => format!(", settled in {} ms", self.took_ms),
+            End::Unsettled if self.is_held() => ", and waits for a held request".to_owned(),
             End::Unsettled => format!(", not settled after {} ms", self.took_ms),
             End::Unwatched => ", effects not watched".to_owned(),
             End::Blocked => String::new(),
@@ -153,8 +154,15 @@ impl Effects {
         }
     }
 
+    fn is_held(&self) -> bool {
+        self.pending.as_ref().is_some_and(|pending| !pending.held.is_empty())
+    }
+
     fn render_pending(&self, out: &mut Text) {
-        let Some(Unsettled { requests, loading, changing, timer }) = &self.pending else { return };
+        let Some(Unsettled { requests, loading, changing, timer, held }) = &self.pending else { return };
+        if !held.is_empty() {
+            return;
+        }
         let mut what: Vec<String> = requests.iter().take(8).map(ToString::to_string).collect();
         what.extend((requests.len() > 8).then(|| format!("{} more requests", requests.len() - 8)));
         what.extend(loading.then(|| "the document is loading".to_owned()));
@@ -175,7 +183,8 @@ impl Output for Effects {
                 && !row.failed
                 && row.rule.or(row.delayed_by).is_none()
                 && row.near_miss.is_none();
-            !(plain && row.resource == Resource::Document && row.duration_ms.is_some() && row.served_from.is_none())
+            let has_calls = self.happened.requests.iter().any(|call| call.parent() == Some(row.id));
+            has_calls || !(plain && row.resource == Resource::Document && row.duration_ms.is_some() && row.served_from.is_none())
         });
         happened.render(out, Some(self.action.id));
         self.render_pending(out);

@@ -12,7 +12,9 @@ use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::schema::Signature;
 use crate::text::Text;
-use crate::{Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, session, timeline, wiremock};
+use crate::{
+    Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, proxy, rules, server, session, timeline, wiremock,
+};
 
 macro_rules! registry {
     ($($operation:ty,)*) => {
@@ -66,6 +68,12 @@ registry! {
     rules::GroupAdd,
     rules::GroupUpdate,
     rules::GroupDelete,
+    proxy::ProxyStart,
+    proxy::ProxyStop,
+    proxy::ProxyEnv,
+    proxy::ProxyExclude,
+    proxy::Holds,
+    proxy::HoldAnswer,
     wiremock::WiremockStatus,
     wiremock::WiremockList,
     wiremock::WiremockGet,
@@ -80,6 +88,8 @@ registry! {
     wiremock::WiremockRequest,
     wiremock::WiremockCount,
     wiremock::WiremockClear,
+    server::ServerStart,
+    server::ServerStop,
     jobs::Jobs,
     jobs::JobResult,
     jobs::JobCancel,

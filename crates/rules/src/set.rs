@@ -1,6 +1,6 @@
 //! An ordered set of rules, of which the first that matches wins.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -69,6 +69,12 @@ impl RuleSet {
 
     pub fn set_state(&self, scenario: &str, state: &str) {
         self.scenarios.lock().insert(scenario.to_owned(), state.to_owned());
+    }
+
+    /// Forgets the scenarios that no rule takes part in any more.
+    pub fn prune_states(&self) {
+        let used: HashSet<_> = self.rules.iter().filter_map(|live| Some(&live.rule.scenario.as_ref()?.name)).collect();
+        self.scenarios.lock().retain(|name, _| used.contains(name));
     }
 
     /// Takes every scenario and collection back to its start.

@@ -3,7 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use tapline_engine::{Client, Engine, Identity, Progress};
-use tapline_model::{Error, Result};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tapline_model::{Code, Context, Error, Result};
 use tapline_ops::{Needs, Reply, Request, definition};
 use tokio::sync::{Mutex, watch};
 
@@ -46,6 +49,17 @@ impl Session {
         let (engine, client) =
             self.own.get_or_init(|| (Engine::new(home.clone(), true), Arc::new(Client::new(self.identity()))));
         tapline_ops::call(engine.clone(), client.clone(), request, progress).await
+    }
+
+    /// An operation's output, for a command that is built on it.
+    pub async fn ask<T: DeserializeOwned>(&self, tool: &str, args: Value) -> Result<T> {
+        let request = Request { tool: tool.to_owned(), args, json: true, unreachable: None };
+        let reply = self.call(request, watch::channel(Progress::default()).0).await;
+        let output: Value = serde_json::from_str(&reply.text).or_code(Code::Internal, tool)?;
+        match Error::deserialize(&output["error"]) {
+            Ok(error) => Err(error),
+            Err(_) => T::deserialize(&output).or_code(Code::Internal, tool),
+        }
     }
 
     fn refuse(&self, error: Error, json: bool) -> Reply {

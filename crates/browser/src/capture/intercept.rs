@@ -10,8 +10,9 @@ use futures_util::future::{join, join_all};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_cdp::Ignored;
-use tapline_model::{Headers, split_origin};
-use tapline_rules::{Answer, Content, Edits, Fault, Plan, Request, Response, Rule};
+use tapline_model::{Address, Headers, Stage, split_origin};
+use tapline_net::Machine;
+use tapline_rules::{Answer, Content, Edits, Fault, Plan, Request, Response, Rule, World};
 
 use super::network::SentRequest;
 use super::requests::Ruling;
@@ -19,19 +20,23 @@ use super::{Capture, Feed, bodies};
 
 /// A frozen page applies the change when it wakes, and must not hold up the others.
 pub(super) const ACKNOWLEDGE: Duration = Duration::from_secs(1);
+/// What a backend may call out for. To the Fetch domain, a `fetch` and an `EventSource` are XHR too.
+const TRACED: [&str; 3] = ["Document", "XHR", "Fetch"];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Paused {
-    request_id: String,
+    pub request_id: String,
     /// The same request's id in the Network domain.
-    network_id: Option<String>,
-    request: SentRequest,
+    pub network_id: Option<String>,
+    pub request: SentRequest,
+    #[serde(default)]
+    resource_type: String,
     /// One of these two is there when it is the response that is paused.
     response_status_code: Option<u16>,
     response_error_reason: Option<String>,
     #[serde(default)]
-    response_headers: Headers,
+    pub response_headers: Headers,
 }
 
 impl Capture {
@@ -49,65 +54,109 @@ impl Feed {
         &self,
         globs: &[String],
     ) -> impl Future<Output = Result<Ignored, tapline_cdp::Error>> + use<> {
-        let patterns: Vec<Value> = globs.iter().map(|glob| json!({ "urlPattern": glob })).collect();
-        let method = if globs.is_empty() { "Fetch.disable" } else { "Fetch.enable" };
+        let traced = TRACED.iter().filter(|_| self.capture.owner.traces());
+        let traced = traced.map(|kind| json!({ "urlPattern": "http*", "resourceType": kind }));
+        let patterns: Vec<Value> = globs.iter().map(|glob| json!({ "urlPattern": glob })).chain(traced).collect();
+        let method = if patterns.is_empty() { "Fetch.disable" } else { "Fetch.enable" };
         self.session.call_within(ACKNOWLEDGE, method, json!({ "patterns": patterns }))
     }
 
-    pub(super) fn request_paused(self: &Arc<Self>, paused: Paused) {
+    pub(super) fn request_paused(self: &Arc<Self>, mut paused: Paused) {
         if paused.response_status_code.is_some() || paused.response_error_reason.is_some() {
-            let edits = self.edits.lock().remove(&paused.request_id).unwrap_or_default();
-            return drop(tokio::spawn(self.clone().edit_response(paused, edits)));
+            return drop(tokio::spawn(self.clone().response_paused(paused)));
         }
-        let (id, SentRequest { url, method, headers, body }) = (paused.request_id, paused.request);
-        if !self.capture.owner.admits(self.tab, &url) {
-            return self.fail(&id, "AccessDenied");
+        if !self.capture.owner.admits(self.tab, &paused.request.url) {
+            return self.fail(&paused.request_id, "AccessDenied");
         }
-        let (body, has_body) = (body.bytes(), method != "HEAD");
-        let request = Request { body: body.as_deref(), ..Request::new(&method, &url, &headers) };
+        let is_traced = self.add_trace(&mut paused);
+        let (SentRequest { url, method, headers, .. }, body) = (&paused.request, paused.request.body.bytes());
+        let request = Request { body: body.as_deref(), ..Request::new(method, url, headers) };
         let Some(Plan { rule, delay, answer, .. }) = self.capture.owner.plan(&request) else {
-            return self.session.send("Fetch.continueRequest", json!({ "requestId": id }));
+            return self.forward(&paused, is_traced, Box::default());
         };
-        let page = headers.get("origin").or(headers.get("referer")).unwrap_or(&url);
-        let (feed, origin) = (self.clone(), split_origin(page).0.to_owned());
-        if let Some(id) = paused.network_id {
+        if let Some(id) = &paused.network_id {
             let mut requests = self.capture.requests.lock();
-            let chain = requests.chain(&id);
+            let (chain, method, url, headers) = (requests.chain(id), method.clone(), url.clone(), headers.clone());
             chain.rulings.push(Ruling { method, url, rule, headers, answer: answer.clone() });
             chain.pair(&*self.capture.owner);
         }
+        let feed = self.clone();
         tokio::spawn(async move {
             if !delay.is_zero() {
                 tokio::time::sleep(delay).await;
             }
-            match answer {
-                Answer::Forward(edits) => feed.forward(id, edits),
-                Answer::Respond(response) => match whole(&response.content).await {
-                    Some(body) => feed.fulfil(&id, &response, if has_body { &body } else { &[] }),
-                    None => feed.relay(&id, &origin, Answer::Respond(response)).await,
-                },
-                Answer::Fail(fault) if let Some(reason) = error_reason(fault) => feed.fail(&id, reason),
-                answer => feed.relay(&id, &origin, answer).await,
-            }
+            feed.carry_out(&paused, is_traced, answer).await;
         });
     }
 
-    fn fail(&self, id: &str, reason: &str) {
+    async fn carry_out(self: &Arc<Self>, paused: &Paused, is_traced: bool, answer: Answer) {
+        let id = &paused.request_id;
+        match answer {
+            Answer::Forward(edits) => {
+                if edits.url.as_deref().is_some_and(is_loopback) {
+                    self.allow_loopback(paused).await;
+                }
+                self.forward(paused, is_traced, edits);
+            }
+            Answer::Hold(hold) if hold.at == Stage::Request => self.hold_request(paused, hold).await,
+            Answer::Hold(_) => {
+                self.awaited.lock().insert(id.clone(), answer);
+                let params = json!({ "requestId": id, "interceptResponse": true, "headers": paused.request.headers });
+                self.session.send("Fetch.continueRequest", params);
+            }
+            Answer::Respond(response) => match whole(&response.content).await {
+                Some(body) => self.fulfil(id, &response, if paused.request.method == "HEAD" { &[] } else { &body }),
+                None => self.relay(paused, Answer::Respond(response)).await,
+            },
+            Answer::Fail(fault) if let Some(reason) = error_reason(fault) => self.fail(id, reason),
+            answer => self.relay(paused, answer).await,
+        }
+    }
+
+    /// While a proxy runs, a request to the page's own origin gets a trace that the backend can pass on. Another origin
+    /// has not agreed to the header, and would need a preflight for it.
+    fn add_trace(&self, paused: &mut Paused) -> bool {
+        let SentRequest { url, headers, .. } = &mut paused.request;
+        let mut from = ["origin", "referer"].iter().filter_map(|name| headers.get(name));
+        let is_own = from.all(|page| split_origin(page).0 == split_origin(url).0);
+        let wanted = self.capture.owner.traces() && TRACED.contains(&&*paused.resource_type) && url.starts_with("http");
+        if !wanted || !is_own || headers.get("traceparent").is_some() {
+            return false;
+        }
+        let [high, low, span] = [(); 3].map(|()| Machine.random() | 1);
+        let trace = format!("00-{high:016x}{low:016x}-{span:016x}-01");
+        headers.push("traceparent", &trace);
+        if let Some(id) = &paused.network_id {
+            let mut requests = self.capture.requests.lock();
+            let chain = requests.chain(id);
+            chain.trace = Some((url.clone(), trace));
+            chain.pair(&*self.capture.owner);
+        }
+        true
+    }
+
+    pub(super) fn fail(&self, id: &str, reason: &str) {
         self.session.send("Fetch.failRequest", json!({ "requestId": id, "errorReason": reason }));
     }
 
-    fn fulfil(&self, id: &str, response: &Response, body: &[u8]) {
+    pub(super) fn fulfil(&self, id: &str, response: &Response, body: &[u8]) {
         let mut params = head(id, response.status, response.reason.as_deref(), &response.headers);
         params["body"] = BASE64_STANDARD.encode(body).into();
         self.session.send("Fetch.fulfillRequest", params);
     }
 
     /// The browser takes only whole, sound responses from us. For the rest it is sent to a server of ours.
-    async fn relay(&self, id: &str, origin: &str, answer: Answer) {
+    async fn relay(&self, paused: &Paused, answer: Answer) {
         let Ok(url) = self.capture.owner.relay(answer).inspect_err(|error| tracing::error!("{error}")) else {
-            return self.fail(id, "Failed");
+            return self.fail(&paused.request_id, "Failed");
         };
-        // A page from the public internet needs leave to reach loopback. Browsers have had two names for it.
+        self.allow_loopback(paused).await;
+        self.session.send("Fetch.continueRequest", json!({ "requestId": paused.request_id, "url": url }));
+    }
+
+    /// A page from the public internet, or from a rule, needs leave to reach loopback. Browsers have had two names for it.
+    async fn allow_loopback(&self, Paused { request: SentRequest { url, headers, .. }, .. }: &Paused) {
+        let origin = split_origin(headers.get("origin").or(headers.get("referer")).unwrap_or(url)).0;
         for name in ["loopback-network", "local-network-access"] {
             let mut params = json!({ "permission": { "name": name }, "setting": "granted", "origin": origin });
             self.context.iter().for_each(|context| params["browserContextId"] = context.as_str().into());
@@ -115,24 +164,31 @@ impl Feed {
                 break;
             }
         }
-        self.session.send("Fetch.continueRequest", json!({ "requestId": id, "url": url }));
     }
 
-    fn forward(&self, id: String, edits: Box<Edits>) {
-        let mut params = json!({ "requestId": id, "interceptResponse": edits.changes_response() });
+    fn forward(&self, paused: &Paused, is_traced: bool, edits: Box<Edits>) {
+        let mut params = json!({ "requestId": paused.request_id });
         edits.url.iter().for_each(|url| params["url"] = url.as_str().into());
-        edits.request_headers.iter().for_each(|headers| params["headers"] = json!(headers));
+        let headers = edits.request_headers.as_ref().or(is_traced.then_some(&paused.request.headers));
+        headers.iter().for_each(|headers| params["headers"] = json!(headers));
         if edits.changes_response() {
-            self.edits.lock().insert(id, edits);
+            params["interceptResponse"] = true.into();
+            self.awaited.lock().insert(paused.request_id.clone(), Answer::Forward(edits));
         }
         self.session.send("Fetch.continueRequest", params);
     }
 
-    async fn edit_response(self: Arc<Self>, paused: Paused, edits: Box<Edits>) {
+    async fn response_paused(self: Arc<Self>, paused: Paused) {
+        let answer = self.awaited.lock().remove(&paused.request_id);
+        match (answer, paused.response_status_code) {
+            (Some(Answer::Forward(edits)), Some(status)) => self.edit_response(paused, status, &edits).await,
+            (Some(Answer::Hold(hold)), Some(status)) => self.hold_response(&paused, status, hold).await,
+            _ => self.session.send("Fetch.continueRequest", json!({ "requestId": paused.request_id })),
+        }
+    }
+
+    async fn edit_response(&self, paused: Paused, mut status: u16, edits: &Edits) {
         let (id, mut headers) = (&paused.request_id, paused.response_headers);
-        let Some(mut status) = paused.response_status_code else {
-            return self.session.send("Fetch.continueRequest", json!({ "requestId": id }));
-        };
         let mut merged = None;
         if edits.merge.is_some() && headers.mime().ends_with("json") {
             let body = self.session.call::<bodies::Content>("Fetch.getResponseBody", json!({ "requestId": id })).await;
@@ -147,10 +203,15 @@ impl Feed {
     }
 }
 
-fn head(id: &str, status: u16, reason: Option<&str>, headers: &Headers) -> Value {
+pub(super) fn head(id: &str, status: u16, reason: Option<&str>, headers: &Headers) -> Value {
     // The browser refuses a status that it has no phrase for.
     let phrase = reason.or(hyper::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason()));
     json!({ "requestId": id, "responseCode": status, "responsePhrase": phrase.unwrap_or("Mocked"), "responseHeaders": headers })
+}
+
+fn is_loopback(url: &str) -> bool {
+    let host = Address::of(url).host.trim_matches(['[', ']']);
+    host.ends_with("localhost") || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
 }
 
 async fn whole(content: &Content) -> Option<Bytes> {

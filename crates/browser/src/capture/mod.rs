@@ -5,6 +5,7 @@
 
 mod bodies;
 mod console;
+mod hold;
 mod intercept;
 mod network;
 mod preview;
@@ -24,7 +25,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use tapline_cdp::{Event, Session, SessionId};
 use tapline_model::{TabId, Worker};
-use tapline_rules::Edits;
+use tapline_rules::Answer;
 use tokio::sync::watch;
 
 use crate::Owner;
@@ -59,7 +60,7 @@ pub(crate) struct Feed {
     logged: AtomicUsize,
     rejections: Mutex<console::Rejections>,
     /// By the id of a forwarded request, what to do to its response.
-    edits: Mutex<HashMap<String, Box<Edits>>>,
+    awaited: Mutex<HashMap<String, Answer>>,
     scripted: Mutex<scripted::Sockets>,
 }
 
@@ -91,7 +92,7 @@ impl Capture {
             scripts: Mutex::default(),
             logged: AtomicUsize::new(0),
             rejections: Mutex::default(),
-            edits: Mutex::default(),
+            awaited: Mutex::default(),
             scripted: Mutex::default(),
         });
         self.feeds.lock().insert(feed.session.id().clone(), feed.clone());
@@ -178,7 +179,7 @@ impl Feed {
         send("Debugger.enable", json!({ "maxScriptsCacheSize": 10_000_000 }));
         send("Debugger.setSkipAllPauses", json!({ "skip": true }));
         let globs = self.capture.owner.globs();
-        if !globs.is_empty() {
+        if !globs.is_empty() || self.capture.owner.traces() {
             drop(self.intercept(&globs));
         }
         drop(self.script_sockets(&self.capture.owner.socket_globs()));

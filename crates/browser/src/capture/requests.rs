@@ -34,6 +34,8 @@ pub(super) struct Chain {
     pub wire_requests: VecDeque<Headers>,
     pub wire_responses: VecDeque<(u16, Headers)>,
     pub rulings: Vec<Ruling>,
+    /// The `traceparent` that was added for a URL. Its wire headers may come later than the calls that it causes.
+    pub trace: Option<(String, String)>,
 }
 
 pub(super) struct Ruling {
@@ -115,11 +117,15 @@ impl Chain {
         for hop in &mut self.hops {
             let exchange = &mut hop.exchange;
             let mut changed = false;
+            if let Some((_, trace)) = self.trace.take_if(|(url, _)| *url == exchange.url && exchange.is_open()) {
+                exchange.request_headers.fill("traceparent", trace);
+                changed = true;
+            }
             let its_own = |ruling: &Ruling| ruling.url == exchange.url && ruling.method == exchange.method;
             if let Some(at) = self.rulings.iter().position(its_own).filter(|_| hop.answer.is_none()) {
                 let ruling = self.rulings.remove(at);
                 ruling.answer.mark(ruling.rule, exchange);
-                if !matches!(ruling.answer, Answer::Forward(_)) {
+                if !matches!(ruling.answer, Answer::Forward(_) | Answer::Hold(_)) {
                     exchange.request_headers = ruling.headers;
                 }
                 (hop.answer, changed) = (Some(ruling.answer), true);
@@ -127,6 +133,7 @@ impl Chain {
             // What a rule's answer had on the wire is the relay's business, and edits are not on it at all.
             let (is_relayed, is_edited) = match &hop.answer {
                 Some(Answer::Forward(edits)) => (false, edits.changes_response()),
+                Some(Answer::Hold(_)) => (false, exchange.rule.is_some()),
                 answer => (answer.is_some(), answer.is_some()),
             };
             if let Some(headers) = self.wire_requests.pop_front_if(|_| hop.wire_due.0 && !is_relayed) {

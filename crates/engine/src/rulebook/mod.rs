@@ -72,7 +72,9 @@ impl Rulebook {
                 .into_iter()
                 .for_each(|old| set.forget_items(old));
         }
-        let set = Arc::new(draft.set_after(&set));
+        let (states, set) = (set.states(), Arc::new(draft.set_after(&set)));
+        set.prune_states();
+        self.unsaved_progress.fetch_or(set.states() != states, Relaxed);
         *self.current.write() = (Arc::new(draft), set);
         Ok(made)
     }

@@ -42,7 +42,7 @@ impl Redactor {
         let name = object.get("name").or(object.get("key")).filter(|_| !object.contains_key("role"));
         let of_value = name.and_then(Value::as_str).and_then(classify).or(class);
         // Cookies as a map from name to value, where a list of them would have a `value` in each.
-        let of_any = (class == Some(Class::Cookie) && !object.contains_key("value")).then_some(Class::Secret);
+        let of_any = (class == Some(Class::Cookie) && !object.contains_key("value")).then_some(Class::Doubtful);
         for (key, value) in object.iter_mut() {
             match (key.as_str(), &mut *value) {
                 ("url", Value::String(text)) if text.starts_with("re:") => self.keep_form::<UrlPattern>(text, "re:"),

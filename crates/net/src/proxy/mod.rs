@@ -21,7 +21,7 @@ const RULED_BODY_LIMIT: usize = 32 << 20;
 /// Whoever the proxy works for. None of its methods may block.
 pub trait Host: Log + 'static {
     fn wants_body(&self, request: &Request) -> bool;
-    fn plan(&self, request: &Request) -> Option<Plan>;
+    fn plan(&self, request: &Request, program: Option<&str>) -> Option<Plan>;
     fn holds(&self) -> &Holds;
 }
 
@@ -85,7 +85,7 @@ impl Handler for Proxy {
                 Ok(()) => {}
             }
         }
-        let plan = self.host.plan(&call.request(Source::Proxy));
+        let plan = self.host.plan(&call.request(Source::Proxy), call.peer.program.as_deref());
         if plan.as_ref().is_some_and(|plan| !matches!(plan.answer, Answer::Forward(_))) {
             // The server will not read it, and the record should still have it.
             let _ = call.read_body(RULED_BODY_LIMIT).await;

@@ -1,5 +1,6 @@
 //! A stretch of the timeline, cut down to what a reader needs: problems first in line for the room, repeats folded.
 
+use std::collections::HashSet;
 use std::collections::hash_map::{Entry as Slot, HashMap};
 
 use schemars::JsonSchema;
@@ -52,6 +53,9 @@ pub(crate) struct Happened {
     pub retries: Vec<Retry>,
     /// Scripts, styles, images and the like that loaded.
     pub assets: usize,
+    /// Requests to the proxy or a mock server that nothing ties to the tab's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub elsewhere: usize,
     pub console: Vec<LogRow>,
     pub findings: Vec<Finding>,
     pub changes: Vec<PageChange>,
@@ -87,7 +91,7 @@ impl Happened {
     pub(crate) fn of(cx: &Context, observed: &Observed) -> Result<Self> {
         let Observed { origin, events, more, findings, .. } = observed;
         cx.shows(events);
-        let mut happened = Self { origin: origin.clone(), findings: findings.clone(), more: *more, ..Self::default() };
+        let mut happened = Self { origin: origin.clone(), findings: findings.clone(), more: *more, elsewhere: observed.elsewhere, ..Self::default() };
         for event in events {
             match &event.entry {
                 Entry::Navigation(navigation) if !navigation.in_frame => happened.navigations.push(navigation.clone()),
@@ -127,6 +131,7 @@ impl Happened {
         let streams =
             earlier.iter().filter(|event| event.exchange().is_some_and(|exchange| messages.contains_key(&exchange.id)));
 
+        let parents: HashSet<_> = events.iter().filter_map(|event| event.exchange()?.parent()).collect();
         let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
         for (event, is_earlier) in streams.map(|event| (event, true)).chain(events.iter().map(|event| (event, false))) {
             let Some(exchange) = event.exchange() else { continue };
@@ -136,7 +141,8 @@ impl Happened {
                 continue;
             }
             let row = RequestRow { earlier: is_earlier, ..RequestRow::of(event, exchange, rules) };
-            let alone = (suspect || messages.contains_key(&row.id)).then_some(row.id);
+            let is_parent = parents.contains(&row.id);
+            let alone = (suspect || is_parent || messages.contains_key(&row.id)).then_some(row.id);
             match places.entry((row.key(), alone)) {
                 Slot::Occupied(place) => Vec::push(&mut groups[*place.get()], (row, exchange, suspect)),
                 Slot::Vacant(place) => {

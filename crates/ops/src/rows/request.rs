@@ -8,6 +8,7 @@ use tapline_model::{
     Cause, Event, Exchange, Failure, Millis, RequestId, Resource, RuleId, ServedFrom, Stream, TabId, Worker,
     is_default, name_of, short_url, split_origin,
 };
+use tapline_model::{Phase, Relayed, Source, Stage};
 use tapline_rules::{Asked, NearMiss, Part, Request, RuleSet};
 
 use super::MessageRow;
@@ -29,6 +30,24 @@ pub(crate) struct RequestRow {
     pub tab: Option<TabId>,
     #[serde(rename = "type")]
     pub resource: Resource,
+    pub source: Source,
+    /// Outside a tab: the client's program, and its `http/1.1` or `h2`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub program: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub protocol: Option<String>,
+    /// The tab's request whose trace it carries.
+    #[serde(skip_serializing_if = "is_default")]
+    pub caused_by: Option<RequestId>,
+    /// Failing that, a tab's request that was waiting when it began, which proves no connection.
+    #[serde(skip_serializing_if = "is_default")]
+    pub during: Option<RequestId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub held: Option<Stage>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub relay: Option<Relayed>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub remark: Option<String>,
     pub method: String,
     pub url: String,
     /// The names of its GraphQL operations.
@@ -92,12 +111,20 @@ impl RequestRow {
     pub(crate) fn of(event: &Event, exchange: &Exchange, rules: &RuleSet) -> Self {
         let response = exchange.response.as_ref();
         let asked = Asked::new(Request::of(exchange));
-        let could_be_meant = exchange.rule.is_none() && !is_routine(exchange);
+        let could_be_meant = exchange.rule.or(exchange.delayed_by).is_none() && !is_routine(exchange);
         Self {
             id: exchange.id,
             at: event.at,
             tab: event.tab,
             resource: exchange.resource,
+            source: exchange.source,
+            program: exchange.program.clone(),
+            protocol: exchange.protocol.clone(),
+            caused_by: exchange.caused_by,
+            during: exchange.during,
+            held: exchange.held,
+            relay: exchange.relay.clone(),
+            remark: exchange.remark.clone(),
             method: exchange.method.clone(),
             url: exchange.url.clone(),
             operations: asked.operations().iter().filter_map(|operation| operation.name.clone()).take(8).collect(),
@@ -121,7 +148,7 @@ impl RequestRow {
 
     /// `suspect` is for a request that a finding is about.
     pub(crate) fn with_bodies(mut self, exchange: &Exchange, suspect: bool) -> Self {
-        let wrong = self.failed || suspect;
+        let wrong = self.failed || suspect || self.held.is_some();
         if let Some(response) = exchange.response.as_ref().filter(|_| exchange.stream.is_none()) {
             let is_small = exchange.resource.is_api() && response.body.size <= 2 * SMALL_CHARS as u64;
             let line = (wrong || is_small).then(|| telling(&response.body, &response.mime, TELLING_CHARS)).flatten();
@@ -144,15 +171,29 @@ impl RequestRow {
             self.method.clone(),
             origin.to_owned() + &template.join("/"),
             self.operations.clone(),
-            self.status,
-            failure,
-            self.rule,
-        )
+            self.status, failure, self.rule, (self.source as u8, self.parent(), self.held.is_some()))
+    }
+
+    pub(crate) fn parent(&self) -> Option<RequestId> {
+        self.caused_by.or(self.during)
     }
 
     /// `measured` adds the duration and the size, whatever they are.
     pub(crate) fn line(&self, origin: &str, measured: bool) -> String {
-        let mut words = vec![format!("{}{}", if self.failed { "! " } else { "" }, self.id)];
+        let link = self.caused_by.map(|id| format!("(caused by {id})")).or(self.during.map(|id| format!("(during {id})")));
+        format!("{}{}", if self.failed { "! " } else { "" }, self.words(origin, measured, link))
+    }
+
+    /// Under the row of the tab's request. That one's `!` speaks for both.
+    pub(crate) fn line_under(&self, parent: &Self, origin: &str) -> String {
+        let (alarm, link) = (if self.failed && !parent.failed { "! " } else { "" }, self.during.map_or("", |_| "during it: "));
+        format!("    {alarm}{link}{}", self.words(origin, false, None))
+    }
+
+    fn words(&self, origin: &str, measured: bool, link: Option<String>) -> String {
+        let mut words = vec![self.id.to_string()];
+        let from = || self.program.as_ref().map_or_else(|| name_of(&self.source), |program| inline(program, 40));
+        words.extend((self.source != Source::Tab).then(|| format!("{}:", from())));
         words.extend(self.worker.map(|worker| format!("{} worker:", name_of(&worker))));
         words.push(if self.resource == Resource::WebSocket { "WS".to_owned() } else { inline(&self.method, 20) });
         words.push(inline(short_url(&self.url, origin), URL_CHARS));
@@ -166,7 +207,9 @@ impl RequestRow {
         );
         words.extend(self.state());
         words.extend(self.rule.map(|rule| format!("mocked by {rule}")));
-        words.extend(self.delayed_by.map(|rule| format!("delayed by {rule}")));
+        words.extend(self.delayed_by.map(|rule| format!("{} by {rule}", self.held.map_or("delayed", |_| "held"))));
+        words.extend(link);
+        words.extend(self.protocol.clone().filter(|_| measured));
         words.extend(self.served_from.map(|from| format!("from {}", name_of(&from).replace('_', " "))));
         words.extend(
             self.duration_ms
@@ -184,9 +227,21 @@ impl RequestRow {
         let messages = (self.message_count > 0)
             .then(|| count(self.message_count, if self.earlier { "new message" } else { "message" }));
         let close = self.stream.as_ref().and_then(|stream| stream.close.as_ref());
+        let relayed = self.relay.as_ref().filter(|_| self.failure.is_none()).map(|Relayed { why, sent, received }| {
+            let bytes = self.duration_ms.map_or("open".into(), |_| format!("{} sent, {} received", size(*sent), size(*received)));
+            format!("relayed unread ({}), {bytes}", inline(why, 60))
+        });
+        let is_tabs = self.source == Source::Tab || self.source == Source::Har;
         let end = match (&self.failure, close) {
+            _ if self.held.is_some() => None,
+            _ if relayed.is_some() => relayed,
             (_, Some(close)) if close.reason.is_empty() => Some(format!("closed {}", close.code)),
             (_, Some(close)) => Some(format!("closed {} {}", close.code, quote(&close.reason, 120))),
+            (Some(Failure { cause: Cause::Cancelled, .. }), _) if !is_tabs => Some("cancelled by the app".into()),
+            (Some(Failure { cause: Cause::Interrupted, text }), _) if !is_tabs => Some(format!("cut off: {}", inline(text, 80))),
+            (Some(Failure { cause: Cause::Broke { phase }, text }), _) => {
+                Some(format!("failed at {}: {}", name_of(phase).replace('_', " ").replace("tls", "TLS").replace("dns", "DNS"), inline(text, 200)))
+            }
             (Some(Failure { cause: Cause::Cancelled, .. }), _) if self.stream.is_some() => {
                 Some("closed by the page".into())
             }
@@ -196,6 +251,7 @@ impl RequestRow {
             (Some(Failure { text, .. }), _) => Some(format!("failed: {}", inline(text, 160))),
             _ if self.duration_ms.is_some() => self.stream.as_ref().map(|_| "ended".into()),
             _ if self.status.is_none() => Some("waiting".into()),
+            _ if !is_tabs => Some("streaming".into()),
             _ => (self.stream.is_some() || self.body.is_none()).then(|| "open".into()),
         };
         messages.into_iter().chain(end).reduce(|messages, end| format!("{messages}, {end}"))
@@ -203,9 +259,29 @@ impl RequestRow {
 
     /// The lines under the row.
     pub(crate) fn render_details(&self, out: &mut Text) {
-        self.sent.iter().for_each(|sent| say!(out, "  sent {sent}"));
-        self.near_miss.iter().for_each(|miss| say!(out, "  {miss}"));
-        self.messages.iter().for_each(|message| say!(out, "  {message}"));
+        self.render_details_at(out, "  ");
+    }
+
+    pub(crate) fn render_details_at(&self, out: &mut Text, indent: &str) {
+        self.sent.iter().for_each(|sent| say!(out, "{indent}sent {sent}"));
+        self.remark.iter().for_each(|remark| say!(out, "{indent}{}", inline(remark, 200)));
+        self.near_miss.iter().for_each(|miss| say!(out, "{indent}{miss}"));
+        self.messages.iter().for_each(|message| say!(out, "{indent}{message}"));
+        if let Some(stage) = self.held {
+            say!(out, "{indent}its {} waits for {}", name_of(&stage), out.call("hold_answer", serde_json::json!({ "id": self.id })));
+        }
+        let exclude = || out.call("proxy_exclude", serde_json::json!({ "add": [tapline_model::Address::of(&self.url).host] }));
+        match self.failure.as_ref().map(|failure| &failure.cause) {
+            Some(Cause::Broke { phase: Phase::ClientTls }) => say!(
+                out,
+                "{indent}it seems not to trust tapline's certificate: run it under `tapline exec --`, or if it pins one, {}",
+                exclude()
+            ),
+            Some(Cause::Broke { phase: Phase::UpstreamTls }) => {
+                say!(out, "{indent}for a private authority, the user can start the proxy with --upstream-ca FILE")
+            }
+            _ => {}
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use tapline_model::{Category, Error, JobId, Result, name_of};
 use crate::browser::TabRow;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
+use crate::server::ServerRow;
 use crate::text::Text;
 use crate::{Group, Needs, Spec};
 
@@ -33,6 +34,9 @@ pub(crate) struct Report {
     problems: Vec<Error>,
     browser: Option<BrowserStatus>,
     tabs: Vec<TabRow>,
+    servers: Vec<ServerRow>,
+    proxies: Vec<tapline_engine::ProxyStatus>,
+    held: Vec<tapline_model::RequestId>,
     rules: usize,
     /// The switch for all rules is off.
     rules_off: bool,
@@ -72,6 +76,9 @@ impl Report {
         namespace.read_rules_file(Some(&cx.client)).await;
         let current = namespace.current_tab(&cx.client);
         self.tabs = namespace.tabs_in_use().iter().map(|tab| TabRow::of(tab, current)).collect();
+        self.servers = namespace.servers().iter().map(|server| ServerRow::of(server)).collect();
+        self.proxies = namespace.proxies();
+        self.held = namespace.holds().list().iter().map(|held| held.id).collect();
         self.rules = namespace.rules().rules().len();
         self.rules_off = namespace.rules().off;
         self.problems.extend(namespace.rules_file_problem(false));
@@ -98,6 +105,11 @@ impl Output for Report {
         self.tabs.iter().take(MOST_TABS).for_each(|tab| out.line(tab));
         if self.tabs.len() > MOST_TABS {
             say!(out, "… {}: {}", count(self.tabs.len() - MOST_TABS, "more tab"), out.call("tabs", json!({})));
+        }
+        self.servers.iter().for_each(|server| out.line(server));
+        self.proxies.iter().for_each(|proxy| crate::proxy::describe(out, proxy));
+        if !self.held.is_empty() {
+            say!(out, "{} held: {}", count(self.held.len(), "request"), out.call("holds", json!({})));
         }
         let off = if self.rules_off { " (all switched off)" } else { "" };
         say!(out, "{}{off}, {} of timeline", count(self.rules, "rule"), size(self.timeline_bytes));

@@ -16,14 +16,14 @@ use tapline_ops::{Outcome, Reply, Request, definition};
 use tokio::sync::watch;
 
 use crate::session::Session;
-use crate::{daemon, demo, mcp, settings};
+use crate::{daemon, demo, mcp, serve, settings};
 
 pub async fn run(name: &str, chosen: &Chosen<'_>) -> ExitCode {
     let json = chosen.wants_json();
     let outcome = dispatch(name, chosen, json).await.unwrap_or_else(|error| {
         let reply = Reply::of_error(&Front::Cli, error, json);
-        // An MCP client takes all of stdout for the protocol.
-        if matches!(name, "mcp" | "daemon") {
+        // There, stdout belongs to the protocol or to another program.
+        if matches!(name, "mcp" | "daemon" | "exec") {
             eprintln!("{}", reply.text)
         } else {
             print(&reply.text)
@@ -52,6 +52,8 @@ async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome
     match name {
         "daemon" => daemon::serve(settings::places()?.0).await?,
         "mcp" => mcp::serve(settings::resolve(chosen)?).await?,
+        "serve" => serve::run(chosen.own(), json).await?,
+        "exec" => crate::exec::run(settings::resolve(chosen)?, chosen.own()).await?,
         "demo" => demo::run(settings::resolve(chosen)?).await?,
         "reference" => print(reference().trim_end()),
         "stop" => match (daemon::stop(&settings::places()?.0).await?, json) {

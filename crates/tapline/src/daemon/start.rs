@@ -123,6 +123,8 @@ impl Started {
             log.seek(SeekFrom::End(0))?;
             let mut command = Command::new(system::own_program()?);
             command.arg("daemon").env("TAPLINE_HOME", home.path()).current_dir(home.path());
+            // They would stand in for the system's roots, for every client.
+            command.env_remove("SSL_CERT_FILE").env_remove("SSL_CERT_DIR");
             system::detach(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(output));
             std::io::Result::Ok(Self { child: command.spawn()?, log })
         };

@@ -4,6 +4,7 @@
 mod admin;
 mod answer;
 mod disk;
+mod draft;
 mod finish;
 mod journal;
 mod logged;
@@ -84,9 +85,11 @@ impl MockServer {
             owner,
         });
         server.load()?;
+        server.options.proxy_all.iter().try_for_each(|url| server.proxy_all(url))?;
         let plain = plain.map(|listener| listener.serve(server.clone(), None));
         let secure = secure.map(|(listener, tls)| listener.serve(server.clone(), Some(tls)));
-        let (url, https_url) = (plain.as_ref().map(|port| port.url("http")), secure.as_ref().map(|port| port.url("https")));
+        let (url, https_url) =
+            (plain.as_ref().map(|port| port.url("http")), secure.as_ref().map(|port| port.url("https")));
         let (shutdown, stop, ended) = (server.shutdown.clone(), server.stop.clone(), CancellationToken::new());
         let when_ended = ended.clone().drop_guard();
         tokio::spawn(async move {
@@ -138,7 +141,8 @@ impl Handler for Server {
         if let Some((status, why)) = refusal {
             return tapline_net::respond(&call, tapline_rules::Response::text(status, why), Default::default()).await;
         }
-        let is_admin = call.target().strip_prefix("/__admin").is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
+        let is_admin =
+            call.target().strip_prefix("/__admin").is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
         // Boxed, so that its size is not that of every mocked request's future.
         if is_admin { Box::pin(admin::serve(self, call)).await } else { self.answer(call).await }
     }

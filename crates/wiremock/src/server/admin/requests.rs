@@ -15,23 +15,28 @@ use crate::server::logged::Logged;
 use crate::server::miss::{distance, nearest};
 
 pub(super) fn list(ask: &Ask) -> Answer {
+    if ask.server.journal.is_off() {
+        return Err(Refusal::new(500, 500, "The request journal is disabled"));
+    }
     let mut entries = ask.server.journal.newest_first();
     if ask.query("unmatched").is_some_and(|flag| flag == "true") {
         entries.retain(|entry| !entry.was_matched());
     }
     if let Some(text) = ask.query("matchingStub") {
-        let invalid = || Refusal::new(400, 15, format!("Query parameter matchingStub value '{text}' is not a valid UUID"));
+        let invalid =
+            || Refusal::new(400, 15, format!("Query parameter matchingStub value '{text}' is not a valid UUID"));
         let id = shape::id(&text).ok_or_else(invalid)?;
         entries.retain(|entry| entry.stub().is_some_and(|stub| stub.id == id));
     }
     let total = entries.len();
     if let Some(text) = ask.query("since") {
-        let invalid = json!({ "code": 10, "source": { "pointer": "since" }, "title": format!("{text} is not a valid ISO8601 date") });
+        let title = format!("{text} is not a valid ISO8601 date");
+        let invalid = json!({ "code": 10, "source": { "pointer": "since" }, "title": title });
         let since = text.parse::<Timestamp>().map_err(|_| Refusal::of(400, invalid))?.as_millisecond();
         entries.retain(|entry| entry.at > since);
     }
     entries.truncate(ask.count("limit")?.unwrap_or(usize::MAX));
-    let rest = json!({ "meta": { "total": total }, "requestJournalDisabled": ask.server.journal.is_off() });
+    let rest = json!({ "meta": { "total": total }, "requestJournalDisabled": false });
     listing("requests", entries.iter().map(|entry| entry.json()), rest)
 }
 
@@ -87,7 +92,9 @@ pub(super) fn near_pattern(ask: &Ask) -> Answer {
     let pattern = normal_request(&ask.json()?)?;
     let when = when(&pattern)?;
     let found = nearest(ask.server.journal.newest_first(), |entry| distance(&when, &entry.request().asked()));
-    let misses = found.iter().map(|(entry, distance)| near_miss(&entry.request(), ("requestPattern", pattern.clone()), *distance));
+    let misses = found
+        .iter()
+        .map(|(entry, distance)| near_miss(&entry.request(), ("requestPattern", pattern.clone()), *distance));
     listing("nearMisses", misses, json!({}))
 }
 
@@ -119,5 +126,6 @@ fn near(ask: &Ask, request: &Logged) -> Vec<Value> {
 }
 
 fn near_miss(request: &Logged, (kind, missed): (&str, Value), distance: f64) -> Value {
-    json!({ "request": request.json(), kind: missed, "matchResult": { "subEvents": [], "diffDescriptions": [], "distance": distance } })
+    let result = json!({ "subEvents": [], "diffDescriptions": [], "distance": distance });
+    json!({ "request": request.json(), kind: missed, "matchResult": result })
 }

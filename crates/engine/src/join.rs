@@ -1,0 +1,101 @@
+//! Which of a tab's requests a listener's request belongs under, and whether it is that very request.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use tapline_model::{Exchange, Headers, Millis, RequestId, Resource, split_origin};
+use tapline_rules::Request;
+
+/// How many traces are remembered, for work that a backend does after it has answered.
+const TRACES_KEPT: usize = 512;
+/// A request that has waited longer than this is a long poll, and coincides with everything.
+const LONGEST_WAIT: Millis = 30_000;
+const BROWSERS: [&str; 5] = ["chrom", "google", "msedge", "brave", "vivaldi"];
+
+#[derive(Default)]
+pub(crate) struct Join {
+    /// The tabs' requests that have no response yet.
+    waiting: BTreeMap<RequestId, Waiting>,
+    /// The latest last.
+    traces: VecDeque<(Trace, RequestId)>,
+}
+
+struct Waiting {
+    method: String,
+    url: String,
+    agent: Option<String>,
+    started: Millis,
+    /// A backend may call out for it, as it would not for an image.
+    is_call: bool,
+}
+
+/// From W3C Trace Context's `traceparent`.
+#[derive(Clone, Copy, PartialEq)]
+struct Trace {
+    id: u128,
+    span: u64,
+}
+
+impl Trace {
+    fn of(headers: &Headers) -> Option<Self> {
+        let mut fields = headers.get("traceparent")?.trim().split('-').skip(1);
+        let (id, span) = (u128::from_str_radix(fields.next()?, 16).ok()?, u64::from_str_radix(fields.next()?, 16).ok()?);
+        (id != 0).then_some(Self { id, span })
+    }
+}
+
+impl Join {
+    /// Takes note of each state of a tab's request.
+    pub(crate) fn follow(&mut self, exchange: &Exchange) {
+        if exchange.response.is_some() || !exchange.is_open() {
+            self.waiting.remove(&exchange.id);
+        } else {
+            self.waiting.entry(exchange.id).or_insert_with(|| Waiting {
+                method: exchange.method.clone(),
+                url: exchange.url.clone(),
+                agent: exchange.request_headers.get("user-agent").map(str::to_owned),
+                started: exchange.started,
+                is_call: exchange.resource.is_api() || exchange.resource == Resource::Document,
+            });
+        }
+        let traced = Trace::of(&exchange.request_headers).map(|trace| (trace, exchange.id));
+        self.traces.extend(traced.filter(|traced| !self.traces.contains(traced)));
+        if self.traces.len() > TRACES_KEPT {
+            self.traces.pop_front();
+        }
+    }
+
+    /// Gives a listener's request its place, as it begins.
+    pub(crate) fn place(&self, exchange: &mut Exchange) {
+        exchange.caused_by = self.cause(&exchange.request_headers);
+        let is_recent = |waiting: &Waiting| waiting.is_call && exchange.started - waiting.started < LONGEST_WAIT;
+        let latest = self.waiting.iter().rev().find(|(_, waiting)| is_recent(waiting)).map(|(id, _)| *id);
+        exchange.during = latest.filter(|_| exchange.caused_by.is_none());
+    }
+
+    /// A page may give all its requests one trace. Then the span, or being the only one still waiting, must single one out.
+    pub(crate) fn cause(&self, headers: &Headers) -> Option<RequestId> {
+        let trace = Trace::of(headers)?;
+        let only = |fits: &dyn Fn(&Trace, &RequestId) -> bool| {
+            let mut found = self.traces.iter().filter(|(own, id)| own.id == trace.id && fits(own, id));
+            found.next().filter(|_| found.next().is_none()).map(|(_, id)| *id)
+        };
+        only(&|_, _| true).or_else(|| only(&|own, _| *own == trace)).or_else(|| only(&|_, id| self.waiting.contains_key(id)))
+    }
+
+    /// A tab sent this to the listener itself, and has its own record of it.
+    pub(crate) fn is_from_tab(&self, request: &Request, program: Option<&str>) -> bool {
+        let is_browser = |name: &str| BROWSERS.iter().any(|browser| name.to_lowercase().starts_with(browser));
+        let (origin, target) = split_origin(request.url);
+        // A reverse proxy has changed the URL by now, but not what the client wrote.
+        let host = request.headers.get("host").or(origin.split("://").nth(1));
+        let is_same = |waiting: &Waiting| {
+            let (own_origin, own_target) = split_origin(&waiting.url);
+            waiting.method == request.method
+                && target.ends_with(own_target)
+                && own_origin.split("://").nth(1) == host
+                && waiting.agent.as_deref().is_none_or(|agent| request.headers.get("user-agent") == Some(agent))
+        };
+        let looks_it = request.headers.get("user-agent").is_some_and(|agent| agent.starts_with("Mozilla/"));
+        looks_it && program.is_none_or(is_browser) && self.waiting.values().any(is_same)
+    }
+}

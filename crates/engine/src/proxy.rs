@@ -1,0 +1,174 @@
+//! A namespace's proxies: one forward, and a reverse one for each upstream.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use parking_lot::{Mutex, RwLock};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tapline_model::text::quote;
+use tapline_model::{Code, Error, Result, UrlPattern};
+use tapline_net::proxy::Proxy;
+use tapline_net::tls::Trust;
+use tapline_net::{Chain, Listener, Routing, Serving, Upstream};
+
+use crate::{Client, Home, Identity, Namespace};
+
+const MOST_PROXIES: usize = 32;
+const CLIENT_PATIENCE: Duration = Duration::from_secs(60);
+const SERVER_PATIENCE: Duration = Duration::from_secs(600);
+/// Where other programs look for further roots. What they trust, the proxy must trust in their place.
+const CA_VARIABLES: [&str; 4] = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
+/// Set by `exec` and `proxy_env`, so that the proxy variables beside it are known for our own.
+pub const OWN_PROXY_VARIABLE: &str = "TAPLINE_PROXIED_BY";
+
+#[derive(Default)]
+pub(crate) struct Proxies {
+    running: Mutex<Vec<(Arc<Proxy>, Serving)>>,
+    addresses: Arc<Mutex<Vec<SocketAddr>>>,
+    excluded: Arc<RwLock<Vec<UrlPattern>>>,
+}
+
+pub struct ProxySetup {
+    pub address: IpAddr,
+    /// Any that is free when absent.
+    pub port: Option<u16>,
+    pub upstream: Option<String>,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ProxyStatus {
+    pub url: String,
+    /// For a reverse proxy, where its requests go.
+    pub upstream: Option<String>,
+    pub connections: u64,
+    pub requests: u64,
+    /// Connections that were passed on unread.
+    pub relayed: u64,
+    /// Connections whose client would not take the proxy's certificate.
+    pub distrusted: u64,
+}
+
+impl ProxyStatus {
+    fn of((proxy, serving): &(Arc<Proxy>, Serving)) -> Self {
+        let counts = &proxy.counts;
+        let [connections, requests, relayed, distrusted] =
+            [&counts.connections, &counts.requests, &counts.relayed, &counts.distrusted].map(|count| count.load(Relaxed));
+        Self { url: serving.url("http"), upstream: proxy.reverse.clone(), connections, requests, relayed, distrusted }
+    }
+}
+
+impl Identity {
+    /// PEM files of the roots that this client trusts beside the system's.
+    pub fn extra_authorities(&self) -> Vec<PathBuf> {
+        let inherited = CA_VARIABLES.iter().filter_map(|name| self.variables.get(*name)).map(|path| self.working_directory.join(path));
+        inherited.filter(|path| Trust::default().add_authorities(path).is_ok()).chain(self.settings.upstream_ca.clone()).collect()
+    }
+
+    /// How the client's settings and variables say that servers are to be reached.
+    pub fn routing(&self) -> Result<Routing> {
+        let mut trust = if self.settings.upstream_insecure { Trust::anyone() } else { Trust::default() };
+        self.extra_authorities().iter().try_for_each(|path| trust.add_authorities(path))?;
+        for entry in &self.settings.upstream_client_cert {
+            let malformed = || Error::new(Code::InvalidSettings, format!("upstream_client_cert: {} is not HOST=FILE", quote(entry, 200)));
+            let (hosts, path) = entry.split_once('=').ok_or_else(malformed)?;
+            trust.add_identity(host_pattern(hosts)?, &self.working_directory.join(Path::new(path.trim())))?;
+        }
+        let variable = |name: &str| {
+            [name.to_lowercase(), name.to_owned()].iter().find_map(|name| self.variables.get(name).filter(|value| !value.is_empty()))
+        };
+        let inherited = variable("HTTPS_PROXY").or(variable("HTTP_PROXY")).filter(|url| variable(OWN_PROXY_VARIABLE) != Some(url));
+        let chain = match (self.settings.upstream_proxy.as_deref(), inherited) {
+            (Some("none"), _) | (None, None) => Chain::default(),
+            (Some(url), _) => Chain::through(url)?,
+            (None, Some(url)) => Chain::inherited(url, variable("NO_PROXY").map_or("", String::as_str))
+                .map_err(|error| error.hint("it comes from HTTPS_PROXY; set --upstream-proxy to another, or to none"))?,
+        };
+        Ok(Routing { trust, chain, ..Routing::default() })
+    }
+}
+
+/// `a.test`, `*.a.test` or `a.test:8443`, for any scheme.
+pub fn host_pattern(hosts: &str) -> Result<UrlPattern> {
+    let bare = hosts.trim().rsplit("://").next().unwrap_or_default().trim_start_matches('/').trim_end_matches('/');
+    if bare.is_empty() || bare.contains(['/', '?', ' ']) {
+        return Err(Error::invalid(format!("{} is not a host", quote(hosts, 100))).hint("give one such as a.test or *.a.test"));
+    }
+    format!("//{}", bare.to_lowercase()).parse()
+}
+
+impl Namespace {
+    /// One that is running for the same upstream is given again, unless another port is asked for.
+    pub async fn start_proxy(&self, client: &Client, home: &Home, setup: ProxySetup) -> Result<ProxyStatus> {
+        if !client.is_user() && !setup.address.is_loopback() {
+            let error = Error::new(Code::Denied, format!("an agent's proxy listens on loopback only, not on {}", setup.address));
+            return Err(error.hint("the user can run `tapline proxy start --bind-address`"));
+        }
+        let started = {
+            let mut running = self.proxies.running.lock();
+            let is_same = |(proxy, serving): &&(Arc<Proxy>, Serving)| {
+                let is_there = setup.port.is_none_or(|port| port == serving.address.port());
+                proxy.reverse == setup.upstream && is_there && (setup.address.is_loopback() || setup.address == serving.address.ip())
+            };
+            if let Some(same) = running.iter().find(is_same) {
+                return Ok(ProxyStatus::of(same));
+            }
+            if running.len() >= MOST_PROXIES {
+                return Err(Error::new(Code::TooLarge, format!("{MOST_PROXIES} proxies are running")).next("stop them", "proxy_stop", json!({})));
+            }
+            let (own, patience) = (self.proxies.addresses.clone(), Some(setup.timeout.unwrap_or(SERVER_PATIENCE)));
+            let proxy = Arc::new(Proxy {
+                host: self.recorder.clone(),
+                upstream: Arc::new(Upstream::routed(Routing { own, patience, ..client.routing()? })),
+                authority: home.authority()?.0,
+                reverse: setup.upstream,
+                excluded: self.proxies.excluded.clone(),
+                patience: setup.timeout.unwrap_or(CLIENT_PATIENCE),
+                counts: Default::default(),
+            });
+            self.exclude(&client.settings.proxy_exclude.iter().map(|hosts| host_pattern(hosts)).collect::<Result<Vec<_>>>()?, &[]);
+            let serving = Listener::bind(setup.address, setup.port.unwrap_or(0))?.serve(proxy.clone(), None);
+            self.proxies.addresses.lock().push(serving.address);
+            ProxyStatus::of(running.push_mut((proxy, serving)))
+        };
+        self.trace_tabs().await;
+        Ok(started)
+    }
+
+    pub fn proxies(&self) -> Vec<ProxyStatus> {
+        self.proxies.running.lock().iter().map(ProxyStatus::of).collect()
+    }
+
+    /// The one on this port, or all of them. Gives those that it stopped.
+    pub async fn stop_proxies(&self, port: Option<u16>) -> Vec<ProxyStatus> {
+        let is_meant = |address: &SocketAddr| port.is_none_or(|port| port == address.port());
+        let stopping: Vec<_> = self.proxies.running.lock().extract_if(.., |(_, serving)| is_meant(&serving.address)).collect();
+        self.proxies.addresses.lock().retain(|address| !is_meant(address));
+        let stopped: Vec<_> = stopping.iter().map(ProxyStatus::of).collect();
+        for (_, serving) in stopping {
+            serving.stop().await;
+        }
+        if !stopped.is_empty() {
+            self.trace_tabs().await;
+        }
+        stopped
+    }
+
+    /// Gives the hosts that are now relayed untouched. Connections that are open stay as they are.
+    pub fn exclude(&self, add: &[UrlPattern], remove: &[UrlPattern]) -> Vec<String> {
+        let mut excluded = self.proxies.excluded.write();
+        excluded.retain(|hosts| !add.contains(hosts) && !remove.contains(hosts));
+        excluded.extend_from_slice(add);
+        excluded.iter().map(|hosts| hosts.as_str().trim_start_matches('/').to_owned()).collect()
+    }
+
+    async fn trace_tabs(&self) {
+        self.recorder.tracing.store(!self.proxies.running.lock().is_empty(), Relaxed);
+        self.intercept_again().await;
+    }
+}
