@@ -22,7 +22,7 @@ public class Client {
     var order = stubFor(post(urlPathTemplate("/orders/{id}")).withPathParam("id", matching("\\d+"))
         .withRequestBody(matchingJsonPath("$.n", equalTo("1"))).withMetadata(Map.of("team", "a"))
         .inScenario("orders").whenScenarioStateIs("Started").willSetStateTo("placed")
-        .willReturn(okJson("{\"id\":{{request.path.id}}}").withTransformers("response-template").withUniformRandomDelay(1, 2)));
+        .willReturn(okJson("{\"id\":{{request.path.id}} }").withTransformers("response-template").withUniformRandomDelay(1, 2)));
     System.out.println(call("/orders/7", "{\"n\":1}"));
     System.out.println(call("/orders/8", "{\"n\":2}"));
     verify(1, postRequestedFor(urlEqualTo("/orders/7")).withRequestBody(equalToJson("{\"n\": 1}")));

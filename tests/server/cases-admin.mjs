@@ -80,12 +80,6 @@ export const ADMIN = {
     mappings: [{ request: { urlPathTemplate: '/t/{name}' }, response: { bodyFileName: 'd/{{request.path.name}}.json', transformers: ['response-template'] } }, { request: { url: '/raw' }, response: { bodyFileName: 'd/a.json' } }],
     steps: [admin('PUT /files/d/a.json', '{"at":"{{request.path}}"}'), admin('PUT /files/e/index.html', 'index'), admin('GET /files'), admin('GET /files/d/a.json'), 'GET /t/a', 'GET /raw', 'GET /d/a.json', 'GET /e/', 'GET /d/', admin('DELETE /files/d/a.json'), admin('GET /files/d/a.json'), clean],
   },
-  'the root folder': {
-    steps: [
-      write('mappings/deep/one.json', `// a comment\r\n${JSON.stringify(stub(1, '/one'))}\r\n`), write('mappings/many.json', JSON.stringify({ mappings: [stub(2, '/a'), stub(3, '/a')], meta: { total: 2 } })), write('mappings/notes.txt', 'x'),
-      admin('POST /mappings/reset'), 'GET /one', 'GET /a', admin(`DELETE /mappings/${id(1)}`), admin('POST /reset'), 'GET /one', admin('DELETE /mappings'), clean,
-    ],
-  },
   saving: {
     mappings: [stub(11, '/a/b', { persistent: true, name: 'My Stub!' }), stub(12, '/c.d')],
     steps: [onDisk('mappings'), admin(`PUT /mappings/${id(11)}`, stub(11, '/e', { persistent: true, name: 'My Stub!' })), admin('POST /mappings/save'), onDisk('mappings'), admin('POST /reset'), 'GET /e', admin(`GET /mappings/${id(12)}`), admin(`DELETE /mappings/${id(11)}`), onDisk('mappings'), admin('DELETE /mappings'), onDisk('mappings')],
@@ -113,5 +107,12 @@ export const ADMIN = {
   webhooks: {
     mappings: [{ serveEventListeners: [{ name: 'webhook', parameters: { method: 'PUT', url: 'UPSTREAM/hook/{{originalRequest.query.n}}', headers: { 'X-By': '{{originalRequest.method}}' }, body: "{{jsonPath originalRequest.body '$.a'}} {{parameters.own}}", own: 5, delay: { type: 'fixed', milliseconds: 10 } } }] }],
     steps: [['POST /a?n=7', { a: 'b' }], (ask) => eventually(async () => (await ask('GET /__admin/requests')).json().requests[0].subEvents.find(({ type }) => type === 'WEBHOOK_RESPONSE')?.data.body)],
+  },
+  // Last, since WireMock goes on remembering a file of several mappings after it is gone.
+  'the root folder': {
+    steps: [
+      write('mappings/deep/one.json', `// a comment\r\n${JSON.stringify(stub(1, '/one'))}\r\n`), write('mappings/many.json', JSON.stringify({ mappings: [stub(2, '/a'), stub(3, '/a')], meta: { total: 2 } })), write('mappings/notes.txt', 'x'),
+      admin('POST /mappings/reset'), 'GET /one', 'GET /a', admin(`DELETE /mappings/${id(1)}`), admin('POST /reset'), 'GET /one', admin('DELETE /mappings'), clean,
+    ],
   },
 };

@@ -20,6 +20,6 @@ test("WireMock's Java client stubs, verifies and records", async (t) => {
     return (await promisify(execFile)('java', args)).stdout;
   };
   const [expected, got] = await Promise.all([run(realWireMock), run(taplineServe)]);
-  assert.match(expected, /^200 \{"id":7\}/);
+  assert.match(expected, /^200 \{"id":7 \}/);
   assert.equal(got, expected);
 });
