@@ -44,7 +44,7 @@ public class Client {
     startRecording(recordSpec().forTarget(args[1]).makeStubsPersistent(false));
     System.out.println(call("/recorded", "text"));
     System.out.println(stopRecording().getStubMappings().get(0).getRequest());
-    removeStub(order);
+    removeStub(order.getId());
     System.out.println(listAllStubMappings().getMappings().size());
     resetAllRequests();
     reset();

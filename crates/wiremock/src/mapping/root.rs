@@ -7,7 +7,8 @@ use tapline_model::text::size;
 use tapline_model::{Code, Context, Error, Result};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Flaw, compile, normal, parse, priority};
+use super::text::{Split, parse_list, split};
+use super::{Flaw, compile, normal, priority};
 
 const MOST_FILE_BYTES: u64 = 256 << 20;
 
@@ -32,7 +33,7 @@ pub fn read_root(folder: &Path) -> Result<Vec<Value>> {
 /// Among equals the last of a file wins, but the first of what the admin API lists or imports.
 pub fn read_document(document: &Value) -> Result<Vec<Value>> {
     let is_of_api = document.get("meta").or(document.get("importOptions")).is_some();
-    let mut mappings = each(document.clone(), |mapping, _| checked(mapping))?;
+    let mut mappings = each(split(document.clone()), |mapping, _| checked(mapping))?;
     if !is_of_api {
         mappings.reverse();
     }
@@ -51,7 +52,8 @@ pub(crate) fn load<T>(root: &Path, mut read: impl FnMut(&Value, Filed) -> Result
     let is_mapping = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "json");
     for path in files_under(&folder).into_iter().filter(is_mapping) {
         let mut of_file = || {
-            let document = parse(&content(&path, &folder)?)?;
+            let bytes = content(&path, &folder)?;
+            let document = parse_list(&bytes)?;
             Ok(each(document, |mapping, is_shared| read(mapping, Filed { path: path.clone(), is_shared }))?)
         };
         all.extend(of_file().map_err(|error: Error| error.within(path.display()))?);
@@ -77,16 +79,15 @@ fn content(path: &Path, folder: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).or_code(Code::Storage, "it cannot be read")
 }
 
-/// Each mapping is dropped once it is read, so that a large document is not held twice.
-fn each<T>(mut document: Value, mut read: impl FnMut(&Value, bool) -> Result<T, Flaw>) -> Result<Vec<T>, Flaw> {
-    let mut list = |mappings: Vec<Value>| {
+fn each<T>(document: Split, mut read: impl FnMut(&Value, bool) -> Result<T, Flaw>) -> Result<Vec<T>, Flaw> {
+    let mut list = |mappings: &mut dyn Iterator<Item = Value>| {
         let read = |(at, mapping)| read(&mapping, true).map_err(|flaw| flaw.under(at));
-        mappings.into_iter().enumerate().map(read).collect::<Result<Vec<_>, _>>()
+        mappings.enumerate().map(read).collect::<Result<Vec<_>, _>>()
     };
-    match (document.get_mut("mappings").map(Value::take), document) {
-        (Some(Value::Array(mappings)), _) => list(mappings).map_err(|flaw| flaw.under("mappings")),
-        (Some(_), _) => Err(Flaw::new("Expected an array").under("mappings")),
-        (None, Value::Array(mappings)) => list(mappings),
-        (None, mapping) => Ok(vec![read(&mapping, false)?]),
+    match document {
+        (_, Some(mut mappings)) => list(&mut mappings).map_err(|flaw| flaw.under("mappings")),
+        (Value::Array(mappings), None) => list(&mut mappings.into_iter()),
+        (other, None) if other.get("mappings").is_some() => Err(Flaw::new("Expected an array").under("mappings")),
+        (mapping, None) => Ok(vec![read(&mapping, false)?]),
     }
 }

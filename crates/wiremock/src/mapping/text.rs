@@ -2,9 +2,11 @@
 //! `jsonBody` kept as they were written.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 use tapline_model::{Error, Result};
 
@@ -28,6 +30,31 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
         keep_numbers(&mut value, first_value(&strict(text, true))?);
     }
     Ok(value)
+}
+
+/// A document apart from its list of `mappings`, if it has one.
+pub(crate) type Split<'a> = (Value, Option<Box<dyn Iterator<Item = Value> + 'a>>);
+
+/// Plain JSON is read a mapping at a time, since the tree of ten thousand would stay in the process's memory.
+pub(crate) fn parse_list(bytes: &[u8]) -> Result<Split<'_>> {
+    let lazily = || -> Option<Split> {
+        let mut rest: BTreeMap<String, &RawValue> = serde_json::from_slice(bytes).ok()?;
+        let list: Vec<&RawValue> = serde_json::from_str(rest.remove("mappings")?.get()).ok()?;
+        // Only nesting past the limit can fail now, and `null` is then refused as a mapping.
+        let read = |raw: &RawValue| parse(raw.get().as_bytes()).unwrap_or_default();
+        Some((
+            rest.into_iter().map(|(name, raw)| (name, read(raw))).collect(),
+            Some(Box::new(list.into_iter().map(read))),
+        ))
+    };
+    lazily().map_or_else(|| parse(bytes).map(split), Ok)
+}
+
+pub(crate) fn split(mut document: Value) -> Split<'static> {
+    match document.get_mut("mappings").and_then(Value::as_array_mut).map(std::mem::take) {
+        Some(list) => (document, Some(Box::new(list.into_iter()))),
+        None => (document, None),
+    }
 }
 
 pub(crate) fn compact(value: &Value) -> String {

@@ -98,15 +98,13 @@ pub(super) fn save(ask: &Ask) -> Answer {
 
 /// All or nothing. The first of the list is added last, and so wins.
 pub(super) fn import(ask: &Ask) -> Answer {
-    let mut body = ask.json()?;
+    let (body, mappings) = text::parse_list(&ask.body).map_err(|error| Flaw::new(error.message))?;
     let options =
         body.get("importOptions").filter(|options| !options.is_null()).map(|options| IMPORT_OPTIONS.read(options));
     let options = options.transpose().map_err(|flaw| flaw.under("importOptions"))?.unwrap_or_default();
-    let Some(Value::Array(mappings)) = body.get_mut("mappings").map(Value::take) else {
-        return Err(Flaw::new("Expected an array").under("mappings").into());
-    };
+    let mappings = mappings.ok_or_else(|| Flaw::new("Expected an array").under("mappings"))?;
     let read = |(at, mapping)| ask.server.stub(&mapping).map_err(|flaw| flaw.under(at).under("mappings"));
-    let imported = mappings.into_iter().enumerate().map(read).collect::<Result<Vec<_>, _>>()?;
+    let imported = mappings.enumerate().map(read).collect::<Result<Vec<_>, _>>()?;
     if imported.iter().any(|stub| stub.is_persistent) {
         ask.server.disk.may_write()?;
     }
