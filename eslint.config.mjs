@@ -13,7 +13,7 @@ export default [
     },
   },
   { files: ['crates/**'], languageOptions: { globals: globals.browser } },
-  { files: ['*.mjs'], languageOptions: { globals: globals.node } },
+  { files: ['*.mjs', 'crates/**/*.cjs'], languageOptions: { globals: globals.node } },
   // Tests run in Node, and also hold the pages that they serve and the functions that they run in them.
   {
     files: ['tests/**/*.{js,mjs,jsx}'],

@@ -26,6 +26,7 @@ symlinkSync('../outside.txt', join(box.project, 'files/link.txt'));
 
 const SOURCES = {
   tab: async () => origins.own,
+  proxy: async () => (await box.json('proxy', 'start', origins.own)).url,
   server: async () => (await box.json('server', 'start')).url,
 };
 

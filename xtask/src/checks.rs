@@ -16,7 +16,10 @@ pub fn run_all() -> Result {
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
     run(&mut node.command("node_modules/eslint/bin/eslint.js --max-warnings 0 .")?)?;
-    run(&mut node.command("node_modules/typescript/bin/tsc --checkJs --project tsconfig.json")?)?;
+    // Code for pages, and code for Node.
+    for project in ["tsconfig.json", "crates/ops/js/tsconfig.json"] {
+        run(&mut node.command(&format!("node_modules/typescript/bin/tsc --checkJs --project {project}"))?)?;
+    }
     run(&mut cargo("test --workspace --locked"))?;
     // `-p tapline` would resolve other features than the tests did, and build the dependencies a second time.
     run(&mut cargo("build --workspace --tests --bin tapline --locked"))?;

@@ -23,6 +23,7 @@ const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
 pub struct Authority {
     issuer: Issuer<'static, KeyPair>,
+    name: String,
     /// One key serves every host.
     leaf_key: KeyPair,
     issued: Mutex<HashMap<String, Arc<CertifiedKey>>>,
@@ -44,7 +45,12 @@ impl Authority {
     pub fn open(key_pem: &str) -> Result<Arc<Self>> {
         let key = KeyPair::from_pem(key_pem).or_code(Code::Storage, "the authority's key cannot be read")?;
         let leaf_key = KeyPair::generate().or_code(Code::Internal, "making a key")?;
-        Ok(Arc::new(Self { issuer: Issuer::new(own_params(&key), key), leaf_key, issued: Mutex::default() }))
+        Ok(Arc::new(Self { name: name_of(&key), issuer: Issuer::new(own_params(&key), key), leaf_key, issued: Mutex::default() }))
+    }
+
+    /// As trust stores list it.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// `host` is for a client that names none, as one that connects to an IP address does not.
@@ -78,11 +84,14 @@ impl Authority {
 /// All that a host's certificate says of its issuer follows from the key, so only the key need be read back.
 fn own_params(key: &KeyPair) -> CertificateParams {
     let mut params = CertificateParams::default();
-    let mark: String = key.der_bytes().iter().rev().take(4).map(|byte| format!("{byte:02x}")).collect();
-    describe(&mut params, &format!("tapline {mark}"), Duration::days(3650));
+    describe(&mut params, &name_of(key), Duration::days(3650));
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
     params
+}
+
+fn name_of(key: &KeyPair) -> String {
+    key.der_bytes().iter().rev().take(4).fold("tapline ".to_owned(), |name, byte| format!("{name}{byte:02x}"))
 }
 
 fn describe(params: &mut CertificateParams, name: &str, lasts: Duration) {

@@ -212,7 +212,8 @@ impl Happened {
         self.gaps.iter().for_each(|gap| out.line(describe_gap(gap)));
         let known = if self.new_origin { "" } else { &self.origin };
         self.navigations.iter().for_each(|navigation| out.line(describe_navigation(navigation, known)));
-        for row in &self.requests {
+        let is_shown = |id| self.requests.iter().any(|row| row.id == id);
+        for row in self.requests.iter().filter(|row| !row.parent().is_some_and(is_shown)) {
             match self.retries.iter().find(|retry| retry.refused == row.id) {
                 Some(Retry { accepted, .. }) => {
                     let line = RequestRow { failed: false, ..row.clone() }.line(&self.origin, false);
@@ -221,8 +222,15 @@ impl Happened {
                 None => out.line(row.line(&self.origin, false)),
             }
             row.render_details(out);
+            for call in self.requests.iter().filter(|call| call.parent() == Some(row.id)) {
+                out.line(call.line_under(row, &self.origin));
+                call.render_details_at(out, "      ");
+            }
         }
         left_out(out, self.more_requests, "more request", "requests");
+        if self.elsewhere > 0 {
+            say!(out, "… outside the tab, {}: {}", count(self.elsewhere, "other request"), out.call("requests", since.clone()));
+        }
         if self.assets > 0 {
             say!(out, "{} loaded", count(self.assets, "asset"));
         }

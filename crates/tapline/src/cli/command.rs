@@ -11,10 +11,12 @@ use crate::settings::{Kind, SETTINGS};
 const ABOUT: &str = "Drive a web app, see everything each action caused, and mock any of it.";
 
 /// The commands that are not operations. Those with no description are tapline's own business.
-const PROGRAMS: [(&str, &str); 7] = [
+const PROGRAMS: [(&str, &str); 9] = [
     ("mcp", "Serve MCP on standard input and output."),
     ("serve", "Run a WireMock-compatible mock server in the foreground."),
     ("exec", "Run a program behind the proxy, trusting its certificate."),
+    ("ca", "Print the path of the proxy's certificate authority, or install or remove it."),
+    ("system-proxy", "Point the system's proxy setting at tapline, or restore it."),
     ("stop", "Stop the daemon, and the browsers that it launched."),
     ("demo", "Find and mock a bug in a small built-in app."),
     ("reference", "Print the reference of all operations and settings, as Markdown."),
@@ -33,6 +35,12 @@ pub fn command() -> Command {
         root = root.subcommand(match name {
             "serve" => crate::serve::command(command.arg(json_flag())),
             "exec" => crate::exec::command(with_settings(command, &[])),
+            "ca" => {
+                let help = "On Linux, change only the store of your own browsers";
+                let only = Arg::new("browsers").long("only-browsers").action(ArgAction::SetTrue).help(help);
+                with_settings(command, &[]).arg(verb(["path", "install", "remove"])).arg(only)
+            }
+            "system-proxy" => with_settings(command, &[]).arg(verb(["on", "off"])),
             _ => with_settings(command, &[]),
         });
     }
@@ -59,6 +67,10 @@ pub fn command() -> Command {
         root = root.subcommand(leaf(name.to_owned()));
     }
     root
+}
+
+fn verb<const N: usize>(choices: [&'static str; N]) -> Arg {
+    Arg::new("verb").value_name("WHAT").required(true).value_parser(choices)
 }
 
 fn catalogue() -> String {

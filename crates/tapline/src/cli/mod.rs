@@ -16,7 +16,7 @@ use tapline_ops::{Outcome, Reply, Request, definition};
 use tokio::sync::watch;
 
 use crate::session::Session;
-use crate::{daemon, demo, mcp, serve, settings};
+use crate::{daemon, demo, machine, mcp, serve, settings};
 
 pub async fn run(name: &str, chosen: &Chosen<'_>) -> ExitCode {
     let json = chosen.wants_json();
@@ -49,11 +49,23 @@ pub fn exit_with(error: &clap::Error) -> ! {
 }
 
 async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome> {
+    let mut outcome = Outcome::Done;
     match name {
         "daemon" => daemon::serve(settings::places()?.0).await?,
         "mcp" => mcp::serve(settings::resolve(chosen)?).await?,
         "serve" => serve::run(chosen.own(), json).await?,
         "exec" => crate::exec::run(settings::resolve(chosen)?, chosen.own()).await?,
+        "ca" | "system_proxy" => {
+            let (session, own) = (Session::new(settings::resolve(chosen)?), chosen.own());
+            let home = &session.resolved.home;
+            let said = match own.get_one::<String>("verb").map_or("", String::as_str) {
+                "on" => machine::proxy::on(&session).await?,
+                "off" => machine::proxy::off(home)?,
+                "path" => home.authority()?.1.display().to_string(),
+                verb => machine::authority::change(home, verb == "install", own.get_flag("browsers"))?,
+            };
+            print(&if json { json!({ "result": said }).to_string() } else { said });
+        }
         "demo" => demo::run(settings::resolve(chosen)?).await?,
         "reference" => print(reference().trim_end()),
         "stop" => match (daemon::stop(&settings::places()?.0).await?, json) {
@@ -70,10 +82,13 @@ async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome
             let reply = reply?;
             print(&reply.text);
             reply.notices.iter().for_each(|notices| if json { eprintln!("{notices}") } else { print(notices) });
-            return Ok(reply.outcome);
+            outcome = reply.outcome;
         }
     }
-    Ok(Outcome::Done)
+    if matches!(name, "stop" | "proxy_stop") {
+        machine::proxy::remind(&settings::places()?.0);
+    }
+    Ok(outcome)
 }
 
 /// Shows a progress bar when stderr is a terminal and the operation reports any.

@@ -66,6 +66,7 @@ pub async fn serve(home: Home) -> Result<()> {
     }
     drop(listener);
     daemon.stopping.cancel();
+    let _ = timeout(SHUTDOWN, daemon.connections.subscribe().wait_for(|count| *count == 0)).await;
     let _ = timeout(SHUTDOWN, daemon.engine.shut_down()).await;
     Ok(())
 }
@@ -86,9 +87,7 @@ impl Daemon {
         self.connections.send_modify(|count| *count += 1);
         let _ = writer.send(&Greeting { build: self.build.clone(), process_id: std::process::id() });
         let (mut client, mut calls, mut running) = (None, JoinSet::new(), HashMap::<u64, AbortHandle>::new());
-        while let Ok(Some(message)) =
-            reader.next().await.inspect_err(|error| tracing::debug!("dropped a client: {error}"))
-        {
+        while let Some(Ok(Some(message))) = self.stopping.run_until_cancelled(reader.next()).await {
             while calls.try_join_next().is_some() {}
             running.retain(|_, call| !call.is_finished());
             match (message, &client) {
@@ -105,12 +104,18 @@ impl Daemon {
                 (ToDaemon::Stop { unless_in_use: true }, _) if self.is_in_use().await => {
                     drop(writer.send(&ToClient::InUse))
                 }
-                (ToDaemon::Stop { .. }, _) => self.stopping.cancel(),
+                (ToDaemon::Stop { .. }, _) => {
+                    self.stopping.cancel();
+                    self.connections.send_modify(|count| *count -= 1);
+                    // The end of this connection tells its client that all is over, so it is the last to end.
+                    return std::future::pending().await;
+                }
                 (ToDaemon::Hello(_) | ToDaemon::Call { .. }, _) => break,
             }
         }
         calls.shutdown().await;
-        if let Some(client) = client {
+        drop((reader, writer));
+        if let Some(client) = client.filter(|_| !self.stopping.is_cancelled()) {
             self.engine.leave(&client).await;
         }
         self.connections.send_modify(|count| *count -= 1);

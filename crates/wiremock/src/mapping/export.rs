@@ -90,6 +90,7 @@ fn response(rule: &Rule, outcome: &Outcome, lost: &mut Vec<String>) -> Option<Va
             json!({ "fault": known.unwrap_or(&FAULTS[0]).0 })
         }
         Outcome::File(_) => return without("serve a folder", lost),
+        Outcome::Hold(_) => return without("hold a request", lost),
         Outcome::Socket(_) => return without("script a WebSocket", lost),
         Outcome::Collection(_) => return without("keep a collection", lost),
         Outcome::Sequence(_) => return without("nest sequences", lost),
