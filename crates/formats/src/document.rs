@@ -1,6 +1,5 @@
 //! JSON or YAML as people save it, to a value and back.
 
-use std::io::Read;
 use std::path::Path;
 
 use serde_json::Value;
@@ -14,15 +13,20 @@ const MAX_ALIASED: usize = 1_000_000;
 
 /// The caller has checked that the client may read `path`.
 pub fn load(path: &Path) -> Result<Value> {
-    let read = || {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    if path.metadata().is_ok_and(|file| file.len() > MAX_BYTES as u64) {
+    parse(&read(path)?).map_err(|error| error.within(path.display()))
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let doing = format!("cannot read {}", path.display());
+    let file = path.metadata().or_code(Code::NotFound, &doing)?;
+    // A pipe or a device might never end.
+    if !file.is_file() {
+        return Err(Error::invalid(format!("{} is not a file", path.display())));
+    }
+    if file.len() > MAX_BYTES as u64 {
         return Err(too_large().within(path.display()));
     }
-    let bytes = read().or_code(Code::NotFound, format_args!("cannot read {}", path.display()))?;
-    parse(&bytes).map_err(|error| error.within(path.display()))
+    std::fs::read(path).or_code(Code::Storage, doing)
 }
 
 /// An error names the line. An empty document is `null`.
@@ -30,12 +34,24 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
     if bytes.len() > MAX_BYTES {
         return Err(too_large());
     }
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let start = text.trim_start().trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']);
-    // YAML's flow style starts with a bracket too, but seldom quotes its first key.
-    if text.trim_start().starts_with(['{', '[']) && start.starts_with('"') {
-        return serde_json::from_str(&text).or_code(Code::InvalidArgument, "not valid JSON");
+    let (text, _, is_broken) = encoding_rs::UTF_8.decode(bytes);
+    if is_broken {
+        let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default().split('\n').count();
+        return Err(Error::invalid(format!("line {line} is not UTF-8")).hint("save the file as UTF-8"));
     }
+    if !text.trim_start().starts_with(['{', '[']) {
+        return yaml(&text);
+    }
+    serde_json::from_str(&text).or_else(|error| {
+        // YAML's flow style starts with a bracket too, but seldom quotes its first key.
+        match text.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']).starts_with(['"', '/']) {
+            true => Err(error).or_code(Code::InvalidArgument, "not valid JSON"),
+            false => yaml(&text),
+        }
+    })
+}
+
+fn yaml(text: &str) -> Result<Value> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
@@ -49,13 +65,62 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED },
     };
-    serde_saphyr::from_str_with_options(&text, options).or_code(Code::InvalidArgument, "not valid YAML")
+    serde_saphyr::from_str_with_options(text, options).or_code(Code::InvalidArgument, "not valid YAML")
 }
 
 pub fn to_yaml(value: &Value) -> Result<String> {
     serde_saphyr::to_string(value).or_code(Code::Internal, "writing YAML")
 }
 
-fn too_large() -> Error {
+pub(crate) fn too_large() -> Error {
     Error::new(Code::TooLarge, format!("a document may take {} MiB", MAX_BYTES >> 20))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn refusal(text: impl AsRef<[u8]>) -> String {
+        parse(text.as_ref()).unwrap_err().message
+    }
+
+    #[test]
+    fn marks_and_line_ends_change_nothing() {
+        let wide: Vec<u8> = "\u{feff}a: é\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for text in [&wide[..], "\u{feff}{\"a\":\"é\"}\r\n".as_bytes(), "{a: é}".as_bytes()] {
+            assert_eq!(parse(text), Ok(json!({ "a": "é" })));
+        }
+    }
+
+    #[test]
+    fn yaml_keeps_words_and_merges_keys() {
+        let read = parse(b"a: &a {country: no, zip: 01234, 200: on}\nb: {<<: *a}").unwrap();
+        assert_eq!(read["b"], json!({ "country": "no", "zip": "01234", "200": "on" }));
+    }
+
+    #[test]
+    fn what_is_written_reads_back() {
+        let value =
+            json!(["no", "1", "null", "", " a\n b \n\n", "a\r\nb", "\u{0}\u{85}", "*", "0x1f", 1.5, {}, { "1": [] }]);
+        assert_eq!(parse(to_yaml(&value).unwrap().as_bytes()), Ok(value));
+    }
+
+    #[test]
+    fn an_error_names_the_line() {
+        for text in [&b"{\n\"a\": 1,\n\"b\" 2}"[..], b"a: 1\nb: 2\nb: 3", b"a: 1\nb: 2\nc: caf\xe9"] {
+            assert!(refusal(text).contains("line 3"), "{}", refusal(text));
+        }
+    }
+
+    #[test]
+    fn nesting_and_aliases_are_bounded() {
+        let level = |n: usize| format!("a{}: &a{} [{}]\n", n + 1, n + 1, vec![format!("*a{n}"); 9].join(","));
+        let bomb = "a0: &a0 x\n".to_owned() + &(0..12).map(level).collect::<String>();
+        let long = format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), vec!["*a"; 5000].join(","));
+        for text in [bomb, long, "[".repeat(100_000), "{\"a\":".repeat(100_000), "- ".repeat(100_000)] {
+            assert!(refusal(text).starts_with("not valid"));
+        }
+    }
 }

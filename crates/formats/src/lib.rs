@@ -1,3 +1,23 @@
 //! The files that users have, to rules and events and back.
+//!
+//! Traffic from a HAR and traffic from the timeline meet in [`Captured`], which [`replay`] makes rules of, and
+//! [`har`] and [`curl`] write out. Every reader of rules gives an [`Imported`].
 
+mod captured;
+pub mod curl;
 pub mod document;
+mod format;
+pub mod har;
+mod imported;
+mod input;
+pub mod mockpro;
+pub mod native;
+pub mod openapi;
+mod origin;
+pub mod replay;
+
+pub use captured::Captured;
+pub use format::Format;
+pub use imported::{Imported, Note};
+pub use input::{Allow, Input};
+pub use origin::Origin;

@@ -1,0 +1,74 @@
+//! A request with its response and its messages, from a HAR or from the timeline.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use tapline_model::{Body, Entry, Event, Exchange, Message, Millis, Redactor, Resource};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Captured {
+    pub exchange: Exchange,
+    /// Each with its time.
+    pub messages: Vec<(Millis, Message)>,
+}
+
+impl Captured {
+    /// The requests among `events`, each with the messages that follow it there.
+    pub fn gather(events: impl IntoIterator<Item = Event>) -> Vec<Self> {
+        let (mut all, mut places) = (Vec::new(), HashMap::new());
+        for event in events {
+            match event.entry {
+                Entry::Request(exchange) => {
+                    places.insert(exchange.id, all.len());
+                    all.push(Self { exchange: *exchange, messages: Vec::new() });
+                }
+                Entry::Message(message) => {
+                    if let Some(&place) = places.get(&message.request) {
+                        all[place].messages.push((event.at, message));
+                    }
+                }
+                _ => {}
+            }
+        }
+        all
+    }
+
+    /// Masks it for an export, in which binary content leaves too. Such content cannot take a mask without
+    /// breaking, so it is withheld if it holds a secret.
+    pub fn masked(self, redactor: &Redactor) -> Self {
+        let event = |at, entry| Event { seq: 0, at, tab: None, entry };
+        let messages = self.messages.into_iter().map(|(at, message)| event(at, Entry::Message(message)));
+        let mut events: Vec<_> = [event(0, Entry::Request(self.exchange.into()))].into_iter().chain(messages).collect();
+        events.iter_mut().for_each(|event| redactor.event(event));
+        let mut masked = Self::gather(events).remove(0);
+
+        let has_secret = |bytes: &[u8]| matches!(redactor.text(&String::from_utf8_lossy(bytes)), Cow::Owned(_));
+        let Exchange { request_body, response, resource, .. } = &mut masked.exchange;
+        let is_media = matches!(resource, Resource::Image | Resource::Font | Resource::Media);
+        let bodies = response.iter_mut().filter(|_| !is_media).map(|response| &mut response.body).chain([request_body]);
+        for body in bodies.filter(|body| body.text().is_none() && has_secret(&body.bytes)) {
+            *body = Body { size: body.size, ..Body::missing("it is binary and holds a secret") };
+        }
+        for (_, message) in masked.messages.iter_mut().filter(|(_, message)| message.binary) {
+            let bytes = BASE64_STANDARD.decode(&message.data).unwrap_or_default();
+            match std::str::from_utf8(&bytes) {
+                Ok(text) => message.data = BASE64_STANDARD.encode(&*redactor.text(text)),
+                Err(_) if has_secret(&bytes) => (message.data, message.truncated) = (String::new(), true),
+                Err(_) => {}
+            }
+        }
+        masked
+    }
+}
+
+/// Whether HTTP lets this response have no body, whatever its headers say.
+pub(crate) fn is_bodiless(method: &str, status: u16) -> bool {
+    method.eq_ignore_ascii_case("HEAD") || matches!(status, 100..=199 | 204 | 205 | 304)
+}
+
+/// `bytes` as text that a person could read and edit.
+pub(crate) fn plain_text(bytes: &[u8]) -> Option<&str> {
+    std::str::from_utf8(bytes).ok().filter(|text| !text.bytes().any(|byte| matches!(byte, 0..=8 | 0x0e..=0x1a)))
+}

@@ -1,0 +1,194 @@
+//! Seeded data for a schema, within budgets of depth and size, and checked against the schema.
+
+use fastrand::Rng;
+use serde_json::{Map, Value, json};
+use tapline_checks::schema_errors;
+use tapline_model::text::head;
+
+use super::schemas::{PRESET, REMOTE, Schemas};
+use super::{files, scalars};
+
+/// Past these, only what the schema requires is made.
+const OPTIONAL_DEPTH: usize = 8;
+const OPTIONAL_STEPS: usize = 3000;
+/// Past these, nothing is.
+const DEEPEST: usize = 32;
+const MOST_STEPS: usize = 50_000;
+const ATTEMPTS: usize = 6;
+
+pub(super) struct Generator<'a> {
+    pub definitions: &'a [Value],
+    pub random: Rng,
+    /// The definitions that the value being made is inside.
+    pub within: Vec<usize>,
+    pub takes_examples: bool,
+    /// Any alternative is taken, and not the first.
+    pub varies: bool,
+    only_required: bool,
+    steps: usize,
+    last_id: u64,
+    is_cut: bool,
+    met_remote: bool,
+}
+
+/// Each attempt that fails to validate is followed by one that relies on less.
+pub(super) fn generate(schema: &Value, schemas: &Schemas, seed: u64, warnings: &mut Vec<String>) -> Value {
+    let (whole, mut first) = (schemas.whole(schema), None);
+    for attempt in 0..ATTEMPTS {
+        let mut generator = Generator {
+            definitions: &schemas.definitions,
+            random: Rng::with_seed(seed.wrapping_add(attempt as u64)),
+            within: Vec::new(),
+            takes_examples: attempt < 2,
+            varies: attempt % 2 == 1 || attempt > 3,
+            only_required: attempt > 3,
+            steps: 0,
+            last_id: 0,
+            is_cut: false,
+            met_remote: false,
+        };
+        let value = generator.value(schema, "", None, 0);
+        let problem = match value.as_ref().map(|value| schema_errors(&whole, value)) {
+            None => Some("its schema requires more than the budgets for depth and size allow".to_owned()),
+            Some(Err(invalid)) => Some(format!("its data is unchecked: {}", head(&invalid.to_string(), 200))),
+            Some(Ok(errors)) => errors.first().map(|error| format!("its data breaks the schema: {}", head(error, 200))),
+        };
+        let remarks = [
+            (generator.is_cut, "optional data was left out, for depth or size"),
+            (generator.met_remote, files::REMOTE),
+        ];
+        let remarks = remarks.into_iter().filter(|(holds, _)| *holds).map(|(_, remark)| remark.to_owned());
+        let made = (value.unwrap_or_else(|| json!({})), remarks.chain(problem.clone()).collect::<Vec<_>>());
+        if problem.is_none() {
+            first = Some(made);
+            break;
+        }
+        first.get_or_insert(made);
+    }
+    let (value, remarks) = first.expect("there is an attempt");
+    warnings.extend(remarks);
+    value
+}
+
+impl Generator<'_> {
+    pub(super) fn spend(&mut self, steps: usize) -> Option<()> {
+        self.steps += steps;
+        (self.steps <= MOST_STEPS).then_some(())
+    }
+
+    /// The outermost definition is entered once more, so that a tree shows a child.
+    pub(super) fn may_recur(&self, index: usize) -> bool {
+        !self.only_required && self.within[0] == index && !self.within[1..].contains(&index)
+    }
+
+    /// `None` if there can be no such value here. `name` is its property's, and `preset` what it should be if it can.
+    fn value(&mut self, schema: &Value, name: &str, preset: Option<&Value>, depth: usize) -> Option<Value> {
+        let outer = self.within.len();
+        let flat = self.flatten(schema, outer, 0).filter(|_| depth <= DEEPEST);
+        let value = flat.and_then(|flat| self.of_flat(&flat.into(), name, preset, depth));
+        self.within.truncate(outer);
+        self.spend(value.as_ref().and_then(Value::as_str).map_or(0, str::len) / 50)?;
+        value
+    }
+
+    fn of_flat(&mut self, schema: &Value, name: &str, preset: Option<&Value>, depth: usize) -> Option<Value> {
+        self.met_remote |= schema[REMOTE] == true;
+        if schema["writeOnly"] == true && depth > 0 {
+            return None;
+        }
+        let choices = schema["enum"].as_array().filter(|choices| !choices.is_empty());
+        let example = preset.or(schema.get("example").or(schema.get("default")).filter(|_| self.takes_examples));
+        let example = example.filter(|example| choices.is_none_or(|choices| choices.contains(example)));
+        if let Some(given) = schema.get("const").or(example) {
+            self.spend(given.to_string().len() / 1000)?;
+            return Some(given.clone());
+        }
+        if let Some(choices) = choices {
+            let real: Vec<_> = choices.iter().filter(|choice| !choice.is_null()).collect();
+            return Some(self.random.choice(real).cloned().unwrap_or_default());
+        }
+        let has = |keys: &[&str]| keys.iter().any(|key| schema.get(key).is_some());
+        let types = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
+        let or_null = types.contains(&"null".into()).then_some(Value::Null);
+        match types.iter().filter_map(Value::as_str).find(|kind| *kind != "null") {
+            None if or_null.is_some() => None,
+            Some("array") => self.array(schema, name, depth),
+            None if has(&["items", "prefixItems"]) => self.array(schema, name, depth),
+            Some("boolean") => Some(self.random.bool().into()),
+            Some("integer") if name == "id" && !has(&["maximum", "minimum", "exclusiveMinimum", "multipleOf"]) => {
+                self.last_id += 1;
+                Some(self.last_id.into())
+            }
+            Some(kind @ ("integer" | "number")) => Some(scalars::number(schema, kind == "integer", &mut self.random)),
+            None if has(&["minimum", "maximum"]) => Some(scalars::number(schema, true, &mut self.random)),
+            Some("string") => Some(scalars::string(schema, name, &mut self.random).into()),
+            None if has(&["pattern", "format", "minLength"]) => {
+                Some(scalars::string(schema, name, &mut self.random).into())
+            }
+            _ => self.object(schema, depth),
+        }
+        .or(or_null)
+    }
+
+    fn has_room(&mut self, depth: usize) -> bool {
+        let has_room = depth < OPTIONAL_DEPTH && (self.steps < OPTIONAL_STEPS || depth == 0);
+        self.is_cut |= !has_room;
+        has_room && !self.only_required
+    }
+
+    fn array(&mut self, schema: &Value, name: &str, depth: usize) -> Option<Value> {
+        let bound = |key: &str| schema[key].as_u64().map(|bound| bound as usize);
+        let (first, least) =
+            (schema["prefixItems"].as_array().map_or(&[][..], Vec::as_slice), bound("minItems").unwrap_or(0));
+        let wanted = if !first.is_empty() {
+            first.len()
+        } else if self.has_room(depth) {
+            1 + usize::from(depth < 2)
+        } else {
+            0
+        };
+        let (wanted, mut items, mut repeats) =
+            (wanted.min(bound("maxItems").unwrap_or(usize::MAX)).max(least), Vec::new(), 0);
+        while items.len() < wanted && repeats < 50 {
+            let Some(item) = self.value(first.get(items.len()).unwrap_or(&schema["items"]), name, None, depth + 1)
+            else {
+                break;
+            };
+            // An example comes out the same each time, and once is enough.
+            match items.contains(&item) {
+                true if items.len() >= least => break,
+                true if schema["uniqueItems"] == true => repeats += 1,
+                _ => items.push(item),
+            }
+        }
+        (items.len() >= least).then(|| items.into())
+    }
+
+    fn object(&mut self, schema: &Value, depth: usize) -> Option<Value> {
+        let required: Vec<&str> =
+            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        let least = schema["minProperties"].as_u64().unwrap_or(0) as usize;
+        let most = schema["maxProperties"].as_u64().map_or(usize::MAX, |most| most as usize);
+        let (mut fields, mut optional, other) =
+            (Map::new(), most.saturating_sub(required.len()), &schema["additionalProperties"]);
+        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+            let is_required = required.contains(&name.as_str());
+            if is_required || (optional > 0 && (fields.len() < least || self.has_room(depth))) {
+                let value = self.value(property, name, schema[PRESET].get(name), depth + 1);
+                optional -= usize::from(!is_required && value.is_some());
+                fields.extend((if is_required { Some(value?) } else { value }).map(|value| (name.clone(), value)));
+            }
+        }
+        for name in required {
+            if !fields.contains_key(name) {
+                fields.insert(name.to_owned(), self.value(other, name, schema[PRESET].get(name), depth + 1)?);
+            }
+        }
+        let is_map = fields.is_empty() && other.is_object() && most > 0 && self.has_room(depth);
+        for number in fields.len()..least.max(usize::from(is_map)) {
+            let Some(value) = self.value(other, "", None, depth + 1) else { break };
+            fields.insert(format!("key{}", number + 1), value);
+        }
+        Some(fields.into())
+    }
+}
