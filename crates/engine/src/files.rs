@@ -60,6 +60,11 @@ impl Files {
         self.readable(path).map(drop)
     }
 
+    /// The full path, with its links resolved. Nothing is checked.
+    pub fn resolved(&self, path: &Path) -> PathBuf {
+        resolve(&self.base.join(path))
+    }
+
     /// The full path, with its links resolved, if the client may read it. It need not exist.
     pub fn readable(&self, path: &Path) -> Result<PathBuf> {
         let path = resolve(&self.base.join(path));

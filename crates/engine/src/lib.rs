@@ -8,6 +8,7 @@ mod browsers;
 mod client;
 mod files;
 mod home;
+mod import;
 mod jobs;
 mod namespace;
 mod perform;

@@ -59,7 +59,7 @@ impl Recorder {
     }
 
     /// A listener sees bodies whether they are wanted or not.
-    fn entry(&self, mut exchange: Exchange) -> Entry {
+    pub(crate) fn entry(&self, mut exchange: Exchange) -> Entry {
         if !self.captures(Category::Bodies) {
             let bodies =
                 exchange.response.iter_mut().map(|response| &mut response.body).chain([&mut exchange.request_body]);

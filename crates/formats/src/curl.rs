@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tapline_model::text::inline;
 use tapline_model::{Exchange, Headers, is_default};
 
 /// Linux takes 128 KiB in one argument.
@@ -69,7 +70,7 @@ impl Curl {
             }
         }
         curl.caveat = match &body.missing {
-            Some(_) => Some("the body was not captured, so it is not sent".into()),
+            Some(why) => Some(format!("no body is sent: {}", inline(why, 200))),
             None => body.truncated.then(|| "only the beginning of the body was kept".into()),
         };
         curl

@@ -25,6 +25,7 @@ mod server;
 mod session;
 mod spelling;
 mod timeline;
+mod transfer;
 mod wiremock;
 
 pub use arguments::nearest;

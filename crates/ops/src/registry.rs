@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::schema::Signature;
 use crate::text::Text;
-use crate::{Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, server, session, timeline, wiremock};
+use crate::{Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, server, session, timeline, transfer, wiremock};
 
 macro_rules! registry {
     ($($operation:ty,)*) => {
@@ -49,6 +49,8 @@ registry! {
     timeline::Timeline,
     timeline::Capture,
     timeline::Clear,
+    transfer::HarExport,
+    transfer::HarImport,
     rules::Mock,
     rules::Rules,
     rules::RuleGet,
@@ -62,6 +64,8 @@ registry! {
     rules::RuleHistory,
     rules::RuleUndo,
     rules::RuleSchema,
+    transfer::RuleImport,
+    transfer::RuleExport,
     rules::Groups,
     rules::GroupAdd,
     rules::GroupUpdate,

@@ -4,7 +4,7 @@ mod content;
 mod messages;
 mod read;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod write;
 
 pub use read::read;

@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_engine::{Artifact, Query};
+use tapline_formats::Captured;
+use tapline_formats::curl::Curl;
 use tapline_model::text::{count, inline, size};
 use tapline_model::{
     Body, Code, Error, EventId, Exchange, Headers, Initiator, Kind, RequestId, Result, Timing, is_default, split_origin,
@@ -28,8 +30,8 @@ pub(crate) struct Request {
     /// The request, such as `r12`.
     #[schemars(extend("obvious" = true))]
     id: RequestId,
-    /// What to show (summary): both sides' `headers`, the response's `body`, the body that was `sent`, or a stream's
-    /// `events`.
+    /// What to show (summary): both sides' `headers`, the response's `body`, the body that was `sent`, a stream's
+    /// `events`, or `curl`.
     view: Option<View>,
     /// From a JSON body, e.g. items[0].id.
     ///
@@ -56,6 +58,7 @@ enum View {
     Sent,
     #[serde(alias = "messages")]
     Events,
+    Curl,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -82,6 +85,8 @@ pub(crate) struct Detail {
     /// Where the next page of events starts.
     #[serde(skip_serializing_if = "is_default")]
     next_event: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    curl: Option<Curl>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -104,7 +109,7 @@ impl Operation for Request {
 
     fn check(&self, _: &Context) -> Result<()> {
         match (self.view, &self.select) {
-            (Some(View::Headers | View::Events), Some(_)) => {
+            (Some(View::Headers | View::Events | View::Curl), Some(_)) => {
                 Err(Error::invalid("select reads a body, so view must be body or sent"))
             }
             (Some(View::Events), _) => check_range("limit", self.limit, 1, 100_000),
@@ -137,6 +142,10 @@ impl Operation for Request {
                 detail.body = response.map(|response| self.page(cx, &response.body, &response.headers)).transpose()?
             }
             View::Events => self.events(cx, &mut detail).await?,
+            View::Curl => {
+                let captured = Captured { exchange: exchange.clone(), messages: Vec::new() };
+                detail.curl = Some(Curl::of(&captured.masked(namespace.redactor()).exchange));
+            }
         }
         Ok(detail)
     }
@@ -244,6 +253,10 @@ impl Content {
 
 impl Output for Detail {
     fn render(&self, out: &mut Text) {
+        if let Some(curl) = &self.curl {
+            curl.caveat.iter().for_each(|caveat| say!(out, "# {caveat}"));
+            return out.line(curl);
+        }
         let Self { request, .. } = self;
         out.line(request.line("", true));
         if self.view == View::Summary && request.url.len() > 160 {

@@ -1,0 +1,183 @@
+//! Rules to a file, for a repository or for another tool.
+
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use tapline_engine::{Files, Identity, Namespace};
+use tapline_formats::{document, mockpro, native};
+use tapline_model::text::count;
+use tapline_model::{Code, Error, Result, RuleId, is_default};
+
+use super::notes::Notes;
+use super::wiremock::{self, BODIES, Exported, MAPPINGS_FILE};
+use super::{check_unmasked, fill, mask_emails_if_set, off_thread};
+use crate::context::Context;
+use crate::operation::{Operation, Output};
+use crate::rules::Selection;
+use crate::text::Text;
+use crate::{Effect, Group, Spec};
+
+/// A longer document would not fit in a reply.
+const PRINTED: (usize, usize) = (5000, 200);
+
+/// Write rules as tapline's YAML or JSON, WireMock mappings, or MockPro rules. Secrets are masked.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct RuleExport {
+    /// The file to write; for WireMock, a path that does not end in .json is a root folder. When absent, the rules
+    /// are printed or saved as an artifact.
+    path: Option<PathBuf>,
+    /// tapline's `yaml` when absent, or `json` for a path that ends so.
+    format: Option<Target>,
+    /// Only these rules.
+    #[serde(default)]
+    id: Vec<RuleId>,
+    /// Only this group; `""` for the ungrouped rules.
+    group: Option<String>,
+    /// Only rules with this tag.
+    tag: Option<String>,
+    /// Only rules with this in their id, name, URL, group or tags.
+    text: Option<String>,
+    /// Replace files that exist.
+    #[serde(default)]
+    overwrite: bool,
+    /// Keep the secrets. Only on the command line.
+    #[serde(default)]
+    unmasked: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Target {
+    Yaml,
+    Json,
+    WireMock,
+    MockPro,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct ExportedRules {
+    format: Target,
+    /// How many were chosen.
+    rules: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    path: Option<PathBuf>,
+    /// The rules themselves, when they were not written to a file.
+    #[serde(default, skip_serializing_if = "is_default")]
+    document: Option<Map<String, Value>>,
+    /// Something in them was masked.
+    masked: bool,
+    /// What the format cannot express.
+    lost: Notes,
+}
+
+/// An artifact is part of a reply, so only a named file is a change.
+pub(super) fn effect(has_path: bool, overwrite: bool) -> Effect {
+    match (has_path, overwrite) {
+        (false, _) => Effect::Reads,
+        (true, false) => Effect::Acts,
+        (true, true) => Effect::Destroys,
+    }
+}
+
+impl Operation for RuleExport {
+    const SPEC: Spec = Spec::destroys("rule_export", Group::Rules).example(r#"{"path":"tapline/checkout.yaml","group":"Checkout"}"#);
+    type Output = ExportedRules;
+
+    fn effect(&self) -> Effect {
+        effect(self.path.is_some(), self.overwrite)
+    }
+
+    fn check(&self, cx: &Context) -> Result<()> {
+        check_unmasked(self.unmasked, self.path.as_deref(), cx)
+    }
+
+    async fn run(self, cx: &Context) -> Result<ExportedRules> {
+        off_thread(cx, move |client, namespace| self.export(client, namespace)).await
+    }
+}
+
+impl RuleExport {
+    fn export(&self, client: &Identity, namespace: &Namespace) -> Result<ExportedRules> {
+        let (book, files) = (namespace.rulebook(), client.files());
+        let selection = Selection { ids: self.id.clone(), group: self.group.clone(), tag: self.tag.clone(), text: self.text.clone() };
+        let rules: Vec<_> = selection.of(&book)?.iter().map(|shelved| shelved.live.rule.clone()).collect();
+        if rules.is_empty() {
+            return Err(Error::new(Code::NotFound, "there is no rule to export").next("list them", "rules", json!({})));
+        }
+        let ends_in_json = self.path.as_ref().and_then(|path| path.extension()).is_some_and(|end| end.eq_ignore_ascii_case("json"));
+        let (format, chosen) = (self.format.unwrap_or(if ends_in_json { Target::Json } else { Target::Yaml }), rules.len());
+        let root = self.path.as_deref().filter(|_| format == Target::WireMock && !ends_in_json);
+        let main = root.map(|root| root.join(MAPPINGS_FILE)).or(self.path.clone());
+        let Exported { mut document, mut bodies, lost } = match format {
+            Target::WireMock => wiremock::write(&rules, &files, root.is_some()),
+            Target::MockPro => {
+                let (document, lost) = mockpro::write(&rules, book.groups());
+                Exported { document, lost, ..Exported::default() }
+            }
+            Target::Yaml | Target::Json => {
+                // With no folder to start from, paths stay whole.
+                let full = main.as_deref().map(|path| files.resolved(path)).unwrap_or_default();
+                Exported { document: native::write(rules, book.groups(), full.parent().unwrap_or(&full)), ..Exported::default() }
+            }
+        };
+        let before = (document.clone(), bodies.clone());
+        if !self.unmasked {
+            namespace.redactor().json(&mut document);
+            mask_emails_if_set(&mut document, client, namespace);
+            for bytes in bodies.values_mut() {
+                let masked = std::str::from_utf8(bytes).map(|text| namespace.redactor().text(text).into_owned());
+                masked.into_iter().for_each(|masked| *bytes = masked.into());
+            }
+        }
+        let (masked, text) = ((&before.0, &before.1) != (&document, &bodies), format.text(&document)?);
+        let path = match main {
+            Some(main) => {
+                let bodies = bodies.into_iter().filter_map(|(name, bytes)| Some((root?.join(BODIES).join(name), bytes)));
+                let written = self.write_all([(main, text.into_bytes())].into_iter().chain(bodies), &files)?;
+                Some(root.map_or(written, |root| files.resolved(root)))
+            }
+            None if text.len() <= PRINTED.0 && text.lines().count() <= PRINTED.1 => None,
+            None => Some(namespace.artifacts.save("rules", if format == Target::Yaml { "yaml" } else { "json" }, text.as_bytes())?.path),
+        };
+        let document = document.as_object().filter(|_| path.is_none()).cloned();
+        Ok(ExportedRules { format, rules: chosen, path, document, masked, lost: Notes::of(lost) })
+    }
+
+    /// Gives the first one's full path. If one fails, the new ones before it are taken back.
+    fn write_all(&self, all: impl Iterator<Item = (PathBuf, Vec<u8>)>, files: &Files) -> Result<PathBuf> {
+        let mut written = Vec::new();
+        let mut write = |path: &Path, bytes: &[u8]| {
+            let (file, path) = files.create(path, self.overwrite)?;
+            written.push(path.clone());
+            fill(file, &path, bytes, self.unmasked)
+        };
+        if let Err(error) = all.into_iter().try_for_each(|(path, bytes)| write(&path, &bytes)) {
+            written.iter().filter(|_| !self.overwrite).for_each(|path| _ = std::fs::remove_file(path));
+            return Err(error);
+        }
+        Ok(written.swap_remove(0))
+    }
+}
+
+impl Target {
+    fn text(self, document: &Value) -> Result<String> {
+        if self == Self::Yaml { document::to_yaml(document) } else { Ok(format!("{document:#}\n")) }
+    }
+}
+
+impl Output for ExportedRules {
+    fn render(&self, out: &mut Text) {
+        if let Some(document) = &self.document {
+            out.line(self.format.text(&document.clone().into()).unwrap_or_else(|error| format!("! {error}")).trim_end());
+        }
+        if let Some(path) = &self.path {
+            say!(out, "exported {} to {}", count(self.rules, "rule"), path.display());
+            if self.masked {
+                out.line("secrets in them are masked; an import restores those that a stored rule still has");
+            }
+        }
+        self.lost.render(out, "");
+    }
+}

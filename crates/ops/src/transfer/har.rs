@@ -1,0 +1,171 @@
+//! The timeline to a HAR file, and a HAR file to the timeline.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tapline_formats::{Captured, Input, har};
+use tapline_model::text::{count, size};
+use tapline_model::{Code, Error, Filter, RequestId, Result, is_default};
+
+use super::{check_unmasked, fill, mask_emails_if_set, off_thread, traffic};
+use crate::context::Context;
+use crate::operation::{Operation, Output};
+use crate::text::Text;
+use crate::{Effect, Group, Spec};
+
+/// Write captured requests as HAR 1.2, with bodies, timings and WebSocket messages. Secrets are masked.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct HarExport {
+    /// The file to write; an artifact when absent.
+    path: Option<PathBuf>,
+    /// Only these requests, e.g. /api/* since:a4.
+    #[serde(default)]
+    filter: Filter,
+    /// Replace the file if it exists.
+    #[serde(default)]
+    overwrite: bool,
+    /// Keep the secrets. Only on the command line.
+    #[serde(default)]
+    unmasked: bool,
+}
+
+/// Load a HAR file into the timeline, where `source:har` finds it.
+///
+/// To replay it, use `rule_import`.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct HarImport {
+    /// A HAR file, or Playwright's ZIP of one.
+    path: PathBuf,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct HarWritten {
+    path: PathBuf,
+    size: u64,
+    masked: bool,
+    #[serde(flatten)]
+    tally: Tally,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct HarLoaded {
+    first: RequestId,
+    last: RequestId,
+    failed: usize,
+    #[serde(flatten)]
+    tally: Tally,
+    /// The earliest expired at once, for want of `retention_mb`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    overflowed: bool,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Tally {
+    requests: usize,
+    messages: usize,
+    /// Requests that are unfinished, or whose response's body is cut or missing.
+    incomplete: usize,
+}
+
+impl Operation for HarExport {
+    const SPEC: Spec = Spec::destroys("har_export", Group::Timeline).example(r#"{"path":"tapline/checkout.har","filter":"since:a4"}"#);
+    type Output = HarWritten;
+
+    fn effect(&self) -> Effect {
+        super::export::effect(self.path.is_some(), self.overwrite)
+    }
+
+    fn check(&self, cx: &Context) -> Result<()> {
+        check_unmasked(self.unmasked, self.path.as_deref(), cx)
+    }
+
+    async fn run(self, cx: &Context) -> Result<HarWritten> {
+        let mut all = traffic::matching(cx.namespace()?, &self.filter).await?;
+        off_thread(cx, move |client, namespace| {
+            if !self.unmasked {
+                all = all.into_iter().map(|captured| captured.masked(namespace.redactor())).collect();
+            }
+            let (tally, mut document) = (Tally::of(&all), har::write(&all));
+            drop(all);
+            if !self.unmasked {
+                mask_emails_if_set(&mut document, client, namespace);
+            }
+            let text = format!("{document:#}\n");
+            let path = match &self.path {
+                Some(path) => {
+                    let (file, path) = client.files().create(path, self.overwrite)?;
+                    fill(file, &path, text.as_bytes(), self.unmasked).map(|()| path)?
+                }
+                None => namespace.artifacts.save("traffic", "har", text.as_bytes())?.path,
+            };
+            Ok(HarWritten { path, size: text.len() as u64, masked: !self.unmasked, tally })
+        })
+        .await
+    }
+}
+
+impl Operation for HarImport {
+    const SPEC: Spec = Spec::acts("har_import", Group::Timeline).example(r#"{"path":"bug.har"}"#);
+    type Output = HarLoaded;
+
+    async fn run(self, cx: &Context) -> Result<HarLoaded> {
+        let all = off_thread(cx, move |client, _| {
+            let files = client.files();
+            let allow = |path: &_| files.readable(path);
+            let input = Input::open(&self.path, &allow)?;
+            let all = har::read(&input).map_err(|error| input.named(error))?;
+            if all.is_empty() { Err(input.named(Error::new(Code::NotFound, "it has no entries"))) } else { Ok(all) }
+        })
+        .await?;
+        let (namespace, tally) = (cx.namespace()?, Tally::of(&all));
+        let (before, failed) = (namespace.head(), all.iter().filter(|captured| captured.exchange.is_failed()).count());
+        let ids = namespace.import(all).await?;
+        let overflowed = namespace.cut().await?.is_some_and(|cut| cut.seq > before);
+        Ok(HarLoaded { first: ids[0], last: ids[ids.len() - 1], failed, tally, overflowed })
+    }
+}
+
+impl Tally {
+    fn of(all: &[Captured]) -> Self {
+        let is_incomplete = |Captured { exchange, .. }: &&Captured| {
+            let body = exchange.response_body().filter(|_| exchange.stream.is_none());
+            exchange.is_open() || body.is_some_and(|body| body.truncated || body.missing.is_some())
+        };
+        let messages = all.iter().map(|captured| captured.messages.len()).sum();
+        Self { requests: all.len(), messages, incomplete: all.iter().filter(is_incomplete).count() }
+    }
+
+    fn counted(&self) -> String {
+        let messages = (self.messages > 0).then(|| format!(" and {}", count(self.messages, "message")));
+        count(self.requests, "request") + &messages.unwrap_or_default()
+    }
+
+    fn render(&self, out: &mut Text) {
+        if self.incomplete > 0 {
+            say!(out, "unfinished, or with a body that is cut or missing: {}", self.incomplete);
+        }
+    }
+}
+
+impl Output for HarWritten {
+    fn render(&self, out: &mut Text) {
+        let secrets = if self.masked { "secrets masked" } else { "with its secrets" };
+        say!(out, "wrote {} to {} ({}, {secrets})", self.tally.counted(), self.path.display(), size(self.size));
+        self.tally.render(out);
+    }
+}
+
+impl Output for HarLoaded {
+    fn render(&self, out: &mut Text) {
+        let Self { first, last, failed, tally, .. } = self;
+        say!(out, "loaded {} as {first} to {last}; {failed} failed", tally.counted());
+        tally.render(out);
+        if self.overflowed {
+            out.line("! the earliest expired at once, for want of retention_mb");
+        }
+        let filter = if *failed > 0 { "source:har is:failed" } else { "source:har" };
+        say!(out, "list them: {}", out.call("requests", json!({ "filter": filter })));
+    }
+}

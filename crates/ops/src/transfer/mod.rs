@@ -1,0 +1,61 @@
+//! Rules and traffic from files, and to them.
+
+mod export;
+mod har;
+mod import;
+mod merge;
+mod notes;
+mod source;
+mod traffic;
+mod wiremock;
+
+pub(crate) use export::RuleExport;
+pub(crate) use har::{HarExport, HarImport};
+pub(crate) use import::RuleImport;
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use serde_json::Value;
+use tapline_engine::{Identity, Namespace};
+use tapline_model::{Code, Context as _, Error, Result, mask_emails};
+
+use crate::context::Context;
+
+/// Reading and writing large documents must not hold up other calls.
+async fn off_thread<T: Send + 'static>(
+    cx: &Context,
+    work: impl FnOnce(&Identity, &Namespace) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (client, namespace) = (cx.client.clone(), cx.namespace()?.clone());
+    tokio::task::spawn_blocking(move || work(&client, &namespace)).await.or_code(Code::Internal, "converting")?
+}
+
+/// Agents can read artifacts, so secrets go only to a file that the user names.
+fn check_unmasked(unmasked: bool, path: Option<&Path>, cx: &Context) -> Result<()> {
+    let error = Error::new(Code::Denied, "only the user can export secrets").hint("they can, from the command line");
+    match (unmasked, cx.client.is_user(), path) {
+        (true, false, _) => Err(error),
+        (true, true, None) => Err(Error::invalid("unmasked needs a path")),
+        _ => Ok(()),
+    }
+}
+
+fn mask_emails_if_set(document: &mut Value, client: &Identity, namespace: &Namespace) {
+    if client.settings.mask_emails {
+        mask_emails(namespace.redactor(), document);
+    }
+}
+
+/// A file that holds secrets is its owner's alone.
+fn fill(mut file: File, path: &Path, bytes: &[u8], is_private: bool) -> Result<()> {
+    let mut write = || {
+        if is_private {
+            #[cfg(unix)]
+            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+        }
+        file.write_all(bytes)
+    };
+    write().or_code(Code::Storage, format_args!("cannot write {}", path.display()))
+}
