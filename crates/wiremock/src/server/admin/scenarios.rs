@@ -15,7 +15,8 @@ pub(super) fn list(ask: &Ask) -> Answer {
     let describe = |name: &str| {
         let members = members(&stubs, name);
         let mappings: Vec<_> = members.iter().map(|stub| stub.mapping()).collect();
-        json!({ "id": name, "name": name, "state": stubs.states.state(name), "possibleStates": states(&members), "mappings": mappings })
+        let (state, possible) = (stubs.states.state(name), states(&members));
+        json!({ "id": name, "name": name, "state": state, "possibleStates": possible, "mappings": mappings })
     };
     listing("scenarios", names.into_iter().map(describe), json!({}))
 }
@@ -45,7 +46,11 @@ fn scenario(stub: &Stub) -> Option<&Scenario> {
 }
 
 fn members<'a>(stubs: &'a Stubs, name: &str) -> Vec<&'a Arc<Stub>> {
-    stubs.oldest_first().into_iter().filter(|stub| scenario(stub).is_some_and(|scenario| scenario.name == name)).collect()
+    stubs
+        .oldest_first()
+        .into_iter()
+        .filter(|stub| scenario(stub).is_some_and(|scenario| scenario.name == name))
+        .collect()
 }
 
 fn states<'a>(members: &[&'a Arc<Stub>]) -> Vec<&'a str> {
