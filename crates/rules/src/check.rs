@@ -220,7 +220,7 @@ impl RuleFile {
 
     /// Reads and checks a file's content. An error names the field by its JSON pointer.
     pub fn read(value: &Value) -> Result<Self> {
-        if let Some(version) = value.get("version").filter(|version| **version != Self::VERSION) {
+        if let Some(version) = value.get("version").filter(|version| version.as_f64() > Some(Self::VERSION.into())) {
             let error = at("/version", format!("this tapline reads version {}, not {version}", Self::VERSION));
             return Err(error.hint("upgrade tapline"));
         }
