@@ -5,6 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 use tapline_model::{Code, Context, Error, Result};
 
+use crate::stack::deep;
+
 pub const MAX_BYTES: usize = 512 << 20;
 const MAX_DEPTH: usize = 128;
 const MAX_YAML_NODES: usize = 10_000_000;
@@ -39,19 +41,35 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
         let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default().split('\n').count();
         return Err(Error::invalid(format!("line {line} is not UTF-8")).hint("save the file as UTF-8"));
     }
-    if !text.trim_start().starts_with(['{', '[']) {
-        return yaml(&text);
+    let text = unfenced(&text);
+    if !text.trim_start().starts_with(['{', '[', '/']) {
+        return yaml(text);
     }
-    serde_json::from_str(&text).or_else(|error| {
-        // YAML's flow style starts with a bracket too, but seldom quotes its first key.
-        match text.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']).starts_with(['"', '/']) {
-            true => Err(error).or_code(Code::InvalidArgument, "not valid JSON"),
-            false => yaml(&text),
-        }
+    serde_json::from_str(text).or_else(|_| {
+        let mut bare = text.to_owned();
+        // It leaves lines where they were, and whatever it stumbles on is reported by the parser.
+        _ = json_strip_comments::strip(&mut bare);
+        serde_json::from_str(&bare).or_else(|error| {
+            // YAML's flow style starts with a bracket too, but seldom quotes its first key.
+            match bare.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']).starts_with('"') {
+                true => Err(error).or_code(Code::InvalidArgument, "not valid JSON"),
+                false => yaml(text),
+            }
+        })
     })
 }
 
+/// Without the fence of a Markdown code block that it was pasted with.
+fn unfenced(text: &str) -> &str {
+    let inside = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    inside.map_or(text, |inside| inside.trim_start_matches(char::is_alphanumeric))
+}
+
 fn yaml(text: &str) -> Result<Value> {
+    deep(|| bounded_yaml(text))?
+}
+
+fn bounded_yaml(text: &str) -> Result<Value> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
@@ -69,7 +87,7 @@ fn yaml(text: &str) -> Result<Value> {
 }
 
 pub fn to_yaml(value: &Value) -> Result<String> {
-    serde_saphyr::to_string(value).or_code(Code::Internal, "writing YAML")
+    deep(|| serde_saphyr::to_string(value).or_code(Code::Internal, "writing YAML"))?
 }
 
 pub(crate) fn too_large() -> Error {
@@ -91,6 +109,13 @@ mod tests {
         let wide: Vec<u8> = "\u{feff}a: é\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
         for text in [&wide[..], "\u{feff}{\"a\":\"é\"}\r\n".as_bytes(), "{a: é}".as_bytes()] {
             assert_eq!(parse(text), Ok(json!({ "a": "é" })));
+        }
+    }
+
+    #[test]
+    fn comments_trailing_commas_and_fences_change_nothing() {
+        for text in ["// Ours.\n{\"a\": [\"//,]\",], /* more */}", "```yaml\na: ['//,]']\n```\n"] {
+            assert_eq!(parse(text.as_bytes()), Ok(json!({ "a": ["//,]"] })));
         }
     }
 
@@ -119,7 +144,9 @@ mod tests {
         let level = |n: usize| format!("a{}: &a{} [{}]\n", n + 1, n + 1, vec![format!("*a{n}"); 9].join(","));
         let bomb = "a0: &a0 x\n".to_owned() + &(0..12).map(level).collect::<String>();
         let long = format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), vec!["*a"; 5000].join(","));
-        for text in [bomb, long, "[".repeat(100_000), "{\"a\":".repeat(100_000), "- ".repeat(100_000)] {
+        let link = |n: usize| format!("a{}: &a{} [*a{n}]\n", n + 1, n + 1);
+        let chain = "a0: &a0 x\n".to_owned() + &(0..300).map(link).collect::<String>();
+        for text in [bomb, long, chain, "[".repeat(100_000), "{\"a\":".repeat(100_000), "- ".repeat(100_000)] {
             assert!(refusal(text).starts_with("not valid"));
         }
     }

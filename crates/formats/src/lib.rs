@@ -15,6 +15,7 @@ pub mod native;
 pub mod openapi;
 mod origin;
 pub mod replay;
+mod stack;
 
 pub use captured::Captured;
 pub use format::Format;

@@ -57,7 +57,7 @@ struct TheirResponse {
 }
 
 pub fn read(document: &Value) -> Result<Imported> {
-    if let Some(version) = document.get("version").filter(|version| **version != VERSION) {
+    if let Some(version) = document.get("version").filter(|version| version.as_f64() > Some(VERSION.into())) {
         return Err(at("/version", format!("tapline reads MockPro's version {VERSION}, not {version}")));
     }
     let (file, list) = match document.is_array() {
@@ -76,7 +76,7 @@ pub fn read(document: &Value) -> Result<Imported> {
     }
     for (index, theirs) in file.rules.into_iter().enumerate() {
         let pointer = format!("{list}/{index}");
-        if let Some(kind) = theirs.kind.filter(|kind| kind != "rest") {
+        if let Some(kind) = theirs.kind.filter(|kind| !kind.trim().eq_ignore_ascii_case("rest")) {
             imported.left_out.push(Note::new(pointer, format!("the type {} is not understood", json!(kind))));
             continue;
         }

@@ -13,7 +13,8 @@ use crate::operation::{Operation, Output};
 use crate::schema::Signature;
 use crate::text::Text;
 use crate::{
-    Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, server, session, timeline, transfer, wiremock,
+    Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, rules, server, session, timeline, transfer,
+    wiremock,
 };
 
 macro_rules! registry {

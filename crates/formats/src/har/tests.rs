@@ -95,7 +95,8 @@ fn a_broken_entry_is_pointed_at() {
 
 fn bodies() -> impl Strategy<Value = Body> {
     let bytes = prop_oneof![any::<Vec<u8>>(), any::<String>().prop_map(String::into_bytes)];
-    (bytes, 1..200_usize, 0..8).prop_map(|(bytes, limit, n)| if n == 0 { Body::missing("lost") } else { Body::keep_at_most(bytes, limit) })
+    (bytes, 1..200_usize, 0..8)
+        .prop_map(|(bytes, limit, n)| if n == 0 { Body::missing("lost") } else { Body::keep_at_most(bytes, limit) })
 }
 
 prop_compose! {

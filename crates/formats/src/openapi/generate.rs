@@ -7,6 +7,7 @@ use tapline_model::text::head;
 
 use super::schemas::{PRESET, REMOTE, Schemas};
 use super::{files, scalars};
+use crate::stack::deep;
 
 /// Past these, only what the schema requires is made.
 const OPTIONAL_DEPTH: usize = 8;
@@ -48,9 +49,9 @@ pub(super) fn generate(schema: &Value, schemas: &Schemas, seed: u64, warnings: &
             met_remote: false,
         };
         let value = generator.value(schema, "", None, 0);
-        let problem = match value.as_ref().map(|value| schema_errors(&whole, value)) {
+        let problem = match value.as_ref().map(|value| errors(&whole, value)) {
             None => Some("its schema requires more than the budgets for depth and size allow".to_owned()),
-            Some(Err(invalid)) => Some(format!("its data is unchecked: {}", head(&invalid.to_string(), 200))),
+            Some(Err(why)) => Some(format!("its data is unchecked: {}", head(&why, 200))),
             Some(Ok(errors)) => errors.first().map(|error| format!("its data breaks the schema: {}", head(error, 200))),
         };
         let remarks = [
@@ -68,6 +69,11 @@ pub(super) fn generate(schema: &Value, schemas: &Schemas, seed: u64, warnings: &
     let (value, remarks) = first.expect("there is an attempt");
     warnings.extend(remarks);
     value
+}
+
+fn errors(schema: &Value, value: &Value) -> Result<Vec<String>, String> {
+    let validate = || schema_errors(schema, value).map_err(|invalid| invalid.to_string());
+    deep(validate).map_err(|error| error.message)?
 }
 
 impl Generator<'_> {

@@ -113,6 +113,8 @@ impl<'a> Schemas<'a> {
                     };
                     ("required", names.iter().filter(is_answered).cloned().collect())
                 }
+                ("type", Value::String(kind)) => ("type", kind.trim().to_ascii_lowercase().into()),
+                ("type", Value::Null) => continue,
                 (key, value) if PLAIN.contains(&key) => (key, value.clone()),
                 _ => continue,
             };

@@ -10,13 +10,17 @@ use super::Options;
 use crate::{Imported, Input, Origin};
 
 fn import(text: &str, seed: u64, origin: Origin) -> Result<Imported> {
-    super::read(&Input::inline(text.as_bytes(), &|path: &Path| Ok(path.to_owned()))?, &Options { seed, stateful: false, origin })
+    super::read(
+        &Input::inline(text.as_bytes(), &|path: &Path| Ok(path.to_owned()))?,
+        &Options { seed, stateful: false, origin },
+    )
 }
 
 /// A description whose one response is the schema `A`.
 fn of_schemas(schemas: &Value) -> String {
     let response = json!({ "content": { "application/json": { "schema": { "$ref": "#/$defs/A" } } } });
-    json!({ "openapi": "3.1.0", "paths": { "/a": { "get": { "responses": { "200": response } } } }, "$defs": schemas }).to_string()
+    json!({ "openapi": "3.1.0", "paths": { "/a": { "get": { "responses": { "200": response } } } }, "$defs": schemas })
+        .to_string()
 }
 
 fn data(schemas: &Value, seed: u64) -> (Value, Vec<String>) {
@@ -54,7 +58,8 @@ paths:
 dog: {value: Rex}
 ";
     let Imported { rules, warnings, .. } = import(spec, 0, Origin::Keep).unwrap();
-    let rows: Value = rules.iter().map(|rule| json!([rule.name, rule.enabled, rule.when.url, json!(rule.then)["respond"]])).collect();
+    let rows: Value =
+        rules.iter().map(|rule| json!([rule.name, rule.enabled, rule.when.url, json!(rule.then)["respond"]])).collect();
     let (mine, one) = ("https://api.test/v2/pets/mine", "https://api.test/v2/pets/{pet_id}");
     let problem = json!({ "status": 500, "headers": { "content-type": "application/problem+json" }, "json": { "title": "Oops" } });
     let wanted = json!([
@@ -70,12 +75,15 @@ dog: {value: Rex}
 fn version_2_has_its_own_places_for_the_same_things() {
     let spec = "{swagger: 2.0, host: a.test, basePath: /v1, paths: {/a: {get: {responses: {200: {schema: {enum: [1]}}, 404: {examples: {text/plain: gone}}}}}}}";
     let rules = json!(import(spec, 0, Origin::Drop).unwrap().rules);
-    assert_eq!([&rules[1]["when"]["url"], &rules[1]["then"]["respond"]["json"], &rules[0]["then"]["respond"]["body"]], [&json!("/v1/a"), &json!(1), &json!("gone")]);
+    assert_eq!(
+        [&rules[1]["when"]["url"], &rules[1]["then"]["respond"]["json"], &rules[0]["then"]["respond"]["body"]],
+        [&json!("/v1/a"), &json!(1), &json!("gone")]
+    );
 }
 
 #[test]
 fn data_holds_to_its_schema_under_any_seed() {
-    let kind = |name| json!({ "type": "object", "required": [name], "properties": { name: { "type": "boolean" } }, "additionalProperties": false });
+    let kind = |name: &str| json!({ "type": "object", "required": [name], "properties": { name: { "type": "boolean" } }, "additionalProperties": false });
     let properties = json!({
         "code": { "type": "string", "pattern": "^[A-Z]{3}-\\d+(x|y)?$", "minLength": 9 },
         "short": { "type": "string", "maxLength": 2, "example": "too long" },
@@ -117,7 +125,10 @@ fn what_passes_a_budget_is_a_warning_on_its_operation() {
     let wide = |required: bool| {
         let names: Vec<_> = (0..10).map(|n| format!("p{n}")).collect();
         let level = |n: usize| json!({ "required": names[..10 * usize::from(required)], "properties": names.iter().map(|name| (name, to(n + 1))).collect::<Value>() });
-        (0..30).map(|n| (n.to_string(), level(n))).chain([("30".into(), json!({})), ("A".into(), to(0))]).collect::<Value>()
+        (0..30)
+            .map(|n| (n.to_string(), level(n)))
+            .chain([("30".into(), json!({})), ("A".into(), to(0))])
+            .collect::<Value>()
     };
     for (schemas, why) in [
         (wide(false), "optional data was left out"),
@@ -128,13 +139,31 @@ fn what_passes_a_budget_is_a_warning_on_its_operation() {
         (json!({ "A": { "$ref": "https://schemas.test/a.json" } }), "never fetched"),
     ] {
         let (made, warnings) = data(&schemas, 0);
-        assert!(warnings.iter().any(|warning| warning.contains(why)) && made.to_string().len() < 100_000, "{why}: {warnings:?}");
+        assert!(
+            warnings.iter().any(|warning| warning.contains(why)) && made.to_string().len() < 100_000,
+            "{why}: {warnings:?}"
+        );
+    }
+}
+
+#[test]
+fn long_chains_and_loops_of_schemas_end() {
+    let forms: [fn(Value) -> Value; 3] = [
+        |next| json!({ "allOf": [next] }),
+        |next| json!({ "required": ["a"], "properties": { "a": next } }),
+        |next| json!({ "properties": { "a": next } }),
+    ];
+    for (form, length) in forms.into_iter().flat_map(|form| [1, 40, 1000].map(|length| (form, length))) {
+        let chain = (0..length).map(|n| (n.to_string(), form(to((n + 1) % length))));
+        assert!(data(&chain.chain([("A".into(), to(0))]).collect(), 0).0.is_object());
     }
 }
 
 #[test]
 fn a_broken_reference_is_pointed_at() {
-    for (schema, why) in [(to("B"), "nothing is there"), (to("A"), "circle"), (json!({ "$ref": "none.yaml" }), "cannot read")] {
+    for (schema, why) in
+        [(to("B"), "nothing is there"), (to("A"), "circle"), (json!({ "$ref": "none.yaml" }), "cannot read")]
+    {
         let message = import(&of_schemas(&json!({ "A": schema })), 0, Origin::Drop).unwrap_err().message;
         assert!(message.starts_with("/paths/~1a/get/responses/200: $ref") && message.contains(why), "{message}");
     }

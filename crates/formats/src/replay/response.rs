@@ -143,7 +143,8 @@ impl Replay<'_> {
                     continue;
                 }
                 Message { binary: true, data, .. } => {
-                    SocketStep { base64: Some(data.clone()), ..SocketStep::default() }
+                    let bytes = self.credentials.bytes(&BASE64_STANDARD.decode(data).unwrap_or_default());
+                    SocketStep { base64: Some(BASE64_STANDARD.encode(bytes)), ..SocketStep::default() }
                 }
                 Message { data, .. } => {
                     SocketStep { send: Some(self.credentials.data(data).into()), ..SocketStep::default() }

@@ -22,7 +22,11 @@ fn entry(request: &str, answer: &str) -> Value {
 fn parts(request: &str) -> (&str, String, &str) {
     let mut words = request.splitn(3, ' ');
     let (method, path) = (words.next().unwrap(), words.next().unwrap());
-    (method, if path.starts_with('/') { format!("https://a.test{path}") } else { path.into() }, words.next().unwrap_or_default())
+    (
+        method,
+        if path.starts_with('/') { format!("https://a.test{path}") } else { path.into() },
+        words.next().unwrap_or_default(),
+    )
 }
 
 fn mime(body: &str) -> &str {
@@ -41,7 +45,8 @@ fn replays(recorded: &[(&str, &str)], options: &Options, then: &[(&str, &str)]) 
     for (request, wanted) in then {
         let (method, url, body) = parts(request);
         let headers = Headers::from_iter([("content-type", mime(body))]);
-        let plan = set.plan(&Request { body: Some(body.as_bytes()), ..Request::new(method, &url, &headers) }, &Imagined(0));
+        let plan =
+            set.plan(&Request { body: Some(body.as_bytes()), ..Request::new(method, &url, &headers) }, &Imagined(0));
         let got = match plan.map(|plan| plan.answer) {
             Some(Answer::Respond(tapline_rules::Response { content: Content::Whole(body), .. })) => body,
             _ => "-".into(),
@@ -99,13 +104,16 @@ fn graphql_is_told_apart_by_operation_and_variables() {
         (r#"POST /g [{"operationName":"Me"},{"operationName":"Cart"}]"#, "batch"),
         ("GET /g?operationName=Me&extensions=%7B%7D", "got"),
     ];
-    let edited = [(r#"POST /g {"query":"query Me { id name }"}"#, "me"), (r#"POST /g {"query":"query Cart { id }"}"#, "-")];
+    let edited =
+        [(r#"POST /g {"query":"query Me { id name }"}"#, "me"), (r#"POST /g {"query":"query Cart { id }"}"#, "-")];
     replays(&recorded, &Options::default(), &recorded.iter().rev().chain(&edited).copied().collect::<Vec<_>>());
 }
 
 #[test]
 fn an_origin_is_kept_dropped_or_remapped() {
-    for (origin, answers) in [("keep", ["1", "-"]), ("drop", ["1", "1"]), ("https://a.test=http://localhost:3000", ["-", "1"])] {
+    for (origin, answers) in
+        [("keep", ["1", "-"]), ("drop", ["1", "1"]), ("https://a.test=http://localhost:3000", ["-", "1"])]
+    {
         let then = [("GET /x", answers[0]), ("GET http://localhost:3000/x", answers[1])];
         replays(&[("GET /x", "1")], &Options { origin: origin.parse().unwrap(), ..Options::default() }, &then);
     }
@@ -118,12 +126,15 @@ fn no_credential_is_stored_and_code_and_labels_stay() {
     let mut login = entry(r#"POST /in {"user":"ann","password":"SECRET3xyz"}"#, &body.to_string());
     let header = |name, value| json!({ "name": name, "value": value });
     login["request"]["headers"] = json!([header("authorization", "Bearer SECRET4abcdef12")]);
-    login["response"]["headers"] = json!([header("set-cookie", "s=SECRET5; HttpOnly\ntheme=dark"), header("location", "/?token=SECRET6ab")]);
+    login["response"]["headers"] =
+        json!([header("set-cookie", "s=SECRET5; HttpOnly\ntheme=dark"), header("location", "/?token=SECRET6ab")]);
     let mut script = entry("GET /by/SECRET1abc9/app.js", "go({token: read(), key: 'SECRET4abcdef12'})");
     script["response"]["content"]["mimeType"] = "text/javascript".into();
     let stored = json!(import([login, script], &Options::default()).rules).to_string();
     assert!(!stored.contains("SECRET") && !stored.contains("masked"), "{stored}");
-    for kept in [jwt, "Your password", "theme=dark", "s=redacted; HttpOnly", "/by/*/app.js", "{token: read(), key: 'redacted'}"] {
+    for kept in
+        [jwt, "Your password", "theme=dark", "s=redacted; HttpOnly", "/by/*/app.js", "{token: read(), key: 'redacted'}"]
+    {
         assert!(stored.contains(kept), "{kept} in {stored}");
     }
 }
@@ -137,17 +148,23 @@ fn what_would_not_be_the_same_is_left_out_with_its_reason() {
         (json!({ "status": -1, "_failureText": "net::ERR_FAILED" }), "it failed"),
         (json!({ "status": 304 }), "cache"),
     ] {
-        let Imported { rules, left_out, .. } = import([json!({ "request": entry("GET /x", "")["request"], "response": response })], &Options::default());
+        let Imported { rules, left_out, .. } =
+            import([json!({ "request": entry("GET /x", "")["request"], "response": response })], &Options::default());
         assert!(rules.is_empty() && left_out[0].why.contains(why), "{left_out:?}");
     }
 }
 
 #[test]
 fn a_socket_answers_each_message_with_what_followed_it() {
-    let message = |kind, ms: i64, data| json!({ "type": kind, "time": (NOW + ms) as f64 / 1000.0, "opcode": 1, "data": data });
+    let message =
+        |kind, ms: i64, data| json!({ "type": kind, "time": (NOW + ms) as f64 / 1000.0, "opcode": 1, "data": data });
     let mut socket = entry("GET wss://a.test/live", "");
     socket["response"] = json!({ "status": 101 });
-    socket["_webSocketMessages"] = json!([message("receive", 5, "hi"), message("send", 20, r#"{"op":"ask","nonce":4}"#), message("receive", 50, "42")]);
+    socket["_webSocketMessages"] = json!([
+        message("receive", 5, "hi"),
+        message("send", 20, r#"{"op":"ask","nonce":4}"#),
+        message("receive", 50, "42")
+    ]);
     let script = json!({ "on_open": { "after_ms": 5, "send": "hi" }, "on_message": [{ "json": { "op": "ask" }, "then": { "after_ms": 30, "send": "42" } }] });
     assert_eq!(json!(import([socket], &Options::default()).rules[0].then), json!({ "socket": script }));
 }

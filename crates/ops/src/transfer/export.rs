@@ -82,7 +82,8 @@ pub(super) fn effect(has_path: bool, overwrite: bool) -> Effect {
 }
 
 impl Operation for RuleExport {
-    const SPEC: Spec = Spec::destroys("rule_export", Group::Rules).example(r#"{"path":"tapline/checkout.yaml","group":"Checkout"}"#);
+    const SPEC: Spec =
+        Spec::destroys("rule_export", Group::Rules).example(r#"{"path":"tapline/checkout.yaml","group":"Checkout"}"#);
     type Output = ExportedRules;
 
     fn effect(&self) -> Effect {
@@ -101,13 +102,20 @@ impl Operation for RuleExport {
 impl RuleExport {
     fn export(&self, client: &Identity, namespace: &Namespace) -> Result<ExportedRules> {
         let (book, files) = (namespace.rulebook(), client.files());
-        let selection = Selection { ids: self.id.clone(), group: self.group.clone(), tag: self.tag.clone(), text: self.text.clone() };
+        let selection = Selection {
+            ids: self.id.clone(),
+            group: self.group.clone(),
+            tag: self.tag.clone(),
+            text: self.text.clone(),
+        };
         let rules: Vec<_> = selection.of(&book)?.iter().map(|shelved| shelved.live.rule.clone()).collect();
         if rules.is_empty() {
             return Err(Error::new(Code::NotFound, "there is no rule to export").next("list them", "rules", json!({})));
         }
-        let ends_in_json = self.path.as_ref().and_then(|path| path.extension()).is_some_and(|end| end.eq_ignore_ascii_case("json"));
-        let (format, chosen) = (self.format.unwrap_or(if ends_in_json { Target::Json } else { Target::Yaml }), rules.len());
+        let ends_in_json =
+            self.path.as_ref().and_then(|path| path.extension()).is_some_and(|end| end.eq_ignore_ascii_case("json"));
+        let (format, chosen) =
+            (self.format.unwrap_or(if ends_in_json { Target::Json } else { Target::Yaml }), rules.len());
         let root = self.path.as_deref().filter(|_| format == Target::WireMock && !ends_in_json);
         let main = root.map(|root| root.join(MAPPINGS_FILE)).or(self.path.clone());
         let Exported { mut document, mut bodies, lost } = match format {
@@ -119,7 +127,10 @@ impl RuleExport {
             Target::Yaml | Target::Json => {
                 // With no folder to start from, paths stay whole.
                 let full = main.as_deref().map(|path| files.resolved(path)).unwrap_or_default();
-                Exported { document: native::write(rules, book.groups(), full.parent().unwrap_or(&full)), ..Exported::default() }
+                Exported {
+                    document: native::write(rules, book.groups(), full.parent().unwrap_or(&full)),
+                    ..Exported::default()
+                }
             }
         };
         let before = (document.clone(), bodies.clone());
@@ -134,12 +145,18 @@ impl RuleExport {
         let (masked, text) = ((&before.0, &before.1) != (&document, &bodies), format.text(&document)?);
         let path = match main {
             Some(main) => {
-                let bodies = bodies.into_iter().filter_map(|(name, bytes)| Some((root?.join(BODIES).join(name), bytes)));
+                let bodies =
+                    bodies.into_iter().filter_map(|(name, bytes)| Some((root?.join(BODIES).join(name), bytes)));
                 let written = self.write_all([(main, text.into_bytes())].into_iter().chain(bodies), &files)?;
                 Some(root.map_or(written, |root| files.resolved(root)))
             }
             None if text.len() <= PRINTED.0 && text.lines().count() <= PRINTED.1 => None,
-            None => Some(namespace.artifacts.save("rules", if format == Target::Yaml { "yaml" } else { "json" }, text.as_bytes())?.path),
+            None => Some(
+                namespace
+                    .artifacts
+                    .save("rules", if format == Target::Yaml { "yaml" } else { "json" }, text.as_bytes())?
+                    .path,
+            ),
         };
         let document = document.as_object().filter(|_| path.is_none()).cloned();
         Ok(ExportedRules { format, rules: chosen, path, document, masked, lost: Notes::of(lost) })
@@ -170,7 +187,9 @@ impl Target {
 impl Output for ExportedRules {
     fn render(&self, out: &mut Text) {
         if let Some(document) = &self.document {
-            out.line(self.format.text(&document.clone().into()).unwrap_or_else(|error| format!("! {error}")).trim_end());
+            out.line(
+                self.format.text(&document.clone().into()).unwrap_or_else(|error| format!("! {error}")).trim_end(),
+            );
         }
         if let Some(path) = &self.path {
             say!(out, "exported {} to {}", count(self.rules, "rule"), path.display());

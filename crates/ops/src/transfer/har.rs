@@ -70,7 +70,8 @@ struct Tally {
 }
 
 impl Operation for HarExport {
-    const SPEC: Spec = Spec::destroys("har_export", Group::Timeline).example(r#"{"path":"tapline/checkout.har","filter":"since:a4"}"#);
+    const SPEC: Spec =
+        Spec::destroys("har_export", Group::Timeline).example(r#"{"path":"tapline/checkout.har","filter":"since:a4"}"#);
     type Output = HarWritten;
 
     fn effect(&self) -> Effect {

@@ -104,7 +104,11 @@ impl Operation for RuleImport {
     }
 
     fn check(&self, _: &Context) -> Result<()> {
-        match [self.path.is_some(), self.text.is_some(), self.filter.is_some(), self.request.is_some()].iter().filter(|given| **given).count() {
+        match [self.path.is_some(), self.text.is_some(), self.filter.is_some(), self.request.is_some()]
+            .iter()
+            .filter(|given| **given)
+            .count()
+        {
             1 => self.origin().map(drop),
             _ => Err(Error::invalid("give one of path, text, filter and request")),
         }
@@ -120,7 +124,8 @@ impl Operation for RuleImport {
         };
         let read = move |client: &Identity, namespace: &Namespace| self.read(captured, client, namespace, &writer);
         let (format, Imported { groups, rules, left_out, warnings }) = off_thread(cx, read).await?;
-        let shown = rules.iter().enumerate().filter(|(_, rule)| rule.enabled).take(if preview { PREVIEW_ROWS } else { ROWS });
+        let shown =
+            rules.iter().enumerate().filter(|(_, rule)| rule.enabled).take(if preview { PREVIEW_ROWS } else { ROWS });
         let shown: Vec<_> = shown.map(|(place, rule)| (place, rule.summary(namespace.redactor()))).collect();
         let off = rules.iter().filter(|rule| !rule.enabled).count();
         let apply = move |book: &mut Draft| merge(book, groups, rules, mode, group.as_deref());
@@ -133,7 +138,10 @@ impl Operation for RuleImport {
             preview,
             counts,
             off,
-            rules: shown.into_iter().map(|(place, summary)| Brief { id: (!preview).then(|| ids[place]), summary }).collect(),
+            rules: shown
+                .into_iter()
+                .map(|(place, summary)| Brief { id: (!preview).then(|| ids[place]), summary })
+                .collect(),
             left_out: Notes::of(left_out),
             warnings: Notes::of(warnings),
             all_off: namespace.rules().off,
@@ -153,7 +161,13 @@ impl RuleImport {
     }
 
     /// The rules, ready to be stored.
-    fn read(&self, captured: Option<Vec<Captured>>, client: &Identity, namespace: &Namespace, author: &Author) -> Result<(Option<Format>, Imported)> {
+    fn read(
+        &self,
+        captured: Option<Vec<Captured>>,
+        client: &Identity,
+        namespace: &Namespace,
+        author: &Author,
+    ) -> Result<(Option<Format>, Imported)> {
         let (format, mut imported, folder) = match captured {
             Some(captured) => (None, self.replay(&captured, namespace)?, None),
             None => source::read(self, client, namespace)?,
@@ -169,7 +183,9 @@ impl RuleImport {
                     continue;
                 }
                 let is_masked = has_mask(&value["then"].to_string());
-                imported.warnings.extend(is_masked.then(|| Note::new(&about, "it holds a mask, which is served as it is written")));
+                imported
+                    .warnings
+                    .extend(is_masked.then(|| Note::new(&about, "it holds a mask, which is served as it is written")));
             }
             rule.group = self.group.clone().or(rule.group).filter(|name| !name.trim().is_empty());
             let tags: Vec<_> = self.tags.iter().filter(|tag| !rule.tags.contains(tag)).cloned().collect();
@@ -197,7 +213,14 @@ impl Output for ImportedRules {
     fn render(&self, out: &mut Text) {
         let Counts { added, updated, unchanged, deleted } = self.counts;
         let (total, left_out) = (added + updated + unchanged, self.left_out.count);
-        let parts = [(added, "added"), (updated, "updated"), (unchanged, "unchanged"), (self.off, "switched off"), (deleted, "deleted"), (left_out, "left out")];
+        let parts = [
+            (added, "added"),
+            (updated, "updated"),
+            (unchanged, "unchanged"),
+            (self.off, "switched off"),
+            (deleted, "deleted"),
+            (left_out, "left out"),
+        ];
         let parts: Vec<_> = parts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
         let verb = if self.preview { "would import" } else { "imported" };
         let from = self.format.map_or("the timeline".into(), |format| tapline_model::name_of(&format));

@@ -27,15 +27,24 @@ pub(super) struct Counts {
 }
 
 /// Gives the ids of `rules`, which end up being tried in their own order. `only` confines a replacement to a group.
-pub(super) fn merge(book: &mut Draft, groups: Vec<Group>, rules: Vec<Rule>, mode: Mode, only: Option<&str>) -> Result<(Counts, Vec<RuleId>)> {
+pub(super) fn merge(
+    book: &mut Draft,
+    groups: Vec<Group>,
+    rules: Vec<Rule>,
+    mode: Mode,
+    only: Option<&str>,
+) -> Result<(Counts, Vec<RuleId>)> {
     let (mut counts, mut known) = (Counts::default(), HashMap::<String, Vec<Shelved>>::new());
     let only = only.map(|name| name.trim().to_lowercase());
     for shelved in book.ordered().into_iter().rev().cloned().collect::<Vec<_>>() {
         let rule = &shelved.live.rule;
-        let is_meant = only.as_ref().is_none_or(|only| rule.group.as_deref().unwrap_or_default().to_lowercase() == *only);
+        let is_meant =
+            only.as_ref().is_none_or(|only| rule.group.as_deref().unwrap_or_default().to_lowercase() == *only);
         match mode {
             Mode::Merge => known.entry(identity(rule)).or_default().push(shelved),
-            Mode::Replace if is_meant && !shelved.is_from_file() => book.remove(rule.id).map(|()| counts.deleted += 1)?,
+            Mode::Replace if is_meant && !shelved.is_from_file() => {
+                book.remove(rule.id).map(|()| counts.deleted += 1)?
+            }
             _ => {}
         }
     }
@@ -64,7 +73,8 @@ pub(super) fn merge(book: &mut Draft, groups: Vec<Group>, rules: Vec<Rule>, mode
 }
 
 fn identity(rule: &Rule) -> String {
-    let mut identity = json!([rule.when, rule.name, rule.scenario.as_ref().map(|scenario| (&scenario.name, &scenario.state))]);
+    let mut identity =
+        json!([rule.when, rule.name, rule.scenario.as_ref().map(|scenario| (&scenario.name, &scenario.state))]);
     identity.sort_all_objects();
     identity.to_string()
 }

@@ -30,7 +30,11 @@ impl Notes {
     pub fn of(notes: Vec<Note>) -> Self {
         let (count, mut by_reason) = (notes.len(), Named::<Vec<String>>::new());
         notes.into_iter().for_each(|Note { about, why }| by_reason.entry(why).or_default().push(about));
-        let reason = |(why, about): (_, Vec<_>)| Reason { why, count: about.len(), about: about.into_iter().take(NAMED).collect() };
+        let reason = |(why, about): (_, Vec<_>)| Reason {
+            why,
+            count: about.len(),
+            about: about.into_iter().take(NAMED).collect(),
+        };
         Self { count, reasons: by_reason.into_iter().take(REASONS).map(reason).collect() }
     }
 

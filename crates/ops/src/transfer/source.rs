@@ -9,25 +9,25 @@ use tapline_model::Result;
 use super::{RuleImport, wiremock};
 
 /// With the format that it had, and the folder that its paths start from.
-pub(super) fn read(import: &RuleImport, client: &Identity, namespace: &Namespace) -> Result<(Option<Format>, Imported, Option<PathBuf>)> {
+pub(super) fn read(
+    import: &RuleImport,
+    client: &Identity,
+    namespace: &Namespace,
+) -> Result<(Option<Format>, Imported, Option<PathBuf>)> {
     let files = client.files();
     let allow = |path: &Path| files.readable(path);
     let path = import.path.as_deref().map(allow).transpose()?;
     let may_be_wiremock = import.format.is_none_or(|format| format == Format::WireMock);
     let input = match &path {
         Some(folder) if folder.is_dir() && may_be_wiremock => {
-            return Ok((Some(Format::WireMock), wiremock::read_folder(folder, &files)?, None));
+            return Ok((Some(Format::WireMock), moved(wiremock::read_folder(folder, &files)?, import)?, None));
         }
         Some(path) => Input::open(path, &allow),
         None => Input::inline(import.text.as_deref().unwrap_or_default().as_bytes(), &allow),
-    };
-    let input = match (input, path.filter(|_| may_be_wiremock)) {
-        (Err(error), Some(path)) => return Ok((Some(Format::WireMock), wiremock::read_commented(&path).ok_or(error)??, None)),
-        (input, _) => input?,
-    };
+    }?;
     let read = || {
         let (format, origin) = (import.format.map_or_else(|| Format::of(&input.value), Ok)?, import.origin()?);
-        let mut imported = match format {
+        let imported = match format {
             Format::Har => return Ok((format, import.replay(&har::read(&input)?, namespace)?)),
             Format::OpenApi => {
                 let (seed, stateful, origin) = (import.seed, import.stateful, origin.unwrap_or(Origin::Drop));
@@ -35,11 +35,15 @@ pub(super) fn read(import: &RuleImport, client: &Identity, namespace: &Namespace
             }
             Format::Tapline => native::read(&input.value)?,
             Format::MockPro => mockpro::read(&input.value)?,
-            Format::WireMock => wiremock::read_document(&input.value, input.folder())?,
+            Format::WireMock => wiremock::read_document(&input)?,
         };
-        origin.iter().try_for_each(|origin| imported.rules.iter_mut().try_for_each(|rule| origin.apply(rule)))?;
-        Ok((format, imported))
+        Ok((format, moved(imported, import)?))
     };
     let (format, imported) = read().map_err(|error| input.named(error))?;
     Ok((Some(format), imported, input.folder().map(Path::to_owned)))
+}
+
+fn moved(mut imported: Imported, import: &RuleImport) -> Result<Imported> {
+    let origin = import.origin()?.unwrap_or_default();
+    imported.rules.iter_mut().try_for_each(|rule| origin.apply(rule)).map(|()| imported)
 }

@@ -13,10 +13,13 @@ pub(crate) async fn matching(namespace: &Namespace, filter: &Filter) -> Result<V
     let query = Query { kind: Some(Kind::Request), bodies: true, limit: Some(MOST_REQUESTS + 1), ..Query::default() };
     let requests = namespace.read_unmasked(namespace.narrow(query, filter).await?).await?.events;
     if requests.len() > MOST_REQUESTS {
-        return Err(Error::new(Code::TooLarge, format!("more than {MOST_REQUESTS} requests match")).hint("narrow the filter"));
+        return Err(
+            Error::new(Code::TooLarge, format!("more than {MOST_REQUESTS} requests match")).hint("narrow the filter")
+        );
     }
     if requests.is_empty() {
-        let why = if filter.is_empty() { "no request has been captured" } else { "no captured request matches the filter" };
+        let why =
+            if filter.is_empty() { "no request has been captured" } else { "no captured request matches the filter" };
         return Err(Error::new(Code::NotFound, why).next("see what there is", "requests", json!({})));
     }
     with_messages(namespace, requests).await
@@ -31,10 +34,12 @@ pub(crate) async fn one(namespace: &Namespace, id: RequestId) -> Result<Vec<Capt
 
 async fn with_messages(namespace: &Namespace, mut events: Vec<Event>) -> Result<Vec<Captured>> {
     let exchanges = events.iter().filter_map(Event::exchange);
-    let streams: HashSet<_> = exchanges.filter(|exchange| exchange.stream.is_some()).map(|exchange| exchange.id).collect();
+    let streams: HashSet<_> =
+        exchanges.filter(|exchange| exchange.stream.is_some()).map(|exchange| exchange.id).collect();
     if !streams.is_empty() {
         let keep = move |event: &Event| event.message().is_some_and(|message| streams.contains(&message.request));
-        let query = Query { after: events[0].seq, kind: Some(Kind::Message), keep: Some(Box::new(keep)), ..Query::default() };
+        let query =
+            Query { after: events[0].seq, kind: Some(Kind::Message), keep: Some(Box::new(keep)), ..Query::default() };
         events.extend(namespace.read_unmasked(query).await?.events);
     }
     Ok(Captured::gather(events))

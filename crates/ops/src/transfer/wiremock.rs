@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tapline_engine::Files;
-use tapline_formats::{Format, Imported, Note, document};
+use tapline_formats::{Imported, Input, Note, document};
 use tapline_model::{Error, Result};
 use tapline_rules::{Named, Rule};
 use tapline_wiremock::mapping;
@@ -16,7 +16,8 @@ pub(super) const BODIES: &str = "__files";
 
 /// A root folder, or its `mappings`.
 pub(super) fn read_folder(folder: &Path, files: &Files) -> Result<Imported> {
-    let root = folder.parent().filter(|_| folder.ends_with("mappings") && !folder.join("mappings").is_dir()).unwrap_or(folder);
+    let root =
+        folder.parent().filter(|_| folder.ends_with("mappings") && !folder.join("mappings").is_dir()).unwrap_or(folder);
     if !files.readable(&root.join("mappings"))?.is_dir() {
         let error = Error::invalid(format!("{} has no mappings folder", folder.display()));
         return Err(error.hint("give a file, or a WireMock root folder"));
@@ -25,17 +26,12 @@ pub(super) fn read_folder(folder: &Path, files: &Files) -> Result<Imported> {
 }
 
 /// Its body files are beside the `mappings` folder that it is in, or else beside it.
-pub(super) fn read_document(document: &Value, folder: Option<&Path>) -> Result<Imported> {
-    let folder = folder.unwrap_or(Path::new(""));
+pub(super) fn read_document(input: &Input) -> Result<Imported> {
+    let folder = input.folder().unwrap_or(Path::new(""));
     let root = folder.ancestors().find(|folder| folder.ends_with("mappings")).and_then(Path::parent);
-    rules(&mapping::read_document(document)?, root.unwrap_or(folder))
-}
-
-/// WireMock takes comments, which JSON does not. `None` if the file is no mapping even so.
-pub(super) fn read_commented(path: &Path) -> Option<Result<Imported>> {
-    let document = mapping::parse(&document::read(path).ok()?).ok()?;
-    let read = || read_document(&document, path.parent()).map_err(|error| error.within(path.display()));
-    (Format::of(&document) == Ok(Format::WireMock)).then(read)
+    // Only WireMock's own reader keeps a `jsonBody`'s numbers as they were written.
+    let exact = input.path.as_ref().and_then(|path| mapping::parse(&document::read(path).ok()?).ok());
+    rules(&mapping::read_document(exact.as_ref().unwrap_or(&input.value))?, root.unwrap_or(folder))
 }
 
 fn rules(mappings: &[Value], root: &Path) -> Result<Imported> {
@@ -43,7 +39,9 @@ fn rules(mappings: &[Value], root: &Path) -> Result<Imported> {
     for mapping in mappings {
         let rule = mapping::to_rule(mapping, &root.join(BODIES))?;
         let has_hooks = ["postServeActions", "serveEventListeners"].iter().any(|key| mapping.get(key).is_some());
-        imported.warnings.extend(has_hooks.then(|| Note::new(rule.when.reach(), "only a mock server's own mappings send webhooks")));
+        imported
+            .warnings
+            .extend(has_hooks.then(|| Note::new(rule.when.reach(), "only a mock server's own mappings send webhooks")));
         imported.rules.push(rule);
     }
     Ok(imported)
@@ -68,7 +66,9 @@ pub(super) fn write(rules: &[Rule], files: &Files, has_folder: bool) -> Exported
             let response = mapping["response"].as_object_mut().expect("a mapping has a response");
             if let Some(Value::String(path)) = response.shift_remove("bodyFileName") {
                 let Ok(bytes) = files.readable(Path::new(&path)).and_then(|path| document::read(&path)) else {
-                    exported.lost.push(Note::new(rule.id, "left out, since its file cannot be read, or is named by a template"));
+                    exported
+                        .lost
+                        .push(Note::new(rule.id, "left out, since its file cannot be read, or is named by a template"));
                     continue;
                 };
                 let own = PathBuf::from(&path).file_name().unwrap_or_default().to_string_lossy().into_owned();
