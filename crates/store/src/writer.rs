@@ -8,7 +8,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, OptionalExtension, params};
-use tapline_model::{Entry, Event};
+use tapline_model::{Entry, Event, Source};
 
 use crate::database::to_json;
 use crate::retention;
@@ -150,6 +150,9 @@ pub(crate) fn put(db: &Connection, timeline: u64, event: &Event) -> rusqlite::Re
         Entry::Console(entry) => (Some(entry.id.0), false),
         _ => (None, false),
     };
+    // Retention goes by this column, and an imported event may have happened years ago.
+    let is_imported = event.exchange().is_some_and(|exchange| exchange.source == Source::Har);
+    let at = if is_imported || event.message().is_some() { crate::now() } else { event.at };
     let (sent, received) = bodies(event);
     let mut size = db.prepare_cached(&format!("SELECT {ROW_SIZE} FROM events WHERE key = ?"))?;
     let before: Option<i64> = size.query_row([key], |row| row.get(0)).optional()?;
@@ -159,7 +162,7 @@ pub(crate) fn put(db: &Connection, timeline: u64, event: &Event) -> rusqlite::Re
              open = excluded.open, event = excluded.event,
              sent = ifnull(excluded.sent, sent), received = ifnull(excluded.received, received)",
     )?
-    .execute(params![key, event.at, kind, number, tab, open, to_json(event)?, sent, received])?;
+    .execute(params![key, at, kind, number, tab, open, to_json(event)?, sent, received])?;
     Ok(size.query_row([key], |row| row.get::<_, i64>(0))? - before.unwrap_or(0))
 }
 
