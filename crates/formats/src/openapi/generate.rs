@@ -11,7 +11,7 @@ use crate::stack::deep;
 
 /// Past these, only what the schema requires is made.
 const OPTIONAL_DEPTH: usize = 8;
-const OPTIONAL_STEPS: usize = 3000;
+const OPTIONAL_STEPS: usize = 1000;
 /// Past these, nothing is.
 const DEEPEST: usize = 32;
 const MOST_STEPS: usize = 50_000;
