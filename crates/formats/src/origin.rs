@@ -56,16 +56,17 @@ impl Origin {
         }
     }
 
-    /// A URL or a pattern that has no origin stays as it is.
-    pub(crate) fn url(&self, url: &str) -> String {
+    /// A URL or a pattern that has no origin stays as it is. `root` stands in for the path of a bare, dropped origin.
+    pub(crate) fn url(&self, url: &str, root: &str) -> String {
         match split_origin(url) {
-            (origin, _) if origin.is_empty() || *self == Self::Keep => url.to_owned(),
-            (origin, rest) => Some(self.of(origin) + rest).filter(|url| !url.is_empty()).unwrap_or_else(|| "/*".into()),
+            ("", _) => url.to_owned(),
+            (_, rest) if *self == Self::Drop && !rest.starts_with('/') => format!("{root}{rest}"),
+            (origin, rest) => self.of(origin) + rest,
         }
     }
 
     pub fn apply(&self, rule: &mut Rule) -> Result<()> {
-        rule.when.url = rule.when.url.as_ref().map(|url| self.url(url.as_str()).parse()).transpose()?;
+        rule.when.url = rule.when.url.as_ref().map(|url| self.url(url.as_str(), "/*").parse()).transpose()?;
         Ok(())
     }
 }

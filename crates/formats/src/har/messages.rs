@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tapline_model::framing::{Framer, message, socket_message};
-use tapline_model::{Body, Exchange, Message, Millis, Result, StreamFormat};
+use tapline_model::{Exchange, Message, Millis, Result, StreamFormat};
 use tapline_rules::json::at;
 
 use super::content::base64;
@@ -29,7 +29,7 @@ pub(super) fn read(entry: &Value, exchange: &mut Exchange) -> Result<Vec<(Millis
         Some(listed) => listed,
         // Playwright attaches a WebSocket's messages as its body, one to a line.
         None if format == StreamFormat::WebSocket && response.status == 101 => {
-            let body = std::mem::replace(&mut response.body, Body::default());
+            let body = std::mem::take(&mut response.body);
             attached = serde_json::Deserializer::from_slice(&body.bytes).into_iter().map_while(Result::ok).collect();
             &attached
         }

@@ -5,6 +5,7 @@
 mod credentials;
 mod matcher;
 mod response;
+mod socket;
 mod steady;
 #[cfg(test)]
 mod tests;

@@ -2,12 +2,8 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde_json::{Value, json};
 use tapline_model::{Cause, Exchange, Header, Headers, Message, Millis, Resource, Response, StreamFormat};
-use tapline_rules::{
-    BodyCondition, End, Named, OneOrMany, Outcome, Reaction, Respond, Rule, Scalar, Socket, SocketClose, SocketStep,
-    Stream, StreamEvent, StreamKind,
-};
+use tapline_rules::{End, Named, OneOrMany, Outcome, Respond, Rule, Scalar, Stream, StreamEvent, StreamKind};
 
 use super::Replay;
 use crate::Captured;
@@ -93,7 +89,8 @@ impl Replay<'_> {
                 || name.starts_with(':'))
         };
         let replayed = |Header { name, value }: &Header| {
-            let value = if name.eq_ignore_ascii_case("location") { &self.options.origin.url(value) } else { value };
+            let value =
+                if name.eq_ignore_ascii_case("location") { &self.options.origin.url(value, "/") } else { value };
             (name.clone(), self.credentials.header(name, value))
         };
         Respond::named(&headers.iter().filter(is_kept).map(replayed).collect())
@@ -131,66 +128,6 @@ impl Replay<'_> {
             template: false,
         }))
     }
-
-    /// What the server sent is taken as the answer to the client's message before it.
-    fn socket(&self, captured: &Captured, response: &Response, warnings: &mut Vec<&'static str>) -> Outcome {
-        let (mut turns, mut last) = (vec![Reaction::default()], response.at);
-        for (at, message) in &captured.messages {
-            let after_ms = wait(&mut last, *at);
-            let step = match message {
-                Message { sent: true, .. } => {
-                    turns.push(self.reaction(message, *at));
-                    continue;
-                }
-                Message { binary: true, data, .. } => {
-                    let bytes = self.credentials.bytes(&BASE64_STANDARD.decode(data).unwrap_or_default());
-                    SocketStep { base64: Some(BASE64_STANDARD.encode(bytes)), ..SocketStep::default() }
-                }
-                Message { data, .. } => {
-                    SocketStep { send: Some(self.credentials.data(data).into()), ..SocketStep::default() }
-                }
-            };
-            turns.last_mut().expect("it begins with one").then.0.push(SocketStep { after_ms, ..step });
-        }
-        // The other codes are as likely to be the page's own leaving.
-        let close = captured.exchange.stream.iter().flat_map(|stream| &stream.close);
-        for close in close.filter(|close| matches!(close.code, 1007..=1013 | 3000..=4999)) {
-            let after_ms = wait(&mut last, captured.exchange.ended.unwrap_or_default());
-            let close = Some(SocketClose { code: close.code, reason: self.credentials.code(&close.reason) });
-            turns.last_mut().expect("it begins with one").then.0.push(SocketStep {
-                after_ms,
-                close,
-                ..SocketStep::default()
-            });
-        }
-        let (on_open, mut reactions) = (turns.remove(0).then, Named::new());
-        turns.retain(|turn| !turn.then.is_empty());
-        let answered = turns.len();
-        turns
-            .into_iter()
-            .for_each(|turn| _ = reactions.entry(json!([turn.text, turn.json]).to_string()).or_insert(turn));
-        warnings.extend((reactions.len() < answered).then_some("a message that was sent again gets its first answer"));
-        let mut on_message: Vec<Reaction> = reactions.into_values().collect();
-        on_message.sort_by_cached_key(|turn| {
-            std::cmp::Reverse(super::leaves(&json!([turn.json, turn.text.iter().collect::<Vec<_>>()])))
-        });
-        let protocol =
-            response.headers.get("sec-websocket-protocol").filter(|name| !self.credentials.is_secret("", name));
-        Outcome::Socket(Socket { protocol: protocol.map(str::to_owned), on_open, on_message, template: false })
-    }
-
-    fn reaction(&self, message: &Message, at: Millis) -> Reaction {
-        let (text, json) = match serde_json::from_str::<Value>(&message.data) {
-            _ if message.binary => {
-                let bytes = BASE64_STANDARD.decode(&message.data).unwrap_or_default();
-                let is_harmless = self.credentials.bytes(&bytes) == bytes;
-                (BodyCondition::new(&json!({ "binaryEqualTo": message.data })).ok().filter(|_| is_harmless), None)
-            }
-            Ok(json) if json.is_object() || json.is_array() => (None, self.steady(&json, "", at)),
-            _ => (self.text(&message.data), None),
-        };
-        Reaction { text, json, ..Reaction::default() }
-    }
 }
 
 fn unfinished(exchange: &Exchange) -> Option<String> {
@@ -203,6 +140,6 @@ fn unfinished(exchange: &Exchange) -> Option<String> {
     }
 }
 
-fn wait(last: &mut Millis, at: Millis) -> u64 {
+pub(super) fn wait(last: &mut Millis, at: Millis) -> u64 {
     (at - std::mem::replace(last, at)).clamp(0, Rule::MAX_DELAY_MS as Millis) as u64
 }
