@@ -12,6 +12,8 @@ const MAX_DEPTH: usize = 128;
 const MAX_YAML_NODES: usize = 10_000_000;
 /// What all of a document's aliases may expand to, in nodes.
 const MAX_ALIASED: usize = 1_000_000;
+/// And in text, so that a small file cannot take much memory.
+const MAX_ALIASED_BYTES: usize = 32 << 20;
 
 /// The caller has checked that the client may read `path`.
 pub fn load(path: &Path) -> Result<Value> {
@@ -78,7 +80,7 @@ fn bounded_yaml(text: &str) -> Result<Value> {
             max_depth: MAX_DEPTH,
             max_nodes: MAX_YAML_NODES,
             max_events: 3 * MAX_YAML_NODES,
-            max_total_scalar_bytes: MAX_BYTES,
+            max_total_scalar_bytes: MAX_BYTES.min(text.len() * 2 + MAX_ALIASED_BYTES),
             enforce_alias_anchor_ratio: false,
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED },
