@@ -4,7 +4,7 @@ use crate::node::Node;
 use crate::shell::{binaries, cargo, run};
 use crate::{Result, browser, packages};
 
-const ALL: &[&str] = &["browser", "server"];
+const ALL: &[&str] = &["browser", "server", "proxy"];
 
 pub fn run_all(names: &[&str]) -> Result {
     if let Some(unknown) = names.iter().find(|name| !ALL.contains(name)) {
@@ -16,7 +16,12 @@ pub fn run_all(names: &[&str]) -> Result {
     }
     if names.contains(&"server") {
         packages::ensure_java()?;
-        packages::ensure_wrk()?;
+    }
+    if names.contains(&"proxy") {
+        packages::ensure("nginx", &["nginx-light", "nginx"])?;
+    }
+    if names != ["browser"] {
+        packages::ensure("wrk", &["wrk"])?;
     }
     let node = Node::ensure()?;
     run(&mut cargo("build --release --locked -p tapline"))?;

@@ -10,7 +10,7 @@ pub fn run_all() -> Result {
     ensure_component("fmt", "rustfmt")?;
     ensure_component("clippy", "clippy")?;
     browser::ensure()?;
-    packages::ensure_java()?;
+    packages::ensure_test_programs()?;
     let node = Node::ensure()?;
 
     run(&mut cargo("fmt --all --check"))?;

@@ -80,12 +80,28 @@ pub fn ensure_java() -> Result {
     if works() { Ok(()) } else { Err("javac is still not on PATH; open a new terminal and try again".into()) }
 }
 
-pub fn ensure_wrk() -> Result {
-    if on_path("wrk").is_some() { Ok(()) } else { install("wrk", |_| &["wrk"]) }
+/// A program that comes in one of these packages, whose names differ by distribution.
+pub fn ensure(program: &str, packages: &'static [&'static str]) -> Result {
+    if on_path(program).is_some() { Ok(()) } else { install(program, |_| packages) }
+}
+
+/// The real clients and peers of the tests.
+pub fn ensure_test_programs() -> Result {
+    ensure_java()?;
+    let same: [&[&str]; 5] = [&["curl"], &["git"], &["openssl"], &["python3"], &["unzip"]];
+    same.into_iter().try_for_each(|name| ensure(name[0], name))?;
+    if cfg!(target_os = "linux") {
+        ensure("certutil", &["libnss3-tools", "nss-tools", "nss"])?;
+        ensure("Xvfb", &["xvfb", "xorg-x11-server-Xvfb", "xorg-server-xvfb"])?;
+        if !succeeds(&mut command("gsettings", "list-keys org.gnome.system.proxy")) {
+            install("gsettings", |_| &["libglib2.0-bin gsettings-desktop-schemas", "gsettings-desktop-schemas"])?;
+        }
+    }
+    Ok(())
 }
 
 /// Installs the first of the system's packages for `what` that it can.
-pub fn install(what: &str, packages: fn(&System) -> &'static [&'static str]) -> Result {
+pub fn install(what: &str, packages: impl Fn(&System) -> &'static [&'static str]) -> Result {
     let system = SYSTEMS.iter().find(|system| on_path(system.program).is_some());
     let system =
         system.ok_or(format!("{what} is missing, and no known package manager is here; install it yourself"))?;

@@ -38,7 +38,8 @@ struct Trace {
 impl Trace {
     fn of(headers: &Headers) -> Option<Self> {
         let mut fields = headers.get("traceparent")?.trim().split('-').skip(1);
-        let (id, span) = (u128::from_str_radix(fields.next()?, 16).ok()?, u64::from_str_radix(fields.next()?, 16).ok()?);
+        let (id, span) =
+            (u128::from_str_radix(fields.next()?, 16).ok()?, u64::from_str_radix(fields.next()?, 16).ok()?);
         (id != 0).then_some(Self { id, span })
     }
 }
@@ -79,7 +80,9 @@ impl Join {
             let mut found = self.traces.iter().filter(|(own, id)| own.id == trace.id && fits(own, id));
             found.next().filter(|_| found.next().is_none()).map(|(_, id)| *id)
         };
-        only(&|_, _| true).or_else(|| only(&|own, _| *own == trace)).or_else(|| only(&|_, id| self.waiting.contains_key(id)))
+        only(&|_, _| true)
+            .or_else(|| only(&|own, _| *own == trace))
+            .or_else(|| only(&|_, id| self.waiting.contains_key(id)))
     }
 
     /// A tab sent this to the listener itself, and has its own record of it.

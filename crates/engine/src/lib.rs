@@ -8,6 +8,7 @@ mod browsers;
 mod client;
 mod files;
 mod home;
+mod import;
 mod jobs;
 mod join;
 mod namespace;
@@ -111,11 +112,9 @@ impl Engine {
 
     /// Whether any job or mock server is running.
     pub async fn is_busy(&self) -> bool {
-        self.namespaces
-            .lock()
-            .await
-            .values()
-            .any(|namespace| namespace.jobs.any_running() || !namespace.servers().is_empty() || !namespace.proxies().is_empty())
+        self.namespaces.lock().await.values().any(|namespace| {
+            namespace.jobs.any_running() || !namespace.servers().is_empty() || !namespace.proxies().is_empty()
+        })
     }
 
     /// Ends launched browsers and mock servers, and writes what is still in memory.

@@ -58,7 +58,8 @@ impl ProxyStatus {
     fn of((proxy, serving): &(Arc<Proxy>, Serving)) -> Self {
         let counts = &proxy.counts;
         let [connections, requests, relayed, distrusted] =
-            [&counts.connections, &counts.requests, &counts.relayed, &counts.distrusted].map(|count| count.load(Relaxed));
+            [&counts.connections, &counts.requests, &counts.relayed, &counts.distrusted]
+                .map(|count| count.load(Relaxed));
         Self { url: serving.url("http"), upstream: proxy.reverse.clone(), connections, requests, relayed, distrusted }
     }
 }
@@ -66,8 +67,14 @@ impl ProxyStatus {
 impl Identity {
     /// PEM files of the roots that this client trusts beside the system's.
     pub fn extra_authorities(&self) -> Vec<PathBuf> {
-        let inherited = CA_VARIABLES.iter().filter_map(|name| self.variables.get(*name)).map(|path| self.working_directory.join(path));
-        inherited.filter(|path| Trust::default().add_authorities(path).is_ok()).chain(self.settings.upstream_ca.clone()).collect()
+        let inherited = CA_VARIABLES
+            .iter()
+            .filter_map(|name| self.variables.get(*name))
+            .map(|path| self.working_directory.join(path));
+        inherited
+            .filter(|path| Trust::default().add_authorities(path).is_ok())
+            .chain(self.settings.upstream_ca.clone())
+            .collect()
     }
 
     /// How the client's settings and variables say that servers are to be reached.
@@ -75,19 +82,30 @@ impl Identity {
         let mut trust = if self.settings.upstream_insecure { Trust::anyone() } else { Trust::default() };
         self.extra_authorities().iter().try_for_each(|path| trust.add_authorities(path))?;
         for entry in &self.settings.upstream_client_cert {
-            let malformed = || Error::new(Code::InvalidSettings, format!("upstream_client_cert: {} is not HOST=FILE", quote(entry, 200)));
+            let malformed = || {
+                Error::new(
+                    Code::InvalidSettings,
+                    format!("upstream_client_cert: {} is not HOST=FILE", quote(entry, 200)),
+                )
+            };
             let (hosts, path) = entry.split_once('=').ok_or_else(malformed)?;
             trust.add_identity(host_pattern(hosts)?, &self.working_directory.join(Path::new(path.trim())))?;
         }
         let variable = |name: &str| {
-            [name.to_lowercase(), name.to_owned()].iter().find_map(|name| self.variables.get(name).filter(|value| !value.is_empty()))
+            [name.to_lowercase(), name.to_owned()]
+                .iter()
+                .find_map(|name| self.variables.get(name).filter(|value| !value.is_empty()))
         };
-        let inherited = variable("HTTPS_PROXY").or(variable("HTTP_PROXY")).filter(|url| variable(OWN_PROXY_VARIABLE) != Some(url));
+        let inherited =
+            variable("HTTPS_PROXY").or(variable("HTTP_PROXY")).filter(|url| variable(OWN_PROXY_VARIABLE) != Some(url));
         let chain = match (self.settings.upstream_proxy.as_deref(), inherited) {
             (Some("none"), _) | (None, None) => Chain::default(),
             (Some(url), _) => Chain::through(url)?,
-            (None, Some(url)) => Chain::inherited(url, variable("NO_PROXY").map_or("", String::as_str))
-                .map_err(|error| error.hint("it comes from HTTPS_PROXY; set --upstream-proxy to another, or to none"))?,
+            (None, Some(url)) => {
+                Chain::inherited(url, variable("NO_PROXY").map_or("", String::as_str)).map_err(|error| {
+                    error.hint("it comes from HTTPS_PROXY; set --upstream-proxy to another, or to none")
+                })?
+            }
         };
         Ok(Routing { trust, chain, ..Routing::default() })
     }
@@ -97,7 +115,9 @@ impl Identity {
 pub fn host_pattern(hosts: &str) -> Result<UrlPattern> {
     let bare = hosts.trim().rsplit("://").next().unwrap_or_default().trim_start_matches('/').trim_end_matches('/');
     if bare.is_empty() || bare.contains(['/', '?', ' ']) {
-        return Err(Error::invalid(format!("{} is not a host", quote(hosts, 100))).hint("give one such as a.test or *.a.test"));
+        return Err(
+            Error::invalid(format!("{} is not a host", quote(hosts, 100))).hint("give one such as a.test or *.a.test")
+        );
     }
     format!("//{}", bare.to_lowercase()).parse()
 }
@@ -106,20 +126,29 @@ impl Namespace {
     /// One that is running for the same upstream is given again, unless another port is asked for.
     pub async fn start_proxy(&self, client: &Client, home: &Home, setup: ProxySetup) -> Result<ProxyStatus> {
         if !client.is_user() && !setup.address.is_loopback() {
-            let error = Error::new(Code::Denied, format!("an agent's proxy listens on loopback only, not on {}", setup.address));
+            let error = Error::new(
+                Code::Denied,
+                format!("an agent's proxy listens on loopback only, not on {}", setup.address),
+            );
             return Err(error.hint("the user can run `tapline proxy start --bind-address`"));
         }
         let started = {
             let mut running = self.proxies.running.lock();
             let is_same = |(proxy, serving): &&(Arc<Proxy>, Serving)| {
                 let is_there = setup.port.is_none_or(|port| port == serving.address.port());
-                proxy.reverse == setup.upstream && is_there && (setup.address.is_loopback() || setup.address == serving.address.ip())
+                proxy.reverse == setup.upstream
+                    && is_there
+                    && (setup.address.is_loopback() || setup.address == serving.address.ip())
             };
             if let Some(same) = running.iter().find(is_same) {
                 return Ok(ProxyStatus::of(same));
             }
             if running.len() >= MOST_PROXIES {
-                return Err(Error::new(Code::TooLarge, format!("{MOST_PROXIES} proxies are running")).next("stop them", "proxy_stop", json!({})));
+                return Err(Error::new(Code::TooLarge, format!("{MOST_PROXIES} proxies are running")).next(
+                    "stop them",
+                    "proxy_stop",
+                    json!({}),
+                ));
             }
             let (own, patience) = (self.proxies.addresses.clone(), Some(setup.timeout.unwrap_or(SERVER_PATIENCE)));
             let proxy = Arc::new(Proxy {
@@ -131,7 +160,10 @@ impl Namespace {
                 patience: setup.timeout.unwrap_or(CLIENT_PATIENCE),
                 counts: Default::default(),
             });
-            self.exclude(&client.settings.proxy_exclude.iter().map(|hosts| host_pattern(hosts)).collect::<Result<Vec<_>>>()?, &[]);
+            self.exclude(
+                &client.settings.proxy_exclude.iter().map(|hosts| host_pattern(hosts)).collect::<Result<Vec<_>>>()?,
+                &[],
+            );
             let serving = Listener::bind(setup.address, setup.port.unwrap_or(0))?.serve(proxy.clone(), None);
             self.proxies.addresses.lock().push(serving.address);
             ProxyStatus::of(running.push_mut((proxy, serving)))
@@ -147,7 +179,8 @@ impl Namespace {
     /// The one on this port, or all of them. Gives those that it stopped.
     pub async fn stop_proxies(&self, port: Option<u16>) -> Vec<ProxyStatus> {
         let is_meant = |address: &SocketAddr| port.is_none_or(|port| port == address.port());
-        let stopping: Vec<_> = self.proxies.running.lock().extract_if(.., |(_, serving)| is_meant(&serving.address)).collect();
+        let stopping: Vec<_> =
+            self.proxies.running.lock().extract_if(.., |(_, serving)| is_meant(&serving.address)).collect();
         self.proxies.addresses.lock().retain(|address| !is_meant(address));
         let stopped: Vec<_> = stopping.iter().map(ProxyStatus::of).collect();
         for (_, serving) in stopping {

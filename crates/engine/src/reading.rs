@@ -169,12 +169,16 @@ impl Namespace {
 /// Leaves out the listeners' requests that belong under none of the tab's, and says how many they were.
 fn keep_joined(events: &mut Vec<Event>) -> usize {
     let exchanges = || events.iter().filter_map(Event::exchange);
-    let own: HashSet<_> = exchanges().filter(|exchange| exchange.source == Source::Tab).map(|exchange| exchange.id).collect();
+    let own: HashSet<_> =
+        exchanges().filter(|exchange| exchange.source == Source::Tab).map(|exchange| exchange.id).collect();
     let is_apart = |exchange: &&Exchange| {
-        exchange.source != Source::Tab && exchange.held.is_none() && exchange.parent().is_none_or(|parent| !own.contains(&parent))
+        exchange.source != Source::Tab
+            && exchange.held.is_none()
+            && exchange.parent().is_none_or(|parent| !own.contains(&parent))
     };
     let apart: HashSet<_> = exchanges().filter(is_apart).map(|exchange| exchange.id).collect();
-    let request = |event: &Event| event.exchange().map(|exchange| exchange.id).or(event.message().map(|message| message.request));
+    let request =
+        |event: &Event| event.exchange().map(|exchange| exchange.id).or(event.message().map(|message| message.request));
     events.retain(|event| request(event).is_none_or(|id| !apart.contains(&id)));
     apart.len()
 }

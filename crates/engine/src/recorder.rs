@@ -7,11 +7,11 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use tapline_browser::Owner;
+use tapline_model::Source;
 use tapline_model::{
     Body, Category, ConsoleId, Entry, Event, Exchange, Level, Message, Millis, Redactor, RequestId, Resource, Result,
     Seq, TabEvent, TabId,
 };
-use tapline_model::Source;
 use tapline_net::hold::Holds;
 use tapline_net::proxy::Host;
 use tapline_net::{Log, Relay};
@@ -73,7 +73,7 @@ impl Recorder {
     }
 
     /// A listener sees bodies whether they are wanted or not.
-    fn entry(&self, mut exchange: Exchange) -> Entry {
+    pub(crate) fn entry(&self, mut exchange: Exchange) -> Entry {
         if !self.captures(Category::Bodies) {
             let bodies =
                 exchange.response.iter_mut().map(|response| &mut response.body).chain([&mut exchange.request_body]);
@@ -147,7 +147,8 @@ impl Owner for Recorder {
     fn revise(&self, event: Event) {
         self.learn(&event.entry);
         let failed = event.exchange().is_some_and(|exchange| {
-            let matters = exchange.resource.is_api() || matches!(exchange.resource, Resource::Document | Resource::Tunnel);
+            let matters =
+                exchange.resource.is_api() || matches!(exchange.resource, Resource::Document | Resource::Tunnel);
             exchange.held.is_some() || (exchange.is_failed() && matters)
         });
         let (seq, tab) = (event.seq, event.tab);

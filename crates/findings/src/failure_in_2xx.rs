@@ -15,11 +15,12 @@ const RECORD_KEYS: [&str; 9] = ["id", "_id", "uuid", "name", "level", "jobId", "
 const NESTING: usize = 3;
 
 pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
-    let bodies = stretch.with_upstream().filter(|exchange| is_call(exchange) && is_2xx(exchange)).filter_map(|exchange| {
-        let body = exchange.response_body()?.json()?;
-        let said = failure(&body).or_else(|| is_command(exchange).then(|| refusal(&body, NESTING)).flatten())?;
-        Some((exchange, format!("{} is {}, but its body says {said}", exchange.id, exchange.status()?)))
-    });
+    let bodies =
+        stretch.with_upstream().filter(|exchange| is_call(exchange) && is_2xx(exchange)).filter_map(|exchange| {
+            let body = exchange.response_body()?.json()?;
+            let said = failure(&body).or_else(|| is_command(exchange).then(|| refusal(&body, NESTING)).flatten())?;
+            Some((exchange, format!("{} is {}, but its body says {said}", exchange.id, exchange.status()?)))
+        });
     let streams = stretch.streams().filter_map(|exchange| {
         let message = stretch.received(exchange.id).find(|message| is_error(message))?;
         Some((exchange, format!("{} received an error: {}", stretch.name(exchange), inline(&message.data, 160))))

@@ -1,28 +1,36 @@
 //! JSON or YAML as people save it, to a value and back.
 
-use std::io::Read;
 use std::path::Path;
 
 use serde_json::Value;
 use tapline_model::{Code, Context, Error, Result};
+
+use crate::stack::deep;
 
 pub const MAX_BYTES: usize = 512 << 20;
 const MAX_DEPTH: usize = 128;
 const MAX_YAML_NODES: usize = 10_000_000;
 /// What all of a document's aliases may expand to, in nodes.
 const MAX_ALIASED: usize = 1_000_000;
+/// And in text, so that a small file cannot take much memory.
+const MAX_ALIASED_BYTES: usize = 32 << 20;
 
 /// The caller has checked that the client may read `path`.
 pub fn load(path: &Path) -> Result<Value> {
-    let read = || {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    if path.metadata().is_ok_and(|file| file.len() > MAX_BYTES as u64) {
+    parse(&read(path)?).map_err(|error| error.within(path.display()))
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let doing = format!("cannot read {}", path.display());
+    let file = path.metadata().or_code(Code::NotFound, &doing)?;
+    // A pipe or a device might never end.
+    if !file.is_file() {
+        return Err(Error::invalid(format!("{} is not a file", path.display())));
+    }
+    if file.len() > MAX_BYTES as u64 {
         return Err(too_large().within(path.display()));
     }
-    let bytes = read().or_code(Code::NotFound, format_args!("cannot read {}", path.display()))?;
-    parse(&bytes).map_err(|error| error.within(path.display()))
+    std::fs::read(path).or_code(Code::Storage, doing)
 }
 
 /// An error names the line. An empty document is `null`.
@@ -30,12 +38,40 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
     if bytes.len() > MAX_BYTES {
         return Err(too_large());
     }
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let start = text.trim_start().trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']);
-    // YAML's flow style starts with a bracket too, but seldom quotes its first key.
-    if text.trim_start().starts_with(['{', '[']) && start.starts_with('"') {
-        return serde_json::from_str(&text).or_code(Code::InvalidArgument, "not valid JSON");
+    let (text, _, is_broken) = encoding_rs::UTF_8.decode(bytes);
+    if is_broken {
+        let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default().split('\n').count();
+        return Err(Error::invalid(format!("line {line} is not UTF-8")).hint("save the file as UTF-8"));
     }
+    let text = unfenced(&text);
+    if !text.trim_start().starts_with(['{', '[', '/']) {
+        return yaml(text);
+    }
+    serde_json::from_str(text).or_else(|_| {
+        let mut bare = text.to_owned();
+        // It leaves lines where they were, and whatever it stumbles on is reported by the parser.
+        _ = json_strip_comments::strip(&mut bare);
+        serde_json::from_str(&bare).or_else(|error| {
+            // YAML's flow style starts with a bracket too, but seldom quotes its first key.
+            match bare.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']).starts_with('"') {
+                true => Err(error).or_code(Code::InvalidArgument, "not valid JSON"),
+                false => yaml(text),
+            }
+        })
+    })
+}
+
+/// Without the fence of a Markdown code block that it was pasted with.
+fn unfenced(text: &str) -> &str {
+    let inside = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    inside.map_or(text, |inside| inside.trim_start_matches(char::is_alphanumeric))
+}
+
+fn yaml(text: &str) -> Result<Value> {
+    deep(|| bounded_yaml(text))?
+}
+
+fn bounded_yaml(text: &str) -> Result<Value> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
@@ -44,18 +80,76 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
             max_depth: MAX_DEPTH,
             max_nodes: MAX_YAML_NODES,
             max_events: 3 * MAX_YAML_NODES,
-            max_total_scalar_bytes: MAX_BYTES,
+            max_total_scalar_bytes: MAX_BYTES.min(text.len() * 2 + MAX_ALIASED_BYTES),
             enforce_alias_anchor_ratio: false,
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED },
     };
-    serde_saphyr::from_str_with_options(&text, options).or_code(Code::InvalidArgument, "not valid YAML")
+    serde_saphyr::from_str_with_options(text, options).or_code(Code::InvalidArgument, "not valid YAML")
 }
 
 pub fn to_yaml(value: &Value) -> Result<String> {
-    serde_saphyr::to_string(value).or_code(Code::Internal, "writing YAML")
+    deep(|| serde_saphyr::to_string(value).or_code(Code::Internal, "writing YAML"))?
 }
 
-fn too_large() -> Error {
+pub(crate) fn too_large() -> Error {
     Error::new(Code::TooLarge, format!("a document may take {} MiB", MAX_BYTES >> 20))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn refusal(text: impl AsRef<[u8]>) -> String {
+        parse(text.as_ref()).unwrap_err().message
+    }
+
+    #[test]
+    fn marks_and_line_ends_change_nothing() {
+        let wide: Vec<u8> = "\u{feff}a: é\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for text in [&wide[..], "\u{feff}{\"a\":\"é\"}\r\n".as_bytes(), "{a: é}".as_bytes()] {
+            assert_eq!(parse(text), Ok(json!({ "a": "é" })));
+        }
+    }
+
+    #[test]
+    fn comments_trailing_commas_and_fences_change_nothing() {
+        for text in ["// Ours.\n{\"a\": [\"//,]\",], /* more */}", "```yaml\na: ['//,]']\n```\n"] {
+            assert_eq!(parse(text.as_bytes()), Ok(json!({ "a": ["//,]"] })));
+        }
+    }
+
+    #[test]
+    fn yaml_keeps_words_and_merges_keys() {
+        let read = parse(b"a: &a {country: no, zip: 01234, 200: on}\nb: {<<: *a}").unwrap();
+        assert_eq!(read["b"], json!({ "country": "no", "zip": "01234", "200": "on" }));
+    }
+
+    #[test]
+    fn what_is_written_reads_back() {
+        let value =
+            json!(["no", "1", "null", "", " a\n b \n\n", "a\r\nb", "\u{0}\u{85}", "*", "0x1f", 1.5, {}, { "1": [] }]);
+        assert_eq!(parse(to_yaml(&value).unwrap().as_bytes()), Ok(value));
+    }
+
+    #[test]
+    fn an_error_names_the_line() {
+        for text in [&b"{\n\"a\": 1,\n\"b\" 2}"[..], b"a: 1\nb: 2\nb: 3", b"a: 1\nb: 2\nc: caf\xe9"] {
+            assert!(refusal(text).contains("line 3"), "{}", refusal(text));
+        }
+    }
+
+    #[test]
+    fn nesting_and_aliases_are_bounded() {
+        let level = |n: usize| format!("a{}: &a{} [{}]\n", n + 1, n + 1, vec![format!("*a{n}"); 9].join(","));
+        let bomb = "a0: &a0 x\n".to_owned() + &(0..12).map(level).collect::<String>();
+        let long = format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), vec!["*a"; 5000].join(","));
+        let link = |n: usize| format!("a{}: &a{} [*a{n}]\n", n + 1, n + 1);
+        let chain = "a0: &a0 x\n".to_owned() + &(0..300).map(link).collect::<String>();
+        for text in [bomb, long, chain, "[".repeat(100_000), "{\"a\":".repeat(100_000), "- ".repeat(100_000)] {
+            assert!(refusal(text).starts_with("not valid"));
+        }
+    }
 }

@@ -45,7 +45,12 @@ impl Authority {
     pub fn open(key_pem: &str) -> Result<Arc<Self>> {
         let key = KeyPair::from_pem(key_pem).or_code(Code::Storage, "the authority's key cannot be read")?;
         let leaf_key = KeyPair::generate().or_code(Code::Internal, "making a key")?;
-        Ok(Arc::new(Self { name: name_of(&key), issuer: Issuer::new(own_params(&key), key), leaf_key, issued: Mutex::default() }))
+        Ok(Arc::new(Self {
+            name: name_of(&key),
+            issuer: Issuer::new(own_params(&key), key),
+            leaf_key,
+            issued: Mutex::default(),
+        }))
     }
 
     /// As trust stores list it.

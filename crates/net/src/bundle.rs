@@ -37,10 +37,14 @@ impl Bundle {
         let mut store = [magic, version, self.0.len() as u32].map(u32::to_be_bytes).concat();
         for (number, root) in self.0.iter().enumerate() {
             let (alias, length) = (text(&format!("root{number}")), (root.len() as u32).to_be_bytes());
-            store.extend([&trusted_entry.to_be_bytes()[..], &alias, &made_at.to_be_bytes(), &text("X.509"), &length, root].concat());
+            store.extend(
+                [&trusted_entry.to_be_bytes()[..], &alias, &made_at.to_be_bytes(), &text("X.509"), &length, root]
+                    .concat(),
+            );
         }
         let password: Vec<u8> = "changeit".encode_utf16().flat_map(u16::to_be_bytes).collect();
-        let digest = Sha1::new().chain_update(password).chain_update("Mighty Aphrodite").chain_update(&store).finalize();
+        let digest =
+            Sha1::new().chain_update(password).chain_update("Mighty Aphrodite").chain_update(&store).finalize();
         [store, digest.to_vec()].concat()
     }
 }

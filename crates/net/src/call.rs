@@ -49,7 +49,15 @@ pub struct Call {
 
 impl Peer {
     pub(crate) fn new(address: SocketAddr, local: SocketAddr, stopped: CancellationToken) -> Self {
-        Self { address, ip: address.ip().to_canonical().to_string(), local, secure: false, tunnel: None, program: None, stopped }
+        Self {
+            address,
+            ip: address.ip().to_canonical().to_string(),
+            local,
+            secure: false,
+            tunnel: None,
+            program: None,
+            stopped,
+        }
     }
 }
 
@@ -65,7 +73,8 @@ impl Call {
         let secure = peer.secure || matches!(parts.uri.scheme_str(), Some("https" | "wss"));
         let scheme = [["http", "https"], ["ws", "wss"]][usize::from(is_socket)][usize::from(secure)];
         // Where a tunnel leads is where its requests go, whatever they say.
-        let tunnel = peer.tunnel.as_ref().map(|place| place.strip_suffix(if secure { ":443" } else { ":80" }).unwrap_or(place));
+        let tunnel =
+            peer.tunnel.as_ref().map(|place| place.strip_suffix(if secure { ":443" } else { ":80" }).unwrap_or(place));
         let named = || parts.uri.authority().cloned().or_else(|| headers.get("host")?.parse().ok());
         let host = tunnel.and_then(|place| place.parse::<Authority>().ok()).or_else(named);
         let target = parts.uri.path_and_query().map_or("", |target| target.as_str());

@@ -35,7 +35,9 @@ impl Chain {
     fn checked(matcher: Matcher, url: &str) -> Result<Self> {
         match matcher.intercept(&Uri::from_static("http://example.invalid")) {
             Some(proxy) if proxy.uri().scheme_str() == Some("http") => Ok(Self(Some(matcher))),
-            _ => Err(Error::new(Code::InvalidSettings, format!("the upstream proxy {url} is not like http://host:port"))),
+            _ => {
+                Err(Error::new(Code::InvalidSettings, format!("the upstream proxy {url} is not like http://host:port")))
+            }
         }
     }
 
@@ -46,8 +48,12 @@ impl Chain {
 
 /// Has the proxy at the other end of `wire` open a tunnel.
 pub(crate) async fn tunnel(mut wire: Wire, authority: &str, proof: Option<&HeaderValue>) -> io::Result<Wire> {
-    let proof = proof.and_then(|proof| Some(format!("Proxy-Authorization: {}\r\n", proof.to_str().ok()?))).unwrap_or_default();
-    wire.write_all(format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\nVia: {}\r\n{proof}\r\n", *VIA).as_bytes()).await?;
+    let proof =
+        proof.and_then(|proof| Some(format!("Proxy-Authorization: {}\r\n", proof.to_str().ok()?))).unwrap_or_default();
+    wire.write_all(
+        format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\nVia: {}\r\n{proof}\r\n", *VIA).as_bytes(),
+    )
+    .await?;
     let mut read = Vec::with_capacity(1024);
     while read.len() < MOST_HEAD_BYTES && wire.read_buf(&mut read).await? > 0 {
         let mut slots = [httparse::EMPTY_HEADER; 64];
@@ -55,7 +61,9 @@ pub(crate) async fn tunnel(mut wire: Wire, authority: &str, proof: Option<&Heade
         match (head.parse(&read).map_err(io::Error::other)?, head.code.unwrap_or_default()) {
             (httparse::Status::Partial, _) => {}
             (httparse::Status::Complete(length), 200..=299) => return Ok(wire.resume(&read[length..])),
-            (_, status) => return Err(io::Error::other(format!("it answered {status} {}", head.reason.unwrap_or_default()))),
+            (_, status) => {
+                return Err(io::Error::other(format!("it answered {status} {}", head.reason.unwrap_or_default())));
+            }
         }
     }
     Err(io::Error::other("it gave no answer"))

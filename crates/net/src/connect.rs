@@ -20,8 +20,8 @@ use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsConnector;
 
-use crate::{Routing, chain};
 use crate::wire::Wire;
+use crate::{Routing, chain};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 /// The head start of each of a host's addresses over the next (RFC 8305).
@@ -108,12 +108,17 @@ impl Connector {
         let ((host, port), first) = (place(&uri), place(proxy.as_ref().map_or(&uri, |proxy| proxy.uri())));
         let (mut wire, route) = dial(first.0, first.1).await?;
         if self.routing.is_own(route.address) {
-            return Err(Broke { phase: Phase::Connect, text: format!("proxy loop: {} is this proxy itself", route.address) });
+            return Err(Broke {
+                phase: Phase::Connect,
+                text: format!("proxy loop: {} is this proxy itself", route.address),
+            });
         }
         let is_proxy = proxy.is_some() && !secure && !self.always_tunnels;
         if let Some(proxy) = proxy.as_ref().filter(|_| !is_proxy) {
             let authority = format!("{}:{port}", uri.host().unwrap_or_default());
-            (wire, _) = phase(Phase::Connect, "the upstream proxy", chain::tunnel(wire, &authority, proxy.basic_auth())).await?;
+            (wire, _) =
+                phase(Phase::Connect, "the upstream proxy", chain::tunnel(wire, &authority, proxy.basic_auth()))
+                    .await?;
         }
         if !secure {
             return Ok(Link { io: TokioIo::new(wire), route, is_h2: false, is_proxy });

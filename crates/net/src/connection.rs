@@ -61,7 +61,10 @@ impl Reply {
 pub(crate) async fn serve<H: Handler>(handler: Arc<H>, mut wire: Wire, mut peer: Peer, tls: Option<Arc<ServerConfig>>) {
     handler.greet(&mut peer).await;
     if let Some(config) = tls {
-        match timeout(handler.patience(), TlsAcceptor::from(config).accept(wire)).await.unwrap_or_else(|late| Err(late.into())) {
+        match timeout(handler.patience(), TlsAcceptor::from(config).accept(wire))
+            .await
+            .unwrap_or_else(|late| Err(late.into()))
+        {
             Ok(secured) => (wire, peer.secure) = (Wire::new(secured), true),
             Err(error) => return handler.refused(&peer, Phase::ClientTls, error.to_string()),
         }
@@ -107,7 +110,9 @@ async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer
     };
     match ended {
         Ok((takeover, early)) => takeover(wire.resume(&early)).await,
-        Err(Err(error)) if error.is_parse() => handler.refused(&peer, Phase::Request, format!("malformed HTTP: {error}")),
+        Err(Err(error)) if error.is_parse() => {
+            handler.refused(&peer, Phase::Request, format!("malformed HTTP: {error}"))
+        }
         // An idle connection ends the same way, with nothing read since the last response.
         Err(Err(error)) if is_unfinished_head(&seen.take()) => {
             let why = if error.is_timeout() { "was too slow with" } else { "left in the middle of" };

@@ -2,20 +2,20 @@
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
+use hyper::body::Body as _;
 use hyper::header::{ACCEPT_ENCODING, CONNECTION, HOST, HeaderName, UPGRADE};
 use hyper::{HeaderMap, StatusCode, Uri, Version};
 use hyper_util::rt::TokioIo;
-use tapline_model::{Headers, Phase};
-use hyper::body::Body as _;
 use tapline_model::framing::stream_format;
+use tapline_model::{Headers, Phase};
 use tapline_rules::{Edits, Fault, Hold, Response};
 use tokio::io::AsyncWriteExt;
 
 use crate::answer::{abort, header_map};
-use crate::hold::{Holds, Verdict};
 use crate::body::{self, Body, Cause};
 use crate::call::{decode, listed};
 use crate::connect::{Broke, Route};
+use crate::hold::{Holds, Verdict};
 use crate::upstream::root_cause;
 use crate::{Call, Record, Reply, Upstream, frames, respond};
 
@@ -26,7 +26,13 @@ const HOP_BY_HOP: [&str; 6] =
 /// Where the response is to wait, if it is.
 type Holding<'a> = Option<(&'a Holds, Hold)>;
 
-pub(crate) async fn forward(mut call: Call, edits: Edits, upstream: &Upstream, record: Record, hold: Holding<'_>) -> Reply {
+pub(crate) async fn forward(
+    mut call: Call,
+    edits: Edits,
+    upstream: &Upstream,
+    record: Record,
+    hold: Holding<'_>,
+) -> Reply {
     let sent = async {
         let request = request(&mut call, &edits, &record)?;
         let mut response = upstream.send(request).await?;
@@ -79,7 +85,8 @@ fn request(call: &mut Call, edits: &Edits, record: &Record) -> Result<hyper::Req
     let mut request = hyper::Request::new(record.request(call));
     // A server that is put in another's place may not speak cleartext HTTP/2, though a gRPC one must.
     let is_as_asked = edits.url.is_none() && call.peer.tunnel.is_some();
-    let stays_h2 = is_h2 && (is_as_asked || uri.scheme_str() == Some("https") || call.headers.mime().starts_with("application/grpc"));
+    let stays_h2 = is_h2
+        && (is_as_asked || uri.scheme_str() == Some("https") || call.headers.mime().starts_with("application/grpc"));
     *request.version_mut() = if stays_h2 { Version::HTTP_2 } else { Version::HTTP_11 };
     (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (call.parts.method.clone(), uri, headers);
     // They hold the headers' letter case.
@@ -107,7 +114,13 @@ async fn pass(
     }
     edits.edit_head(&mut status, &mut headers);
     if let Some((holds, hold)) = hold {
-        let mut shown = tapline_model::Response { status, at: crate::now(), headers: headers.clone(), mime: headers.mime(), ..Default::default() };
+        let mut shown = tapline_model::Response {
+            status,
+            at: crate::now(),
+            headers: headers.clone(),
+            mime: headers.mime(),
+            ..Default::default()
+        };
         // Of a stream or a download, only the head can be looked at.
         if stream_format(&shown.mime).is_none() && body.size_hint().lower() <= Edits::MERGE_LIMIT as u64 {
             let (sent, decoded) = read_whole(&headers, body).await?;

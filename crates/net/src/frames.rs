@@ -59,7 +59,7 @@ async fn pass(
     mut from: impl AsyncRead + Unpin,
     mut to: impl AsyncWrite + Unpin,
     (record, sent): (&Record, bool),
- is_socket: bool,
+    is_socket: bool,
 ) -> std::io::Result<()> {
     let (mut buffer, mut reader) = (vec![0; 16 << 10], Reader::default());
     loop {
@@ -77,7 +77,11 @@ async fn pass(
                 }
             }
         }
-        if sent { record.relayed(length as u64, 0) } else { record.relayed(0, length as u64) }
+        if sent {
+            record.relayed(length as u64, 0)
+        } else {
+            record.relayed(0, length as u64)
+        }
         to.write_all(&buffer[..length]).await?;
         to.flush().await?;
     }

@@ -45,7 +45,9 @@ impl Holds {
     pub fn hold(&self, id: RequestId, hold: Hold) -> impl Future<Output = Verdict> {
         let (sender, verdict) = oneshot::channel();
         let since = crate::now();
-        self.0.lock().insert(id, (Held { id, stage: hold.at, since, until: since + hold.timeout_ms as Millis }, sender));
+        self.0
+            .lock()
+            .insert(id, (Held { id, stage: hold.at, since, until: since + hold.timeout_ms as Millis }, sender));
         let release = Release(self, id);
         async move {
             let _release = release;

@@ -85,7 +85,8 @@ impl Call {
 impl Record {
     pub fn new(mut exchange: Exchange, log: Option<Arc<dyn Log>>) -> Self {
         let place = log.and_then(|log| log.begin(&mut exchange).map(|seq| (log, seq)));
-        let open = Open { exchange, place, endings: Vec::new(), stopped: None, sent: None, received: None, length: None };
+        let open =
+            Open { exchange, place, endings: Vec::new(), stopped: None, sent: None, received: None, length: None };
         Self(Some(Arc::new(Mutex::new(open))))
     }
 
@@ -217,7 +218,9 @@ impl Open {
         (exchange.ended, exchange.held) = (Some(now()), None);
         exchange.failure = failure.or(exchange.failure.take());
         let is_bomb = [&self.sent, &self.received].into_iter().flatten().any(Copy::is_bomb);
-        exchange.remark = is_bomb.then(|| "a decompression bomb, or as good as one: passed on as it came, and not decoded past 8 MiB".into());
+        exchange.remark = is_bomb.then(|| {
+            "a decompression bomb, or as good as one: passed on as it came, and not decoded past 8 MiB".into()
+        });
         self.sent.take().into_iter().for_each(|copy| exchange.request_body = copy.finish());
         if let Some((response, copy)) = exchange.response.as_mut().zip(self.received.take()) {
             response.body = copy.finish();

@@ -7,11 +7,11 @@ use std::time::Duration;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
 use hyper::Version;
-use hyper::header::{HeaderValue, PROXY_AUTHORIZATION, VIA};
-use parking_lot::Mutex;
 use hyper::body::Incoming;
+use hyper::header::{HeaderValue, PROXY_AUTHORIZATION, VIA};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
+use parking_lot::Mutex;
 use tapline_model::{Code, Context, Error, Headers, Phase, Result};
 
 use crate::answer::header_map;
@@ -55,8 +55,10 @@ pub struct Fetched {
 
 impl Routing {
     pub(crate) fn is_own(&self, address: SocketAddr) -> bool {
-        let reaches = |own: &SocketAddr| own.ip() == address.ip() || own.ip().is_unspecified() || address.ip().is_unspecified();
-        let is_here = |own: &SocketAddr| own.ip() == address.ip() || address.ip().is_loopback() || address.ip().is_unspecified();
+        let reaches =
+            |own: &SocketAddr| own.ip() == address.ip() || own.ip().is_unspecified() || address.ip().is_unspecified();
+        let is_here =
+            |own: &SocketAddr| own.ip() == address.ip() || address.ip().is_loopback() || address.ip().is_unspecified();
         self.own.lock().iter().any(|own| own.port() == address.port() && reaches(own) && is_here(own))
     }
 }
@@ -72,9 +74,18 @@ impl Upstream {
             let mut builder = Client::builder(TokioExecutor::new());
             builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE).http2_only(only_h2);
             builder.http1_preserve_header_case(true).http1_title_case_headers(true).http1_max_headers(256);
-            builder.http2_max_header_list_size(256 << 10).build(Connector { routing: routing.clone(), offers_h2: Some(offers_h2), always_tunnels: only_h2 })
+            builder.http2_max_header_list_size(256 << 10).build(Connector {
+                routing: routing.clone(),
+                offers_h2: Some(offers_h2),
+                always_tunnels: only_h2,
+            })
         };
-        Self { http1: client(false, false), negotiated: client(true, false), cleartext_http2: client(false, true), routing: routing.clone() }
+        Self {
+            http1: client(false, false),
+            negotiated: client(true, false),
+            cleartext_http2: client(false, true),
+            routing: routing.clone(),
+        }
     }
 
     /// A connection for bytes that are not ours to read.

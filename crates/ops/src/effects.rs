@@ -184,7 +184,11 @@ impl Output for Effects {
                 && row.rule.or(row.delayed_by).is_none()
                 && row.near_miss.is_none();
             let has_calls = self.happened.requests.iter().any(|call| call.parent() == Some(row.id));
-            has_calls || !(plain && row.resource == Resource::Document && row.duration_ms.is_some() && row.served_from.is_none())
+            has_calls
+                || !(plain
+                    && row.resource == Resource::Document
+                    && row.duration_ms.is_some()
+                    && row.served_from.is_none())
         });
         happened.render(out, Some(self.action.id));
         self.render_pending(out);

@@ -97,7 +97,8 @@ impl Group {
         Self::Timeline,
         Self::Rules,
         Self::Server,
-        Self::Proxy, Self::Wiremock,
+        Self::Proxy,
+        Self::Wiremock,
         Self::Jobs,
         Self::Artifacts,
     ];

@@ -13,7 +13,8 @@ use crate::operation::{Operation, Output};
 use crate::schema::Signature;
 use crate::text::Text;
 use crate::{
-    Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, proxy, rules, server, session, timeline, wiremock,
+    Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, proxy, rules, server, session, timeline,
+    transfer, wiremock,
 };
 
 macro_rules! registry {
@@ -51,6 +52,8 @@ registry! {
     timeline::Timeline,
     timeline::Capture,
     timeline::Clear,
+    transfer::HarExport,
+    transfer::HarImport,
     rules::Mock,
     rules::Rules,
     rules::RuleGet,
@@ -64,6 +67,8 @@ registry! {
     rules::RuleHistory,
     rules::RuleUndo,
     rules::RuleSchema,
+    transfer::RuleImport,
+    transfer::RuleExport,
     rules::Groups,
     rules::GroupAdd,
     rules::GroupUpdate,

@@ -81,7 +81,8 @@ impl Answer {
 
     /// Notes on a request's record that `rule` did this to it.
     pub fn mark(&self, rule: RuleId, exchange: &mut Exchange) {
-        let only_delays = matches!(self, Self::Hold(_)) || matches!(self, Self::Forward(edits) if **edits == Edits::default());
+        let only_delays =
+            matches!(self, Self::Hold(_)) || matches!(self, Self::Forward(edits) if **edits == Edits::default());
         *if only_delays { &mut exchange.delayed_by } else { &mut exchange.rule } = Some(rule);
     }
 }

@@ -86,7 +86,8 @@ impl Rule {
                 ("/sequence", steps.iter().enumerate().try_for_each(step))
             }
         };
-        let fits_socket = !matches!(outcome, Outcome::Stream(_) | Outcome::File(_) | Outcome::Collection(_) | Outcome::Hold(_));
+        let fits_socket =
+            !matches!(outcome, Outcome::Stream(_) | Outcome::File(_) | Outcome::Collection(_) | Outcome::Hold(_));
         require(fits_socket || !self.is_for_sockets(), name, "cannot answer a WebSocket; use socket")?;
         checked.map_err(|error| under(name, error))
     }
@@ -221,7 +222,7 @@ impl RuleFile {
 
     /// Reads and checks a file's content. An error names the field by its JSON pointer.
     pub fn read(value: &Value) -> Result<Self> {
-        if let Some(version) = value.get("version").filter(|version| **version != Self::VERSION) {
+        if let Some(version) = value.get("version").filter(|version| version.as_f64() > Some(Self::VERSION.into())) {
             let error = at("/version", format!("this tapline reads version {}, not {version}", Self::VERSION));
             return Err(error.hint("upgrade tapline"));
         }

@@ -40,7 +40,16 @@ pub struct Asked<'a> {
 impl<'a> Request<'a> {
     /// From a tab, with no body.
     pub fn new(method: &'a str, url: &'a str, headers: &'a Headers) -> Self {
-        Self { method, url, headers, body: Some(&[]), source: Source::Tab, was_in_tab: false, client_ip: "127.0.0.1", id: "" }
+        Self {
+            method,
+            url,
+            headers,
+            body: Some(&[]),
+            source: Source::Tab,
+            was_in_tab: false,
+            client_ip: "127.0.0.1",
+            id: "",
+        }
     }
 
     pub fn of(exchange: &'a Exchange) -> Self {

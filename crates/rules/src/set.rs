@@ -85,7 +85,8 @@ impl RuleSet {
 
     /// The patterns that a browser must pause requests for, or with `sockets` ask about WebSockets for.
     pub fn globs(&self, sockets: bool) -> Vec<String> {
-        let wanted = |rule: &Rule| !self.off && rule.enabled && rule.is_for(Source::Tab) && rule.is_for_sockets() == sockets;
+        let wanted =
+            |rule: &Rule| !self.off && rule.enabled && rule.is_for(Source::Tab) && rule.is_for_sockets() == sockets;
         let rules = self.rules.iter().filter(|live| wanted(&live.rule) && !live.is_used_up());
         let mut globs: Vec<_> = rules.map(|live| live.rule.when.glob()).collect();
         globs.sort();
@@ -98,8 +99,11 @@ impl RuleSet {
             let rules = self.rules.iter().map(|live| &live.rule).enumerate();
             Index::new(rules.filter(|(_, rule)| rule.enabled && !self.off).map(|(place, rule)| (place, &rule.when)))
         });
-        let (places, is_socket, was_in_tab) = (index.candidates(asked), asked.request.is_socket(), asked.request.was_in_tab);
-        (0..places.len()).map(move |at| &self.rules[places[at]]).filter(move |live| live.rule.takes_kind(is_socket) && !(was_in_tab && live.rule.is_for(Source::Tab)))
+        let (places, is_socket, was_in_tab) =
+            (index.candidates(asked), asked.request.is_socket(), asked.request.was_in_tab);
+        (0..places.len())
+            .map(move |at| &self.rules[places[at]])
+            .filter(move |live| live.rule.takes_kind(is_socket) && !(was_in_tab && live.rule.is_for(Source::Tab)))
     }
 
     /// Whether the request's body must be at hand before [`Self::plan`] is asked.
@@ -127,12 +131,14 @@ impl RuleSet {
             };
             // The rule that will get the real request decides, so that a preflight and its request go the same way.
             let rule = &self.candidates(&asked).find(will_get_it)?.rule;
-            (rule.cors && !matches!(rule.then, Outcome::Forward(Forward { to: None, .. }) | Outcome::Hold(_))).then(|| Plan {
-                rule: rule.id,
-                delay: Duration::ZERO,
-                answer: cors::preflight(request, &rule.then),
-                hits: None,
-            })
+            (rule.cors && !matches!(rule.then, Outcome::Forward(Forward { to: None, .. }) | Outcome::Hold(_))).then(
+                || Plan {
+                    rule: rule.id,
+                    delay: Duration::ZERO,
+                    answer: cors::preflight(request, &rule.then),
+                    hits: None,
+                },
+            )
         })
     }
 

@@ -19,7 +19,7 @@ pub struct When {
     #[serde(skip_serializing_if = "is_default")]
     pub method: OneOrMany<String>,
     /// A URL pattern, such as `/api/users/{id}`.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "pattern")]
     pub url: Option<UrlPattern>,
     #[serde(skip_serializing_if = "is_default")]
     pub query: Named<Condition>,
@@ -90,6 +90,12 @@ pub struct PartMatch {
 
 #[derive(Clone, Debug)]
 pub struct PathTemplate(pub tapline_checks::PathTemplate);
+
+/// A `url:` with nothing after it is a slip, and must not come to mean every URL.
+fn pattern<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<UrlPattern>, D::Error> {
+    let text = Option::<String>::deserialize(deserializer)?.unwrap_or_default();
+    text.parse().map(Some).map_err(serde::de::Error::custom)
+}
 
 impl When {
     pub fn url(url: UrlPattern) -> Self {

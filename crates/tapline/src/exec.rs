@@ -57,7 +57,8 @@ async fn start(mut command: Command, must_stay: bool) -> std::io::Result<i32> {
         return Err(command.exec());
     }
     let passed = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::USR1, Signal::USR2];
-    let heard = passed.iter().map(|kind| signal(SignalKind::from_raw(kind.as_raw()))).collect::<std::io::Result<Vec<_>>>()?;
+    let heard =
+        passed.iter().map(|kind| signal(SignalKind::from_raw(kind.as_raw()))).collect::<std::io::Result<Vec<_>>>()?;
     let mut child = tokio::process::Command::from(command).spawn()?;
     let id = child.id().and_then(|id| Pid::from_raw(id as i32));
     let mut passing = tokio::task::JoinSet::new();

@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use tapline_engine::{Client, Engine, Identity, Progress};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tapline_engine::{Client, Engine, Identity, Progress};
 use tapline_model::{Code, Context, Error, Result};
 use tapline_ops::{Needs, Reply, Request, definition};
 use tokio::sync::{Mutex, watch};

@@ -52,8 +52,10 @@ impl Feed {
             let read = self.session.call::<bodies::Content>("Fetch.getResponseBody", json!({ "requestId": id })).await;
             body = read.ok().map(|body| bytes::Bytes::from(body.into_bytes()));
         }
-        let (at, mime, kept) = (self.capture.owner.now(), headers.mime(), body.clone().map(Body::keep).unwrap_or_default());
-        let shown = tapline_model::Response { status, at, headers: headers.clone(), mime, body: kept, ..Default::default() };
+        let (at, mime, kept) =
+            (self.capture.owner.now(), headers.mime(), body.clone().map(Body::keep).unwrap_or_default());
+        let shown =
+            tapline_model::Response { status, at, headers: headers.clone(), mime, body: kept, ..Default::default() };
         match self.verdict(paused, hold, |exchange| exchange.response = Some(shown)).await {
             Verdict::Abort => self.fail(id, "ConnectionReset"),
             Verdict::Respond(response) => self.answer_held(paused, response),

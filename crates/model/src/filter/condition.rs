@@ -60,9 +60,9 @@ impl Condition {
             Self::Level(levels) => event.console().is_some_and(|entry| levels.contains(&entry.level)),
             Self::Tab(tab) => event.tab == Some(*tab),
             Self::Source(source) => exchange.map_or(Source::Tab, |exchange| exchange.source) == *source,
-            Self::App(start) => {
-                exchange.and_then(|exchange| exchange.program.as_ref()).is_some_and(|name| name.to_lowercase().starts_with(start))
-            }
+            Self::App(start) => exchange
+                .and_then(|exchange| exchange.program.as_ref())
+                .is_some_and(|name| name.to_lowercase().starts_with(start)),
             Self::Never => false,
         }
     }

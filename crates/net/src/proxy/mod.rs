@@ -13,7 +13,9 @@ use tapline_rules::{Answer, Edits, Fault, Plan, Request, Response};
 
 use crate::chain::VIA;
 use crate::hold::{Holds, Verdict};
-use crate::{Authority, Call, Handler, Log, Machine, Peer, Record, Reply, Upstream, answer, carry_out, forward, respond};
+use crate::{
+    Authority, Call, Handler, Log, Machine, Peer, Record, Reply, Upstream, answer, carry_out, forward, respond,
+};
 
 /// The largest request body that is held back for a rule to read. A larger one streams through, and matches no such rule.
 const RULED_BODY_LIMIT: usize = 32 << 20;
@@ -97,7 +99,9 @@ impl Handler for Proxy {
                 tokio::time::sleep(delay).await;
                 Box::pin(self.hold(call, hold, record)).await
             }
-            Some(plan) => Box::pin(carry_out(call, (plan.delay, plan.answer), &self.upstream, Arc::new(Machine), record)).await,
+            Some(plan) => {
+                Box::pin(carry_out(call, (plan.delay, plan.answer), &self.upstream, Arc::new(Machine), record)).await
+            }
         }
     }
 

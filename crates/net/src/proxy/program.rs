@@ -23,7 +23,10 @@ pub(super) async fn behind(peer: &Peer) -> Option<String> {
     let process = tokio::time::timeout(PATIENCE, look).await.ok()?.ok()??;
     // The name is its main thread's, which Node, for one, calls `MainThread`.
     let file = std::path::Path::new(&process.path).file_name().and_then(|name| name.to_str());
-    Some(file.map_or(process.name.as_str(), |name| name.trim_end_matches(" (deleted)").trim_end_matches(".exe")).to_owned())
+    Some(
+        file.map_or(process.name.as_str(), |name| name.trim_end_matches(" (deleted)").trim_end_matches(".exe"))
+            .to_owned(),
+    )
 }
 
 fn may_look() -> bool {

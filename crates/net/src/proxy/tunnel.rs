@@ -60,7 +60,11 @@ impl Tunnel {
             }
             match timeout(self.proxy.patience, wire.peek()).await.unwrap_or(Ok(&[])).unwrap_or_default() {
                 [] if self.peer.secure && since.elapsed() < AT_ONCE => {
-                    return self.proxy.refused(&self.peer, Phase::ClientTls, "it hung up right after the handshake".into());
+                    return self.proxy.refused(
+                        &self.peer,
+                        Phase::ClientTls,
+                        "it hung up right after the handshake".into(),
+                    );
                 }
                 [] => return,
                 first if looks_like_http(first) => return serve_http(self.proxy, wire, self.peer).await,

@@ -17,7 +17,8 @@ use crate::text::Text;
 use crate::{Group, Spec};
 
 /// curl reads only the lower-case `http_proxy`, and some programs only the upper-case ones.
-const PROXY_VARIABLES: [&str; 6] = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "grpc_proxy", OWN_PROXY_VARIABLE];
+const PROXY_VARIABLES: [&str; 6] =
+    ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "grpc_proxy", OWN_PROXY_VARIABLE];
 const BUNDLE_VARIABLES: [&str; 10] = [
     // OpenSSL, and so Python, Ruby and much of Rust; and Go.
     "SSL_CERT_FILE",
@@ -91,9 +92,14 @@ impl Operation for ProxyEnv {
         let mut set: BTreeMap<_, _> = PROXY_VARIABLES.iter().map(|name| (name.to_string(), url.clone())).collect();
         set.extend(BUNDLE_VARIABLES.map(|name| (name.into(), roots.display().to_string())));
         // A backend's other services are often on this machine, and are to be seen too.
-        set.extend([("NO_PROXY", ""), ("no_proxy", ""), ("NODE_USE_ENV_PROXY", "1")].map(|(name, value)| (name.into(), value.into())));
+        set.extend(
+            [("NO_PROXY", ""), ("no_proxy", ""), ("NODE_USE_ENV_PROXY", "1")]
+                .map(|(name, value)| (name.into(), value.into())),
+        );
         let (host, port) = url.trim_start_matches("http://").rsplit_once(':').unwrap_or_default();
-        let java = ["http", "https"].map(|scheme| format!("-D{scheme}.proxyHost={host} -D{scheme}.proxyPort={port} ")).concat()
+        let java = ["http", "https"]
+            .map(|scheme| format!("-D{scheme}.proxyHost={host} -D{scheme}.proxyPort={port} "))
+            .concat()
             + &format!("-Dhttp.nonProxyHosts= -Djavax.net.ssl.trustStore=\"{}\"", store.display());
         let node = format!("--require {}", serde_json::json!(preload));
         let append = [("JAVA_TOOL_OPTIONS".into(), java), ("NODE_OPTIONS".into(), node)].into();
@@ -107,11 +113,21 @@ impl Output for Variables {
         for ((name, value), appends) in all {
             let before = |text: String| if appends { text } else { String::new() };
             out.line(match self.shell {
-                Shell::Sh => format!("export {name}={}'{}'", before(format!("\"${{{name}:+${name} }}\"")), value.replace('\'', r"'\''")),
+                Shell::Sh => format!(
+                    "export {name}={}'{}'",
+                    before(format!("\"${{{name}:+${name} }}\"")),
+                    value.replace('\'', r"'\''")
+                ),
                 Shell::Fish => {
-                    format!("set -gx {name} {}'{}'", before(format!("\"${name} \"")), value.replace('\\', r"\\").replace('\'', r"\'"))
+                    format!(
+                        "set -gx {name} {}'{}'",
+                        before(format!("\"${name} \"")),
+                        value.replace('\\', r"\\").replace('\'', r"\'")
+                    )
                 }
-                Shell::Powershell => format!("$env:{name} = {}'{}'", before(format!("\"$env:{name} \" + ")), value.replace('\'', "''")),
+                Shell::Powershell => {
+                    format!("$env:{name} = {}'{}'", before(format!("\"$env:{name} \" + ")), value.replace('\'', "''"))
+                }
             });
         }
     }

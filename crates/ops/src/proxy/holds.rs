@@ -83,7 +83,9 @@ impl Operation for Holds {
         let (namespace, mut rows) = (cx.namespace()?, Vec::new());
         for held in namespace.holds().list() {
             let event = namespace.find(EventId::Request(held.id), true).await?;
-            let request = event.exchange().map(|exchange| RequestRow::of(&event, exchange, &RuleSet::default()).with_bodies(exchange, true));
+            let request = event
+                .exchange()
+                .map(|exchange| RequestRow::of(&event, exchange, &RuleSet::default()).with_bodies(exchange, true));
             rows.extend(request.map(|request| HeldRow { request, left_ms: (held.until - now()).max(0) }));
         }
         Ok(HeldList { origin: Happened::origin(cx)?, held: rows })
@@ -106,51 +108,74 @@ impl HoldAnswer {
     /// A rule's own checks and headers serve here too.
     fn as_rule(&self) -> Result<Rule> {
         let headers = Respond::named(&self.headers.iter().filter(|(_, value)| !value.is_empty()).collect());
-        let respond = Respond { status: self.status.unwrap_or(200), headers, body: self.body.clone(), ..Respond::default() };
-        let rule = Rule::new(When { method: self.method.iter().cloned().collect(), ..When::default() }, Outcome::Respond(respond));
+        let respond =
+            Respond { status: self.status.unwrap_or(200), headers, body: self.body.clone(), ..Respond::default() };
+        let rule = Rule::new(
+            When { method: self.method.iter().cloned().collect(), ..When::default() },
+            Outcome::Respond(respond),
+        );
         rule.check().map(|()| rule)
     }
 
     fn amendment(self) -> Amendment {
-        let headers = self.headers.into_iter().map(|(name, value)| (name, Some(value).filter(|value| !value.is_empty()))).collect();
+        let headers = self
+            .headers
+            .into_iter()
+            .map(|(name, value)| (name, Some(value).filter(|value| !value.is_empty())))
+            .collect();
         let method = self.method.map(|method| method.to_uppercase());
         Amendment { method, url: self.url, status: self.status, headers, body: self.body.map(Into::into) }
     }
 }
 
 impl Operation for HoldAnswer {
-    const SPEC: Spec = Spec::acts("hold_answer", Group::Proxy).positional(2).example(r#"{"id":"r12","action":"respond","status":503}"#);
+    const SPEC: Spec = Spec::acts("hold_answer", Group::Proxy)
+        .positional(2)
+        .example(r#"{"id":"r12","action":"respond","status":503}"#);
     type Output = Released;
 
     fn check(&self, cx: &Context) -> Result<()> {
         if !cx.client.is_user() && !cx.client.settings.allow_breakpoints {
-            let hint = "the user can answer it, or start tapline with --allow-breakpoints; otherwise it goes on by itself";
+            let hint =
+                "the user can answer it, or start tapline with --allow-breakpoints; otherwise it goes on by itself";
             return Err(Error::new(Code::Denied, "agents may not answer held requests").hint(hint));
         }
         if let Some(name) = self.headers.keys().find(|name| Headers::FRAMING.contains(&&*name.to_lowercase())) {
             return Err(Error::invalid(format!("{name} says how the body is sent, and cannot be changed")));
         }
         if self.headers.values().chain(&self.body).chain(&self.url).any(|text| has_mask(text)) {
-            return Err(Error::invalid("a mask would be sent as it is written").hint("leave out what is to stay, or give the value itself"));
+            return Err(Error::invalid("a mask would be sent as it is written")
+                .hint("leave out what is to stay, or give the value itself"));
         }
         if let Some(url) = &self.url {
-            url::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+            url::Url::parse(url)
+                .ok()
+                .filter(|url| matches!(url.scheme(), "http" | "https"))
                 .ok_or_else(|| Error::invalid(format!("{} is not a whole http or https URL", quote(url, 200))))?;
-            Author::of(&cx.client).check_place(&Rule::new(When::url(url.parse()?), Outcome::Forward(Default::default())))?;
+            Author::of(&cx.client)
+                .check_place(&Rule::new(When::url(url.parse()?), Outcome::Forward(Default::default())))?;
         }
         self.as_rule().map(drop)
     }
 
     async fn run(self, cx: &Context) -> Result<Released> {
         let (namespace, id, action) = (cx.namespace()?, self.id, self.action.unwrap_or_default());
-        let gone = || Error::new(Code::NotFound, format!("{id} is not held, or no longer")).next("see what is", "holds", json!({}));
+        let gone = || {
+            Error::new(Code::NotFound, format!("{id} is not held, or no longer")).next(
+                "see what is",
+                "holds",
+                json!({}),
+            )
+        };
         let stage = namespace.holds().list().iter().find(|held| held.id == id).ok_or_else(gone)?.stage;
         let goes_to_server = action == Action::Continue && stage == Stage::Request;
         if (self.method.is_some() || self.url.is_some()) && !goes_to_server {
             return Err(Error::invalid("method and url are for a request that goes on to the server"));
         }
         if self.status.is_some() && goes_to_server {
-            return Err(Error::invalid("it has no response yet").hint("to answer it with that status, set action to respond"));
+            return Err(
+                Error::invalid("it has no response yet").hint("to answer it with that status, set action to respond")
+            );
         }
         let verdict = match action {
             Action::Abort => Verdict::Abort,
@@ -158,7 +183,11 @@ impl Operation for HoldAnswer {
             Action::Respond => {
                 let event = namespace.find(EventId::Request(id), false).await?;
                 let alone = RuleSet::default().replaced(vec![Live::new(self.as_rule()?, 0, 0)], false);
-                match event.exchange().and_then(|exchange| alone.plan(&Request::of(exchange), &Machine)).map(|plan| plan.answer) {
+                match event
+                    .exchange()
+                    .and_then(|exchange| alone.plan(&Request::of(exchange), &Machine))
+                    .map(|plan| plan.answer)
+                {
                     Some(Answer::Respond(response)) => Verdict::Respond(response),
                     _ => return Err(gone()),
                 }

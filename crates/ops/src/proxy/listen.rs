@@ -105,11 +105,16 @@ impl Operation for ProxyStart {
     async fn run(self, cx: &Context) -> Result<ProxyStarted> {
         check_range("timeout_ms", self.timeout_ms, 1, 86_400_000)?;
         let base = |given: String| {
-            let url = Url::parse(given.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.query().is_none());
-            let wrong = || Error::invalid(format!("upstream {} is not a URL such as http://localhost:4000", quote(&given, 200)));
+            let url = Url::parse(given.trim())
+                .ok()
+                .filter(|url| matches!(url.scheme(), "http" | "https") && url.query().is_none());
+            let wrong = || {
+                Error::invalid(format!("upstream {} is not a URL such as http://localhost:4000", quote(&given, 200)))
+            };
             url.map(|url| url.origin().ascii_serialization() + url.path().trim_end_matches('/')).ok_or_else(wrong)
         };
-        let address = self.bind_address.map(|text| text.parse()).transpose().or_code(Code::InvalidArgument, "bind_address")?;
+        let address =
+            self.bind_address.map(|text| text.parse()).transpose().or_code(Code::InvalidArgument, "bind_address")?;
         let setup = ProxySetup {
             address: address.unwrap_or(Ipv4Addr::LOCALHOST.into()),
             port: self.port.filter(|port| *port != 0),
@@ -126,7 +131,11 @@ impl Output for ProxyStarted {
         out.line(name(&self.proxy));
         match self.proxy.upstream {
             Some(_) => out.line("give the program this URL in place of the upstream's"),
-            None => say!(out, "run a program behind it with `tapline exec -- COMMAND`, or with the variables of {}", out.call("proxy_env", json!({}))),
+            None => say!(
+                out,
+                "run a program behind it with `tapline exec -- COMMAND`, or with the variables of {}",
+                out.call("proxy_env", json!({}))
+            ),
         }
         if self.ends_with_client {
             out.line("there is no daemon, so it ends when this client does");
@@ -140,9 +149,11 @@ impl Operation for ProxyStop {
 
     async fn run(self, cx: &Context) -> Result<ProxiesStopped> {
         match (cx.namespace()?.stop_proxies(self.port).await, self.port) {
-            (stopped, Some(port)) if stopped.is_empty() => {
-                Err(Error::new(Code::NotFound, format!("no proxy is on port {port}")).next("see what runs", "status", json!({})))
-            }
+            (stopped, Some(port)) if stopped.is_empty() => Err(Error::new(
+                Code::NotFound,
+                format!("no proxy is on port {port}"),
+            )
+            .next("see what runs", "status", json!({}))),
             (stopped, _) => Ok(ProxiesStopped { stopped }),
         }
     }
@@ -150,7 +161,9 @@ impl Operation for ProxyStop {
 
 impl Output for ProxiesStopped {
     fn render(&self, out: &mut Text) {
-        self.stopped.iter().for_each(|proxy| say!(out, "stopped the {}, after {}", name(proxy), count(proxy.requests as usize, "request")));
+        self.stopped.iter().for_each(|proxy| {
+            say!(out, "stopped the {}, after {}", name(proxy), count(proxy.requests as usize, "request"))
+        });
         if self.stopped.is_empty() {
             out.line("no proxy was running");
         }
@@ -166,11 +179,14 @@ impl Operation for ProxyExclude {
     }
 
     async fn run(self, cx: &Context) -> Result<Excluded> {
-        let [add, remove] = [&self.add, &self.remove].map(|hosts| hosts.iter().map(|hosts| host_pattern(hosts)).collect::<Result<Vec<_>>>());
+        let [add, remove] = [&self.add, &self.remove]
+            .map(|hosts| hosts.iter().map(|hosts| host_pattern(hosts)).collect::<Result<Vec<_>>>());
         let (add, remove, settings) = (add?, remove?, &cx.client.settings);
         let is_the_users = |hosts| settings.proxy_exclude.iter().any(|own| host_pattern(own).as_ref() == Ok(hosts));
         if !cx.client.is_user() && remove.iter().any(is_the_users) {
-            return Err(Error::new(Code::Denied, "the user's settings exclude that host").hint("only the user can lift that"));
+            return Err(
+                Error::new(Code::Denied, "the user's settings exclude that host").hint("only the user can lift that")
+            );
         }
         Ok(Excluded { excluded: cx.namespace()?.exclude(&add, &remove) })
     }

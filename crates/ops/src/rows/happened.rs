@@ -91,7 +91,13 @@ impl Happened {
     pub(crate) fn of(cx: &Context, observed: &Observed) -> Result<Self> {
         let Observed { origin, events, more, findings, .. } = observed;
         cx.shows(events);
-        let mut happened = Self { origin: origin.clone(), findings: findings.clone(), more: *more, elsewhere: observed.elsewhere, ..Self::default() };
+        let mut happened = Self {
+            origin: origin.clone(),
+            findings: findings.clone(),
+            more: *more,
+            elsewhere: observed.elsewhere,
+            ..Self::default()
+        };
         for event in events {
             match &event.entry {
                 Entry::Navigation(navigation) if !navigation.in_frame => happened.navigations.push(navigation.clone()),
@@ -229,7 +235,12 @@ impl Happened {
         }
         left_out(out, self.more_requests, "more request", "requests");
         if self.elsewhere > 0 {
-            say!(out, "… outside the tab, {}: {}", count(self.elsewhere, "other request"), out.call("requests", since.clone()));
+            say!(
+                out,
+                "… outside the tab, {}: {}",
+                count(self.elsewhere, "other request"),
+                out.call("requests", since.clone())
+            );
         }
         if self.assets > 0 {
             say!(out, "{} loaded", count(self.assets, "asset"));

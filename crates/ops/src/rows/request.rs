@@ -171,7 +171,11 @@ impl RequestRow {
             self.method.clone(),
             origin.to_owned() + &template.join("/"),
             self.operations.clone(),
-            self.status, failure, self.rule, (self.source as u8, self.parent(), self.held.is_some()))
+            self.status,
+            failure,
+            self.rule,
+            (self.source as u8, self.parent(), self.held.is_some()),
+        )
     }
 
     pub(crate) fn parent(&self) -> Option<RequestId> {
@@ -180,13 +184,15 @@ impl RequestRow {
 
     /// `measured` adds the duration and the size, whatever they are.
     pub(crate) fn line(&self, origin: &str, measured: bool) -> String {
-        let link = self.caused_by.map(|id| format!("(caused by {id})")).or(self.during.map(|id| format!("(during {id})")));
+        let link =
+            self.caused_by.map(|id| format!("(caused by {id})")).or(self.during.map(|id| format!("(during {id})")));
         format!("{}{}", if self.failed { "! " } else { "" }, self.words(origin, measured, link))
     }
 
     /// Under the row of the tab's request. That one's `!` speaks for both.
     pub(crate) fn line_under(&self, parent: &Self, origin: &str) -> String {
-        let (alarm, link) = (if self.failed && !parent.failed { "! " } else { "" }, self.during.map_or("", |_| "during it: "));
+        let (alarm, link) =
+            (if self.failed && !parent.failed { "! " } else { "" }, self.during.map_or("", |_| "during it: "));
         format!("    {alarm}{link}{}", self.words(origin, false, None))
     }
 
@@ -228,7 +234,9 @@ impl RequestRow {
             .then(|| count(self.message_count, if self.earlier { "new message" } else { "message" }));
         let close = self.stream.as_ref().and_then(|stream| stream.close.as_ref());
         let relayed = self.relay.as_ref().filter(|_| self.failure.is_none()).map(|Relayed { why, sent, received }| {
-            let bytes = self.duration_ms.map_or("open".into(), |_| format!("{} sent, {} received", size(*sent), size(*received)));
+            let bytes = self
+                .duration_ms
+                .map_or("open".into(), |_| format!("{} sent, {} received", size(*sent), size(*received)));
             format!("relayed unread ({}), {bytes}", inline(why, 60))
         });
         let is_tabs = self.source == Source::Tab || self.source == Source::Har;
@@ -238,10 +246,14 @@ impl RequestRow {
             (_, Some(close)) if close.reason.is_empty() => Some(format!("closed {}", close.code)),
             (_, Some(close)) => Some(format!("closed {} {}", close.code, quote(&close.reason, 120))),
             (Some(Failure { cause: Cause::Cancelled, .. }), _) if !is_tabs => Some("cancelled by the app".into()),
-            (Some(Failure { cause: Cause::Interrupted, text }), _) if !is_tabs => Some(format!("cut off: {}", inline(text, 80))),
-            (Some(Failure { cause: Cause::Broke { phase }, text }), _) => {
-                Some(format!("failed at {}: {}", name_of(phase).replace('_', " ").replace("tls", "TLS").replace("dns", "DNS"), inline(text, 200)))
+            (Some(Failure { cause: Cause::Interrupted, text }), _) if !is_tabs => {
+                Some(format!("cut off: {}", inline(text, 80)))
             }
+            (Some(Failure { cause: Cause::Broke { phase }, text }), _) => Some(format!(
+                "failed at {}: {}",
+                name_of(phase).replace('_', " ").replace("tls", "TLS").replace("dns", "DNS"),
+                inline(text, 200)
+            )),
             (Some(Failure { cause: Cause::Cancelled, .. }), _) if self.stream.is_some() => {
                 Some("closed by the page".into())
             }
@@ -268,9 +280,15 @@ impl RequestRow {
         self.near_miss.iter().for_each(|miss| say!(out, "{indent}{miss}"));
         self.messages.iter().for_each(|message| say!(out, "{indent}{message}"));
         if let Some(stage) = self.held {
-            say!(out, "{indent}its {} waits for {}", name_of(&stage), out.call("hold_answer", serde_json::json!({ "id": self.id })));
+            say!(
+                out,
+                "{indent}its {} waits for {}",
+                name_of(&stage),
+                out.call("hold_answer", serde_json::json!({ "id": self.id }))
+            );
         }
-        let exclude = || out.call("proxy_exclude", serde_json::json!({ "add": [tapline_model::Address::of(&self.url).host] }));
+        let exclude =
+            || out.call("proxy_exclude", serde_json::json!({ "add": [tapline_model::Address::of(&self.url).host] }));
         match self.failure.as_ref().map(|failure| &failure.cause) {
             Some(Cause::Broke { phase: Phase::ClientTls }) => say!(
                 out,

@@ -58,7 +58,9 @@ impl Listing {
                 Some(_) if any => "nothing matches, and older events have expired",
                 Some(CutReason::Cleared) => "nothing since the timeline was cleared",
                 Some(_) => "nothing is left: older events have expired",
-                None if !namespace.proxies().is_empty() => "there has been none; status says why the proxy may get nothing",
+                None if !namespace.proxies().is_empty() => {
+                    "there has been none; status says why the proxy may get nothing"
+                }
                 None if namespace.head() == 0 => "nothing has been captured: no page has been opened",
                 None => "there has been none",
             });

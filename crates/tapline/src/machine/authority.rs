@@ -19,8 +19,9 @@ pub fn change(home: &Home, install: bool, only_browsers: bool) -> Result<String>
         ("windows", true) => run(&[step(&["certutil", "-user", "-addstore", "Root", file])]),
         ("windows", false) => run(&[step(&["certutil", "-user", "-delstore", "Root", name])]),
         _ if only_browsers => browsers(file, name, install),
-        _ => run(&system(file, install))
-            .map(|()| browsers(file, name, install).unwrap_or_else(|error| eprintln!("! browsers are unchanged: {error}"))),
+        _ => run(&system(file, install)).map(|()| {
+            browsers(file, name, install).unwrap_or_else(|error| eprintln!("! browsers are unchanged: {error}"))
+        }),
     }?;
     Ok(format!("{} the authority \"{name}\"", if install { "installed" } else { "removed" }))
 }
@@ -46,6 +47,12 @@ fn browsers(file: &str, name: &str, install: bool) -> Result<()> {
     let store = format!("sql:{}", folder.display());
     let certutil = |words: &[&str]| [step(&["certutil", "-d", &store]), step(words)].concat();
     let mut steps = Vec::from_iter((!folder.join("cert9.db").exists()).then(|| certutil(&["-N", "--empty-password"])));
-    steps.push(if install { certutil(&["-A", "-t", "C,,", "-n", name, "-i", file]) } else { certutil(&["-D", "-n", name]) });
-    run(&steps).map_err(|error| if error.code == Code::NotFound { error.hint("install libnss3-tools or nss-tools") } else { error })
+    steps.push(if install {
+        certutil(&["-A", "-t", "C,,", "-n", name, "-i", file])
+    } else {
+        certutil(&["-D", "-n", name])
+    });
+    run(&steps).map_err(|error| {
+        if error.code == Code::NotFound { error.hint("install libnss3-tools or nss-tools") } else { error }
+    })
 }

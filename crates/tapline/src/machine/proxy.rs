@@ -44,7 +44,8 @@ pub async fn on(session: &Session) -> Result<String> {
     let change = match std::env::consts::OS {
         "macos" => mac(host, port),
         "windows" => Ok(windows(host, port)),
-        _ => gnome(host, port).map_err(|error| error.hint("on Linux only GNOME's setting is known; use `tapline proxy env`")),
+        _ => gnome(host, port)
+            .map_err(|error| error.hint("on Linux only GNOME's setting is known; use `tapline proxy env`")),
     }?;
     // A second `on` would take our own values for the user's.
     let path = saved(&session.resolved.home);
@@ -52,7 +53,9 @@ pub async fn on(session: &Session) -> Result<String> {
         std::fs::write(&path, json!(change.restore).to_string()).or_code(Code::Storage, path.display())?;
     }
     run(&change.set)?;
-    Ok(format!("the system's proxy is {url}; `tapline ca install` lets it read HTTPS, and `tapline system-proxy off` restores it"))
+    Ok(format!(
+        "the system's proxy is {url}; `tapline ca install` lets it read HTTPS, and `tapline system-proxy off` restores it"
+    ))
 }
 
 pub fn off(home: &Home) -> Result<String> {
@@ -73,7 +76,13 @@ fn gnome(host: &str, port: &str) -> Result<Change> {
     let keys = [".http", ".https"].into_iter().flat_map(|part| [(part, "host", host), (part, "port", port)]);
     for (part, key, value) in keys.chain([("", "mode", "manual")]) {
         let schema = format!("{GNOME}{part}");
-        change.restore.push(step(&["gsettings", "set", &schema, key, &read(&step(&["gsettings", "get", &schema, key]))?]));
+        change.restore.push(step(&[
+            "gsettings",
+            "set",
+            &schema,
+            key,
+            &read(&step(&["gsettings", "get", &schema, key]))?,
+        ]));
         change.set.push(step(&["gsettings", "set", &schema, key, value]));
     }
     Ok(change)
@@ -88,7 +97,10 @@ fn mac(host: &str, port: &str) -> Result<Change> {
             let field = |name| now.lines().find_map(|line| line.strip_prefix(name)).unwrap_or_default().trim();
             let set = |host, port| step(&["networksetup", &format!("-set{kind}"), service, host, port]);
             let state = if field("Enabled:") == "Yes" { "on" } else { "off" };
-            change.restore.extend([set(field("Server:"), field("Port:")), step(&["networksetup", &format!("-set{kind}state"), service, state])]);
+            change.restore.extend([
+                set(field("Server:"), field("Port:")),
+                step(&["networksetup", &format!("-set{kind}state"), service, state]),
+            ]);
             change.set.push(set(host, port));
         }
     }
@@ -97,7 +109,9 @@ fn mac(host: &str, port: &str) -> Result<Change> {
 
 fn windows(host: &str, port: &str) -> Change {
     let mut change = Change::default();
-    for (name, kind, value) in [("ProxyServer", "REG_SZ", &*format!("{host}:{port}")), ("ProxyEnable", "REG_DWORD", "1")] {
+    for (name, kind, value) in
+        [("ProxyServer", "REG_SZ", &*format!("{host}:{port}")), ("ProxyEnable", "REG_DWORD", "1")]
+    {
         let add = |value: &str| step(&["reg", "add", WINDOWS, "/v", name, "/t", kind, "/d", value, "/f"]);
         let now = read(&step(&["reg", "query", WINDOWS, "/v", name])).ok();
         let now = now.as_ref().and_then(|text| text.split_once(kind)).map(|(_, value)| add(value.trim()));

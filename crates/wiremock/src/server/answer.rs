@@ -19,7 +19,10 @@ impl Server {
         let (id, mut id_text) = (new_id(), Uuid::encode_buffer());
         let id_text = &*id.hyphenated().encode_lower(&mut id_text);
         let own = self.owner.plan(&Request { id: id_text, ..call.request(Source::Server) });
-        let record = self.owner.log().map(|log| Record::new(call.exchange(Source::Server, own.as_ref()), Some(log)).on(&call.peer));
+        let record = self
+            .owner
+            .log()
+            .map(|log| Record::new(call.exchange(Source::Server, own.as_ref()), Some(log)).on(&call.peer));
         let (mut delay, edits) = match own {
             // To a rule that lets a request through to the server, the mappings are that server.
             Some(Plan { answer: Answer::Forward(edits), delay, .. }) if edits.url.is_none() => (delay, Some(edits)),
