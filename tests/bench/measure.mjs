@@ -18,6 +18,18 @@ export function npmPeer(name, version) {
   return folder;
 }
 
+/** A program of a Python package, which is installed on first use. PYTHON names an interpreter that is new enough for it. */
+export function pythonPeer(name, version, program) {
+  const prefix = join(PEERS, `${name}-${version}`);
+  const path = join(prefix, 'bin', program);
+  if (!existsSync(path)) {
+    console.error(`installing ${name} ${version}`);
+    execFileSync(process.env.PYTHON ?? 'python3', ['-m', 'venv', '--clear', prefix]);
+    execFileSync(join(prefix, 'bin/pip'), ['install', '--quiet', `${name}==${version}`], { stdio: ['ignore', 2, 2] });
+  }
+  return path;
+}
+
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 export async function timed(work) {

@@ -1,0 +1,149 @@
+// The proxy beside mitmdump and mockttp, each with capture on, and nginx as a floor: requests a second, and a large download.
+// BENCH_SECONDS sets the length of a run, BENCH_RUNS their number, and BENCH_PEERS which others run.
+
+import assert from 'node:assert/strict';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, mkdirSync, truncateSync, writeFileSync } from 'node:fs';
+import { get } from 'node:http';
+import { connect, createServer } from 'node:net';
+import { cpus } from 'node:os';
+import { join } from 'node:path';
+import { certificate } from '../support/proxy.mjs';
+import { eventually, sandbox } from '../support/tapline.mjs';
+import { load } from './load.mjs';
+import { median, npmPeer, number, pythonPeer, spread, table } from './measure.mjs';
+
+const LOAD = { seconds: Number(process.env.BENCH_SECONDS ?? 5), connections: 32 };
+const RUNS = Number(process.env.BENCH_RUNS ?? 3);
+const PEERS = (process.env.BENCH_PEERS ?? 'mitmdump,mockttp,nginx').split(',').filter(Boolean);
+const DOWNLOAD = 500e6;
+
+const files = sandbox();
+const own = certificate(files.top, 'upstream');
+// nginx's workers run as nobody.
+chmodSync(files.top, 0o755);
+writeFileSync(join(files.top, 'item.json'), JSON.stringify({ text: 'x'.repeat(1013) }));
+writeFileSync(join(files.top, 'large.bin'), '');
+truncateSync(join(files.top, 'large.bin'), DOWNLOAD);
+
+async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+async function serving(port, program, args) {
+  const child = spawn(program, args, { stdio: ['ignore', 'ignore', 'inherit'] });
+  const answers = () => once(connect(port, '127.0.0.1').end(), 'connect').then(Boolean, () => false);
+  await eventually(answers, `${program} listening`);
+  return { port, pid: child.pid, close: () => (child.kill(), once(child, 'exit')) };
+}
+
+/** `server` gives the directives of its plain server, and of its secure one. */
+async function nginx(name, http, server) {
+  const [port, securePort, folder] = [await freePort(), await freePort(), join(files.top, name)];
+  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${kind};`).join('');
+  const tls = `ssl_certificate ${own.bothFile}; ssl_certificate_key ${own.bothFile};`;
+  mkdirSync(folder);
+  writeFileSync(
+    join(folder, 'conf'),
+    `daemon off; master_process off; pid pid; error_log stderr; events {} http { ${temporary} keepalive_requests 100000000; ${http}
+      server { listen 127.0.0.1:${port}; ${server('http')} } server { listen 127.0.0.1:${securePort} ssl; ${tls} ${server('https')} } }`,
+  );
+  return { ...(await serving(port, 'nginx', ['-p', folder, '-c', 'conf', '-e', 'stderr'])), securePort, tunnels: false };
+}
+
+const upstream = await nginx('upstream', 'access_log off; default_type application/json; open_file_cache max=8;', () => `root ${files.top};`);
+const PORTS = { http: upstream.port, https: upstream.securePort };
+
+const PROXIES = {
+  async tapline() {
+    const box = sandbox();
+    const { url } = await box.json('proxy', 'start', '--upstream-ca', own.caFile);
+    let total = 0;
+    /** A listing waits for the disk, so the time that recording takes counts. */
+    async function recorded(count) {
+      total += count;
+      assert.equal((await box.json('requests', '--limit', '1')).requests[0].id, `r${total}`);
+    }
+    async function close() {
+      assert.doesNotMatch(await box.ok('timeline', 'type:gap'), /! gap/);
+      await box.close();
+    }
+    return { port: Number(new URL(url).port), pid: (await box.json('status')).pid, recorded, close };
+  },
+  async mitmdump() {
+    const port = await freePort();
+    const settings = [`confdir=${files.top}/mitm`, `ssl_verify_upstream_trusted_ca=${own.caFile}`].flatMap((one) => ['--set', one]);
+    const flags = ['-q', '--listen-host', '127.0.0.1', '-p', port, '-w', join(files.top, 'flows'), ...settings];
+    return serving(port, pythonPeer('mitmproxy', '12.3.2', 'mitmdump'), flags);
+  },
+  async mockttp() {
+    const port = await freePort();
+    const script = `const [, from, port, certPath] = process.argv, { getLocal, generateCACertificate } = require(from);
+      generateCACertificate().then(async (https) => {
+        const server = getLocal({ https, recordTraffic: true });
+        await server.forAnyRequest().thenPassThrough({ additionalTrustedCAs: [{ certPath }] });
+        await server.start(Number(port));
+      });`;
+    return serving(port, process.execPath, ['-e', script, npmPeer('mockttp', '4.7.0'), port, own.caFile]);
+  },
+  nginx() {
+    const pools = Object.entries(PORTS).map(([name, port]) => `upstream ${name} { server 127.0.0.1:${port}; keepalive 64; keepalive_requests 100000000; }`);
+    const pass = (scheme) => `location / { proxy_pass ${scheme}://${scheme}; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off; }`;
+    return nginx('floor', `access_log log; ${pools.join('')}`, pass);
+  },
+};
+
+async function rate(proxy, scheme) {
+  const way = scheme === 'https' ? { ...proxy, port: proxy.securePort ?? proxy.port } : proxy;
+  const { began, answered } = await load(way, `${scheme}://localhost:${PORTS[scheme]}/item.json`, LOAD);
+  await proxy.recorded?.(answered);
+  return (answered * 1000) / (performance.now() - began);
+}
+
+async function download(proxy) {
+  const memory = () => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(proxy.pid)])) / 1024;
+  const [began, host] = [performance.now(), `localhost:${PORTS.http}`];
+  let [peak, bytes, firstByte] = [memory(), 0, undefined];
+  const watch = setInterval(() => (peak = Math.max(peak, memory())), 50);
+  const [response] = await once(get({ host: '127.0.0.1', port: proxy.port, path: `http://${host}/large.bin`, headers: { host }, agent: false }), 'response');
+  for await (const chunk of response) [bytes, firstByte] = [bytes + chunk.length, firstByte ?? performance.now() - began];
+  assert.equal(bytes, DOWNLOAD);
+  await proxy.recorded?.(1);
+  clearInterval(watch);
+  return { firstByte, peak: Math.max(peak, memory()) };
+}
+
+async function using(name, work) {
+  const proxy = await PROXIES[name]();
+  return work(proxy).finally(proxy.close);
+}
+
+const results = {};
+try {
+  for (const name of ['tapline', ...PEERS]) {
+    results[name] = await using(name, download);
+    for (const scheme of Object.keys(PORTS)) {
+      results[name][scheme] = await using(name, async (proxy) => {
+        const rates = [];
+        for (let done = 0; done <= RUNS; done++) rates.push(await rate(proxy, scheme));
+        // The first run warms up.
+        return rates.slice(1);
+      });
+    }
+  }
+} finally {
+  await upstream.close();
+  await files.close();
+}
+
+console.log(`${cpus().length} × ${cpus()[0].model}, shared with the load and the upstream; median (range) of ${RUNS} runs of ${LOAD.seconds} s\n`);
+const ratios = (name) => Object.keys(PORTS).map((scheme) => `${number(median(results.tapline[scheme]) / median(results[name][scheme]))}×`).join(', ');
+table([
+  ['Proxy', 'HTTP, requests a second', 'HTTPS', "tapline's rate by it", '500 MB: first byte, ms', 'Peak memory, MiB'],
+  ...Object.entries(results).map(([name, { http, https, firstByte, peak }]) => [name, spread(http), spread(https), ratios(name), number(firstByte), number(peak)]),
+]);
