@@ -73,7 +73,7 @@ const PROXIES = {
       assert.doesNotMatch(await box.ok('timeline', 'type:gap'), /! gap/);
       await box.close();
     }
-    return { port: Number(new URL(url).port), pid: (await box.json('status')).pid, recorded, close };
+    return { port: Number(new URL(url).port), pid: (await box.json('status')).daemon, recorded, close };
   },
   async mitmdump() {
     const port = await freePort();

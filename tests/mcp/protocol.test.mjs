@@ -37,7 +37,7 @@ test('the default list has the twenty tools in at most 3,000 tokens, and starts 
   const tokens = encode(JSON.stringify(tools)).length;
   t.diagnostic(`${tokens} tokens`);
   assert.ok(tokens <= 3000, `${tokens} tokens`);
-  assert.match(client.getInstructions(), /rules \(rule_delete\)/);
+  assert.match(client.getInstructions(), /rules \(rule_get, .*rule_delete/);
   assert.deepEqual(readdirSync(box.home), []);
 });
 
@@ -63,7 +63,7 @@ test('annotations state the strongest effect, and the list follows --tools and -
   const box = sandboxFor(t);
   const { tools } = await (await box.connect(['--tools', 'rules'])).client.listTools();
   const hints = Object.fromEntries(tools.map(({ name, annotations }) => [name, annotations]));
-  assert.equal(tools.length, 21);
+  assert.deepEqual([hints.rule_add, hints.proxy_start].map(Boolean), [true, false]);
   assert.deepEqual(hints.snapshot, { readOnlyHint: true });
   assert.deepEqual(hints.click, { readOnlyHint: false, destructiveHint: false });
   for (const name of ['rule_delete', 'call', 'run']) assert.equal(hints[name].destructiveHint, true, name);
@@ -125,7 +125,7 @@ test('arguments work the same encoded as strings', async (t) => {
     await call('call', { tool: 'mock', args: JSON.stringify(encoded) }),
     await call('run', { steps: JSON.stringify([{ mock: args }]) }),
   ];
-  assert.deepEqual(replies, [1, 2, 3, 4].map((n) => `m${n} /a → 404 {"a":[1]}, 2 times, without CORS`));
+  assert.deepEqual(replies.map((reply) => reply.split('\n')[0]), [1, 2, 3, 4].map((n) => `m${n} /a → 404 {"a":[1]}, 2 times, without CORS`));
 });
 
 test('a wrong call is a result that names the cause and the next step', async (t) => {

@@ -31,7 +31,7 @@ test('every step is checked before the first runs', async () => {
     [{ click: { target: 'e1', dubble: true } }, /did you mean double/],
     [{ fill: 'e1' }, /fill needs value/],
     [{ click: 'e1', settle_ms: 0 }, /a step has one key/],
-    [{ mock: { url: '/a', status: 99 } }, /status must be/],
+    [{ mock: { url: '/a', status: 99 } }, /status: must be/],
     [{ navigate: 'chrome://settings' }, /may not open chrome/],
   ]) {
     const reply = await refusal('run', { steps: [{ evaluate: 'runs++' }, step] });

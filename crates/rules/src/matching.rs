@@ -140,7 +140,9 @@ impl<'a> Trial<'a, '_> {
             self.field(holds, || {
                 let names: Vec<_> = parts.iter().filter_map(|part| part.name.as_deref()).collect();
                 let got = if parts.is_empty() { "absent".into() } else { format!("parts named {}", names.join(", ")) };
-                Miss::new("multipart", serde_json::to_string(wanted).unwrap_or_default(), got)
+                // Its values are left out, since any of them may be a secret.
+                let named = wanted.name.as_ref().map_or(String::new(), |name| format!(" named {}", name.wanted()));
+                Miss::new("multipart", format!("a part{named} with the rule's headers and value"), got)
             })?;
         }
         for condition in when.body.iter() {

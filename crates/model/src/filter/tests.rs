@@ -76,7 +76,7 @@ fn the_timeline_learns_what_to_load() {
 fn a_mistake_lists_what_is_known() {
     for (source, reason) in [
         ("stat:500", "the keys are method, url, host, status"),
-        ("is:broken", "failed, mocked, open, api, asset, error"),
+        ("is:broken", "failed, mocked, open, held, api, asset, error"),
         ("status:5x", "404, 5xx"),
         ("status: 500", "no space after the colon"),
         ("status:401,", "no empty items"),
