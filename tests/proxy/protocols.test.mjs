@@ -189,9 +189,8 @@ test('a bomb that a rule would have to read is refused', async () => {
 });
 
 test('a loop through another proxy is broken', async (t) => {
-  let looping;
   const back = await listening(t, createTcp((socket) => socket.pipe(looping.raw()).pipe(socket)));
-  looping = await proxyIn(sandboxFor(t), '--upstream-proxy', `http://127.0.0.1:${back}`);
+  const looping = await proxyIn(sandboxFor(t), '--upstream-proxy', `http://127.0.0.1:${back}`);
   assert.equal((await looping.ask('http://a.invalid/')).status, 508);
   await looping.row(/proxy loop: the upstream proxy sent the request back/);
 });
