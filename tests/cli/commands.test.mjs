@@ -19,7 +19,7 @@ test('the main job, one command at a time', async (t) => {
   assert.deepEqual([requests[0].status, requests[0].rule, changes[0].node.name, end], [200, 'm1', 'Bought', 'settled']);
   assert.match(await ok('requests', '-is:mocked is:api'), /^! r\d+ GET \/api\/buy 409 [^\n]*$/);
   await ok('mock', '/other');
-  assert.equal(await ok('rule', 'delete', 'm1', 'm2'), 'deleted 2 rules; 0 left');
+  assert.equal(await ok('rule', 'delete', 'm1', 'm2'), 'deleted m2, m1; 0 left');
 });
 
 test('the exit code tells success, failure and misuse apart, in text and in JSON', async (t) => {
@@ -35,7 +35,7 @@ test('the exit code tells success, failure and misuse apart, in text and in JSON
 
 test('help is grouped, and every example in the reference is a command that parses', async (t) => {
   const box = sandboxFor(t);
-  assert.match(await box.ok('--help'), /\nrules:\n {2}mock .*\n.*\n {2}rule delete /);
+  assert.match(await box.ok('--help'), /\nrules:\n {2}mock .*\n(?: {2}.*\n)* {2}rule delete /);
   assert.match(await box.ok('tab', 'open', '--help'), /--isolated[^]*Settings:[^]*--namespace[^]*Example: tapline tab open/);
   assert.deepEqual(readdirSync(box.home), []);
   const examples = (await box.ok('reference')).match(/^tapline .*/gm);

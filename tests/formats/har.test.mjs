@@ -47,7 +47,7 @@ test('an export is valid HAR with no secret in it, unless the user asks', async 
   assert.match(await box.ok('har', 'import', box.write('in.har', har)), /^loaded 4 requests and 2 messages as r1 to r4; 1 failed\n/);
   // A new daemon starts by forgetting what is old.
   await box.ok('stop');
-  assert.match(await box.ok('requests', 'source:har is:failed'), /r4 GET .*down/);
+  assert.match(await box.ok('requests', 'source:har is:failed'), /r4 har: GET .*down/);
 
   const agent = await box.connect();
   assert.match(await agent.call('har_export', { path: 'tapline/out.har' }), /^wrote 4 requests and 2 messages to .*secrets masked/);
