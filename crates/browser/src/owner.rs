@@ -28,7 +28,7 @@ pub trait Owner: Send + Sync {
     fn socket_globs(&self) -> Vec<String>;
     /// Whether an intercepted request may go ahead at all.
     fn admits(&self, tab: Option<TabId>, url: &str) -> bool;
-    fn plan(&self, request: &Request) -> Option<Plan>;
+    fn plan(&self, tab: Option<TabId>, request: &Request) -> Option<Plan>;
     /// Whether requests are to carry a trace, for a proxy to know their effects by.
     fn traces(&self) -> bool;
     fn holds(&self) -> &Holds;

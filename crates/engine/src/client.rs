@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
-use tapline_model::{Code, Error, Result};
+use tapline_model::{Code, Error, Result, TabId};
 
+use crate::trial::Stage;
 use crate::{Files, Settings};
 
 /// What a client says of itself when it connects.
@@ -37,7 +39,11 @@ pub struct Client {
     identity: Identity,
     /// Clients with the same number share a current tab. The CLI has 0.
     pub(crate) seat: u64,
+    /// The trial that it acts in.
+    pub(crate) stage: Option<Arc<Stage>>,
 }
+
+static LAST_SEAT: AtomicU64 = AtomicU64::new(0);
 
 impl std::ops::Deref for Client {
     type Target = Identity;
@@ -49,9 +55,24 @@ impl std::ops::Deref for Client {
 
 impl Client {
     pub fn new(identity: Identity) -> Self {
-        static LAST_SEAT: AtomicU64 = AtomicU64::new(0);
         let seat = if identity.is_user() { 0 } else { LAST_SEAT.fetch_add(1, Relaxed) + 1 };
-        Self { identity, seat }
+        Self { identity, seat, stage: None }
+    }
+
+    /// The same caller, with the same policy, in a seat of its own.
+    pub(crate) fn on_stage(&self, stage: Arc<Stage>, base_url: Option<String>) -> Self {
+        let mut identity = self.identity.clone();
+        identity.settings.base_url = base_url;
+        Self { identity, seat: LAST_SEAT.fetch_add(1, Relaxed) + 1, stage: Some(stage) }
+    }
+
+    pub fn is_in_trial(&self) -> bool {
+        self.stage.is_some()
+    }
+
+    /// The tab that the client means by this id.
+    pub(crate) fn meant(&self, named: Option<TabId>) -> Result<Option<TabId>> {
+        named.map(|id| self.stage.as_ref().map_or(Ok(id), |stage| stage.tab(id))).transpose()
     }
 }
 

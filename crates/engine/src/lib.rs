@@ -5,7 +5,9 @@
 
 mod artifacts;
 mod browsers;
+mod cases;
 mod client;
+mod course;
 mod files;
 mod home;
 mod import;
@@ -22,6 +24,7 @@ mod server;
 mod settings;
 mod settle;
 mod tabs;
+mod trial;
 mod wait;
 
 use std::collections::HashMap;
@@ -29,7 +32,9 @@ use std::sync::Arc;
 
 pub use artifacts::{Artifact, Artifacts};
 pub use browsers::BrowserStatus;
+pub use cases::Cases;
 pub use client::{Client, Front, Identity};
+pub use course::{Course, KeptStep};
 pub use files::Files;
 pub use home::{Home, fingerprint};
 pub use jobs::{Job, JobState, JobStatus, Jobs, Progress};
@@ -47,6 +52,7 @@ use tapline_model::Result;
 pub use tapline_store::{COUNT_LIMIT, Cut, CutReason, Found, Query, now};
 use tapline_store::{State, Traffic};
 use tokio::sync::{Mutex, OnceCell};
+pub use trial::Trial;
 pub use wait::{Condition, Waited};
 
 use crate::scratch::Scratch;

@@ -12,11 +12,12 @@ use tapline_store::Retention;
 use tokio::sync::watch;
 
 use crate::browsers::Browsers;
+use crate::course::KeptSteps;
 use crate::proxy::Proxies;
 use crate::recorder::{Recorder, next};
 use crate::rulebook::{ProjectFile, Rulebook};
 use crate::tabs::{Lease, Seat};
-use crate::{Artifacts, Client, Engine, Job, Jobs, Progress, Server, Stores};
+use crate::{Artifacts, Cases, Client, Engine, Job, Jobs, Progress, Server, Stores};
 
 /// How many stored secrets are masked again after a restart.
 const SECRETS_RECALLED: usize = 2000;
@@ -24,6 +25,8 @@ const SECRETS_RECALLED: usize = 2000;
 pub struct Namespace {
     pub jobs: Jobs,
     pub artifacts: Artifacts,
+    pub cases: Cases,
+    pub(crate) kept_steps: KeptSteps,
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) rules_file: ProjectFile,
     pub(crate) proxies: Proxies,
@@ -50,7 +53,8 @@ impl Namespace {
         let recorder = Recorder {
             timeline,
             redactor,
-            rules: Rulebook::open(stores.state.clone(), key)?,
+            rules: Rulebook::open(stores.state.clone(), key.clone())?,
+            stages: Default::default(),
             capture_off: RwLock::new(settings.capture_off.iter().copied().collect()),
             confined: RwLock::default(),
             notices: Mutex::default(),
@@ -62,6 +66,8 @@ impl Namespace {
         Ok(Self {
             jobs: Jobs::default(),
             artifacts: Artifacts::of(client, &engine.home),
+            cases: Cases::new(stores.state.clone(), key),
+            kept_steps: KeptSteps::default(),
             recorder: Arc::new(recorder),
             rules_file: ProjectFile::of(client),
             proxies: Proxies::default(),

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tapline_browser::{Owner, Tab};
 use tapline_model::{
-    Action, ActionId, ActionRecord, Category, Code, Entry, Error, Event, Millis, RequestId, Result, Seq, TabId, Touched,
+    Action, ActionId, ActionRecord, Category, Code, Entry, Error, Event, Millis, RequestId, Result, Seq, TabId, Target,
+    Touched,
 };
 use tapline_page::{Aimed, Changes, Gesture, Watch};
 use tokio::time::timeout;
@@ -51,6 +52,9 @@ struct Underway<'a> {
     /// The watch began after the page had moved on, so it serves for settling and cannot tell what changed.
     late: bool,
     value: Option<Value>,
+    refused_for: Option<Target>,
+    complete: bool,
+    unstirred: bool,
 }
 
 impl Namespace {
@@ -67,6 +71,7 @@ impl Namespace {
         let unfilled = matches!(action, Action::Fill { fields } if underway.touched.len() < fields.len());
         if let Err(error) = outcome.or_else(|error| if interrupted && !unfilled { Ok(()) } else { Err(error) }) {
             underway.error = Some(error.clone());
+            underway.refused_for = underway.durable(underway.touched.len()).await;
             return Err(error.within(underway.id));
         }
 
@@ -87,13 +92,13 @@ impl Namespace {
         }
         let until = self.head();
         let value = underway.value.take();
-        underway.until = Some(until);
-        let record = underway.record();
-        drop(underway);
-
         // With part of capture off, or a timer yet to fire, silence proves nothing.
         let complete =
             watching && !scheduled && unsettled.is_none() && tab.obstacle().is_none() && !self.misses_effects();
+        (underway.until, underway.complete, underway.unstirred) = (Some(until), complete, !stirred);
+        let record = underway.record();
+        drop(underway);
+
         let state = tab.state();
         let observed = self.observe(tab.id(), &state.url, seq - 1, until).await?.with_findings(complete, stirred);
         Ok(Performed {
@@ -119,8 +124,31 @@ impl Namespace {
 impl<'a> Underway<'a> {
     fn new(recorder: &Arc<Recorder>, tab: &'a Tab, action: &'a Action) -> Self {
         let id = ActionId(next(&recorder.timeline.counters().actions));
-        let (touched, error, start, until, watch, late, value) = Default::default();
-        Self { recorder: recorder.clone(), tab, action, id, touched, error, start, until, watch, late, value }
+        let (touched, error, start, until, watch, late, value, refused_for, complete, unstirred) = Default::default();
+        let recorder = recorder.clone();
+        Self {
+            recorder,
+            tab,
+            action,
+            id,
+            touched,
+            error,
+            start,
+            until,
+            watch,
+            late,
+            value,
+            refused_for,
+            complete,
+            unstirred,
+        }
+    }
+
+    /// For a target that was not aimed at, or not with success.
+    async fn durable(&self, input: usize) -> Option<Target> {
+        let target = self.action.target(input).filter(|target| target.has_ref())?;
+        let naming = self.tab.guard(async { Ok(self.tab.page().durable(target).await) });
+        timeout(PATIENCE, naming).await.ok()?.ok()?
     }
 
     async fn execute(&mut self, watching: bool) -> Result<()> {
@@ -159,6 +187,8 @@ impl<'a> Underway<'a> {
                 return Ok(());
             }
             Action::Evaluate(script) => {
+                let durable = self.durable(0).await;
+                self.touched.extend(durable.is_some().then(|| Touched { durable, ..Touched::default() }));
                 self.watch = Some(tab.guard(tab.page().watch()).await?);
                 self.begin();
                 let deadline = script.timeout_ms.map_or(SCRIPT_DEADLINE, Duration::from_millis);
@@ -183,14 +213,14 @@ impl<'a> Underway<'a> {
     }
 
     async fn input(&mut self, aimed: Aimed<'a>, typed: Option<&str>) -> Result<()> {
-        let element = aimed.element().cloned();
-        if let Some(secret) = typed.filter(|_| element.as_ref().is_some_and(|element| element.sensitive)) {
+        let reached = aimed.reaches();
+        if let Some(secret) = typed.filter(|_| reached.element.as_ref().is_some_and(|element| element.sensitive)) {
             self.recorder.remember(secret);
         }
         if self.watch.is_none() {
             self.watch = Some(self.tab.guard(self.tab.page().watch()).await?);
         }
-        self.touched.push(Touched { element, ..Touched::default() });
+        self.touched.push(reached);
         self.begin();
         let touched = self.tab.guard(aimed.perform()).await?;
         *self.touched.last_mut().expect("just pushed") = touched;
@@ -238,7 +268,10 @@ impl<'a> Underway<'a> {
             action,
             touched: self.touched.clone(),
             error: self.error.clone(),
+            refused_for: self.refused_for.clone(),
             until: self.until,
+            complete: self.complete,
+            unstirred: self.unstirred,
         }
     }
 }

@@ -15,12 +15,13 @@ use tapline_model::{
 use tapline_net::hold::Holds;
 use tapline_net::proxy::Host;
 use tapline_net::{Log, Relay};
-use tapline_rules::{Answer, Plan, Request};
+use tapline_rules::{Answer, Plan, Request, RuleSet};
 use tapline_store::Timeline;
 
 use crate::Files;
 use crate::join::Join;
 use crate::rulebook::Rulebook;
+use crate::trial::Stages;
 
 const NOTICES_KEPT: usize = 200;
 
@@ -28,6 +29,7 @@ pub struct Recorder {
     pub(crate) timeline: Timeline,
     pub(crate) redactor: Redactor,
     pub(crate) rules: Arc<Rulebook>,
+    pub(crate) stages: Stages,
     pub(crate) capture_off: RwLock<BTreeSet<Category>>,
     /// Tabs that an agent took to a `file:` URL, with the files that their pages may load.
     pub(crate) confined: RwLock<HashMap<TabId, Files>>,
@@ -62,7 +64,12 @@ impl Recorder {
 
     fn plan_for(&self, request: &Request, program: Option<&str>) -> Option<Plan> {
         let was_in_tab = self.join.lock().is_from_tab(request, program);
-        self.rules.plan(&Request { was_in_tab, ..*request })
+        Owner::plan(self, None, &Request { was_in_tab, ..*request })
+    }
+
+    /// The namespace's rules, and those of the flows that are running.
+    fn sets(&self) -> impl Iterator<Item = Arc<RuleSet>> + use<> {
+        [self.rules.set()].into_iter().chain(self.stages.sets())
     }
 
     /// Masks this text wherever it shows from now on.
@@ -133,6 +140,9 @@ impl Owner for Recorder {
             return None;
         }
         self.learn(&entry);
+        if let (Entry::Tab(TabEvent::Opened { opener: Some(opener), .. }), Some(popup)) = (&entry, tab) {
+            self.stages.follow_popup(*opener, popup);
+        }
         let concerns = match &entry {
             Entry::Tab(TabEvent::Opened { opener, .. }) => opener.map(Some),
             Entry::Tab(_) | Entry::Dialog(_) => Some(tab),
@@ -159,13 +169,13 @@ impl Owner for Recorder {
     }
 
     fn globs(&self) -> Vec<String> {
-        let mut globs = self.rules.set().globs(false);
+        let mut globs: Vec<_> = self.sets().flat_map(|set| set.globs(false)).collect();
         globs.extend((!self.confined.read().is_empty()).then(|| "file:*".to_owned()));
         globs
     }
 
     fn socket_globs(&self) -> Vec<String> {
-        self.rules.set().globs(true)
+        self.sets().flat_map(|set| set.globs(true)).collect()
     }
 
     fn admits(&self, tab: Option<TabId>, url: &str) -> bool {
@@ -176,8 +186,8 @@ impl Owner for Recorder {
         own.map_or_else(|| confined.values().all(allows), allows)
     }
 
-    fn plan(&self, request: &Request) -> Option<Plan> {
-        self.rules.plan(request)
+    fn plan(&self, tab: Option<TabId>, request: &Request) -> Option<Plan> {
+        self.stages.plan(tab, request).or_else(|| self.rules.plan(request))
     }
 
     fn traces(&self) -> bool {
@@ -224,7 +234,7 @@ impl Log for Recorder {
 
 impl Host for Recorder {
     fn wants_body(&self, request: &Request) -> bool {
-        self.rules.set().wants_body(request, crate::now())
+        self.sets().any(|set| set.wants_body(request, crate::now()))
     }
 
     fn plan(&self, request: &Request, program: Option<&str>) -> Option<Plan> {

@@ -98,7 +98,9 @@ impl Namespace {
 
     /// Opens a blank tab and makes it the client's current one.
     pub async fn open_tab(&self, client: &Client, isolated: Option<&str>) -> Result<Arc<Tab>> {
-        let tab = self.browser_for(client).await?.open(isolated).await?;
+        let own = client.stage.as_ref().map(|stage| format!("{} {}", stage.context, isolated.unwrap_or_default()));
+        let tab = self.browser_for(client).await?.open(own.as_deref().map(str::trim).or(isolated)).await?;
+        client.stage.iter().for_each(|stage| stage.adopt(tab.id()));
         self.seat(client, |seat| seat.enter(tab.id()));
         Ok(tab)
     }
@@ -118,9 +120,9 @@ impl Namespace {
     /// The tab named, or else the client's current one, which it then is.
     pub fn tab(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
         // These two take no tab from anyone by looking at it, and a read-only client cannot open its own.
-        let onlooker = client.is_user() || client.settings.readonly;
+        let onlooker = (client.is_user() || client.settings.readonly) && !client.is_in_trial();
         let latest = || self.tabs_in_use().last().map(|tab| tab.id()).filter(|_| onlooker);
-        let tab = self.find_tab(named.or_else(|| self.current_tab(client)).or_else(latest))?;
+        let tab = self.find_tab(client.meant(named)?.or_else(|| self.current_tab(client)).or_else(latest))?;
         self.seat(client, |seat| seat.enter(tab.id()));
         Ok(tab)
     }
@@ -154,7 +156,7 @@ impl Namespace {
 
     /// Returns the tab that was closed. A client that closes its current tab goes back to the latest other one it used.
     pub async fn close_tab(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
-        let tab = self.find_tab(named.or_else(|| self.current_tab(client)))?;
+        let tab = self.find_tab(client.meant(named)?.or_else(|| self.current_tab(client)))?;
         if let Some(tabs) = self.tabs() {
             tabs.close(&tab).await?;
         }

@@ -249,7 +249,7 @@ fn line(event: &Event, origin: &str) -> String {
         Entry::Request(exchange) => {
             let unanswered = if exchange.is_open() { "waiting" } else { "failed" };
             let status = exchange.status().map_or(unanswered.to_owned(), |status| status.to_string());
-            let mocked = exchange.rule.map(|rule| format!(" mocked by {rule}")).unwrap_or_default();
+            let mocked = exchange.rule.map(|rule| format!(" mocked by {}", rule.label())).unwrap_or_default();
             format!(
                 "\n{} {} {} {status}{mocked}",
                 exchange.id,

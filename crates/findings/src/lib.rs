@@ -12,6 +12,7 @@ mod garbled_text;
 mod html_for_json;
 mod malformed_message;
 mod no_effect;
+mod ordeal;
 mod out_of_order;
 #[cfg(test)]
 mod scene;
@@ -19,17 +20,21 @@ mod shape;
 mod still_loading;
 mod stream_broken;
 mod stretch;
+mod symptom;
 mod telling;
 mod writes;
 
 use std::fmt;
 
+pub use ordeal::{Ending, Ordeal};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use shape::shape;
 pub use stretch::Stretch;
+pub use symptom::{Symptom, SymptomKind, path_template, symptoms};
 use tapline_model::{EventId, RequestId, name_of};
 pub use telling::telling;
+pub use writes::is_command;
 
 /// Causes come before symptoms.
 const FINDERS: [fn(&Stretch) -> Vec<Finding>; 12] = [

@@ -28,7 +28,7 @@ const READING: &[&str] = &["search", "query", "get", "find", "fetch", "lookup", 
 /// These are nouns too, so they count only in the path's last segment.
 const READING_LAST: &[&str] = &["list", "count", "check"];
 
-pub(crate) fn is_command(exchange: &Exchange) -> bool {
+pub fn is_command(exchange: &Exchange) -> bool {
     let is_write = match exchange.method.as_str() {
         "POST" => !is_harmless(exchange),
         method => matches!(method, "PUT" | "PATCH" | "DELETE"),

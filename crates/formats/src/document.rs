@@ -62,7 +62,7 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
 }
 
 /// Without the fence of a Markdown code block that it was pasted with.
-fn unfenced(text: &str) -> &str {
+pub(crate) fn unfenced(text: &str) -> &str {
     let inside = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
     inside.map_or(text, |inside| inside.trim_start_matches(char::is_alphanumeric))
 }

@@ -6,15 +6,19 @@
 mod captured;
 pub mod curl;
 pub mod document;
+pub mod flow;
 mod format;
 pub mod har;
 mod imported;
 mod input;
+pub mod junit;
 pub mod mockpro;
 pub mod native;
 pub mod openapi;
 mod origin;
+pub mod playwright;
 pub mod replay;
+pub mod report;
 mod stack;
 
 pub use captured::Captured;

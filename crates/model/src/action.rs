@@ -18,6 +18,21 @@ pub enum Action {
     Evaluate(Script),
 }
 
+impl Action {
+    /// The target of one of its inputs: a fill has one for each field.
+    pub fn target(&self, input: usize) -> Option<&Target> {
+        match self {
+            Self::Click(Click { target, .. })
+            | Self::Scroll(Scroll { target, .. })
+            | Self::Press(Press { target, .. })
+            | Self::Evaluate(Script { target, .. }) => target.as_ref(),
+            Self::Hover { target } => Some(target),
+            Self::Fill { fields } => fields.get(input)?.target.as_ref(),
+            Self::Navigate(_) | Self::Dialog(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Navigate {
@@ -144,9 +159,18 @@ pub struct ActionRecord {
     /// Why the action was refused or broke off.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
+    /// The element that it was refused for, as a later run would name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused_for: Option<Target>,
     /// Absent while the action is running.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<Seq>,
+    /// Nothing was pending or uncaptured when the watch ended, so what did not show did not happen.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub complete: bool,
+    /// The page did nothing beyond what the timeline shows.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unstirred: bool,
 }
 
 /// The element that an input reached, and the state it was left in.
@@ -155,6 +179,9 @@ pub struct ActionRecord {
 pub struct Touched {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub element: Option<Element>,
+    /// How a later run would name it, where the given target would not do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub durable: Option<Target>,
     /// A filled control's value, read back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,

@@ -170,6 +170,10 @@ impl Entry {
 }
 
 impl Event {
+    pub fn action(&self) -> Option<&ActionRecord> {
+        if let Entry::Action(record) = &self.entry { Some(record) } else { None }
+    }
+
     pub fn exchange(&self) -> Option<&Exchange> {
         if let Entry::Request(exchange) = &self.entry { Some(exchange) } else { None }
     }

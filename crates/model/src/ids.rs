@@ -47,7 +47,18 @@ id!(/** A console entry, `c3`. */ ConsoleId, 'c', "a console entry id");
 id!(/** A rule, `m2`. */ RuleId, 'm', "a rule id");
 id!(/** A tab, `t1`. */ TabId, 't', "a tab id");
 id!(/** A job, `j1`. */ JobId, 'j', "a job id");
+id!(/** A case, `k1`. */ CaseId, 'k', "a case id");
 id!(/** A node of a page, `e7`. */ Ref, 'e', "a ref");
+
+impl RuleId {
+    /// What a flow's own rules go by. They last for one run, and no stored rule has it.
+    pub const OF_FLOW: Self = Self(0);
+
+    /// As it stands after "mocked by".
+    pub fn label(self) -> String {
+        if self == Self::OF_FLOW { "the flow".into() } else { self.to_string() }
+    }
+}
 
 /// The id of anything that has a place on the timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -23,7 +23,7 @@ pub use decode::Decoder;
 pub use error::*;
 pub use event::*;
 pub use exchange::*;
-pub use filter::Filter;
+pub use filter::{Filter, is_method};
 pub use headers::*;
 pub use ids::*;
 pub use outline::*;

@@ -46,6 +46,14 @@ pub struct Node {
     pub inline: Vec<Node>,
 }
 
+/// A line of the page with nothing in it that differs from run to run, such as a ref.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+pub struct Shown {
+    pub role: String,
+    pub text: String,
+    pub loading: bool,
+}
+
 /// A difference in what the page shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PageChange {

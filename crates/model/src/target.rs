@@ -44,6 +44,17 @@ impl Target {
     pub fn steps(&self) -> &[TargetStep] {
         &self.steps
     }
+
+    /// A ref means nothing once its page has gone.
+    pub fn has_ref(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, TargetStep::Ref(_)))
+    }
+
+    /// `None` unless the steps read back as they are written.
+    pub fn of(steps: Vec<TargetStep>) -> Option<Self> {
+        let target = Self { steps };
+        (target.to_string().parse().as_ref() == Ok(&target)).then_some(target)
+    }
 }
 
 /// The role that `word` names, in the spelling that snapshots use.

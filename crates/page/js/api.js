@@ -2,8 +2,10 @@
 
 import { approach, area, atPoint, fromFrame, throughFrame } from './aim.js';
 import { checkElement, checkText } from './checks.js';
+import { namings } from './durable.js';
 import { assign, choice, distance, focus, isShut, readBack, vet } from './fill.js';
 import { find, placedLine } from './find.js';
+import { glance } from './glance.js';
 import { documentId, elementOf, idOf, nodeOf } from './ids.js';
 import { shapeFor, soleLine, wire } from './lines.js';
 import { hiddenMatch, match } from './match.js';
@@ -33,7 +35,7 @@ export const api = {
   },
   ...{ survey, unprobed, adoptRoots, adoptListeners, nameFrame, framesWithin },
   ...{ heading, snapshot, keepSnapshot, sinceSnapshot, layout, area, fromFrame },
-  ...{ match, hiddenMatch, find, describe, focused, atPoint, checkText, checkElement },
+  ...{ match, hiddenMatch, find, describe, focused, atPoint, checkText, checkElement, namings, glance },
   ...{ approach, throughFrame, scroll, scrollPageTo, focus, vet, assign, isShut, choice, distance, readBack },
   ...{ watch, nextFrame, tick, gainedElements, changes, unwatch },
 };

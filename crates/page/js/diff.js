@@ -96,7 +96,7 @@ export const ownerOf = ({ shape }) =>
   (shape.closest((at) => at.tag && (at === shape || flowOf(at) === BLOCK)) ?? shape).node;
 
 /** @param {Line[]} lines @returns {Line[]} */
-const flatten = (lines) => lines.flatMap((line) => [line, ...flatten(line.below)]);
+export const flatten = (lines) => lines.flatMap((line) => [line, ...flatten(line.below)]);
 
 /**
  * Takes the lines with equal keys out of both lists, in order, and returns them in pairs.

@@ -43,6 +43,7 @@ pub(crate) struct Spot {
     pub world: Arc<World>,
     pub node: Option<NodeId>,
     pub element: Option<Element>,
+    pub durable: Option<Target>,
     /// In the tab's viewport.
     pub point: Point,
     /// How to fill it.
@@ -123,7 +124,13 @@ impl Page {
                         ref several => return Err(self.ambiguous(&view, target, several).await),
                     },
                 };
-                self.approach(&view, found, need, offset, last).await
+                let mut spot = self.approach(&view, found, need, offset, last).await?;
+                if let (Some(Spot { node: Some(node), element: Some(element), durable, .. }), Some(given)) =
+                    (&mut spot, target)
+                {
+                    *durable = self.rename(&view, Found { node: *node, ..found }, given, element).await;
+                }
+                Ok(spot)
             });
             match attempt.await? {
                 Some(spot) => return Ok(spot),
@@ -171,7 +178,15 @@ impl Page {
             return match reach.obstacle {
                 None => {
                     let (view, world, node) = (view.clone(), world.clone(), Some(line.id));
-                    Ok(Some(Spot { view, world, node, element: Some(element), point: reach.point, method }))
+                    Ok(Some(Spot {
+                        view,
+                        world,
+                        node,
+                        element: Some(element),
+                        durable: None,
+                        point: reach.point,
+                        method,
+                    }))
                 }
                 Some(obstacle) if last || obstacle.is_lasting() => Err(self.refusal(obstructed_in, &element, obstacle)),
                 Some(_) => Ok(None),
@@ -207,7 +222,7 @@ impl Page {
             None => None,
         };
         let (world, point) = (view.main().clone(), point.unwrap_or_default());
-        Ok(Spot { view: view.clone(), world, node: None, element, point, method: None })
+        Ok(Spot { view: view.clone(), world, node: None, element, durable: None, point, method: None })
     }
 }
 

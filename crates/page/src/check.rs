@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde_json::json;
 use tapline_model::text::quote;
-use tapline_model::{Code, ElementState, Error, Result, Target};
+use tapline_model::{Code, ElementState, Error, Result, Shown, Target};
 
 use crate::line::State;
 use crate::resolve::care_for;
+use crate::survey::Care;
 use crate::{Page, despite_navigation};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +54,15 @@ impl Page {
                 }
                 None => Check { holds: false, seen: "there is no visible text".into() },
             })
+        })
+        .await
+    }
+
+    /// What every frame shows, a line at a time.
+    pub async fn glance(&self) -> Result<Vec<Shown>> {
+        despite_navigation(|| async {
+            let frames = self.survey(Care::Fresh).await?.ask::<Vec<Shown>>("glance", |_| Some(json!({}))).await?;
+            Ok(frames.into_iter().flat_map(|(_, lines)| lines).collect())
         })
         .await
     }

@@ -10,6 +10,7 @@
 mod aim;
 mod budget;
 mod check;
+mod durable;
 mod evaluate;
 mod fill;
 mod find;

@@ -13,8 +13,8 @@ macro_rules! modules {
 }
 
 const MODULES: Modules = modules!(
-    "aim" "api" "checks" "diff" "fill" "find" "ids" "lines" "match" "modal" "mutations" "names" "outline" "presence"
-    "readable" "roles" "scan" "scroll" "snapshot" "states" "survey" "text" "timers" "tree" "watch"
+    "aim" "api" "checks" "diff" "durable" "fill" "find" "glance" "ids" "lines" "match" "modal" "mutations" "names"
+    "outline" "presence" "readable" "roles" "scan" "scroll" "snapshot" "states" "survey" "text" "timers" "tree" "watch"
 );
 
 /// Evaluates to the object whose methods a [`World`](crate::world::World) calls; the same one each time.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::json;
 use tapline_cdp::Ignored;
-use tapline_model::{Click, Element, Point, Result, Touched};
+use tapline_model::{Click, Point, Result, Touched};
 
 use crate::aim::{Aimed, Gesture, Need, Spot};
 use crate::keys::Chord;
@@ -24,8 +24,8 @@ struct Scrolled {
 
 impl Aimed<'_> {
     /// What the input will reach.
-    pub fn element(&self) -> Option<&Element> {
-        self.spot.element.as_ref()
+    pub fn reaches(&self) -> Touched {
+        Touched { element: self.spot.element.clone(), durable: self.spot.durable.clone(), ..Touched::default() }
     }
 
     pub async fn perform(self) -> Result<Touched> {
@@ -50,7 +50,7 @@ impl Aimed<'_> {
             }
             Gesture::Fill(field) => touched = self.fill(field).await?,
         }
-        Ok(Touched { element: self.spot.element, ..touched })
+        Ok(Touched { element: self.spot.element, durable: self.spot.durable, ..touched })
     }
 
     /// Focuses the element, and selects all that it holds if it is about to be `replaced`.

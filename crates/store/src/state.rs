@@ -1,4 +1,4 @@
-//! The durable database: each namespace's rules with their history, and the key behind mask fingerprints.
+//! The durable database: each namespace's rules with their history, its cases, and the key behind mask fingerprints.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tapline_model::{Code, Context, Result, RuleId};
+use tapline_model::{CaseId, Code, Context, Result, RuleId};
 
 use crate::database::{self, from_json, to_json};
 
@@ -28,6 +28,12 @@ const MIGRATIONS: &[&str] = &["
         size INTEGER NOT NULL, -- of undo
         change TEXT NOT NULL,
         undo TEXT NOT NULL,
+        PRIMARY KEY (namespace, id)
+    ) STRICT;
+    CREATE TABLE cases (
+        namespace TEXT NOT NULL,
+        id INTEGER NOT NULL,
+        content TEXT, -- null once it is forgotten, which keeps its id taken
         PRIMARY KEY (namespace, id)
     ) STRICT;
 "];
@@ -145,6 +151,31 @@ impl State {
             let mut update =
                 db.prepare("UPDATE rules SET hits = ?3 WHERE namespace = ?1 AND id = ?2 AND hits != ?3")?;
             hits.iter().try_for_each(|(id, hits)| update.execute(params![namespace, id.0, hits]).map(drop))
+        })
+    }
+
+    /// All of them, or the one asked for.
+    pub fn cases<C: DeserializeOwned>(&self, namespace: &str, only: Option<CaseId>) -> Result<Vec<(CaseId, C)>> {
+        self.transact("cannot read the cases", |db| {
+            let sql = "SELECT id, content FROM cases WHERE namespace = ? AND id = ifnull(?, id) AND content NOT NULL ORDER BY id";
+            let read = |row: &rusqlite::Row| Ok((CaseId(row.get(0)?), from_json(row, 1)?));
+            db.prepare(sql)?.query_map(params![namespace, only.map(|id| id.0)], read)?.collect()
+        })
+    }
+
+    pub fn add_case(&self, namespace: &str, case: &impl Serialize) -> Result<CaseId> {
+        self.transact("cannot store the case", |db| {
+            let sql =
+                "INSERT INTO cases SELECT ?1, ifnull(max(id), 0) + 1, ?2 FROM cases WHERE namespace = ?1 RETURNING id";
+            db.query_row(sql, params![namespace, to_json(case)?], |row| row.get(0).map(CaseId))
+        })
+    }
+
+    /// False if there is no such case.
+    pub fn replace_case(&self, namespace: &str, id: CaseId, case: Option<&impl Serialize>) -> Result<bool> {
+        self.transact("cannot store the case", |db| {
+            let sql = "UPDATE cases SET content = ? WHERE namespace = ? AND id = ? AND content NOT NULL";
+            Ok(db.execute(sql, params![case.map(to_json).transpose()?, namespace, id.0])? > 0)
         })
     }
 

@@ -71,7 +71,7 @@ impl Feed {
         let is_traced = self.add_trace(&mut paused);
         let (SentRequest { url, method, headers, .. }, body) = (&paused.request, paused.request.body.bytes());
         let request = Request { body: body.as_deref(), ..Request::new(method, url, headers) };
-        let Some(Plan { rule, delay, answer, .. }) = self.capture.owner.plan(&request) else {
+        let Some(Plan { rule, delay, answer, .. }) = self.capture.owner.plan(self.tab, &request) else {
             return self.forward(&paused, is_traced, Box::default());
         };
         if let Some(id) = &paused.network_id {

@@ -86,7 +86,7 @@ impl Feed {
         let line = Line { feed: self.clone(), place, key: format!("{:?} {context} {id}", self.session.id()) };
         let mut headers = Headers::from_iter([("Upgrade", "websocket"), ("Origin", &origin)]);
         protocols.iter().for_each(|name| headers.push("Sec-WebSocket-Protocol", name));
-        let Some(plan) = self.capture.owner.plan(&Request::new("GET", &url, &headers)) else {
+        let Some(plan) = self.capture.owner.plan(self.tab, &Request::new("GET", &url, &headers)) else {
             return line.tell(json!({ "pass": true }));
         };
         if let Answer::Forward(_) = plan.answer {

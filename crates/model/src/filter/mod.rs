@@ -13,7 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use self::condition::Condition;
-pub(crate) use self::parse::is_method;
+pub use self::parse::is_method;
 use crate::{Event, EventId, serde_as_string};
 
 /// The default filter matches everything.

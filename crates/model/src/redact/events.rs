@@ -128,7 +128,9 @@ impl Redactor {
         for touched in &mut record.touched {
             self.control(touched.element.as_mut(), &mut touched.value);
             self.each(&mut touched.note);
+            self.target(&mut touched.durable);
         }
+        self.target(&mut record.refused_for);
         record.error.iter_mut().for_each(|error| self.each([&mut error.message].into_iter().chain(&mut error.hint)));
     }
 

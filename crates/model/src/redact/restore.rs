@@ -42,6 +42,12 @@ impl Secrets {
         }
     }
 
+    /// `text` with each mask replaced by what `with` makes of it, and of its secret if that is known.
+    pub fn replace(&self, text: &str, mut with: impl FnMut(&str, Option<&str>) -> String) -> String {
+        let part = |mask: &regex::Captures| with(&mask[0], self.parts.get(&mask[0]).map(String::as_str));
+        MASK.replace_all(text, part).into_owned()
+    }
+
     /// A mask that is not known stays.
     pub fn restore(&self, value: &mut Value) {
         match value {

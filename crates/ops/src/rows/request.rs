@@ -212,8 +212,10 @@ impl RequestRow {
             self.location.as_ref().map(|location| format!("→ {}", inline(short_url(location, origin), URL_CHARS))),
         );
         words.extend(self.state());
-        words.extend(self.rule.map(|rule| format!("mocked by {rule}")));
-        words.extend(self.delayed_by.map(|rule| format!("{} by {rule}", self.held.map_or("delayed", |_| "held"))));
+        words.extend(self.rule.map(|rule| format!("mocked by {}", rule.label())));
+        words.extend(
+            self.delayed_by.map(|rule| format!("{} by {}", self.held.map_or("delayed", |_| "held"), rule.label())),
+        );
         words.extend(link);
         words.extend(self.protocol.clone().filter(|_| measured));
         words.extend(self.served_from.map(|from| format!("from {}", name_of(&from).replace('_', " "))));

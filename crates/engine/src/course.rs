@@ -1,0 +1,111 @@
+//! What happened in some tabs over many actions, for judging a run and for saving one.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use parking_lot::Mutex;
+use serde_json::{Map, Value};
+use tapline_findings::Finding;
+use tapline_model::{ActionId, Entry, Event, Kind, Result, Seq, TabEvent, TabId, name_of, split_origin};
+use tapline_store::Query;
+
+use crate::{Namespace, Observed};
+
+const STEPS_KEPT: usize = 1000;
+
+#[derive(Default)]
+pub struct Course {
+    /// Masked, in order.
+    pub events: Vec<Event>,
+    /// Each with the action that it follows.
+    pub findings: Vec<(ActionId, Finding)>,
+    /// Why something that happened may not be among the events.
+    pub gaps: Vec<String>,
+}
+
+/// A call that is no action and yet belongs in a flow, such as an expectation that held.
+#[derive(Clone)]
+pub struct KeptStep {
+    /// The timeline's head when it ended.
+    pub after: Seq,
+    pub tab: TabId,
+    pub tool: &'static str,
+    pub args: Map<String, Value>,
+}
+
+#[derive(Default)]
+pub(crate) struct KeptSteps(Mutex<VecDeque<KeptStep>>);
+
+impl Namespace {
+    pub async fn course(&self, tabs: &[TabId], after: Seq, until: Seq) -> Result<Course> {
+        let (mut course, mut events) = (Course::default(), BTreeMap::new());
+        for &tab in tabs {
+            let observed = self.observe(tab, "", after, until).await?;
+            course
+                .gaps
+                .extend((observed.more > 0).then(|| format!("{} events were too many to look at", observed.more)));
+            course.findings.extend(findings(tab, &observed));
+            events.extend(observed.events.into_iter().map(|event| (event.seq, event)));
+        }
+        course.events = events.into_values().collect();
+        course.gaps.extend(course.events.iter().filter_map(|event| match &event.entry {
+            Entry::Gap(gap) => Some(gap.reason.clone()),
+            Entry::Tab(TabEvent::BrowserLost) => Some("the browser went away".into()),
+            _ => None,
+        }));
+        course
+            .gaps
+            .extend(self.cut().await?.filter(|cut| cut.seq > after).map(|_| "part of the timeline has gone".into()));
+        course.gaps.extend(self.capture_off().iter().map(|off| format!("capture is off for {}", name_of(off))));
+        course.gaps.dedup();
+        Ok(course)
+    }
+
+    /// The tab, the tabs that led to it, and the popups of any of them.
+    pub async fn family(&self, tab: TabId) -> Result<Vec<TabId>> {
+        let events = self.read(Query { kind: Some(Kind::Tab), ..Query::default() }).await?.events;
+        let opened = |event: &Event| match event.entry {
+            Entry::Tab(TabEvent::Opened { opener, .. }) => event.tab.zip(opener),
+            _ => None,
+        };
+        let openers: BTreeMap<TabId, TabId> = events.iter().filter_map(opened).collect();
+        let root = |tab: TabId| std::iter::successors(Some(tab), |tab| openers.get(tab).copied()).last();
+        Ok(root(tab).into_iter().chain(openers.keys().copied().filter(|other| root(*other) == root(tab))).collect())
+    }
+
+    pub fn keep_step(&self, step: KeptStep) {
+        let mut kept = self.kept_steps.0.lock();
+        kept.push_back(step);
+        if kept.len() > STEPS_KEPT {
+            kept.pop_front();
+        }
+    }
+
+    pub fn kept_steps(&self) -> Vec<KeptStep> {
+        self.kept_steps.0.lock().iter().cloned().collect()
+    }
+}
+
+/// Each action's stretch runs to the tab's next action, so that what came late is judged too.
+fn findings(tab: TabId, all: &Observed) -> Vec<(ActionId, Finding)> {
+    let (mut found, mut earlier, mut origin) = (Vec::new(), all.earlier.clone(), String::new());
+    for events in all.events.chunk_by(|_, next| next.action().is_none()) {
+        for event in events.iter().filter(|event| event.tab == Some(tab)) {
+            if let Entry::Navigation(navigation) = &event.entry
+                && !navigation.in_frame
+            {
+                origin = split_origin(&navigation.url).0.to_owned();
+            }
+        }
+        if let Some(record) = events[0].action().filter(|record| record.error.is_none()) {
+            let (origin, events) = (origin.clone(), events.to_vec());
+            let stretch = Observed { origin, events, earlier, ..Observed::default() };
+            let stretch = stretch.with_findings(record.complete, !record.unstirred);
+            found.extend(stretch.findings.into_iter().map(|finding| (record.id, finding)));
+            earlier = stretch.earlier;
+        }
+        let is_own_call =
+            |event: &&Event| event.tab.is_some() && event.exchange().is_some_and(|call| !call.resource.is_asset());
+        earlier.extend(events.iter().filter(is_own_call).cloned());
+    }
+    found
+}

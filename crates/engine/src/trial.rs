@@ -1,0 +1,137 @@
+//! One run of a flow: a browser context that nothing has used, and rules that end with it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::{Mutex, RwLock};
+use tapline_model::text::count;
+use tapline_model::{Code, Error, Result, RuleId, Seq, TabId};
+use tapline_net::Machine;
+use tapline_rules::{Live, Plan, Request, Rule, RuleSet};
+
+use crate::{Client, Course, Namespace};
+
+/// Its tabs close when it is dropped, as when its call is cancelled.
+pub struct Trial {
+    /// Whose calls act in the trial.
+    pub client: Arc<Client>,
+    namespace: Arc<Namespace>,
+    stage: Arc<Stage>,
+    began: Seq,
+}
+
+/// What the rest of the engine knows of a trial.
+pub(crate) struct Stage {
+    pub context: String,
+    /// In the order they were opened, popups included.
+    tabs: Mutex<Vec<TabId>>,
+    rules: RwLock<Arc<RuleSet>>,
+}
+
+/// The trials under way in a namespace.
+#[derive(Default)]
+pub(crate) struct Stages(RwLock<Vec<Arc<Stage>>>);
+
+impl Trial {
+    pub fn begin(namespace: &Arc<Namespace>, caller: &Client, base_url: Option<String>) -> Self {
+        static LAST: AtomicU64 = AtomicU64::new(0);
+        let context = format!("flow-{}", LAST.fetch_add(1, Relaxed) + 1);
+        let stage = Arc::new(Stage { context, tabs: Mutex::default(), rules: RwLock::default() });
+        namespace.recorder.stages.0.write().push(stage.clone());
+        let client = Arc::new(caller.on_stage(stage.clone(), base_url));
+        Self { client, namespace: namespace.clone(), stage, began: namespace.head() }
+    }
+
+    pub fn tabs(&self) -> Vec<TabId> {
+        self.stage.tabs.lock().clone()
+    }
+
+    /// All that has happened in it.
+    pub async fn course(&self) -> Result<Course> {
+        self.namespace.course(&self.tabs(), self.began, self.namespace.head()).await
+    }
+
+    pub fn began(&self) -> Seq {
+        self.began
+    }
+
+    /// Returns once its tabs have gone.
+    pub async fn end(self) {
+        close(self.namespace.clone(), self.tabs()).await;
+    }
+}
+
+impl Drop for Trial {
+    fn drop(&mut self) {
+        let (namespace, stage) = (self.namespace.clone(), self.stage.clone());
+        namespace.seats.lock().remove(&self.client.seat);
+        // The rules stay until the tabs have gone, so that a write that they hold back is not let through at the end.
+        tokio::spawn(async move {
+            let tabs = stage.tabs.lock().clone();
+            close(namespace.clone(), tabs).await;
+            namespace.recorder.stages.0.write().retain(|other| !Arc::ptr_eq(other, &stage));
+            if !stage.rules.read().rules().is_empty() {
+                namespace.intercept_again().await;
+            }
+        });
+    }
+}
+
+async fn close(namespace: Arc<Namespace>, ids: Vec<TabId>) {
+    let Some(tabs) = namespace.tabs() else { return };
+    for tab in ids.into_iter().filter_map(|id| tabs.get(id)) {
+        let _ = tabs.close(&tab).await;
+    }
+}
+
+impl Stage {
+    pub(crate) fn adopt(&self, tab: TabId) {
+        self.tabs.lock().push(tab);
+    }
+
+    /// In a flow, `t2` is the second tab of the run.
+    pub(crate) fn tab(&self, written: TabId) -> Result<TabId> {
+        let tabs = self.tabs.lock();
+        tabs.get((written.0 as usize).wrapping_sub(1)).copied().ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                format!("there is no {written}: this run has opened {}", count(tabs.len(), "tab")),
+            )
+        })
+    }
+}
+
+impl Stages {
+    pub(crate) fn follow_popup(&self, opener: TabId, popup: TabId) {
+        let stages = self.0.read();
+        stages.iter().filter(|stage| stage.tabs.lock().contains(&opener)).for_each(|stage| stage.adopt(popup));
+    }
+
+    /// A request of no tab, such as a backend's or a service worker's, may be any trial's.
+    pub(crate) fn plan(&self, tab: Option<TabId>, request: &Request) -> Option<Plan> {
+        let stages = self.0.read();
+        let mut own = stages.iter().rev().filter(|stage| tab.is_none_or(|tab| stage.tabs.lock().contains(&tab)));
+        own.find_map(|stage| stage.rules.read().plan(request, &Machine))
+    }
+
+    pub(crate) fn sets(&self) -> Vec<Arc<RuleSet>> {
+        self.0.read().iter().map(|stage| stage.rules.read().clone()).collect()
+    }
+}
+
+impl Namespace {
+    /// Puts rules in front of the others of the client's trial, in their order. `None` if it is in none.
+    pub async fn add_trial_rules(&self, client: &Client, rules: Vec<Rule>) -> Option<Vec<Arc<Live>>> {
+        let stage = client.stage.as_ref()?;
+        let live = |rule| Live::new(Rule { id: RuleId::OF_FLOW, ..rule }, crate::now(), 0);
+        let added: Vec<_> = rules.into_iter().map(live).collect();
+        if !added.is_empty() {
+            {
+                let mut set = stage.rules.write();
+                *set = Arc::new(set.replaced(added.iter().chain(set.rules()).cloned().collect(), false));
+            }
+            self.intercept_again().await;
+        }
+        Some(added)
+    }
+}
