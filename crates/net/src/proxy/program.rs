@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use listeners::{Process, Protocol};
 use parking_lot::Mutex;
 
 use crate::Peer;
@@ -19,7 +20,7 @@ pub(super) async fn behind(peer: &Peer) -> Option<String> {
         return None;
     }
     let port = peer.address.port();
-    let look = tokio::task::spawn_blocking(move || listeners::get_process_by_port(port, listeners::Protocol::TCP).ok());
+    let look = tokio::task::spawn_blocking(move || owner_of(port));
     let process = tokio::time::timeout(PATIENCE, look).await.ok()?.ok()??;
     // The name is its main thread's, which Node, for one, calls `MainThread`.
     let file = std::path::Path::new(&process.path).file_name().and_then(|name| name.to_str());
@@ -27,6 +28,18 @@ pub(super) async fn behind(peer: &Peer) -> Option<String> {
         file.map_or(process.name.as_str(), |name| name.trim_end_matches(" (deleted)").trim_end_matches(".exe"))
             .to_owned(),
     )
+}
+
+/// Connections to different places can share a local port. The quick look takes the first, which may be a closed one
+/// that nobody owns, or one of tapline's own.
+fn owner_of(port: u16) -> Option<Process> {
+    let is_ours = |process: &Process| process.pid == std::process::id();
+    let first = listeners::get_process_by_port(port, Protocol::TCP).ok();
+    first.filter(|process| !is_ours(process)).or_else(|| {
+        let sockets = listeners::get_all().ok()?.into_iter();
+        let on_port = sockets.filter(|one| one.protocol == Protocol::TCP && one.socket.port() == port);
+        on_port.map(|one| one.process).min_by_key(is_ours)
+    })
 }
 
 fn may_look() -> bool {
