@@ -27,10 +27,10 @@ impl Namespace {
             renamed.insert(std::mem::replace(&mut exchange.id, id), id);
             exchange.redirected_from = exchange.redirected_from.and_then(|old| renamed.get(&old).copied());
             let request = (exchange.started, bound(&mut exchange), recorder.entry(exchange));
-            let message = |(at, message): (_, Message)| {
-                (at, message.data.len(), Entry::Message(Message { request: id, ..message }))
+            let message = |((at, message), number): ((_, Message), _)| {
+                (at, message.data.len(), Entry::Message(Message { request: id, number, ..message }))
             };
-            for (at, bytes, entry) in [request].into_iter().chain(messages.into_iter().map(message)) {
+            for (at, bytes, entry) in [request].into_iter().chain(messages.into_iter().zip(1..).map(message)) {
                 recorder.record(None, at, entry);
                 queued += EVENT_BYTES + bytes;
                 if queued > BATCH_BYTES {

@@ -12,11 +12,13 @@ use tapline_store::Retention;
 use tokio::sync::watch;
 
 use crate::browsers::Browsers;
+use crate::parties::Parties;
 use crate::proxy::Proxies;
 use crate::recorder::{Recorder, next};
 use crate::rulebook::{ProjectFile, Rulebook};
 use crate::tabs::{Lease, Seat};
-use crate::{Artifacts, Client, Engine, Job, Jobs, Progress, Server, Stores};
+use crate::wait::Marks;
+use crate::{Artifacts, Client, Countries, Engine, Job, Jobs, Progress, Server, Stores};
 
 /// How many stored secrets are masked again after a restart.
 const SECRETS_RECALLED: usize = 2000;
@@ -35,6 +37,10 @@ pub struct Namespace {
     pub(crate) seats: Mutex<HashMap<u64, Seat>>,
     /// Where each tab's latest action is on the timeline.
     pub(crate) last_actions: Mutex<HashMap<TabId, Seq>>,
+    pub(crate) marks: Mutex<Marks>,
+    pub(crate) parties: Mutex<Parties>,
+    /// The database that was read last.
+    pub(crate) countries: Mutex<Option<Arc<Countries>>>,
     /// The settings last applied, so that only a change in them overrides what an operation has set since.
     applied: Mutex<(Retention, Vec<Category>)>,
 }
@@ -47,6 +53,7 @@ impl Namespace {
         for secret in timeline.secrets(SECRETS_RECALLED).await? {
             redactor.remember(&secret);
         }
+        let marks = Marks::from(timeline.head());
         let recorder = Recorder {
             timeline,
             redactor,
@@ -57,6 +64,7 @@ impl Namespace {
             join: Mutex::default(),
             tracing: false.into(),
             holds: Holds::default(),
+            streams: Default::default(),
             relay: OnceLock::new(),
         };
         Ok(Self {
@@ -71,6 +79,9 @@ impl Namespace {
             leasing: Default::default(),
             seats: Mutex::default(),
             last_actions: Mutex::default(),
+            marks: Mutex::new(marks),
+            parties: Mutex::new(Parties::of(settings)),
+            countries: Mutex::default(),
             applied: Mutex::new((settings.retention(), settings.capture_off.clone())),
         })
     }
@@ -78,6 +89,7 @@ impl Namespace {
     /// Takes up the rules file, and the retention and capture settings, if they have changed.
     pub async fn apply_settings(&self, client: &Client) -> Result<()> {
         self.read_rules_file(Some(client)).await;
+        *self.parties.lock() = Parties::of(&client.settings);
         let asked = (client.settings.retention(), client.settings.capture_off.clone());
         let (retention, capture_off) = std::mem::replace(&mut *self.applied.lock(), asked.clone());
         if asked.1 != capture_off {

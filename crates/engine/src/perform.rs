@@ -95,7 +95,8 @@ impl Namespace {
         let complete =
             watching && !scheduled && unsettled.is_none() && tab.obstacle().is_none() && !self.misses_effects();
         let state = tab.state();
-        let observed = self.observe(tab.id(), &state.url, seq - 1, until).await?.with_findings(complete, stirred);
+        let observed = self.observe(tab.id(), &state.url, seq - 1, until).await?;
+        let observed = self.with_findings(observed, complete, stirred).await?;
         Ok(Performed {
             record,
             observed,

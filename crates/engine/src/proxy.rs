@@ -164,7 +164,9 @@ impl Namespace {
                 &client.settings.proxy_exclude.iter().map(|hosts| host_pattern(hosts)).collect::<Result<Vec<_>>>()?,
                 &[],
             );
+            let head = self.head();
             let serving = Listener::bind(setup.address, setup.port.unwrap_or(0))?.serve(proxy.clone(), None);
+            *self.marks.lock() = head.into();
             self.proxies.addresses.lock().push(serving.address);
             ProxyStatus::of(running.push_mut((proxy, serving)))
         };

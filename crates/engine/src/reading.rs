@@ -49,6 +49,9 @@ impl Namespace {
         if let Some(tabs) = self.tabs().filter(|_| query.bodies) {
             tabs.publish_open_bodies();
         }
+        if let (true, Some(Kind::Request), Some(number)) = (query.bodies, query.kind, query.number) {
+            self.recorder.streams.publish(RequestId(number));
+        }
         self.recorder.timeline.read(query).await
     }
 
@@ -65,8 +68,12 @@ impl Namespace {
         if !filter.is_empty() {
             let (filter, also) = (filter.clone(), query.keep.take());
             query.bodies |= filter.needs_bodies();
-            query.keep =
-                Some(Box::new(move |event| filter.matches(event) && also.as_ref().is_none_or(|keep| keep(event))));
+            let countries =
+                if filter.needs_country() { Some(self.countries().await?.ok_or_else(no_mmdb)?) } else { None };
+            query.keep = Some(Box::new(move |event| {
+                let country = countries.as_ref().and_then(|countries| countries.of(event.exchange()?));
+                filter.matches_in(event, country.as_deref()) && also.as_ref().is_none_or(|keep| keep(event))
+            }));
         }
         Ok(query)
     }
@@ -143,6 +150,14 @@ impl Namespace {
         Ok(Observed { origin: split_origin(url).0.to_owned(), events, more, elsewhere, earlier, findings: Vec::new() })
     }
 
+    pub(crate) async fn with_findings(&self, mut observed: Observed, settled: bool, stirred: bool) -> Result<Observed> {
+        let Observed { events, earlier, origin, .. } = &observed;
+        let mut findings = tapline_findings::find(&Stretch { events, earlier, origin, settled, stirred });
+        findings.extend(self.secrets_leaving(events, earlier).await?);
+        observed.findings = findings;
+        Ok(observed)
+    }
+
     async fn earlier(&self, tab: TabId, before: Seq, events: &[Event]) -> Result<Vec<Event>> {
         let mut earlier = Vec::new();
         if events.iter().filter_map(Event::exchange).any(|exchange| exchange.is_failed()) {
@@ -183,10 +198,6 @@ fn keep_joined(events: &mut Vec<Event>) -> usize {
     apart.len()
 }
 
-impl Observed {
-    pub(crate) fn with_findings(mut self, settled: bool, stirred: bool) -> Self {
-        let stretch = Stretch { events: &self.events, earlier: &self.earlier, origin: &self.origin, settled, stirred };
-        self.findings = tapline_findings::find(&stretch);
-        self
-    }
+fn no_mmdb() -> Error {
+    Error::invalid("country: needs a database of countries").hint("the user can name one with --mmdb FILE")
 }

@@ -14,13 +14,14 @@ use tapline_model::{
 };
 use tapline_net::hold::Holds;
 use tapline_net::proxy::Host;
-use tapline_net::{Log, Relay};
+use tapline_net::{Flowing, Log, Relay};
 use tapline_rules::{Answer, Plan, Request};
 use tapline_store::Timeline;
 
 use crate::Files;
 use crate::join::Join;
 use crate::rulebook::Rulebook;
+use crate::streams::Streams;
 
 const NOTICES_KEPT: usize = 200;
 
@@ -36,6 +37,7 @@ pub struct Recorder {
     /// A proxy is running.
     pub(crate) tracing: AtomicBool,
     pub(crate) holds: Holds,
+    pub(crate) streams: Streams,
     /// Started by the first rule that needs it.
     pub(crate) relay: OnceLock<Result<Relay>>,
 }
@@ -74,6 +76,7 @@ impl Recorder {
 
     /// A listener sees bodies whether they are wanted or not.
     pub(crate) fn entry(&self, mut exchange: Exchange) -> Entry {
+        exchange.note_rpc();
         if !self.captures(Category::Bodies) {
             let bodies =
                 exchange.response.iter_mut().map(|response| &mut response.body).chain([&mut exchange.request_body]);
@@ -139,12 +142,27 @@ impl Owner for Recorder {
             Entry::Console(entry) if entry.level == Level::Error && !entry.about_request => Some(tab),
             _ => None,
         };
-        let seq = self.timeline.record(tab, at, entry);
+        let seq = match entry {
+            // An imported one has its number, and is kept.
+            Entry::Message(message) if message.number == 0 => {
+                let (seq, surplus) =
+                    self.streams.add(message, |message| self.timeline.record(tab, at, Entry::Message(message)));
+                surplus.into_iter().for_each(|surplus| self.timeline.forget(surplus));
+                seq
+            }
+            entry => self.timeline.record(tab, at, entry),
+        };
         concerns.into_iter().for_each(|tab| self.notice(seq, tab));
         Some(seq)
     }
 
-    fn revise(&self, event: Event) {
+    fn revise(&self, mut event: Event) {
+        if let Entry::Request(exchange) = &mut event.entry {
+            exchange.note_rpc();
+            if exchange.stream.is_some() && !exchange.is_open() {
+                self.streams.end(exchange.id);
+            }
+        }
         self.learn(&event.entry);
         let failed = event.exchange().is_some_and(|exchange| {
             let matters =
@@ -219,6 +237,10 @@ impl Log for Recorder {
 
     fn message(&self, message: Message) {
         self.record(None, crate::now(), Entry::Message(message));
+    }
+
+    fn follow(&self, id: RequestId, flowing: Flowing) {
+        self.streams.follow(id, flowing);
     }
 }
 

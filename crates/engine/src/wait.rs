@@ -1,12 +1,13 @@
 //! Waiting until something holds, and saying what was there instead when it never does.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use tapline_browser::{Load, QUIET, Tab};
 use tapline_model::text::{count, inline, quote};
 use tapline_model::{
-    Category, Code, ElementState, Entry, Error, Event, Exchange, Filter, Kind, Level, Result, Seq, Target, UrlPattern,
-    name_of, short_url, split_origin,
+    Category, Code, ElementState, Entry, Error, Event, EventId, Exchange, Filter, Kind, Level, Result, Seq, Target,
+    UrlPattern, name_of, short_url, split_origin,
 };
 use tapline_page::Check;
 use tapline_store::Query;
@@ -17,6 +18,8 @@ use crate::{Namespace, Observed};
 const POLL: Duration = Duration::from_millis(40);
 /// How long one look at the page may take.
 const LOOK: Duration = Duration::from_secs(2);
+/// How many of the listeners' events that met a wait are told.
+const MOST_ADDED: usize = 100;
 
 /// Conditions on the timeline count from the start of the tab's latest action, so one that was met while that action
 /// settled is met at once.
@@ -49,6 +52,26 @@ pub enum Condition {
     },
 }
 
+/// Where a wait with no tab counts from, having no action to go by: the start of the latest proxy, or else what met the
+/// same condition last time.
+#[derive(Default)]
+pub(crate) struct Marks {
+    start: Seq,
+    met: HashMap<String, Seq>,
+}
+
+impl From<Seq> for Marks {
+    fn from(start: Seq) -> Self {
+        Self { start, met: HashMap::new() }
+    }
+}
+
+impl Marks {
+    fn since(&self, condition: &Condition) -> Seq {
+        self.met.get(&condition.key()).copied().unwrap_or(self.start)
+    }
+}
+
 pub struct Waited {
     pub took: Duration,
     /// The events that met the conditions, and what else happened during the wait.
@@ -77,6 +100,20 @@ impl std::fmt::Display for Condition {
 }
 
 impl Condition {
+    /// Whether only a tab can meet it.
+    pub fn needs_tab(&self) -> bool {
+        !matches!(self, Self::Requests { .. } | Self::Messages { .. })
+    }
+
+    /// The same whatever the count.
+    fn key(&self) -> String {
+        match self {
+            Self::Requests { filter, .. } => format!("request {filter}"),
+            Self::Messages { text, .. } => format!("message {text}"),
+            other => other.to_string(),
+        }
+    }
+
     fn needs(&self, category: Category) -> bool {
         matches!(
             (self, category),
@@ -105,24 +142,32 @@ impl Namespace {
     /// Waits until all of `conditions` hold at once. `progress` hears how long it has been.
     pub async fn wait(
         &self,
-        tab: &Tab,
+        tab: Option<&Tab>,
         conditions: &[Condition],
         limit: Duration,
         progress: impl Fn(Duration),
     ) -> Result<Waited> {
         let (began, head) = (Instant::now(), self.head());
-        let since = self.last_actions.lock().get(&tab.id()).copied().unwrap_or_default();
+        let since = |condition| match tab {
+            Some(tab) => self.last_actions.lock().get(&tab.id()).copied().unwrap_or_default(),
+            None => self.marks.lock().since(condition),
+        };
+        let starts: Vec<Seq> = conditions.iter().map(since).collect();
         loop {
-            let (mut matched, mut unmet) = (Vec::new(), None);
-            for condition in conditions {
+            let (mut matched, mut marks, mut unmet) = (Vec::new(), Vec::new(), None);
+            for (condition, &since) in conditions.iter().zip(&starts) {
                 let check = self.check(tab, condition, since, &mut matched).await?;
                 if !check.holds {
                     unmet = Some((condition, check.seen));
                     break;
                 }
+                marks.extend(matched.last().filter(|_| tab.is_none()).map(|last| (condition.key(), *last)));
             }
             match unmet {
-                None => return self.waited(tab, began.elapsed(), head, matched).await,
+                None => {
+                    self.marks.lock().met.extend(marks);
+                    return self.waited(tab, began.elapsed(), head, matched).await;
+                }
                 Some((condition, seen)) if began.elapsed() >= limit => {
                     let message = format!("waited {} ms for {condition}; {seen}", limit.as_millis());
                     return Err(Error::new(Code::Timeout, message).hint("if it only needs longer, raise timeout_ms"));
@@ -134,44 +179,80 @@ impl Namespace {
         }
     }
 
-    async fn waited(&self, tab: &Tab, took: Duration, head: Seq, mut matched: Vec<Seq>) -> Result<Waited> {
-        let _ = timeout(LOOK, tab.captured()).await;
+    async fn waited(&self, tab: Option<&Tab>, took: Duration, head: Seq, mut matched: Vec<Seq>) -> Result<Waited> {
         matched.sort_unstable();
-        let after = matched.first().map_or(head, |first| head.min(first - 1));
-        let mut observed = self.observe(tab.id(), &tab.state().url, after, self.head()).await?;
+        matched.dedup();
+        let mut observed = Observed::default();
+        if let Some(tab) = tab {
+            let _ = timeout(LOOK, tab.captured()).await;
+            let after = matched.first().map_or(head, |first| head.min(first - 1));
+            observed = self.observe(tab.id(), &tab.state().url, after, self.head()).await?;
+        }
         let (told, earlier): (Vec<_>, Vec<_>) = observed
             .events
             .into_iter()
             .partition(|event| event.seq > head || matched.binary_search(&event.seq).is_ok());
         observed.events = told;
         observed.earlier.extend(earlier.into_iter().filter(|event| event.exchange().is_some()));
-        Ok(Waited { took, observed: observed.with_findings(false, true) })
+        self.add_matched(&mut observed, matched).await?;
+        Ok(Waited { took, observed: self.with_findings(observed, false, true).await? })
     }
 
-    async fn check(&self, tab: &Tab, condition: &Condition, since: Seq, matched: &mut Vec<Seq>) -> Result<Check> {
-        let (page, state) = (tab.page(), tab.state());
+    /// What a listener saw is told because it was waited for, though nothing ties it to a tab.
+    async fn add_matched(&self, observed: &mut Observed, mut matched: Vec<Seq>) -> Result<()> {
+        matched.retain(|seq| observed.events.binary_search_by_key(seq, |event| event.seq).is_err());
+        let untold = matched.len().saturating_sub(MOST_ADDED);
+        observed.more = observed.more.max(untold);
+        for event in self.events_at(&matched[untold..]).await? {
+            let mut known = observed.events.iter().chain(&observed.earlier).filter_map(Event::exchange);
+            match event.message().map(|message| message.request) {
+                Some(id) if !known.any(|exchange| exchange.id == id) => {
+                    observed.earlier.extend(self.read(Query::id(EventId::Request(id))).await?.events);
+                }
+                Some(_) => {}
+                None => observed.elsewhere = observed.elsewhere.saturating_sub(1),
+            }
+            observed.events.push(event);
+        }
+        observed.events.sort_by_key(|event| event.seq);
+        observed.earlier.retain(|old| observed.events.binary_search_by_key(&old.seq, |event| event.seq).is_err());
+        Ok(())
+    }
+
+    async fn check(
+        &self,
+        tab: Option<&Tab>,
+        condition: &Condition,
+        since: Seq,
+        matched: &mut Vec<Seq>,
+    ) -> Result<Check> {
+        let in_tab = || tab.ok_or_else(|| Error::new(Code::NoTab, format!("waiting for {condition} needs a tab")));
         let holds_text = |found: &str, text: &str| found.to_lowercase().contains(&text.to_lowercase());
-        let query = |kind| Query { after: since, kind: Some(kind), tab: Some(tab.id()), ..Query::default() };
+        let query = |kind| Query { after: since, kind: Some(kind), tab: tab.map(Tab::id), ..Query::default() };
         let (query, wanted) = match condition {
             Condition::Text { text, within, gone } => {
-                let check = look(tab, page.check_text(text, within.as_ref())).await?;
+                let tab = in_tab()?;
+                let check = look(tab, tab.page().check_text(text, within.as_ref())).await?;
                 return Ok(match check {
                     Some(check) if *gone => Check { holds: !check.holds, seen: "it is still there".into() },
                     check => check.unwrap_or_else(unanswered),
                 });
             }
             Condition::Element { target, state, value } => {
-                return Ok(look(tab, page.check_element(target, *state, value.as_deref()))
+                let tab = in_tab()?;
+                return Ok(look(tab, tab.page().check_element(target, *state, value.as_deref()))
                     .await?
                     .unwrap_or_else(unanswered));
             }
             Condition::Url(pattern) => {
+                let state = in_tab()?.state();
                 return Ok(Check {
                     holds: pattern.matches(&state.url),
                     seen: format!("the URL is {}", inline(&state.url, 200)),
                 });
             }
             Condition::Load(load) => {
+                let state = in_tab()?.state();
                 let leaving = state.loading && state.load == Load::Loaded;
                 let seen = if leaving {
                     "a navigation is under way".into()
@@ -215,15 +296,17 @@ impl Namespace {
             matched.extend(found.iter().map(|event| event.seq));
             return Ok(Check { holds: true, seen: String::new() });
         }
-        if let Some(obstacle) = tab.obstacle() {
+        if let Some(obstacle) = tab.and_then(Tab::obstacle) {
             return Err(obstacle);
         }
         if let Some(off) = self.capture_off().into_iter().find(|off| condition.needs(*off)) {
             return Ok(Check { holds: false, seen: format!("capture is off for {}", name_of(&off)) });
         }
+        let url = tab.map(|tab| tab.state().url).unwrap_or_default();
         let latest: String =
-            self.read(others).await?.events.iter().map(|event| line(event, split_origin(&state.url).0)).collect();
+            self.read(others).await?.events.iter().map(|event| line(event, split_origin(&url).0)).collect();
         let seen = match (found.len(), latest.as_str()) {
+            (_, "") if tab.is_none() => "no new one of its kind has come".to_owned(),
             (_, "") => "there was none of its kind since the last action".to_owned(),
             (matches, latest) => format!("{matches} matched; the latest of its kind:{latest}"),
         };

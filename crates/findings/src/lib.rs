@@ -15,6 +15,7 @@ mod no_effect;
 mod out_of_order;
 #[cfg(test)]
 mod scene;
+mod secret_to_third_party;
 mod shape;
 mod still_loading;
 mod stream_broken;
@@ -25,6 +26,7 @@ mod writes;
 use std::fmt;
 
 use schemars::JsonSchema;
+pub use secret_to_third_party::Outbound;
 use serde::{Deserialize, Serialize};
 pub use shape::shape;
 pub use stretch::Stretch;
@@ -74,6 +76,7 @@ pub enum FindingKind {
     DuplicateSubmit,
     StillLoading,
     NoEffect,
+    SecretToThirdParty,
 }
 
 pub fn find(stretch: &Stretch) -> Vec<Finding> {

@@ -110,7 +110,14 @@ impl Scene {
     pub fn findings(&self) -> Vec<String> {
         let Self { events, earlier, settled, stirred } = self;
         let stretch = Stretch { events, earlier, origin: ORIGIN, settled: *settled, stirred: *stirred };
-        crate::find(&stretch).iter().map(|finding| format!("{} {}", finding.kind, finding.text)).collect()
+        let mut own = OwnSites::default();
+        own.add(ORIGIN);
+        let leaving = crate::Outbound::among(events, earlier, &own).findings(events);
+        crate::find(&stretch)
+            .iter()
+            .chain(&leaving)
+            .map(|finding| format!("{} {}", finding.kind, finding.text))
+            .collect()
     }
 
     #[track_caller]

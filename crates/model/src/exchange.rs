@@ -1,12 +1,14 @@
 //! One request with its response: the record that every source of traffic writes.
 
 use std::borrow::Cow;
+use std::net::IpAddr;
 
 use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Frame, Headers, Millis, RequestId, RuleId, is_default};
+use crate::rpc::RpcStatus;
+use crate::{Address, Frame, Headers, Millis, RequestId, RuleId, ip_of, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -65,6 +67,9 @@ pub struct Exchange {
     /// Something odd about it that is no failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
+    // Stored, since it can be in a body, which a listing does not load.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rpc: Option<RpcStatus>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -269,6 +274,9 @@ pub struct Close {
 #[serde(default)]
 pub struct Message {
     pub request: RequestId,
+    /// Its place among its connection's messages, from 1.
+    #[serde(skip_serializing_if = "is_default")]
+    pub number: u64,
     /// The client sent it; otherwise it was received.
     #[serde(skip_serializing_if = "is_default")]
     pub sent: bool,
@@ -357,10 +365,12 @@ impl Exchange {
         self.ended.is_none()
     }
 
-    /// An error status, or a failure that the app did not choose.
+    /// An error status of HTTP or of an RPC, or a failure that the app did not choose.
     pub fn is_failed(&self) -> bool {
         let broke = |failure: &Failure| !matches!(failure.cause, Cause::Cancelled | Cause::Interrupted);
-        self.status().is_some_and(|status| status >= 400) || self.failure.as_ref().is_some_and(broke)
+        self.status().is_some_and(|status| status >= 400)
+            || self.rpc.as_ref().is_some_and(|rpc| !rpc.is_ok())
+            || self.failure.as_ref().is_some_and(broke)
     }
 
     /// It is held no longer. If it was changed meanwhile, the rule did more than delay it.
@@ -374,6 +384,20 @@ impl Exchange {
     /// The tab's request that it is shown under.
     pub fn parent(&self) -> Option<RequestId> {
         self.caused_by.or(self.during)
+    }
+
+    /// Takes up the RPC status, if it shows by now.
+    pub fn note_rpc(&mut self) {
+        self.rpc = self.rpc.take().or_else(|| RpcStatus::of(self));
+    }
+
+    /// Where it went, if that is known.
+    pub fn server_ip(&self) -> Option<IpAddr> {
+        let connected = || {
+            let address = self.response.as_ref()?.remote_address.as_deref()?;
+            ip_of(address).or_else(|| ip_of(address.rsplit_once(':')?.0))
+        };
+        ip_of(Address::of(&self.url).host).or_else(connected)
     }
 
     pub fn duration_ms(&self) -> Option<i64> {

@@ -53,6 +53,11 @@ impl Copy {
         self.sizes.0
     }
 
+    pub(crate) fn so_far(&self) -> Body {
+        let (kept, problem) = (self.kept.clone(), self.problem.clone());
+        Self { kept, problem, sizes: self.sizes, stopped: self.stopped, ..Self::default() }.finish()
+    }
+
     pub(crate) fn finish(self) -> Body {
         let (sent, decoded) = self.sizes;
         match self.problem.filter(|_| sent > 0) {

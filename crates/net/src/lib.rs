@@ -31,7 +31,7 @@ pub use call::{Call, Peer};
 pub use chain::Chain;
 pub use connection::{Handler, Reply};
 pub use listen::{Listener, Serving};
-pub use record::{Log, Record};
+pub use record::{Flowing, Log, Record};
 pub use relay::Relay;
 pub use socket::Timetable;
 pub use upstream::{Fetched, Routing, Upstream};

@@ -1,7 +1,7 @@
 //! Writing one exchange down as it happens. However it ends, a client that leaves included, the record is completed.
 
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
@@ -9,8 +9,10 @@ use http_body_util::BodyExt;
 use hyper::body::{Body as _, Frame, SizeHint};
 use parking_lot::Mutex;
 use tapline_model::framing::{Framer, stream_format};
+use tapline_model::rpc::RpcProtocol;
 use tapline_model::{
-    Cause, Exchange, Failure, Headers, Message, Phase, Relayed, Resource, Response, Seq, Source, Stream, StreamFormat,
+    Cause, Exchange, Failure, Headers, Message, Phase, Relayed, RequestId, Resource, Response, Seq, Source, Stream,
+    StreamFormat,
 };
 use tapline_rules::{Hold, Plan};
 use tokio_util::sync::CancellationToken;
@@ -31,6 +33,31 @@ pub trait Log: Send + Sync {
     /// Bodies left empty keep what was recorded.
     fn revise(&self, seq: Seq, exchange: Exchange);
     fn message(&self, message: Message);
+    /// The exchange's bodies may be wanted before it ends.
+    fn follow(&self, _: RequestId, _: Flowing) {}
+}
+
+/// An exchange that may still be open. Holding this does not keep it so.
+#[derive(Clone)]
+pub struct Flowing(Weak<Mutex<Open>>);
+
+impl Flowing {
+    pub fn is_over(&self) -> bool {
+        self.0.strong_count() == 0
+    }
+
+    /// Records the bodies as far as they have come.
+    pub fn publish(&self) {
+        Record(self.0.upgrade()).with(|open| {
+            let Some((log, seq)) = &open.place else { return };
+            let mut exchange = open.exchange.clone();
+            open.sent.iter().for_each(|copy| exchange.request_body = copy.so_far());
+            if let Some((response, copy)) = exchange.response.as_mut().zip(open.received.as_ref()) {
+                response.body = copy.so_far();
+            }
+            log.revise(*seq, exchange);
+        });
+    }
 }
 
 /// The default records nothing, and costs nothing.
@@ -87,7 +114,12 @@ impl Record {
         let place = log.and_then(|log| log.begin(&mut exchange).map(|seq| (log, seq)));
         let open =
             Open { exchange, place, endings: Vec::new(), stopped: None, sent: None, received: None, length: None };
-        Self(Some(Arc::new(Mutex::new(open))))
+        let is_rpc = RpcProtocol::of(&open.exchange).is_some();
+        let shared = Arc::new(Mutex::new(open));
+        if is_rpc {
+            shared.lock().offer(&shared);
+        }
+        Self(Some(shared))
     }
 
     /// Lets the record tell a listener that was stopped from a client that left.
@@ -180,6 +212,9 @@ impl Record {
         let bodiless = call.method == "HEAD" || matches!(status, 204 | 304) || response.body().is_end_stream();
         let (format, mut copy) = (stream_format(&mime), Copy::new(&headers));
         copy.framer = format.map(Framer::new);
+        if format.is_some() {
+            open.offer(shared);
+        }
         (open.received, open.length) = (Some(copy), response.body().size_hint().exact().or_else(declared));
         open.exchange.stream = format.map(Stream::new).or(open.exchange.stream.take().filter(|_| status == 101));
         let protocol = Some(call.short_protocol().to_owned());
@@ -199,6 +234,10 @@ impl Record {
 }
 
 impl Open {
+    fn offer(&self, shared: &Arc<Mutex<Self>>) {
+        self.place.iter().for_each(|(log, _)| log.follow(self.exchange.id, Flowing(Arc::downgrade(shared))));
+    }
+
     fn message(&self, message: Message) {
         self.place.iter().for_each(|(log, _)| log.message(Message { request: self.exchange.id, ..message.clone() }));
     }

@@ -49,6 +49,7 @@ registry! {
     timeline::Logs,
     timeline::Requests,
     timeline::Request,
+    timeline::Destinations,
     timeline::Timeline,
     timeline::Capture,
     timeline::Clear,

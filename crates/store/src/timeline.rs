@@ -116,6 +116,11 @@ impl Timeline {
         }
     }
 
+    /// Removes one event. The caller must leave a sign that it is missing.
+    pub fn forget(&self, seq: Seq) {
+        self.queue(Item::Forget(seq));
+    }
+
     /// Keeps a secret beside the traffic that it was seen in, so that its echoes are still masked after a restart.
     pub fn keep_secret(&self, secret: String) {
         self.queue(Item::Secret(secret));

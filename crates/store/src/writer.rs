@@ -8,7 +8,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, OptionalExtension, params};
-use tapline_model::{Entry, Event, Source};
+use tapline_model::{Entry, Event, Seq, Source};
 
 use crate::database::to_json;
 use crate::retention;
@@ -30,6 +30,8 @@ pub(crate) enum Command {
 pub(crate) enum Item {
     /// A new event, or a later state of one. Bodies left empty keep what was stored.
     Event(Event),
+    /// Removes the event at this place.
+    Forget(Seq),
     Secret(String),
     /// Nothing but the ledger's counters.
     Counters,
@@ -111,6 +113,12 @@ fn write(db: &mut Connection, batch: &[(Arc<Ledger>, Item)]) -> rusqlite::Result
             // A request that ends after it was cleared or expired stays gone.
             Item::Event(event) if event.seq > *cut && !superseded.contains(&index) => {
                 *growth += put(&transaction, ledger.id, event)?;
+            }
+            Item::Forget(seq) => {
+                let mut delete =
+                    transaction.prepare_cached(&format!("DELETE FROM events WHERE key = ? RETURNING {ROW_SIZE}"))?;
+                *growth -=
+                    delete.query_row([key(ledger.id, *seq)], |row| row.get::<_, i64>(0)).optional()?.unwrap_or(0);
             }
             Item::Secret(secret) => {
                 let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO secrets VALUES (?, ?, ?)")?;

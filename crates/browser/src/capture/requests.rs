@@ -181,6 +181,8 @@ impl Hop {
 
     /// Revises the timeline's record. Bodies move there, and are not held here.
     pub(super) fn publish(&mut self, owner: &dyn Owner) {
+        // The status can be in the body, and must outlast it here for a revision that comes later.
+        self.exchange.note_rpc();
         if let Some(seq) = self.seq {
             let entry = Entry::Request(Box::new(self.exchange.clone()));
             owner.revise(Event { seq, at: self.exchange.started, tab: self.tab, entry });

@@ -22,8 +22,7 @@ pub(super) enum Condition {
     Source(Source),
     /// How a program's name starts, so that `python` is `python3.11` too.
     App(String),
-    /// `country:`, which traffic from a tab does not have.
-    Never,
+    Country(String),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +44,7 @@ pub(super) enum Type {
 }
 
 impl Condition {
-    pub fn holds(&self, event: &Event) -> bool {
+    pub fn holds(&self, event: &Event, country: Option<&str>) -> bool {
         let exchange = event.exchange();
         match self {
             Self::Text(text) => mentions(&event.entry, text),
@@ -63,7 +62,7 @@ impl Condition {
             Self::App(start) => exchange
                 .and_then(|exchange| exchange.program.as_ref())
                 .is_some_and(|name| name.to_lowercase().starts_with(start)),
-            Self::Never => false,
+            Self::Country(code) => country.is_some_and(|country| country.eq_ignore_ascii_case(code)),
         }
     }
 }

@@ -43,7 +43,21 @@ impl Filter {
 
     /// Ignores `since:` and `until:`, which only the timeline can turn into a range.
     pub fn matches(&self, event: &Event) -> bool {
-        self.terms.iter().all(|term| term.any_of.iter().any(|condition| condition.holds(event)) != term.negated)
+        self.matches_in(event, None)
+    }
+
+    /// The same for a request whose server is in `country`.
+    pub fn matches_in(&self, event: &Event, country: Option<&str>) -> bool {
+        self.terms
+            .iter()
+            .all(|term| term.any_of.iter().any(|condition| condition.holds(event, country)) != term.negated)
+    }
+
+    pub fn needs_country(&self) -> bool {
+        self.terms
+            .iter()
+            .flat_map(|term| term.any_of.iter())
+            .any(|condition| matches!(condition, Condition::Country(_)))
     }
 
     pub fn since(&self) -> Option<EventId> {

@@ -79,7 +79,10 @@ pub(super) fn condition(key: &str, value: &str) -> Result<Condition> {
         "source" => Condition::Source(named(SOURCES, value).map_err(|known| wrong(&known))?),
         "tab" => Condition::Tab(value.parse().or_else(|error| format!("t{value}").parse().or(Err::<_, Error>(error)))?),
         "app" => Condition::App(value.to_lowercase()),
-        _ => Condition::Never,
+        _ if value.len() == 2 && value.bytes().all(|byte| byte.is_ascii_alphabetic()) => {
+            Condition::Country(value.into())
+        }
+        _ => return Err(wrong("a code of two letters, such as de")),
     })
 }
 

@@ -53,7 +53,9 @@ impl Redactor {
         self.content(&mut exchange.request_headers, &mut exchange.request_body);
         if let Some(response) = &mut exchange.response {
             self.content(&mut response.headers, &mut response.body);
+            self.headers(&mut response.trailers);
         }
+        self.each(exchange.rpc.as_mut().map(|rpc| &mut rpc.message));
         if let Some(failure) = &mut exchange.failure {
             self.each([&mut failure.text]);
             if let Cause::Cors { parameter, .. } = &mut failure.cause {
@@ -64,8 +66,12 @@ impl Redactor {
         self.each(exchange.stream.as_mut().and_then(|stream| stream.close.as_mut()).map(|close| &mut close.reason));
     }
 
-    fn content(&self, headers: &mut Headers, body: &mut Body) {
+    pub fn headers(&self, headers: &mut Headers) {
         headers.0.iter_mut().for_each(|header| self.in_place(classify(&header.name), &mut header.value));
+    }
+
+    fn content(&self, headers: &mut Headers, body: &mut Body) {
+        self.headers(headers);
         // A form that uploads a file is binary as a whole, and may still hold a password.
         let is_form = headers.get("content-type").is_some_and(|kind| kind.starts_with("multipart/"));
         let text = body.text().or_else(|| is_form.then(|| String::from_utf8_lossy(&body.bytes)));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_engine::{Condition, Load};
-use tapline_model::{ElementState, Error, Filter, Result, Target, UrlPattern};
+use tapline_model::{ElementState, Error, Filter, Result, Source, Target, UrlPattern};
 
 use crate::arguments::{check_ms, check_range};
 use crate::context::Context;
@@ -19,7 +19,7 @@ const TIMEOUT_MS: u64 = 10_000;
 /// Wait until all given conditions hold. A time-out says what was seen instead.
 ///
 /// Requests, messages and errors count from the start of the tab's latest action, so none is missed between the two
-/// calls.
+/// calls. With no tab, requests and messages count from the start of the proxy, and the same wait again is for the next.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Wait {
     /// Visible text; with `target`, inside that element.
@@ -128,7 +128,13 @@ impl Operation for Wait {
         let (conditions, limit) = (self.conditions(), self.timeout_ms.unwrap_or(TIMEOUT_MS));
         let described: Vec<String> = conditions.iter().map(ToString::to_string).collect();
         let progress = |waited: Duration| cx.report(waited.as_millis() as u64, limit, "waiting".into());
-        let waited = cx.namespace()?.wait(&*cx.tab()?, &conditions, Duration::from_millis(limit), progress).await?;
+        let namespace = cx.namespace()?;
+        let listens = namespace.serves(Source::Proxy) || namespace.serves(Source::Server);
+        let tab = match cx.tab() {
+            Err(_) if listens && cx.named_tab().is_none() && !conditions.iter().any(Condition::needs_tab) => None,
+            tab => Some(tab?),
+        };
+        let waited = namespace.wait(tab.as_deref(), &conditions, Duration::from_millis(limit), progress).await?;
         Ok(Met {
             conditions: described,
             took_ms: waited.took.as_millis() as u64,

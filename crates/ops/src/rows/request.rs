@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_findings::telling;
+use tapline_model::rpc::RpcStatus;
 use tapline_model::text::{count, inline, quote, size};
 use tapline_model::{
     Cause, Event, Exchange, Failure, Millis, RequestId, Resource, RuleId, ServedFrom, Stream, TabId, Worker,
@@ -55,6 +56,8 @@ pub(crate) struct RequestRow {
     pub operations: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub status: Option<u16>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub rpc: Option<RpcStatus>,
     pub failed: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub failure: Option<Failure>,
@@ -129,6 +132,7 @@ impl RequestRow {
             url: exchange.url.clone(),
             operations: asked.operations().iter().filter_map(|operation| operation.name.clone()).take(8).collect(),
             status: exchange.status(),
+            rpc: exchange.rpc.clone(),
             failed: exchange.is_failed(),
             failure: exchange.failure.clone(),
             duration_ms: exchange.duration_ms(),
@@ -149,7 +153,11 @@ impl RequestRow {
     /// `suspect` is for a request that a finding is about.
     pub(crate) fn with_bodies(mut self, exchange: &Exchange, suspect: bool) -> Self {
         let wrong = self.failed || suspect || self.held.is_some();
-        if let Some(response) = exchange.response.as_ref().filter(|_| exchange.stream.is_none()) {
+        // An RPC's status has told its error, and only the `rpc` view can read messages that are not plain JSON.
+        let is_told = |mime: &str| self.rpc.as_ref().is_some_and(|rpc| !rpc.is_ok() || mime != "application/json");
+        if let Some(response) =
+            exchange.response.as_ref().filter(|response| exchange.stream.is_none() && !is_told(&response.mime))
+        {
             let is_small = exchange.resource.is_api() && response.body.size <= 2 * SMALL_CHARS as u64;
             let line = (wrong || is_small).then(|| telling(&response.body, &response.mime, TELLING_CHARS)).flatten();
             self.body = line.filter(|line| wrong || line.chars().count() <= SMALL_CHARS);
@@ -171,7 +179,7 @@ impl RequestRow {
             self.method.clone(),
             origin.to_owned() + &template.join("/"),
             self.operations.clone(),
-            self.status,
+            (self.status, self.rpc.as_ref().map(|rpc| rpc.code.clone())),
             failure,
             self.rule,
             (self.source as u8, self.parent(), self.held.is_some()),
@@ -208,6 +216,7 @@ impl RequestRow {
                 .then(|| format!("({})", inline(&self.operations.join(","), 80).replace(' ', "_"))),
         );
         words.extend(self.status.map(|status| status.to_string()));
+        words.extend(self.rpc.as_ref().map(ToString::to_string));
         words.extend(
             self.location.as_ref().map(|location| format!("→ {}", inline(short_url(location, origin), URL_CHARS))),
         );
@@ -321,5 +330,6 @@ fn sent(exchange: &Exchange) -> Option<String> {
         return Some(format!("form {}", inline(&fields.join(" "), SMALL_CHARS)));
     }
     let described = || (body.size > 0).then(|| format!("{} of {}", size(body.size), inline(&kind, 60)));
-    telling(body, &kind, SMALL_CHARS).filter(|_| !kind.starts_with("multipart/")).or_else(described)
+    let is_readable = !kind.starts_with("multipart/") && (exchange.rpc.is_none() || kind == "application/json");
+    telling(body, &kind, SMALL_CHARS).filter(|_| is_readable).or_else(described)
 }

@@ -44,10 +44,21 @@ impl Listing {
         filter: Filter,
         categories: &[Category],
     ) -> Result<(Self, Vec<Event>)> {
+        let (listing, events) = Self::gather(cx, query, filter, categories).await?;
+        cx.shows(&events);
+        Ok((listing, events))
+    }
+
+    /// The same for a reply that does not tell each event, which leaves them news.
+    pub(super) async fn gather(
+        cx: &Context,
+        query: Query,
+        filter: Filter,
+        categories: &[Category],
+    ) -> Result<(Self, Vec<Event>)> {
         let (namespace, kind) = (cx.namespace()?, query.kind);
         let found =
             namespace.read(namespace.narrow(Query { latest: true, count: true, ..query }, &filter).await?).await?;
-        cx.shows(&found.events);
         let (cut, mut why_empty) = (namespace.cut().await?.map(|cut| cut.reason), None);
         let reaches_cut = !found.events.is_empty() && found.more == 0 && filter.since().is_none();
         let expired = reaches_cut && cut == Some(CutReason::Quota);
@@ -74,8 +85,8 @@ impl Listing {
         ))
     }
 
-    /// The lines before the rows. `first` is the first row that has an id.
-    pub(super) fn render(&self, out: &mut Text, tool: &str, first: Option<EventId>) {
+    /// Why rows may be missing.
+    pub(super) fn render_caveats(&self, out: &mut Text) {
         self.why_empty.iter().for_each(|why| out.line(why));
         if !self.capture_off.is_empty() {
             let names: Vec<_> = self.capture_off.iter().map(name_of).collect();
@@ -84,6 +95,11 @@ impl Listing {
         if self.expired {
             out.line("… older events have expired, to stay within retention_mb");
         }
+    }
+
+    /// The lines before the rows. `first` is the first row that has an id.
+    pub(super) fn render(&self, out: &mut Text, tool: &str, first: Option<EventId>) {
+        self.render_caveats(out);
         if self.earlier > 0 {
             let terms = self.filter.to_string();
             let terms = terms

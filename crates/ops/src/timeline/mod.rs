@@ -1,14 +1,18 @@
 //! Reading what was captured, and choosing what is.
 
+mod assembled;
 mod capture;
+mod destinations;
 mod events;
 mod listing;
 mod logs;
 mod request;
 mod requests;
+mod rpc;
 mod select;
 
 pub(crate) use capture::{Capture, Clear};
+pub(crate) use destinations::Destinations;
 pub(crate) use events::Timeline;
 pub(crate) use logs::Logs;
 pub(crate) use request::Request;

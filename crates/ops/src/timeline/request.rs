@@ -1,16 +1,22 @@
 //! One request in detail.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Artifact, Query};
+use tapline_engine::{Artifact, Found, Query};
 use tapline_formats::Captured;
 use tapline_formats::curl::Curl;
+use tapline_model::rpc::RpcProtocol;
 use tapline_model::text::{count, inline, size};
 use tapline_model::{
-    Body, Code, Error, EventId, Exchange, Headers, Initiator, Kind, RequestId, Result, Timing, is_default, split_origin,
+    Body, Code, Entry, Error, Event, EventId, Exchange, Headers, Initiator, Kind, RequestId, Result, Timing,
+    is_default, split_origin,
 };
 
+use super::assembled::Assembled;
+use super::rpc::RpcMessages;
 use super::select::select;
 use crate::arguments::check_range;
 use crate::context::Context;
@@ -22,6 +28,7 @@ use crate::{Group, Spec};
 /// Messages in a summary, and on a page of the `events` view.
 const LATEST_MESSAGES: usize = 5;
 const PAGE_MESSAGES: usize = 30;
+const PAGE_HEADERS: usize = 100;
 const INITIATOR_FRAMES: usize = 3;
 
 /// One request in detail.
@@ -30,18 +37,23 @@ pub(crate) struct Request {
     /// The request, such as `r12`.
     #[schemars(extend("obvious" = true))]
     id: RequestId,
-    /// What to show (summary): both sides' `headers`, the response's `body`, the body that was `sent`, a stream's
-    /// `events`, or `curl`.
+    /// `body` is the response's; `assembled` joins an LLM's stream.
+    ///
+    /// A `summary` by default. Also both sides' `headers`, the body that was `sent`, a stream's `events`, the messages
+    /// of a gRPC, gRPC-Web or Connect call (`rpc`), or `curl`.
     view: Option<View>,
     /// From a JSON body, e.g. items[0].id.
     ///
     /// A JSONPath (RFC 9535) or a JSON pointer.
     select: Option<String>,
-    /// How many characters of a body, or events, to skip.
+    /// A `.proto` file or a descriptor set to decode the `rpc` view by.
+    #[schemars(extend("obvious" = true))]
+    proto: Option<PathBuf>,
+    /// How many characters of a text, or headers, events or messages, to skip.
     #[serde(default)]
     #[schemars(extend("obvious" = true))]
     offset: usize,
-    /// The most characters or events to show. With few events, each is shown at greater length.
+    /// The most of those to show. With five events or messages or fewer, each is shown at greater length.
     #[schemars(extend("obvious" = true))]
     limit: Option<usize>,
 }
@@ -58,6 +70,8 @@ enum View {
     Sent,
     #[serde(alias = "messages")]
     Events,
+    Assembled,
+    Rpc,
     Curl,
 }
 
@@ -78,6 +92,18 @@ pub(crate) struct Detail {
     request_headers: Option<Headers>,
     #[serde(skip_serializing_if = "is_default")]
     response_headers: Option<Headers>,
+    #[serde(skip_serializing_if = "is_default")]
+    trailers: Option<Headers>,
+    /// Where the next page of headers starts.
+    #[serde(skip_serializing_if = "is_default")]
+    next_header: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rpc: Option<RpcMessages>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    assembled: Option<Assembled>,
+    /// Messages between the first and the latest that were not kept.
+    #[serde(skip_serializing_if = "is_default")]
+    dropped_messages: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     sent: Option<Content>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -109,10 +135,14 @@ impl Operation for Request {
 
     fn check(&self, _: &Context) -> Result<()> {
         match (self.view, &self.select) {
-            (Some(View::Headers | View::Events | View::Curl), Some(_)) => {
+            (Some(view), _) if self.proto.is_some() && !matches!(view, View::Rpc | View::Summary) => {
+                Err(Error::invalid("proto decodes a call's messages, so view must be rpc"))
+            }
+            (_, Some(_)) if self.proto.is_some() => Err(Error::invalid("select reads a JSON body, and takes no proto")),
+            (Some(View::Headers | View::Events | View::Assembled | View::Rpc | View::Curl), Some(_)) => {
                 Err(Error::invalid("select reads a body, so view must be body or sent"))
             }
-            (Some(View::Events), _) => check_range("limit", self.limit, 1, 100_000),
+            (Some(View::Headers | View::Events), _) => check_range("limit", self.limit, 1, 100_000),
             _ => Ok(()),
         }
     }
@@ -124,6 +154,7 @@ impl Operation for Request {
         let pages = self.select.is_some() || self.offset > 0 || self.limit.is_some();
         let paged = if exchange.stream.is_some() && self.select.is_none() { View::Events } else { View::Body };
         let view = self.view.filter(|view| *view != View::Summary).unwrap_or(if pages { paged } else { View::Summary });
+        let view = if self.proto.is_some() { View::Rpc } else { view };
         let mut detail = Detail {
             view,
             request: RequestRow::of(&event, exchange, &namespace.rules()),
@@ -133,9 +164,18 @@ impl Operation for Request {
         let response = exchange.response.as_ref();
         match view {
             View::Summary => summarise(cx, exchange, &mut detail).await?,
-            View::Headers => {
-                detail.request_headers = Some(exchange.request_headers.clone());
-                detail.response_headers = response.map(|response| response.headers.clone());
+            View::Headers => self.headers(cx, exchange, &mut detail),
+            View::Rpc => {
+                check_range("limit", self.limit, 1, 100_000)?;
+                cx.allow_long_if(self.limit.is_some());
+                let limit = self.limit.unwrap_or(PAGE_MESSAGES);
+                let page = (self.offset, limit, most_chars(limit));
+                detail.rpc = Some(RpcMessages::of(cx, unmasked(cx, self.id).await?, self.proto.clone(), page).await?);
+            }
+            View::Assembled => {
+                let stored = namespace.read_unmasked(messages(self.id)).await?.events;
+                let exchange = unmasked(cx, self.id).await?;
+                detail.assembled = Some(Assembled::of(cx, &exchange, &stored, self.offset, self.limit)?);
             }
             View::Sent => detail.sent = Some(self.page(cx, &exchange.request_body, &exchange.request_headers)?),
             View::Body => {
@@ -152,6 +192,24 @@ impl Operation for Request {
 }
 
 impl Request {
+    /// The request's, the response's and its trailers are paged as one list.
+    fn headers(&self, cx: &Context, exchange: &Exchange, detail: &mut Detail) {
+        cx.allow_long_if(self.limit.is_some());
+        let (wanted, mut passed) = (self.offset..self.offset.saturating_add(self.limit.unwrap_or(PAGE_HEADERS)), 0);
+        let mut page = |headers: &Headers| {
+            let shown = headers.iter().zip(passed..).filter(|(_, at)| wanted.contains(at));
+            let shown = Headers(shown.map(|(header, _)| header.clone()).collect());
+            passed += headers.0.len();
+            (headers.is_empty() || !shown.is_empty()).then_some(shown)
+        };
+        detail.request_headers = page(&exchange.request_headers);
+        if let Some(response) = &exchange.response {
+            detail.response_headers = page(&response.headers);
+            detail.trailers = page(&response.trailers).filter(|trailers| !trailers.is_empty());
+        }
+        detail.next_header = (wanted.end < passed).then_some(wanted.end);
+    }
+
     fn page(&self, cx: &Context, body: &Body, headers: &Headers) -> Result<Content> {
         let text = match &self.select {
             Some(selector) => {
@@ -185,12 +243,33 @@ impl Request {
         cx.allow_long_if(self.limit.is_some());
         let found =
             cx.namespace()?.read(Query { limit: Some(self.offset.saturating_add(limit)), ..messages(self.id) }).await?;
-        let most_chars = if limit <= LATEST_MESSAGES { usize::MAX } else { MessageRow::BRIEF };
+        let latest = cx.namespace()?.read(Query { limit: Some(1), latest: true, ..messages(self.id) }).await?;
+        let most_chars = most_chars(limit);
         detail.request.message_count = found.events.len() + found.more;
+        detail.dropped_messages = dropped(&latest);
         detail.request.messages =
             found.events.iter().skip(self.offset).filter_map(|event| MessageRow::of(event, most_chars)).collect();
         detail.next_event = (found.more > 0).then_some(found.events.len());
         Ok(())
+    }
+}
+
+fn most_chars(limit: usize) -> usize {
+    if limit <= LATEST_MESSAGES { usize::MAX } else { MessageRow::BRIEF }
+}
+
+/// From a connection's latest messages, with the rest counted.
+fn dropped(latest: &Found) -> u64 {
+    let last = latest.events.last().and_then(Event::message).map_or(0, |message| message.number);
+    last.saturating_sub((latest.events.len() + latest.more) as u64)
+}
+
+/// For views that decode or join first, and mask after.
+async fn unmasked(cx: &Context, id: RequestId) -> Result<Exchange> {
+    let query = Query { bodies: true, ..Query::id(EventId::Request(id)) };
+    match cx.namespace()?.read_unmasked(query).await?.events.pop().map(|event| event.entry) {
+        Some(Entry::Request(exchange)) => Ok(*exchange),
+        _ => Err(Error::new(Code::NotFound, format!("{id} has expired"))),
     }
 }
 
@@ -217,6 +296,14 @@ async fn summarise(cx: &Context, exchange: &Exchange, detail: &mut Detail) -> Re
         detail.request.messages =
             found.events.iter().filter_map(|event| MessageRow::of(event, MessageRow::BRIEF)).collect();
         detail.next_event = (found.more > 0).then_some(0);
+        detail.dropped_messages = dropped(&found);
+    }
+    // A gateway's error page is no message, and is what the reader needs.
+    let is_refused = exchange.rpc.is_none() && exchange.status().is_some_and(|status| status != 200);
+    if RpcProtocol::of(exchange).is_some() && !is_refused {
+        let page = (0, LATEST_MESSAGES, MessageRow::BRIEF);
+        detail.rpc =
+            Some(RpcMessages::of(cx, unmasked(cx, exchange.id).await?, None, page).await?).filter(RpcMessages::has_any);
     }
     Ok(())
 }
@@ -276,16 +363,37 @@ impl Output for Detail {
                 out.call("request", json!({ "id": request.id, "view": "events", "offset": offset }))
             );
         }
-        for (side, headers) in [("request", &self.request_headers), ("response", &self.response_headers)] {
+        if self.dropped_messages > 0 {
+            say!(out, "{} between the first and the latest not kept", count(self.dropped_messages as usize, "message"));
+        }
+        let lists = [
+            ("request headers", &self.request_headers),
+            ("response headers", &self.response_headers),
+            ("trailers", &self.trailers),
+        ];
+        for (title, headers) in lists {
             let Some(headers) = headers else { continue };
-            say!(out, "{side} headers:");
+            say!(out, "{title}:");
             headers
                 .iter()
                 .for_each(|header| say!(out, "  {}: {}", inline(&header.name, 100), inline(&header.value, 1000)));
         }
-        self.sent.iter().for_each(|sent| sent.render(out, "sent", self));
-        self.body.iter().for_each(|body| body.render(out, "body", self));
+        if let Some(offset) = self.next_header {
+            say!(
+                out,
+                "… more: {}",
+                out.call("request", json!({ "id": request.id, "view": "headers", "offset": offset }))
+            );
+        }
+        self.assembled.iter().for_each(|assembled| assembled.render(out, request.id));
+        if let Some(rpc) = &self.rpc {
+            rpc.render(out, request.id);
+        } else {
+            self.sent.iter().for_each(|sent| sent.render(out, "sent", self));
+            self.body.iter().for_each(|body| body.render(out, "body", self));
+        }
         match self.view {
+            View::Headers if lists.iter().all(|(_, headers)| headers.is_none()) => out.line("no headers here"),
             View::Body if self.body.is_none() => out.line("it has no response"),
             View::Events if request.stream.is_none() => out.line("it is not a stream"),
             View::Events if request.messages.is_empty() => out.line("no messages here"),

@@ -57,6 +57,8 @@ pub const SETTINGS: &[Setting] = {
         setting("capture_off", Words, Sets, "Categories not to capture; `capture` lists them"),
         setting("retention_hours", Number(1, 87_600), Sets, "How long the timeline is kept (24)"),
         setting("retention_mb", Number(1, 10_000_000), Sets, "How large the namespace's timeline may grow, in MiB (1024)"),
+        setting("first_party", Words, Sets, "More sites that are the app's own, beside those that a tab has been at"),
+        setting("mmdb", Path, Never, "A database in MaxMind's format that gives each server's country"),
         setting("mask_emails", Switch, SwitchesOn, "Mask e-mail addresses as well as secrets"),
         setting("allow_file_root", Paths, Never, "Another folder that agents may read"),
         setting("allow_file_write_root", Paths, Never, "Another folder that agents may write in"),
