@@ -43,7 +43,7 @@ impl Namespace {
             course
                 .gaps
                 .extend((observed.more > 0).then(|| format!("{} events were too many to look at", observed.more)));
-            course.findings.extend(findings(tab, &observed));
+            course.findings.extend(self.findings(tab, &observed).await?);
             events.extend(observed.events.into_iter().map(|event| (event.seq, event)));
         }
         course.events = events.into_values().collect();
@@ -72,6 +72,11 @@ impl Namespace {
         Ok(root(tab).into_iter().chain(openers.keys().copied().filter(|other| root(*other) == root(tab))).collect())
     }
 
+    /// Where the tab's latest action is on the timeline.
+    pub fn last_action(&self, tab: TabId) -> Seq {
+        self.last_actions.lock().get(&tab).copied().unwrap_or_default()
+    }
+
     pub fn keep_step(&self, step: KeptStep) {
         let mut kept = self.kept_steps.0.lock();
         kept.push_back(step);
@@ -83,29 +88,29 @@ impl Namespace {
     pub fn kept_steps(&self) -> Vec<KeptStep> {
         self.kept_steps.0.lock().iter().cloned().collect()
     }
-}
 
-/// Each action's stretch runs to the tab's next action, so that what came late is judged too.
-fn findings(tab: TabId, all: &Observed) -> Vec<(ActionId, Finding)> {
-    let (mut found, mut earlier, mut origin) = (Vec::new(), all.earlier.clone(), String::new());
-    for events in all.events.chunk_by(|_, next| next.action().is_none()) {
-        for event in events.iter().filter(|event| event.tab == Some(tab)) {
-            if let Entry::Navigation(navigation) = &event.entry
-                && !navigation.in_frame
-            {
-                origin = split_origin(&navigation.url).0.to_owned();
+    /// Each action's stretch runs to the tab's next action, so that what came late is judged too.
+    async fn findings(&self, tab: TabId, all: &Observed) -> Result<Vec<(ActionId, Finding)>> {
+        let (mut found, mut earlier, mut origin) = (Vec::new(), all.earlier.clone(), String::new());
+        for events in all.events.chunk_by(|_, next| next.action().is_none()) {
+            for event in events.iter().filter(|event| event.tab == Some(tab)) {
+                if let Entry::Navigation(navigation) = &event.entry
+                    && !navigation.in_frame
+                {
+                    origin = split_origin(&navigation.url).0.to_owned();
+                }
             }
+            if let Some(record) = events[0].action().filter(|record| record.error.is_none()) {
+                let (origin, events) = (origin.clone(), events.to_vec());
+                let stretch = Observed { origin, events, earlier, ..Observed::default() };
+                let stretch = self.with_findings(stretch, record.complete, !record.unstirred).await?;
+                found.extend(stretch.findings.into_iter().map(|finding| (record.id, finding)));
+                earlier = stretch.earlier;
+            }
+            let is_own_call =
+                |event: &&Event| event.tab.is_some() && event.exchange().is_some_and(|call| !call.resource.is_asset());
+            earlier.extend(events.iter().filter(is_own_call).cloned());
         }
-        if let Some(record) = events[0].action().filter(|record| record.error.is_none()) {
-            let (origin, events) = (origin.clone(), events.to_vec());
-            let stretch = Observed { origin, events, earlier, ..Observed::default() };
-            let stretch = stretch.with_findings(record.complete, !record.unstirred);
-            found.extend(stretch.findings.into_iter().map(|finding| (record.id, finding)));
-            earlier = stretch.earlier;
-        }
-        let is_own_call =
-            |event: &&Event| event.tab.is_some() && event.exchange().is_some_and(|call| !call.resource.is_asset());
-        earlier.extend(events.iter().filter(is_own_call).cloned());
+        Ok(found)
     }
-    found
 }

@@ -1,7 +1,7 @@
 //! Which files a client may read and write. A path is resolved first, links included, and confined after.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::ambient_authority;
@@ -72,7 +72,7 @@ impl Files {
         Ok(path)
     }
 
-    pub(crate) fn check_write(&self, path: &Path) -> Result<()> {
+    pub fn check_write(&self, path: &Path) -> Result<()> {
         let path = resolve(&self.base.join(path));
         self.write_roots
             .iter()
@@ -92,6 +92,30 @@ impl Files {
 
     /// Creates the file and its folders. Returns it with its full path.
     pub fn create(&self, path: &Path, overwrite: bool) -> Result<(File, PathBuf)> {
+        let options = OpenOptions::new().write(true).create(true).truncate(true).create_new(!overwrite).clone();
+        self.writing(path, |root, inside| Ok(root.open_with(inside, &options)?.into_std()))
+    }
+
+    /// Writes all of the file or nothing. What is there is replaced only if `may_replace` accepts its content.
+    pub fn write_whole(&self, path: &Path, bytes: &[u8], may_replace: impl Fn(&[u8]) -> bool) -> Result<PathBuf> {
+        static ALONE: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+        let write = |root: &Dir, inside: &Path| {
+            let _alone = ALONE.lock();
+            if root.exists(inside) && !may_replace(&root.read(inside)?) {
+                return Err(io::ErrorKind::AlreadyExists.into());
+            }
+            let draft = inside.with_added_extension(format!("{}.tmp", std::process::id()));
+            let fill = || {
+                let mut file = root.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
+                file.write_all(bytes).and_then(|()| file.sync_all())?;
+                root.rename(&draft, root, inside)
+            };
+            fill().inspect_err(|_| drop(root.remove_file(&draft)))
+        };
+        self.writing(path, write).map(|((), path)| path)
+    }
+
+    fn writing<T>(&self, path: &Path, write: impl FnOnce(&Dir, &Path) -> io::Result<T>) -> Result<(T, PathBuf)> {
         let path = resolve(&self.base.join(path));
         let (root, inside) = match &self.write_roots {
             Some(roots) => confine(&path, roots, "written", "--allow-file-write-root")?,
@@ -102,17 +126,26 @@ impl Files {
             // Opened through the root, so that a link made since the check cannot lead out of it.
             let root = Dir::open_ambient_dir(root, ambient_authority())?;
             inside.parent().into_iter().try_for_each(|folder| root.create_dir_all(folder))?;
-            root.open_with(inside, OpenOptions::new().write(true).create(true).truncate(true).create_new(!overwrite))
+            write(&root, inside)
         };
         match open() {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 Err(Error::new(Code::Exists, format!("{} exists", path.display()))
                     .hint("choose another path, or set overwrite"))
             }
-            opened => {
-                Ok((opened.or_code(Code::Storage, format_args!("cannot write {}", path.display()))?.into_std(), path))
-            }
+            written => Ok((written.or_code(Code::Storage, format_args!("cannot write {}", path.display()))?, path)),
         }
+    }
+
+    /// The full path of a test that is inside one of `roots`.
+    pub(crate) fn runnable(&self, path: &Path, roots: &[PathBuf]) -> Result<PathBuf> {
+        let (path, flag) = (self.resolved(path), "--allow-test-run-root");
+        if roots.is_empty() {
+            let error = Error::new(Code::Denied, "running a test runs its code, and no folder is allowed for that");
+            return Err(error.hint(format!("the user can allow one with {flag}")));
+        }
+        confine(&path, &roots.iter().map(|root| resolve(root)).collect::<Vec<_>>(), "run", flag)?;
+        Ok(path)
     }
 }
 

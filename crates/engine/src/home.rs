@@ -72,5 +72,10 @@ impl Home {
 
 /// A short stand-in for `text` in a file name. It is stored, so it never changes.
 pub fn fingerprint(text: &str) -> String {
-    Sha256::digest(text).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+    sha256(text.as_bytes())[..8].to_owned()
+}
+
+/// As `sha256sum` prints it.
+pub fn sha256(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
 }

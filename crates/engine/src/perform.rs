@@ -100,7 +100,8 @@ impl Namespace {
         drop(underway);
 
         let state = tab.state();
-        let observed = self.observe(tab.id(), &state.url, seq - 1, until).await?.with_findings(complete, stirred);
+        let observed = self.observe(tab.id(), &state.url, seq - 1, until).await?;
+        let observed = self.with_findings(observed, complete, stirred).await?;
         Ok(Performed {
             record,
             observed,

@@ -16,6 +16,7 @@ mod ordeal;
 mod out_of_order;
 #[cfg(test)]
 mod scene;
+mod secret_to_third_party;
 mod shape;
 mod still_loading;
 mod stream_broken;
@@ -28,6 +29,7 @@ use std::fmt;
 
 pub use ordeal::{Ending, Ordeal};
 use schemars::JsonSchema;
+pub use secret_to_third_party::Outbound;
 use serde::{Deserialize, Serialize};
 pub use shape::shape;
 pub use stretch::Stretch;
@@ -79,6 +81,7 @@ pub enum FindingKind {
     DuplicateSubmit,
     StillLoading,
     NoEffect,
+    SecretToThirdParty,
 }
 
 pub fn find(stretch: &Stretch) -> Vec<Finding> {

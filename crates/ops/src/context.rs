@@ -1,6 +1,6 @@
 //! What an operation is given to work with: its client, namespace and tab, and the parts of a reply beside its output.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tapline_engine::{Client, Engine, Namespace, Progress, Tab};
-use tapline_model::{Code, Error, Event, Result, Seq, TabId};
+use tapline_model::{Code, Error, Event, Result, Seq, TabId, is_secret_name};
 use tokio::sync::watch;
 
 use crate::arguments::Scoped;
@@ -29,6 +29,10 @@ pub(crate) struct Context {
     pub readonly: bool,
     /// More steps follow, so a picture of the page would be out of date before it is read.
     pub midway: bool,
+    /// The call is a step of a flow.
+    pub in_flow: bool,
+    /// Given with the call, for `${NAME}`. They never reach a program's environment.
+    pub variables: Arc<BTreeMap<String, String>>,
     pub progress: watch::Sender<Progress>,
     pub extras: Arc<Mutex<Extras>>,
 }
@@ -55,8 +59,9 @@ impl Context {
         namespace: Result<Arc<Namespace>>,
         progress: watch::Sender<Progress>,
     ) -> Self {
-        let (scoped, depth, midway, extras) = Default::default();
-        Self { engine, readonly: client.settings.readonly, client, namespace, scoped, depth, midway, progress, extras }
+        let (scoped, depth, midway, in_flow, variables, extras) = Default::default();
+        let readonly = client.settings.readonly;
+        Self { engine, readonly, client, namespace, scoped, depth, midway, in_flow, variables, progress, extras }
     }
 
     pub(crate) fn scoped(&self, scoped: Scoped) -> Self {
@@ -85,8 +90,20 @@ impl Context {
             )
             .hint(hint));
         }
+        if self.in_flow {
+            crate::flows::admit(&prepared)?;
+        }
         prepared.check(self)?;
         Ok(prepared)
+    }
+
+    /// The value of `${name}`. If its name says that it is secret, it is masked from now on.
+    pub(crate) fn variable(&self, name: &str) -> Result<&str> {
+        let value = self.variables.get(name).map_or_else(|| self.client.variable(name), |value| Ok(value))?;
+        if is_secret_name(name) || name.starts_with("SECRET_") {
+            self.namespace()?.remember_secret(value);
+        }
+        Ok(value)
     }
 
     pub(crate) fn namespace(&self) -> Result<&Arc<Namespace>> {

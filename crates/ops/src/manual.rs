@@ -27,7 +27,7 @@ pub fn instructions(listed: &[&Definition]) -> String {
          button \"Save\" needs no snapshot first, and run does many steps in one call. Page tools take tab (t2); \
          actions take settle_ms (a longer watch, or 0 for none).\nGroups, with what only read or call reaches:",
     );
-    for group in Group::ALL {
+    for &group in Group::ALL {
         let is_unlisted = |name: &&str| listed.iter().all(|listed| listed.spec.name != *name);
         let unlisted: Vec<_> = in_group(group).map(|definition| definition.spec.name).filter(is_unlisted).collect();
         let _ = write!(text, " {}", name_of(&group));
@@ -51,7 +51,7 @@ pub fn reference() -> String {
          and 2 when the call or a setting was wrong.\n",
     );
     let mut generator = schemars::generate::SchemaSettings::default().for_serialize().into_generator();
-    for group in Group::ALL {
+    for &group in Group::ALL {
         let _ = write!(page, "\n## Group: {}\n", name_of(&group));
         for definition in in_group(group) {
             let output = (definition.output_schema)(&mut generator).to_value();

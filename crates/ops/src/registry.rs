@@ -13,8 +13,8 @@ use crate::operation::{Operation, Output};
 use crate::schema::Signature;
 use crate::text::Text;
 use crate::{
-    Argument, Effect, Group, Needs, Spec, artifacts, browser, jobs, page, proxy, rules, server, session, timeline,
-    transfer, wiremock,
+    Argument, Effect, Group, Needs, Spec, artifacts, browser, cases, flows, jobs, page, proxy, rules, server, session,
+    sweep, timeline, transfer, wiremock,
 };
 
 macro_rules! registry {
@@ -49,6 +49,7 @@ registry! {
     timeline::Logs,
     timeline::Requests,
     timeline::Request,
+    timeline::Destinations,
     timeline::Timeline,
     timeline::Capture,
     timeline::Clear,
@@ -73,6 +74,18 @@ registry! {
     rules::GroupAdd,
     rules::GroupUpdate,
     rules::GroupDelete,
+    flows::Expect,
+    flows::FlowSave,
+    flows::FlowVerify,
+    sweep::FlowSweep,
+    flows::FlowExport,
+    flows::TestRun,
+    cases::CaseOpen,
+    cases::CaseVerify,
+    cases::Cases,
+    cases::CaseShow,
+    cases::CaseReport,
+    cases::CaseForget,
     proxy::ProxyStart,
     proxy::ProxyStop,
     proxy::ProxyEnv,
@@ -120,6 +133,8 @@ pub(crate) struct Prepared {
     pub definition: &'static Definition,
     pub scoped: Scoped,
     input: Box<dyn Input>,
+    /// Its arguments, if it is of a kind that flows keep.
+    kept: Option<Map<String, Value>>,
 }
 
 /// An operation's output, not yet masked.
@@ -129,7 +144,7 @@ pub(crate) struct Produced {
     pub failed: bool,
 }
 
-trait Input: Send {
+trait Input: Send + Sync {
     fn effect(&self) -> Effect;
     fn check(&self, cx: &Context) -> Result<()>;
     fn run(self: Box<Self>, cx: Context) -> BoxFuture<'static, Result<Produced>>;
@@ -205,7 +220,12 @@ impl Definition {
         let mut args = arguments::coerce(self.spec.name, self.arguments(), args).map_err(explain)?;
         let scoped =
             if self.spec.needs >= Needs::Tab { Scoped::take(&mut args).map_err(explain)? } else { Scoped::default() };
-        Ok(Prepared { definition: self, scoped, input: (self.parse)(args).map_err(explain)? })
+        Ok(Prepared {
+            definition: self,
+            scoped,
+            kept: self.spec.kept.then(|| args.clone()),
+            input: (self.parse)(args).map_err(explain)?,
+        })
     }
 
     pub(crate) fn render(&self, output: &Value, out: &mut Text) -> Result<()> {
@@ -223,7 +243,11 @@ impl Prepared {
     }
 
     pub(crate) fn run(self, cx: &Context) -> BoxFuture<'static, Result<Produced>> {
-        self.input.run(cx.scoped(self.scoped))
+        let cx = cx.scoped(self.scoped);
+        match self.kept.filter(|_| !cx.in_flow) {
+            Some(args) => Box::pin(flows::keeping(cx.clone(), self.definition.spec.name, args, self.input.run(cx))),
+            None => self.input.run(cx),
+        }
     }
 }
 
@@ -249,7 +273,7 @@ pub fn listed(tools: &[String], readonly: bool) -> Result<Vec<&'static Definitio
     if let Some(unknown) =
         tools.iter().find(|word| !OPERATIONS.iter().any(|definition| selects(word, &definition.spec)))
     {
-        let groups = Group::ALL.map(|group| name_of(&group)).join(", ");
+        let groups = Group::ALL.iter().map(name_of).collect::<Vec<_>>().join(", ");
         let error =
             Error::new(Code::InvalidSettings, format!("tools: {} is no group or operation", quote(unknown, 60)));
         return Err(error.hint(format!("use all, or some of {groups}")));

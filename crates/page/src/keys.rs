@@ -143,6 +143,17 @@ pub fn mask(modifiers: &[Modifier]) -> u8 {
     })
 }
 
+/// A combination by the standard names of its keys: `ctrl+esc` is `Control+Escape`.
+pub fn spell_chord(text: &str) -> Result<String> {
+    let Chord { modifiers, key } = Chord::parse(text)?;
+    let is_portable = text.to_lowercase().contains("controlormeta");
+    let modifier = |modifier: &Modifier| match modifier {
+        Modifier::Control | Modifier::Meta if is_portable => "ControlOrMeta".to_owned(),
+        modifier => tapline_model::name_of(modifier),
+    };
+    Ok(modifiers.iter().map(modifier).chain([key.name]).collect::<Vec<_>>().join("+"))
+}
+
 impl Chord {
     pub fn parse(text: &str) -> Result<Self> {
         let unknown = |what: &str, word: &str| {

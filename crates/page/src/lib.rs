@@ -43,6 +43,7 @@ pub use aim::{Aimed, Gesture};
 pub use check::Check;
 pub use evaluate::Evaluated;
 pub use image::{Image, ImageFormat};
+pub use keys::spell_chord;
 pub use screenshot::{Screenshot, ScreenshotOptions};
 pub use snapshot::{Snapshot, SnapshotOptions};
 pub use watch::{Activity, Changes, Watch};

@@ -46,6 +46,7 @@ pub enum Step {
     NoRequest(String),
     /// Something that a test cannot check, and why.
     Lost(String),
+    Nothing,
 }
 
 pub struct Exported {
@@ -90,6 +91,7 @@ impl Body {
             Step::NoError(text) => format!("expect(app.errors.join(\"\\n\")).not.toContain({});", string(text)),
             Step::NoRequest(filter) => format!("expect({}).toEqual([]);", assertions::calls(filter, true)?),
             Step::Lost(why) => return Err(why.clone()),
+            Step::Nothing => return Ok(()),
         };
         self.lines.push(line);
         Ok(())

@@ -8,7 +8,7 @@ use url::{Host, Url};
 const LOCAL_ENDINGS: [&str; 4] = [".localhost", ".test", ".local", ".internal"];
 
 /// A path is taken from `base`. A host with no scheme gets one.
-pub(super) fn resolve(given: &str, base: Option<&str>) -> Result<Url> {
+pub(crate) fn resolve(given: &str, base: Option<&str>) -> Result<Url> {
     let given = given.trim();
     let invalid = |why: &dyn std::fmt::Display| Error::invalid(format!("{} is not a URL: {why}", quote(given, 200)));
     if given.is_empty() || given.starts_with(['/', '.', '?', '#']) {

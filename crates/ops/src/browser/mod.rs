@@ -1,6 +1,6 @@
 //! Opening pages, and managing tabs and the browser.
 
-mod address;
+pub(crate) mod address;
 mod navigate;
 mod tabs;
 

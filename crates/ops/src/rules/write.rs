@@ -104,6 +104,10 @@ fn unmasked(mut value: Value, book: &Draft, redactor: &Redactor, earlier: Option
 pub(super) async fn add(cx: &Context, value: Value) -> Result<Written> {
     let (namespace, author) = (cx.namespace()?, Author::of(&cx.client));
     let rule = author.admit(unmasked(value, &namespace.rulebook(), namespace.redactor(), None)?, None, None)?;
+    if namespace.add_trial_rules(&cx.client, vec![rule.clone()]).await.is_some() {
+        let (fits, behind, nearly_fits, remarks) = Default::default();
+        return Ok(Written { row: RuleRow::of_flow(&rule, namespace), fits, behind, nearly_fits, remarks });
+    }
     Written::of(namespace.change_rules(author, |book| book.add(rule, false)).await?, namespace).await
 }
 

@@ -14,14 +14,14 @@ use crate::text::Text;
 use crate::{Effect, Group, Spec, definition, jobs, pipeline};
 
 /// What another operation gave.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Called {
     pub tool: String,
     /// That operation's own output.
     #[serde(default, skip_serializing_if = "is_default")]
-    output: Option<Value>,
+    pub output: Option<Value>,
     #[serde(default, skip_serializing_if = "is_default")]
-    error: Option<Error>,
+    pub error: Option<Error>,
     #[serde(default, skip_serializing_if = "is_default")]
     failed: bool,
 }

@@ -4,7 +4,7 @@ mod call;
 mod help;
 mod run;
 mod status;
-mod steps;
+pub(crate) mod steps;
 
 pub(crate) use call::{Call, Called, Read};
 pub(crate) use help::Help;

@@ -62,7 +62,7 @@ impl Output for EventList {
     }
 }
 
-fn line(event: &Event, origin: &str) -> String {
+pub(crate) fn line(event: &Event, origin: &str) -> String {
     match &event.entry {
         Entry::Action(record) => match &record.error {
             Some(error) => format!(

@@ -12,7 +12,7 @@ const REASONS: usize = 12;
 const NAMED: usize = 3;
 
 #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(super) struct Notes {
+pub(crate) struct Notes {
     pub count: usize,
     /// The first reasons.
     reasons: Vec<Reason>,

@@ -78,9 +78,9 @@ fn catalogue() -> String {
     let mut text = String::new();
     let mut section = |heading: String, rows: Vec<(String, &str)>| {
         text += &format!("\n{heading}:\n");
-        text.extend(rows.iter().map(|(name, about)| format!("  {name:<17}{about}\n")));
+        text.extend(rows.iter().map(|(name, about)| format!("  {name:<22} {about}\n")));
     };
-    for group in Group::ALL.into_iter().filter(|_| asks) {
+    for &group in Group::ALL.iter().filter(|_| asks) {
         let members = OPERATIONS.iter().filter(|definition| definition.spec.group == group);
         section(
             name_of(&group),

@@ -1,0 +1,312 @@
+//! Checking the page, its requests and its console against what should be.
+
+use std::time::{Duration, Instant};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tapline_engine::{Condition, Namespace, Query, Tab};
+use tapline_findings::shape;
+use tapline_model::text::{count, inline, quote};
+use tapline_model::{
+    Category, Code, ElementState, Entry, Error, Event, Exchange, Filter, Kind, Level, Result, Seq, Target, UrlPattern,
+    is_default, name_of, split_origin,
+};
+
+use super::recording::opens_page;
+use crate::arguments::check_ms;
+use crate::context::Context;
+use crate::operation::{Operation, Output};
+use crate::text::Text;
+use crate::timeline::line;
+use crate::{Group, Needs, Spec};
+
+const TIMEOUT_MS: u64 = 5000;
+const POLL: Duration = Duration::from_millis(50);
+
+/// Check the page, a request, or the absence of errors: passed, failed or inconclusive.
+///
+/// All that is given must hold. `status`, `json` and `max_ms` are about the latest request that matches. `flow_save`
+/// keeps the expectations that passed.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Expect {
+    /// Visible text; with `target`, inside that element.
+    text: Option<String>,
+    /// An element.
+    target: Option<Target>,
+    /// The state of the target (visible). Text can be `gone` too.
+    state: Option<ElementState>,
+    /// The target's value.
+    value: Option<String>,
+    /// A URL pattern that the tab must be at.
+    url: Option<UrlPattern>,
+    /// A filter, e.g. POST /api/*, for the requests since the tab's latest action.
+    request: Option<Filter>,
+    /// The response's status.
+    status: Option<u16>,
+    /// Values in the response's body by JSON pointer, e.g. {"/items/0/id":7}.
+    #[serde(default)]
+    json: Map<String, Value>,
+    /// Exactly this many requests match.
+    count: Option<usize>,
+    /// The longest that the request may have taken.
+    max_ms: Option<u64>,
+    /// Take requests from the start of the flow or, outside one, from the latest `navigate`.
+    #[serde(default)]
+    whole: bool,
+    /// Nothing was thrown or logged as an error since the start of the flow, or the latest `navigate`.
+    #[serde(default)]
+    no_errors: bool,
+    /// How long it gets to come true (5000).
+    timeout_ms: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Verdict {
+    Passed,
+    Failed,
+    /// The evidence does not say.
+    Inconclusive,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Checked {
+    verdict: Verdict,
+    expected: Vec<String>,
+    /// What was there instead, or why it cannot be told.
+    #[serde(default, skip_serializing_if = "is_default")]
+    seen: Option<String>,
+}
+
+/// Why an expectation did not pass.
+type Unmet = Option<(Verdict, String)>;
+
+impl Expect {
+    fn on_page(&self) -> Vec<Condition> {
+        let state = self.state.unwrap_or_default();
+        let is_about_text =
+            self.text.is_some() && self.value.is_none() && matches!(state, ElementState::Visible | ElementState::Gone);
+        let element = |target| Condition::Element { target, state, value: self.value.clone() };
+        let text = |text| Condition::Text { text, within: self.target.clone(), gone: state == ElementState::Gone };
+        let element = self.target.clone().filter(|_| !is_about_text).map(element);
+        [self.url.clone().map(Condition::Url), element, self.text.clone().map(text)].into_iter().flatten().collect()
+    }
+
+    fn describe(&self) -> Vec<String> {
+        let request = self.request.as_ref().map(|filter| {
+            let mut words =
+                vec![self.count.map_or("a request".into(), |n| count(n, "request")), inline(&filter.to_string(), 120)];
+            words.extend(self.status.map(|status| format!("with status {status}")));
+            words.extend(
+                self.json
+                    .iter()
+                    .map(|(at, value)| format!("with {} = {}", inline(at, 80), inline(&value.to_string(), 80))),
+            );
+            words.extend(self.max_ms.map(|ms| format!("within {ms} ms")));
+            words.join(" ")
+        });
+        let page = self.on_page().into_iter().map(|condition| condition.to_string());
+        page.chain(request).chain(self.no_errors.then(|| "no errors".into())).collect()
+    }
+
+    async fn judge(&self, cx: &Context, tab: &Tab) -> Result<Unmet> {
+        let (namespace, began) = (cx.namespace()?, Instant::now());
+        let (limit, on_page) = (Duration::from_millis(self.timeout_ms.unwrap_or(TIMEOUT_MS)), self.on_page());
+        if !on_page.is_empty() {
+            match namespace.wait(Some(tab), &on_page, limit, |_| {}).await {
+                Err(error) if error.code == Code::Timeout => return Ok(Some((Verdict::Failed, error.message))),
+                waited => drop(waited?),
+            }
+        }
+        let start = start(cx, tab).await?;
+        if let Some(filter) = &self.request {
+            let after = if self.whole { start } else { namespace.last_action(tab.id()) };
+            if let Some(why) = blind(namespace, after, &[Category::Requests]).await? {
+                return Ok(Some((Verdict::Inconclusive, why)));
+            }
+            while let Some(unmet) = self.requests(namespace, tab, filter, after, start).await? {
+                if began.elapsed() >= limit {
+                    return Ok(Some(unmet));
+                }
+                tokio::time::sleep(POLL.max(began.elapsed() / 20)).await;
+            }
+        }
+        if self.no_errors { errors(namespace, tab, start).await } else { Ok(None) }
+    }
+
+    async fn requests(
+        &self,
+        namespace: &Namespace,
+        tab: &Tab,
+        filter: &Filter,
+        after: Seq,
+        start: Seq,
+    ) -> Result<Unmet> {
+        let query =
+            |after| Query { after, kind: Some(Kind::Request), tab: Some(tab.id()), latest: true, ..Query::default() };
+        let latest = |after| Query { limit: Some(1), count: true, bodies: !self.json.is_empty(), ..query(after) };
+        let mut found = namespace.read_unmasked(namespace.narrow(latest(after), filter).await?).await?;
+        let (matches, origin) = (found.events.len() + found.more, split_origin(&tab.state().url).0.to_owned());
+        let failed = |seen| Ok(Some((Verdict::Failed, seen)));
+        let Some(event) = found.events.pop() else {
+            if self.count == Some(0) {
+                return Ok(None);
+            }
+            let before = namespace.read(namespace.narrow(latest(start), filter).await?).await?.events.pop();
+            let others = namespace.read(Query { limit: Some(3), ..query(after) }).await?.events;
+            return failed(match before.and_then(|event| event.entry.id()) {
+                Some(id) => format!("none matched since the last action; {id} did before it, which `whole` takes in"),
+                None if others.is_empty() => "there was no request since the last action".into(),
+                None => others
+                    .iter()
+                    .fold("none matched; the latest:".into(), |all, event| format!("{all}\n{}", line(event, &origin))),
+            });
+        };
+        let mut masked = event.clone();
+        namespace.redactor().event(&mut masked);
+        let row = line(&masked, &origin);
+        if self.count.is_some_and(|wanted| wanted != matches) {
+            return failed(format!("{matches} matched; the latest:\n{row}"));
+        }
+        let unmet = event.exchange().zip(masked.exchange()).and_then(|(call, masked)| self.response(call, masked));
+        Ok(unmet.map(|(verdict, why)| (verdict, format!("{why}\n{row}"))))
+    }
+
+    fn response(&self, call: &Exchange, masked: &Exchange) -> Unmet {
+        let failed = |why: String| Some((Verdict::Failed, why));
+        if self.status.is_some() && call.status() != self.status {
+            return failed(
+                call.status().map_or("it has no response".into(), |status| format!("its status is {status}")),
+            );
+        }
+        if self.json.is_empty() && self.max_ms.is_none() {
+            return None;
+        }
+        let (Some(took), Some(body)) = (call.duration_ms(), call.response_body()) else {
+            return failed("it has no whole response".into());
+        };
+        if self.max_ms.is_some_and(|most| took as u64 > most) {
+            return failed(format!("it took {took} ms"));
+        }
+        if !self.json.is_empty() && (body.truncated || body.missing.is_some()) {
+            let why = body.missing.as_deref().unwrap_or("only its beginning was kept");
+            return Some((Verdict::Inconclusive, format!("its body is not at hand: {why}")));
+        }
+        let json = body.json();
+        let differs = |(at, wanted): &(&String, &Value)| {
+            !json.as_ref().and_then(|json| json.pointer(at)).is_some_and(|is| same(is, wanted))
+        };
+        let (at, _) = self.json.iter().find(differs)?;
+        failed(match masked.response_body()?.json() {
+            None => "its body is not JSON".into(),
+            Some(json) => match json.pointer(at) {
+                Some(is) => format!("{} is {}", inline(at, 80), inline(&is.to_string(), 200)),
+                None => format!("nothing is at {}; the body's shape is {}", inline(at, 80), shape(&json, 300)),
+            },
+        })
+    }
+}
+
+/// `1` and `1.0` are one number.
+fn same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
+        }
+        _ => a == b,
+    }
+}
+
+/// Where the flow began in this tab, or its latest `navigate`.
+async fn start(cx: &Context, tab: &Tab) -> Result<Seq> {
+    let (id, in_flow) = (Some(tab.id()), cx.in_flow);
+    let keep = move |event: &Event| event.tab == id && (in_flow || event.action().is_some_and(opens_page));
+    let kind = Some(if in_flow { Kind::Tab } else { Kind::Action });
+    let query = Query { kind, keep: Some(Box::new(keep)), limit: Some(1), latest: true, ..Query::default() };
+    Ok(cx.namespace()?.read(query).await?.events.pop().map_or(0, |event| event.seq))
+}
+
+/// Why the timeline may lack events of these categories.
+async fn blind(namespace: &Namespace, after: Seq, needed: &[Category]) -> Result<Option<String>> {
+    let off = namespace.capture_off().into_iter().find(|off| needed.contains(off));
+    let gap =
+        namespace.read(Query { after, kind: Some(Kind::Gap), limit: Some(1), ..Query::default() }).await?.events.pop();
+    let cut = namespace.cut().await?.filter(|cut| cut.seq > after);
+    Ok(match (off, gap.map(|event| event.entry), cut) {
+        (Some(off), ..) => Some(format!("capture is off for {}", name_of(&off))),
+        (_, Some(Entry::Gap(gap)), _) => Some(format!("capture has a gap: {}", quote(&gap.reason, 200))),
+        (.., cut) => cut.map(|_| "part of the timeline has gone".into()),
+    })
+}
+
+async fn errors(namespace: &Namespace, tab: &Tab, after: Seq) -> Result<Unmet> {
+    let _ = tokio::time::timeout(Duration::from_secs(2), tab.captured()).await;
+    let keep = |event: &Event| event.console().is_some_and(|entry| entry.level == Level::Error && !entry.about_request);
+    let query =
+        Query { after, kind: Some(Kind::Console), tab: Some(tab.id()), keep: Some(Box::new(keep)), ..Query::default() };
+    let found = namespace.read(Query { limit: Some(3), count: true, ..query }).await?;
+    if found.events.is_empty() {
+        return Ok(blind(namespace, after, &[Category::Console, Category::Errors])
+            .await?
+            .map(|why| (Verdict::Inconclusive, why)));
+    }
+    let (url, heading) = (tab.state().url, count(found.events.len() + found.more, "error") + ":");
+    let seen = found.events.iter().fold(heading, |all, event| format!("{all}\n{}", line(event, split_origin(&url).0)));
+    Ok(Some((Verdict::Failed, seen)))
+}
+
+impl Operation for Expect {
+    const SPEC: Spec = Spec::reads("expect", Group::Flows)
+        .needs(Needs::Tab)
+        .kept()
+        .example(r#"{"request":"POST /api/renew","status":200,"json":{"/plan":"team"}}"#);
+    type Output = Checked;
+
+    fn check(&self, _: &Context) -> Result<()> {
+        check_ms("timeout_ms", self.timeout_ms)?;
+        let about_text = self.text.is_some() && matches!(self.state, Some(ElementState::Visible | ElementState::Gone));
+        let about_response = self.status.is_some() || self.max_ms.is_some() || !self.json.is_empty();
+        let problem = match () {
+            () if self.target.is_none() && (self.value.is_some() || (self.state.is_some() && !about_text)) => {
+                "state and value need a target"
+            }
+            () if self.request.is_none() && (about_response || self.count.is_some() || self.whole) => {
+                "status, json, count, max_ms and whole need request"
+            }
+            () if self.count == Some(0) && about_response => {
+                "with count 0 there is no response to check; narrow the filter instead"
+            }
+            () if self.json.keys().any(|at| !at.is_empty() && !at.starts_with('/')) => {
+                "json's keys are pointers, such as /items/0/id"
+            }
+            () if self.text.as_ref().is_some_and(|text| text.trim().is_empty()) => "text is empty",
+            () if self.describe().is_empty() => "expect needs one of text, target, url, request or no_errors",
+            () => return Ok(()),
+        };
+        Err(Error::invalid(problem))
+    }
+
+    async fn run(self, cx: &Context) -> Result<Checked> {
+        let (verdict, seen) = self.judge(cx, &*cx.tab()?).await?.unzip();
+        Ok(Checked { verdict: verdict.unwrap_or(Verdict::Passed), expected: self.describe(), seen })
+    }
+}
+
+impl Output for Checked {
+    fn render(&self, out: &mut Text) {
+        match &self.seen {
+            None => say!(out, "passed: {}", self.expected.join(" and ")),
+            Some(seen) => {
+                say!(out, "! {}: expected {}", name_of(&self.verdict), self.expected.join(" and "));
+                out.block(seen);
+            }
+        }
+    }
+
+    fn is_failure(&self) -> bool {
+        self.verdict != Verdict::Passed
+    }
+}

@@ -1,0 +1,190 @@
+//! Running flow files, each in a fresh context.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tapline_findings::{SymptomKind, symptoms};
+use tapline_formats::junit;
+use tapline_model::text::{count, quote};
+use tapline_model::{Result, is_default, name_of};
+
+use super::load::{Folder, load_all};
+use super::{Script, Stop, Trace, Verdict};
+use crate::context::Context;
+use crate::operation::{Operation, Output};
+use crate::text::Text;
+use crate::{Group, Spec};
+
+const MOST_PROBLEMS: usize = 3;
+
+/// Run a flow file, or a folder of them, each in a fresh browser context: passed, failed or inconclusive.
+///
+/// Every flow is checked before the first runs.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct FlowVerify {
+    /// A flow file, or a folder.
+    path: PathBuf,
+    /// Where paths are taken from; by default the setting, or else the flow's own.
+    base_url: Option<String>,
+    /// Values for `${NAME}`, beside the environment's.
+    #[serde(default)]
+    variables: BTreeMap<String, String>,
+    /// Ignore the traffic that a flow carries.
+    #[serde(default)]
+    live: bool,
+    /// Write the results here as JUnit XML, replacing the file.
+    junit: Option<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Verified {
+    /// Failed if any flow failed, else inconclusive if any was.
+    verdict: Verdict,
+    flows: Vec<FlowRun>,
+    /// Documents in the folder that have no steps.
+    #[serde(default, skip_serializing_if = "is_default")]
+    skipped: Vec<PathBuf>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    junit: Option<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct FlowRun {
+    name: String,
+    path: PathBuf,
+    verdict: Verdict,
+    steps: usize,
+    took_ms: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stop: Option<Stop>,
+    #[serde(flatten)]
+    trace: Trace,
+    /// The app could not be reached, so its pages came from the recording too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    recorded_pages: bool,
+    /// What went wrong in a run that passed, since no step expected otherwise.
+    #[serde(default, skip_serializing_if = "is_default")]
+    problems: Vec<String>,
+}
+
+async fn play(script: &Script, path: PathBuf, report: impl Fn(usize)) -> Result<FlowRun> {
+    let (began, steps) = (Instant::now(), script.flow.steps.len());
+    let mut play = script.start(Vec::new()).await?;
+    let mut stop = play.until(steps, &report).await;
+    let recorded_pages = !script.flow.pages.is_empty() && stop.as_ref().is_some_and(Stop::is_unreachable);
+    if recorded_pages {
+        play = script.start(script.flow.pages.clone()).await?;
+        stop = play.until(steps, &report).await;
+    }
+    if let Some(stop) = stop.as_mut().filter(|stop| stop.verdict == Verdict::Failed) {
+        stop.screenshot = play.screenshot().await;
+    }
+    let course = play.trial.course().await?;
+    play.trial.end().await;
+    let problems = symptoms(&course.events, &course.findings)
+        .into_iter()
+        .filter(|seen| stop.is_none() && seen.kind != SymptomKind::Retried);
+    Ok(FlowRun {
+        name: script.flow.name.clone(),
+        path,
+        verdict: stop.as_ref().map_or(Verdict::Passed, |stop| stop.verdict),
+        steps,
+        took_ms: began.elapsed().as_millis() as u64,
+        trace: Trace::of(&course),
+        recorded_pages,
+        problems: problems.take(MOST_PROBLEMS).map(|seen| format!("{} {}", seen.id, seen.text)).collect(),
+        stop,
+    })
+}
+
+impl Operation for FlowVerify {
+    const SPEC: Spec = Spec::acts("flow_verify", Group::Flows)
+        .example(r#"{"path":"tapline/renew.yaml","base_url":"http://localhost:3000"}"#);
+    type Output = Verified;
+
+    async fn run(self, cx: &Context) -> Result<Verified> {
+        self.junit.iter().try_for_each(|path| cx.client.files().check_write(path))?;
+        let Folder { flows, others } = load_all(cx, &self.path)?;
+        let mut scripts = Vec::new();
+        for (mut flow, path) in flows {
+            if self.live {
+                (flow.traffic, flow.pages) = Default::default();
+            }
+            scripts.push((Script::new(cx, flow, Some(&path), self.base_url.as_deref(), self.variables.clone())?, path));
+        }
+        let total = scripts.iter().map(|(script, _)| script.flow.steps.len() as u64).sum();
+        let (mut flows, mut done) = (Vec::new(), 0);
+        for (script, path) in scripts {
+            let report =
+                |step: usize| cx.report(done + step as u64, total, format!("{}, step {}", script.flow.name, step + 1));
+            flows.push(cx.without_news(play(&script, path, report)).await?);
+            done += script.flow.steps.len() as u64;
+        }
+        let worst = [Verdict::Failed, Verdict::Inconclusive]
+            .into_iter()
+            .find(|bad| flows.iter().any(|run| run.verdict == *bad));
+        let mut junit = None;
+        if let Some(path) = &self.junit {
+            let cases = flows.iter().map(|run| run.junit(cx)).collect::<Result<Vec<_>>>()?;
+            junit = Some(cx.client.files().write_whole(path, junit::write(&cases).as_bytes(), |_| true)?);
+        }
+        Ok(Verified { verdict: worst.unwrap_or(Verdict::Passed), flows, skipped: others, junit })
+    }
+}
+
+impl FlowRun {
+    fn render(&self, out: &mut Text) {
+        let (name, Trace { filter, .. }) = (quote(&self.name, 120), &self.trace);
+        match &self.stop {
+            None => say!(out, "passed {name}: {} in {} ms ({filter})", count(self.steps, "step"), self.took_ms),
+            Some(stop) => {
+                say!(out, "! {} {name} at {} ({filter})", name_of(&self.verdict), stop.place());
+                stop.render(out);
+            }
+        }
+        self.recorded_pages.then(|| out.line("  the app could not be reached, so its recorded pages ran in its place"));
+        self.trace.mocked().iter().for_each(|mocks| out.block(mocks));
+        self.problems.iter().for_each(|problem| say!(out, "  no step minded {problem}"));
+    }
+
+    fn junit(&self, cx: &Context) -> Result<junit::Case> {
+        let (masked, mut out): (Self, _) = (crate::pipeline::masked(cx, self)?, Text::new(&cx.client.front));
+        masked.render(&mut out);
+        let outcome = match self.verdict {
+            Verdict::Passed => junit::Outcome::Passed,
+            Verdict::Failed => junit::Outcome::Failure,
+            Verdict::Inconclusive => junit::Outcome::Error,
+        };
+        let file = self.path.strip_prefix(&cx.client.project).unwrap_or(&self.path).display().to_string();
+        Ok(junit::Case { name: masked.name, file, took_ms: self.took_ms, outcome, evidence: out.finish() })
+    }
+}
+
+impl Output for Verified {
+    fn render(&self, out: &mut Text) {
+        let with = |verdict| self.flows.iter().filter(move |run| run.verdict == verdict);
+        let order = [Verdict::Failed, Verdict::Inconclusive, Verdict::Passed];
+        if self.flows.len() > 1 {
+            let tally =
+                order.map(|verdict| (with(verdict).count(), name_of(&verdict))).into_iter().filter(|(n, _)| *n > 0);
+            let tally: Vec<_> = tally.map(|(n, verdict)| format!("{n} {verdict}")).collect();
+            say!(
+                out,
+                "{}{}: {}",
+                if self.is_failure() { "! " } else { "" },
+                count(self.flows.len(), "flow"),
+                tally.join(", ")
+            );
+        }
+        order.into_iter().flat_map(with).for_each(|run| run.render(out));
+        self.skipped.iter().for_each(|path| say!(out, "skipped {}: it has no steps", path.display()));
+        self.junit.iter().for_each(|path| say!(out, "wrote {}", path.display()));
+    }
+
+    fn is_failure(&self) -> bool {
+        self.verdict != Verdict::Passed
+    }
+}
