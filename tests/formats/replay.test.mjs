@@ -1,17 +1,15 @@
 // Recorded traffic as rules: from real Playwright, from a proxy's raw bodies, and from the timeline.
 
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { chromium } from 'playwright-core';
 import { WebSocketServer } from 'ws';
 import { entry, harOf, projectFor } from '../support/formats.mjs';
+import { BROWSER } from '../support/playwright.mjs';
 import { json, siteFor } from '../support/site.mjs';
 
-const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name));
-const BROWSER = process.env.TAPLINE_BROWSER ?? ['chromium', 'chromium-browser', 'google-chrome'].flatMap(onPath).find(existsSync);
 const TOKEN = 'tk9Xq7Lm2Zt41vBn';
 const PLAIN = '{"packed":true}';
 /** One raw block in a Zstandard frame, since Node 20 has no encoder. */

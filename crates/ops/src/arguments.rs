@@ -102,6 +102,7 @@ fn fit(name: &str, shape: &Shape, value: Value) -> Result<Option<Value>> {
     let misfit = |value: &Value| Error::invalid(format!("{name} must be {shape}, not {}", brief(value)));
     Ok(Some(match (shape, value) {
         (_, Value::Null) | (Shape::Choice(_), Value::Bool(false)) => return Ok(None),
+        (Shape::Choice(_), Value::Number(number)) => number.to_string().into(),
         (Shape::Choice(choices), Value::Bool(true)) => choices[0].clone().into(),
         (Shape::Choice(choices), Value::String(text)) => {
             match choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim())) {

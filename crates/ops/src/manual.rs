@@ -9,7 +9,8 @@ use tapline_model::name_of;
 use crate::{Definition, Group, OPERATIONS, spell};
 
 /// The pages of the manual that `help` shows.
-pub(crate) const TOPICS: [(&str, &str); 7] = [
+pub(crate) const TOPICS: [(&str, &str); 8] = [
+    ("flow_format", include_str!("../../../docs/flows.md")),
     ("rule_format", include_str!("../../../docs/rules.md")),
     ("conditions", include_str!("../../../docs/conditions.md")),
     ("templates", include_str!("../../../docs/templates.md")),

@@ -38,8 +38,10 @@ impl Redactor {
     }
 
     /// Masks all of a value, whatever it looks like. An empty one stays, since that it is empty is worth knowing.
+    /// So does a flow's `${VARIABLE}`.
     pub(super) fn whole(&self, value: &mut String) {
-        if !value.is_empty() {
+        let name = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+        if !value.is_empty() && !name.is_some_and(|name| super::is_secret_name(name) || name.starts_with("SECRET")) {
             *value = self.mask(value);
         }
     }

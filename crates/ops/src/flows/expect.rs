@@ -26,7 +26,7 @@ const POLL: Duration = Duration::from_millis(50);
 
 /// Check the page, a request, or the absence of errors: passed, failed or inconclusive.
 ///
-/// All that is given must hold. `status`, `json` and `max_ms` are about the latest request that matches. `flow_save`
+/// All that is given must hold. `status`, `json_at` and `max_ms` are about the latest request that matches. `flow_save`
 /// keeps the expectations that passed.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Expect {
@@ -46,7 +46,7 @@ pub(crate) struct Expect {
     status: Option<u16>,
     /// Values in the response's body by JSON pointer, e.g. {"/items/0/id":7}.
     #[serde(default)]
-    json: Map<String, Value>,
+    json_at: Map<String, Value>,
     /// Exactly this many requests match.
     count: Option<usize>,
     /// The longest that the request may have taken.
@@ -99,7 +99,7 @@ impl Expect {
                 vec![self.count.map_or("a request".into(), |n| count(n, "request")), inline(&filter.to_string(), 120)];
             words.extend(self.status.map(|status| format!("with status {status}")));
             words.extend(
-                self.json
+                self.json_at
                     .iter()
                     .map(|(at, value)| format!("with {} = {}", inline(at, 80), inline(&value.to_string(), 80))),
             );
@@ -145,7 +145,7 @@ impl Expect {
     ) -> Result<Unmet> {
         let query =
             |after| Query { after, kind: Some(Kind::Request), tab: Some(tab.id()), latest: true, ..Query::default() };
-        let latest = |after| Query { limit: Some(1), count: true, bodies: !self.json.is_empty(), ..query(after) };
+        let latest = |after| Query { limit: Some(1), count: true, bodies: !self.json_at.is_empty(), ..query(after) };
         let mut found = namespace.read_unmasked(namespace.narrow(latest(after), filter).await?).await?;
         let (matches, origin) = (found.events.len() + found.more, split_origin(&tab.state().url).0.to_owned());
         let failed = |seen| Ok(Some((Verdict::Failed, seen)));
@@ -180,7 +180,7 @@ impl Expect {
                 call.status().map_or("it has no response".into(), |status| format!("its status is {status}")),
             );
         }
-        if self.json.is_empty() && self.max_ms.is_none() {
+        if self.json_at.is_empty() && self.max_ms.is_none() {
             return None;
         }
         let (Some(took), Some(body)) = (call.duration_ms(), call.response_body()) else {
@@ -189,7 +189,7 @@ impl Expect {
         if self.max_ms.is_some_and(|most| took as u64 > most) {
             return failed(format!("it took {took} ms"));
         }
-        if !self.json.is_empty() && (body.truncated || body.missing.is_some()) {
+        if !self.json_at.is_empty() && (body.truncated || body.missing.is_some()) {
             let why = body.missing.as_deref().unwrap_or("only its beginning was kept");
             return Some((Verdict::Inconclusive, format!("its body is not at hand: {why}")));
         }
@@ -197,7 +197,7 @@ impl Expect {
         let differs = |(at, wanted): &(&String, &Value)| {
             !json.as_ref().and_then(|json| json.pointer(at)).is_some_and(|is| same(is, wanted))
         };
-        let (at, _) = self.json.iter().find(differs)?;
+        let (at, _) = self.json_at.iter().find(differs)?;
         failed(match masked.response_body()?.json() {
             None => "its body is not JSON".into(),
             Some(json) => match json.pointer(at) {
@@ -262,25 +262,25 @@ impl Operation for Expect {
     const SPEC: Spec = Spec::reads("expect", Group::Flows)
         .needs(Needs::Tab)
         .kept()
-        .example(r#"{"request":"POST /api/renew","status":200,"json":{"/plan":"team"}}"#);
+        .example(r#"{"request":"POST /api/renew","status":200,"json_at":{"/plan":"team"}}"#);
     type Output = Checked;
 
     fn check(&self, _: &Context) -> Result<()> {
         check_ms("timeout_ms", self.timeout_ms)?;
         let about_text = self.text.is_some() && matches!(self.state, Some(ElementState::Visible | ElementState::Gone));
-        let about_response = self.status.is_some() || self.max_ms.is_some() || !self.json.is_empty();
+        let about_response = self.status.is_some() || self.max_ms.is_some() || !self.json_at.is_empty();
         let problem = match () {
             () if self.target.is_none() && (self.value.is_some() || (self.state.is_some() && !about_text)) => {
                 "state and value need a target"
             }
             () if self.request.is_none() && (about_response || self.count.is_some() || self.whole) => {
-                "status, json, count, max_ms and whole need request"
+                "status, json_at, count, max_ms and whole need request"
             }
             () if self.count == Some(0) && about_response => {
                 "with count 0 there is no response to check; narrow the filter instead"
             }
-            () if self.json.keys().any(|at| !at.is_empty() && !at.starts_with('/')) => {
-                "json's keys are pointers, such as /items/0/id"
+            () if self.json_at.keys().any(|at| !at.is_empty() && !at.starts_with('/')) => {
+                "json_at's keys are pointers, such as /items/0/id"
             }
             () if self.text.as_ref().is_some_and(|text| text.trim().is_empty()) => "text is empty",
             () if self.describe().is_empty() => "expect needs one of text, target, url, request or no_errors",

@@ -1,0 +1,64 @@
+// The fault sweep.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { projectFor } from '../support/formats.mjs';
+import { libraryFor } from '../support/library.mjs';
+
+async function sweeping(t, ...steps) {
+  const [app, box] = [await libraryFor(t), projectFor(t)];
+  box.write('f.json', { base_url: app.url, steps: [{ navigate: '/' }, ...steps] });
+  async function sweep(...flags) {
+    const { calls } = await box.json('flow', 'sweep', 'f.json', ...flags);
+    return Object.fromEntries(calls.flatMap(({ cells }) => cells.map(({ fault, outcome }) => [fault, outcome])));
+  }
+  return { app, box, sweep };
+}
+
+test('each fault of a read is named, and handled once the app is repaired', async (t) => {
+  const { app, sweep } = await sweeping(t, { click: 'button "Novels"' }, { expect: 'First: Emma' });
+  assert.deepEqual(await sweep(), {
+    500: 'endless_spinner',
+    401: 'endless_spinner',
+    no_answer: 'uncaught_error',
+    slow: 'handled',
+    empty_list: 'uncaught_error',
+    missing_fields: 'garbled_text',
+    null_fields: 'garbled_text',
+    malformed_body: 'uncaught_error',
+  });
+  app.fixed = true;
+  assert.deepEqual(new Set(Object.values(await sweep())), new Set(['handled']));
+});
+
+test('a write is sent once, and success that is claimed for a failed one is caught', async (t) => {
+  const { app, sweep } = await sweeping(t, { click: 'button "Reserve"' }, { click: 'button "Novels"' });
+  assert.deepEqual(await sweep('--request', 'POST', '--faults', '500,slow'), { 500: 'success_claimed_falsely', slow: 'handled' });
+  await sweep('--request', 'GET', '--faults', 'null_fields');
+  assert.equal(app.writes.length, 2);
+  await sweep('--request', 'GET', '--faults', 'null_fields', '--live-writes');
+  assert.equal(app.writes.length, 4);
+  app.fixed = true;
+  assert.deepEqual(await sweep('--request', 'POST', '--faults', '500'), { 500: 'handled' });
+});
+
+test('replies out of order leave stale data, unless the page drops them', async (t) => {
+  const { app, sweep } = await sweeping(t, { fill: { target: 'textbox', value: 'e' } }, { fill: { target: 'textbox', value: 'em' } });
+  assert.deepEqual(await sweep('--faults', 'out_of_order'), { out_of_order: 'stale_data' });
+  app.fixed = true;
+  assert.deepEqual(await sweep('--faults', 'out_of_order'), { out_of_order: 'handled' });
+});
+
+test('a blank page is named with a rule that reproduces it, and a sweep reports its progress', async (t) => {
+  const { app, box } = await sweeping(t, { click: 'button "Novels"' });
+  app.extra = '<script>onunhandledrejection = () => document.body.replaceChildren()</script>';
+  const [agent, progress] = [await box.connect(), []];
+  const table = await agent.call('flow_sweep', { path: 'f.json', faults: ['empty_list'] }, { onprogress: ({ message }) => progress.push(message) });
+  assert.match(table, /^swept 1 call of "f" .*1 of 1 run went badly\nGET \/api\/shelves, at step 2: click button "Novels"\n! empty list +blank page: c\d+ TypeError/);
+  assert.ok(progress.includes('GET /api/shelves: empty list'), String(progress));
+  await agent.call('mock', JSON.parse(table.match(/mock (\{.*)/)[1]));
+  await agent.call('navigate', { url: app.url });
+  assert.match(await agent.call('click', { target: 'button "Novels"' }), /TypeError/);
+  app.close();
+  assert.match(await agent.refusal('flow_sweep', { path: 'f.json' }), /^! nothing was swept: with no fault/);
+});
