@@ -20,6 +20,6 @@ pub use jsonpath::{JsonPath, Miss};
 pub use path_template::PathTemplate;
 pub use regex::JavaRegex;
 pub use scanner::Scanner;
-pub use schema::schema_errors;
+pub use schema::{schema_checker, schema_errors};
 pub use subject::Subject;
 pub use xpath::{Selected, XPath};

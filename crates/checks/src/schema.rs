@@ -25,6 +25,26 @@ pub fn schema_errors(schema: &Value, instance: &Value) -> Result<Vec<String>, In
     Ok(errors.collect())
 }
 
+/// For many instances: each breach as its JSON pointer and a reason that quotes none of the instance's values.
+pub fn schema_checker(schema: &Value) -> Result<impl Fn(&Value) -> Vec<(String, String)> + use<>, Invalid> {
+    let validator = compile(schema, Draft::Draft202012)?;
+    Ok(move |instance: &Value| {
+        let errors = validator.iter_errors(instance).take(MAX_ERRORS).map(|error| {
+            let place = error.instance_path().as_str().to_owned();
+            let found = match instance.pointer(&place).unwrap_or(&Value::Null) {
+                Value::Null => "null",
+                Value::Bool(_) => "a boolean",
+                Value::Number(_) => "a number",
+                Value::String(_) => "a string",
+                Value::Array(_) => "a list",
+                Value::Object(_) => "an object",
+            };
+            (place, error.masked_with(found).to_string())
+        });
+        errors.collect()
+    })
+}
+
 fn compile(schema: &Value, fallback: Draft) -> Result<Validator, Invalid> {
     let draft = Some(fallback.detect(schema)).filter(|draft| VERSIONS.iter().any(|(_, known)| known == draft));
     let draft = draft.unwrap_or(fallback);

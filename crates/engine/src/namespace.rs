@@ -127,7 +127,7 @@ impl Namespace {
             Source::Tab => !self.tabs_in_use().is_empty(),
             Source::Server => !self.servers().is_empty(),
             Source::Proxy => !self.proxies().is_empty(),
-            Source::Har => false,
+            Source::Har | Source::Replay => false,
         }
     }
 

@@ -158,6 +158,15 @@ impl<'a> Underway<'a> {
                 }
                 return Ok(());
             }
+            Action::Edit(edit) => {
+                if let Some(target) = &edit.target {
+                    let element = Some(tab.guard(tab.page().editor_element(target)).await?);
+                    self.touched.push(Touched { element, ..Touched::default() });
+                }
+                self.watch = Some(tab.guard(tab.page().watch()).await?);
+                self.begin();
+                return tab.guard(tab.page().edit(edit)).await;
+            }
             Action::Evaluate(script) => {
                 self.watch = Some(tab.guard(tab.page().watch()).await?);
                 self.begin();

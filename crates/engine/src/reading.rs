@@ -30,6 +30,8 @@ pub struct Observed {
     pub elsewhere: usize,
     /// Requests from before the stretch: the latest ones, and streams that have messages in it.
     pub earlier: Vec<Event>,
+    /// Earlier answers to the calls of the stretch.
+    pub precedents: Vec<Event>,
     pub findings: Vec<Finding>,
 }
 
@@ -140,7 +142,16 @@ impl Namespace {
             events.insert(0, Event { seq, at: crate::now(), tab: None, entry: Entry::Gap(Gap { reason, dropped }) });
         }
         let earlier = self.earlier(tab, after, &events).await?;
-        Ok(Observed { origin: split_origin(url).0.to_owned(), events, more, elsewhere, earlier, findings: Vec::new() })
+        let precedents = self.precedents(after, &events).await?;
+        Ok(Observed {
+            origin: split_origin(url).0.to_owned(),
+            events,
+            more,
+            elsewhere,
+            earlier,
+            precedents,
+            findings: Vec::new(),
+        })
     }
 
     async fn earlier(&self, tab: TabId, before: Seq, events: &[Event]) -> Result<Vec<Event>> {
@@ -185,7 +196,14 @@ fn keep_joined(events: &mut Vec<Event>) -> usize {
 
 impl Observed {
     pub(crate) fn with_findings(mut self, settled: bool, stirred: bool) -> Self {
-        let stretch = Stretch { events: &self.events, earlier: &self.earlier, origin: &self.origin, settled, stirred };
+        let stretch = Stretch {
+            events: &self.events,
+            earlier: &self.earlier,
+            precedents: &self.precedents,
+            origin: &self.origin,
+            settled,
+            stirred,
+        };
         self.findings = tapline_findings::find(&stretch);
         self
     }

@@ -195,7 +195,7 @@ impl Owner for Recorder {
 
 impl Log for Recorder {
     fn begin(&self, exchange: &mut Exchange) -> Option<Seq> {
-        {
+        if exchange.source != Source::Replay {
             let join = self.join.lock();
             let is_ruled = exchange.rule.or(exchange.delayed_by).is_some();
             if !is_ruled && join.is_from_tab(&Request::of(exchange), exchange.program.as_deref()) {

@@ -16,6 +16,7 @@ mod out_of_order;
 #[cfg(test)]
 mod scene;
 mod shape;
+mod shape_changed;
 mod still_loading;
 mod stream_broken;
 mod stretch;
@@ -27,16 +28,18 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use shape::shape;
+pub use shape_changed::question;
 pub use stretch::Stretch;
 use tapline_model::{EventId, RequestId, name_of};
 pub use telling::telling;
 
 /// Causes come before symptoms.
-const FINDERS: [fn(&Stretch) -> Vec<Finding>; 12] = [
+const FINDERS: [fn(&Stretch) -> Vec<Finding>; 13] = [
     cors::find,
     auth_dropped::find,
     failure_in_2xx::find,
     html_for_json::find,
+    shape_changed::find,
     malformed_message::find,
     stream_broken::find,
     out_of_order::find,
@@ -64,6 +67,7 @@ pub enum FindingKind {
     #[serde(rename = "failure-in-2xx")]
     FailureIn2xx,
     HtmlForJson,
+    ShapeChanged,
     AuthDropped,
     Cors,
     ErrorAfterResponse,

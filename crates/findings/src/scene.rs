@@ -109,7 +109,8 @@ impl Scene {
     /// What all the findings together say.
     pub fn findings(&self) -> Vec<String> {
         let Self { events, earlier, settled, stirred } = self;
-        let stretch = Stretch { events, earlier, origin: ORIGIN, settled: *settled, stirred: *stirred };
+        let stretch =
+            Stretch { events, earlier, precedents: earlier, origin: ORIGIN, settled: *settled, stirred: *stirred };
         crate::find(&stretch).iter().map(|finding| format!("{} {}", finding.kind, finding.text)).collect()
     }
 

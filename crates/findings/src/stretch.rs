@@ -12,6 +12,8 @@ pub struct Stretch<'a> {
     pub events: &'a [Event],
     /// The tab's latest requests before the action, without bodies, and any older stream that shows in `events`.
     pub earlier: &'a [Event],
+    /// Earlier answers to the same calls, from any tab, masked and with their bodies.
+    pub precedents: &'a [Event],
     /// URLs on this origin are printed as paths.
     pub origin: &'a str,
     /// False if the watch ended with work pending, or was skipped.

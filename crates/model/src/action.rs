@@ -16,6 +16,7 @@ pub enum Action {
     Fill { fields: Vec<Field> },
     Dialog(Answer),
     Evaluate(Script),
+    Edit(crate::Edit),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

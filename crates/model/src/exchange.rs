@@ -35,6 +35,9 @@ pub struct Exchange {
     /// The hop whose redirect led here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub redirected_from: Option<RequestId>,
+    /// The captured request that `replay` sent again as this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay_of: Option<RequestId>,
     /// The rule that answered in the server's place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<RuleId>,
@@ -93,6 +96,7 @@ pub enum Source {
     Proxy,
     Server,
     Har,
+    Replay,
 }
 
 /// What the request was for.

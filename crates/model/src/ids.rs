@@ -47,6 +47,7 @@ id!(/** A console entry, `c3`. */ ConsoleId, 'c', "a console entry id");
 id!(/** A rule, `m2`. */ RuleId, 'm', "a rule id");
 id!(/** A tab, `t1`. */ TabId, 't', "a tab id");
 id!(/** A job, `j1`. */ JobId, 'j', "a job id");
+id!(/** An edit of a code editor, `p4`, which has its action's number. */ PatchId, 'p', "a patch id");
 id!(/** A node of a page, `e7`. */ Ref, 'e', "a ref");
 
 /// The id of anything that has a place on the timeline.

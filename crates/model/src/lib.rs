@@ -4,6 +4,7 @@
 mod action;
 mod console;
 mod decode;
+mod edit;
 mod error;
 mod event;
 mod exchange;
@@ -20,6 +21,7 @@ pub mod text;
 pub use action::*;
 pub use console::*;
 pub use decode::Decoder;
+pub use edit::*;
 pub use error::*;
 pub use event::*;
 pub use exchange::*;

@@ -87,6 +87,18 @@ impl Call {
         (Self { method, url, headers, peer, started, parts, read: Bytes::new(), trailers: None, rest, decoded }, early)
     }
 
+    /// A request of tapline's own, which came over no connection.
+    pub(crate) fn own(exchange: &tapline_model::Exchange) -> Result<Self, hyper::http::Error> {
+        let (method, url, headers) = (exchange.method.clone(), exchange.url.clone(), exchange.request_headers.clone());
+        let (mut parts, ()) = hyper::Request::builder().method(&*method).uri(&url).body(())?.into_parts();
+        parts.headers = crate::answer::header_map(&headers);
+        let here = SocketAddr::from(([127, 0, 0, 1], 0));
+        let (peer, read) =
+            (Arc::new(Peer::new(here, here, CancellationToken::new())), exchange.request_body.bytes.clone());
+        let (started, decoded) = (exchange.started, Some(read.clone()));
+        Ok(Self { method, url, headers, peer, started, parts, read, trailers: None, rest: None, decoded })
+    }
+
     /// The path with its query.
     pub fn target(&self) -> &str {
         tapline_model::split_origin(&self.url).1

@@ -125,6 +125,10 @@ impl Context {
 }
 
 impl Effects {
+    pub(crate) fn id(&self) -> tapline_model::ActionId {
+        self.action.id
+    }
+
     fn render_heading(&self, out: &mut Text) {
         let holds_back = |dialog: &Dialog| dialog.kind == "beforeunload" && dialog.accepted.is_none();
         let ending = match self.end {

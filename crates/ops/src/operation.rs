@@ -85,12 +85,14 @@ pub enum Group {
     Server,
     Proxy,
     Wiremock,
+    Replay,
+    Source,
     Jobs,
     Artifacts,
 }
 
 impl Group {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::Session,
         Self::Browser,
         Self::Page,
@@ -99,6 +101,8 @@ impl Group {
         Self::Server,
         Self::Proxy,
         Self::Wiremock,
+        Self::Replay,
+        Self::Source,
         Self::Jobs,
         Self::Artifacts,
     ];

@@ -24,7 +24,7 @@ pub struct Evaluated {
 }
 
 /// Where a script runs.
-struct Stage {
+pub(crate) struct Stage {
     session: Session,
     context: Option<i64>,
     element: Option<String>,
@@ -43,7 +43,7 @@ impl Page {
         }
     }
 
-    async fn stage(&self, script: &Script, deadline: Duration) -> Result<Stage> {
+    pub(crate) async fn stage(&self, script: &Script, deadline: Duration) -> Result<Stage> {
         let on = |session: &Session| Stage {
             session: session.clone(),
             context: None,
@@ -70,6 +70,19 @@ impl Page {
 }
 
 impl Stage {
+    /// Calls one of our own functions with the element, if there is one, and `argument`.
+    pub(crate) async fn call_with_element(&self, function: &str, argument: Value) -> Result<Value> {
+        let (this, element) = match &self.element {
+            Some(element) => (Some(element.clone()), json!({ "objectId": element })),
+            None => (self.call("Runtime.evaluate", json!({ "expression": "({})" }), "").await?.object_id, json!({})),
+        };
+        let command = json!({
+            "objectId": this, "functionDeclaration": function, "returnByValue": true,
+            "arguments": [element, { "value": argument }],
+        });
+        Ok(self.call("Runtime.callFunctionOn", command, "").await?.value)
+    }
+
     async fn run(&self, source: &str) -> Result<Evaluated> {
         let mut body = self.statements(source).await?;
         if let Some(element) = &self.element {

@@ -10,6 +10,7 @@
 mod aim;
 mod budget;
 mod check;
+mod editor;
 mod evaluate;
 mod fill;
 mod find;
@@ -40,6 +41,7 @@ use tapline_model::{Code, Result};
 
 pub use aim::{Aimed, Gesture};
 pub use check::Check;
+pub use editor::{Document, document_hash};
 pub use evaluate::Evaluated;
 pub use image::{Image, ImageFormat};
 pub use screenshot::{Screenshot, ScreenshotOptions};

@@ -13,8 +13,8 @@ macro_rules! modules {
 }
 
 const MODULES: Modules = modules!(
-    "aim" "api" "checks" "diff" "fill" "find" "ids" "lines" "match" "modal" "mutations" "names" "outline" "presence"
-    "readable" "roles" "scan" "scroll" "snapshot" "states" "survey" "text" "timers" "tree" "watch"
+    "aim" "api" "checks" "diff" "editors" "fill" "find" "ids" "lines" "match" "modal" "mutations" "names" "outline"
+    "presence" "readable" "roles" "scan" "scroll" "snapshot" "states" "survey" "text" "timers" "tree" "watch"
 );
 
 /// Evaluates to the object whose methods a [`World`](crate::world::World) calls; the same one each time.
@@ -28,6 +28,12 @@ pub static TIMERS: LazyLock<String> =
 pub static READABLE: LazyLock<String> = LazyLock::new(|| {
     let module = link(MODULES, "readable");
     format!("function (...args) {{ return {module}.finish(...args);\n//# sourceURL=tapline://readable.js\n}}")
+});
+
+/// A function that reads or changes a code editor: see `editors.js`.
+pub static EDITORS: LazyLock<String> = LazyLock::new(|| {
+    let module = link(MODULES, "editors");
+    format!("function (...args) {{ return {module}.operate(...args);\n//# sourceURL=tapline://editors.js\n}}")
 });
 
 /// An expression whose value holds the exports of `entry`.
@@ -81,7 +87,7 @@ mod tests {
 
     #[test]
     fn every_script_defines_a_module_before_it_is_imported() {
-        for script in [&*WORLD, &*TIMERS, &*READABLE] {
+        for script in [&*WORLD, &*TIMERS, &*READABLE, &*EDITORS] {
             assert!(!script.lines().any(|line| line.starts_with("import ") || line.starts_with("export ")));
             for (name, _) in MODULES {
                 if let Some(imported) = script.find(&format!("}} = ${name};")) {

@@ -56,7 +56,8 @@ impl<'a> Request<'a> {
         let body = &exchange.request_body;
         let is_whole = body.missing.is_none() && !body.truncated && body.bytes.is_empty() == (body.size == 0);
         // An imported request was some browser's.
-        let source = if exchange.source == Source::Har { Source::Tab } else { exchange.source };
+        let source =
+            if matches!(exchange.source, Source::Har | Source::Replay) { Source::Tab } else { exchange.source };
         let request = Self::new(&exchange.method, &exchange.url, &exchange.request_headers);
         Self { body: is_whole.then_some(&body.bytes), source, ..request }
     }

@@ -1,6 +1,7 @@
 //! An OpenAPI 2.0, 3.0 or 3.1 description as rules: one for each operation's success, and a switched-off one ahead
 //! of it for each other response and example.
 
+pub mod contract;
 mod crud;
 mod files;
 mod flatten;

@@ -44,6 +44,8 @@ const PLAIN: [&str; 20] = [
 #[derive(Default)]
 pub(super) struct Schemas<'a> {
     pub definitions: Vec<Value>,
+    /// They describe what is sent to the API, which lacks `readOnly` properties in place of `writeOnly` ones.
+    pub of_requests: bool,
     known: HashMap<*const Value, usize>,
     /// The sources of the definitions, of which the last may not have been converted yet.
     sources: Vec<Node<'a>>,
@@ -107,9 +109,10 @@ impl<'a> Schemas<'a> {
                 ("example" | "x-example", _) => ("example", field.example()?),
                 ("examples", Value::Array(list)) if !list.is_empty() => ("example", node.with(&list[0]).example()?),
                 ("required", Value::Array(names)) => {
+                    let lacked = if self.of_requests { "readOnly" } else { "writeOnly" };
                     let is_answered = |name: &&Value| {
                         let property = name.as_str().and_then(|name| node.get("properties").get(name).followed().ok());
-                        property.is_some_and(|property| property.value["writeOnly"] != true)
+                        property.is_some_and(|property| property.value[lacked] != true)
                     };
                     ("required", names.iter().filter(is_answered).cloned().collect())
                 }

@@ -28,8 +28,13 @@ const LEVELS: Names<Level> = &[
     ("warn warning", Level::Warn),
     ("error", Level::Error),
 ];
-const SOURCES: Names<Source> =
-    &[("tab", Source::Tab), ("proxy", Source::Proxy), ("server", Source::Server), ("har", Source::Har)];
+const SOURCES: Names<Source> = &[
+    ("tab", Source::Tab),
+    ("proxy", Source::Proxy),
+    ("server", Source::Server),
+    ("har", Source::Har),
+    ("replay", Source::Replay),
+];
 const TYPES: Names<Type> = &[
     ("document doc", Type::Resource(Resource::Document)),
     ("fetch", Type::Resource(Resource::Fetch)),

@@ -124,6 +124,10 @@ impl Redactor {
                 self.each([&mut script.expression]);
                 self.target(&mut script.target);
             }
+            Action::Edit(edit) => {
+                self.each(edit.edits.iter_mut().flat_map(|splice| [&mut splice.was, &mut splice.text]));
+                self.target(&mut edit.target);
+            }
         }
         for touched in &mut record.touched {
             self.control(touched.element.as_mut(), &mut touched.value);

@@ -53,6 +53,12 @@ impl Excerpt {
         }
     }
 
+    /// For a text that has no call to page through it.
+    pub(crate) fn render_start(&self, out: &mut Text) {
+        out.block(&self.text);
+        self.next.iter().for_each(|next| say!(out, "… {}", count(self.length - next, "more character")));
+    }
+
     /// `tool` and `args` are the call that gives another page when `offset` is added.
     pub(crate) fn render(&self, out: &mut Text, tool: &str, mut args: Value) {
         out.block(&self.text);

@@ -67,6 +67,10 @@ pub(crate) fn describe_action(ActionRecord { id, action, touched, error, .. }: &
         }
         Action::Dialog(answer) if answer.accept => format!("{} the dialog", tense("accepted", "accept")),
         Action::Dialog(_) => format!("{} the dialog", tense("dismissed", "dismiss")),
+        Action::Edit(edit) => match edit.reverts {
+            Some(patch) => format!("{} {patch}", tense("rolled back", "roll back")),
+            None => format!("{} {} in the editor", tense("made", "make"), count(edit.edits.len(), "edit")),
+        },
         Action::Evaluate(script) => format!("{} {}", tense("evaluated", "evaluate"), quote(&script.expression, 80)),
     };
     format!("{id} {what}{}", note(touched.first()))

@@ -42,6 +42,9 @@ pub(crate) struct RequestRow {
     /// Failing that, a tab's request that was waiting when it began, which proves no connection.
     #[serde(skip_serializing_if = "is_default")]
     pub during: Option<RequestId>,
+    /// The request that `replay` sent again as this one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replay_of: Option<RequestId>,
     #[serde(skip_serializing_if = "is_default")]
     pub held: Option<Stage>,
     #[serde(skip_serializing_if = "is_default")]
@@ -122,6 +125,7 @@ impl RequestRow {
             protocol: exchange.protocol.clone(),
             caused_by: exchange.caused_by,
             during: exchange.during,
+            replay_of: exchange.replay_of,
             held: exchange.held,
             relay: exchange.relay.clone(),
             remark: exchange.remark.clone(),
@@ -196,10 +200,17 @@ impl RequestRow {
         format!("    {alarm}{link}{}", self.words(origin, false, None))
     }
 
+    /// With no alarm, time or size, for a line that says those itself.
+    pub(crate) fn words_alone(&self, origin: &str) -> String {
+        Self { size: 0, replay_of: None, duration_ms: self.duration_ms.map(|_| 0), ..self.clone() }
+            .words(origin, false, None)
+    }
+
     fn words(&self, origin: &str, measured: bool, link: Option<String>) -> String {
         let mut words = vec![self.id.to_string()];
         let from = || self.program.as_ref().map_or_else(|| name_of(&self.source), |program| inline(program, 40));
-        words.extend((self.source != Source::Tab).then(|| format!("{}:", from())));
+        let of = self.replay_of.map(|original| format!(" of {original}")).unwrap_or_default();
+        words.extend((self.source != Source::Tab).then(|| format!("{}{of}:", from())));
         words.extend(self.worker.map(|worker| format!("{} worker:", name_of(&worker))));
         words.push(if self.resource == Resource::WebSocket { "WS".to_owned() } else { inline(&self.method, 20) });
         words.push(inline(short_url(&self.url, origin), URL_CHARS));

@@ -17,4 +17,4 @@ pub(crate) use history::{RuleHistory, RuleUndo};
 pub(crate) use list::{RuleGet, RuleSchema, Rules};
 pub(crate) use mock::Mock;
 pub(crate) use row::Selection;
-pub(crate) use write::{RuleAdd, RuleUpdate, refuse_masks, secrets};
+pub(crate) use write::{RuleAdd, RuleUpdate, Written, add, refuse_masks, secrets};

@@ -101,7 +101,7 @@ fn unmasked(mut value: Value, book: &Draft, redactor: &Redactor, earlier: Option
     refuse_masks(&rule).map(|()| rule)
 }
 
-pub(super) async fn add(cx: &Context, value: Value) -> Result<Written> {
+pub(crate) async fn add(cx: &Context, value: Value) -> Result<Written> {
     let (namespace, author) = (cx.namespace()?, Author::of(&cx.client));
     let rule = author.admit(unmasked(value, &namespace.rulebook(), namespace.redactor(), None)?, None, None)?;
     Written::of(namespace.change_rules(author, |book| book.add(rule, false)).await?, namespace).await

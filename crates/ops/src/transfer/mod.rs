@@ -6,7 +6,7 @@ mod import;
 mod merge;
 mod notes;
 mod source;
-mod traffic;
+pub(crate) mod traffic;
 mod wiremock;
 
 pub(crate) use export::RuleExport;
@@ -24,7 +24,7 @@ use tapline_model::{Code, Context as _, Error, Result, mask_emails};
 use crate::context::Context;
 
 /// Reading and writing large documents must not hold up other calls.
-async fn off_thread<T: Send + 'static>(
+pub(crate) async fn off_thread<T: Send + 'static>(
     cx: &Context,
     work: impl FnOnce(&Identity, &Namespace) -> Result<T> + Send + 'static,
 ) -> Result<T> {

@@ -61,6 +61,8 @@ pub const SETTINGS: &[Setting] = {
         setting("allow_file_root", Paths, Never, "Another folder that agents may read"),
         setting("allow_file_write_root", Paths, Never, "Another folder that agents may write in"),
         setting("allow_file_access", Switch, Never, "Let agents read any file"),
+        setting("allow_source_context", Switch, Never, "Let agents see lines of local files in `source_resolve`"),
+        setting("runtime_source_root", Words, Sets, "The folder that scripts under a URL are served from, as URL=FOLDER; it grants no access"),
         setting("allow_env", Words, Never, "Variables that agents may use as `${NAME}` in steps"),
         setting("allow_pattern", Words, Never, "The only URL patterns that this client may write, change or delete rules for"),
         setting("allow_breakpoints", Switch, Never, "Let agents answer held requests"),

@@ -1,0 +1,18 @@
+//! Sending a captured request again, and holding answers against each other, expectations and a description.
+
+mod compare;
+mod contract;
+mod diff;
+mod expected;
+mod outgoing;
+mod pair;
+mod runs;
+mod send;
+mod table;
+
+pub(crate) use compare::Compare;
+pub(crate) use contract::ContractCheck;
+pub use expected::Expected;
+pub use outgoing::{Outgoing, Overrides};
+pub(crate) use send::Replay;
+pub use table::{ReplayRow, ResolvedRow};
