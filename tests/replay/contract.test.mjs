@@ -99,7 +99,7 @@ test('shape-changed fires when the same call answers in another shape, and only 
   }
   const [rule] = (await op('mock', { url: '/orders', body: '{"orders":1}', times: 1 })).match(/m\d+/);
   assert.doesNotMatch(await click(), /shape-changed/);
-  await op('rule_delete', { ids: [rule] });
+  await op('rule_delete', { id: rule });
 
   const drifted = [{ totalCents: 5, qty: '1' }];
   const told = /! shape-changed r\d+ differs in shape from r\d+: \/\*\/total_cents is now named totalCents; \/\*\/qty was a number and is a string/;

@@ -1,6 +1,8 @@
 // Sending a captured request again.
 
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { get } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { box, cause, idOf, json, op, origins, redirect, refusal, serve, value } from '../support/traffic.mjs';
@@ -90,7 +92,7 @@ test('rules apply to a replay, and a replay becomes a rule', async () => {
   const [rule] = reply.match(/^m\d+/m);
   assert.deepEqual([await fetched('/cart'), got.length], [[], 2]);
   assert.match(await op('replay', { id }), new RegExp(`200 mocked by ${rule}`));
-  await op('rule_delete', { ids: [rule] });
+  await op('rule_delete', { id: rule });
 
   await op('rule_import', { request: idOf(reply, 'replay of') });
   assert.deepEqual([await fetched('/cart?empty=yes'), await fetched('/cart'), got.length], [[], [1], 3]);
@@ -105,4 +107,15 @@ test('the command line replays and compares', async () => {
   assert.equal(request.replay_of, id);
   assert.match(await box.ok('compare', request.id), /~ \/url "\/cli" → "\/cli\?a=b\+c"/);
   assert.equal((await box.cli('compare', id, request.id, '--expect', '{"same":true}')).code, 1);
+});
+
+test("a request from the proxy replays too, and no breakpoint holds it", async () => {
+  const got = endpoint('/backend', () => json('real'));
+  const { port } = new URL((await box.json('proxy', 'start')).url);
+  const [response] = await once(get({ host: '127.0.0.1', port, path: `${origins.own}/backend`, agent: false }), 'response');
+  await text(response);
+  const id = idOf(await op('requests', { filter: '/backend' }), '/backend');
+  await box.ok('rule', 'add', JSON.stringify({ when: { url: '/backend' }, then: { hold: {} } }));
+  assert.match(await op('replay', { id }), /GET \/backend 200 (?!.*(held|delayed)).*"real"\nagainst r\d+: the same answer/);
+  assert.equal(got.length, 2);
 });

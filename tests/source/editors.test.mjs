@@ -25,8 +25,8 @@ const TAGS = {
     `import { EditorView, basicSetup } from 'codemirror';
     import { EditorState } from '@codemirror/state';
     import { undo } from '@codemirror/commands';
-    window.make = (doc, { readOnly = false, label = 'Code', frozen } = {}) => {
-      const extensions = [basicSetup, EditorState.readOnly.of(readOnly), EditorView.contentAttributes.of({ 'aria-label': label }),
+    window.make = (doc, { readOnly = false, frozen } = {}) => {
+      const extensions = [basicSetup, EditorState.readOnly.of(readOnly),
         EditorState.changeFilter.of(() => !frozen), EditorView.updateListener.of((update) => update.docChanged && window.changed?.())];
       const view = new EditorView({ doc, extensions, parent: document.body });
       const type = (insert) => view.dispatch({ changes: { from: 0, insert }, userEvent: 'input.type' });
@@ -37,11 +37,11 @@ const TAGS = {
     'monaco',
     `import * as monaco from '../../node_modules/monaco-editor/esm/vs/editor/editor.api.js';
     window.MonacoEnvironment = { getWorker: () => new Worker('data:text/javascript,') };
-    window.make = (value, { readOnly = false, label = 'Code', hidden } = {}) => {
+    window.make = (value, { readOnly = false, hidden } = {}) => {
       if (!hidden) window.monaco = monaco;
       const host = document.body.appendChild(document.createElement('div'));
       host.style.height = '150px';
-      const editor = monaco.editor.create(host, { value, readOnly, ariaLabel: label });
+      const editor = monaco.editor.create(host, { value, readOnly });
       editor.onDidChangeModelContent(() => window.changed?.());
       const type = (text) => (editor.setPosition({ lineNumber: 1, column: 1 }), editor.trigger('keyboard', 'type', { text }));
       return { own: editor, type, undo: () => void editor.getModel().undo(), text: () => editor.getValue() };
@@ -111,15 +111,19 @@ for (const kind of Object.keys(TAGS)) {
   });
 
   test(`${kind}: a target picks among several, in a frame too, and a read-only one is refused`, async () => {
-    const frame = serve(page(kind, `make('framed', { label: 'Inner' })`), { site: 'other' });
-    await show(`<iframe src="${frame}"></iframe>${page(kind, `make('one', { label: 'One' }); make('two', { label: 'Two', readOnly: true })`)}`);
-    await call('wait', { target: 'textbox "Inner"' });
+    const frame = serve(page(kind, `make('framed')`), { site: 'other' });
+    await show(`<iframe src="${frame}"></iframe>${page(kind, `make('one'); make('two', { readOnly: true })`)}`);
+    await call('wait', { text: 'framed' });
     assert.match(await refused('editor_read'), /^! ambiguous/);
-    const target = 'textbox "Two"';
+    const target = 'text "two"';
     assert.match(await op('editor_read', { target }), /read-only.*\n {2}two$/);
     assert.match(await refused('editor_edit', { target, hash: await hashNow(target), edits: [{ start: 0, text: 'x' }] }), /read-only/);
-    await edit([{ start: 0, text: 'x' }], { target: 'textbox "Inner"' });
-    assert.match(await op('editor_read', { target: 'textbox "Inner"' }), /\n {2}xframed$/);
+
+    const [inner] = (await call('snapshot', { target: 'css=iframe' })).match(/(?<=textbox )e\d+/);
+    const patch = patchIn(await edit([{ start: 0, text: 'x' }], { target: inner }));
+    assert.match(await op('editor_read', { target: inner }), /\n {2}xframed$/);
+    await op('editor_rollback', { patch });
+    assert.match(await op('editor_read', { target: inner }), /\n {2}framed$/);
   });
 }
 

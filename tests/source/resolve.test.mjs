@@ -49,6 +49,9 @@ test('a console entry resolves through a local map, with the app first and the l
   ]);
   assert.match(await resolve(error, ROOT, '--frame', '2'), /index\.js:2.*\n.*\n> 2 {3}for \(const one/);
   assert.match(await resolve(idOf(reply, '/seen'), ROOT), /^#1 app web\/src\/cart\.ts:8/);
+  write('web/src/cart.ts', `\n${CART}`);
+  assert.match(await resolve(error, ROOT), /the file has changed; the line that ran was: return item\.price\.net;/);
+  write('web/src/cart.ts', CART);
   assert.match(await resolve(error), /^#1 unresolved http.*\n {2}no local file .*--runtime-source-root/);
 });
 

@@ -100,7 +100,7 @@ impl Page {
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
-        let name_it = |error: Self| error.next("give its text box as target", "snapshot", json!({}));
+        let name_it = |error: Self| error.next("give an element in the editor as target", "snapshot", json!({}));
         match refusal {
             Refusal::None => name_it(Self::new(Code::NotFound, "no Monaco or CodeMirror 6 editor is there")),
             Refusal::Several => name_it(Self::new(Code::Ambiguous, "more than one editor is there")),

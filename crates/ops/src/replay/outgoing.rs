@@ -96,6 +96,7 @@ impl Overrides {
             return Err(Error::invalid("the request would carry a mask in place of a secret")
                 .hint("give the value itself; with credentials, a mask from this same request is filled in"));
         }
+        withheld.sort();
         Ok(Outgoing { original: captured.id, method, url: url.into(), headers, body, withheld })
     }
 

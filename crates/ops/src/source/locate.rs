@@ -47,6 +47,9 @@ pub(super) struct LocalFrame {
     /// What stood in the way, or makes the place doubtful.
     #[serde(skip_serializing_if = "is_default")]
     pub note: Option<String>,
+    /// That line as it ran, or part of it, where known. It may be unmasked.
+    #[serde(skip)]
+    pub code: Option<String>,
 }
 
 pub(super) struct Locator {
@@ -74,8 +77,8 @@ impl Locator {
     }
 
     pub(super) fn locate(&mut self, number: usize, frame: &Frame) -> LocalFrame {
-        let Frame { function, url, line, column, .. } = frame.clone();
-        let mut local = LocalFrame { number, function, file: url, line, column, ..LocalFrame::default() };
+        let Frame { function, url, line, column, code, .. } = frame.clone();
+        let mut local = LocalFrame { number, function, file: url, line, column, code, ..LocalFrame::default() };
         if is_internal(&frame.url) {
             return LocalFrame { kind: FrameKind::Internal, ..local };
         }
@@ -91,6 +94,8 @@ impl Locator {
             (Some(mapped), original) => {
                 let name = original.as_ref().map_or(&mapped.source, |original| &original.file);
                 (local.file, local.line, local.column) = (name.clone(), mapped.line, mapped.column);
+                // Without the map, the browser saw only the bundle's line.
+                local.code = local.code.filter(|_| original.is_some()).or(mapped.code);
                 self.source(&mapped.source, &frame.url, script)
             }
             (None, Some(original)) => {
@@ -223,10 +228,8 @@ fn is_same(mapped: &Mapped, original: &Original) -> bool {
 }
 
 fn is_internal(url: &str) -> bool {
-    url.is_empty()
-        || ["node:", "chrome", "devtools:", "tapline:", "moz-extension:", "<"]
-            .iter()
-            .any(|it| url.starts_with(it) && (url.contains(':') || *it == "<"))
+    let schemes = ["node", "chrome", "chrome-extension", "moz-extension", "devtools", "tapline"];
+    url.is_empty() || url.starts_with('<') || url.split_once(':').is_some_and(|(scheme, _)| schemes.contains(&scheme))
 }
 
 fn is_dependency(file: &str) -> bool {

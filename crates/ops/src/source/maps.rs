@@ -9,6 +9,8 @@ pub(super) struct Mapped {
     pub source: String,
     pub line: u32,
     pub column: u32,
+    /// The text of the line, if the map holds its source.
+    pub code: Option<String>,
     /// The map marks it as a third party's.
     pub is_ignored: bool,
 }
@@ -54,6 +56,7 @@ pub(super) fn lookup(map: &SourceMap, line: u32, column: u32) -> Option<Mapped> 
         source: token.get_source()?.to_owned(),
         line: token.get_src_line().saturating_add(1),
         column: token.get_src_col().saturating_add(1),
+        code: token.get_source_view().and_then(|source| source.get_line(token.get_src_line())).map(str::to_owned),
         is_ignored: map.ignore_list().any(|id| *id == token.get_src_id()),
     })
 }

@@ -9,7 +9,7 @@ use tapline_model::text::{count, inline};
 use tapline_model::{Code, Entry, Error, Event, EventId, Frame, Kind, Resource, Result, Seq, is_default, name_of};
 
 use super::frames;
-use super::lines::SourceLines;
+use super::lines::{SourceLines, cut};
 use super::locate::{self, FrameKind, LocalFrame, Locator};
 use super::roots::Roots;
 use crate::arguments::check_range;
@@ -81,7 +81,7 @@ impl Operation for SourceResolve {
                 stack.iter().zip(1..).map(|(frame, number)| locator.locate(number, frame)).collect();
             frames.sort_by_key(|frame| frame.kind);
             let chosen = frames.iter().find(|frame| Some(frame.number) == self.frame).unwrap_or(&frames[0]);
-            let (lines, note) = self.lines(chosen, &stack[chosen.number - 1], client, namespace);
+            let (lines, note) = self.lines(chosen, client, namespace);
             Ok(ResolvedStack { frame: chosen.number, frames, lines, note })
         })
         .await
@@ -92,7 +92,6 @@ impl SourceResolve {
     fn lines(
         &self,
         local: &LocalFrame,
-        ran: &Frame,
         client: &Identity,
         namespace: &Namespace,
     ) -> (Option<SourceLines>, Option<String>) {
@@ -116,8 +115,8 @@ impl SourceResolve {
             );
         };
         let now = text.lines().nth(local.line as usize - 1).unwrap_or_default();
-        let has_moved = |code: &&String| !now.contains(code.trim_matches('…')) && !tapline_model::has_mask(code);
-        let was = ran.code.as_ref().filter(has_moved);
+        let was = local.code.as_deref().map(|code| code.trim_start_matches('\u{feff}').trim());
+        let was = was.filter(|code| !now.contains(code.trim_matches('…'))).map(|code| cut(&redactor.text(code), 0));
         (Some(lines), was.map(|code| format!("the file has changed; the line that ran was: {code}")))
     }
 }
@@ -128,18 +127,14 @@ fn may_see_lines(client: &Identity) -> bool {
 
 /// Unmasked, since a masked URL would name no script. With its place on the timeline.
 async fn stack_of(namespace: &Namespace, id: EventId) -> Result<(Vec<Frame>, Seq)> {
-    let masked = namespace.find(id, false).await?;
-    let stack = |event: Event| match event.entry {
-        Entry::Console(entry) => entry.stack,
-        Entry::Request(exchange) => exchange.initiator.map(|initiator| initiator.stack).unwrap_or_default(),
+    // It says why, if there is none.
+    let seq = namespace.find(id, false).await?.seq;
+    let stack = match namespace.read_unmasked(Query::id(id)).await?.events.pop().map(|event| event.entry) {
+        Some(Entry::Console(entry)) => entry.stack,
+        Some(Entry::Request(exchange)) => exchange.initiator.map(|initiator| initiator.stack).unwrap_or_default(),
         _ => Vec::new(),
     };
-    let (seq, found) = (masked.seq, namespace.read_unmasked(Query::id(id)).await?.events.pop());
-    let frames = found.map(stack).unwrap_or_default().into_iter().zip(stack(masked));
-    match frames.map(|(frame, masked)| Frame { code: masked.code, ..frame }).collect::<Vec<_>>() {
-        frames if frames.is_empty() => Err(Error::new(Code::NotFound, format!("{id} has no stack"))),
-        frames => Ok((frames, seq)),
-    }
+    if stack.is_empty() { Err(Error::new(Code::NotFound, format!("{id} has no stack"))) } else { Ok((stack, seq)) }
 }
 
 /// The latest text of each of the stack's scripts that was captured whole.
