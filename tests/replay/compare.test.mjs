@@ -1,8 +1,10 @@
 // Two requests, two runs, and a table of replays.
 
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
-import { call, cause, idOf, json, op, origins, refusal, script, serve, typed } from '../support/traffic.mjs';
+import { box, call, cause, idOf, json, op, origins, refusal, script, serve, typed } from '../support/traffic.mjs';
 
 const failed = (args) => refusal('call', { tool: 'compare', args });
 const untimed = (reply) => reply.replace(/, \d+ → \d+ ms/g, '').replace(/\br\d+/g, 'r#');
@@ -118,4 +120,15 @@ test('a wrong call names its fault', async () => {
   ]) {
     assert.match(await failed(args), fault);
   }
+});
+
+test('two runs of a flow compare by the filters that flow_verify gives', async () => {
+  const page = serve(`<script>fetch('/stock').then((it) => it.text()).then((text) => document.write('left ' + text))</script>`);
+  writeFileSync(join(box.project, 'stock.yaml'), `version: 1\nsteps:\n  - navigate: ${page}\n  - expect: { text: left }\n`);
+  async function run(left) {
+    serve(json({ left }), { path: '/stock' });
+    return (await op('flow_verify', { path: 'stock.yaml' })).match(/since:a\d+ until:a\d+/)[0];
+  }
+  const reply = await op('compare', { before: await run(2), after: await run(1), expect: { only_changed: ['/left'] } });
+  assert.match(reply, /^passed \(requests: 1 the same, 1 different\)[^]*~ \/left 2 → 1/);
 });

@@ -157,3 +157,12 @@ test('secrets stay masked, and what is no editor or too large is refused', async
   await show('<textarea></textarea>');
   assert.match(await refused('editor_read', { target: 'css=textarea' }), /no Monaco or CodeMirror 6 editor/);
 });
+
+test('a saved flow makes the same edit in a fresh page', async () => {
+  const [from] = (await open('codemirror')).match(/a\d+/);
+  const [target] = (await call('snapshot')).match(/(?<=textbox )e\d+/);
+  await edit([{ find: 'show(total)', text: 'print(`${total}`)' }], { target });
+  await op('expect', { text: 'print' });
+  await op('flow_save', { path: 'tapline/edit.yaml', filter: `since:${from}` });
+  assert.match(await op('flow_verify', { path: 'tapline/edit.yaml' }), /^passed/);
+});

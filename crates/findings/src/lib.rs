@@ -12,26 +12,33 @@ mod garbled_text;
 mod html_for_json;
 mod malformed_message;
 mod no_effect;
+mod ordeal;
 mod out_of_order;
 #[cfg(test)]
 mod scene;
+mod secret_to_third_party;
 mod shape;
 mod shape_changed;
 mod still_loading;
 mod stream_broken;
 mod stretch;
+mod symptom;
 mod telling;
 mod writes;
 
 use std::fmt;
 
+pub use ordeal::{Ending, Ordeal};
 use schemars::JsonSchema;
+pub use secret_to_third_party::Outbound;
 use serde::{Deserialize, Serialize};
 pub use shape::shape;
 pub use shape_changed::question;
 pub use stretch::Stretch;
+pub use symptom::{Symptom, SymptomKind, path_template, symptoms};
 use tapline_model::{EventId, RequestId, name_of};
 pub use telling::telling;
+pub use writes::is_command;
 
 /// Causes come before symptoms.
 const FINDERS: [fn(&Stretch) -> Vec<Finding>; 13] = [
@@ -78,6 +85,7 @@ pub enum FindingKind {
     DuplicateSubmit,
     StillLoading,
     NoEffect,
+    SecretToThirdParty,
 }
 
 pub fn find(stretch: &Stretch) -> Vec<Finding> {

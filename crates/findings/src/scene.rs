@@ -111,7 +111,14 @@ impl Scene {
         let Self { events, earlier, settled, stirred } = self;
         let stretch =
             Stretch { events, earlier, precedents: earlier, origin: ORIGIN, settled: *settled, stirred: *stirred };
-        crate::find(&stretch).iter().map(|finding| format!("{} {}", finding.kind, finding.text)).collect()
+        let mut own = OwnSites::default();
+        own.add(ORIGIN);
+        let leaving = crate::Outbound::among(events, earlier, &own).findings(events);
+        crate::find(&stretch)
+            .iter()
+            .chain(&leaving)
+            .map(|finding| format!("{} {}", finding.kind, finding.text))
+            .collect()
     }
 
     #[track_caller]

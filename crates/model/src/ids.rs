@@ -48,7 +48,18 @@ id!(/** A rule, `m2`. */ RuleId, 'm', "a rule id");
 id!(/** A tab, `t1`. */ TabId, 't', "a tab id");
 id!(/** A job, `j1`. */ JobId, 'j', "a job id");
 id!(/** An edit of a code editor, `p4`, which has its action's number. */ PatchId, 'p', "a patch id");
+id!(/** A case, `k1`. */ CaseId, 'k', "a case id");
 id!(/** A node of a page, `e7`. */ Ref, 'e', "a ref");
+
+impl RuleId {
+    /// What a flow's own rules go by. They last for one run, and no stored rule has it.
+    pub const OF_FLOW: Self = Self(0);
+
+    /// As it stands after "mocked by".
+    pub fn label(self) -> String {
+        if self == Self::OF_FLOW { "the flow".into() } else { self.to_string() }
+    }
+}
 
 /// The id of anything that has a place on the timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -15,6 +15,8 @@ mod ids;
 mod outline;
 mod pattern;
 mod redact;
+pub mod rpc;
+mod site;
 mod target;
 pub mod text;
 
@@ -25,12 +27,13 @@ pub use edit::*;
 pub use error::*;
 pub use event::*;
 pub use exchange::*;
-pub use filter::Filter;
+pub use filter::{Filter, is_method};
 pub use headers::*;
 pub use ids::*;
 pub use outline::*;
 pub use pattern::{Address, Comparison, Piece, Pieces, Side, UrlPattern, form_pairs};
 pub use redact::{Redactor, Secrets, has_mask, is_secret_name, mask_emails};
+pub use site::{OwnSites, ip_of, site_of};
 pub use target::*;
 
 /// Milliseconds since the Unix epoch.

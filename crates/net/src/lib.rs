@@ -32,7 +32,7 @@ pub use call::{Call, Peer};
 pub use chain::Chain;
 pub use connection::{Handler, Reply};
 pub use listen::{Listener, Serving};
-pub use record::{Log, Record};
+pub use record::{Flowing, Log, Record};
 pub use relay::Relay;
 pub use resend::resend;
 pub use socket::Timetable;

@@ -10,7 +10,7 @@ use crate::text::Text;
 
 /// The type is the input, and its doc comments are the documentation. Only the first paragraph of each goes into an
 /// MCP tool list, where every word is paid for in every conversation.
-pub(crate) trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
+pub(crate) trait Operation: DeserializeOwned + JsonSchema + Send + Sync + 'static {
     const SPEC: Spec;
     type Output: Output;
 
@@ -46,6 +46,8 @@ pub struct Spec {
     pub needs: Needs,
     /// Listed over MCP unless `--tools` says otherwise.
     pub default: bool,
+    /// It is no action, and yet `flow_save` keeps a call of it that succeeded.
+    pub kept: bool,
     /// How many of its first arguments the CLI also takes by position.
     pub positional: usize,
     /// Arguments, as JSON.
@@ -82,6 +84,8 @@ pub enum Group {
     Page,
     Timeline,
     Rules,
+    Flows,
+    Cases,
     Server,
     Proxy,
     Wiremock,
@@ -92,12 +96,14 @@ pub enum Group {
 }
 
 impl Group {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: &[Self] = &[
         Self::Session,
         Self::Browser,
         Self::Page,
         Self::Timeline,
         Self::Rules,
+        Self::Flows,
+        Self::Cases,
         Self::Server,
         Self::Proxy,
         Self::Wiremock,
@@ -116,6 +122,7 @@ impl Spec {
             effect: Effect::Reads,
             needs: Needs::Namespace,
             default: false,
+            kept: false,
             positional: 1,
             example: "{}",
         }
@@ -135,6 +142,10 @@ impl Spec {
 
     pub(crate) const fn by_default(self) -> Self {
         Self { default: true, ..self }
+    }
+
+    pub(crate) const fn kept(self) -> Self {
+        Self { kept: true, ..self }
     }
 
     pub(crate) const fn positional(self, positional: usize) -> Self {

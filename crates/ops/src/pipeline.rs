@@ -90,7 +90,7 @@ pub async fn call(
     let done = execute(&cx, &tool, args).await;
     let mut reply =
         done.and_then(|(definition, produced)| render(&cx, definition, produced, json)).unwrap_or_else(|error| {
-            let masked = masked(&cx, cx.spelled(error));
+            let masked = masked(&cx, &cx.spelled(error));
             Reply::of_error(&cx.client.front, masked.unwrap_or_else(|error| error), json)
         });
     reply.notices = notices(&cx)
@@ -156,7 +156,7 @@ fn mask(cx: &Context, value: &mut Value) {
     }
 }
 
-fn masked<T: Serialize + serde::de::DeserializeOwned>(cx: &Context, value: T) -> Result<T> {
+pub(crate) fn masked<T: Serialize + serde::de::DeserializeOwned>(cx: &Context, value: &T) -> Result<T> {
     let mut value = serde_json::to_value(value).or_code(Code::Internal, "masking")?;
     mask(cx, &mut value);
     serde_json::from_value(value).or_code(Code::Internal, "masking")
@@ -171,11 +171,11 @@ async fn notices(cx: &Context) -> Result<Option<String>> {
     let events = namespace.events_at(&places).await?;
     let mut out = Text::new(&cx.client.front);
     if let Some(problem) = namespace.rules_file_problem(true) {
-        out.error(&masked(cx, cx.spelled(problem))?);
+        out.error(&masked(cx, &cx.spelled(problem))?);
     }
     if !events.is_empty() {
         out.line("meanwhile:");
-        masked(cx, Happened { more: earlier, ..Happened::between_calls(cx, &events)? })?.render(&mut out, None);
+        masked(cx, &Happened { more: earlier, ..Happened::between_calls(cx, &events)? })?.render(&mut out, None);
     }
     Ok(Some(out.finish()).filter(|text| !text.is_empty()))
 }

@@ -5,9 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tapline_model::{Code, Context, Edit, Element, Error, Result, Script, Splice, Target};
+use tapline_model::{Code, Context, Edit, Error, Result, Script, Splice, Target};
 
-use crate::resolve::care_for;
 use crate::{Page, despite_navigation, link};
 
 /// In UTF-16 units.
@@ -60,12 +59,6 @@ impl Document {
 impl Page {
     pub async fn read_editor(&self, target: Option<&Target>) -> Result<Document> {
         self.operate(target, json!({})).await
-    }
-
-    /// What an edit's target names, so that its record outlives a ref.
-    pub async fn editor_element(&self, target: &Target) -> Result<Element> {
-        let view = self.survey(care_for(Some(target))).await?;
-        Ok(self.line_of(&view, self.resolve(&view, target).await?, false).await?.element)
     }
 
     /// Succeeds only if the editor then holds exactly the text that the edit describes.

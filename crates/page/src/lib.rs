@@ -10,6 +10,7 @@
 mod aim;
 mod budget;
 mod check;
+mod durable;
 mod editor;
 mod evaluate;
 mod fill;
@@ -44,6 +45,7 @@ pub use check::Check;
 pub use editor::{Document, document_hash};
 pub use evaluate::Evaluated;
 pub use image::{Image, ImageFormat};
+pub use keys::spell_chord;
 pub use screenshot::{Screenshot, ScreenshotOptions};
 pub use snapshot::{Snapshot, SnapshotOptions};
 pub use watch::{Activity, Changes, Watch};

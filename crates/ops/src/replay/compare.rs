@@ -7,7 +7,7 @@ use tapline_model::text::{count, quote};
 use tapline_model::{Error, Filter, RequestId, Result, is_default, split_origin};
 
 use super::diff::{MOST_CHANGES, check_pointers};
-use super::expected::{Checked, Expected, Judgement};
+use super::expected::{Expected, Judged, Judgement};
 use super::pair::{Difference, Side};
 use super::runs::{self, Run};
 use super::send::{check_timeout, render_withheld};
@@ -61,7 +61,7 @@ pub(crate) struct Compared {
     pairs: Vec<ComparedPair>,
     /// Of two runs as a whole.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    checks: Vec<Checked>,
+    checks: Vec<Judged>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -85,7 +85,7 @@ pub(super) struct ComparedPair {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<Difference>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub checks: Vec<Checked>,
+    pub checks: Vec<Judged>,
     /// Credentials that a row's replay left out.
     #[serde(skip_serializing_if = "is_default")]
     pub withheld: Vec<String>,
@@ -184,7 +184,7 @@ impl ComparedPair {
     }
 
     fn has_passed(&self) -> bool {
-        Checked::verdict(&self.checks).is_none_or(|verdict| verdict == Judgement::Passed)
+        Judged::verdict(&self.checks).is_none_or(|verdict| verdict == Judgement::Passed)
     }
 
     /// In a run, nothing about it is worth a line.
@@ -226,7 +226,7 @@ impl Compared {
         match self.of {
             Compares::Requests => count(self.pairs.iter().map(|pair| pair.checks.len()).sum(), "expectation"),
             Compares::Table => counted(&["passed", "inconclusive", "failed"], &|pair| {
-                Checked::verdict(&pair.checks).map(|verdict| verdict as usize)
+                Judged::verdict(&pair.checks).map(|verdict| verdict as usize)
             }),
             Compares::Runs if self.pairs.is_empty() => "both runs only loaded assets".into(),
             Compares::Runs => {
@@ -251,7 +251,7 @@ impl Output for Compared {
         }
         self.checks.iter().for_each(|checked| checked.render(out));
         for (index, pair) in self.pairs.iter().enumerate() {
-            if let Some(verdict) = Checked::verdict(&pair.checks).filter(|_| self.of == Compares::Table) {
+            if let Some(verdict) = Judged::verdict(&pair.checks).filter(|_| self.of == Compares::Table) {
                 let name = pair.name.as_ref().map_or_else(|| (index + 1).to_string(), |name| quote(name, 80));
                 say!(out, "{verdict} row {name}{}", pair.heading().map(|it| format!(": {it}")).unwrap_or_default());
                 if !pair.has_passed() {

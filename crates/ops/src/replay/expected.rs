@@ -48,7 +48,7 @@ pub(super) enum Judgement {
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub(super) struct Checked {
+pub(super) struct Judged {
     pub expected: String,
     pub verdict: Judgement,
     /// What was found instead, or what evidence is lacking.
@@ -76,25 +76,25 @@ impl Expected {
     }
 
     /// `difference` is whole, and between `before` and `after`.
-    pub(super) fn judge(&self, before: &Exchange, after: &Exchange, difference: &Difference) -> Vec<Checked> {
+    pub(super) fn judge(&self, before: &Exchange, after: &Exchange, difference: &Difference) -> Vec<Judged> {
         let unless = |holds: bool, found: String| (!holds).then_some(found);
         let outcome = outcome(after).ok_or_else(|| format!("{} has no known end", after.id));
         let mut all = Vec::new();
         if let Some(status) = self.status {
             let objection = outcome.clone().map(|found| unless(found == status.to_string(), found));
-            all.push(Checked::of(format!("status {status}"), objection));
+            all.push(Judged::of(format!("status {status}"), objection));
         }
         if let Some(wanted) = &self.mime {
             let wanted = wanted.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
             let found = after.response.as_ref().map(|response| &*response.mime).filter(|mime| !mime.is_empty());
             let objection = outcome.map(|_| unless(found == Some(&wanted), inline(found.unwrap_or("none"), 60)));
-            all.push(Checked::of(format!("type {}", inline(&wanted, 60)), objection));
+            all.push(Judged::of(format!("type {}", inline(&wanted, 60)), objection));
         }
         let body = (!self.json.is_empty()).then(|| whole_body(after).map(|body| body.json()));
         for ((pointer, wanted), body) in self.json.iter().zip(body.iter().cycle()) {
             let objection =
                 body.as_ref().map_err(Clone::clone).and_then(|body| value_at(body.as_ref(), pointer, wanted));
-            all.push(Checked::of(format!("{} = {}", place(pointer), brief(wanted)), objection));
+            all.push(Judged::of(format!("{} = {}", place(pointer), brief(wanted)), objection));
         }
         if let Some(most) = self.max_ms {
             let objection = match after.duration_ms() {
@@ -102,15 +102,15 @@ impl Expected {
                 Some(_) if after.failure.is_none() => Ok(None),
                 _ => Err(format!("{} was not answered in full", after.id)),
             };
-            all.push(Checked::of(format!("at most {most} ms"), objection));
+            all.push(Judged::of(format!("at most {most} ms"), objection));
         }
         if let Some(wanted) = self.same {
             let same = difference.is_same().ok_or_else(|| difference.unknown.clone().unwrap_or_default());
             let objection = same.map(|same| unless(same == wanted, if same { "the same" } else { "another" }.into()));
-            all.push(Checked::of(if wanted { "the same answer" } else { "another answer" }.into(), objection));
+            all.push(Judged::of(if wanted { "the same answer" } else { "another answer" }.into(), objection));
         }
         for pointer in &self.changed {
-            all.push(Checked::of(
+            all.push(Judged::of(
                 format!("a change at {}", place(pointer)),
                 changed(pointer, before, after, difference),
             ));
@@ -118,7 +118,7 @@ impl Expected {
         if let Some(allowed) = &self.only_changed {
             let places = allowed.iter().map(|pointer| place(pointer)).collect::<Vec<_>>().join(", ");
             let outside = if allowed.is_empty() { "in the body".into() } else { format!("outside {places}") };
-            all.push(Checked::of(format!("no change {outside}"), only_changed(allowed, difference)));
+            all.push(Judged::of(format!("no change {outside}"), only_changed(allowed, difference)));
         }
         all
     }
@@ -180,7 +180,7 @@ fn complete(difference: &Difference) -> Result<(), String> {
     }
 }
 
-impl Checked {
+impl Judged {
     pub(super) fn of(expected: String, objection: Objection) -> Self {
         let (verdict, found) = match objection {
             Ok(None) => (Judgement::Passed, None),
@@ -227,7 +227,7 @@ mod tests {
     fn verdict(expected: &Value, after: &Exchange) -> Judgement {
         let before = answer(Body::keep(r#"{"n":1,"rows":[{"id":1}]}"#));
         let expected: Expected = serde_json::from_value(expected.clone()).unwrap();
-        Checked::verdict(&expected.judge(&before, after, &Difference::of(&before, after, &[]))).unwrap()
+        Judged::verdict(&expected.judge(&before, after, &Difference::of(&before, after, &[]))).unwrap()
     }
 
     #[test]

@@ -8,7 +8,7 @@ use tapline_model::text::{inline, quote};
 use tapline_model::{Address, Code, Entry, Error, Exchange, Filter, Kind, Result};
 
 use super::compare::ComparedPair;
-use super::expected::{Checked, Expected, Judgement};
+use super::expected::{Expected, Judged, Judgement};
 use super::pair::Side;
 use crate::rows::{RequestRow, is_routine};
 
@@ -64,7 +64,7 @@ pub(super) fn compare(before: Run, after: Run, ignore: &[String], expected: Opti
     }
     pairs.extend(gap.map(|why| {
         let why = format!("capture has a gap: {}", inline(&why, 120));
-        ComparedPair { checks: vec![Checked::of("every request".into(), Err(why))], ..ComparedPair::default() }
+        ComparedPair { checks: vec![Judged::of("every request".into(), Err(why))], ..ComparedPair::default() }
     }));
     pairs
 }
@@ -77,7 +77,7 @@ fn alone(before: Option<Side>, after: Option<Side>, expected: Option<&Expected>,
     }
     if expected.is_some_and(Expected::compares) {
         let objection = gap.map_or(Ok(Some("it in one".into())), |_| Err("capture has a gap".into()));
-        checks.push(Checked::of("it in both runs".into(), objection));
+        checks.push(Judged::of("it in both runs".into(), objection));
     }
     ComparedPair {
         before: before.map(|side| side.row),
@@ -88,7 +88,7 @@ fn alone(before: Option<Side>, after: Option<Side>, expected: Option<&Expected>,
 }
 
 /// Whether the runs differ, as an expectation that they do.
-pub(super) fn differ(pairs: &[ComparedPair]) -> Checked {
+pub(super) fn differ(pairs: &[ComparedPair]) -> Judged {
     let has_gap = pairs.iter().any(|pair| pair.before.is_none() && pair.after.is_none());
     let same = |pair: &ComparedPair| match &pair.difference {
         Some(difference) => difference.is_same(),
@@ -99,7 +99,7 @@ pub(super) fn differ(pairs: &[ComparedPair]) -> Checked {
         () if pairs.iter().any(|pair| same(pair).is_none()) => Err("not all of them could be compared".into()),
         () => Ok(Some("the same answers".into())),
     };
-    Checked::of("the runs to differ".into(), objection)
+    Judged::of("the runs to differ".into(), objection)
 }
 
 /// The origin does not count, since a flow runs against any base URL. Within a method and path, the same query and
@@ -151,7 +151,7 @@ fn is_id(step: &str) -> bool {
 }
 
 /// Runs with nothing to compare prove nothing.
-pub(super) fn verdict(pairs: &[ComparedPair], whole: &[Checked]) -> Judgement {
+pub(super) fn verdict(pairs: &[ComparedPair], whole: &[Judged]) -> Judgement {
     let checks = pairs.iter().flat_map(|pair| &pair.checks).chain(whole);
     checks.map(|checked| checked.verdict).max().unwrap_or(Judgement::Inconclusive)
 }

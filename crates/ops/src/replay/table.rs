@@ -7,7 +7,7 @@ use tapline_model::{Code, Error, RequestId, Result, is_default};
 
 use super::compare::ComparedPair;
 use super::diff::check_pointers;
-use super::expected::{Checked, Expected};
+use super::expected::{Expected, Judged};
 use super::outgoing::{Outgoing, Overrides};
 use super::pair::Side;
 use super::send::{check_confirmed, send, unmasked};
@@ -111,7 +111,7 @@ pub(super) async fn run(
         };
         let pair = match compared.await {
             Err(Error { code: Code::NotFound, message, .. }) => {
-                ComparedPair { checks: vec![Checked::of("the row".into(), Err(message))], ..ComparedPair::default() }
+                ComparedPair { checks: vec![Judged::of("the row".into(), Err(message))], ..ComparedPair::default() }
             }
             compared => compared.map_err(in_row(index))?,
         };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use tapline_model::{Error, Result, UrlPattern};
+use tapline_model::{Call, Error, Result, UrlPattern};
 use tapline_rules::{Fault, Forward, Outcome, Respond, Rule, When};
 
 use super::write::{Written, add};
@@ -49,7 +49,36 @@ pub(crate) struct Mock {
 }
 
 impl Mock {
-    fn rule(&self) -> Result<Rule> {
+    /// The shortest call that adds this rule: `mock` if that can say it, or else `rule_add`.
+    pub(crate) fn call_for(rule: &Rule) -> Call {
+        let bare = Rule {
+            id: Default::default(),
+            name: String::new(),
+            group: None,
+            tags: Default::default(),
+            enabled: true,
+            ..rule.clone()
+        };
+        let (when, then) = (json!(bare.when), json!(bare.then));
+        let respond = &then["respond"];
+        let body = respond.get("json").map_or(respond["body"].clone(), |json| json.to_string().into());
+        let mut args = json!({
+            "url": when["url"], "method": bare.when.method.first(), "status": respond["status"], "body": body,
+            "headers": respond["headers"], "fail": then["fail"], "times": bare.times,
+            "delay_ms": (bare.delay_ms > 0).then_some(bare.delay_ms),
+        });
+        args.as_object_mut().into_iter().for_each(|args| args.retain(|_, value| !value.is_null()));
+        let mut alike = bare.clone();
+        if let Outcome::Respond(respond) = &mut alike.then {
+            respond.body = respond.json.take().map(|json| json.to_string()).or(respond.body.take());
+        }
+        match Self::deserialize(&args).ok().and_then(|mock| mock.rule().ok()) {
+            Some(same) if same == alike => Call { tool: "mock".into(), args },
+            _ => Call { tool: "rule_add".into(), args: json!({ "rule": bare }) },
+        }
+    }
+
+    pub(crate) fn rule(&self) -> Result<Rule> {
         let responds = self.status.is_some() || self.body.is_some() || !self.headers.is_empty();
         let then = match self.fail {
             Some(_) if responds => {

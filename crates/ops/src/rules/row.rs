@@ -49,6 +49,11 @@ impl RuleRow {
         }
     }
 
+    pub(crate) fn of_flow(rule: &Rule, namespace: &Namespace) -> Self {
+        let summary = rule.summary(namespace.redactor());
+        Self { id: RuleId::OF_FLOW, summary, hits: 0, used_up: false, from_file: false, rule: json!(rule) }
+    }
+
     pub(crate) fn stored(id: RuleId, namespace: &Namespace) -> Result<Self> {
         Ok(Self::of(namespace.rulebook().get(id)?, namespace))
     }

@@ -57,7 +57,7 @@ impl Operation for Help {
         {
             return Ok(Manual { page: Some((*name).to_owned()), ..Manual::default() });
         }
-        let group = Group::ALL.into_iter().find(|group| name_of(group) == topic);
+        let group = Group::ALL.iter().copied().find(|group| name_of(group) == topic);
         let scores = OPERATIONS.each_ref().map(|operation| {
             group.map_or_else(|| score(operation, &topic), |group| usize::from(operation.spec.group == group))
         });

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tapline_engine::Progress;
+use tapline_formats::flow::MOST_STEPS;
 use tapline_model::text::count;
 use tapline_model::{Code, Error, Filter, Result};
 use tokio::sync::watch;
@@ -14,8 +15,6 @@ use crate::operation::{Operation, Output};
 use crate::registry::Prepared;
 use crate::text::Text;
 use crate::{Effect, Group, Needs, Spec};
-
-const MOST_STEPS: usize = 1000;
 
 /// Run steps in order, stopping at the first failure.
 ///
@@ -59,8 +58,8 @@ impl Run {
             }
             _ => {}
         }
-        let prepare = |(index, step)| {
-            steps::prepare(cx, step)
+        let prepare = |(index, step): (_, &Map<_, _>)| {
+            steps::prepare(cx, &step.clone().into())
                 .map_err(|error| error.within(format_args!("nothing was run, because of step {}", index + 1)))
         };
         self.steps.iter().enumerate().map(prepare).collect()

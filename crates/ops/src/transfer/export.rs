@@ -73,7 +73,7 @@ pub(crate) struct ExportedRules {
 }
 
 /// An artifact is part of a reply, so only a named file is a change.
-pub(super) fn effect(has_path: bool, overwrite: bool) -> Effect {
+pub(crate) fn effect(has_path: bool, overwrite: bool) -> Effect {
     match (has_path, overwrite) {
         (false, _) => Effect::Reads,
         (true, false) => Effect::Acts,

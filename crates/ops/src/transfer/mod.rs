@@ -4,12 +4,12 @@ mod export;
 mod har;
 mod import;
 mod merge;
-mod notes;
+pub(crate) mod notes;
 mod source;
 pub(crate) mod traffic;
 mod wiremock;
 
-pub(crate) use export::RuleExport;
+pub(crate) use export::{RuleExport, effect};
 pub(crate) use har::{HarExport, HarImport};
 pub(crate) use import::RuleImport;
 
@@ -42,7 +42,7 @@ fn check_unmasked(unmasked: bool, path: Option<&Path>, cx: &Context) -> Result<(
     }
 }
 
-fn mask_emails_if_set(document: &mut Value, client: &Identity, namespace: &Namespace) {
+pub(crate) fn mask_emails_if_set(document: &mut Value, client: &Identity, namespace: &Namespace) {
     if client.settings.mask_emails {
         mask_emails(namespace.redactor(), document);
     }

@@ -32,7 +32,7 @@ pub(crate) async fn one(namespace: &Namespace, id: RequestId) -> Result<Vec<Capt
     with_messages(namespace, found.events).await
 }
 
-async fn with_messages(namespace: &Namespace, mut events: Vec<Event>) -> Result<Vec<Captured>> {
+pub(crate) async fn with_messages(namespace: &Namespace, mut events: Vec<Event>) -> Result<Vec<Captured>> {
     let exchanges = events.iter().filter_map(Event::exchange);
     let streams: HashSet<_> =
         exchanges.filter(|exchange| exchange.stream.is_some()).map(|exchange| exchange.id).collect();

@@ -1,0 +1,135 @@
+//! A case as one file to attach to a bug.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tapline_engine::{Query, now};
+use tapline_formats::har;
+use tapline_formats::report::{self, Report, Section};
+use tapline_model::text::size;
+use tapline_model::{CaseId, Event, Kind, Result, is_default};
+
+use super::case::{Case, Evidence};
+use crate::context::Context;
+use crate::operation::{Operation, Output};
+use crate::pipeline::masked;
+use crate::text::Text;
+use crate::timeline::line;
+use crate::transfer::traffic::with_messages;
+use crate::transfer::{effect, mask_emails_if_set};
+use crate::{Effect, Group, Spec};
+
+/// Write a case as one HTML file: steps, attempts, screenshots, the timeline and a masked HAR.
+///
+/// It has the run that the case was opened on, and the latest attempt. Screenshots are not masked.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct CaseReport {
+    /// The case, such as `k1`.
+    id: CaseId,
+    /// The file to write; an artifact when absent.
+    path: Option<PathBuf>,
+    /// Replace the file if it exists.
+    #[serde(default)]
+    overwrite: bool,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Reported {
+    path: PathBuf,
+    size: u64,
+    screenshots: usize,
+    /// Runs whose events are no longer on the timeline.
+    #[serde(default, skip_serializing_if = "is_default")]
+    expired: Vec<String>,
+}
+
+async fn run_section(
+    cx: &Context,
+    heading: String,
+    name: String,
+    evidence: &Evidence,
+    origin: &str,
+) -> Result<Section> {
+    let (namespace, Evidence { tabs, after, until, .. }) = (cx.namespace()?, evidence);
+    let course = namespace.course(tabs, *after, *until).await?;
+    let findings =
+        course.findings.iter().map(|(action, finding)| format!("! {action} {}: {}", finding.kind, finding.text));
+    let lines: Vec<_> = course.events.iter().map(|event| line(event, origin)).chain(findings).collect();
+    let query =
+        Query { after: *after, until: Some(*until), kind: Some(Kind::Request), bodies: true, ..Query::default() };
+    let mut requests = namespace.read_unmasked(query).await?.events;
+    requests.retain(|request: &Event| course.events.binary_search_by_key(&request.seq, |event| event.seq).is_ok());
+    let captured: Vec<_> =
+        with_messages(namespace, requests).await?.into_iter().map(|call| call.masked(namespace.redactor())).collect();
+    let mut archive = har::write(&captured);
+    mask_emails_if_set(&mut archive, &cx.client, namespace);
+    let read = |(caption, path): &(String, PathBuf)| Some((caption.clone(), std::fs::read(path).ok()?));
+    Ok(Section {
+        heading,
+        text: if lines.is_empty() {
+            "Its events are no longer on the timeline.".into()
+        } else {
+            masked(cx, &lines)?.join("\n")
+        },
+        screenshots: evidence.screenshots.iter().filter_map(read).collect(),
+        har: (!captured.is_empty()).then(|| (name, archive.to_string())),
+    })
+}
+
+impl Operation for CaseReport {
+    const SPEC: Spec =
+        Spec::destroys("case_report", Group::Cases).positional(2).example(r#"{"id":"k1","path":"tapline/renew.html"}"#);
+    type Output = Reported;
+
+    fn effect(&self) -> Effect {
+        effect(self.path.is_some(), self.overwrite)
+    }
+
+    async fn run(self, cx: &Context) -> Result<Reported> {
+        let (namespace, id) = (cx.namespace()?, self.id);
+        let case: Case = masked(cx, &namespace.cases.get(id).await?)?;
+        let section = |heading: &str, render: &dyn Fn(&mut Text)| {
+            let mut out = Text::new(&cx.client.front);
+            render(&mut out);
+            Some(Section { heading: heading.into(), text: out.finish(), ..Section::default() })
+                .filter(|section| !section.text.is_empty())
+        };
+        let origin = case.base_url.as_deref().unwrap_or_default();
+        let steps = section(format!("Steps {origin}").trim(), &|out| case.render_steps(out));
+        let mut sections: Vec<_> =
+            steps.into_iter().chain(section("Attempts", &|out| case.render_attempts(out, now(), true))).collect();
+        let told = sections.len();
+        sections.push(
+            run_section(cx, "When it was opened".into(), format!("{id}-opened.har"), &case.opened, origin).await?,
+        );
+        if let Some(last) = case.attempts.last() {
+            let (number, origin) =
+                (case.attempts.len(), last.base_url.as_deref().unwrap_or(origin).trim_end_matches('/'));
+            let heading = format!("Attempt {number}: {}", last.verdict);
+            sections
+                .push(run_section(cx, heading, format!("{id}-attempt-{number}.har"), &last.evidence, origin).await?);
+        }
+        let expired = sections[told..].iter().filter(|run| run.har.is_none()).map(|run| run.heading.clone()).collect();
+        let screenshots = sections.iter().map(|section| section.screenshots.len()).sum();
+        let page = report::write(&Report { title: case.heading(id), sections });
+        let path = match &self.path {
+            Some(path) => cx.client.files().write_whole(path, page.as_bytes(), |_| self.overwrite)?,
+            None => namespace.artifacts.save("case", "html", page.as_bytes())?.path,
+        };
+        Ok(Reported { path, size: page.len() as u64, screenshots, expired })
+    }
+}
+
+impl Output for Reported {
+    fn render(&self, out: &mut Text) {
+        say!(
+            out,
+            "wrote {} ({}); its text is masked, its {} screenshots are not",
+            self.path.display(),
+            size(self.size),
+            self.screenshots
+        );
+        self.expired.iter().for_each(|run| say!(out, "the timeline no longer has the traffic of: {run}"));
+    }
+}
