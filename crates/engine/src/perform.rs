@@ -145,6 +145,12 @@ impl<'a> Underway<'a> {
         }
     }
 
+    /// For an action that takes its target without aiming at it.
+    async fn name_target(&mut self) {
+        let durable = self.durable(0).await;
+        self.touched.extend(durable.is_some().then(|| Touched { durable, ..Touched::default() }));
+    }
+
     /// For a target that was not aimed at, or not with success.
     async fn durable(&self, input: usize) -> Option<Target> {
         let target = self.action.target(input).filter(|target| target.has_ref())?;
@@ -187,9 +193,14 @@ impl<'a> Underway<'a> {
                 }
                 return Ok(());
             }
+            Action::Edit(edit) => {
+                self.name_target().await;
+                self.watch = Some(tab.guard(tab.page().watch()).await?);
+                self.begin();
+                return tab.guard(tab.page().edit(edit)).await;
+            }
             Action::Evaluate(script) => {
-                let durable = self.durable(0).await;
-                self.touched.extend(durable.is_some().then(|| Touched { durable, ..Touched::default() }));
+                self.name_target().await;
                 self.watch = Some(tab.guard(tab.page().watch()).await?);
                 self.begin();
                 let deadline = script.timeout_ms.map_or(SCRIPT_DEADLINE, Duration::from_millis);

@@ -30,6 +30,8 @@ pub struct Observed {
     pub elsewhere: usize,
     /// Requests from before the stretch: the latest ones, and streams that have messages in it.
     pub earlier: Vec<Event>,
+    /// Earlier answers to the calls of the stretch.
+    pub precedents: Vec<Event>,
     pub findings: Vec<Finding>,
 }
 
@@ -147,12 +149,21 @@ impl Namespace {
             events.insert(0, Event { seq, at: crate::now(), tab: None, entry: Entry::Gap(Gap { reason, dropped }) });
         }
         let earlier = self.earlier(tab, after, &events).await?;
-        Ok(Observed { origin: split_origin(url).0.to_owned(), events, more, elsewhere, earlier, findings: Vec::new() })
+        let precedents = self.precedents(after, &events).await?;
+        Ok(Observed {
+            origin: split_origin(url).0.to_owned(),
+            events,
+            more,
+            elsewhere,
+            earlier,
+            precedents,
+            findings: Vec::new(),
+        })
     }
 
     pub(crate) async fn with_findings(&self, mut observed: Observed, settled: bool, stirred: bool) -> Result<Observed> {
-        let Observed { events, earlier, origin, .. } = &observed;
-        let mut findings = tapline_findings::find(&Stretch { events, earlier, origin, settled, stirred });
+        let Observed { events, earlier, precedents, origin, .. } = &observed;
+        let mut findings = tapline_findings::find(&Stretch { events, earlier, precedents, origin, settled, stirred });
         findings.extend(self.secrets_leaving(events, earlier).await?);
         observed.findings = findings;
         Ok(observed)

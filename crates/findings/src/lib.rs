@@ -18,6 +18,7 @@ mod out_of_order;
 mod scene;
 mod secret_to_third_party;
 mod shape;
+mod shape_changed;
 mod still_loading;
 mod stream_broken;
 mod stretch;
@@ -32,6 +33,7 @@ use schemars::JsonSchema;
 pub use secret_to_third_party::Outbound;
 use serde::{Deserialize, Serialize};
 pub use shape::shape;
+pub use shape_changed::question;
 pub use stretch::Stretch;
 pub use symptom::{Symptom, SymptomKind, path_template, symptoms};
 use tapline_model::{EventId, RequestId, name_of};
@@ -39,11 +41,12 @@ pub use telling::telling;
 pub use writes::is_command;
 
 /// Causes come before symptoms.
-const FINDERS: [fn(&Stretch) -> Vec<Finding>; 12] = [
+const FINDERS: [fn(&Stretch) -> Vec<Finding>; 13] = [
     cors::find,
     auth_dropped::find,
     failure_in_2xx::find,
     html_for_json::find,
+    shape_changed::find,
     malformed_message::find,
     stream_broken::find,
     out_of_order::find,
@@ -71,6 +74,7 @@ pub enum FindingKind {
     #[serde(rename = "failure-in-2xx")]
     FailureIn2xx,
     HtmlForJson,
+    ShapeChanged,
     AuthDropped,
     Cors,
     ErrorAfterResponse,

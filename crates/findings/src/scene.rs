@@ -109,7 +109,8 @@ impl Scene {
     /// What all the findings together say.
     pub fn findings(&self) -> Vec<String> {
         let Self { events, earlier, settled, stirred } = self;
-        let stretch = Stretch { events, earlier, origin: ORIGIN, settled: *settled, stirred: *stirred };
+        let stretch =
+            Stretch { events, earlier, precedents: earlier, origin: ORIGIN, settled: *settled, stirred: *stirred };
         let mut own = OwnSites::default();
         own.add(ORIGIN);
         let leaving = crate::Outbound::among(events, earlier, &own).findings(events);

@@ -16,6 +16,7 @@ pub enum Action {
     Fill { fields: Vec<Field> },
     Dialog(Answer),
     Evaluate(Script),
+    Edit(crate::Edit),
 }
 
 impl Action {
@@ -28,6 +29,7 @@ impl Action {
             | Self::Evaluate(Script { target, .. }) => target.as_ref(),
             Self::Hover { target } => Some(target),
             Self::Fill { fields } => fields.get(input)?.target.as_ref(),
+            Self::Edit(edit) => edit.target.as_ref(),
             Self::Navigate(_) | Self::Dialog(_) => None,
         }
     }

@@ -89,6 +89,8 @@ pub enum Group {
     Server,
     Proxy,
     Wiremock,
+    Replay,
+    Source,
     Jobs,
     Artifacts,
 }
@@ -105,6 +107,8 @@ impl Group {
         Self::Server,
         Self::Proxy,
         Self::Wiremock,
+        Self::Replay,
+        Self::Source,
         Self::Jobs,
         Self::Artifacts,
     ];

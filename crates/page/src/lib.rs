@@ -11,6 +11,7 @@ mod aim;
 mod budget;
 mod check;
 mod durable;
+mod editor;
 mod evaluate;
 mod fill;
 mod find;
@@ -41,6 +42,7 @@ use tapline_model::{Code, Result};
 
 pub use aim::{Aimed, Gesture};
 pub use check::Check;
+pub use editor::{Document, document_hash};
 pub use evaluate::Evaluated;
 pub use image::{Image, ImageFormat};
 pub use keys::spell_chord;

@@ -88,7 +88,7 @@ impl RpcStatus {
             && body.bytes.len() as u64 == body.size;
         // A browser does not report trailers, and a file may leave anything out.
         let would_show = match exchange.source {
-            Source::Proxy | Source::Server => true,
+            Source::Proxy | Source::Server | Source::Replay => true,
             Source::Tab => protocol != RpcProtocol::Grpc,
             Source::Har => false,
         };

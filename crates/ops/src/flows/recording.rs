@@ -186,6 +186,11 @@ impl Recording {
                 }
             }
             Action::Dialog(_) => {}
+            Action::Edit(edit) => {
+                let edits = edit.edits.iter().map(|it| json!({ "start": it.start, "end": it.end(), "text": it.text }));
+                let args = json!({ "hash": edit.hash, "edits": edits.collect::<Value>(), "target": target(0)? });
+                return Ok(("editor_edit".into(), args));
+            }
             action => {
                 args["target"] = target(0)?;
                 if let Action::Click(tapline_model::Click { point: Some(point), .. }) = action {
