@@ -2,8 +2,11 @@
 
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { projectFor } from '../support/formats.mjs';
 import { PASSWORD, libraryFor } from '../support/library.mjs';
@@ -110,4 +113,32 @@ test('test_run runs one allowed, unchanged file, with only the variables that it
   assert.match(await refusal('test_run', good), /2 tests are running already/);
   for (const id of ['j1', 'j2']) await call('job_cancel', { id });
   await eventually(() => !isRunning(pid));
+});
+
+test('an exported replay table fails on the broken app, passes on the repaired one, and holds no secret', async (t) => {
+  const box = projectFor(t);
+  const playwright = withPlaywright(box);
+  const token = 'Bearer 9f8e7d6c5b4a39281706';
+  let broken = true;
+  const app = createServer(async (request, response) => {
+    const { page } = (await json(request).catch(() => null)) ?? {};
+    const status = request.url === '/' ? 200 : request.headers.authorization !== token ? 401 : page < 0 ? (broken ? 500 : 400) : 200;
+    response.writeHead(status, { 'content-type': 'application/json' });
+    response.end(JSON.stringify({ page, at: Math.random(), size: broken ? page : 2, rows: page > 1 ? null : [{ id: 1 }] }));
+  });
+  await once(app.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => app.close().closeAllConnections());
+  await box.ok('navigate', `127.0.0.1:${app.address().port}`);
+  const [id] = (await box.ok('evaluate', `fetch('/api/rows', { method: 'POST', headers: { authorization: '${token}' }, body: '{"page":1}' }).then((r) => r.json())`).then(() => box.ok('requests', 'POST'))).match(/r\d+/);
+  const table = [
+    { name: '"); process.exit(); //', merge: { page: -1 }, expect: { status: 400 } },
+    { merge: { page: 2 }, expect: { type: 'application/json', json: { '/page': 2 }, same: false, changed: ['/rows/*/id'], only_changed: ['/page', '/rows'] } },
+    { expect: { same: true, max_ms: 60_000 } },
+  ].flatMap((row) => ['--table', JSON.stringify({ id, credentials: true, ignore: ['/at'], ...row })]);
+  assert.match(await box.ok('flow', 'export', ...table, '--output', 'table.spec.js'), /reads AUTHORIZATION, BASE_URL/);
+  assert.ok(!box.read('table.spec.js').includes(token.slice(7)));
+  assert.match((await playwright('table', { AUTHORIZATION: token })).stdout, /2 failed[^]*1 passed/);
+  broken = false;
+  assert.match((await playwright('table', { AUTHORIZATION: token })).stdout, /3 passed/);
+  assert.match(await box.ok('flow', 'export', '--table', JSON.stringify({ id, expect: { status: 200 } })), /warning: row 1: authorization left out/);
 });

@@ -32,6 +32,7 @@ mod spelling;
 mod sweep;
 mod timeline;
 mod transfer;
+mod verdict;
 mod wiremock;
 
 pub use arguments::nearest;

@@ -7,6 +7,7 @@ mod assertions;
 mod locator;
 mod routes;
 mod script;
+mod table;
 
 use std::collections::BTreeSet;
 
@@ -16,6 +17,7 @@ use tapline_rules::Rule;
 
 use self::actions::{ACTIONS, action};
 use self::script::{string, value};
+pub use self::table::{Row, write_table};
 use crate::Note;
 use crate::flow::Flow;
 
@@ -24,7 +26,9 @@ const DECLARATION: &str = "// Variables: ";
 pub const BASE_URL: &str = "BASE_URL";
 
 /// Each comes before those that it calls.
-const FUNCTIONS: [(&str, &str); 6] = [
+const FUNCTIONS: [(&str, &str); 8] = [
+    ("await send(", include_str!("../../js/send.mjs")),
+    ("changes(first, answer", include_str!("../../js/changes.mjs")),
     ("watch(context", include_str!("../../js/watch.mjs")),
     ("await mock(", include_str!("../../js/mock.mjs")),
     ("fits(r", include_str!("../../js/fits.mjs")),

@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_engine::{Course, Query, now};
-use tapline_findings::{Symptom, SymptomKind, symptoms};
+use tapline_findings::{FindingKind, Symptom, SymptomKind, symptoms};
 use tapline_model::text::{count, head};
 use tapline_model::{Address, CaseId, Code, Error, Event, Result, RuleId, Source, is_default, name_of};
 
 use super::case::{Attempt, Case, CaseState, CaseVerdict, Evidence};
 use crate::context::Context;
-use crate::flows::{Recording, Script, Stop, Trace, Verdict, actions_in};
+use crate::flows::{Recording, Script, Stop, Trace, actions_in};
 use crate::operation::{Operation, Output};
 use crate::text::Text;
+use crate::verdict::Verdict;
 use crate::{Group, Spec};
 
 const MOST_SCREENSHOTS: usize = 12;
@@ -65,7 +66,7 @@ fn named<'a>(symptoms: impl Iterator<Item = &'a Symptom>) -> Vec<String> {
 
 /// A drift in a response's shape may be the fix itself, and a request that worked on its second try did no harm.
 fn matters(symptom: &&Symptom) -> bool {
-    symptom.kind != SymptomKind::Retried && symptom.finding.is_none_or(|kind| name_of(&kind) != "shape-changed")
+    symptom.kind != SymptomKind::Retried && symptom.finding != Some(FindingKind::ShapeChanged)
 }
 
 fn judge(

@@ -19,6 +19,7 @@ use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
 use crate::timeline::line;
+use crate::verdict::Verdict;
 use crate::{Group, Needs, Spec};
 
 const TIMEOUT_MS: u64 = 5000;
@@ -59,15 +60,6 @@ pub(crate) struct Expect {
     no_errors: bool,
     /// How long it gets to come true (5000).
     timeout_ms: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Verdict {
-    Passed,
-    Failed,
-    /// The evidence does not say.
-    Inconclusive,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

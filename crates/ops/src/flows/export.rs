@@ -12,11 +12,12 @@ use tapline_formats::playwright::{self, Exported, Step};
 use tapline_model::{CaseId, Code, Error, Result, is_default};
 use tapline_rules::Rule;
 
-use super::load;
+use super::{export_table, load};
 use crate::browser::address;
 use crate::cases::Case;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
+use crate::replay::ReplayRow;
 use crate::rules::Mock;
 use crate::session::steps;
 use crate::text::Text;
@@ -31,6 +32,9 @@ pub(crate) struct FlowExport {
     path: Option<PathBuf>,
     /// Or a case, such as `k1`.
     case: Option<CaseId>,
+    /// Or rows, as `compare` takes them.
+    #[serde(default)]
+    table: Vec<ReplayRow>,
     /// The base URL for when `BASE_URL` is not set; by default the recorded one.
     base_url: Option<String>,
     /// The file to write, such as tests/renew.spec.js.
@@ -84,9 +88,10 @@ fn steps_of(cx: &Context, flow: &Flow) -> Result<Vec<(String, Step)>> {
 impl FlowExport {
     async fn translate(&self, cx: &Context) -> Result<Exported> {
         let base_url = self.base_url.as_deref().map(|url| address::resolve(url, None).map(String::from)).transpose()?;
-        let (mut flow, absence) = match (&self.path, self.case) {
-            (Some(path), None) => (load(cx, path)?.0, None),
-            (None, Some(id)) => {
+        let (mut flow, absence) = match (&self.path, self.case, &self.table[..]) {
+            (None, None, [_, ..]) => return export_table::export(cx.namespace()?, &self.table, base_url).await,
+            (Some(path), None, []) => (load(cx, path)?.0, None),
+            (None, Some(id), []) => {
                 let case: Case = cx.namespace()?.cases.get(id).await?;
                 (case.flow(), Some((id.to_string(), case.absence())))
             }

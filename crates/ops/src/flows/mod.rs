@@ -2,6 +2,7 @@
 
 mod expect;
 mod export;
+mod export_table;
 mod load;
 mod play;
 mod recording;
@@ -10,7 +11,7 @@ mod test_run;
 mod variables;
 mod verify;
 
-pub(crate) use expect::{Expect, Verdict};
+pub(crate) use expect::Expect;
 pub(crate) use export::FlowExport;
 pub(crate) use load::load;
 pub(crate) use play::{Play, Script, Stop, Trace, admit, screenshot};

@@ -14,13 +14,13 @@ use tapline_model::{Code, Error, Event, Result, RuleId, Target, is_default};
 use tapline_page::{ImageFormat, ScreenshotOptions};
 use tapline_rules::Rule;
 
-use super::Verdict;
 use crate::browser::address;
 use crate::context::Context;
 use crate::operation::Output;
 use crate::registry::Prepared;
 use crate::session::{Called, steps};
 use crate::text::Text;
+use crate::verdict::Verdict;
 use crate::{Effect, Group, Needs};
 
 const SCREENSHOT_PATIENCE: Duration = Duration::from_secs(5);

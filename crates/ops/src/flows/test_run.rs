@@ -14,11 +14,11 @@ use tapline_formats::playwright::{BASE_URL, declared};
 use tapline_model::text::{count, quote};
 use tapline_model::{Error, Result, is_default, name_of};
 
-use super::Verdict;
 use crate::arguments::check_ms;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
+use crate::verdict::Verdict;
 use crate::{Group, Spec};
 
 const TIMEOUT_MS: u64 = 120_000;

@@ -12,10 +12,11 @@ use tapline_model::text::{count, quote};
 use tapline_model::{Result, is_default, name_of};
 
 use super::load::{Folder, load_all};
-use super::{Script, Stop, Trace, Verdict};
+use super::{Script, Stop, Trace};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
+use crate::verdict::Verdict;
 use crate::{Group, Spec};
 
 const MOST_PROBLEMS: usize = 3;

@@ -7,7 +7,7 @@ use tapline_model::text::{count, quote};
 use tapline_model::{Error, Filter, RequestId, Result, is_default, split_origin};
 
 use super::diff::{MOST_CHANGES, check_pointers};
-use super::expected::{Expected, Judged, Judgement};
+use super::expected::{Expected, Judged};
 use super::pair::{Difference, Side};
 use super::runs::{self, Run};
 use super::send::{check_timeout, render_withheld};
@@ -17,6 +17,7 @@ use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::rows::RequestRow;
 use crate::text::Text;
+use crate::verdict::Verdict;
 use crate::{Effect, Group, Spec};
 
 /// Changes shown for a pair that is alone, and for one of many.
@@ -57,7 +58,7 @@ pub(crate) struct Compared {
     of: Compares,
     /// Absent if nothing was expected.
     #[serde(default, skip_serializing_if = "is_default")]
-    verdict: Option<Judgement>,
+    verdict: Option<Verdict>,
     pairs: Vec<ComparedPair>,
     /// Of two runs as a whole.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -184,7 +185,7 @@ impl ComparedPair {
     }
 
     fn has_passed(&self) -> bool {
-        Judged::verdict(&self.checks).is_none_or(|verdict| verdict == Judgement::Passed)
+        Judged::verdict(&self.checks).is_none_or(|verdict| verdict == Verdict::Passed)
     }
 
     /// In a run, nothing about it is worth a line.
@@ -265,6 +266,6 @@ impl Output for Compared {
     }
 
     fn is_failure(&self) -> bool {
-        self.verdict.is_some_and(|verdict| verdict != Judgement::Passed)
+        self.verdict.is_some_and(|verdict| verdict != Verdict::Passed)
     }
 }

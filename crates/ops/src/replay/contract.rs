@@ -11,11 +11,11 @@ use tapline_formats::{Captured, Input};
 use tapline_model::text::{count, inline};
 use tapline_model::{Code, Error, Exchange, Filter, RequestId, Resource, Result, RuleId, is_default, short_url};
 
-use super::expected::Judgement;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
 use crate::transfer::{off_thread, traffic};
+use crate::verdict::Verdict;
 use crate::{Group, Spec};
 
 const IDS_SHOWN: usize = 3;
@@ -41,7 +41,7 @@ pub(crate) struct ContractCheck {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct ContractReport {
     /// Inconclusive if no call could be checked in full.
-    verdict: Judgement,
+    verdict: Verdict,
     calls: usize,
     /// Calls that were checked in full, and keep to the description.
     conforming: usize,
@@ -110,9 +110,9 @@ impl ContractCheck {
         }
         let [breaches, unchecked, undescribed] = [breaches, unchecked, undescribed].map(|notes| notes.list);
         let verdict = match () {
-            () if !breaches.is_empty() || (self.strict && !undescribed.is_empty()) => Judgement::Failed,
-            () if conforming == 0 => Judgement::Inconclusive,
-            () => Judgement::Passed,
+            () if !breaches.is_empty() || (self.strict && !undescribed.is_empty()) => Verdict::Failed,
+            () if conforming == 0 => Verdict::Inconclusive,
+            () => Verdict::Passed,
         };
         let (calls, strict) = (calls.len(), self.strict);
         Ok(ContractReport { verdict, calls, conforming, breaches, unchecked, undescribed, strict })
@@ -167,6 +167,6 @@ impl Output for ContractReport {
     }
 
     fn is_failure(&self) -> bool {
-        self.verdict != Judgement::Passed
+        self.verdict != Verdict::Passed
     }
 }

@@ -4,12 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tapline_model::text::inline;
-use tapline_model::{Error, Exchange, Result, has_mask, is_default, name_of};
+use tapline_model::{Error, Exchange, Result, has_mask, is_default};
 
 use super::diff::{MOST_CHANGES, brief, changes, check_pointers, covers, leads_to, place};
 use super::pair::{Difference, outcome, whole_body};
 use crate::arguments::check_range;
 use crate::text::Text;
+use crate::verdict::Verdict;
 
 /// All that is given must hold of the second answer. A `*` in a pointer of `changed` or `only_changed` is any one step.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -38,19 +39,10 @@ pub struct Expected {
     pub only_changed: Option<Vec<String>>,
 }
 
-/// The worst of several decides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Judgement {
-    Passed,
-    Inconclusive,
-    Failed,
-}
-
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Judged {
     pub expected: String,
-    pub verdict: Judgement,
+    pub verdict: Verdict,
     /// What was found instead, or what evidence is lacking.
     #[serde(default, skip_serializing_if = "is_default")]
     pub found: Option<String>,
@@ -183,15 +175,15 @@ fn complete(difference: &Difference) -> Result<(), String> {
 impl Judged {
     pub(super) fn of(expected: String, objection: Objection) -> Self {
         let (verdict, found) = match objection {
-            Ok(None) => (Judgement::Passed, None),
-            Ok(found) => (Judgement::Failed, found),
-            Err(why) => (Judgement::Inconclusive, Some(why)),
+            Ok(None) => (Verdict::Passed, None),
+            Ok(found) => (Verdict::Failed, found),
+            Err(why) => (Verdict::Inconclusive, Some(why)),
         };
         Self { expected, verdict, found }
     }
 
     /// `None` if nothing was expected.
-    pub(super) fn verdict(all: &[Self]) -> Option<Judgement> {
+    pub(super) fn verdict(all: &[Self]) -> Option<Verdict> {
         all.iter().map(|checked| checked.verdict).max()
     }
 
@@ -199,15 +191,9 @@ impl Judged {
     pub(super) fn render(&self, out: &mut Text) {
         let Some(found) = &self.found else { return };
         match self.verdict {
-            Judgement::Failed => say!(out, "  expected {}, found {found}", self.expected),
+            Verdict::Failed => say!(out, "  expected {}, found {found}", self.expected),
             _ => say!(out, "  cannot check {}: {found}", self.expected),
         }
-    }
-}
-
-impl std::fmt::Display for Judgement {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}{}", if *self == Self::Passed { "" } else { "! " }, name_of(self))
     }
 }
 
@@ -216,7 +202,7 @@ mod tests {
     use serde_json::json;
     use tapline_model::{Body, Response};
 
-    use super::Judgement::*;
+    use super::Verdict::*;
     use super::*;
 
     fn answer(body: Body) -> Exchange {
@@ -224,7 +210,7 @@ mod tests {
         Exchange { response: Some(response), ended: Some(50), ..Exchange::default() }
     }
 
-    fn verdict(expected: &Value, after: &Exchange) -> Judgement {
+    fn verdict(expected: &Value, after: &Exchange) -> Verdict {
         let before = answer(Body::keep(r#"{"n":1,"rows":[{"id":1}]}"#));
         let expected: Expected = serde_json::from_value(expected.clone()).unwrap();
         Judged::verdict(&expected.judge(&before, after, &Difference::of(&before, after, &[]))).unwrap()

@@ -14,5 +14,5 @@ pub(crate) use compare::Compare;
 pub(crate) use contract::ContractCheck;
 pub use expected::Expected;
 pub use outgoing::{Outgoing, Overrides};
-pub(crate) use send::Replay;
+pub(crate) use send::{Replay, unmasked};
 pub use table::{ReplayRow, ResolvedRow};

@@ -8,9 +8,10 @@ use tapline_model::text::{inline, quote};
 use tapline_model::{Address, Code, Entry, Error, Exchange, Filter, Kind, Result};
 
 use super::compare::ComparedPair;
-use super::expected::{Expected, Judged, Judgement};
+use super::expected::{Expected, Judged};
 use super::pair::Side;
 use crate::rows::{RequestRow, is_routine};
+use crate::verdict::Verdict;
 
 const MOST_REQUESTS: usize = 2000;
 
@@ -151,7 +152,7 @@ fn is_id(step: &str) -> bool {
 }
 
 /// Runs with nothing to compare prove nothing.
-pub(super) fn verdict(pairs: &[ComparedPair], whole: &[Judged]) -> Judgement {
+pub(super) fn verdict(pairs: &[ComparedPair], whole: &[Judged]) -> Verdict {
     let checks = pairs.iter().flat_map(|pair| &pair.checks).chain(whole);
-    checks.map(|checked| checked.verdict).max().unwrap_or(Judgement::Inconclusive)
+    checks.map(|checked| checked.verdict).max().unwrap_or(Verdict::Inconclusive)
 }

@@ -114,7 +114,7 @@ impl Operation for Replay {
     }
 }
 
-pub(super) async fn unmasked(namespace: &Namespace, id: RequestId) -> Result<Exchange> {
+pub(crate) async fn unmasked(namespace: &Namespace, id: RequestId) -> Result<Exchange> {
     let found = traffic::one(namespace, id).await?.pop();
     Ok(found.ok_or_else(|| Error::new(Code::NotFound, format!("{id} has expired")))?.exchange)
 }
