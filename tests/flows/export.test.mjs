@@ -46,7 +46,7 @@ test('mocks, controls, frames, dialogs and popups carry over, and text stays tex
   const odd = '"); process.exit(); // `${x}` \\ /*';
   const framed = serve(`<button onclick="fetch('${origins.own}/api/items/7?a=1').then((r) => r.json()).then(({ name }) => (this.after(name)))">Load</button>`, { site: 'other' });
   serve(`<select aria-label=Size><option>S<option>L</select><input type=checkbox aria-label=Gift><input aria-label=Note>
-    <table><tr><td>Ada<td><button onclick="this.after(prompt('Why?'))">Edit</button></table><iframe title=Card src="${framed}"></iframe>
+    <table><tr><td>Ada<td><button onclick="this.nextSibling.append(prompt('Why?'))">Edit</button><i></i></table><iframe title=Card src="${framed}"></iframe>
     <a href="${serve('<h1>Terms apply</h1>')}" target=_blank>Terms</a>`, { path: '/' });
   const steps = [
     { mock: { url: '/api/items/{id}?a', body: { name: odd } } },

@@ -43,18 +43,12 @@ pub(super) fn assertions(tool: &str, args: &Value, framed: bool) -> Result<Vec<S
     }
     if let Some(words) = args["text"].as_str().map(wording) {
         let is_gone = state == Some("gone");
+        // `toContainText` would glue the texts of neighbouring elements into one word.
+        let found = format!("{}.getByText({words}).filter({{ visible: true }})", element.as_deref().unwrap_or("page"));
         lines.push(match element {
-            Some(element) if is_gone => {
-                format!("await {expect}({element}.filter({{ hasText: {words}, visible: true }})).toHaveCount(0);")
-            }
-            Some(element) => format!("await {expect}({element}).toContainText({words});"),
             None if framed => format!("await {expect}.poll(() => shows(page, {words})).toBe({});", !is_gone),
-            None if is_gone => {
-                format!("await {expect}(page.getByText({words}).filter({{ visible: true }})).toHaveCount(0);")
-            }
-            None => {
-                format!("await {expect}(page.getByText({words}).filter({{ visible: true }}).first()).toBeVisible();")
-            }
+            _ if is_gone => format!("await {expect}({found}).toHaveCount(0);"),
+            _ => format!("await {expect}({found}.first()).toBeVisible();"),
         });
     }
     lines.extend((args["no_errors"] == true).then(|| "expect(app.errors).toEqual([]);".to_owned()));
