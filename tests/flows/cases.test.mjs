@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { projectFor } from '../support/formats.mjs';
@@ -116,4 +117,18 @@ test('a case signs in again without holding the password, and its report is iner
   const archive = Buffer.from(box.read('tapline/k1.html').match(/application\/json;base64,([^"]+)/)[1], 'base64').toString();
   assert.ok(JSON.parse(archive).log.entries.some(({ request }) => request.method === 'POST'));
   assert.ok(!(archive + box.read('tapline/k1.html')).includes(PASSWORD));
+});
+
+test('a failure is not fixed by another call to its endpoint that works, nor by a response that has yet to come', async (t) => {
+  const { app, call, open, verify } = await agentAt(t);
+  let hangs = false;
+  const url = app.serve(async (request, response) => ((await text(request)).includes('List') ? response.end('{}') : hangs || response.writeHead(500).end()));
+  const page = (then) => `<button onclick="this.after('Renamed'); const ask = (body) => fetch('${url}', { method: 'POST', body }); ask('Rename')${then}">Rename</button>`;
+  app.extra = page('');
+  await call('navigate', { url: app.url });
+  await open('Rename', 'Renamed');
+  app.extra = page(".then(() => ask('List'))");
+  assert.match(await verify(), /^! k1 still failing/);
+  hangs = true;
+  assert.match(await verify(), /^! k1 inconclusive: r\d+ has had no response/);
 });

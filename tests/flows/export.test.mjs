@@ -45,7 +45,7 @@ test('mocks, controls, frames, dialogs and popups carry over, and text stays tex
   const playwright = withPlaywright(box);
   const odd = '"); process.exit(); // `${x}` \\ /*';
   const framed = serve(`<button onclick="fetch('${origins.own}/api/items/7?a=1').then((r) => r.json()).then(({ name }) => (this.after(name)))">Load</button>`, { site: 'other' });
-  serve(`<select aria-label=Size><option>S<option>L</select><input type=checkbox aria-label=Gift><input aria-label=Note>
+  serve(`<select aria-label=Size><option>S<option value=large>L</select><input type=checkbox aria-label=Gift><input aria-label=Note>
     <table><tr><td>Ada<td><button onclick="this.nextSibling.append(prompt('Why?'))">Edit</button><i></i></table><iframe title=Card src="${framed}"></iframe>
     <a href="${serve('<h1>Terms apply</h1>')}" target=_blank>Terms</a>`, { path: '/' });
   const steps = [
@@ -132,7 +132,7 @@ test('an exported replay table fails on the broken app, passes on the repaired o
   const [id] = (await box.ok('evaluate', `fetch('/api/rows', { method: 'POST', headers: { authorization: '${token}' }, body: '{"page":1}' }).then((r) => r.json())`).then(() => box.ok('requests', 'POST'))).match(/r\d+/);
   const table = [
     { name: '"); process.exit(); //', merge: { page: -1 }, expect: { status: 400 } },
-    { merge: { page: 2 }, expect: { type: 'application/json', json: { '/page': 2 }, same: false, changed: ['/rows/*/id'], only_changed: ['/page', '/rows'] } },
+    { merge: { page: 2 }, expect: { type: 'application/json', json_at: { '/page': 2 }, same: false, changed: ['/rows/*/id'], only_changed: ['/page', '/rows'] } },
     { expect: { same: true, max_ms: 60_000 } },
   ].flatMap((row) => ['--table', JSON.stringify({ id, credentials: true, ignore: ['/at'], ...row })]);
   assert.match(await box.ok('flow', 'export', ...table, '--output', 'table.spec.js'), /reads AUTHORIZATION, BASE_URL/);

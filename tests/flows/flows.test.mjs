@@ -97,7 +97,7 @@ test('a folder runs with no daemon, writes JUnit, and tells failed from inconclu
   const read = `const xml = new DOMParser().parseFromString(${JSON.stringify(box.read('out/junit.xml'))}, 'text/xml');
     [...xml.querySelectorAll('parsererror, testcase')].map((one) => [one.getAttribute('name'), one.firstElementChild?.tagName].join())`;
   await box.ok('navigate', 'about:blank');
-  assert.deepEqual((await box.json('evaluate', read)).result, ['a,', 'c,error', 'd,', 'b,failure']);
+  assert.deepEqual((await box.json('evaluate', read)).result, ['a,system-out', 'c,error', 'd,system-out', 'b,failure']);
 });
 
 test('a broken flow names its line and step before anything runs', async (t) => {

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { projectFor } from '../support/formats.mjs';
 import { libraryFor } from '../support/library.mjs';
+import { json } from '../support/site.mjs';
 
 async function sweeping(t, ...steps) {
   const [app, box] = [await libraryFor(t), projectFor(t)];
@@ -61,4 +62,22 @@ test('a blank page is named with a rule that reproduces it, and a sweep reports 
   assert.match(await agent.call('click', { target: 'button "Novels"' }), /TypeError/);
   app.close();
   assert.match(await agent.refusal('flow_sweep', { path: 'f.json' }), /^! nothing was swept: with no fault/);
+});
+
+const scripted = (script, html = '') => `${html}<button onclick="go(this)">Go</button><script>${script}</script>`;
+
+test('a failed write that leaves the page as a successful one does is a false claim', async (t) => {
+  const { app, sweep } = await sweeping(t, { click: 'button "Go"' }, { click: 'checkbox' });
+  const write = (path) => `fetch('${app.serve(json({}), { path })}', { method: 'PUT' })`;
+  app.extra = scripted(`go = (button) => { button.remove(); ${write('/api/row')} }`, `<input type=checkbox aria-label=Alerts onchange="${write('/api/alerts')}">`);
+  for (const path of ['/api/row', '/api/alerts']) assert.deepEqual(await sweep('--request', path, '--faults', '500'), { 500: 'success_claimed_falsely' });
+});
+
+test('a crash counts when a later step meets it, and when a crash screen catches it', async (t) => {
+  const { app, sweep } = await sweeping(t, { click: 'button "Go"' });
+  const load = `fetch('${app.serve(json({ name: 'Ada' }), { path: '/api/me' })}').then((r) => r.json())`;
+  app.extra = scripted(`${load}.then((me) => (window.me = me)); go = (button) => button.after(me.name.toUpperCase())`);
+  assert.deepEqual(await sweep('--faults', 'null_fields'), { null_fields: 'uncaught_error' });
+  app.extra = scripted(`go = () => ${load}.then((me) => me.name.trim()).catch((error) => { console.error(error); document.body.innerText = 'Application error'; })`);
+  assert.deepEqual(await sweep('--faults', 'null_fields,malformed_body'), { null_fields: 'uncaught_error', malformed_body: 'handled' });
 });

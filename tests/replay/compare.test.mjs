@@ -22,11 +22,11 @@ test('two requests differ by pointer, and expectations pass or fail', async () =
     untimed(reply).replace(/masked:\w+/g, 'masked'),
     'r# GET /plan 200 against r#: 3 JSON changes\n  ~ /total 5 → "5"\n  - /rows/0 {"id":1}\n  ~ /token "[masked]" → "[masked]"',
   );
-  const expect = { status: 200, type: 'application/json', changed: ['/total'], json: { '/rows': [] } };
+  const expect = { status: 200, type: 'application/json', changed: ['/total'], json_at: { '/rows': [] } };
   assert.match(await op('compare', { before, after, expect }), /^passed \(4 expectations\)/);
   const wrong = await failed({ before, after, expect: { only_changed: ['/at'] } });
   assert.match(wrong, /^! failed[^]*expected no change outside \/at, found ~ \/total 5 → "5"/);
-  assert.match(await failed({ before, after, expect: { json: { '/token': 'x' } } }), /^! inconclusive[^]*masked/);
+  assert.match(await failed({ before, after, expect: { json_at: { '/token': 'x' } } }), /^! inconclusive[^]*masked/);
 
   const [one, two] = [await answered('/t', typed('text/plain', 'a\nbcd')), await answered('/t', typed('text/html', 'a\nbXd'))];
   assert.match(await op('compare', { before: one, after: two }), /type text\/plain → text\/html, other text from line 2:2/);
@@ -81,7 +81,7 @@ test('a table replays each row, and one with lost evidence is inconclusive', asy
   });
   const table = [
     { id, expect: { same: true } },
-    { id, name: 'no hits', query: { q: 'none' }, expect: { json: { '/hits': 0 }, only_changed: ['/hits'] } },
+    { id, name: 'no hits', query: { q: 'none' }, expect: { json_at: { '/hits': 0 }, only_changed: ['/hits'] } },
     { id: 'r99999', expect: { status: 200 } },
     { id, name: 'bad\n! r1', query: { q: 'bad' }, expect: { status: 400 } },
   ];

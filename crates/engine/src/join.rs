@@ -68,9 +68,13 @@ impl Join {
     /// Gives a listener's request its place, as it begins.
     pub(crate) fn place(&self, exchange: &mut Exchange) {
         exchange.caused_by = self.cause(&exchange.request_headers);
-        let is_recent = |waiting: &Waiting| waiting.is_call && exchange.started - waiting.started < LONGEST_WAIT;
-        let latest = self.waiting.iter().rev().find(|(_, waiting)| is_recent(waiting)).map(|(id, _)| *id);
-        exchange.during = latest.filter(|_| exchange.caused_by.is_none());
+        exchange.during = self.open_at(exchange.started, Millis::MIN).filter(|_| exchange.caused_by.is_none());
+    }
+
+    /// The latest call that is still waiting, and had waited for at least `least` by then.
+    pub(crate) fn open_at(&self, at: Millis, least: Millis) -> Option<RequestId> {
+        let fits = |waiting: &Waiting| waiting.is_call && (least..LONGEST_WAIT).contains(&(at - waiting.started));
+        self.waiting.iter().rev().find(|(_, waiting)| fits(waiting)).map(|(id, _)| *id)
     }
 
     /// A page may give all its requests one trace. Then the span, or being the only one still waiting, must single one out.

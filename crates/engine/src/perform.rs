@@ -226,7 +226,9 @@ impl<'a> Underway<'a> {
 
     async fn input(&mut self, aimed: Aimed<'a>, typed: Option<&str>) -> Result<()> {
         let reached = aimed.reaches();
-        if let Some(secret) = typed.filter(|_| reached.element.as_ref().is_some_and(|element| element.sensitive)) {
+        if let Some((control, secret)) = reached.element.as_ref().zip(typed)
+            && self.recorder.redactor.is_typed_secret(control, secret)
+        {
             self.recorder.remember(secret);
         }
         if self.watch.is_none() {

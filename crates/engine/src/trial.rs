@@ -135,3 +135,10 @@ impl Namespace {
         Some(added)
     }
 }
+
+impl Client {
+    /// The tabs of its trial, if it is in one.
+    pub fn trial_tabs(&self) -> Option<Vec<TabId>> {
+        Some(self.stage.as_ref()?.tabs.lock().clone())
+    }
+}

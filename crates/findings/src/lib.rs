@@ -35,7 +35,7 @@ use serde::{Deserialize, Serialize};
 pub use shape::shape;
 pub use shape_changed::question;
 pub use stretch::Stretch;
-pub use symptom::{Symptom, SymptomKind, path_template, symptoms};
+pub use symptom::{Symptom, SymptomKind, path_template, symptoms, undecided};
 use tapline_model::{EventId, RequestId, name_of};
 pub use telling::telling;
 pub use writes::is_command;

@@ -64,6 +64,11 @@ impl<'a> Ordeal<'a> {
         self.after.iter().find(|line| line.loading && !self.healthy.contains(line))
     }
 
+    /// Next to nothing is left of the healthy page, though something else may stand in its place.
+    pub fn is_replaced(&self) -> bool {
+        less(self.healthy, self.after).len() * 5 > self.healthy.len() * 4
+    }
+
     /// With its evidence.
     pub fn ending(&self) -> (Ending, String) {
         let (gained, due) = (less(self.after, self.before), less(self.healthy, self.before));
@@ -84,6 +89,8 @@ impl<'a> Ordeal<'a> {
             (Ending::EndlessSpinner, shows(line))
         } else if let Some(line) = self.false_claim(&gained, &due) {
             (Ending::SuccessClaimedFalsely, shows(line))
+        } else if self.write_failed && self.after == self.healthy && self.after != self.before {
+            (Ending::SuccessClaimedFalsely, "the page looks as it did on success".into())
         } else if let Some(line) = unusual.iter().find(is_garbled) {
             (Ending::GarbledText, shows(line))
         } else if let Some(line) = unusual.iter().find(|line| self.is_stale(line)) {
@@ -97,14 +104,16 @@ impl<'a> Ordeal<'a> {
     }
 
     fn false_claim(&self, gained: &[&'a Shown], due: &[&'a Shown]) -> Option<&'a Shown> {
+        // A time or an order's number differs from run to run.
+        let words = |line: &Shown| line.text.replace(|c: char| c.is_ascii_digit(), "");
+        let is_due = |line: &Shown| due.iter().any(|due| words(due) == words(line));
         let admits = |line: &&Shown| {
-            !due.contains(line)
-                && (line.role == "alert" && !SUCCESS.is_match(&line.text) || FAILURE.is_match(&line.text))
+            !is_due(line) && (line.role == "alert" && !SUCCESS.is_match(&line.text) || FAILURE.is_match(&line.text))
         };
         if !self.write_failed || gained.iter().any(admits) {
             return None;
         }
-        let is_claim = |line: &&Shown| SUCCESS.is_match(&line.text) && !FAILURE.is_match(&line.text);
+        let is_claim = |line: &&Shown| SUCCESS.is_match(&line.text) && (is_due(line) || !FAILURE.is_match(&line.text));
         gained.iter().copied().find(is_claim).or(gained.first().copied().filter(|_| gained == due))
     }
 
@@ -170,6 +179,11 @@ mod tests {
             assert_eq!(ending("Shop|Saved", after, failed()), Ending::Handled, "{after}");
         }
         assert_eq!(ending("Shop|Saved", "Shop|Saved", Ordeal::default()), Ending::Handled);
+        assert_eq!(
+            ending("Shop|Sent at 1. No more to do", "Shop|Sent at 2. No more to do", failed()),
+            Ending::SuccessClaimedFalsely
+        );
+        assert_eq!(ending("Shop", "Shop", failed()), Ending::Handled);
     }
 
     #[test]

@@ -56,11 +56,8 @@ pub fn symptoms(events: &[Event], findings: &[(ActionId, Finding)]) -> Vec<Sympt
     let of_event = |event: &Event| {
         let error = event.console().filter(|entry| entry.level == Level::Error && !entry.about_request);
         let failed = event.exchange().filter(|call| call.is_failed() && !is_browsers_own(call));
-        let is_retried = |call: &Exchange| {
-            requests().any(|later| {
-                later.id > call.id && (&later.method, &later.url) == (&call.method, &call.url) && is_2xx(later)
-            })
-        };
+        let is_retried =
+            |call: &Exchange| requests().any(|later| later.id > call.id && repeats(later, call) && is_2xx(later));
         (error.map(of_error))
             .or_else(|| failed.map(|call| of_request(call, is_retried(call))))
             .or_else(|| of_refusal(event.action()?))
@@ -76,6 +73,19 @@ pub fn symptoms(events: &[Event], findings: &[(ActionId, Finding)]) -> Vec<Sympt
         }
     };
     events.iter().filter_map(of_event).chain(findings.iter().map(of_finding)).collect()
+}
+
+/// One endpoint may serve many operations, as in GraphQL.
+fn repeats(later: &Exchange, call: &Exchange) -> bool {
+    (&later.method, &later.url, &later.request_body) == (&call.method, &call.url, &call.request_body)
+}
+
+/// A request that may yet fail: a write, or one to the endpoint of `failure`, that has no response so far.
+pub fn undecided<'a>(events: &'a [Event], failure: &Symptom) -> Option<&'a Exchange> {
+    let is_about = |call: &Exchange| format!(" {} ", failure.fingerprint).contains(&format!(" {} ", endpoint(call)));
+    let mut waiting =
+        events.iter().filter_map(Event::exchange).filter(|call| call.is_open() && call.response.is_none());
+    waiting.find(|call| is_about(call) || (call.resource.is_api() && crate::is_command(call)))
 }
 
 /// A preflight's failure is its request's too.

@@ -35,7 +35,7 @@ pub fn write(cases: &[Case]) -> String {
                     "\n"
                     testcase name=(plain(&case.name)) classname=(plain(&case.file)) file=(plain(&case.file)) time=(seconds(case.took_ms)) {
                         @match case.outcome {
-                            Outcome::Passed => {}
+                            Outcome::Passed => system-out { (evidence) }
                             Outcome::Failure => failure message=(message) { (evidence) }
                             Outcome::Error => error message=(message) { (evidence) }
                         }

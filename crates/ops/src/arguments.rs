@@ -86,6 +86,17 @@ pub(crate) fn coerce(owner: &str, arguments: &[Argument], given: Value) -> Resul
     }
 }
 
+/// An argument that takes text and was given a decimal number, whose spelling is lost.
+pub(crate) fn decimal_for_text<'a>(arguments: &'a [Argument], given: &Value) -> Option<&'a str> {
+    arguments.iter().find_map(|argument| match (&argument.shape, &given[&argument.name]) {
+        (Shape::Text, value) if value.is_f64() => Some(argument.name.as_str()),
+        (Shape::List(items), Value::Array(values)) if let Shape::Record(fields) = &**items => {
+            values.iter().find_map(|value| decimal_for_text(fields, value))
+        }
+        _ => None,
+    })
+}
+
 /// `None` if the value stands for no value.
 fn fit(name: &str, shape: &Shape, value: Value) -> Result<Option<Value>> {
     let value = match (shape, value) {

@@ -17,9 +17,9 @@ const COMPARED = 1500;
 export function checkText({ within, text }) {
   const [scopes, wanted] = [scopeOf(within), tidy(text)];
   for (const scope of wanted ? scopes : []) {
-    for (const { shape, sameCase, wholeWords } of occurrences(scope, wanted)) {
-      // Styles change the case of words, but "Saved" is not in "Unsaved".
-      if (sameCase || wholeWords)
+    for (const { shape, sameCase, wholeWords, wholeNumbers } of occurrences(scope, wanted)) {
+      // Styles change the case of words, but "Saved" is not in "Unsaved", nor "1" in "10".
+      if ((sameCase && wholeNumbers) || wholeWords)
         return { holds: true, likeness: 1, text: shape.end - shape.order < 50 ? textOf(shape) : wanted };
     }
   }

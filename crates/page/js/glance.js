@@ -10,7 +10,10 @@ import { shorten } from './text.js';
 const MOST_LINES = 3000;
 
 /** @param {Line} line @returns {string} */
-const wordsOf = ({ name, inline }) => [name, ...inline.map(wordsOf)].filter(Boolean).join(' ');
+function wordsOf({ name, states, inline }) {
+  const marks = states.filter((state) => state === 'checked' || state === 'pressed').map((state) => `(${state})`);
+  return [name, ...marks, ...inline.map(wordsOf)].filter(Boolean).join(' ');
+}
 
 export function glance() {
   const outliner = new Outliner();

@@ -39,7 +39,10 @@ pub(super) fn assertions(tool: &str, args: &Value, framed: bool) -> Result<Vec<S
                 u8::from(validity == "invalid")
             ),
         });
-        lines.extend(args.get("value").map(|held| format!("await {expect}({element}).toHaveValue({});", value(held))));
+        lines.extend(
+            args.get("value")
+                .map(|held| format!("await {expect}.poll(() => values({element})).toContain({});", value(held))),
+        );
     }
     if let Some(words) = args["text"].as_str().map(wording) {
         let is_gone = state == Some("gone");
@@ -123,7 +126,12 @@ fn requests(expect: &str, filter: &str, args: &Value, at_least: bool) -> Result<
     let calls = calls(filter, args["whole"] == true)?;
     let poll = |what: &str| format!("await {expect}.poll(async () => {calls}{what})");
     let mut lines = Vec::new();
-    lines.extend(args.get("status").map(|status| format!("{}.toBe({});", poll(".at(-1)?.status"), value(status))));
+    lines.extend(args.get("status").map(
+        |status| match args["count"].as_u64().filter(|count| *count > 1 && !at_least) {
+            Some(count) => format!("{}.toEqual(Array({count}).fill({status}));", poll(".map(({ status }) => status)")),
+            None => format!("{}.toBe({});", poll(".at(-1)?.status"), value(status)),
+        },
+    ));
     lines.extend(
         args["json_at"]
             .as_object()

@@ -26,7 +26,8 @@ const DECLARATION: &str = "// Variables: ";
 pub const BASE_URL: &str = "BASE_URL";
 
 /// Each comes before those that it calls.
-const FUNCTIONS: [(&str, &str); 8] = [
+const FUNCTIONS: [(&str, &str); 9] = [
+    ("=> values(", include_str!("../../js/values.mjs")),
     ("await send(", include_str!("../../js/send.mjs")),
     ("changes(first, answer", include_str!("../../js/changes.mjs")),
     ("watch(context", include_str!("../../js/watch.mjs")),
@@ -65,14 +66,18 @@ pub fn write(flow: &Flow, steps: &[(String, Step)]) -> Exported {
         actions::target(args).ok().flatten().is_some_and(|target| target.steps().iter().any(locator::is_frame))
     };
     let mut body = Body { framed: steps.iter().any(is_framed), ..Body::default() };
+    let mut is_partial = false;
     for (place, step) in steps {
         let mut lost = Vec::new();
         if let Err(why) = body.add(step, &mut lost) {
             body.lines.push(format!("// Not translated: {}", inline(&why, 300)));
             lost.push(why);
+            is_partial |= matches!(step, Step::Call { tool, .. } if tool == "expect");
         }
         body.warnings.extend(lost.into_iter().map(|why| Note::new(place, why)));
     }
+    // It can still fail, but it cannot pass.
+    body.lines.extend(is_partial.then(|| r#"test.fixme(true, "An expectation was not translated.");"#.to_owned()));
     let lines = ["const app = watch(context);".to_owned()].into_iter().chain(body.lines);
     let text = file(flow.base_url.as_deref(), flow.variables(), &test(&flow.name, "context, page", lines));
     Exported { text, warnings: body.warnings }

@@ -1,7 +1,7 @@
 //! Rules and request filters as the data that an exported test's `mock` and `calls` take.
 
 use serde_json::{Value, json};
-use tapline_model::{Piece, Pieces, UrlPattern};
+use tapline_model::{Piece, Pieces, Source, UrlPattern};
 use tapline_rules::{Fault, Forward, Outcome, Respond, Rule, When};
 
 use super::script::{list, object, regex, string, text, value};
@@ -10,6 +10,9 @@ pub(super) type Fields = Vec<(&'static str, String)>;
 
 /// The call of `mock`. What the rule does beyond it goes to `lost`.
 pub(super) fn mock(rule: &Rule, lost: &mut Vec<String>) -> Result<String, String> {
+    if !rule.when.source.0.is_empty() && !rule.when.source.0.contains(&Source::Tab) {
+        return Err("Playwright cannot mock a call that the browser does not make".into());
+    }
     let mut fields = wanted(&rule.when, lost);
     fields.extend(rule.times.map(|times| ("times", times.to_string())));
     fields.extend((rule.delay_ms > 0).then(|| ("delay", rule.delay_ms.to_string())));

@@ -51,7 +51,7 @@ pub(super) fn regex(source: &str) -> String {
     }
 }
 
-/// Finds words as a flow does: in any case and spacing, but not "saved" in "Unsaved".
+/// Finds words as a flow does: in any case and spacing, but not "saved" in "Unsaved", nor "1" in "10".
 pub(super) fn wording(words: &str) -> String {
     let [Part::Text(words)] = parts(words)[..] else { return text(words) };
     let escaped = |c: char| match c {
@@ -60,8 +60,9 @@ pub(super) fn wording(words: &str) -> String {
         c => c.to_string(),
     };
     let start = if words.trim().starts_with(|c: char| c.is_ascii_alphanumeric()) { "\\b" } else { "" };
+    let end = if words.trim().ends_with(|c: char| c.is_ascii_digit()) { "(?!\\d)" } else { "" };
     let words: Vec<String> = words.split_whitespace().map(|word| word.chars().map(escaped).collect()).collect();
-    format!("/{start}{}/i", words.join("\\s+"))
+    format!("/{start}{}{end}/i", words.join("\\s+"))
 }
 
 #[cfg(test)]

@@ -31,7 +31,7 @@ fn lines(Row { request, baseline, ignore, expect, .. }: &Row) -> Vec<String> {
     lines.extend(expect.get("status").map(|status| format!("expect(answer.status).toBe({status});")));
     let mime = expect["type"].as_str().and_then(|given| given.split(';').next()).map(|it| it.trim().to_lowercase());
     lines.extend(mime.map(|mime| format!("expect(answer.type).toBe({});", value(&mime.into()))));
-    let values = expect["json"].as_object().into_iter().flatten();
+    let values = expect["json_at"].as_object().into_iter().flatten();
     lines.extend(values.map(|(pointer, wanted)| has("expect(answer)", pointer, wanted)));
     lines.extend(expect.get("max_ms").map(|most| format!("expect(answer.ms).toBeLessThanOrEqual({most});")));
 

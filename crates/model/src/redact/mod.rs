@@ -30,7 +30,7 @@ use self::names::{Class, classify};
 pub use self::output::mask_emails;
 use self::pass::{Pass, Span, is_mask};
 pub use self::restore::{Secrets, has_mask};
-use crate::{Body, Entry, Exchange, Headers};
+use crate::{Body, Element, Entry, Exchange, Headers};
 
 /// How much of each body or message is searched for secrets to remember.
 const LEARN_BYTES: usize = 32 * 1024;
@@ -83,6 +83,11 @@ impl Redactor {
     /// Any text with its secrets masked. Valid JSON stays valid, and masked text stays as it is.
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.under(None, text)
+    }
+
+    /// Whether what was typed into a control is a secret, by the control's kind or by its label.
+    pub fn is_typed_secret(&self, control: &Element, typed: &str) -> bool {
+        control.sensitive || (control.role == "textbox" && is_mask(&self.under(classify(&control.name), typed)))
     }
 
     /// Like [`Self::text`], for a value whose name may say that it is secret.

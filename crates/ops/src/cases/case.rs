@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -16,6 +18,9 @@ use crate::flows::{Script, Trace};
 use crate::text::{Text, ago};
 
 const ATTEMPTS_SHOWN: usize = 10;
+
+/// Where a fingerprint may differ from its message: at a mask, a number, or a path that has lost its origin.
+static LEFT_OUT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[masked:[^\]]*\]?|#|/\S*").expect("a valid regex"));
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Case {
@@ -124,7 +129,11 @@ impl Case {
         match self.failure.kind {
             SymptomKind::Error => {
                 let message = print.rsplit_once(" in ").map_or(print.as_str(), |(message, _)| message);
-                Step::NoError(message.split('#').max_by_key(|part| part.len()).unwrap_or_default().trim().to_owned())
+                match LEFT_OUT.split(message).map(str::trim).max_by_key(|part| part.len()).filter(|part| part.len() > 3)
+                {
+                    Some(words) => Step::NoError(words.to_owned()),
+                    None => Step::Lost("the error has no steady words to look for".into()),
+                }
             }
             SymptomKind::Request | SymptomKind::Retried => {
                 let status = print.rsplit(' ').next().filter(|last| last.parse::<u16>().is_ok());
@@ -165,7 +174,8 @@ impl Case {
             about.extend(
                 (attempt.from != attempt.to).then(|| format!("{} → {}", name_of(&attempt.from), name_of(&attempt.to))),
             );
-            say!(out, "attempt {}, {}: {} ({})", index + 1, attempt.verdict, attempt.why, about.join("; "));
+            let about = if about.is_empty() { String::new() } else { format!(" ({})", about.join("; ")) };
+            say!(out, "attempt {}, {}: {}{about}", index + 1, attempt.verdict, attempt.why);
         }
     }
 }

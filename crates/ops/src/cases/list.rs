@@ -89,7 +89,9 @@ impl Output for CaseList {
         }
         for ShownCase { id, case } in &self.cases {
             let last = case.attempts.last().map(|last| format!(", the last {}", last.verdict)).unwrap_or_default();
-            say!(out, "{} ({}{last})", case.heading(*id), count(case.attempts.len(), "attempt"));
+            let mocks = case.attempts.last().and_then(|last| last.evidence.trace.mocked());
+            let mocks = mocks.map(|mocks| format!("; {mocks}")).unwrap_or_default();
+            say!(out, "{} ({}{last}{mocks})", case.heading(*id), count(case.attempts.len(), "attempt"));
         }
     }
 }

@@ -125,10 +125,10 @@ impl Output for Reported {
     fn render(&self, out: &mut Text) {
         say!(
             out,
-            "wrote {} ({}); its text is masked, its {} screenshots are not",
+            "wrote {} ({}); its text is masked, but not its {}",
             self.path.display(),
             size(self.size),
-            self.screenshots
+            tapline_model::text::count(self.screenshots, "screenshot")
         );
         self.expired.iter().for_each(|run| say!(out, "the timeline no longer has the traffic of: {run}"));
     }

@@ -1,11 +1,12 @@
 //! Replaying a case, and saying no more than the run shows.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_engine::{Course, Query, now};
-use tapline_findings::{FindingKind, Symptom, SymptomKind, symptoms};
+use tapline_findings::{FindingKind, Symptom, SymptomKind, symptoms, undecided};
 use tapline_model::text::{count, head};
 use tapline_model::{Address, CaseId, Code, Error, Event, Result, RuleId, Source, is_default, name_of};
 
@@ -19,6 +20,9 @@ use crate::{Group, Spec};
 
 const MOST_SCREENSHOTS: usize = 12;
 const MOST_NAMED: usize = 3;
+/// How long a request that could change the verdict gets for its response.
+const PATIENCE: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_millis(250);
 
 /// Replay a case in a fresh context: fixed, still failing, changed or inconclusive.
 ///
@@ -96,9 +100,12 @@ fn judge(
             (CaseVerdict::Changed, format!("the failure has gone, but this is new: {}", new.join("; ")))
         }
         (_, Some(stop)) => (CaseVerdict::Changed, format!("the failure has gone, but {} failed", stop.place())),
-        (_, None) => {
-            (CaseVerdict::Fixed, "the failure has gone, the expectation holds, and nothing new is wrong".into())
-        }
+        (_, None) => match undecided(&course.events, &case.failure) {
+            Some(call) => (CaseVerdict::Inconclusive, format!("{} has had no response, and may yet fail", call.id)),
+            None => {
+                (CaseVerdict::Fixed, "the failure has gone, the expectation holds, and nothing new is wrong".into())
+            }
+        },
     }
 }
 
@@ -148,6 +155,11 @@ impl CaseVerify {
         if stop.is_none() && again(case, &symptoms(&course.events, &course.findings)).is_none() {
             stop = play.until(total, report).await;
             course = play.trial.course().await?;
+            let began = Instant::now();
+            while stop.is_none() && undecided(&course.events, &case.failure).is_some() && began.elapsed() < PATIENCE {
+                tokio::time::sleep(POLL).await;
+                course = play.trial.course().await?;
+            }
         }
         let (tabs, after, until) = (play.trial.tabs(), play.trial.began(), namespace.head());
         play.trial.end().await;

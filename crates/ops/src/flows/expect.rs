@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tapline_engine::{Condition, Namespace, Query, Tab};
 use tapline_findings::shape;
-use tapline_model::text::{count, inline, quote};
+use tapline_model::text::{count, inline};
 use tapline_model::{
-    Category, Code, ElementState, Entry, Error, Event, Exchange, Filter, Kind, Level, Result, Seq, Target, UrlPattern,
-    is_default, name_of, split_origin,
+    Category, Code, ElementState, Error, Event, Exchange, Filter, Kind, Level, Result, Target, UrlPattern, is_default,
+    name_of, split_origin,
 };
 
-use super::recording::opens_page;
+use super::reach::{Reach, blind, may_yet_match};
 use crate::arguments::check_ms;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -27,8 +27,8 @@ const POLL: Duration = Duration::from_millis(50);
 
 /// Check the page, a request, or the absence of errors: passed, failed or inconclusive.
 ///
-/// All that is given must hold. `status`, `json_at` and `max_ms` are about the latest request that matches. `flow_save`
-/// keeps the expectations that passed.
+/// All that is given must hold. `status`, `json_at` and `max_ms` are about the latest request that matches; with
+/// `count`, `status` is about each. `flow_save` keeps the expectations that passed.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Expect {
     /// Visible text; with `target`, inside that element.
@@ -111,20 +111,21 @@ impl Expect {
                 waited => drop(waited?),
             }
         }
-        let start = start(cx, tab).await?;
+        let run = Reach::of_run(cx, tab).await?;
         if let Some(filter) = &self.request {
-            let after = if self.whole { start } else { namespace.last_action(tab.id()) };
-            if let Some(why) = blind(namespace, after, &[Category::Requests]).await? {
+            let own = Reach { tabs: vec![tab.id()], after: namespace.last_action(tab.id()) };
+            let reach = if self.whole { &run } else { &own };
+            if let Some(why) = blind(namespace, reach.after, &[Category::Requests]).await? {
                 return Ok(Some((Verdict::Inconclusive, why)));
             }
-            while let Some(unmet) = self.requests(namespace, tab, filter, after, start).await? {
+            while let Some(unmet) = self.requests(namespace, tab, filter, reach, &run).await? {
                 if began.elapsed() >= limit {
                     return Ok(Some(unmet));
                 }
                 tokio::time::sleep(POLL.max(began.elapsed() / 20)).await;
             }
         }
-        if self.no_errors { errors(namespace, tab, start).await } else { Ok(None) }
+        if self.no_errors { errors(namespace, tab, &run).await } else { Ok(None) }
     }
 
     async fn requests(
@@ -132,21 +133,28 @@ impl Expect {
         namespace: &Namespace,
         tab: &Tab,
         filter: &Filter,
-        after: Seq,
-        start: Seq,
+        reach: &Reach,
+        run: &Reach,
     ) -> Result<Unmet> {
-        let query =
-            |after| Query { after, kind: Some(Kind::Request), tab: Some(tab.id()), latest: true, ..Query::default() };
-        let latest = |after| Query { limit: Some(1), count: true, bodies: !self.json_at.is_empty(), ..query(after) };
-        let mut found = namespace.read_unmasked(namespace.narrow(latest(after), filter).await?).await?;
+        let latest =
+            |reach: &Reach, limit| Query { limit: Some(limit), latest: true, ..reach.query(Kind::Request, |_| true) };
+        let wanted =
+            Query { count: true, bodies: !self.json_at.is_empty(), ..latest(reach, self.count.unwrap_or(1).max(1)) };
+        let mut found = namespace.read_unmasked(namespace.narrow(wanted, filter).await?).await?;
         let (matches, origin) = (found.events.len() + found.more, split_origin(&tab.state().url).0.to_owned());
         let failed = |seen| Ok(Some((Verdict::Failed, seen)));
-        let Some(event) = found.events.pop() else {
+        let has_other_status =
+            |event: &Event| self.status.is_some() && event.exchange().and_then(Exchange::status) != self.status;
+        let odd = found.events.iter().position(has_other_status).map(|index| found.events.remove(index));
+        let Some(event) = odd.or(found.events.pop()) else {
             if self.count == Some(0) {
-                return Ok(None);
+                let open = may_yet_match(namespace, filter, reach).await?;
+                return Ok(
+                    open.map(|open| (Verdict::Inconclusive, format!("this may yet fail:\n{}", line(&open, &origin))))
+                );
             }
-            let before = namespace.read(namespace.narrow(latest(start), filter).await?).await?.events.pop();
-            let others = namespace.read(Query { limit: Some(3), ..query(after) }).await?.events;
+            let before = namespace.read(namespace.narrow(latest(run, 1), filter).await?).await?.events.pop();
+            let others = namespace.read(latest(reach, 3)).await?.events;
             return failed(match before.and_then(|event| event.entry.id()) {
                 Some(id) => format!("none matched since the last action; {id} did before it, which `whole` takes in"),
                 None if others.is_empty() => "there was no request since the last action".into(),
@@ -159,7 +167,7 @@ impl Expect {
         namespace.redactor().event(&mut masked);
         let row = line(&masked, &origin);
         if self.count.is_some_and(|wanted| wanted != matches) {
-            return failed(format!("{matches} matched; the latest:\n{row}"));
+            return failed(format!("{matches} matched, such as:\n{row}"));
         }
         let unmet = event.exchange().zip(masked.exchange()).and_then(|(call, masked)| self.response(call, masked));
         Ok(unmet.map(|(verdict, why)| (verdict, format!("{why}\n{row}"))))
@@ -212,38 +220,13 @@ fn same(a: &Value, b: &Value) -> bool {
     }
 }
 
-/// Where the flow began in this tab, or its latest `navigate`.
-async fn start(cx: &Context, tab: &Tab) -> Result<Seq> {
-    let (id, in_flow) = (Some(tab.id()), cx.in_flow);
-    let keep = move |event: &Event| event.tab == id && (in_flow || event.action().is_some_and(opens_page));
-    let kind = Some(if in_flow { Kind::Tab } else { Kind::Action });
-    let query = Query { kind, keep: Some(Box::new(keep)), limit: Some(1), latest: true, ..Query::default() };
-    Ok(cx.namespace()?.read(query).await?.events.pop().map_or(0, |event| event.seq))
-}
-
-/// Why the timeline may lack events of these categories.
-async fn blind(namespace: &Namespace, after: Seq, needed: &[Category]) -> Result<Option<String>> {
-    let off = namespace.capture_off().into_iter().find(|off| needed.contains(off));
-    let gap =
-        namespace.read(Query { after, kind: Some(Kind::Gap), limit: Some(1), ..Query::default() }).await?.events.pop();
-    let cut = namespace.cut().await?.filter(|cut| cut.seq > after);
-    Ok(match (off, gap.map(|event| event.entry), cut) {
-        (Some(off), ..) => Some(format!("capture is off for {}", name_of(&off))),
-        (_, Some(Entry::Gap(gap)), _) => Some(format!("capture has a gap: {}", quote(&gap.reason, 200))),
-        (.., cut) => cut.map(|_| "part of the timeline has gone".into()),
-    })
-}
-
-async fn errors(namespace: &Namespace, tab: &Tab, after: Seq) -> Result<Unmet> {
+async fn errors(namespace: &Namespace, tab: &Tab, run: &Reach) -> Result<Unmet> {
     let _ = tokio::time::timeout(Duration::from_secs(2), tab.captured()).await;
     let keep = |event: &Event| event.console().is_some_and(|entry| entry.level == Level::Error && !entry.about_request);
-    let query =
-        Query { after, kind: Some(Kind::Console), tab: Some(tab.id()), keep: Some(Box::new(keep)), ..Query::default() };
-    let found = namespace.read(Query { limit: Some(3), count: true, ..query }).await?;
+    let found = namespace.read(Query { limit: Some(3), count: true, ..run.query(Kind::Console, keep) }).await?;
     if found.events.is_empty() {
-        return Ok(blind(namespace, after, &[Category::Console, Category::Errors])
-            .await?
-            .map(|why| (Verdict::Inconclusive, why)));
+        let why = blind(namespace, run.after, &[Category::Console, Category::Errors]).await?;
+        return Ok(why.map(|why| (Verdict::Inconclusive, why)));
     }
     let (url, heading) = (tab.state().url, count(found.events.len() + found.more, "error") + ":");
     let seen = found.events.iter().fold(heading, |all, event| format!("{all}\n{}", line(event, split_origin(&url).0)));

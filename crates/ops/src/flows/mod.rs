@@ -5,6 +5,7 @@ mod export;
 mod export_table;
 mod load;
 mod play;
+mod reach;
 mod recording;
 mod save;
 mod test_run;

@@ -7,8 +7,9 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 use tapline_engine::{KeptStep, Namespace, Query};
 use tapline_model::{
-    Action, ActionRecord, Entry, Error, Event, Kind, Result, Seq, TabEvent, TabId, Target, split_origin,
+    Action, ActionRecord, Entry, Error, Event, Kind, Result, Seq, Source, TabEvent, TabId, Target, split_origin,
 };
+use tapline_rules::Rule;
 
 use super::variables::Variables;
 use crate::context::Context;
@@ -82,9 +83,17 @@ impl Recording {
             let mut effects =
                 namespace.read(Query { after: event.seq, until: Some(until), ..Query::default() }).await?.events;
             effects.retain(|effect| effect.tab.is_none_or(|tab| tabs.contains(&tab)));
-            let rules = effects.iter().filter_map(Event::exchange).filter_map(|call| call.rule.or(call.delayed_by));
-            for id in rules.filter(|id| mocked.insert(*id)) {
-                match book.get(id).map(|shelved| Mock::call_for(&shelved.live.rule)) {
+            let calls = || effects.iter().filter_map(Event::exchange);
+            for id in calls().filter_map(|call| call.rule.or(call.delayed_by)).filter(|id| mocked.insert(*id)) {
+                let is_backends =
+                    calls().all(|call| call.rule.or(call.delayed_by) != Some(id) || call.source == Source::Proxy);
+                let placed = |mut rule: Rule| {
+                    if is_backends {
+                        rule.when.source.0 = vec![Source::Proxy];
+                    }
+                    rule
+                };
+                match book.get(id).map(|shelved| Mock::call_for(&placed(shelved.live.rule.clone()))) {
                     Ok(call) => recording.push(namespace, None, &call.tool, call.args),
                     Err(_) => recording
                         .notes
@@ -160,7 +169,9 @@ impl Recording {
                 target => Ok(json!(target)),
             }
         };
-        let secret = |input: usize| record.touched.get(input)?.element.as_ref().filter(|element| element.sensitive);
+        let secret = |input: usize, typed: &str| {
+            record.touched.get(input)?.element.as_ref().filter(|it| namespace.redactor().is_typed_secret(it, typed))
+        };
         let mut args = json!(record.action);
         let tool = args["do"].take().as_str().unwrap_or_default().to_owned();
         match &record.action {
@@ -176,7 +187,7 @@ impl Recording {
                             .variables
                             .typed(namespace.redactor(), &format!("value {}", written["target"]), None)
                             .into();
-                    } else if let Some(control) = secret(input).filter(|_| !field.value.is_empty()) {
+                    } else if let Some(control) = secret(input, &field.value).filter(|_| !field.value.is_empty()) {
                         written["value"] =
                             self.variables.typed(namespace.redactor(), &control.name, Some(&field.value)).into();
                     }
@@ -195,7 +206,7 @@ impl Recording {
                 args["target"] = target(0)?;
                 if let Action::Click(tapline_model::Click { point: Some(point), .. }) = action {
                     (args["point"], args["x"], args["y"]) = (Value::Null, point.x.into(), point.y.into());
-                } else if let (Action::Press(press), Some(control)) = (action, secret(0))
+                } else if let (Action::Press(press), Some(control)) = (action, secret(0, ""))
                     && press.key.chars().count() == 1
                 {
                     args["key"] = self.variables.typed(namespace.redactor(), &control.name, Some(&press.key)).into();

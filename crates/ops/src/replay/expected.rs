@@ -24,7 +24,7 @@ pub struct Expected {
     pub mime: Option<String>,
     /// Its values, by JSON pointer.
     #[serde(skip_serializing_if = "is_default")]
-    pub json: Map<String, Value>,
+    pub json_at: Map<String, Value>,
     /// The longest it may take.
     #[serde(skip_serializing_if = "is_default")]
     pub max_ms: Option<u32>,
@@ -62,7 +62,7 @@ impl Expected {
             return Err(Error::invalid("expect is empty").hint("give at least one expectation, such as status"));
         }
         check_range("expect.status", self.status, 100, 999)?;
-        check_pointers("expect.json", self.json.keys())?;
+        check_pointers("expect.json_at", self.json_at.keys())?;
         check_pointers("expect.changed", &self.changed)?;
         check_pointers("expect.only_changed", self.only_changed.iter().flatten())
     }
@@ -82,8 +82,8 @@ impl Expected {
             let objection = outcome.map(|_| unless(found == Some(&wanted), inline(found.unwrap_or("none"), 60)));
             all.push(Judged::of(format!("type {}", inline(&wanted, 60)), objection));
         }
-        let body = (!self.json.is_empty()).then(|| whole_body(after).map(|body| body.json()));
-        for ((pointer, wanted), body) in self.json.iter().zip(body.iter().cycle()) {
+        let body = (!self.json_at.is_empty()).then(|| whole_body(after).map(|body| body.json()));
+        for ((pointer, wanted), body) in self.json_at.iter().zip(body.iter().cycle()) {
             let objection =
                 body.as_ref().map_err(Clone::clone).and_then(|body| value_at(body.as_ref(), pointer, wanted));
             all.push(Judged::of(format!("{} = {}", place(pointer), brief(wanted)), objection));
@@ -222,7 +222,7 @@ mod tests {
         for (name, holds, fails) in [
             ("status", json!(200), json!(201)),
             ("type", json!("Application/JSON; charset=utf-8"), json!("text/html")),
-            ("json", json!({ "/n": 1.0, "/rows": null }), json!({ "/gone": null })),
+            ("json_at", json!({ "/n": 1.0, "/rows": null }), json!({ "/gone": null })),
             ("max_ms", json!(50), json!(49)),
             ("same", json!(false), json!(true)),
             ("changed", json!(["/rows", "/rows/*/id"]), json!(["/rows/*/never"])),
@@ -235,7 +235,7 @@ mod tests {
 
     #[test]
     fn missing_evidence_is_never_a_pass() {
-        let on_bodies = json!([{ "same": true }, { "same": false }, { "json": { "/n": 1 } }, { "changed": ["/n"] }, { "only_changed": [""] }]);
+        let on_bodies = json!([{ "same": true }, { "same": false }, { "json_at": { "/n": 1 } }, { "changed": ["/n"] }, { "only_changed": [""] }]);
         for after in [answer(Body::keep_at_most(r#"{"n":1}"#, 3)), answer(Body::missing("off")), Exchange::default()] {
             for expected in on_bodies.as_array().unwrap() {
                 assert_eq!(verdict(expected, &after), Inconclusive, "{expected}");
@@ -244,7 +244,7 @@ mod tests {
         assert_eq!(verdict(&json!({ "status": 200, "max_ms": 9 }), &Exchange::default()), Inconclusive);
         assert_eq!(verdict(&json!({ "status": 500, "same": true }), &answer(Body::missing("off"))), Failed);
         let masked = answer(Body::keep(r#"{"token":"[masked:abcdef]"}"#));
-        assert_eq!(verdict(&json!({ "json": { "/token": "x" } }), &masked), Inconclusive);
+        assert_eq!(verdict(&json!({ "json_at": { "/token": "x" } }), &masked), Inconclusive);
         let rows: Vec<_> = (0..=MOST_CHANGES).collect();
         let many = answer(Body::keep(json!({ "n": 1, "rows": rows, "last": 1 }).to_string()));
         assert_eq!(verdict(&json!({ "only_changed": ["/rows"] }), &many), Inconclusive);

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 use tapline_formats::flow::{self, Part};
-use tapline_model::Result;
+use tapline_model::{Error, Result};
 
 use crate::context::Context;
 use crate::registry::Prepared;
-use crate::{Definition, definition};
+use crate::{Definition, arguments, definition};
 
 /// With its first argument named, and its variables still in it.
 pub(crate) fn read(step: &Value) -> Result<(&'static Definition, Value)> {
@@ -20,6 +20,11 @@ pub(crate) fn read(step: &Value) -> Result<(&'static Definition, Value)> {
 
 pub(crate) fn prepare(cx: &Context, step: &Value) -> Result<Prepared> {
     let (definition, mut args) = read(step)?;
+    if let Some(name) = arguments::decimal_for_text(definition.arguments(), &args).filter(|_| cx.in_flow) {
+        return Err(
+            Error::invalid(format!("{name} is a number, in which 1.10 and 1.1 are the same")).hint("put it in quotes")
+        );
+    }
     let mut outcome = Ok(());
     flow::each_text(&mut args, &mut |text| {
         let part = |part| match part {

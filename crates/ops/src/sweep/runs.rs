@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use tapline_engine::{Course, Query};
 use tapline_findings::{Ending, Ordeal, is_command, symptoms};
-use tapline_model::{Event, EventId, Exchange, Kind, Millis, Result, Seq, Shown, Source};
-use tapline_rules::Rule;
+use tapline_formats::flow;
+use tapline_model::{ConsoleEntry, Event, EventId, Exchange, Kind, Millis, Result, Seq, Shown, Source};
+use tapline_rules::{Live, Rule};
 
 use super::calls::Call;
 use super::faults::{DELAY_MS, Trouble};
@@ -67,7 +68,17 @@ impl Healthy {
         Ok(Ok(Self { pages, began, requests: events.iter().filter_map(placed).collect(), events, known }))
     }
 
-    /// Runs the flow as far as the call, brings the fault about, and sees what comes of it.
+    /// What the page showed when the action at `step`, and the checks after it, were over.
+    fn page_after(&self, script: &Script, step: usize) -> &[Shown] {
+        &self.pages[self.next_action(script, step).unwrap_or(self.pages.len()) - 1]
+    }
+
+    fn next_action(&self, script: &Script, step: usize) -> Option<usize> {
+        (step + 1..self.pages.len()).find(|next| script.is_action(*next))
+    }
+
+    /// Runs the flow as far as the call, brings the fault about, and sees what comes of it. While the page shows no
+    /// sign of it the flow goes on, since a later step may be the one to use the data.
     pub(super) async fn under(
         &self,
         script: &Script,
@@ -76,12 +87,12 @@ impl Healthy {
         trouble: Trouble,
         fault: Rule,
     ) -> Result<(Ending, String)> {
-        let unknown = |why: String| Ok((Ending::Inconclusive, why));
+        let unknown = |why: String| (Ending::Inconclusive, why);
         let mut play = script.start(rules).await?;
         if let Some(stop) = play.until(call.step, |_| {}).await {
-            return unknown(format!("{} failed before the fault", stop.place()));
+            return Ok(unknown(format!("{} failed before the fault", stop.place())));
         }
-        let (namespace, before) = (play.cx.namespace()?.clone(), glance(&play).await.unwrap_or_default());
+        let (namespace, mut before) = (play.cx.namespace()?.clone(), glance(&play).await.unwrap_or_default());
         let (from, began) = (namespace.head(), Instant::now());
         let fault = namespace.add_trial_rules(&play.cx.client, vec![fault]).await.unwrap_or_default().remove(0);
 
@@ -90,63 +101,96 @@ impl Healthy {
         // The call may have come long after its action, and a delayed reply outlasts the newer request's watch.
         let watch =
             (latest.started - self.began[last]).max(0) as u64 + if newer.is_some() { DELAY_MS + 200 } else { 100 };
-        while play.ran <= last {
-            if play.ran < last && !script.is_action(play.ran) {
-                play.skip();
-            } else if let Some(stop) = play.step(Some(if play.ran == last { watch } else { 0 })).await {
-                return unknown(format!("{} failed", stop.place()));
-            }
-        }
-        let healthy = &self.pages
-            [(last + 1..self.pages.len()).find(|next| script.is_action(*next)).unwrap_or(self.pages.len()) - 1];
-        let acted = play.acted.as_ref().and_then(|acted| acted.output.as_ref());
-        let patience = PATIENCE[usize::from(acted.is_none_or(|output| output["action"]["complete"] != true))];
-        let (mut hits, mut quiet_since) = (0, Instant::now());
-        let after = loop {
-            let Some(after) = glance(&play).await else { return unknown("the page does not answer".into()) };
-            let pending = play.cx.tab().map(|tab| tab.pending(began)).unwrap_or_default();
-            if std::mem::replace(&mut hits, fault.hits()) != hits
-                || pending.iter().any(|request| request.resource.is_api() && !request.responded)
-            {
-                quiet_since = Instant::now();
-            }
-            let waits = hits == 0 || Ordeal { healthy, after: &after, ..Ordeal::default() }.spinner().is_some();
-            if !waits || quiet_since.elapsed() > patience || began.elapsed() > LONGEST_REST {
-                break after;
-            }
-            tokio::time::sleep(POLL).await;
-        };
-        let course = play.trial.course().await?;
-        play.trial.end().await;
-        if hits == 0 {
-            return unknown("the page did not make the call this time".into());
-        }
-        if let Some(gap) = course.gaps.first() {
-            return unknown(gap.clone());
+        if let Some(stop) = act_until(script, &mut play, last, Some(watch)).await {
+            return Ok(unknown(format!("{} failed", stop.place())));
         }
         let json = |request: &Exchange| request.response_body()?.json();
         let replies = newer.and_then(|(_, newer)| json(&call.first).zip(json(newer)));
-        let crash = self.crash(&course, from, after.is_empty());
-        let ordeal = Ordeal {
-            before: &before,
-            healthy,
-            after: &after,
-            crash: crash.as_deref(),
-            write_failed: trouble.is_refusal() && is_command(&call.first),
-            replies: replies.as_ref().map(|(stale, newest)| (stale, newest)),
+        let (mut step, mut first) = (last, None);
+        let judged = loop {
+            let healthy = self.page_after(script, step);
+            let Some(after) = rest(&play, healthy, &fault, began).await else {
+                break unknown("the page does not answer".into());
+            };
+            let course = play.trial.course().await?;
+            let missed = (fault.hits() == 0).then(|| "the page did not make the call this time".to_owned());
+            if let Some(why) = missed.or(course.gaps.first().cloned()) {
+                break unknown(why);
+            }
+            let ordeal = Ordeal {
+                before: &before,
+                healthy,
+                after: &after,
+                crash: None,
+                write_failed: step == last && trouble.is_refusal() && is_command(&call.first),
+                replies: replies.as_ref().map(|(stale, newest)| (stale, newest)),
+            };
+            let crash = self.crash(&course, from, &ordeal);
+            let (ending, evidence) = Ordeal { crash: crash.as_deref(), ..ordeal }.ending();
+            let goes_on = ending == Ending::Handled && after == healthy;
+            let judged = match first.take() {
+                Some(first) if goes_on => first,
+                Some(_) => (ending, format!("at step {}, {evidence}", step + 1)),
+                None => (ending, evidence),
+            };
+            let is_late_only = matches!(trouble, Trouble::Slow | Trouble::OutOfOrder);
+            let Some(next) = self.next_action(script, step).filter(|_| goes_on && !is_late_only) else { break judged };
+            if act_until(script, &mut play, next, None).await.is_some() {
+                break judged;
+            }
+            (before, step, first) = (after, next, Some(judged));
         };
-        Ok(ordeal.ending())
+        play.trial.end().await;
+        Ok(judged)
     }
 
-    /// The first since `from` that the healthy run did not have. One that was caught counts if the page went with it.
-    fn crash(&self, course: &Course, from: Seq, is_wiped: bool) -> Option<String> {
+    /// The first since `from` that the healthy run did not have. One that was caught counts if the page went with it,
+    /// unless a page that still says something only logged the fault itself.
+    fn crash(&self, course: &Course, from: Seq, ordeal: &Ordeal) -> Option<String> {
+        let is_the_fault =
+            |entry: &ConsoleEntry| ["Failed to fetch", "JSON"].iter().any(|sign| entry.text.contains(sign));
+        let took_the_page = |entry: &ConsoleEntry| {
+            entry.is_crash() && (ordeal.after.is_empty() || (ordeal.is_replaced() && !is_the_fault(entry)))
+        };
         let counts = |event: &&Event| {
-            event.seq > from
-                && event.console().is_some_and(|entry| entry.is_uncaught() || (is_wiped && entry.is_crash()))
+            event.seq > from && event.console().is_some_and(|entry| entry.is_uncaught() || took_the_page(entry))
         };
         let crashes: Vec<EventId> = course.events.iter().filter(counts).filter_map(|event| event.entry.id()).collect();
         let mut seen = symptoms(&course.events, &[]).into_iter();
         seen.find(|seen| crashes.contains(&seen.id) && !self.known.contains(&seen.fingerprint))
             .map(|seen| format!("{} {}", seen.id, seen.text))
+    }
+}
+
+/// Runs the steps up to `last`, which is watched for `watch`, but for the checks: under a fault they need not hold.
+async fn act_until(script: &Script, play: &mut Play<'_>, last: usize, watch: Option<u64>) -> Option<Stop> {
+    while play.ran <= last {
+        if matches!(flow::split(&script.flow.steps[play.ran]), Ok(("expect" | "wait", _))) {
+            play.skip();
+        } else if let Some(stop) = play.step(if play.ran == last { watch } else { Some(0) }).await {
+            return Some(stop);
+        }
+    }
+    None
+}
+
+/// The page, once the fault has struck and any spinner has had its time.
+async fn rest(play: &Play<'_>, healthy: &[Shown], fault: &Live, since: Instant) -> Option<Vec<Shown>> {
+    let acted = play.acted.as_ref().and_then(|acted| acted.output.as_ref());
+    let patience = PATIENCE[usize::from(acted.is_none_or(|output| output["action"]["complete"] != true))];
+    let (mut hits, mut quiet_since, began) = (0, Instant::now(), Instant::now());
+    loop {
+        let after = glance(play).await?;
+        let pending = play.cx.tab().map(|tab| tab.pending(since)).unwrap_or_default();
+        if std::mem::replace(&mut hits, fault.hits()) != hits
+            || pending.iter().any(|request| request.resource.is_api() && !request.responded)
+        {
+            quiet_since = Instant::now();
+        }
+        let waits = hits == 0 || Ordeal { healthy, after: &after, ..Ordeal::default() }.spinner().is_some();
+        if !waits || quiet_since.elapsed() > patience || began.elapsed() > LONGEST_REST {
+            return Some(after);
+        }
+        tokio::time::sleep(POLL).await;
     }
 }
