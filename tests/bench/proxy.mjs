@@ -47,7 +47,7 @@ async function nginx(name, http, server) {
   const [port, securePort, folder] = [await freePort(), await freePort(), join(files.top, name)];
   const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${kind};`).join('');
   const tls = `ssl_certificate ${own.bothFile}; ssl_certificate_key ${own.bothFile};`;
-  mkdirSync(folder);
+  mkdirSync(folder, { recursive: true });
   writeFileSync(
     join(folder, 'conf'),
     `daemon off; master_process off; pid pid; error_log stderr; events {} http { ${temporary} keepalive_requests 100000000; ${http}
@@ -67,7 +67,9 @@ const PROXIES = {
     /** A listing waits for the disk, so the time that recording takes counts. */
     async function recorded(count) {
       total += count;
-      assert.equal((await box.json('requests', '--limit', '1')).requests[0].id, `r${total}`);
+      // Requests that begin together may be listed out of the order of their ids.
+      const { requests } = await box.json('requests', '--limit', '200');
+      assert.equal(Math.max(...requests.map(({ id }) => Number(id.slice(1)))), total);
     }
     async function close() {
       assert.doesNotMatch(await box.ok('timeline', 'type:gap'), /! gap/);
