@@ -25,3 +25,7 @@ export async function screenshot(args) {
   const [{ text }, image] = (await raw('screenshot', args)).content;
   return { ...image, text };
 }
+
+/** An operation that is not in the default list: its reply, and its refusal. */
+export const use = (tool, args = {}) => call('call', { tool, args });
+export const misuse = (tool, args = {}) => refusal('call', { tool, args });

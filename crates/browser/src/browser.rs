@@ -1,7 +1,7 @@
 //! One browser process. It sees every new page and worker before it runs, and hands it to the owner it belongs to.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -125,9 +125,9 @@ impl Browser {
         !self.root.connection().is_closed()
     }
 
-    /// An empty set of tabs for `owner`.
-    pub fn tabs(self: &Arc<Self>, owner: Arc<dyn Owner>) -> Arc<Tabs> {
-        let tabs = Tabs::new(self.clone(), owner);
+    /// An empty set of tabs for `owner`, whose downloads go to that folder.
+    pub fn tabs(self: &Arc<Self>, owner: Arc<dyn Owner>, download_folder: PathBuf) -> Arc<Tabs> {
+        let tabs = Tabs::new(self.clone(), owner, download_folder);
         self.owners.lock().push(tabs.clone());
         tabs
     }
@@ -165,6 +165,10 @@ impl Browser {
         {
             self.unclaimed.lock().retain(|_, attached| attached.session_id != session_id);
             owners.iter().for_each(|tabs| tabs.detached(&session_id));
+        } else if event.method == "Browser.downloadProgress"
+            && let Some(progress) = event.parse()
+        {
+            owners.iter().for_each(|tabs| tabs.capture.download_progressed(&progress));
         }
     }
 }

@@ -18,7 +18,7 @@ pub use browser::Browser;
 pub use capture::{Pending, QUIET};
 pub use launch::{Launch, find_executable};
 pub use owner::Owner;
-pub use tab::{End, Load, Tab, TabState};
+pub use tab::{End, Load, Passkey, Tab, TabState};
 pub use tabs::{TabInfo, Tabs};
 
 /// The function that a module in `js/` exports, as an expression.

@@ -90,9 +90,12 @@ impl Tab {
             self.session.call::<Ignored>("Network.clearBrowserCache", json!({})).await?;
         }
         let shown = inline(url, 200);
+        let mut downloads = self.capture.downloads.subscribe();
         match self.session.call_within(COMMIT, "Page.navigate", json!({ "url": url })).await {
             Ok(Navigated { is_download: true, .. }) => {
-                Err(Error::new(Code::Unreachable, format!("{shown} is a download, not a page")))
+                // The browser may announce the download only after this answer.
+                let _ = timeout(STUCK, downloads.changed()).await;
+                Ok(false)
             }
             // An error status with an empty body still gives a page, and its row tells the status.
             Ok(Navigated { error_text: Some(error), .. }) if error != "net::ERR_HTTP_RESPONSE_CODE_FAILURE" => {

@@ -1,6 +1,11 @@
 //! One tab: what state it is in, and the guard that keeps a dialog or a crash from hanging a call.
 
+mod authenticator;
+mod backstage;
+mod cookies;
+mod emulation;
 mod events;
+mod setup;
 
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -14,19 +19,25 @@ use tapline_page::Page;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+pub use self::authenticator::Passkey;
+pub(crate) use self::backstage::BACKSTAGE;
 use crate::Pending;
 use crate::browser::TargetInfo;
 use crate::capture::Capture;
 
 const ANNOUNCEMENT: Duration = Duration::from_secs(1);
+const MOST_ORIGINS: usize = 200;
 
 pub struct Tab {
     id: TabId,
     pub(crate) target: String,
     pub(crate) context: String,
+    /// Its context was made for its owner, and is not the profile's.
+    private: bool,
+    setup: Mutex<setup::Setup>,
     pub(crate) session: Session,
     page: Page,
-    capture: Arc<Capture>,
+    pub(crate) capture: Arc<Capture>,
     pub(crate) state: watch::Sender<TabState>,
     dialog: Mutex<Option<OpenDialog>>,
     /// What the page last asked to open in a new window.
@@ -76,7 +87,7 @@ pub enum End {
 }
 
 impl Tab {
-    pub(crate) fn start(id: TabId, session: Session, target: &TargetInfo, capture: &Arc<Capture>) -> Arc<Self> {
+    pub(crate) fn start(id: TabId, session: Session, target: &TargetInfo, private: bool, capture: &Arc<Capture>) -> Arc<Self> {
         // The listener must be in place before the first command, and the tab exists only a moment after.
         let started = Arc::new(OnceLock::<Arc<Self>>::new());
         let (feed, listener) = (capture.feed(session.clone(), target, Some(id), None), started.clone());
@@ -89,6 +100,8 @@ impl Tab {
             id,
             target: target.target_id.clone(),
             context: target.browser_context_id.clone(),
+            private,
+            setup: Mutex::default(),
             page: Page::new(session.clone(), capture.owner.refs()),
             session,
             capture: capture.clone(),
@@ -97,12 +110,32 @@ impl Tab {
             popup_url,
             turn,
         });
+        tab.visited(&target.url);
         feed.resume();
         started.get_or_init(|| tab).clone()
     }
 
     pub fn id(&self) -> TabId {
         self.id
+    }
+
+    /// Whether its cookies and storage are its owner's alone, and not a profile's.
+    pub fn is_private(&self) -> bool {
+        self.private
+    }
+
+    /// Those that the tabs of its context have been at.
+    pub fn origins(&self) -> Vec<String> {
+        self.capture.visited.lock().get(&self.context).into_iter().flatten().cloned().collect()
+    }
+
+    fn visited(&self, url: &str) {
+        let Some(url) = url::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else { return };
+        let (origin, mut visited) = (url.origin().ascii_serialization(), self.capture.visited.lock());
+        let origins = visited.entry(self.context.clone()).or_default();
+        origins.retain(|known| *known != origin);
+        origins.push(origin);
+        origins.drain(..origins.len().saturating_sub(MOST_ORIGINS));
     }
 
     /// Calls on it belong inside [`guard`](Self::guard).

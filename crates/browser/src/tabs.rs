@@ -1,6 +1,7 @@
 //! One owner's tabs in one browser, with the browser contexts that keep them apart from everyone else's.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -15,7 +16,7 @@ use crate::{Browser, End, Owner, Tab};
 
 pub struct Tabs {
     browser: Arc<Browser>,
-    capture: Arc<Capture>,
+    pub(crate) capture: Arc<Capture>,
     open: Mutex<BTreeMap<TabId, Arc<Tab>>>,
     /// Ids given to the browser's unclaimed tabs when they were listed, by target id.
     offered: Mutex<HashMap<String, TabId>>,
@@ -36,9 +37,9 @@ pub struct TabInfo {
 }
 
 impl Tabs {
-    pub(crate) fn new(browser: Arc<Browser>, owner: Arc<dyn Owner>) -> Arc<Self> {
+    pub(crate) fn new(browser: Arc<Browser>, owner: Arc<dyn Owner>, download_folder: PathBuf) -> Arc<Self> {
         let (open, offered, contexts, opening) = Default::default();
-        Arc::new(Self { browser, capture: Capture::new(owner), open, offered, contexts, opening })
+        Arc::new(Self { browser, capture: Capture::new(owner, download_folder), open, offered, contexts, opening })
     }
 
     pub fn browser(&self) -> &Arc<Browser> {
@@ -115,6 +116,9 @@ impl Tabs {
         let params = json!({ "disposeOnDetach": true });
         let Created { browser_context_id } = self.browser.root.call("Target.createBrowserContext", params).await?;
         self.contexts.lock().insert(browser_context_id.clone(), name.to_owned());
+        let mut downloads = self.capture.download_behaviour(true);
+        downloads["browserContextId"] = json!(browser_context_id);
+        self.browser.root.send("Browser.setDownloadBehavior", downloads);
         Ok(browser_context_id)
     }
 
@@ -161,6 +165,9 @@ impl Tabs {
     }
 
     pub(crate) fn owns(&self, target: &TargetInfo) -> bool {
+        if target.url == crate::tab::BACKSTAGE && target.opener_id.is_none() {
+            return false;
+        }
         let serves = |tab: &Arc<Tab>| {
             tab.context == target.browser_context_id && split_origin(&tab.state().url).0 == split_origin(&target.url).0
         };
@@ -177,7 +184,8 @@ impl Tabs {
         let url =
             opener.as_ref().and_then(|opener| opener.popup_url.lock().take()).unwrap_or_else(|| target.url.clone());
         owner.record(Some(id), owner.now(), Entry::Tab(TabEvent::Opened { url, opener: opener.map(|tab| tab.id()) }));
-        let tab = Tab::start(id, session, target, &self.capture);
+        let private = self.contexts.lock().contains_key(&target.browser_context_id);
+        let tab = Tab::start(id, session, target, private, &self.capture);
         self.open.lock().insert(id, tab.clone());
         tab
     }

@@ -160,10 +160,26 @@ impl Session {
         method: &'static str,
         params: Value,
     ) -> impl Future<Output = Result<R, Error>> + Send + use<R> {
+        self.exchange(deadline, method, method, params)
+    }
+
+    /// [`call`](Self::call) for a method that a user named. Its errors do not repeat the name.
+    pub async fn call_named(&self, method: &str, params: Value) -> Result<Value, Error> {
+        self.exchange(DEADLINE, method, "the command", params).await
+    }
+
+    /// `method` is what errors call the command that is `sent`.
+    fn exchange<R: DeserializeOwned>(
+        &self,
+        deadline: Duration,
+        sent: &str,
+        method: &'static str,
+        params: Value,
+    ) -> impl Future<Output = Result<R, Error>> + Send + use<R> {
         let (answer, answered) = oneshot::channel();
         let waiting = Waiting { connection: self.connection.clone(), id: self.next_id() };
         self.connection.0.pending.lock().insert(waiting.id, Pending { session: self.id.clone(), method, answer });
-        self.write(waiting.id, method, params);
+        self.write(waiting.id, sent, params);
         async move {
             let waiting = waiting;
             if waiting.connection.is_closed() {

@@ -36,9 +36,14 @@ impl Artifacts {
         self.home.path().join(&self.folder)
     }
 
+    /// The folder, which then exists.
+    pub fn made_folder(&self) -> Result<PathBuf> {
+        self.home.folder(&self.folder)
+    }
+
     /// Writes `stem-N.extension`, with a number that is free.
     pub fn save(&self, stem: &str, extension: &str, bytes: &[u8]) -> Result<Artifact> {
-        let folder = self.home.folder(&self.folder)?;
+        let folder = self.made_folder()?;
         let write = || {
             let mut number = fs::read_dir(&folder)?.count();
             loop {

@@ -56,7 +56,7 @@ pub use rulebook::{Author, Draft, RULES_FILE, RuleChange, ServedFile, Shelved};
 pub use server::{Server, ServerSetup};
 pub use settings::{BrowserSettings, Settings, WiremockSettings};
 pub use settle::Unsettled;
-pub use tapline_browser::{End, Load, Tab, TabInfo};
+pub use tapline_browser::{End, Load, Passkey, Tab, TabInfo};
 use tapline_model::Result;
 pub use tapline_store::{COUNT_LIMIT, Cut, CutReason, Found, Query, now};
 use tapline_store::{State, Traffic};

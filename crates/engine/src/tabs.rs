@@ -33,6 +33,11 @@ impl Namespace {
         self.lease.lock().as_ref().filter(|lease| lease.running.browser.is_alive()).map(|lease| lease.tabs.clone())
     }
 
+    /// For what concerns a tab's whole browser context.
+    pub fn live_tabs(&self) -> Result<Arc<Tabs>> {
+        self.tabs().ok_or_else(|| Error::new(Code::NoTab, "the browser has gone"))
+    }
+
     /// The tabs in use, without asking the browser.
     pub fn tabs_in_use(&self) -> Vec<Arc<Tab>> {
         self.tabs().map(|tabs| tabs.in_use()).unwrap_or_default()
@@ -65,7 +70,7 @@ impl Namespace {
         let running = self.browsers.get(client).await?;
         let (name, process_id) = (running.browser.product().to_owned(), running.browser.process_id());
         let status = BrowserStatus { running: true, name, process_id, ..planned };
-        let tabs = running.browser.tabs(self.recorder.clone());
+        let tabs = running.browser.tabs(self.recorder.clone(), self.artifacts.made_folder()?);
         *self.lease.lock() = Some(Lease { running, tabs: tabs.clone(), settings: client.browser_settings(), status });
         Ok(tabs)
     }
@@ -151,7 +156,7 @@ impl Namespace {
     }
 
     pub async fn focus_tab(&self, tab: &Tab) -> Result<()> {
-        self.tabs().ok_or_else(|| Error::new(Code::NoTab, "the browser has gone"))?.focus(tab).await
+        self.live_tabs()?.focus(tab).await
     }
 
     /// Returns the tab that was closed. A client that closes its current tab goes back to the latest other one it used.

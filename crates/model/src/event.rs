@@ -60,6 +60,9 @@ pub struct Navigation {
     /// It started a download under this name, and the document stayed.
     #[serde(skip_serializing_if = "is_default")]
     pub download: Option<String>,
+    /// What became of that download.
+    #[serde(skip_serializing_if = "is_default")]
+    pub downloaded: Option<crate::Download>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

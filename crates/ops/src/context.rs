@@ -1,6 +1,7 @@
 //! What an operation is given to work with: its client, namespace and tab, and the parts of a reply beside its output.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,8 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tapline_engine::{Client, Engine, Namespace, Progress, Tab};
-use tapline_model::{Code, Error, Event, Result, Seq, TabId, is_secret_name};
+use tapline_model::text::size;
+use tapline_model::{Code, Context as _, Error, Event, Result, Seq, TabId, is_secret_name};
 use tokio::sync::watch;
 
 use crate::arguments::Scoped;
@@ -116,6 +118,34 @@ impl Context {
 
     pub(crate) fn tab(&self) -> Result<Arc<Tab>> {
         self.namespace()?.tab(&self.client, self.scoped.tab)
+    }
+
+    /// With `opens`, a client that has no tab gets one: some things must be in place before the first page loads.
+    pub(crate) async fn tab_opened_if(&self, opens: bool) -> Result<Arc<Tab>> {
+        match self.tab() {
+            Err(_) if opens => self.namespace()?.tab_to_navigate(&self.client, self.scoped.tab).await,
+            tab => tab,
+        }
+    }
+
+    /// The full path and size of a regular file that the client may read.
+    pub(crate) fn readable_file(&self, path: &Path) -> Result<(PathBuf, u64)> {
+        let path = self.client.files().readable(path)?;
+        let about = path.metadata().or_code(Code::NotFound, format_args!("cannot read {}", path.display()))?;
+        if !about.is_file() {
+            return Err(Error::invalid(format!("{} is not a file", path.display())));
+        }
+        Ok((path, about.len()))
+    }
+
+    pub(crate) async fn read_text(&self, path: &Path, most_bytes: u64) -> Result<(PathBuf, String)> {
+        let (path, bytes) = self.readable_file(path)?;
+        if bytes > most_bytes {
+            return Err(Error::new(Code::TooLarge, format!("{} is over {}", path.display(), size(most_bytes))));
+        }
+        let text = tokio::fs::read_to_string(&path).await;
+        let text = text.or_code(Code::Storage, format_args!("cannot read {} as text", path.display()))?;
+        Ok((path, text))
     }
 
     pub(crate) fn settle_for(&self) -> Option<Duration> {

@@ -93,7 +93,7 @@ impl Context {
             Happened { more_changes: more_changes.unwrap_or_default(), ..Happened::of(self, &observed)? };
         happened.new_origin = split_origin(&from).0 != happened.origin;
         if let Action::Navigate(navigate) = &action {
-            happened.navigations.retain(|navigation| navigation.url != navigate.url);
+            happened.navigations.retain(|navigation| navigation.url != navigate.url || navigation.download.is_some());
         }
         let (watched, replaced) = (matches!(end, End::Settled | End::Unsettled), navigates || new_document);
         let mut effects = Effects {

@@ -35,6 +35,11 @@ registry! {
     browser::TabFocus,
     browser::TabClose,
     browser::BrowserClose,
+    browser::Emulate,
+    browser::Downloads,
+    browser::Preload,
+    browser::Webauthn,
+    browser::Cdp,
     page::Snapshot,
     page::Find,
     page::Screenshot,
@@ -46,6 +51,14 @@ registry! {
     page::Dialog,
     page::Wait,
     page::Evaluate,
+    crate::state::Cookies,
+    crate::state::CookieSet,
+    crate::state::CookieClear,
+    crate::state::StorageGet,
+    crate::state::StorageSet,
+    crate::state::StorageClear,
+    crate::state::StateSave,
+    crate::state::StateLoad,
     timeline::Logs,
     timeline::Requests,
     timeline::Request,
@@ -251,7 +264,9 @@ impl Prepared {
 
     pub(crate) fn run(self, cx: &Context) -> BoxFuture<'static, Result<Produced>> {
         let cx = cx.scoped(self.scoped);
-        match self.kept.filter(|_| !cx.in_flow) {
+        // A call that only lists what its operation can also change is no step.
+        let only_lists = self.input.effect() == Effect::Reads && self.definition.spec.effect > Effect::Reads;
+        match self.kept.filter(|_| !cx.in_flow && !only_lists) {
             Some(args) => Box::pin(flows::keeping(cx.clone(), self.definition.spec.name, args, self.input.run(cx))),
             None => self.input.run(cx),
         }

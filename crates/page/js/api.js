@@ -11,6 +11,7 @@ import { shapeFor, soleLine, wire } from './lines.js';
 import { hiddenMatch, match } from './match.js';
 import { layout, scroll, scrollPageTo } from './scroll.js';
 import { heading, keepSnapshot, sinceSnapshot, snapshot } from './snapshot.js';
+import { clearStorage, readStorage, writeStorage } from './storage.js';
 import { adoptListeners, framesWithin, nameFrame, survey, unprobed } from './survey.js';
 import { adoptRoots, focusedElement } from './tree.js';
 import { changes, gainedElements, nextFrame, tick, unwatch, watch } from './watch.js';
@@ -26,8 +27,24 @@ function focused() {
   return element && idOf(element);
 }
 
+/** What `attempt` reaches. Each turns a request down by throwing a `DOMException`. */
+const tools = {
+  ...{ readStorage, writeStorage, clearStorage },
+};
+
+/** @param {{ name: keyof typeof tools, query: never }} call */
+async function attempt({ name, query }) {
+  try {
+    return { value: await tools[name](query) };
+  } catch (error) {
+    if (error instanceof DOMException) return { refusal: [error.name, error.message] };
+    throw error;
+  }
+}
+
 export const api = {
   ...{
+    attempt,
     documentId,
     document: () => document,
     element: elementOf,

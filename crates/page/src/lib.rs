@@ -10,6 +10,7 @@
 mod aim;
 mod budget;
 mod check;
+mod consult;
 mod durable;
 mod editor;
 mod evaluate;
@@ -27,6 +28,7 @@ mod refs;
 mod resolve;
 mod screenshot;
 mod snapshot;
+mod storage;
 mod survey;
 mod tokens;
 mod watch;
@@ -48,6 +50,7 @@ pub use image::{Image, ImageFormat};
 pub use keys::spell_chord;
 pub use screenshot::{Screenshot, ScreenshotOptions};
 pub use snapshot::{Snapshot, SnapshotOptions};
+pub use storage::{StorageArea, StorageItem, StoragePlace, Stored};
 pub use watch::{Activity, Changes, Watch};
 
 /// One tab's page.
@@ -69,6 +72,11 @@ impl Page {
     pub fn frame_attached(&self, frame_id: &str, session: Session, _parent: &SessionId) {
         track_timers(&session);
         self.frames.lock().attach(frame_id, session);
+    }
+
+    /// Of the frames that are in other processes.
+    pub fn frame_sessions(&self) -> Vec<Session> {
+        self.frames.lock().remote.values().cloned().collect()
     }
 
     pub fn frame_detached(&self, session: &SessionId) {

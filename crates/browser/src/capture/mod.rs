@@ -5,6 +5,7 @@
 
 mod bodies;
 mod console;
+mod downloads;
 mod hold;
 mod intercept;
 mod network;
@@ -16,6 +17,7 @@ mod sockets;
 mod sources;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, LazyLock};
 
@@ -44,6 +46,10 @@ pub(crate) struct Capture {
     requests: Mutex<requests::Requests>,
     /// How many chores are running.
     chores: watch::Sender<usize>,
+    pub downloads: watch::Sender<downloads::Downloads>,
+    download_folder: PathBuf,
+    /// By context, the origins that its tabs have been at, the latest last.
+    pub visited: Mutex<HashMap<String, Vec<String>>>,
 }
 
 pub(crate) struct Feed {
@@ -65,8 +71,9 @@ pub(crate) struct Feed {
 }
 
 impl Capture {
-    pub(crate) fn new(owner: Arc<dyn Owner>) -> Arc<Self> {
-        Arc::new(Self { owner, feeds: Mutex::default(), requests: Mutex::default(), chores: watch::Sender::new(0) })
+    pub(crate) fn new(owner: Arc<dyn Owner>, download_folder: PathBuf) -> Arc<Self> {
+        let (feeds, requests, chores, downloads, visited) = Default::default();
+        Arc::new(Self { owner, feeds, requests, chores, downloads, download_folder, visited })
     }
 
     /// `worker` is its kind, with the feed of whoever started it.

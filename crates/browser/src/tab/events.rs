@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use tapline_cdp::Event;
-use tapline_model::text::head;
 use tapline_model::{Dialog, Entry, Navigation};
 
 use super::{End, Load, OpenDialog, Tab};
@@ -24,6 +23,7 @@ struct PageEvent {
     default_prompt: String,
     result: bool,
     suggested_filename: String,
+    guid: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,6 +54,7 @@ impl Tab {
             "Inspector.targetReloadedAfterCrash" if feed.session.id() == self.session.id() => {
                 self.state.send_modify(|state| state.end = None);
             }
+            "Page.downloadProgress" => event.parse().iter().for_each(|progress| self.capture.download_progressed(progress)),
             _ if method.starts_with("Page.") => {
                 event.parse().into_iter().for_each(|page| self.page_event(method, page))
             }
@@ -70,6 +71,7 @@ impl Tab {
         let (tab, listening) = (Arc::downgrade(self), feed.clone());
         session.listen(move |event| tab.upgrade().into_iter().for_each(|tab| tab.handle(&listening, &event)));
         feed.enable();
+        self.set_up_frame(&session);
         self.page.frame_attached(&target_info.target_id, session, parent.session.id());
         feed.resume();
     }
@@ -85,13 +87,9 @@ impl Tab {
             "Page.frameNavigated" => self.committed(event, in_frame),
             // Routers call replaceState to store scroll positions, with the URL unchanged.
             "Page.navigatedWithinDocument" if in_frame || event.url != self.state.borrow().url => {
-                self.navigated(Navigation { url: event.url, same_document: true, in_frame, download: None });
+                self.navigated(Navigation { url: event.url, same_document: true, in_frame, ..Navigation::default() });
             }
-            "Page.downloadWillBegin" => {
-                // A data URL is the whole file.
-                let (url, download) = (head(&event.url, 2000).to_owned(), Some(event.suggested_filename));
-                self.record(Entry::Navigation(Navigation { url, download, ..Navigation::default() }));
-            }
+            "Page.downloadWillBegin" => self.capture.download_began(self, event.guid, &event.url, event.suggested_filename),
             "Page.windowOpen" => *self.popup_url.lock() = Some(event.url),
             "Page.javascriptDialogOpening" => self.dialog_opened(event),
             "Page.javascriptDialogClosed" => self.dialog_closed(Some(event.result)),
@@ -106,11 +104,12 @@ impl Tab {
     fn committed(&self, PageEvent { frame, kind, .. }: PageEvent, in_frame: bool) {
         self.capture.abandon_document(self.id, in_frame.then_some(&frame.id), &frame.loader_id);
         if !in_frame {
+            self.visited(&frame.url);
             let load = if kind == "BackForwardCacheRestore" { Load::Loaded } else { Load::Committed };
             self.state.send_modify(|state| (state.load, state.documents) = (load, state.documents + 1));
         }
         let url = frame.unreachable_url.unwrap_or(frame.url + &frame.url_fragment);
-        self.navigated(Navigation { url, same_document: false, in_frame, download: None });
+        self.navigated(Navigation { url, in_frame, ..Navigation::default() });
     }
 
     fn navigated(&self, navigation: Navigation) {

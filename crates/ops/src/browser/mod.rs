@@ -1,8 +1,19 @@
 //! Opening pages, and managing tabs and the browser.
 
 pub(crate) mod address;
+mod cdp;
+mod devices;
+mod downloads;
+mod emulate;
 mod navigate;
+mod preload;
 mod tabs;
+mod webauthn;
 
+pub(crate) use cdp::Cdp;
+pub(crate) use downloads::Downloads;
+pub(crate) use emulate::Emulate;
+pub(crate) use preload::Preload;
+pub(crate) use webauthn::Webauthn;
 pub(crate) use navigate::{Navigate, TabOpen};
 pub(crate) use tabs::{BrowserClose, TabClose, TabFocus, TabRow, Tabs};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_engine::{BrowserStatus, End, Tab};
 use tapline_model::text::{inline, quote};
-use tapline_model::{Dialog, Result, TabId, is_default};
+use tapline_model::{Dialog, Emulation, Result, TabId, is_default};
 
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -31,6 +31,8 @@ pub(crate) struct TabRow {
     crashed: bool,
     #[serde(skip_serializing_if = "is_default")]
     dialog: Option<Dialog>,
+    #[serde(skip_serializing_if = "is_default")]
+    emulation: Emulation,
 }
 
 impl TabRow {
@@ -43,6 +45,7 @@ impl TabRow {
             loading: state.loading,
             crashed: state.end == Some(End::Crashed),
             dialog: state.dialog,
+            emulation: tab.emulation(),
             url: state.url,
             ..Self::default()
         }
@@ -66,6 +69,7 @@ impl std::fmt::Display for TabRow {
             states.iter().filter(|(holds, _)| *holds).map(|(_, word)| (*word).to_owned()).collect();
         remarks.extend(self.isolated.as_ref().map(|name| format!("isolated as {}", quote(name, 40))));
         remarks.extend(self.dialog.as_ref().map(describe_dialog));
+        remarks.extend((!is_default(&self.emulation)).then(|| format!("emulates {}", self.emulation)));
         if remarks.is_empty() { Ok(()) } else { write!(f, " ({})", remarks.join(", ")) }
     }
 }

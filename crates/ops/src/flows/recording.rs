@@ -21,6 +21,9 @@ static WRITING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[\w\]]\.\w+\s*[-+]?=[^=>]|\]\s*=[^=>]|\.(?:set\w+|remove\w*|clear|click|focus|submit|dispatch\w*|scroll\w*|put|add)\(").expect("a valid regex")
 });
 
+/// What these set up outlasts the page, so a flow needs them even from before its first action.
+const LASTING: [&str; 5] = ["emulate", "preload", "webauthn", "downloads", "state_load"];
+
 #[derive(Default)]
 pub(crate) struct Recording {
     pub steps: Vec<Value>,
@@ -71,11 +74,16 @@ impl Recording {
     pub(crate) async fn of(namespace: &Namespace, tabs: &[TabId], actions: &[Event], case: bool) -> Result<Self> {
         let mut recording =
             Self { tabs: actions[0].tab.into_iter().collect(), current: actions[0].tab, ..Self::default() };
+        let kept = namespace.kept_steps();
+        let earlier = kept.iter().filter(|step| step.after < actions[0].seq && Some(step.tab) == actions[0].tab);
+        for step in earlier.filter(|step| LASTING.contains(&step.tool)) {
+            recording.push(namespace, None, step.tool, step.args.clone().into());
+        }
         if !actions[0].action().is_some_and(opens_page) {
             recording.open_page_before(namespace, &actions[0]).await?;
         }
         let all = actions_in(namespace, tabs, Query { after: actions[0].seq, ..Query::default() }).await?;
-        let (kept, book, mut mocked) = (namespace.kept_steps(), namespace.rulebook(), HashSet::new());
+        let (book, mut mocked) = (namespace.rulebook(), HashSet::new());
         for (index, event) in actions.iter().enumerate() {
             let (Some(record), is_last) = (event.action(), index + 1 == actions.len()) else { continue };
             let until: Seq = all.iter().find(|next| next.seq > event.seq).map_or(namespace.head(), |next| next.seq - 1);

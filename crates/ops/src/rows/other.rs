@@ -1,8 +1,8 @@
 //! Actions, navigations, dialogs, tabs and gaps, each in one line.
 
-use tapline_model::text::{count, inline, quote};
+use tapline_model::text::{count, inline, quote, size};
 use tapline_model::{
-    Action, ActionRecord, Button, Dialog, Gap, Navigation, TabEvent, TabId, Target, Touched, name_of, short_url,
+    Action, ActionRecord, Button, Dialog, Download, DownloadState, Gap, Navigation, TabEvent, TabId, Target, Touched, name_of, short_url,
 };
 
 const URL_CHARS: usize = 200;
@@ -83,12 +83,20 @@ fn cut(name: &str) -> String {
 }
 
 pub(crate) fn describe_navigation(
-    Navigation { url, same_document, in_frame, download }: &Navigation,
+    Navigation { url, same_document, in_frame, download, downloaded }: &Navigation,
     origin: &str,
 ) -> String {
     if let Some(name) = download {
         let from = url.starts_with("http").then(|| format!(" from {}", inline(short_url(url, origin), URL_CHARS)));
-        return format!("download of {} began{}", quote(name, 120), from.unwrap_or_default());
+        let (what, Download { state, size: bytes, path }) =
+            (format!("download of {}{}", quote(name, 120), from.unwrap_or_default()), downloaded.clone().unwrap_or_default());
+        let place = path.map_or("in the browser's own folder".into(), |path| path.display().to_string());
+        return match state {
+            DownloadState::Running => format!("{what} began, and downloads can wait for its end"),
+            DownloadState::Complete => format!("{what} is complete, {}: {place}", size(bytes)),
+            DownloadState::Denied => format!("{what} was denied"),
+            DownloadState::Failed => format!("! {what} broke off after {}", size(bytes)),
+        };
     }
     let how = match (in_frame, same_document) {
         (true, _) => "a frame went to",

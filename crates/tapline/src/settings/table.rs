@@ -69,6 +69,8 @@ pub const SETTINGS: &[Setting] = {
         setting("allow_env", Words, Never, "Variables that agents may use as `${NAME}` in steps"),
         setting("allow_pattern", Words, Never, "The only URL patterns that this client may write, change or delete rules for"),
         setting("allow_breakpoints", Switch, Never, "Let agents answer held requests"),
+        setting("cdp_block", Words, Never, "More methods that `cdp` refuses, such as `Emulation.*`"),
+        setting("cdp_allow", Words, Never, "Methods to take off the built-in block list of `cdp`"),
         setting("proxy_exclude", Words, Sets, "Hosts whose connections the proxy relays untouched"),
         setting("upstream_proxy", Text, Never, "A proxy to reach servers through, as http://USER:PASSWORD@HOST:PORT, or `none` (that of `HTTPS_PROXY`)"),
         setting("upstream_ca", Paths, Never, "A PEM file of further certificates to trust for servers"),

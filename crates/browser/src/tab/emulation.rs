@@ -1,0 +1,96 @@
+//! Making a tab, and each of its frames in another process, pretend.
+
+use serde_json::{Value, json};
+use tapline_cdp::{Ignored, Session};
+use tapline_model::{Emulation, Error, Result};
+
+use super::Tab;
+
+type Command = (&'static str, Value);
+
+impl Tab {
+    pub fn emulation(&self) -> Emulation {
+        self.setup.lock().emulation.clone()
+    }
+
+    /// All of `wanted` takes effect, or none of it.
+    pub async fn emulate(&self, wanted: Emulation) -> Result<()> {
+        let before = self.emulation();
+        if let Err(error) = self.guard(self.change(&before, &wanted)).await {
+            changes(&wanted, &before).for_each(|(method, params)| self.session.send(method, params));
+            return Err(error);
+        }
+        self.setup.lock().emulation = wanted;
+        Ok(())
+    }
+
+    async fn change(&self, from: &Emulation, to: &Emulation) -> Result<()> {
+        for (method, params) in changes(from, to) {
+            self.session.call::<Ignored>(method, params).await.map_err(|error| match error {
+                tapline_cdp::Error::Refused { message, .. } => Error::invalid(format!("nothing changed: {message}"))
+                    .hint("a time zone is like Europe/Paris and a locale like pt-BR; tabs in one process share both"),
+                error => error.into(),
+            })?;
+        }
+        if from.location.is_some() != to.location.is_some() {
+            let setting = if to.location.is_some() { "granted" } else { "prompt" };
+            let permission = json!({ "permission": { "name": "geolocation" }, "setting": setting });
+            self.tell_context("Browser.setPermission", permission).await?;
+        }
+        self.page.frame_sessions().iter().for_each(|frame| change_frame(frame, from, to));
+        Ok(())
+    }
+}
+
+/// A frame takes its size from the page, and refuses that command.
+pub(super) fn change_frame(frame: &Session, from: &Emulation, to: &Emulation) {
+    changes(from, to).for_each(|(method, params)| frame.send(method, params));
+}
+
+fn changes(from: &Emulation, to: &Emulation) -> impl Iterator<Item = Command> + use<> {
+    commands(from).into_iter().zip(commands(to)).filter(|(from, to)| from != to).map(|(_, to)| to)
+}
+
+/// One for each thing that can be emulated, which sets it or gives it back to the browser.
+fn commands(emulation: &Emulation) -> [Command; 9] {
+    let Emulation { viewport, pixel_ratio, mobile, user_agent, network, cpu, location, timezone, locale, .. } = emulation;
+    let screen = if viewport.is_none() && pixel_ratio.is_none() && !mobile {
+        ("Emulation.clearDeviceMetricsOverride", json!({}))
+    } else {
+        let (width, height) = viewport.map_or((0, 0), |viewport| (viewport.width, viewport.height));
+        let metrics = json!({
+            "width": width, "height": height, "screenWidth": width, "screenHeight": height,
+            "deviceScaleFactor": pixel_ratio.unwrap_or(0.0), "mobile": mobile,
+        });
+        ("Emulation.setDeviceMetricsOverride", metrics)
+    };
+    let mut agent = json!({ "userAgent": user_agent.as_deref().unwrap_or_default() });
+    locale.iter().for_each(|locale| agent["acceptLanguage"] = json!(locale));
+    let network = network.unwrap_or_default();
+    let bytes_a_second = |kbps: Option<u32>| kbps.map_or(-1, |kbps| i64::from(kbps) * 125);
+    let conditions = json!({
+        "offline": network.offline, "latency": network.latency_ms,
+        "downloadThroughput": bytes_a_second(network.download_kbps),
+        "uploadThroughput": bytes_a_second(network.upload_kbps),
+    });
+    let place = location.map_or(("Emulation.clearGeolocationOverride", json!({})), |at| {
+        ("Emulation.setGeolocationOverride", json!({ "latitude": at.latitude, "longitude": at.longitude, "accuracy": 10 }))
+    });
+    let motion = emulation.reduced_motion.map_or("", |reduced| if reduced { "reduce" } else { "no-preference" });
+    let scheme = emulation.color_scheme.as_ref().map(tapline_model::name_of).unwrap_or_default();
+    let features = json!([
+        { "name": "prefers-color-scheme", "value": scheme },
+        { "name": "prefers-reduced-motion", "value": motion },
+    ]);
+    [
+        ("Emulation.setTimezoneOverride", json!({ "timezoneId": timezone.as_deref().unwrap_or_default() })),
+        ("Emulation.setLocaleOverride", json!({ "locale": locale.as_deref().unwrap_or_default() })),
+        screen,
+        ("Emulation.setTouchEmulationEnabled", json!({ "enabled": mobile, "maxTouchPoints": 5 })),
+        ("Emulation.setUserAgentOverride", agent),
+        ("Network.emulateNetworkConditions", conditions),
+        ("Emulation.setCPUThrottlingRate", json!({ "rate": cpu.unwrap_or(1.0) })),
+        place,
+        ("Emulation.setEmulatedMedia", json!({ "features": features })),
+    ]
+}
