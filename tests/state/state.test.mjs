@@ -103,13 +103,21 @@ test('Playwright loads a saved state, and its own file loads here without a requ
   const requests = [];
   server.on('request', ({ url }) => requests.push(url));
   await use('state_load', { path: 'theirs.json' });
-  assert.deepEqual(requests.filter((url) => url !== '/favicon.ico'), []);
+  assert.deepEqual(
+    requests.filter((url) => url !== '/favicon.ico'),
+    [],
+  );
   sent = undefined;
   await show(echo);
   assert.deepEqual([sent, await value('localStorage.user')], [`sid=${TOKEN}`, 'ada']);
   await show(echo, { site: 'other' });
   assert.equal(await value('localStorage.left'), 'behind');
-  assert.deepEqual(JSON.parse(readFileSync(saved)).origins.map(({ origin }) => origin).sort(), [origins.own, origins.other]);
+  assert.deepEqual(
+    JSON.parse(readFileSync(saved))
+      .origins.map(({ origin }) => origin)
+      .sort(),
+    [origins.own, origins.other],
+  );
 });
 
 test('a state file obeys the file roots, and a bad one is named as such', async () => {

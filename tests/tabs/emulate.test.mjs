@@ -35,7 +35,16 @@ test('calls add up, reach a frame of another site, and reset undoes all of them'
   await use('emulate', { locale: 'de-DE', color_scheme: 'dark', reduced_motion: true });
   assert.equal((await value(SEEN, 'css=#inner')).zone, 'Asia/Tokyo');
   await show(html);
-  const wanted = { size: [700, 500, 2], touch: 0, agent: 'Probe/1', zone: 'Asia/Tokyo', language: 'de-DE', number: '1.234,5', dark: true, still: true };
+  const wanted = {
+    size: [700, 500, 2],
+    touch: 0,
+    agent: 'Probe/1',
+    zone: 'Asia/Tokyo',
+    language: 'de-DE',
+    number: '1.234,5',
+    dark: true,
+    still: true,
+  };
   assert.deepEqual(await value(SEEN), wanted);
   assert.deepEqual({ ...(await value(SEEN, 'css=#inner')), size: wanted.size }, wanted);
   await use('emulate', { reset: true });
@@ -47,7 +56,8 @@ test('calls add up, reach a frame of another site, and reset undoes all of them'
 test('the page reads the location without asking', async () => {
   await show('');
   await use('emulate', { location: '-23.55,-46.63' });
-  const place = 'new Promise((ok, no) => navigator.geolocation.getCurrentPosition(({ coords }) => ok([coords.latitude, coords.longitude]), no))';
+  const place =
+    'new Promise((ok, no) => navigator.geolocation.getCurrentPosition(({ coords }) => ok([coords.latitude, coords.longitude]), no))';
   assert.deepEqual(await value(place), [-23.55, -46.63]);
 });
 

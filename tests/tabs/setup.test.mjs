@@ -27,7 +27,8 @@ test('a page registers a passkey and signs in with it, unless its user fails ver
   await show('', { site: 'other' });
   assert.match(await misuse('webauthn', { enable: false }), /no authenticator/);
   await use('webauthn', { enable: true });
-  const made = await value(`const publicKey = { challenge: new Uint8Array(16), rp: { name: 'Shop' }, pubKeyCredParams: [{ type: 'public-key', alg: -7 }],
+  const made =
+    await value(`const publicKey = { challenge: new Uint8Array(16), rp: { name: 'Shop' }, pubKeyCredParams: [{ type: 'public-key', alg: -7 }],
       user: { id: new Uint8Array([7]), name: 'ada', displayName: 'Ada' }, authenticatorSelection: { residentKey: 'required' } };
     (await navigator.credentials.create({ publicKey })).id.slice(0, 8)`);
   const signIn = `navigator.credentials.get({ publicKey: { challenge: new Uint8Array(16), userVerification: 'required' } })

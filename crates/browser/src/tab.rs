@@ -87,7 +87,13 @@ pub enum End {
 }
 
 impl Tab {
-    pub(crate) fn start(id: TabId, session: Session, target: &TargetInfo, private: bool, capture: &Arc<Capture>) -> Arc<Self> {
+    pub(crate) fn start(
+        id: TabId,
+        session: Session,
+        target: &TargetInfo,
+        private: bool,
+        capture: &Arc<Capture>,
+    ) -> Arc<Self> {
         // The listener must be in place before the first command, and the tab exists only a moment after.
         let started = Arc::new(OnceLock::<Arc<Self>>::new());
         let (feed, listener) = (capture.feed(session.clone(), target, Some(id), None), started.clone());
@@ -130,7 +136,9 @@ impl Tab {
     }
 
     fn visited(&self, url: &str) {
-        let Some(url) = url::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else { return };
+        let Some(url) = url::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else {
+            return;
+        };
         let (origin, mut visited) = (url.origin().ascii_serialization(), self.capture.visited.lock());
         let origins = visited.entry(self.context.clone()).or_default();
         origins.retain(|known| *known != origin);
@@ -150,6 +158,11 @@ impl Tab {
     /// Requests of this tab and of its owner's workers that have not ended, and began or were sent on at `since` or later.
     pub fn pending(&self, since: Instant) -> Vec<Pending> {
         self.capture.pending(self.id, since)
+    }
+
+    /// The URL of a script that one of the tab's sessions knows by this id.
+    pub fn script_url(&self, session: &tapline_cdp::SessionId, id: &str) -> Option<String> {
+        self.capture.script_url(session, id)
     }
 
     /// Resolves when every record so far has its body, arguments and source-mapped stack.

@@ -1,5 +1,7 @@
 //! Doing one action and gathering what it caused.
 
+mod exhaust;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -166,6 +168,18 @@ impl<'a> Underway<'a> {
             Action::Scroll(scroll) => vec![Gesture::Scroll(scroll)],
             Action::Press(press) => vec![Gesture::Press(press)],
             Action::Fill { fields } => fields.iter().map(Gesture::Fill).collect(),
+            Action::Touch(touch) => vec![Gesture::Touch(touch)],
+            Action::Upload(upload) => vec![Gesture::Upload(upload)],
+            Action::DomEdit(edit) => vec![Gesture::DomEdit(edit)],
+            Action::CssEdit(edit) => vec![Gesture::CssEdit(edit)],
+            Action::Exhaust(exhaust) => return self.exhaust(exhaust).await,
+            Action::Drag(drag) => {
+                // Named first: the drop may change what it is called.
+                let durable = self.durable(1).await;
+                self.input(tab.guard(tab.page().aim(Gesture::Drag(drag), PATIENCE)).await?, None).await?;
+                self.touched.push(Touched { durable, ..Touched::default() });
+                return Ok(());
+            }
             Action::Navigate(navigate) => {
                 let (_, at, _) = self.begin();
                 let is_held = async {

@@ -72,8 +72,9 @@ impl<'a> Ordeal<'a> {
             "" => format!("shows a {}", line.role),
             text => format!("shows {}", quote(text, 80)),
         };
-        let is_garbled =
-            |line: &&&Shown| gained.contains(line) && ACCIDENTS.iter().chain(&["null"]).any(|word| has_word(&line.text, word));
+        let is_garbled = |line: &&&Shown| {
+            gained.contains(line) && ACCIDENTS.iter().chain(&["null"]).any(|word| has_word(&line.text, word))
+        };
         let is_wiped = self.crash.is_some() && gained.is_empty() && self.after.len() * 5 < self.healthy.len();
         if (self.after.is_empty() && !self.healthy.is_empty()) || is_wiped {
             (Ending::BlankPage, self.crash.unwrap_or("nothing shows").to_owned())

@@ -17,17 +17,29 @@ pub enum Action {
     Dialog(Answer),
     Evaluate(Script),
     Edit(crate::Edit),
+    Drag(crate::Drag),
+    Touch(crate::Touch),
+    Exhaust(crate::Exhaust),
+    Upload(crate::Upload),
+    DomEdit(crate::DomEdit),
+    CssEdit(crate::CssEdit),
 }
 
 impl Action {
-    /// The target of one of its inputs: a fill has one for each field.
+    /// The target of one of its inputs: a fill has one for each field, and a drag one for each end.
     pub fn target(&self, input: usize) -> Option<&Target> {
         match self {
             Self::Click(Click { target, .. })
             | Self::Scroll(Scroll { target, .. })
             | Self::Press(Press { target, .. })
+            | Self::Touch(crate::Touch { target, .. })
+            | Self::Upload(crate::Upload { target, .. })
+            | Self::CssEdit(crate::CssEdit { target, .. })
             | Self::Evaluate(Script { target, .. }) => target.as_ref(),
-            Self::Hover { target } => Some(target),
+            Self::Hover { target }
+            | Self::Exhaust(crate::Exhaust { target, .. })
+            | Self::DomEdit(crate::DomEdit { target, .. }) => Some(target),
+            Self::Drag(drag) => if input == 0 { &drag.target } else { &drag.to }.as_ref(),
             Self::Fill { fields } => fields.get(input)?.target.as_ref(),
             Self::Edit(edit) => edit.target.as_ref(),
             Self::Navigate(_) | Self::Dialog(_) => None,
@@ -127,6 +139,9 @@ pub struct Field {
     /// Type with key events, one character at a time.
     #[serde(skip_serializing_if = "is_default")]
     pub per_key: bool,
+    /// Where the value goes, if it does not replace all of the text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub insert: Option<crate::Insertion>,
 }
 
 /// The answer to a JavaScript dialog.

@@ -15,6 +15,8 @@ mod cases;
 mod context;
 mod effects;
 mod flows;
+mod input;
+mod inspect;
 mod jobs;
 mod manual;
 mod operation;

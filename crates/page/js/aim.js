@@ -14,7 +14,7 @@ import { elementAt, focusedElement, holds, lineage, selectorOf } from './tree.js
 import { aimAt, isCosmetic, willEnd } from './watch.js';
 
 /** @typedef {{ x: number, y: number }} Point */
-/** @typedef {'click' | 'hover' | 'fill' | 'focus' | 'sight'} Need */
+/** @typedef {'click' | 'hover' | 'fill' | 'focus' | 'sight' | 'presence' | 'drop'} Need */
 /** @typedef {{ kind: string, by?: string, line?: unknown }} Obstacle */
 /** @typedef {{ point?: Point, obstacle?: Obstacle, scrolled?: boolean, moving?: boolean }} Reach */
 
@@ -43,10 +43,12 @@ export function approach({ id, need, offset, centre }) {
     need === 'fill' || (need === 'focus' && !target.hasAttribute('tabindex')) ? controlFor(target) : target;
   const method = need === 'fill' ? methodOf(element) : null;
   const answer = { line: wire(soleLine(shapeFor(element))), method };
+  if (need === 'presence') return answer;
   const obstacle = obstacleIn(element, need, method);
   if (obstacle) return { ...answer, obstacle };
   aimAt(element);
   if (need === 'focus' || need === 'sight') return answer;
+  if (need === 'drop') return { ...answer, ...dropPoint(element, offset, centre) };
   const label = visibleLabel(element);
   let reach = reachOf(element, offset, centre, method === 'type');
   if (reach.obstacle && label && !offset && (method !== 'type' || need !== 'fill')) {
@@ -70,7 +72,7 @@ function obstacleIn(element, need, method) {
     const takesKeys = element === focusedElement() && (need === 'focus' || method === 'type');
     if (!takesKeys) return { kind: 'hidden', by: hiderOf(element) };
   }
-  if (need === 'sight' || need === 'hover') return undefined;
+  if (need === 'sight' || need === 'hover' || need === 'drop') return undefined;
   if (need === 'fill' && !method) return { kind: 'unfillable' };
   if (isDisabled(element)) return { kind: 'disabled' };
   if (need === 'fill' && method !== 'choose' && element.matches('[readonly], [aria-readonly=true]'))
@@ -133,6 +135,19 @@ function reachOf(element, offset, centre, typed) {
     if (point) return { point, scrolled: place() !== start || centre, moving: isMoving(element) };
   }
   return { obstacle: obstacleFor(element, cover), scrolled: false, moving: isMoving(element) };
+}
+
+/** Nothing is hit-tested, since what is being dragged often covers it. @param {Element} element @param {Point | null} offset @param {boolean} centre @returns {Reach} */
+function dropPoint(element, offset, centre) {
+  const inView = () =>
+    pointsOf(element, offset).find(({ x, y }) => x >= 0 && y >= 0 && x < innerWidth && y < innerHeight);
+  const scrolled = centre || !inView();
+  if (scrolled) {
+    element.scrollIntoView({ block: 'center', inline: 'center', behavior: 'instant' });
+    expire();
+  }
+  const point = inView();
+  return point ? { point, scrolled } : { obstacle: { kind: 'outside' } };
 }
 
 /** @param {Element} hit @param {Element} element */

@@ -12,7 +12,10 @@ import { setOf, tagOf } from './tree.js';
 
 const LONGEST = 100;
 const ITEMS = setOf('article listitem row');
-const REGIONS = new Set([...DIALOGS, ...setOf('banner complementary contentinfo form group main menu navigation region search tabpanel')]);
+const REGIONS = new Set([
+  ...DIALOGS,
+  ...setOf('banner complementary contentinfo form group main menu navigation region search tabpanel'),
+]);
 const TEST_IDS = ['data-testid', 'data-test', 'data-cy'];
 /** What frameworks make up anew on each render or build: `:r1:`, `mui-4821`, `a3f9c2e1`. */
 const GENERATED = /[:«]|^_r_|\d{3}|[-_]\d+$|(?=[a-z]*\d)[a-f\d]{6}/i;
@@ -64,7 +67,11 @@ export function namings({ id }) {
   if (!shape) return [...marked, [{ css: tag }]];
   const role = shape.role === 'paragraph' ? '' : shape.role;
   const isSmall = shape.end - shape.order < 200;
-  const name = role ? nameOf(shape) || (isSmall && !CONTROLS.has(role) ? contentOf(shape) : '') : isSmall ? textOf(shape) : '';
+  const name = role
+    ? nameOf(shape) || (isSmall && !CONTROLS.has(role) ? contentOf(shape) : '')
+    : isSmall
+      ? textOf(shape)
+      : '';
   const named = isShort(name) ? (role ? { role, name } : { text: name }) : null;
   const plain = named ?? (role ? { role } : { css: tag });
   const placed = containers(shape, name).map((container) => [container, plain]);

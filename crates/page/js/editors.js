@@ -26,7 +26,11 @@ function codeMirror(view) {
       readonly: view.state.readOnly || view.contentDOM.contentEditable === 'false',
     }),
     change(all) {
-      const changes = all.map(({ start, end, text }) => ({ from: start, to: end, insert: text.replaceAll('\n', view.state.lineBreak) }));
+      const changes = all.map(({ start, end, text }) => ({
+        from: start,
+        to: end,
+        insert: text.replaceAll('\n', view.state.lineBreak),
+      }));
       // The history joins a change to the last one only if it is typing, and only if no selection was set in between.
       view.dispatch({ changes, userEvent: 'input.tapline' });
       view.dispatch({ selection: view.state.selection });
@@ -83,7 +87,11 @@ function find(target) {
   // Where `EditorView.findFromDOM` looks, in later and in earlier releases.
   const content = /** @type {any} */ (root.querySelector('.cm-content'));
   const attached = content?.cmTile?.root?.view ?? content?.cmView?.rootView?.view;
-  const known = [...(page[Symbol.for('tapline.editors')] ?? []), ...(page.monaco?.editor?.getEditors?.() ?? []), attached];
+  const known = [
+    ...(page[Symbol.for('tapline.editors')] ?? []),
+    ...(page.monaco?.editor?.getEditors?.() ?? []),
+    attached,
+  ];
   const view = known.find((one) => one?.dom === root && one.dispatch);
   const editor = known.find((one) => one?.getDomNode?.() === root && one.executeEdits);
   if (view) return codeMirror(view);

@@ -47,14 +47,18 @@ async function readDatabases({ store: wanted, key, limit }) {
         if (path !== wanted) continue;
         const all = await answerTo(store.getAllKeys(null, key === null ? limit : undefined));
         const keys = all.filter((own) => key === null || spell(own) === key);
-        const read = async (/** @type {IDBValidKey} */ own) => ({ key: spell(own), value: spell(await answerTo(store.get(own))) });
+        const read = async (/** @type {IDBValidKey} */ own) => ({
+          key: spell(own),
+          value: spell(await answerTo(store.get(own))),
+        });
         return { items: await Promise.all(keys.map(read)), total: key === null ? total : undefined };
       }
     } finally {
       database.close();
     }
   }
-  if (wanted !== null) throw absent(`no store is named ${wanted}; there are: ${items.map(({ key }) => key).join(', ') || 'none'}`);
+  if (wanted !== null)
+    throw absent(`no store is named ${wanted}; there are: ${items.map(({ key }) => key).join(', ') || 'none'}`);
   return { items };
 }
 
@@ -62,7 +66,10 @@ async function readDatabases({ store: wanted, key, limit }) {
 async function readCaches({ store, key, limit }) {
   const names = (await globalThis.caches?.keys()) ?? [];
   if (store === null) {
-    const count = async (/** @type {string} */ key) => ({ key, value: `${(await (await caches.open(key)).keys()).length} responses` });
+    const count = async (/** @type {string} */ key) => ({
+      key,
+      value: `${(await (await caches.open(key)).keys()).length} responses`,
+    });
     return { items: await Promise.all(names.map(count)) };
   }
   if (!names.includes(store)) throw absent(`no cache is named ${store}; there are: ${names.join(', ') || 'none'}`);
@@ -82,7 +89,10 @@ const registrations = async () => (await navigator.serviceWorker?.getRegistratio
 function describeWorkers({ scope, active, waiting, installing }) {
   const describe = (/** @type {ServiceWorker} */ worker) =>
     `${worker.scriptURL} ${worker === waiting ? 'waiting' : worker.state}${worker === navigator.serviceWorker.controller ? ', controls this page' : ''}`;
-  return { key: scope, value: [active, waiting, installing].flatMap((worker) => (worker ? describe(worker) : [])).join('; ') };
+  return {
+    key: scope,
+    value: [active, waiting, installing].flatMap((worker) => (worker ? describe(worker) : [])).join('; '),
+  };
 }
 
 /** @param {Query} query @returns {Promise<{ items: Item[], total?: number }>} */
@@ -111,7 +121,8 @@ export function writeStorage({ area, key, value }) {
 /** Gives how many keys, databases, caches or registrations went. @param {{ area: Area, key: string | null }} query */
 export async function clearStorage({ area, key }) {
   /** @param {readonly string[]} names @param {(name: string) => unknown} remove */
-  const each = async (names, remove) => (await Promise.all(names.filter((name) => key === null || name === key).map(remove))).length;
+  const each = async (names, remove) =>
+    (await Promise.all(names.filter((name) => key === null || name === key).map(remove))).length;
   if (area === 'cache') return each((await globalThis.caches?.keys()) ?? [], (name) => caches.delete(name));
   if (area === 'indexeddb') {
     const names = (await indexedDB.databases()).map(({ name = '' }) => name);
@@ -122,5 +133,8 @@ export async function clearStorage({ area, key }) {
     return each([...byScope.keys()], (scope) => byScope.get(scope)?.unregister());
   }
   const storage = webStorage(area);
-  return each(Array.from({ length: storage.length }, (_, at) => storage.key(at) ?? ''), (name) => storage.removeItem(name));
+  return each(
+    Array.from({ length: storage.length }, (_, at) => storage.key(at) ?? ''),
+    (name) => storage.removeItem(name),
+  );
 }

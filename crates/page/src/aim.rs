@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
-use tapline_model::{Click, Code, Element, Error, Field, Point, Press, Result, Scroll, Target};
+use tapline_model::{
+    Click, Code, CssEdit, DomEdit, Drag, Element, Error, Field, Point, Press, Result, Scroll, Target, Touch, Upload,
+};
 use tokio::time::Instant;
 
 use crate::fill::Method;
@@ -28,6 +30,13 @@ pub enum Gesture<'a> {
     Scroll(&'a Scroll),
     Press(&'a Press),
     Fill(&'a Field),
+    /// One of a series of plain clicks.
+    Again(&'a Target),
+    Drag(&'a Drag),
+    Touch(&'a Touch),
+    Upload(&'a Upload),
+    DomEdit(&'a DomEdit),
+    CssEdit(&'a CssEdit),
 }
 
 /// A gesture whose target is ready for it.
@@ -59,6 +68,10 @@ pub(crate) enum Need {
     Fill,
     Focus,
     Sight,
+    /// It only has to be in the page.
+    Presence,
+    /// A drag ends on it.
+    Drop,
 }
 
 #[derive(Deserialize)]
@@ -94,6 +107,14 @@ impl Page {
             Gesture::Scroll(scroll) => (scroll.target.as_ref(), Need::Sight, None),
             Gesture::Press(press) => (Chord::parse(&press.key).map(|_| press.target.as_ref())?, Need::Focus, None),
             Gesture::Fill(field) => (field.target.as_ref(), Need::Fill, None),
+            Gesture::Again(target) => (Some(target), Need::Click, None),
+            Gesture::Drag(drag) => (drag.target.as_ref(), Need::Hover, Point::of(drag.x, drag.y)),
+            Gesture::Touch(touch) => (touch.target.as_ref(), Need::Click, Point::of(touch.x, touch.y)),
+            Gesture::DomEdit(edit) => (Some(&edit.target), Need::Presence, None),
+            Gesture::CssEdit(edit) => (edit.target.as_ref(), Need::Presence, None),
+            Gesture::Upload(upload) => {
+                return Ok(Aimed { page: self, gesture, spot: self.upload_spot(upload, patience).await? });
+            }
         };
         let aimed = Aimed { page: self, gesture, spot: self.await_spot(target, need, offset, patience).await? };
         if let Gesture::Fill(field) = gesture {
@@ -102,7 +123,7 @@ impl Page {
         Ok(aimed)
     }
 
-    async fn await_spot(
+    pub(crate) async fn await_spot(
         &self,
         target: Option<&Target>,
         need: Need,
@@ -157,7 +178,7 @@ impl Page {
             let mut frame = &view.frames[found.frame];
             while let Some((parent, owner)) = &frame.owner
                 && reach.obstacle.is_none()
-                && !matches!(need, Need::Focus | Need::Sight)
+                && !matches!(need, Need::Focus | Need::Sight | Need::Presence)
             {
                 let outer: Reach = parent.call("throughFrame", json!({ "id": owner, "point": reach.point })).await?;
                 reach = Reach { scrolled: reach.scrolled, moving: reach.moving || outer.moving, ..outer };

@@ -24,18 +24,35 @@ struct Attempted {
 impl Page {
     /// The target's document and node, or else the tab's own document.
     pub(crate) async fn locate(&self, target: Option<&Target>) -> Result<(Arc<World>, Option<NodeId>)> {
+        self.place_of(target, false).await
+    }
+
+    /// Like [`locate`](Self::locate), but an iframe stands for the document that it holds.
+    pub(crate) async fn enter(&self, target: Option<&Target>) -> Result<(Arc<World>, Option<NodeId>)> {
+        self.place_of(target, true).await
+    }
+
+    async fn place_of(&self, target: Option<&Target>, enters: bool) -> Result<(Arc<World>, Option<NodeId>)> {
         despite_navigation(|| async {
             let view = self.survey(care_for(target)).await?;
             let Some(target) = target else { return Ok((view.main().clone(), None)) };
             let found = self.resolve(&view, target).await?;
-            Ok((view.frames[found.frame].world.clone(), Some(found.node)))
+            Ok(match view.held_by(found.frame, found.node).filter(|_| enters) {
+                Some(held) => (view.frames[held].world.clone(), None),
+                None => (view.frames[found.frame].world.clone(), Some(found.node)),
+            })
         })
         .await
     }
 
     /// [`attempt`](Self::attempt) in the target's document, with the target as `id`.
-    pub(crate) async fn consult<R: DeserializeOwned>(&self, target: Option<&Target>, name: &str, mut query: Value) -> Result<R> {
-        let (world, node) = self.locate(target).await?;
+    pub(crate) async fn consult<R: DeserializeOwned>(
+        &self,
+        target: Option<&Target>,
+        name: &str,
+        mut query: Value,
+    ) -> Result<R> {
+        let (world, node) = self.enter(target).await?;
         query["id"] = json!(node);
         self.attempt(&world, name, query).await
     }

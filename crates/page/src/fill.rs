@@ -67,6 +67,11 @@ impl Aimed<'_> {
             let message = format!("per_key types at most {MOST_KEYS} characters");
             return Err(Error::new(Code::TooLarge, message).hint("leave per_key out to enter the text at once"));
         }
+        if field.insert.is_some() {
+            let element = self.spot.element.clone().unwrap_or_default();
+            let refusal = Error::new(Code::NotActionable, format!("{element} holds no text to edit")).hint("use fill");
+            return if self.spot.method == Some(Method::Type) { Ok(()) } else { Err(refusal) };
+        }
         let start = Instant::now();
         loop {
             match self.ask("vet", field).await? {
@@ -79,7 +84,7 @@ impl Aimed<'_> {
     }
 
     pub(crate) async fn fill(&self, field: &Field) -> Result<Touched> {
-        let world = &self.spot.world;
+        let (world, mut expected) = (&self.spot.world, None);
         match self.spot.method {
             Some(Method::Assign) => drop(self.ask::<Ignored>("assign", field).await?),
             Some(Method::Toggle) => {
@@ -89,12 +94,22 @@ impl Aimed<'_> {
             }
             Some(Method::Choose) => self.choose(field).await?,
             Some(Method::Step) => self.step(field).await?,
-            Some(Method::Type) | None => self.type_in(field).await?,
+            Some(Method::Type) | None => match field.insert {
+                Some(place) => expected = self.insert(field, place).await?,
+                None => self.type_in(field).await?,
+            },
         }
         // A framework may put its own value back, or show the new one, only when it next renders.
         world.next_frame().await;
         Ok(match self.read(field).await {
-            Ok(Reading { value, matches }) => Touched { value: Some(value), differs: !matches, ..Touched::default() },
+            Ok(Reading { value, matches }) => {
+                let matches = match expected {
+                    Some(expected) => value == expected.replace("\r\n", "\n"),
+                    None if field.insert.is_some() => field.value.split_whitespace().all(|word| value.contains(word)),
+                    None => matches,
+                };
+                Touched { value: Some(value), differs: !matches, ..Touched::default() }
+            }
             Err(error) if matches!(error.code, Code::Browser | Code::NoTab) => {
                 Touched { note: Some("the page left before the value was read back".into()), ..Touched::default() }
             }

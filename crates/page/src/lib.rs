@@ -8,9 +8,11 @@
 //! the page load.
 
 mod aim;
+mod alter;
 mod budget;
 mod check;
 mod consult;
+mod drag;
 mod durable;
 mod editor;
 mod evaluate;
@@ -19,6 +21,7 @@ mod find;
 mod frames;
 mod image;
 mod input;
+mod inspect;
 mod keys;
 mod line;
 mod link;
@@ -31,6 +34,8 @@ mod snapshot;
 mod storage;
 mod survey;
 mod tokens;
+mod touch;
+mod upload;
 mod watch;
 mod world;
 
@@ -47,6 +52,10 @@ pub use check::Check;
 pub use editor::{Document, document_hash};
 pub use evaluate::Evaluated;
 pub use image::{Image, ImageFormat};
+pub use inspect::{
+    ControlState, Diagnosis, ElementFacts, ElementQuery, FormAudit, FormState, FrameFacts, InputTrace, Listed,
+    Listener, StyleRule, TracedEvent,
+};
 pub use keys::spell_chord;
 pub use screenshot::{Screenshot, ScreenshotOptions};
 pub use snapshot::{Snapshot, SnapshotOptions};
@@ -59,13 +68,20 @@ pub struct Page {
     frames: Mutex<frames::Frames>,
     refs: Mutex<refs::Refs>,
     suspended: Mutex<Option<watch::Suspended>>,
+    /// What an HTML5 drag that has just begun carries.
+    dragged: Mutex<Option<serde_json::Value>>,
+    chooser: tokio::sync::watch::Sender<Option<upload::Chooser>>,
+    sheets: Mutex<inspect::Sheets>,
+    /// The document whose input is being traced.
+    traced: Mutex<Option<Arc<world::World>>>,
 }
 
 impl Page {
     /// `session` is the tab's own. `refs` holds the last ref number used in the namespace.
     pub fn new(session: Session, refs: Arc<AtomicU64>) -> Self {
         track_timers(&session);
-        Self { session, frames: Mutex::default(), refs: Mutex::new(refs::Refs::new(refs)), suspended: Mutex::default() }
+        let (frames, suspended, dragged, chooser, sheets, traced) = Default::default();
+        Self { session, frames, refs: Mutex::new(refs::Refs::new(refs)), suspended, dragged, chooser, sheets, traced }
     }
 
     /// Takes in an out-of-process frame. Its place in the page is read from the element that owns it.
@@ -83,8 +99,19 @@ impl Page {
         self.frames.lock().detach(session);
     }
 
-    /// Follows the `Page.*` and `Runtime.executionContext*` events of the page's and its frames' sessions.
+    /// Follows the `Page.*`, `Input.*`, `CSS.*` and `Runtime.executionContext*` events of the page's and its frames' sessions.
     pub fn handle(&self, event: &Event) {
+        match event.method.as_str() {
+            "Input.dragIntercepted" => {
+                *self.dragged.lock() = event.parse::<serde_json::Value>().map(|mut it| it["data"].take())
+            }
+            "Page.fileChooserOpened" => {
+                self.chooser
+                    .send_replace(event.parse().map(|it| upload::Chooser { session: event.session.clone(), ..it }));
+            }
+            "CSS.styleSheetAdded" | "CSS.styleSheetRemoved" => self.sheets.lock().handle(event),
+            _ => {}
+        }
         let removed = self.frames.lock().handle(event, self.session.id());
         if let Some(frame) = removed {
             self.refs.lock().forget(&frame);

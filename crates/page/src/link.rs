@@ -16,7 +16,7 @@ const MODULES: Modules = modules!(
     "aim" "api" "checks" "diff" "durable" "editors" "fill" "find" "glance" "ids" "lines" "match" "modal" "mutations"
     "names" "outline" "presence" "readable" "roles" "scan" "scroll" "snapshot" "states" "survey" "text" "timers" "tree"
     "watch"
-    "about" "storage"
+    "about" "alter" "caret" "forms" "inspect" "markdown" "storage" "trace"
 );
 
 /// Evaluates to the object whose methods a [`World`](crate::world::World) calls; the same one each time.

@@ -49,6 +49,16 @@ impl Aimed<'_> {
                 touched.note = Some(note);
             }
             Gesture::Fill(field) => touched = self.fill(field).await?,
+            Gesture::Again(_) => drop(self.page.click(&self.spot, &Click::default()).await?),
+            Gesture::Drag(drag) => self.drag(drag).await?,
+            Gesture::Touch(touch) => self.touch(touch).await?,
+            Gesture::Upload(upload) => self.upload(upload).await?,
+            Gesture::DomEdit(edit) => {
+                let mut query = json!(edit);
+                query["id"] = json!(node);
+                self.page.attempt::<()>(world, "editElement", query).await?;
+            }
+            Gesture::CssEdit(edit) => touched.note = Some(self.edit_rule(edit).await?),
         }
         Ok(Touched { element: self.spot.element, durable: self.spot.durable, ..touched })
     }

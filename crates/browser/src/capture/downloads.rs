@@ -87,7 +87,12 @@ impl Capture {
             let path = (state == DownloadState::Complete).then(|| rename(&self.download_folder, guid, name)).flatten();
             known.navigation.downloaded = Some(Download { state, size: *received_bytes as u64, path });
             if let ((Some(seq), at, tab), false) = (known.place, known.is_running()) {
-                self.owner.revise(Event { seq, at, tab: Some(tab), entry: Entry::Navigation(known.navigation.clone()) });
+                self.owner.revise(Event {
+                    seq,
+                    at,
+                    tab: Some(tab),
+                    entry: Entry::Navigation(known.navigation.clone()),
+                });
             }
         });
     }
@@ -99,7 +104,8 @@ fn rename(folder: &Path, guid: &str, suggested: &str) -> Option<PathBuf> {
     let plain = suggested.replace(|c: char| !c.is_alphanumeric() && !".-_".contains(c), "_");
     let name = &plain[plain.ceil_char_boundary(plain.len().saturating_sub(150))..];
     for number in 1.. {
-        let path = folder.join(if number == 1 { format!("download-{name}") } else { format!("download-{number}-{name}") });
+        let path =
+            folder.join(if number == 1 { format!("download-{name}") } else { format!("download-{number}-{name}") });
         match File::create_new(&path).map(drop).and_then(|()| fs::rename(&file, &path)) {
             Ok(()) => return Some(path),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}

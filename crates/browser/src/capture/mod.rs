@@ -145,6 +145,11 @@ impl Capture {
         feeds.keys().for_each(|session| self.abandon_session(session));
     }
 
+    pub(crate) fn script_url(&self, session: &SessionId, id: &str) -> Option<String> {
+        let feed = self.feeds.lock().get(session).cloned()?;
+        feed.scripts.lock().url_of(id)
+    }
+
     /// Runs work that completes a record.
     fn chore(self: &Arc<Self>, work: impl Future<Output = ()> + Send + 'static) {
         self.chores.send_modify(|running| *running += 1);

@@ -63,6 +63,10 @@ impl Scripts {
         scripts.push(Arc::new(script));
     }
 
+    pub(super) fn url_of(&self, id: &str) -> Option<String> {
+        self.by_url.values().flatten().find(|script| script.script_id == id).map(|script| script.url.clone())
+    }
+
     fn holding(&self, frame: &Frame) -> Option<Arc<Script>> {
         let earlier = self.by_url.get(&frame.url)?.iter().filter(|script| script.start() <= position(frame));
         earlier.max_by_key(|script| script.start()).cloned()

@@ -26,7 +26,11 @@ impl Tabs {
         for origin in origins {
             let read = "Object.keys(localStorage).sort().map((name) => ({ name, value: localStorage.getItem(name) }))";
             let local_storage: Vec<StoredItem> = page.at(&origin, read).await?;
-            states.extend((!local_storage.is_empty()).then_some(OriginState { origin, local_storage, indexed_db: Vec::new() }));
+            states.extend((!local_storage.is_empty()).then_some(OriginState {
+                origin,
+                local_storage,
+                indexed_db: Vec::new(),
+            }));
         }
         Ok(states)
     }
@@ -34,7 +38,10 @@ impl Tabs {
     pub async fn write_local_storage(&self, tab: &Tab, states: &[OriginState]) -> Result<()> {
         let page = self.backstage(tab).await?;
         for OriginState { origin, local_storage, .. } in states {
-            let write = format!("{}.map(({{ name, value }}) => localStorage.setItem(name, value)).length", json!(local_storage));
+            let write = format!(
+                "{}.map(({{ name, value }}) => localStorage.setItem(name, value)).length",
+                json!(local_storage)
+            );
             page.at::<usize>(origin, &write).await?;
             tab.visited(origin);
         }
@@ -56,13 +63,15 @@ impl Tabs {
         let params = tab.in_context(json!({ "url": BACKSTAGE, "background": true }));
         let Created { target_id } = root.call("Target.createTarget", params).await?;
         let attached = self.browser().unclaimed.lock().remove(&target_id);
-        let attached = attached.ok_or_else(|| Error::new(Code::Browser, "the browser gave no page to reach storage with"))?;
+        let attached =
+            attached.ok_or_else(|| Error::new(Code::Browser, "the browser gave no page to reach storage with"))?;
         let page = Backstage { session: root.connection().session(attached.session_id), target: target_id };
         let session = page.session.clone();
         page.session.listen(move |event| {
             if let Some(Paused { request_id }) = event.parse().filter(|_| event.method == "Fetch.requestPaused") {
                 let headers = json!([{ "name": "content-type", "value": "text/html" }]);
-                let empty = json!({ "requestId": request_id, "responseCode": 200, "responseHeaders": headers, "body": "" });
+                let empty =
+                    json!({ "requestId": request_id, "responseCode": 200, "responseHeaders": headers, "body": "" });
                 session.send("Fetch.fulfillRequest", empty);
             }
         });
@@ -76,7 +85,8 @@ impl Tabs {
 impl Backstage {
     async fn at<T: DeserializeOwned>(&self, origin: &str, expression: &str) -> Result<T> {
         self.session.call::<Ignored>("Page.navigate", json!({ "url": format!("{origin}/") })).await?;
-        let expression = format!("if (origin !== {}) throw 'the browser would not open it'; {expression}", json!(origin));
+        let expression =
+            format!("if (origin !== {}) throw 'the browser would not open it'; {expression}", json!(origin));
         let script = json!({ "expression": expression, "returnByValue": true });
         let mut outcome: serde_json::Value = self.session.call("Runtime.evaluate", script).await?;
         let result = outcome["result"].take();

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_cdp::Ignored;
-use tapline_model::{Context, Code, Cookie, Result};
+use tapline_model::{Code, Context, Cookie, Result};
 
 use super::Tab;
 
@@ -32,7 +32,9 @@ impl Tab {
         let kept = self.cookies().await?;
         let is_kept = |cookie: &Cookie| {
             let mut named = kept.iter().filter(|kept| kept.name == cookie.name && kept.value == cookie.value);
-            named.any(|kept| kept.domain.trim_start_matches('.').eq_ignore_ascii_case(cookie.domain.trim_start_matches('.')))
+            named.any(|kept| {
+                kept.domain.trim_start_matches('.').eq_ignore_ascii_case(cookie.domain.trim_start_matches('.'))
+            })
         };
         Ok(cookies.iter().filter(|cookie| !is_kept(cookie)).collect())
     }

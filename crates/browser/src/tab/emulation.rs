@@ -53,7 +53,8 @@ fn changes(from: &Emulation, to: &Emulation) -> impl Iterator<Item = Command> + 
 
 /// One for each thing that can be emulated, which sets it or gives it back to the browser.
 fn commands(emulation: &Emulation) -> [Command; 9] {
-    let Emulation { viewport, pixel_ratio, mobile, user_agent, network, cpu, location, timezone, locale, .. } = emulation;
+    let Emulation { viewport, pixel_ratio, mobile, user_agent, network, cpu, location, timezone, locale, .. } =
+        emulation;
     let screen = if viewport.is_none() && pixel_ratio.is_none() && !mobile {
         ("Emulation.clearDeviceMetricsOverride", json!({}))
     } else {
@@ -74,7 +75,10 @@ fn commands(emulation: &Emulation) -> [Command; 9] {
         "uploadThroughput": bytes_a_second(network.upload_kbps),
     });
     let place = location.map_or(("Emulation.clearGeolocationOverride", json!({})), |at| {
-        ("Emulation.setGeolocationOverride", json!({ "latitude": at.latitude, "longitude": at.longitude, "accuracy": 10 }))
+        (
+            "Emulation.setGeolocationOverride",
+            json!({ "latitude": at.latitude, "longitude": at.longitude, "accuracy": 10 }),
+        )
     });
     let motion = emulation.reduced_motion.map_or("", |reduced| if reduced { "reduce" } else { "no-preference" });
     let scheme = emulation.color_scheme.as_ref().map(tapline_model::name_of).unwrap_or_default();

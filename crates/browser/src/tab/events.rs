@@ -40,7 +40,9 @@ impl Tab {
     /// `feed` is the tab's own session, or that of one of its out-of-process frames.
     pub(super) fn handle(self: &Arc<Self>, feed: &Arc<Feed>, event: &Event) {
         let method = event.method.as_str();
-        if ["Page.", "Runtime.executionContext", "Runtime.bindingCalled"].iter().any(|start| method.starts_with(start))
+        if ["Page.", "Input.", "CSS.", "Runtime.executionContext", "Runtime.bindingCalled"]
+            .iter()
+            .any(|start| method.starts_with(start))
         {
             self.page.handle(event);
         }
@@ -54,7 +56,9 @@ impl Tab {
             "Inspector.targetReloadedAfterCrash" if feed.session.id() == self.session.id() => {
                 self.state.send_modify(|state| state.end = None);
             }
-            "Page.downloadProgress" => event.parse().iter().for_each(|progress| self.capture.download_progressed(progress)),
+            "Page.downloadProgress" => {
+                event.parse().iter().for_each(|progress| self.capture.download_progressed(progress))
+            }
             _ if method.starts_with("Page.") => {
                 event.parse().into_iter().for_each(|page| self.page_event(method, page))
             }
@@ -89,7 +93,9 @@ impl Tab {
             "Page.navigatedWithinDocument" if in_frame || event.url != self.state.borrow().url => {
                 self.navigated(Navigation { url: event.url, same_document: true, in_frame, ..Navigation::default() });
             }
-            "Page.downloadWillBegin" => self.capture.download_began(self, event.guid, &event.url, event.suggested_filename),
+            "Page.downloadWillBegin" => {
+                self.capture.download_began(self, event.guid, &event.url, event.suggested_filename)
+            }
             "Page.windowOpen" => *self.popup_url.lock() = Some(event.url),
             "Page.javascriptDialogOpening" => self.dialog_opened(event),
             "Page.javascriptDialogClosed" => self.dialog_closed(Some(event.result)),

@@ -42,7 +42,10 @@ impl Tab {
         let script = json!({ "expression": source, "sourceURL": "", "persistScript": false });
         let compiled: Value = self.session.call("Runtime.compileScript", script).await?;
         if let Some(fault) = compiled["exceptionDetails"]["exception"]["description"].as_str() {
-            return Err(Error::invalid(format!("the script does not parse: {}", tapline_model::text::inline(fault, 200))));
+            return Err(Error::invalid(format!(
+                "the script does not parse: {}",
+                tapline_model::text::inline(fault, 200)
+            )));
         }
         let mut installed = vec![(self.session.clone(), install(&self.session, &source).await?)];
         for frame in self.page.frame_sessions() {

@@ -6,7 +6,8 @@ use tapline_model::{Target, TargetStep};
 use super::locator::locator;
 use super::script::{object, value};
 
-pub(super) const ACTIONS: [&str; 8] = ["navigate", "tab_open", "click", "hover", "scroll", "fill", "press", "evaluate"];
+pub(super) const ACTIONS: [&str; 10] =
+    ["navigate", "tab_open", "click", "hover", "scroll", "fill", "press", "evaluate", "drag", "upload"];
 
 pub(super) fn target(args: &Value) -> Result<Option<Target>, String> {
     args["target"]
@@ -37,6 +38,9 @@ pub(super) fn action(tool: &str, args: &Value) -> Result<Vec<String>, String> {
             return fields.iter().map(|field| fill(field, args["per_key"] == true)).collect();
         }
         ("click", element) => click(element, args),
+        ("drag", Some(element)) if args["to"].is_string() => drag(&element, args)?,
+        ("upload", None) => format!("page.locator(\"input[type=file]\").setInputFiles({})", value(&args["paths"])),
+        ("upload", Some(element)) => format!("upload({element}, {})", value(&args["paths"])),
         ("hover", Some(element)) => format!("{element}.hover()"),
         ("press", element) => {
             format!("{}.press({})", element.as_deref().unwrap_or("page.keyboard"), value(&args["key"]))
@@ -69,6 +73,14 @@ fn click(element: Option<String>, args: &Value) -> String {
     arguments.extend((!options.is_empty()).then(|| object(options)));
     let method = if args["double"] == true { "dblclick" } else { "click" };
     format!("{}.{method}({})", element.as_deref().unwrap_or("page.mouse"), arguments.join(", "))
+}
+
+fn drag(element: &str, args: &Value) -> Result<String, String> {
+    let to = target(&json!({ "target": args["to"] }))?.ok_or("a drag to a point has no counterpart")?;
+    let place = |name, x: &str, y: &str| args.get(x).map(|x| (name, value(&json!({ "x": x, "y": args[y] }))));
+    let places = [place("sourcePosition", "x", "y"), place("targetPosition", "to_x", "to_y")];
+    let options: Vec<_> = places.into_iter().flatten().chain([("steps", "10".to_owned())]).collect();
+    Ok(format!("{element}.dragTo({}, {})", locator(&to)?, object(options)))
 }
 
 fn fill(field: &Value, per_key: bool) -> Result<String, String> {

@@ -131,7 +131,11 @@ fn requests(expect: &str, filter: &str, args: &Value, at_least: bool) -> Result<
     let mut lines = Vec::new();
     lines.extend(args.get("status").map(|status| format!("{}.toBe({});", poll(".at(-1)?.status"), value(status))));
     lines.extend(
-        args["json_at"].as_object().into_iter().flatten().map(|(pointer, wanted)| has(&poll(".at(-1)"), pointer, wanted)),
+        args["json_at"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(pointer, wanted)| has(&poll(".at(-1)"), pointer, wanted)),
     );
     lines.extend(
         args.get("max_ms").map(|ms| format!("{}.toBeLessThanOrEqual({});", poll(".at(-1)?.ms ?? Infinity"), value(ms))),

@@ -24,11 +24,12 @@ const DECLARATION: &str = "// Variables: ";
 pub const BASE_URL: &str = "BASE_URL";
 
 /// Each comes before those that it calls.
-const FUNCTIONS: [(&str, &str); 6] = [
+const FUNCTIONS: [(&str, &str); 7] = [
     ("watch(context", include_str!("../../js/watch.mjs")),
     ("await mock(", include_str!("../../js/mock.mjs")),
     ("fits(r", include_str!("../../js/fits.mjs")),
     ("await set(", include_str!("../../js/set.mjs")),
+    ("await upload(", include_str!("../../js/upload.mjs")),
     ("=> shows(", include_str!("../../js/shows.mjs")),
     ("variable(\"", include_str!("../../js/variable.mjs")),
 ];

@@ -132,6 +132,19 @@ impl Redactor {
                 self.each([&mut script.expression]);
                 self.target(&mut script.target);
             }
+            Action::Drag(drag) => self.target(drag.target.iter_mut().chain(&mut drag.to)),
+            Action::Touch(touch) => self.target(&mut touch.target),
+            Action::Exhaust(exhaust) => self.target([&mut exhaust.target]),
+            Action::Upload(upload) => self.target(&mut upload.target),
+            Action::DomEdit(edit) => {
+                self.each(edit.text.iter_mut().chain(&mut edit.html));
+                edit.attributes.iter_mut().for_each(|(name, value)| self.in_place(classify(name), value));
+                self.target([&mut edit.target]);
+            }
+            Action::CssEdit(edit) => {
+                self.each(edit.properties.values_mut().chain([&mut edit.selector]));
+                self.target(&mut edit.target);
+            }
             Action::Edit(edit) => {
                 self.each(edit.edits.iter_mut().flat_map(|splice| [&mut splice.was, &mut splice.text]));
                 self.target(&mut edit.target);

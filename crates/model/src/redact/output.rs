@@ -46,7 +46,7 @@ impl Redactor {
         for (key, value) in object.iter_mut() {
             match (key.as_str(), &mut *value) {
                 ("url", Value::String(text)) if text.starts_with("re:") => self.keep_form::<UrlPattern>(text, "re:"),
-                ("target", Value::String(text)) => self.keep_form::<Target>(text, "css="),
+                ("target" | "to", Value::String(text)) => self.keep_form::<Target>(text, "css="),
                 (_, Value::String(text)) if is_plain_id(key, text) => {}
                 _ => self.json_under(if holds_value(key) { of_value } else { classify(key).or(of_any) }, value),
             }

@@ -21,22 +21,43 @@ const BLOCKED: [(&str, &[&str]); 4] = [
     (
         "it reaches the browser itself, or other tabs",
         &[
-            "Browser.*", "Target.*", "SystemInfo.*", "Extensions.*", "PWA.*", "Tethering.*", "Cast.*", "Security.*",
-            "Tracing.*", "Memory.*", "Page.crash", "Page.close",
+            "Browser.*",
+            "Target.*",
+            "SystemInfo.*",
+            "Extensions.*",
+            "PWA.*",
+            "Tethering.*",
+            "Cast.*",
+            "Security.*",
+            "Tracing.*",
+            "Memory.*",
+            "Page.crash",
+            "Page.close",
         ],
     ),
     (
         "it could reach files outside the file roots",
         &[
-            "Page.navigate", "Page.setDownloadBehavior", "DOM.setFileInputFiles", "DOM.getFileInfo",
+            "Page.navigate",
+            "Page.setDownloadBehavior",
+            "DOM.setFileInputFiles",
+            "DOM.getFileInfo",
             "Input.dispatchDragEvent",
         ],
     ),
     (
         "tapline's capture and rules depend on it",
         &[
-            "Fetch.*", "Network.*Intercept*", "Network.disable", "Page.disable", "Runtime.disable", "Log.disable",
-            "Debugger.disable", "Debugger.setSkipAllPauses", "Inspector.disable", "Runtime.removeBinding",
+            "Fetch.*",
+            "Network.*Intercept*",
+            "Network.disable",
+            "Page.disable",
+            "Runtime.disable",
+            "Log.disable",
+            "Debugger.disable",
+            "Debugger.setSkipAllPauses",
+            "Inspector.disable",
+            "Runtime.removeBinding",
         ],
     ),
 ];
@@ -61,15 +82,19 @@ pub(crate) struct CdpAnswer {
 }
 
 impl Operation for Cdp {
-    const SPEC: Spec =
-        Spec::destroys("cdp", Group::Browser).needs(Needs::Tab).positional(2).example(r#"{"method":"Page.getLayoutMetrics"}"#);
+    const SPEC: Spec = Spec::destroys("cdp", Group::Browser)
+        .needs(Needs::Tab)
+        .positional(2)
+        .example(r#"{"method":"Page.getLayoutMetrics"}"#);
     type Output = CdpAnswer;
 
     fn check(&self, cx: &Context) -> Result<()> {
         let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
         let method = &self.method;
         if !method.split_once('.').is_some_and(|(domain, command)| is_word(domain) && is_word(command)) {
-            return Err(Error::invalid(format!("{} is no method", quote(method, 80))).hint("write it as Domain.command"));
+            return Err(
+                Error::invalid(format!("{} is no method", quote(method, 80))).hint("write it as Domain.command")
+            );
         }
         let settings = &cx.client.settings;
         let lists = |patterns: &[String]| patterns.iter().any(|pattern| fits(pattern, method));
@@ -77,14 +102,17 @@ impl Operation for Cdp {
             return Err(Error::new(Code::Denied, format!("{method} is blocked by the cdp_block setting")));
         }
         match BLOCKED.iter().find(|(_, patterns)| patterns.iter().any(|pattern| fits(pattern, method))) {
-            Some((why, _)) if !lists(&settings.cdp_allow) => Err(Error::new(Code::Denied, format!("{method} is blocked: {why}"))
-                .hint(format!("the user can allow it with --cdp-allow {method}"))),
+            Some((why, _)) if !lists(&settings.cdp_allow) => {
+                Err(Error::new(Code::Denied, format!("{method} is blocked: {why}"))
+                    .hint(format!("the user can allow it with --cdp-allow {method}")))
+            }
             _ => Ok(()),
         }
     }
 
     async fn run(self, cx: &Context) -> Result<CdpAnswer> {
-        let result = cx.tab()?.command(&self.method, self.params.into()).await.map_err(|error| error.within(&self.method))?;
+        let result =
+            cx.tab()?.command(&self.method, self.params.into()).await.map_err(|error| error.within(&self.method))?;
         Ok(CdpAnswer { result: Bulk::of(cx, "cdp.json", crate::pipeline::masked(cx, &result)?.to_string())? })
     }
 }

@@ -33,8 +33,11 @@ pub(crate) struct DownloadList {
 }
 
 impl Operation for Downloads {
-    const SPEC: Spec =
-        Spec::acts("downloads", Group::Browser).needs(Needs::Tab).kept().positional(0).example(r#"{"timeout_ms":30000}"#);
+    const SPEC: Spec = Spec::acts("downloads", Group::Browser)
+        .needs(Needs::Tab)
+        .kept()
+        .positional(0)
+        .example(r#"{"timeout_ms":30000}"#);
     type Output = DownloadList;
 
     fn effect(&self) -> Effect {
@@ -58,7 +61,12 @@ impl Operation for Downloads {
 
 impl Output for DownloadList {
     fn render(&self, out: &mut Text) {
-        say!(out, "{}; new ones are {}", count(self.downloads.len(), "download"), if self.allowed { "allowed" } else { "denied" });
+        say!(
+            out,
+            "{}; new ones are {}",
+            count(self.downloads.len(), "download"),
+            if self.allowed { "allowed" } else { "denied" }
+        );
         self.downloads.iter().for_each(|download| out.line(describe_navigation(download, "")));
     }
 }

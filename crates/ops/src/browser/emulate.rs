@@ -76,8 +76,10 @@ pub(crate) struct Emulated {
 }
 
 impl Operation for Emulate {
-    const SPEC: Spec =
-        Spec::acts("emulate", Group::Browser).needs(Needs::Tab).kept().example(r#"{"device":"iphone-14","network":"3g"}"#);
+    const SPEC: Spec = Spec::acts("emulate", Group::Browser)
+        .needs(Needs::Tab)
+        .kept()
+        .example(r#"{"device":"iphone-14","network":"3g"}"#);
     type Output = Emulated;
 
     fn effect(&self) -> Effect {
@@ -121,7 +123,8 @@ impl Emulate {
             now = as_device(device, now)?;
         }
         if self.width.or(self.height).is_some() {
-            let size = self.width.or(now.viewport.map(|it| it.width)).zip(self.height.or(now.viewport.map(|it| it.height)));
+            let size =
+                self.width.or(now.viewport.map(|it| it.width)).zip(self.height.or(now.viewport.map(|it| it.height)));
             let (width, height) = size.ok_or_else(|| Error::invalid("width and height go together"))?;
             now.viewport = Some(Viewport { width, height });
         }
@@ -135,7 +138,8 @@ impl Emulate {
                 upload_kbps: self.upload_kbps.or(base.upload_kbps),
             });
         }
-        let text = |given: &Option<String>, before: Option<String>| given.clone().or(before).filter(|it| !it.is_empty());
+        let text =
+            |given: &Option<String>, before: Option<String>| given.clone().or(before).filter(|it| !it.is_empty());
         Ok(Emulation {
             pixel_ratio: self.pixel_ratio.or(now.pixel_ratio),
             mobile: self.mobile.unwrap_or(now.mobile),
@@ -153,7 +157,12 @@ impl Emulate {
 
 impl Network {
     fn throttle(self) -> Option<Throttle> {
-        let line = |latency_ms, down, up| Throttle { offline: false, latency_ms, download_kbps: Some(down), upload_kbps: Some(up) };
+        let line = |latency_ms, down, up| Throttle {
+            offline: false,
+            latency_ms,
+            download_kbps: Some(down),
+            upload_kbps: Some(up),
+        };
         Some(match self {
             Self::Offline => Throttle { offline: true, ..Throttle::default() },
             Self::Slow3g => line(2000, 400, 400),

@@ -52,7 +52,9 @@ impl Operation for Preload {
     fn check(&self, _: &Context) -> Result<()> {
         match (&self.source, &self.path) {
             (Some(_), Some(_)) => Err(Error::invalid("give either source or path")),
-            (Some(source), _) if source.len() as u64 > MOST_BYTES => Err(Error::new(Code::TooLarge, "a script may take 8 MiB")),
+            (Some(source), _) if source.len() as u64 > MOST_BYTES => {
+                Err(Error::new(Code::TooLarge, "a script may take 8 MiB"))
+            }
             _ => Ok(()),
         }
     }
@@ -66,12 +68,19 @@ impl Operation for Preload {
         if let Some(id) = self.remove
             && !tab.guard(async { Ok(tab.remove_preload(id).await) }).await?
         {
-            return Err(Error::new(Code::NotFound, format!("{} has no script {id}", tab.id())).next("list them", "preload", json!({})));
+            return Err(Error::new(Code::NotFound, format!("{} has no script {id}", tab.id())).next(
+                "list them",
+                "preload",
+                json!({}),
+            ));
         }
         if let Some(source) = source {
             tab.guard(tab.add_preload(source)).await?;
         }
-        Ok(Preloads { tab: tab.id(), scripts: tab.preloads().into_iter().map(|(id, source)| PreloadRow { id, source }).collect() })
+        Ok(Preloads {
+            tab: tab.id(),
+            scripts: tab.preloads().into_iter().map(|(id, source)| PreloadRow { id, source }).collect(),
+        })
     }
 }
 

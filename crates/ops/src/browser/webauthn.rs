@@ -58,7 +58,12 @@ impl Operation for Webauthn {
             }
             _ => {}
         }
-        let row = |key: tapline_engine::Passkey| PasskeyRow { id: key.credential_id, site: key.rp_id, user: key.user_name, sign_count: key.sign_count };
+        let row = |key: tapline_engine::Passkey| PasskeyRow {
+            id: key.credential_id,
+            site: key.rp_id,
+            user: key.user_name,
+            sign_count: key.sign_count,
+        };
         let passkeys = tab.guard(tab.passkeys()).await?.map(|keys| keys.into_iter().map(row).collect());
         Ok(Authenticator { tab: tab.id(), passkeys })
     }
@@ -67,7 +72,12 @@ impl Operation for Webauthn {
 impl Output for Authenticator {
     fn render(&self, out: &mut Text) {
         let Some(passkeys) = &self.passkeys else {
-            return say!(out, "{} has no authenticator; add one: {}", self.tab, out.call("webauthn", json!({ "enable": true })));
+            return say!(
+                out,
+                "{} has no authenticator; add one: {}",
+                self.tab,
+                out.call("webauthn", json!({ "enable": true }))
+            );
         };
         say!(out, "{} has an authenticator with {}", self.tab, count(passkeys.len(), "passkey"));
         for PasskeyRow { id, site, user, sign_count } in passkeys {

@@ -192,8 +192,13 @@ impl Recording {
                 if fields.len() == 1 {
                     args = args["fields"][0].take();
                 }
+                if let Some(Value::Object(place)) = args.get_mut("insert").map(Value::take) {
+                    place.into_iter().for_each(|(name, value)| args[name] = value);
+                    return Ok(("text_edit".into(), args));
+                }
             }
             Action::Dialog(_) => {}
+            Action::Drag(_) => (args["target"], args["to"]) = (target(0)?, target(1)?),
             Action::Edit(edit) => {
                 let edits = edit.edits.iter().map(|it| json!({ "start": it.start, "end": it.end(), "text": it.text }));
                 let args = json!({ "hash": edit.hash, "edits": edits.collect::<Value>(), "target": target(0)? });

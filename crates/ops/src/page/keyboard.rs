@@ -61,8 +61,12 @@ impl Operation for Fill {
 
     async fn run(self, cx: &Context) -> Result<Effects> {
         let one = self.value.map(|value| Field { target: self.target, value, per_key: false });
-        let field =
-            |Field { target, value, per_key }| tapline_model::Field { target, value, per_key: per_key || self.per_key };
+        let field = |Field { target, value, per_key }| tapline_model::Field {
+            target,
+            value,
+            per_key: per_key || self.per_key,
+            insert: None,
+        };
         cx.perform(Action::Fill { fields: one.into_iter().chain(self.fields).map(field).collect() }).await
     }
 }

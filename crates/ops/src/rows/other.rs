@@ -2,7 +2,8 @@
 
 use tapline_model::text::{count, inline, quote, size};
 use tapline_model::{
-    Action, ActionRecord, Button, Dialog, Download, DownloadState, Gap, Navigation, TabEvent, TabId, Target, Touched, name_of, short_url,
+    Action, ActionRecord, Button, Dialog, Download, DownloadState, Gap, Navigation, Stroke, TabEvent, TabId, Target,
+    Touched, name_of, short_url,
 };
 
 const URL_CHARS: usize = 200;
@@ -21,6 +22,7 @@ pub(crate) fn describe_action(ActionRecord { id, action, touched, error, .. }: &
         touched.and_then(|touched| touched.note.as_ref()).map(|note| format!(" ({note})")).unwrap_or_default()
     };
     let tense = |past: &'static str, refused: &'static str| if error.is_some() { refused } else { past };
+    let at = |x: Option<f64>, y: Option<f64>| on(" at ", x.zip(y).map(|(x, y)| format!("{x},{y}")));
     let what = match action {
         Action::Navigate(navigate) => match navigate.url.as_str() {
             "reload" => tense("reloaded", "reload").to_owned(),
@@ -71,6 +73,36 @@ pub(crate) fn describe_action(ActionRecord { id, action, touched, error, .. }: &
             Some(patch) => format!("{} {patch}", tense("rolled back", "roll back")),
             None => format!("{} {} in the editor", tense("made", "make"), count(edit.edits.len(), "edit")),
         },
+        Action::Drag(drag) => format!(
+            "{}{}{} to{}{}",
+            tense("dragged", "drag"),
+            on(" ", subject(0, drag.target.as_ref())),
+            at(drag.x, drag.y),
+            on(" ", subject(1, drag.to.as_ref())),
+            at(drag.to_x, drag.to_y)
+        ),
+        Action::Touch(touch) => {
+            let verb = match touch.gesture {
+                Stroke::Tap => tense("tapped", "tap"),
+                Stroke::Swipe => tense("swiped", "swipe"),
+                Stroke::Pinch => tense("pinched", "pinch"),
+                Stroke::LongPress => tense("long-pressed", "long-press"),
+            };
+            let way = on(" ", touch.direction.as_ref().map(name_of));
+            format!("{verb}{}{}{way}", on(" ", subject(0, touch.target.as_ref())), at(touch.x, touch.y))
+        }
+        Action::Exhaust(exhaust) => {
+            format!("{}{} until gone", tense("clicked", "click"), on(" ", subject(0, Some(&exhaust.target))))
+        }
+        Action::Upload(upload) => {
+            let files: Vec<_> = upload.paths.iter().map(|path| quote(&path.to_string_lossy(), 80)).collect();
+            format!("{} {}{}", tense("gave", "give"), files.join(", "), on(" to ", subject(0, upload.target.as_ref())))
+        }
+        Action::DomEdit(edit) => {
+            let verb = if edit.remove { tense("removed", "remove") } else { tense("edited", "edit") };
+            format!("{verb}{}", on(" ", subject(0, Some(&edit.target))))
+        }
+        Action::CssEdit(edit) => format!("{} the rule {}", tense("edited", "edit"), quote(&edit.selector, 120)),
         Action::Evaluate(script) => format!("{} {}", tense("evaluated", "evaluate"), quote(&script.expression, 80)),
     };
     format!("{id} {what}{}", note(touched.first()))
@@ -88,8 +120,10 @@ pub(crate) fn describe_navigation(
 ) -> String {
     if let Some(name) = download {
         let from = url.starts_with("http").then(|| format!(" from {}", inline(short_url(url, origin), URL_CHARS)));
-        let (what, Download { state, size: bytes, path }) =
-            (format!("download of {}{}", quote(name, 120), from.unwrap_or_default()), downloaded.clone().unwrap_or_default());
+        let (what, Download { state, size: bytes, path }) = (
+            format!("download of {}{}", quote(name, 120), from.unwrap_or_default()),
+            downloaded.clone().unwrap_or_default(),
+        );
         let place = path.map_or("in the browser's own folder".into(), |path| path.display().to_string());
         return match state {
             DownloadState::Running => format!("{what} began, and downloads can wait for its end"),

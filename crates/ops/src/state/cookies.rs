@@ -85,8 +85,10 @@ pub(crate) struct CookieSet {
 }
 
 impl Operation for CookieSet {
-    const SPEC: Spec =
-        Spec::acts("cookie_set", Group::State).needs(Needs::Tab).positional(2).example(r#"{"name":"beta","value":"on"}"#);
+    const SPEC: Spec = Spec::acts("cookie_set", Group::State)
+        .needs(Needs::Tab)
+        .positional(2)
+        .example(r#"{"name":"beta","value":"on"}"#);
     type Output = Jar;
 
     fn check(&self, _: &Context) -> Result<()> {
@@ -129,7 +131,8 @@ pub(crate) struct CookieClear {
 }
 
 impl Operation for CookieClear {
-    const SPEC: Spec = Spec::destroys("cookie_clear", Group::State).needs(Needs::Tab).kept().example(r#"{"name":"sid"}"#);
+    const SPEC: Spec =
+        Spec::destroys("cookie_clear", Group::State).needs(Needs::Tab).kept().example(r#"{"name":"sid"}"#);
     type Output = Jar;
 
     async fn run(self, cx: &Context) -> Result<Jar> {
@@ -145,8 +148,11 @@ impl Operation for CookieClear {
 fn host_of(tab: &Tab) -> Result<String> {
     let host = Url::parse(&tab.state().url).ok().and_then(|url| url.host_str().map(str::to_owned));
     host.ok_or_else(|| {
-        Error::new(Code::NotFound, format!("{} is at no host", tab.id()))
-            .next("give domain, or open a page", "navigate", json!({ "url": "URL" }))
+        Error::new(Code::NotFound, format!("{} is at no host", tab.id())).next(
+            "give domain, or open a page",
+            "navigate",
+            json!({ "url": "URL" }),
+        )
     })
 }
 
@@ -157,7 +163,9 @@ pub(super) fn is_for(cookie: &Cookie, host: &str) -> bool {
 
 async fn chosen(tab: &Tab, name: Option<String>, domain: Option<String>) -> Result<(String, Vec<Cookie>)> {
     let (domain, mut cookies) = (domain.map_or_else(|| host_of(tab), Ok)?, tab.cookies().await?);
-    cookies.retain(|cookie| (domain == "*" || is_for(cookie, &domain)) && name.as_ref().is_none_or(|name| *name == cookie.name));
+    cookies.retain(|cookie| {
+        (domain == "*" || is_for(cookie, &domain)) && name.as_ref().is_none_or(|name| *name == cookie.name)
+    });
     Ok((domain, cookies))
 }
 

@@ -60,7 +60,11 @@ impl Operation for StateSave {
         let tab = cx.tab()?;
         let mut cookies = tab.cookies().await?;
         if !tab.is_private() {
-            let hosts: Vec<_> = tab.origins().iter().filter_map(|origin| Url::parse(origin).ok()?.host_str().map(str::to_owned)).collect();
+            let hosts: Vec<_> = tab
+                .origins()
+                .iter()
+                .filter_map(|origin| Url::parse(origin).ok()?.host_str().map(str::to_owned))
+                .collect();
             cookies.retain(|cookie| hosts.iter().any(|host| is_for(cookie, host)));
         }
         // Playwright requires one, and this is how Chromium treats a cookie without.
@@ -112,16 +116,18 @@ impl Operation for StateLoad {
 
 fn parse(text: &str) -> Result<StorageState> {
     // serde's own message would quote the value, which may be a credential.
-    let mut state: StorageState = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| {
-        Error::invalid(format!("it is no storageState file: see {} at line {}", error.path(), error.inner().line()))
-            .hint("it is JSON with cookies, each with name, value, domain and path, and origins")
-    })?;
+    let mut state: StorageState = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
+        .map_err(|error| {
+            Error::invalid(format!("it is no storageState file: see {} at line {}", error.path(), error.inner().line()))
+                .hint("it is JSON with cookies, each with name, value, domain and path, and origins")
+        })?;
     if state.origins.len() > MOST_ORIGINS {
         return Err(Error::new(Code::TooLarge, format!("it has more than {MOST_ORIGINS} origins")));
     }
     for it in &mut state.origins {
         let url = Url::parse(&it.origin).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| Error::invalid(format!("{} is no http or https origin", quote(&it.origin, 200))))?;
+        let url =
+            url.ok_or_else(|| Error::invalid(format!("{} is no http or https origin", quote(&it.origin, 200))))?;
         it.origin = url.origin().ascii_serialization();
     }
     Ok(state)
@@ -129,10 +135,18 @@ fn parse(text: &str) -> Result<StorageState> {
 
 impl Output for StateMoved {
     fn render(&self, out: &mut Text) {
-        let what = format!("{} and the local storage of {}", count(self.cookie_count, "cookie"), count(self.origins.len(), "origin"));
+        let what = format!(
+            "{} and the local storage of {}",
+            count(self.cookie_count, "cookie"),
+            count(self.origins.len(), "origin")
+        );
         match self.loaded {
             true => say!(out, "loaded {what}; a page that is open may need a reload"),
-            false => say!(out, "saved {what}: {}\nit holds credentials, so keep it out of version control", self.path.display()),
+            false => say!(
+                out,
+                "saved {what}: {}\nit holds credentials, so keep it out of version control",
+                self.path.display()
+            ),
         }
         self.left_out.iter().for_each(|what| say!(out, "! left out {what}"));
     }

@@ -69,7 +69,11 @@ impl Operation for StorageGet {
         // Apps keep tokens under names of their own, which no list of secret names can foresee.
         let hide = |word: &Captures| {
             let has = |test: fn(&u8) -> bool| word[0].as_bytes().iter().any(test);
-            if has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic) { redactor.mask(&word[0]) } else { word[0].to_owned() }
+            if has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic) {
+                redactor.mask(&word[0])
+            } else {
+                word[0].to_owned()
+            }
         };
         for item in stored.items.iter_mut().filter(|_| self.area != StorageArea::Workers) {
             item.value = LONG_WORD.replace_all(&item.value, hide).into_owned();
@@ -113,8 +117,10 @@ pub(crate) struct StorageWritten {
 }
 
 impl Operation for StorageSet {
-    const SPEC: Spec =
-        Spec::acts("storage_set", Group::State).needs(Needs::Tab).positional(2).example(r#"{"key":"theme","value":"dark"}"#);
+    const SPEC: Spec = Spec::acts("storage_set", Group::State)
+        .needs(Needs::Tab)
+        .positional(2)
+        .example(r#"{"key":"theme","value":"dark"}"#);
     type Output = StorageWritten;
 
     async fn run(self, cx: &Context) -> Result<StorageWritten> {
@@ -155,8 +161,11 @@ struct AreaCleared {
 }
 
 impl Operation for StorageClear {
-    const SPEC: Spec =
-        Spec::destroys("storage_clear", Group::State).needs(Needs::Tab).kept().positional(2).example(r#"{"area":"cache"}"#);
+    const SPEC: Spec = Spec::destroys("storage_clear", Group::State)
+        .needs(Needs::Tab)
+        .kept()
+        .positional(2)
+        .example(r#"{"area":"cache"}"#);
     type Output = StorageCleared;
 
     fn check(&self, _: &Context) -> Result<()> {

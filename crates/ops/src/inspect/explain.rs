@@ -1,0 +1,89 @@
+//! Why one element looks and behaves as it does.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tapline_model::text::{inline, quote};
+use tapline_model::{Result, Target, short_url, split_origin};
+use tapline_page::{Diagnosis, Listener, StyleRule};
+
+use crate::context::Context;
+use crate::operation::{Operation, Output};
+use crate::text::Text;
+use crate::{Group, Needs, Spec};
+
+const MOST_DELEGATED: usize = 8;
+
+/// Explain one element: why it is hidden or covered, the CSS rules that win with their source, and its listeners.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ElementExplain {
+    /// The element; a hidden one by `css=`.
+    target: Target,
+    /// Only the declarations that bear on these properties, the browser's defaults among them.
+    #[serde(default)]
+    styles: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct ElementAccount {
+    /// The page's.
+    origin: String,
+    #[serde(flatten)]
+    diagnosis: Diagnosis,
+    /// The strongest first.
+    rules: Vec<StyleRule>,
+    /// Its own, then those of its ancestors for clicks, keys and form events.
+    listeners: Vec<Listener>,
+}
+
+impl Operation for ElementExplain {
+    const SPEC: Spec = Spec::reads("element_explain", Group::Inspect)
+        .needs(Needs::Tab)
+        .example(r#"{"target":"css=#save","styles":["color"]}"#);
+    type Output = ElementAccount;
+
+    async fn run(self, cx: &Context) -> Result<ElementAccount> {
+        let tab = cx.tab()?;
+        let (page, target) = (tab.page(), &self.target);
+        let diagnosis = tab.guard(page.diagnose(target)).await?;
+        let rules = tab.guard(page.style_rules(target, &self.styles)).await?;
+        let mut listeners = tab.guard(page.listeners(target)).await?;
+        listeners.iter_mut().for_each(|listener| listener.url = tab.script_url(&listener.script.0, &listener.script.1));
+        listeners.retain(|listener| !listener.url.as_ref().is_some_and(|url| url.starts_with("tapline:")));
+        Ok(ElementAccount { origin: split_origin(&tab.state().url).0.to_owned(), diagnosis, rules, listeners })
+    }
+}
+
+impl Output for ElementAccount {
+    fn render(&self, out: &mut Text) {
+        let short = |url: &str| inline(short_url(url, &self.origin), 160);
+        out.line(super::elements::describe(&self.diagnosis.facts));
+        self.diagnosis.obstacles.iter().for_each(|obstacle| say!(out, "! {}", inline(obstacle, 300)));
+        out.line(if self.rules.is_empty() { "no CSS rule applies" } else { "CSS, strongest first:" });
+        for StyleRule { selector, source, inherited, winning, overridden } in &self.rules {
+            let inherited = if *inherited { ", inherited" } else { "" };
+            let lost = if overridden.is_empty() {
+                String::new()
+            } else {
+                format!("; overridden: {}", inline(&overridden.join("; "), 300))
+            };
+            say!(
+                out,
+                "  {} {{ {} }} {}{inherited}{lost}",
+                inline(selector, 100),
+                inline(&winning.join("; "), 600),
+                short(source)
+            );
+        }
+        out.line(if self.listeners.is_empty() { "no listeners" } else { "listeners:" });
+        let shown = self.listeners.iter().filter(|it| it.on.is_none()).count() + MOST_DELEGATED;
+        for Listener { event, on, options, handler, url, line, .. } in self.listeners.iter().take(shown) {
+            let on = on.as_ref().map(|on| format!(" on {}", inline(on, 60))).unwrap_or_default();
+            let options: String = options.iter().map(|option| format!(", {option}")).collect();
+            let place = url.as_ref().map(|url| format!(" at {}:{line}", short(url))).unwrap_or_default();
+            say!(out, "  {}{on}{options}{place} {}", inline(event, 40), quote(handler, 100));
+        }
+        if self.listeners.len() > shown {
+            say!(out, "  … {} more on its ancestors", self.listeners.len() - shown);
+        }
+    }
+}
