@@ -49,3 +49,12 @@ test('a denied one leaves no file, until they are allowed again', async () => {
   await use('downloads', { allow: true });
   assert.equal(contentIn(await call('click', { target: 'link "Get"' })), 'let in');
 });
+
+test('one that breaks off is a problem', async () => {
+  const cut = serve((_, response) =>
+    response.writeHead(200, { ...attachment('cut.csv'), 'content-length': 90_000 }).write('a'.repeat(5000), () => response.destroy()),
+  );
+  await show(`<a href="${cut}">Get</a>`);
+  await call('click', { target: 'link "Get"' });
+  assert.match(await use('downloads', { timeout_ms: 20_000 }), /^! .*cut\.csv.*broke off/m);
+});

@@ -138,7 +138,7 @@ test('they are saved in a flow that replays, and Playwright runs those that it h
   await use('flow_save', { path: 'tapline/input.yaml' });
   assert.match(readFileSync(join(box.project, 'tapline/input.yaml'), 'utf8'), /emulate.*drag.*Done.*upload.*text_edit.*start: 1.*touch/s);
   await use('flow_verify', { path: 'tapline/input.yaml' });
-  assert.match(await use('flow_export', { path: 'tapline/input.yaml' }), /touch has no counterpart/);
+  assert.match(await use('flow_export', { path: 'tapline/input.yaml', output: 'tapline/input.spec.js' }), /touch has no counterpart/);
   const { code, stdout, stderr } = await withPlaywright({ ...box, write })('input.spec');
   assert.equal(code, 0, stdout + stderr);
 });

@@ -7,6 +7,7 @@ import { test } from 'node:test';
 import { chromium } from 'playwright-core';
 import { box, call, misuse, origins, serve, server, show, use, value } from '../support/page.mjs';
 import { BROWSER } from '../support/playwright.mjs';
+import { sandboxFor } from '../support/tapline.mjs';
 
 const TOKEN = 'k3J9x0Qm7Zp2Lw8Vb5Nc1Rt6';
 let sent;
@@ -128,4 +129,27 @@ test('a state file obeys the file roots, and a bad one is named as such', async 
   assert.match(await misuse('state_load', load({ cookies: [], origins: [{ origin: 'file:///' }] })), /no http/);
   const expired = { name: 'old', value: '1', domain: 'localhost', path: '/', expires: 1000 };
   assert.match(await use('state_load', load({ cookies: [expired] })), /! left out the cookie "old"/);
+});
+
+test('a partitioned cookie keeps its partition through a file, and can be deleted', async () => {
+  await use('tab_open', { isolated: 'chips' });
+  await show('', { site: 'other', headers: { 'set-cookie': 'chip=1; Secure; SameSite=None; Partitioned' } });
+  await use('state_save', { path: 'tapline/chips.json' });
+  await use('cookie_clear');
+  assert.match(await use('cookies'), /^0 cookies/);
+  await use('state_load', { path: 'tapline/chips.json' });
+  assert.match(await use('cookies'), /"chip".*partitioned for http:\/\/localhost/);
+});
+
+test('from a profile, only visited hosts are saved, and downloads are taken once allowed', async (t) => {
+  const own = sandboxFor(t);
+  const ok = (...args) => own.ok('--profile', 'work', ...args);
+  await ok('cookie', 'set', 'private', 'mail', '--domain', 'localhost');
+  await ok('navigate', serve('<script>localStorage.user = "ada"</script>', { headers: { 'set-cookie': 'app=1' } }));
+  await ok('state', 'save', 'state.json');
+  const { cookies, origins: saved } = JSON.parse(readFileSync(join(own.project, 'state.json')));
+  assert.deepEqual([cookies.map(({ name }) => name), saved[0].localStorage], [['app'], [{ name: 'user', value: 'ada' }]]);
+  await ok('downloads', '--allow');
+  const file = serve((_, response) => response.writeHead(200, { 'content-disposition': 'attachment; filename=a.csv' }).end('abc'));
+  assert.match(await ok('navigate', file), /3 B: .*download-a\.csv/);
 });

@@ -55,3 +55,13 @@ test('a raw command acts on the tab, and the block list is the user’s to chang
   assert.match(await other.call('cdp', { method: 'Browser.getVersion', tab }), /protocolVersion/);
   assert.match(await other.refusal('cdp', { method: 'Runtime.evaluate', tab }), /cdp_block/);
 });
+
+test('the manual’s commands are spelled as the CLI takes them', async () => {
+  await show('<h1>Title</h1>');
+  await box.ok('emulate', 'pixel-7', '--location=-23.55,-46.63', '--reduced-motion');
+  await box.ok('cdp', 'Emulation.setIdleOverride', '{"isUserActive":true,"isScreenUnlocked":true}');
+  await box.ok('css', 'edit', 'h1', '{"z-index":"1"}');
+  const seen = '[devicePixelRatio, matchMedia("(prefers-reduced-motion)").matches, getComputedStyle(el).zIndex]';
+  assert.deepEqual(await value(seen, 'heading'), [2.625, true, '1']);
+  assert.match(await box.ok('downloads', '--allow=false'), /denied/);
+});
