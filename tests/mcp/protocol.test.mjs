@@ -142,6 +142,8 @@ test('a wrong call is a result that names the cause and the next step', async (t
 test('help gives the catalogue, a search, an operation and a topic', async (t) => {
   const { call } = await sandboxFor(t).connect();
   assert.match(await call('help'), /^session:\n[^]*\n {2}rule_delete: Delete rules\./);
+  assert.doesNotMatch(await call('help'), /left out/);
+  assert.match(await call('help', { topic: 'state' }), /^ {2}cookie_set: Set a cookie/m);
   assert.match(await call('help', { topic: 'incognito' }), /^tab_open[^]*isolated[^]*example: call \{"tool":"tab_open"/);
   assert.match(await call('help', { topic: 'scroll' }), /direction \(one of down, up/);
   assert.match(await call('help', { topic: 'filters' }), /status:5xx/);

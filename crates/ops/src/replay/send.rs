@@ -26,7 +26,7 @@ const CHANGES_SHOWN: usize = 5;
 
 /// Send a captured request again, with changes, and say how the answer differs.
 ///
-/// tapline sends it, not the page: it stays on its origin, follows no redirect, and sets no cookie in the browser.
+/// The page does not send it: it stays on its origin, follows no redirect, and sets no cookie in the browser.
 /// Rules apply.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Replay {

@@ -101,12 +101,19 @@ impl Output for Manual {
         {
             return render_in_full(out, definition);
         }
+        let is_catalogue = self.operations.len() == OPERATIONS.len();
         for group in self.operations.chunk_by(|a, b| a.group == b.group) {
+            // Every summary would not fit in a reply, so a group with no default tool gives only its names.
+            if is_catalogue && !OPERATIONS.iter().any(|it| it.spec.default && it.spec.group == group[0].group) {
+                let names: Vec<_> = group.iter().map(|operation| operation.name.as_str()).collect();
+                say!(out, "{}: {}", name_of(&group[0].group), names.join(", "));
+                continue;
+            }
             say!(out, "{}:", name_of(&group[0].group));
             group.iter().for_each(|operation| say!(out, "  {}: {}", operation.name, operation.summary));
         }
         if !self.operations.is_empty() {
-            say!(out, "for one's arguments: {}", out.call("help", json!({ "topic": "NAME" })));
+            say!(out, "for one's arguments, or a group's summaries: {}", out.call("help", json!({ "topic": "NAME" })));
         }
     }
 }
