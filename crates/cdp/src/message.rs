@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use crate::SessionId;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Event {
     /// Empty for the browser's own session.
     pub session: SessionId,

@@ -26,6 +26,7 @@ const SECRETS_RECALLED: usize = 2000;
 
 pub struct Namespace {
     pub jobs: Jobs,
+    pub takes: crate::Takes,
     pub artifacts: Artifacts,
     pub cases: Cases,
     pub(crate) kept_steps: KeptSteps,
@@ -73,6 +74,7 @@ impl Namespace {
         };
         Ok(Self {
             jobs: Jobs::default(),
+            takes: Default::default(),
             artifacts: Artifacts::of(client, &engine.home),
             cases: Cases::new(stores.state.clone(), key),
             kept_steps: KeptSteps::default(),

@@ -1,9 +1,12 @@
 //! Other programs, run for a client: with no shell, from its `PATH`, and never outliving their call.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use tapline_model::{Code, Context, Result};
 use tokio::process::{Child, Command};
 
 use crate::Identity;
@@ -26,6 +29,8 @@ const SYSTEM: [&str; 14] = [
     "PLAYWRIGHT_BROWSERS_PATH",
 ];
 
+const OUTPUT_KEPT: u64 = 4000;
+
 /// Dropping it ends the program and what that has started.
 pub struct Running(Child);
 
@@ -37,6 +42,12 @@ impl Identity {
         command.env_clear().envs(self.variables.iter().filter(|(name, _)| is_system(name)));
         command.current_dir(&self.project).stdin(Stdio::null()).kill_on_drop(true);
         command
+    }
+
+    /// The program that a setting names, or else the one on the client's `PATH`.
+    pub(crate) fn find_program(&self, name: &str, named: Option<&Path>) -> Option<PathBuf> {
+        let path = self.variables.iter().find(|(variable, _)| variable.eq_ignore_ascii_case("PATH"));
+        which::which_in(named.unwrap_or(name.as_ref()), path.map(|(_, path)| path), &self.project).ok()
     }
 
     /// The project's commit, with `-dirty` if tracked files differ from it.
@@ -57,6 +68,23 @@ impl Running {
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.0.wait().await
     }
+}
+
+/// Runs it to its end, with its output in `log`. Gives whether it succeeded, and the end of that output.
+pub(crate) async fn run_logged(command: &mut Command, log: &Path) -> Result<(bool, String)> {
+    let program = command.as_std().get_program().display().to_string();
+    let output = File::create(log).and_then(|file| Ok((file.try_clone()?, file)));
+    let (stdout, stderr) = output.or_code(Code::Storage, format_args!("cannot keep the output of {program}"))?;
+    let mut running = Running::start(command.stdout(stdout).stderr(stderr)).or_code(Code::NotFound, format_args!("cannot start {program}"))?;
+    let status = running.wait().await.or_code(Code::Internal, format_args!("running {program}"))?;
+    Ok((status.success(), tail(log).unwrap_or_default()))
+}
+
+fn tail(path: &Path) -> io::Result<String> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(OUTPUT_KEPT)))?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 #[cfg(unix)]

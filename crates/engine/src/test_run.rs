@@ -1,21 +1,19 @@
 //! Running one test file under the project's own Playwright.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
 use tapline_formats::document;
-use tapline_model::{Code, Context, Error, Result};
+use tapline_model::{Code, Error, Result};
 use tokio::sync::Semaphore;
 
 use crate::scratch::Scratch;
-use crate::{Identity, Running, sha256};
+use crate::program::run_logged;
+use crate::{Identity, sha256};
 
 const AT_ONCE: usize = 2;
-const OUTPUT_KEPT: u64 = 4000;
 const RUNNER: &str = "node_modules/@playwright/test/cli.js";
 
 /// A test that may be run, and that is as its caller last saw it.
@@ -68,31 +66,17 @@ impl TestFile {
 
         let scratch = Scratch::new()?;
         let [report, log, results] = ["report.json", "output.log", "results"].map(|name| scratch.path().join(name));
-        let output = File::create(&log).or_code(Code::Storage, "cannot keep the test's output")?;
         let mut command = client.command("node");
         // Playwright takes a file's name as a regex.
         let only = format!("^{}$", regex::escape(&self.path.to_string_lossy()));
         command.arg(package.join(RUNNER)).args(["test", &only, "--reporter=json", "--output"]).arg(results);
         command.current_dir(folder.unwrap_or(package)).envs(variables);
         command.env("PLAYWRIGHT_JSON_OUTPUT_NAME", &report).env("FORCE_COLOR", "0");
-        command.stderr(output.try_clone().or_code(Code::Storage, "cannot keep the test's output")?).stdout(output);
-        let mut running = Running::start(&mut command).or_code(Code::NotFound, "cannot start node")?;
         let late = |_| {
             Error::new(Code::Timeout, format!("the test was ended after {} ms", limit.as_millis()))
                 .hint("if it only needs longer, raise timeout_ms")
         };
-        let status = tokio::time::timeout(limit, running.wait())
-            .await
-            .map_err(late)?
-            .or_code(Code::Internal, "running the test")?;
-        let report = document::load(&report).unwrap_or_default();
-        Ok(TestOutput { succeeded: status.success(), report, printed: tail(&log).unwrap_or_default() })
+        let (succeeded, printed) = tokio::time::timeout(limit, run_logged(&mut command, &log)).await.map_err(late)??;
+        Ok(TestOutput { succeeded, report: document::load(&report).unwrap_or_default(), printed })
     }
-}
-
-fn tail(path: &Path) -> std::io::Result<String> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(OUTPUT_KEPT)))?;
-    file.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

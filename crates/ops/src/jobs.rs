@@ -35,16 +35,28 @@ pub(crate) fn promote(
     started: Instant,
     work: Work,
 ) -> Result<(&'static Definition, Produced)> {
+    let job = start(cx, running.spec.name, started, work)?;
+    let output = serde_json::to_value(JobReport { job: job.status(), result: None })
+        .or_code(Code::Internal, "starting a job")?;
+    Ok((definition(JobResult::SPEC.name)?, Produced { output, failed: false }))
+}
+
+/// `work` gives an output of `tool`.
+pub(crate) fn start(cx: &Context, tool: &str, started: Instant, work: Work) -> Result<Arc<Job>> {
     let own = cx.clone();
     let work = async move {
         let result = work.await;
         let failed = result.as_ref().map_or(true, |produced| produced.failed);
         (Ended { result, extras: own.extras.lock().clone() }, failed)
     };
-    let job = cx.namespace()?.start_job(running.spec.name, started, cx.progress.subscribe(), work);
-    let output = serde_json::to_value(JobReport { job: job.status(), result: None })
-        .or_code(Code::Internal, "starting a job")?;
-    Ok((definition(JobResult::SPEC.name)?, Produced { output, failed: false }))
+    Ok(cx.namespace()?.start_job(tool, started, cx.progress.subscribe(), work))
+}
+
+/// The output of a job that has ended.
+pub(crate) fn output<T: Output>(job: &Job) -> Result<T> {
+    let cancelled = || tapline_model::Error::new(Code::Cancelled, format!("{} was cancelled", job.status().id));
+    let Ended { result, .. } = job.result().ok_or_else(cancelled)?;
+    serde_json::from_value(result?.output).or_code(Code::Internal, "reading a job's result")
 }
 
 fn describe(JobStatus { id, tool, state, seconds, progress }: &JobStatus) -> String {

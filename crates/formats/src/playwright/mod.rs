@@ -29,10 +29,12 @@ pub const BASE_URL: &str = "BASE_URL";
 const FUNCTIONS: [(&str, &str); 8] = [
     ("await send(", include_str!("../../js/send.mjs")),
     ("changes(first, answer", include_str!("../../js/changes.mjs")),
+const FUNCTIONS: [(&str, &str); 7] = [
     ("watch(context", include_str!("../../js/watch.mjs")),
     ("await mock(", include_str!("../../js/mock.mjs")),
     ("fits(r", include_str!("../../js/fits.mjs")),
     ("await set(", include_str!("../../js/set.mjs")),
+    ("await upload(", include_str!("../../js/upload.mjs")),
     ("=> shows(", include_str!("../../js/shows.mjs")),
     ("variable(\"", include_str!("../../js/variable.mjs")),
 ];

@@ -1,0 +1,77 @@
+//! Jobs that watch a tab until they are told to stop: profiles and recordings.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tapline_model::{Code, Error, Result, TabId};
+use tokio::sync::watch;
+
+use crate::{Job, Tab};
+
+/// One that has ended by itself stays until it is stopped or begun again, so that stopping can tell how it went.
+#[derive(Default)]
+pub struct Takes(Mutex<Vec<Take>>);
+
+#[derive(Clone)]
+pub struct Take {
+    pub tab: TabId,
+    /// Such as `cpu`. A tab has one of each at a time.
+    pub what: String,
+    pub job: Option<Arc<Job>>,
+    stop: watch::Sender<bool>,
+}
+
+/// The working side of a take, which runs for as long as this is held.
+pub struct Cue(watch::Receiver<bool>);
+
+impl Take {
+    pub fn is_running(&self) -> bool {
+        !self.stop.is_closed()
+    }
+
+    fn is(&self, tab: TabId, what: &str) -> bool {
+        self.tab == tab && self.what == what
+    }
+}
+
+impl Takes {
+    pub fn begin(&self, tab: TabId, what: &str) -> Result<Cue> {
+        let mut all = self.0.lock();
+        if all.iter().any(|take| take.is(tab, what) && take.is_running()) {
+            return Err(Error::new(Code::Conflict, format!("{tab} has a {what} running already")).hint("stop that one first"));
+        }
+        all.retain(|take| !take.is(tab, what) && (take.is_running() || take.job.is_some()));
+        let (stop, cue) = watch::channel(false);
+        all.push(Take { tab, what: what.to_owned(), job: None, stop });
+        Ok(Cue(cue))
+    }
+
+    pub fn runs_as(&self, tab: TabId, what: &str, job: Arc<Job>) {
+        self.0.lock().iter_mut().filter(|take| take.is(tab, what)).for_each(|take| take.job = Some(job.clone()));
+    }
+
+    /// The oldest first.
+    pub fn list(&self) -> Vec<Take> {
+        self.0.lock().clone()
+    }
+
+    /// Returns once its job has ended.
+    pub async fn stop(&self, take: &Take) {
+        take.stop.send_replace(true);
+        if let Some(job) = &take.job {
+            job.ended().await;
+        }
+        self.0.lock().retain(|other| !other.stop.same_channel(&take.stop));
+    }
+}
+
+impl Cue {
+    /// Waits to be stopped, which gives true, or for `longest`. It fails if the tab goes first.
+    pub async fn wait(&mut self, tab: &Tab, longest: Duration) -> Result<bool> {
+        tokio::select! {
+            error = tab.gone() => Err(error),
+            stopped = tokio::time::timeout(longest, self.0.wait_for(|stopped| *stopped)) => Ok(stopped.is_ok()),
+        }
+    }
+}
