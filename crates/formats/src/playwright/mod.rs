@@ -26,11 +26,10 @@ const DECLARATION: &str = "// Variables: ";
 pub const BASE_URL: &str = "BASE_URL";
 
 /// Each comes before those that it calls.
-const FUNCTIONS: [(&str, &str); 9] = [
+const FUNCTIONS: &[(&str, &str)] = &[
     ("=> values(", include_str!("../../js/values.mjs")),
     ("await send(", include_str!("../../js/send.mjs")),
     ("changes(first, answer", include_str!("../../js/changes.mjs")),
-const FUNCTIONS: [(&str, &str); 7] = [
     ("watch(context", include_str!("../../js/watch.mjs")),
     ("await mock(", include_str!("../../js/mock.mjs")),
     ("fits(r", include_str!("../../js/fits.mjs")),
