@@ -90,6 +90,7 @@ pub fn ensure_test_programs() -> Result {
     ensure_java()?;
     let same: [&[&str]; 5] = [&["curl"], &["git"], &["openssl"], &["python3"], &["unzip"]];
     same.into_iter().try_for_each(|name| ensure(name[0], name))?;
+    ensure("ffprobe", &["ffmpeg", "ffmpeg-free"])?;
     if cfg!(target_os = "linux") {
         ensure("certutil", &["libnss3-tools", "nss-tools", "nss"])?;
         ensure("Xvfb", &["xvfb", "xorg-x11-server-Xvfb", "xorg-server-xvfb"])?;

@@ -10,15 +10,17 @@ mod capture;
 mod launch;
 mod navigate;
 mod owner;
+mod stream;
 mod tab;
 mod tabs;
 
 pub use attach::Endpoint;
 pub use browser::Browser;
 pub use capture::{Pending, QUIET};
-pub use launch::{Launch, find_executable};
+pub use launch::{Launch, Lent, find_executable};
 pub use owner::Owner;
-pub use tab::{End, Load, Tab, TabState};
+pub use tab::{Filming, Instrument, Measurement, Profiling, ScreenFrame};
+pub use tab::{End, Load, Passkey, Tab, TabState};
 pub use tabs::{TabInfo, Tabs};
 
 /// The function that a module in `js/` exports, as an expression.

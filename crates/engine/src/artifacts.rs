@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use schemars::JsonSchema;
@@ -27,6 +27,33 @@ pub struct Artifact {
     pub created: Millis,
 }
 
+/// An artifact that is being written. Dropping it removes the file.
+pub struct Unfinished {
+    pub file: File,
+    path: Option<PathBuf>,
+}
+
+impl Unfinished {
+    pub fn path(&self) -> &Path {
+        self.path.as_deref().expect("only finishing takes it")
+    }
+
+    pub fn fill(mut self, bytes: &[u8]) -> Result<Artifact> {
+        self.file.write_all(bytes).or_code(Code::Storage, format_args!("cannot write {}", self.path().display()))?;
+        self.finish()
+    }
+
+    pub fn finish(mut self) -> Result<Artifact> {
+        describe(self.path.take().expect("only finishing takes it")).or_code(Code::Storage, "cannot keep an artifact")
+    }
+}
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        self.path.iter().for_each(|path| drop(fs::remove_file(path)));
+    }
+}
+
 impl Artifacts {
     pub(crate) fn of(client: &Identity, home: &Home) -> Self {
         Self { home: home.clone(), folder: PathBuf::from("artifacts").join(fingerprint(&client.namespace_key())) }
@@ -36,21 +63,35 @@ impl Artifacts {
         self.home.path().join(&self.folder)
     }
 
+    /// The folder, which then exists.
+    pub fn made_folder(&self) -> Result<PathBuf> {
+        self.home.folder(&self.folder)
+    }
+
     /// Writes `stem-N.extension`, with a number that is free.
     pub fn save(&self, stem: &str, extension: &str, bytes: &[u8]) -> Result<Artifact> {
-        let folder = self.home.folder(&self.folder)?;
-        let write = || {
-            let mut number = fs::read_dir(&folder)?.count();
-            loop {
-                number += 1;
-                let path = folder.join(format!("{stem}-{number}.{extension}"));
-                match File::create_new(&path) {
-                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                    file => return file?.write_all(bytes).and_then(|()| describe(path)),
-                }
+        self.begin(stem, extension)?.fill(bytes)
+    }
+
+    /// Like [`Self::save`], for what comes a part at a time.
+    pub fn begin(&self, stem: &str, extension: &str) -> Result<Unfinished> {
+        let mut number = fs::read_dir(self.made_folder()?).map_or(0, Iterator::count);
+        loop {
+            number += 1;
+            match self.begin_named(&format!("{stem}-{number}.{extension}")) {
+                Err(error) if error.code == Code::Exists => {}
+                begun => return begun,
             }
-        };
-        write().or_code(Code::Storage, format_args!("cannot write in {}", folder.display()))
+        }
+    }
+
+    /// `name` has no folder in it.
+    pub fn begin_named(&self, name: &str) -> Result<Unfinished> {
+        let path = self.made_folder()?.join(name);
+        match File::create_new(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(Error::new(Code::Exists, format!("{name} exists"))),
+            file => Ok(Unfinished { file: file.or_code(Code::Storage, format_args!("cannot write {}", path.display()))?, path: Some(path) }),
+        }
     }
 
     /// Oldest first.

@@ -68,7 +68,7 @@ impl Identity {
         BrowserSettings { headless: asked.headless.or(Some(!self.has_display())), ignore_certificate_errors, ..asked }
     }
 
-    fn launch(&self) -> Result<Launch> {
+    pub(crate) fn launch(&self) -> Result<Launch> {
         let settings = self.browser_settings();
         let path =
             self.variables.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, path)| path.as_str());

@@ -1,6 +1,6 @@
 //! The files that replies leave behind: listing, reading, exporting and deleting them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use crate::rows::Excerpt;
 use crate::text::{Text, ago};
 use crate::{Group, Spec};
 
-/// List the artifacts: screenshots, binary bodies, and replies that were too long.
+/// List the artifacts: screenshots, recordings, profiles, binary bodies, and replies that were too long.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Artifacts {}
 
@@ -99,8 +99,8 @@ pub(crate) struct ArtifactExport {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Written {
-    path: PathBuf,
-    size: u64,
+    pub path: PathBuf,
+    pub size: u64,
 }
 
 impl Operation for ArtifactExport {
@@ -115,14 +115,21 @@ impl Operation for ArtifactExport {
 
     async fn run(self, cx: &Context) -> Result<Written> {
         let artifact = cx.namespace()?.artifacts.get(&self.name)?;
-        // Read first: the path may be the artifact's own, and creating it empties it.
-        let bytes = tokio::fs::read(&artifact.path)
-            .await
-            .or_code(Code::Storage, format_args!("cannot read {}", artifact.name))?;
-        let (mut file, path) = cx.client.files().create(&self.path, self.overwrite)?;
-        std::io::Write::write_all(&mut file, &bytes)
-            .or_code(Code::Storage, format_args!("cannot write {}", path.display()))?;
-        Ok(Written { path, size: bytes.len() as u64 })
+        Written::copy(cx, &artifact.path, &self.path, self.overwrite).await
+    }
+}
+
+impl Written {
+    pub(crate) async fn copy(cx: &Context, from: &Path, to: &Path, overwrite: bool) -> Result<Self> {
+        let files = cx.client.files();
+        // Creating it would empty it.
+        if files.resolved(to) == files.resolved(from) {
+            return Err(Error::invalid(format!("{} is the artifact itself", to.display())));
+        }
+        let mut from = tokio::fs::File::open(from).await.or_code(Code::Storage, format_args!("cannot read {}", from.display()))?;
+        let (file, path) = files.create(to, overwrite)?;
+        let size = tokio::io::copy(&mut from, &mut tokio::fs::File::from_std(file)).await;
+        Ok(Self { size: size.or_code(Code::Storage, format_args!("cannot write {}", path.display()))?, path })
     }
 }
 

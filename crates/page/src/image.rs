@@ -1,17 +1,7 @@
 //! Encoded images, and reading their size from their headers.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+pub use tapline_model::ImageFormat;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum ImageFormat {
-    #[default]
-    Png,
-    #[serde(alias = "jpg")]
-    Jpeg,
-    Webp,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Image {

@@ -4,8 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sourcemap::DecodedMap;
@@ -14,9 +12,9 @@ use tapline_model::{Frame, Original, own_frame, split_origin};
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::Feed;
+use super::{Capture, Feed};
 
-const MAP_LIMIT: usize = 64 << 20;
+const MAP_LIMIT: u64 = 64 << 20;
 /// A page that evaluates scripts without end starts its list afresh here.
 const SCRIPT_LIMIT: usize = 20_000;
 const FETCH: Duration = Duration::from_secs(5);
@@ -63,6 +61,10 @@ impl Scripts {
         scripts.push(Arc::new(script));
     }
 
+    pub(super) fn url_of(&self, id: &str) -> Option<String> {
+        self.by_url.values().flatten().find(|script| script.script_id == id).map(|script| script.url.clone())
+    }
+
     fn holding(&self, frame: &Frame) -> Option<Arc<Script>> {
         let earlier = self.by_url.get(&frame.url)?.iter().filter(|script| script.start() <= position(frame));
         earlier.max_by_key(|script| script.start()).cloned()
@@ -96,6 +98,25 @@ impl Feed {
             }
             stack
         })
+    }
+}
+
+impl Capture {
+    /// Gives the start of a function, as a profile tells it, its original place and name.
+    pub(crate) async fn map_function(&self, session: &Session, frame: &mut Frame) {
+        let Some(feed) = self.feeds.lock().get(session.id()).cloned() else { return };
+        let Some(script) = feed.scripts.lock().holding(frame) else { return };
+        script.locate(frame, &feed).await;
+        // It points at the parameters, and a declared name stands just before them.
+        let column = frame.column.saturating_sub(frame.function.len() as u32);
+        let name = Frame { column, ..frame.clone() };
+        if !frame.function.is_empty()
+            && position(&name) >= script.start()
+            && let Some(token) = script.token(&name, &feed).await
+            && let Some(original) = token.get_name().filter(|_| token.get_dst_col() == script.offset(&name).1)
+        {
+            frame.function = original.to_owned();
+        }
     }
 }
 
@@ -174,34 +195,13 @@ impl Script {
 
 /// The browser fetches it, with the page's cookies and proxy.
 async fn download(session: &Session, frame: Option<String>, url: &Url) -> Option<Vec<u8>> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Chunk {
-        data: String,
-        #[serde(default)]
-        base64_encoded: bool,
-        eof: bool,
-    }
     let mut params = json!({ "url": url.as_str(), "options": { "disableCache": true, "includeCredentials": true } });
     if let Some(frame) = frame {
         params["frameId"] = frame.into();
     }
     let loaded: Value = session.call("Network.loadNetworkResource", params).await.ok()?;
-    let handle = json!({ "handle": loaded.pointer("/resource/stream")? });
     let mut bytes = Vec::new();
-    while bytes.len() <= MAP_LIMIT
-        && let Ok(chunk) = session.call::<Chunk>("IO.read", handle.clone()).await
-    {
-        bytes.extend(if chunk.base64_encoded {
-            BASE64_STANDARD.decode(chunk.data).ok()?
-        } else {
-            chunk.data.into_bytes()
-        });
-        if chunk.eof {
-            break;
-        }
-    }
-    session.send("IO.close", handle);
+    crate::stream::copy(session, loaded.pointer("/resource/stream")?, MAP_LIMIT, &mut bytes).await.ok()?;
     Some(bytes)
 }
 

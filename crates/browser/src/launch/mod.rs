@@ -1,6 +1,7 @@
 //! Starting a browser, and explaining why one did not start.
 
 pub(crate) mod known;
+mod lent;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use known::find_executable;
+pub use lent::Lent;
 use parking_lot::Mutex;
 use tapline_cdp::Connection;
 use tapline_model::text::inline;
@@ -41,7 +43,6 @@ const FLAGS: &[&str] = &[
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",
     "--disable-renderer-backgrounding",
-    "--disable-back-forward-cache",
     // Nothing that waits for a person.
     "--no-first-run",
     "--no-default-browser-check",
@@ -76,8 +77,13 @@ pub(crate) struct Process {
 
 impl Launch {
     pub(crate) async fn start(&self, profile: &Path) -> Result<(Process, Option<Connection>)> {
+        // A page that comes back from this cache makes no request, and runs none of its start-up.
+        self.start_with("--disable-back-forward-cache", profile).await
+    }
+
+    async fn start_with(&self, flag: &str, profile: &Path) -> Result<(Process, Option<Connection>)> {
         let mut command = Command::new(&self.executable);
-        command.args(self.arguments(profile)).env_clear().envs(&self.variables);
+        command.args(self.arguments(profile)).arg(flag).env_clear().envs(&self.variables);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).kill_on_drop(true);
         let (mut child, tether, connection) = system::spawn(command, profile).await.map_err(|error| {
             Error::new(Code::NoBrowser, format!("cannot run {}: {error}", self.executable.display()))

@@ -26,7 +26,7 @@ const DECLARATION: &str = "// Variables: ";
 pub const BASE_URL: &str = "BASE_URL";
 
 /// Each comes before those that it calls.
-const FUNCTIONS: [(&str, &str); 9] = [
+const FUNCTIONS: &[(&str, &str)] = &[
     ("=> values(", include_str!("../../js/values.mjs")),
     ("await send(", include_str!("../../js/send.mjs")),
     ("changes(first, answer", include_str!("../../js/changes.mjs")),
@@ -34,6 +34,7 @@ const FUNCTIONS: [(&str, &str); 9] = [
     ("await mock(", include_str!("../../js/mock.mjs")),
     ("fits(r", include_str!("../../js/fits.mjs")),
     ("await set(", include_str!("../../js/set.mjs")),
+    ("await upload(", include_str!("../../js/upload.mjs")),
     ("=> shows(", include_str!("../../js/shows.mjs")),
     ("variable(\"", include_str!("../../js/variable.mjs")),
 ];

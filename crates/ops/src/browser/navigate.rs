@@ -83,7 +83,7 @@ fn as_move(url: &str) -> Option<&'static str> {
     MOVES.into_iter().find(|word| word.eq_ignore_ascii_case(url.trim()))
 }
 
-fn destination(cx: &Context, given: &str) -> Result<String> {
+pub(crate) fn destination(cx: &Context, given: &str) -> Result<String> {
     let base = cx.client.settings.base_url.clone().or_else(|| Some(cx.tab().ok()?.state().url));
     allowed_url(cx, given, base.as_deref())
 }

@@ -1,0 +1,15 @@
+//! The few lines that a trace, a profile, a heap snapshot or coverage comes to. Each is read as DevTools stores it.
+
+pub mod calls;
+pub mod coverage;
+pub mod heap;
+mod spans;
+pub mod trace;
+
+/// How many entries a summary's lists have.
+const TOP: usize = 8;
+
+/// Milliseconds to one decimal, from microseconds.
+fn ms(micros: i64) -> f64 {
+    (micros as f64 / 100.0).round() / 10.0
+}
