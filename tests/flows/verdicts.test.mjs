@@ -44,6 +44,7 @@ test('an exported test does not pass on hidden text, an error with a secret in i
   await box.ok('navigate', page);
   await box.ok('fill', 'textbox', 'open-sesame-42');
   await box.ok('case', 'open', (await box.ok('click', 'button')).match(/! (c\d+)/)[1], '--expect', '{"text":"Due"}');
-  await box.ok('flow', 'export', '--case', 'k1', '--output', 'case.spec.js');
+  await box.ok('flow', 'export', '--case', 'k1', '--output', 'case.spec.js', '--name', 'the login');
+  assert.match(box.read('case.spec.js'), /^test\("the login"/m);
   assert.match((await playwright('spec', { PASSWORD: 'open-sesame-42' })).stdout, /not\.toContain[^]*2 failed[^]*1 skipped/);
 });

@@ -19,8 +19,8 @@ pub use browser::Browser;
 pub use capture::{Pending, QUIET};
 pub use launch::{Launch, Lent, find_executable};
 pub use owner::Owner;
-pub use tab::{Filming, Instrument, Measurement, Profiling, ScreenFrame};
 pub use tab::{End, Load, Passkey, Tab, TabState};
+pub use tab::{Filming, Instrument, Measurement, Profiling, ScreenFrame};
 pub use tabs::{TabInfo, Tabs};
 
 /// The function that a module in `js/` exports, as an expression.

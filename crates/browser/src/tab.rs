@@ -7,8 +7,8 @@ mod emulation;
 mod events;
 mod outlet;
 mod profiling;
-mod video;
 mod setup;
+mod video;
 
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};

@@ -89,8 +89,13 @@ impl Artifacts {
     pub fn begin_named(&self, name: &str) -> Result<Unfinished> {
         let path = self.made_folder()?.join(name);
         match File::create_new(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(Error::new(Code::Exists, format!("{name} exists"))),
-            file => Ok(Unfinished { file: file.or_code(Code::Storage, format_args!("cannot write {}", path.display()))?, path: Some(path) }),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                Err(Error::new(Code::Exists, format!("{name} exists")))
+            }
+            file => Ok(Unfinished {
+                file: file.or_code(Code::Storage, format_args!("cannot write {}", path.display()))?,
+                path: Some(path),
+            }),
         }
     }
 

@@ -29,7 +29,9 @@ impl Lighthouse {
             return Err(error.hint(format!("install Node 22 or later, then: {INSTALL}")));
         }
         let found = client.find_program("lighthouse", client.settings.lighthouse.as_deref());
-        found.map(Self).ok_or_else(|| Error::new(Code::NotFound, "Lighthouse was not found").hint(format!("install it: {INSTALL}")))
+        found.map(Self).ok_or_else(|| {
+            Error::new(Code::NotFound, "Lighthouse was not found").hint(format!("install it: {INSTALL}"))
+        })
     }
 
     /// `url` is http or https. `flags` are Lighthouse's own.
@@ -37,14 +39,18 @@ impl Lighthouse {
         // Two at once would slow each other, and both scores would be wrong.
         static ALONE: Mutex<()> = Mutex::const_new(());
         let (_alone, scratch) = (ALONE.lock().await, Scratch::new()?);
-        let [profile, log, html, json] = ["profile", "log", "run.report.html", "run.report.json"].map(|name| scratch.path().join(name));
+        let [profile, log, html, json] =
+            ["profile", "log", "run.report.html", "run.report.json"].map(|name| scratch.path().join(name));
         let browser = Launch { headless: true, ..client.launch()? }.lend(&profile).await?;
         let mut command = client.command(&self.0);
         command.arg(url).args(flags).arg(format!("--port={}", browser.port)).current_dir(scratch.path());
         command.args(["--output=json", "--output=html", "--output-path=run", "--quiet", "--no-enable-error-reporting"]);
         let ran = tokio::time::timeout(limit, run_logged(&mut command, &log)).await;
         browser.close().await;
-        let late = |_| Error::new(Code::Timeout, format!("Lighthouse was ended after {} ms", limit.as_millis())).hint("raise timeout_ms");
+        let late = |_| {
+            Error::new(Code::Timeout, format!("Lighthouse was ended after {} ms", limit.as_millis()))
+                .hint("raise timeout_ms")
+        };
         let (_, printed) = ran.map_err(late)??;
         let Some((report, html)) = document::load(&json).ok().zip(std::fs::read(html).ok()) else {
             let error = Error::new(Code::ScriptFailed, format!("Lighthouse wrote no report\n{}", printed.trim()));

@@ -75,7 +75,8 @@ pub(crate) async fn run_logged(command: &mut Command, log: &Path) -> Result<(boo
     let program = command.as_std().get_program().display().to_string();
     let output = File::create(log).and_then(|file| Ok((file.try_clone()?, file)));
     let (stdout, stderr) = output.or_code(Code::Storage, format_args!("cannot keep the output of {program}"))?;
-    let mut running = Running::start(command.stdout(stdout).stderr(stderr)).or_code(Code::NotFound, format_args!("cannot start {program}"))?;
+    let mut running = Running::start(command.stdout(stdout).stderr(stderr))
+        .or_code(Code::NotFound, format_args!("cannot start {program}"))?;
     let status = running.wait().await.or_code(Code::Internal, format_args!("running {program}"))?;
     Ok((status.success(), tail(log).unwrap_or_default()))
 }

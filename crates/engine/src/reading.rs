@@ -72,7 +72,11 @@ impl Namespace {
             query.bodies |= filter.needs_bodies();
             let countries =
                 if filter.needs_country() { Some(self.countries().await?.ok_or_else(no_mmdb)?) } else { None };
+            let earliest = filter.last().map(|ms| crate::now() - ms);
             query.keep = Some(Box::new(move |event| {
+                if Some(event.at) < earliest {
+                    return false;
+                }
                 let country = countries.as_ref().and_then(|countries| countries.of(event.exchange()?));
                 filter.matches_in(event, country.as_deref()) && also.as_ref().is_none_or(|keep| keep(event))
             }));

@@ -39,7 +39,9 @@ impl Takes {
     pub fn begin(&self, tab: TabId, what: &str) -> Result<Cue> {
         let mut all = self.0.lock();
         if all.iter().any(|take| take.is(tab, what) && take.is_running()) {
-            return Err(Error::new(Code::Conflict, format!("{tab} has a {what} running already")).hint("stop that one first"));
+            return Err(
+                Error::new(Code::Conflict, format!("{tab} has a {what} running already")).hint("stop that one first")
+            );
         }
         all.retain(|take| !take.is(tab, what) && (take.is_running() || take.job.is_some()));
         let (stop, cue) = watch::channel(false);

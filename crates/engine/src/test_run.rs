@@ -9,8 +9,8 @@ use tapline_formats::document;
 use tapline_model::{Code, Error, Result};
 use tokio::sync::Semaphore;
 
-use crate::scratch::Scratch;
 use crate::program::run_logged;
+use crate::scratch::Scratch;
 use crate::{Identity, sha256};
 
 const AT_ONCE: usize = 2;
@@ -76,7 +76,8 @@ impl TestFile {
             Error::new(Code::Timeout, format!("the test was ended after {} ms", limit.as_millis()))
                 .hint("if it only needs longer, raise timeout_ms")
         };
-        let (succeeded, printed) = tokio::time::timeout(limit, run_logged(&mut command, &log)).await.map_err(late)??;
+        let (succeeded, printed) =
+            tokio::time::timeout(limit, run_logged(&mut command, &log)).await.map_err(late)??;
         Ok(TestOutput { succeeded, report: document::load(&report).unwrap_or_default(), printed })
     }
 }

@@ -20,6 +20,7 @@ const POLL: Duration = Duration::from_millis(40);
 const LOOK: Duration = Duration::from_secs(2);
 /// How many of the listeners' events that met a wait are told.
 const MOST_ADDED: usize = 100;
+const IDLE_MS: i64 = 500;
 
 /// Conditions on the timeline count from the start of the tab's latest action, so one that was met while that action
 /// settled is met at once.
@@ -36,6 +37,10 @@ pub enum Condition {
     },
     Url(UrlPattern),
     Load(Load),
+    /// The page has loaded, and no request has been waiting for its response for half a second.
+    Idle,
+    /// Some content has been painted.
+    Painted,
     /// That many matching requests have been answered or have failed.
     Requests {
         filter: Filter,
@@ -90,6 +95,8 @@ impl std::fmt::Display for Condition {
             Self::Element { target, state, .. } => write!(f, "{} {}", inline(&target.to_string(), 120), name_of(state)),
             Self::Url(pattern) => write!(f, "URL {}", inline(&pattern.to_string(), 120)),
             Self::Load(load) => f.write_str(describe_load(*load)),
+            Self::Idle => f.write_str("the network idle"),
+            Self::Painted => f.write_str("the first content painted"),
             Self::Requests { filter, count: n } => {
                 write!(f, "{} {}", count(*n, "request"), inline(&filter.to_string(), 120))
             }
@@ -219,6 +226,27 @@ impl Namespace {
         Ok(())
     }
 
+    async fn check_idle(&self, tab: &Tab) -> Result<Check> {
+        let query = Query {
+            kind: Some(Kind::Request),
+            tab: Some(tab.id()),
+            latest: true,
+            limit: Some(MOST_ADDED),
+            ..Query::default()
+        };
+        // A stream never ends, so for one the response's head is the end.
+        let quiet_since = |call: &Exchange| call.ended.or(call.response.as_ref().map(|response| response.at));
+        let is_stirring = |event: &Event| {
+            event.tab.is_some()
+                && event.exchange().is_some_and(|call| quiet_since(call).is_none_or(|at| crate::now() - at < IDLE_MS))
+        };
+        let (latest, state) = (self.read(query).await?.events.into_iter().rfind(is_stirring), tab.state());
+        let seen = latest.as_ref().map_or("the page is loading".into(), |event| {
+            format!("the latest request:{}", line(event, split_origin(&state.url).0))
+        });
+        Ok(Check { holds: latest.is_none() && !state.loading, seen })
+    }
+
     async fn check(
         &self,
         tab: Option<&Tab>,
@@ -260,6 +288,14 @@ impl Namespace {
                     format!("it got as far as {}", describe_load(state.load))
                 };
                 return Ok(Check { holds: state.load >= *load && !leaving, seen });
+            }
+            Condition::Idle => return self.check_idle(in_tab()?).await,
+            Condition::Painted => {
+                let tab = in_tab()?;
+                let painted = async {
+                    Ok(Check { holds: tab.page().vitals().await?.fcp.is_some(), seen: "none has been".into() })
+                };
+                return Ok(look(tab, painted).await?.unwrap_or_else(unanswered));
             }
             Condition::Requests { filter, count } => {
                 let answered = |event: &Event| event.exchange().is_some_and(is_answered);

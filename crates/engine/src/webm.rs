@@ -38,7 +38,8 @@ impl Reel {
             return Ok(());
         }
         self.slots.insert(slot, at);
-        std::fs::write(self.scratch.path().join(format!("{slot}.jpg")), jpeg).or_code(Code::Storage, "cannot keep a frame")
+        std::fs::write(self.scratch.path().join(format!("{slot}.jpg")), jpeg)
+            .or_code(Code::Storage, "cannot keep a frame")
     }
 
     /// The last frame lasts until now.
@@ -46,9 +47,11 @@ impl Reel {
         let (_, began) = self.first.ok_or_else(|| Error::new(Code::Browser, "the tab gave no frame"))?;
         let slots: Vec<u64> = self.slots.keys().copied().collect();
         let end = ((began.elapsed().as_secs_f64() * PER_SECOND) as u64).max(slots[slots.len() - 1] + 1);
-        let lasts = |(slot, next): (&u64, &u64)| format!("file {slot}.jpg\nduration {}\n", (next - slot) as f64 / PER_SECOND);
+        let lasts =
+            |(slot, next): (&u64, &u64)| format!("file {slot}.jpg\nduration {}\n", (next - slot) as f64 / PER_SECOND);
         // ffmpeg heeds a duration only if a file follows.
-        let list = slots.iter().zip(slots[1..].iter().chain([&end])).map(lasts).collect::<String>() + &format!("file {}.jpg\n", slots[slots.len() - 1]);
+        let list = slots.iter().zip(slots[1..].iter().chain([&end])).map(lasts).collect::<String>()
+            + &format!("file {}.jpg\n", slots[slots.len() - 1]);
         std::fs::write(self.scratch.path().join("frames"), list).or_code(Code::Storage, "cannot list the frames")?;
         let length = Duration::from_secs_f64(end as f64 / PER_SECOND).as_millis();
         let flags = format!(

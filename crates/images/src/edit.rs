@@ -105,12 +105,14 @@ impl Edits {
         if [self.brightness, self.contrast, self.saturation] == [None; 3] {
             return image;
         }
-        let [brightness, contrast, saturation] = [self.brightness, self.contrast, self.saturation].map(|it| it.unwrap_or(1.0));
+        let [brightness, contrast, saturation] =
+            [self.brightness, self.contrast, self.saturation].map(|it| it.unwrap_or(1.0));
         let mut pixels = image.into_rgba8();
         for pixel in pixels.pixels_mut() {
             let grey = f32::from(pixel.to_luma()[0]);
             pixel.apply_without_alpha(|level| {
-                (((grey + (f32::from(level) - grey) * saturation) * brightness - 127.5) * contrast + 127.5).round() as u8
+                (((grey + (f32::from(level) - grey) * saturation) * brightness - 127.5) * contrast + 127.5).round()
+                    as u8
             });
         }
         pixels.into()
@@ -124,7 +126,9 @@ impl Picture {
         let ((own_width, own_height), mut image) = (self.size(), self.pixels);
         if let Some(Crop { x, y, width, height }) = edits.crop {
             if width.min(height) == 0 || x.saturating_add(width) > own_width || y.saturating_add(height) > own_height {
-                return Err(Error::invalid(format!("the crop is not inside the image, which is {own_width}×{own_height}")));
+                return Err(Error::invalid(format!(
+                    "the crop is not inside the image, which is {own_width}×{own_height}"
+                )));
             }
             image = image.crop_imm(x, y, width, height);
         }

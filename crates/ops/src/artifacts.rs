@@ -126,7 +126,8 @@ impl Written {
         if files.resolved(to) == files.resolved(from) {
             return Err(Error::invalid(format!("{} is the artifact itself", to.display())));
         }
-        let mut from = tokio::fs::File::open(from).await.or_code(Code::Storage, format_args!("cannot read {}", from.display()))?;
+        let mut from =
+            tokio::fs::File::open(from).await.or_code(Code::Storage, format_args!("cannot read {}", from.display()))?;
         let (file, path) = files.create(to, overwrite)?;
         let size = tokio::io::copy(&mut from, &mut tokio::fs::File::from_std(file)).await;
         Ok(Self { size: size.or_code(Code::Storage, format_args!("cannot write {}", path.display()))?, path })

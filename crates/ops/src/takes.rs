@@ -34,7 +34,9 @@ pub(crate) fn spawn<T: Output>(
 pub(crate) async fn stop<T: Output>(cx: &Context, kinds: &[&str], noun: &str, starter: &str) -> Result<T> {
     let takes = &cx.namespace()?.takes;
     let mut found = takes.list();
-    found.retain(|take| take.job.is_some() && kinds.contains(&&*take.what) && cx.named_tab().is_none_or(|tab| tab == take.tab));
+    found.retain(|take| {
+        take.job.is_some() && kinds.contains(&&*take.what) && cx.named_tab().is_none_or(|tab| tab == take.tab)
+    });
     let current = cx.tab().ok().map(|tab| tab.id());
     let best = found.iter().map(|take| (Some(take.tab) == current, take.is_running())).max();
     found.retain(|take| Some((Some(take.tab) == current, take.is_running())) == best);
@@ -42,7 +44,8 @@ pub(crate) async fn stop<T: Output>(cx: &Context, kinds: &[&str], noun: &str, st
         [] => Err(Error::new(Code::NotFound, format!("no {noun} was started")).next("start one", starter, json!({}))),
         [first, _, ..] if first.is_running() => {
             let all: Vec<_> = found.iter().map(|Take { tab, what, .. }| format!("the {what} of {tab}")).collect();
-            Err(Error::new(Code::Ambiguous, format!("several are running: {}", all.join(", "))).hint("name its kind or its tab"))
+            Err(Error::new(Code::Ambiguous, format!("several are running: {}", all.join(", ")))
+                .hint("name its kind or its tab"))
         }
         [.., take] => {
             takes.stop(take).await;

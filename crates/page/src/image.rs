@@ -2,7 +2,6 @@
 
 pub use tapline_model::ImageFormat;
 
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Image {
     pub bytes: Vec<u8>,

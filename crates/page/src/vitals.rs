@@ -49,6 +49,11 @@ impl Page {
             let found = all["metrics"].as_array().into_iter().flatten().find(|metric| metric["name"] == name);
             found.and_then(|metric| metric["value"].as_f64()).unwrap_or_default() as u64
         };
-        Ok(Vitals { nodes: metric("Nodes"), listeners: metric("JSEventListeners"), heap_bytes: metric("JSHeapUsedSize"), ..vitals })
+        Ok(Vitals {
+            nodes: metric("Nodes"),
+            listeners: metric("JSEventListeners"),
+            heap_bytes: metric("JSHeapUsedSize"),
+            ..vitals
+        })
     }
 }

@@ -50,7 +50,8 @@ pub struct CoverageSummary {
 
 impl Source {
     fn used(&self) -> Spans {
-        let mut ranges: Vec<_> = self.ranges.iter().map(|it| (it.start_offset as i64, it.end_offset as i64, it.count > 0)).collect();
+        let mut ranges: Vec<_> =
+            self.ranges.iter().map(|it| (it.start_offset as i64, it.end_offset as i64, it.count > 0)).collect();
         ranges.sort_by_key(|(start, end, _)| (*start, -end));
         let (mut used, mut open, mut at) = (Vec::new(), vec![(i64::MAX, false)], 0);
         for (start, end, is_used) in ranges.into_iter().chain([(i64::MAX - 1, i64::MAX, false)]) {
@@ -104,8 +105,13 @@ mod tests {
 
     #[test]
     fn the_innermost_range_decides_and_bytes_are_not_units() {
-        let ranges = [(2, 8, 0), (0, 10, 1), (4, 5, 3)].map(|(start, end, count)| Range { start_offset: start.into(), end_offset: end.into(), count });
-        let source = Source { url: "a.js".into(), is_script: true, text: "ab😀cdéfghi".into(), ranges: ranges.into() };
+        let ranges = [(2, 8, 0), (0, 10, 1), (4, 5, 3)].map(|(start, end, count)| Range {
+            start_offset: start.into(),
+            end_offset: end.into(),
+            count,
+        });
+        let source =
+            Source { url: "a.js".into(), is_script: true, text: "ab😀cdéfghi".into(), ranges: ranges.into() };
         assert_eq!(source.used().0, [(0, 2), (4, 5), (8, 10)]);
         let Usage { bytes, unused } = summarise(&[source]).0.scripts;
         assert_eq!((bytes, unused), (14, 9));

@@ -161,7 +161,9 @@ impl Heap {
         let mut left: Vec<_> = kinds.iter().map(|kind| kind.bytes / 2).collect();
         for (index, node) in self.nodes().enumerate().filter(|(_, node)| node[ID] > last_id || self.is_detached(node)) {
             let name = self.kind(node);
-            let Some(place) = kinds.iter().position(|kind| kind.name == name && kind.held_by.is_none()) else { continue };
+            let Some(place) = kinds.iter().position(|kind| kind.name == name && kind.held_by.is_none()) else {
+                continue;
+            };
             left[place] -= node[SIZE] as i64;
             kinds[place].held_by = (left[place] <= 0).then(|| self.chain(&holders, index)).flatten();
         }
@@ -178,7 +180,10 @@ impl Heap {
         self.nodes().for_each(|node| firsts.push(firsts[firsts.len() - 1] + node[EDGES] as usize));
         let mut holders = vec![None; firsts.len() - 1];
         // Windows come before the engine's own roots, from which a chain would tell a developer nothing.
-        let windows = self.nodes().enumerate().filter(|(_, it)| self.type_of(it) == "object" && self.kind(it).starts_with("Window"));
+        let windows = self
+            .nodes()
+            .enumerate()
+            .filter(|(_, it)| self.type_of(it) == "object" && self.kind(it).starts_with("Window"));
         for roots in [windows.map(|(index, _)| index).collect(), VecDeque::from_iter(0..holders.len().min(1))] {
             let mut open: VecDeque<usize> = roots;
             open.iter().for_each(|&root| holders[root] = Some((root as u32, 0)));
@@ -206,7 +211,9 @@ impl Heap {
                 ("property" | "shortcut", _) => links.push(format!("{}.{}", self.kind(fields), name())),
                 ("context", _) => links.push(format!("variable {}", name())),
                 (_, "closure") => links.push(format!("{}()", self.text(fields[NAME] as usize))),
-                (_, "object" | "native") if !self.text(fields[NAME] as usize).starts_with("system / ") => links.push(self.kind(fields)),
+                (_, "object" | "native") if !self.text(fields[NAME] as usize).starts_with("system / ") => {
+                    links.push(self.kind(fields))
+                }
                 _ => {}
             }
             node = holder;

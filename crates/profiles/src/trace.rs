@@ -10,8 +10,8 @@ use serde_json::value::RawValue;
 use tapline_model::Frame;
 
 use crate::calls::{Hot, Node, Owner, Totals, owners, timed};
-use crate::spans::Spans;
 use crate::ms;
+use crate::spans::Spans;
 
 const LONG_TASK: i64 = 50_000;
 const MOST: usize = 5;
@@ -162,7 +162,8 @@ pub fn summarise(trace: impl Read, frame: &str) -> serde_json::Result<TraceSumma
     events.retain(|event| event.name == "ProfileChunk" || threads.contains(&(event.pid, event.tid)));
 
     let profiles: Vec<_> = named(&events, "Profile").map(|head| profile(head, &events)).collect();
-    let sampled = profiles.iter().flat_map(|(start, all, deltas)| timed(&owners(&all.nodes), *start, &all.samples, deltas));
+    let sampled =
+        profiles.iter().flat_map(|(start, all, deltas)| timed(&owners(&all.nodes), *start, &all.samples, deltas));
     let mut samples: Vec<_> = sampled.collect();
     samples.sort_by_key(|sample| sample.0);
     let totals = |(from, to): (i64, i64)| -> Totals {
@@ -183,7 +184,12 @@ pub fn summarise(trace: impl Read, frame: &str) -> serde_json::Result<TraceSumma
         at_ms: ms(from - start),
         ms: ms(to - from),
         cause: cause(&events, from, to),
-        frame: totals((from, to)).top(ms).into_iter().next().filter(|hot| hot.amount * 10.0 > ms(to - from)).map(|hot| hot.frame),
+        frame: totals((from, to))
+            .top(ms)
+            .into_iter()
+            .next()
+            .filter(|hot| hot.amount * 10.0 > ms(to - from))
+            .map(|hot| hot.frame),
     };
 
     let requests = requests(&events);

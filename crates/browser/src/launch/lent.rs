@@ -20,7 +20,9 @@ impl Launch {
     /// `profile` is a new folder.
     pub async fn lend(&self, profile: &Path) -> Result<Lent> {
         let (mut process, connection) = self.start_with("--remote-debugging-port=0", profile).await?;
-        let port = || std::fs::read_to_string(profile.join("DevToolsActivePort")).ok()?.split_once('\n')?.0.trim().parse().ok();
+        let port = || {
+            std::fs::read_to_string(profile.join("DevToolsActivePort")).ok()?.split_once('\n')?.0.trim().parse().ok()
+        };
         for _ in 0..600 {
             if let Some((port, connection)) = port().zip(connection.clone()) {
                 return Ok(Lent { port, process, connection });

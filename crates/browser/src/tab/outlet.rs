@@ -28,7 +28,9 @@ impl Taps {
     }
 
     pub(super) fn offer(&self, event: &Event) {
-        self.0.lock().retain(|(method, tap)| if *method == event.method { tap.send(event.clone()).is_ok() } else { !tap.is_closed() });
+        self.0.lock().retain(
+            |(method, tap)| if *method == event.method { tap.send(event.clone()).is_ok() } else { !tap.is_closed() },
+        );
     }
 }
 
@@ -73,7 +75,8 @@ impl Tab {
         let taken = self.session.call_within::<Value>(LONG, "HeapProfiler.takeHeapSnapshot", json!({}));
         let mut taken = std::pin::pin!(taken);
         let mut write = |event: Event| {
-            let Part { chunk } = event.parse().ok_or_else(|| Error::new(Code::Browser, "a part of the heap is unreadable"))?;
+            let Part { chunk } =
+                event.parse().ok_or_else(|| Error::new(Code::Browser, "a part of the heap is unreadable"))?;
             into.write_all(chunk.as_bytes()).or_code(Code::Storage, "cannot write the snapshot")
         };
         loop {

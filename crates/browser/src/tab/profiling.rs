@@ -51,7 +51,10 @@ pub struct Profiling {
 
 pub enum Measurement {
     /// It has been written. `frame` is the tab's main frame in it.
-    Trace { frame: String, is_cut: bool },
+    Trace {
+        frame: String,
+        is_cut: bool,
+    },
     /// The JSON, which has been written too.
     Cpu(String),
     Allocations(String),
@@ -64,7 +67,10 @@ impl Tab {
         let (commands, undo) = match instrument {
             Instrument::Trace => {
                 let config = json!({ "includedCategories": CATEGORIES, "excludedCategories": ["*"] });
-                (vec![("Tracing.start", json!({ "transferMode": "ReturnAsStream", "traceConfig": config }))], vec!["Tracing.end"])
+                (
+                    vec![("Tracing.start", json!({ "transferMode": "ReturnAsStream", "traceConfig": config }))],
+                    vec!["Tracing.end"],
+                )
             }
             Instrument::Cpu => (vec![("Profiler.enable", none()), ("Profiler.start", none())], vec!["Profiler.stop"]),
             // A deeper tree would nest past what a JSON reader takes.
@@ -103,8 +109,12 @@ impl Profiling {
         match self.instrument {
             Instrument::Trace => self.trace(into).await,
             Instrument::Cpu => self.profile("Profiler.stop", into).await.map(Measurement::Cpu),
-            Instrument::Allocations => self.profile("HeapProfiler.stopSampling", into).await.map(Measurement::Allocations),
-            Instrument::Coverage => Ok(Measurement::Coverage([self.scripts().await?, self.styles().await?].into_iter().flatten().collect())),
+            Instrument::Allocations => {
+                self.profile("HeapProfiler.stopSampling", into).await.map(Measurement::Allocations)
+            }
+            Instrument::Coverage => {
+                Ok(Measurement::Coverage([self.scripts().await?, self.styles().await?].into_iter().flatten().collect()))
+            }
         }
     }
 
@@ -149,7 +159,8 @@ impl Profiling {
         struct Taken {
             result: Vec<Script>,
         }
-        let Taken { mut result } = self.tab.session.call_within(LONG, "Profiler.takePreciseCoverage", json!({})).await?;
+        let Taken { mut result } =
+            self.tab.session.call_within(LONG, "Profiler.takePreciseCoverage", json!({})).await?;
         result.retain(|script| !script.url.is_empty() && !script.url.starts_with("tapline:"));
         // After a reload the earlier copy of a script may still be there, and the later one takes its place.
         result.sort_by_key(|script| script.script_id.parse::<u64>().ok());
@@ -165,18 +176,25 @@ impl Profiling {
         let taken: Value = self.tab.session.call_within(LONG, "CSS.takeCoverageDelta", json!({})).await?;
         let mut used = HashMap::<_, Vec<_>>::new();
         for rule in taken["coverage"].as_array().into_iter().flatten() {
-            let [start_offset, end_offset] = ["startOffset", "endOffset"].map(|edge| rule[edge].as_f64().unwrap_or_default());
+            let [start_offset, end_offset] =
+                ["startOffset", "endOffset"].map(|edge| rule[edge].as_f64().unwrap_or_default());
             let range = Range { start_offset, end_offset, count: u64::from(rule["used"] == true) };
             used.entry(rule["styleSheetId"].as_str()).or_default().push(range);
         }
         let mut sources = Vec::new();
         while let Ok(added) = self.sheets.try_recv() {
             let header = added.parse::<Value>().unwrap_or_default()["header"].take();
-            let (id, url) = (header["styleSheetId"].as_str(), header["sourceURL"].as_str().filter(|url| !url.is_empty()));
+            let (id, url) =
+                (header["styleSheetId"].as_str(), header["sourceURL"].as_str().filter(|url| !url.is_empty()));
             // The sheet of a page that has gone has no text.
             if let Some(text) = self.text("CSS.getStyleSheetText", json!({ "styleSheetId": id }), "text").await {
                 let ranges = used.get(&id).cloned().unwrap_or_default();
-                sources.push(Source { url: url.unwrap_or("(made by a script)").into(), is_script: false, text, ranges });
+                sources.push(Source {
+                    url: url.unwrap_or("(made by a script)").into(),
+                    is_script: false,
+                    text,
+                    ranges,
+                });
             }
         }
         Ok(sources)

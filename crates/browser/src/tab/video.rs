@@ -37,7 +37,9 @@ impl Tab {
         // A tab in the background paints nothing.
         self.session.call::<Ignored>("Emulation.setFocusEmulationEnabled", json!({ "enabled": true })).await?;
         let metrics: Value = self.session.call("Page.getLayoutMetrics", json!({})).await?;
-        let side = |name: &str| metrics["layoutViewport"][name].as_u64().map_or(LONGEST_SIDE, |side| (side as u32).min(LONGEST_SIDE));
+        let side = |name: &str| {
+            metrics["layoutViewport"][name].as_u64().map_or(LONGEST_SIDE, |side| (side as u32).min(LONGEST_SIDE))
+        };
         let mut params = json!({ "maxWidth": side("clientWidth"), "maxHeight": side("clientHeight") });
         let (start, stop) = match by_frame {
             true => {
@@ -56,7 +58,10 @@ impl Filming {
     pub async fn frame(&mut self) -> Option<ScreenFrame> {
         let frame: Value = self.frames.recv().await?.parse()?;
         self.tab.session.send("Page.screencastFrameAck", json!({ "sessionId": frame["sessionId"] }));
-        Some(ScreenFrame { jpeg: BASE64_STANDARD.decode(frame["data"].as_str()?).ok()?, at: frame["metadata"]["timestamp"].as_f64()? })
+        Some(ScreenFrame {
+            jpeg: BASE64_STANDARD.decode(frame["data"].as_str()?).ok()?,
+            at: frame["metadata"]["timestamp"].as_f64()?,
+        })
     }
 
     pub async fn mp4(mut self, into: &mut (impl Write + Send)) -> Result<()> {

@@ -16,8 +16,12 @@ pub(super) fn assertions(tool: &str, args: &Value, framed: bool) -> Result<Vec<S
     let patience = args["timeout_ms"].as_u64().or((tool == "wait").then_some(10_000));
     let expect = patience.map_or("expect".into(), |ms| format!("expect.configure({{ timeout: {ms} }})"));
     let (element, state) = (target(args)?.as_ref().map(locator).transpose()?, args["state"].as_str());
-    let mut lines =
-        Vec::from_iter(args["load"].as_str().map(|state| format!("await page.waitForLoadState({});", string(state))));
+    let mut lines = Vec::from_iter(args["load"].as_str().map(|state| match state {
+        "fcp" => {
+            r#"await page.waitForFunction(() => performance.getEntriesByName("first-contentful-paint").length);"#.into()
+        }
+        state => format!("await page.waitForLoadState({});", string(state)),
+    }));
     if let Some(url) = args["url"].as_str() {
         lines.push(format!("await {expect}(page).toHaveURL({});", address(url)?));
     }

@@ -34,6 +34,8 @@ pub(super) enum State {
     Api,
     Asset,
     Error,
+    /// Of a message; otherwise received.
+    Sent(bool),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +82,7 @@ impl State {
             (Self::Held, Entry::Request(exchange)) => exchange.held.is_some(),
             (Self::Api, Entry::Request(exchange)) => exchange.resource.is_api(),
             (Self::Asset, Entry::Request(exchange)) => exchange.resource.is_asset(),
+            (Self::Sent(sent), Entry::Message(message)) => message.sent == sent,
             _ => false,
         }
     }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use self::condition::Condition;
 pub use self::parse::is_method;
-use crate::{Event, EventId, serde_as_string};
+use crate::{Event, EventId, Millis, serde_as_string};
 
 /// The default filter matches everything.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +23,7 @@ pub struct Filter {
     terms: Vec<Term>,
     since: Option<EventId>,
     until: Option<EventId>,
+    last: Option<Millis>,
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +63,11 @@ impl Filter {
 
     pub fn since(&self) -> Option<EventId> {
         self.since
+    }
+
+    /// How far back a `since:30s` reaches.
+    pub fn last(&self) -> Option<Millis> {
+        self.last
     }
 
     pub fn until(&self) -> Option<EventId> {

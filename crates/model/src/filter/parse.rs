@@ -6,7 +6,7 @@ use super::condition::Condition;
 use super::words::{Word, words};
 use super::{Filter, Term, values};
 use crate::text::quote;
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Millis, Result};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 const KEYS: [&str; 13] =
@@ -38,6 +38,12 @@ impl FromStr for Filter {
 impl Filter {
     fn add(&mut self, word: &Word) -> Result<()> {
         let any_of = match (key_of(word)?, &word.quoted) {
+            (Some((key, value)), _)
+                if key == "since" && !word.negated && self.last.is_none() && duration(value).is_some() =>
+            {
+                self.last = duration(value);
+                return Ok(());
+            }
             (Some((key, value)), _) if key == "since" || key == "until" => {
                 let bound = if key == "since" { &mut self.since } else { &mut self.until };
                 if word.negated || bound.is_some() {
@@ -57,6 +63,14 @@ impl Filter {
         self.terms.push(Term { negated: word.negated, any_of: any_of.into() });
         Ok(())
     }
+}
+
+/// `30s`, `5m` or `2h`.
+fn duration(text: &str) -> Option<Millis> {
+    let in_unit = |(unit, ms): (char, Millis)| {
+        Some(Millis::from(text.to_lowercase().strip_suffix(unit)?.parse::<u32>().ok()?) * ms)
+    };
+    [('s', 1000), ('m', 60_000), ('h', 3_600_000)].into_iter().find_map(in_unit)
 }
 
 /// The word's key in lower case, and its value.

@@ -20,6 +20,8 @@ const STATES: Names<State> = &[
     ("api", State::Api),
     ("asset", State::Asset),
     ("error", State::Error),
+    ("sent", State::Sent(true)),
+    ("received", State::Sent(false)),
 ];
 const LEVELS: Names<Level> = &[
     ("debug verbose", Level::Debug),

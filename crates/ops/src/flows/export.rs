@@ -35,6 +35,8 @@ pub(crate) struct FlowExport {
     /// Or rows, as `compare` takes them.
     #[serde(default)]
     table: Vec<ReplayRow>,
+    /// What to call the test; by default as the flow or the case is called.
+    name: Option<String>,
     /// The base URL for when `BASE_URL` is not set; by default the recorded one.
     base_url: Option<String>,
     /// The file to write, such as tests/renew.spec.js.
@@ -97,7 +99,7 @@ impl FlowExport {
             }
             _ => return Err(Error::invalid("flow_export needs one of path, case and table")),
         };
-        flow.base_url = base_url.or(flow.base_url);
+        (flow.base_url, flow.name) = (base_url.or(flow.base_url), self.name.clone().unwrap_or(flow.name));
         let steps = steps_of(cx, &flow)
             .map_err(|error| self.path.iter().fold(error, |error, path| error.within(path.display())))?;
         Ok(playwright::write(&flow, &steps.into_iter().chain(absence).collect::<Vec<_>>()))

@@ -67,12 +67,19 @@ struct CompressedFile {
 
 impl ImageCompress {
     /// `written` are this call's outputs so far, which it never replaces.
-    fn one(&self, client: &Identity, namespace: &Namespace, given: &Path, written: &[PathBuf]) -> Result<CompressedFile> {
+    fn one(
+        &self,
+        client: &Identity,
+        namespace: &Namespace,
+        given: &Path,
+        written: &[PathBuf],
+    ) -> Result<CompressedFile> {
         let (path, original, picture) = open(client, namespace, given)?;
         let (before, format) = (picture.size(), self.format.unwrap_or(picture.format));
         let picture = check_still(&picture).and_then(|()| picture.within(self.max_width, self.max_height))?;
         let target = self.target_kb.map(|kb| kb as usize * 1000);
-        let (bytes, quality) = picture.encode_within(format, self.quality.unwrap_or(80), target.unwrap_or(usize::MAX))?;
+        let (bytes, quality) =
+            picture.encode_within(format, self.quality.unwrap_or(80), target.unwrap_or(usize::MAX))?;
         let only_grew = bytes.len() >= original.len() && (picture.size(), format) == (before, picture.format);
         let bytes = if only_grew { &original } else { &bytes };
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -82,10 +89,14 @@ impl ImageCompress {
             None => namespace.artifacts.save(&stem, &extension, bytes)?.path,
             Some(folder) => {
                 let numbers = std::iter::once(String::new()).chain((2..).map(|number| format!("-{number}")));
-                let mut names = numbers.map(|number| client.files().resolved(&folder.join(format!("{stem}{number}.{extension}"))));
+                let mut names =
+                    numbers.map(|number| client.files().resolved(&folder.join(format!("{stem}{number}.{extension}"))));
                 // Nor does it replace another of its inputs.
-                let is_input = |name: &PathBuf| *name != path && self.paths.iter().any(|input| client.files().resolved(input) == *name);
-                let free = names.find(|name| !name.exists() || (self.overwrite && !written.contains(name) && !is_input(name)));
+                let is_input = |name: &PathBuf| {
+                    *name != path && self.paths.iter().any(|input| client.files().resolved(input) == *name)
+                };
+                let free =
+                    names.find(|name| !name.exists() || (self.overwrite && !written.contains(name) && !is_input(name)));
                 client.files().write_whole(&free.expect("numbers never end"), bytes, |_| self.overwrite)?
             }
         };
@@ -101,7 +112,8 @@ impl ImageCompress {
 }
 
 impl Operation for ImageCompress {
-    const SPEC: Spec = Spec::destroys("image_compress", Group::Media).example(r#"{"paths":["a.png","b.jpg"],"folder":"tapline/small","target_kb":200}"#);
+    const SPEC: Spec = Spec::destroys("image_compress", Group::Media)
+        .example(r#"{"paths":["a.png","b.jpg"],"folder":"tapline/small","target_kb":200}"#);
     type Output = Compressed;
 
     fn effect(&self) -> Effect {
@@ -126,8 +138,13 @@ impl Operation for ImageCompress {
             cx.report(index as u64, this.paths.len() as u64, path.display().to_string());
             let written: Vec<_> = files.iter().filter_map(|file| Some(file.output.as_ref()?.path.clone())).collect();
             let own = this.clone();
-            let done = off_thread(cx, move |client, namespace| own.one(client, namespace, &own.paths[index], &written)).await;
-            files.push(done.unwrap_or_else(|error| CompressedFile { path: path.clone(), error: Some(error.message), ..Default::default() }));
+            let done =
+                off_thread(cx, move |client, namespace| own.one(client, namespace, &own.paths[index], &written)).await;
+            files.push(done.unwrap_or_else(|error| CompressedFile {
+                path: path.clone(),
+                error: Some(error.message),
+                ..Default::default()
+            }));
         }
         Ok(Compressed { files })
     }
@@ -136,17 +153,40 @@ impl Operation for ImageCompress {
 impl Output for Compressed {
     fn render(&self, out: &mut Text) {
         let done: Vec<_> = self.files.iter().filter_map(|file| Some((file, file.output.as_ref()?))).collect();
-        let (before, after) = (done.iter().map(|(file, _)| file.size).sum(), done.iter().map(|(_, output)| output.size).sum());
-        let folder = done.first().and_then(|(_, output)| output.path.parent()).map(|folder| format!(", in {}", folder.display()));
-        say!(out, "{} of {}: {} → {}{}", done.len(), count(self.files.len(), "image"), size(before), size(after), folder.unwrap_or_default());
+        let (before, after) =
+            (done.iter().map(|(file, _)| file.size).sum(), done.iter().map(|(_, output)| output.size).sum());
+        let folder = done
+            .first()
+            .and_then(|(_, output)| output.path.parent())
+            .map(|folder| format!(", in {}", folder.display()));
+        say!(
+            out,
+            "{} of {}: {} → {}{}",
+            done.len(),
+            count(self.files.len(), "image"),
+            size(before),
+            size(after),
+            folder.unwrap_or_default()
+        );
         for file in &self.files {
             let name = inline(&file.path.to_string_lossy(), 200);
             file.error.iter().for_each(|error| say!(out, "! {name} failed: {}", inline(error, 400)));
             let Some(output) = &file.output else { continue };
             let how = file.quality.map_or("as it was".into(), |quality| format!("quality {quality}"));
-            let (alarm, missed) = if file.reached == Some(false) { ("! ", ", over the target; shrink it with max_width") } else { ("", "") };
+            let (alarm, missed) = if file.reached == Some(false) {
+                ("! ", ", over the target; shrink it with max_width")
+            } else {
+                ("", "")
+            };
             let written = inline(&output.path.file_name().unwrap_or_default().to_string_lossy(), 200);
-            say!(out, "{alarm}{name} {} → {written} {}, {}×{}, {how}{missed}", size(file.size), size(output.size), output.width, output.height);
+            say!(
+                out,
+                "{alarm}{name} {} → {written} {}, {}×{}, {how}{missed}",
+                size(file.size),
+                size(output.size),
+                output.width,
+                output.height
+            );
         }
     }
 

@@ -82,7 +82,11 @@ pub(super) fn open(client: &Identity, namespace: &Namespace, path: &Path) -> Res
 }
 
 pub(super) fn check_still(picture: &Picture) -> Result<()> {
-    if picture.animated { Err(Error::invalid("it is animated, and all but its first frame would be lost")) } else { Ok(()) }
+    if picture.animated {
+        Err(Error::invalid("it is animated, and all but its first frame would be lost"))
+    } else {
+        Ok(())
+    }
 }
 
 /// A person has the file, and needs none.
@@ -96,13 +100,19 @@ fn preview(client: &Identity, picture: Picture) -> Result<Option<crate::context:
 
 impl ImageFile {
     pub(super) fn written(path: PathBuf, picture: &Picture, format: ImageFormat, bytes: &[u8]) -> Self {
-        let ((width, height), transparent) = (picture.size(), format != ImageFormat::Jpeg && picture.has_transparency());
+        let ((width, height), transparent) =
+            (picture.size(), format != ImageFormat::Jpeg && picture.has_transparency());
         Self { path, format, width, height, size: bytes.len() as u64, transparent, reoriented: false, animated: false }
     }
 }
 
-async fn shown(cx: &Context, work: impl FnOnce(&Identity, &Namespace) -> Result<(ImageFile, Picture)> + Send + 'static) -> Result<ImageFile> {
-    let both = |client: &Identity, namespace: &Namespace| work(client, namespace).and_then(|(file, picture)| Ok((file, preview(client, picture)?)));
+async fn shown(
+    cx: &Context,
+    work: impl FnOnce(&Identity, &Namespace) -> Result<(ImageFile, Picture)> + Send + 'static,
+) -> Result<ImageFile> {
+    let both = |client: &Identity, namespace: &Namespace| {
+        work(client, namespace).and_then(|(file, picture)| Ok((file, preview(client, picture)?)))
+    };
     let (file, preview) = off_thread(cx, both).await?;
     cx.extras.lock().pictures.extend(preview);
     Ok(file)
@@ -127,8 +137,12 @@ impl ImageEdit {
         let Some(extension) = self.output.as_deref().and_then(Path::extension) else { return Ok(self.format) };
         let extension = extension.to_string_lossy().to_lowercase();
         match (serde_json::from_value(extension.clone().into()).ok(), self.format) {
-            (Some(named), Some(asked)) if named != asked => Err(Error::invalid(format!("format is {}, but the output ends in .{extension}", name_of(&asked)))),
-            (None, None) => Err(Error::invalid(format!("a .{extension} file cannot be written")).hint("use .png, .jpg or .webp")),
+            (Some(named), Some(asked)) if named != asked => {
+                Err(Error::invalid(format!("format is {}, but the output ends in .{extension}", name_of(&asked))))
+            }
+            (None, None) => {
+                Err(Error::invalid(format!("a .{extension} file cannot be written")).hint("use .png, .jpg or .webp"))
+            }
             (named, asked) => Ok(named.or(asked)),
         }
     }
@@ -154,7 +168,8 @@ impl Operation for ImageEdit {
             let (.., picture) = open(client, namespace, &self.path)?;
             let picture = check_still(&picture).and_then(|()| picture.edited(&self.edits))?;
             let format = self.format()?.unwrap_or(picture.format);
-            let bytes = picture.encode(format, self.quality.unwrap_or(if format == ImageFormat::Png { 100 } else { 85 }))?;
+            let bytes =
+                picture.encode(format, self.quality.unwrap_or(if format == ImageFormat::Png { 100 } else { 85 }))?;
             let path = match &self.output {
                 Some(output) => client.files().write_whole(output, &bytes, |_| self.overwrite)?,
                 None => namespace.artifacts.save("image", &name_of(&format), &bytes)?.path,
@@ -167,8 +182,20 @@ impl Operation for ImageEdit {
 
 impl Output for ImageFile {
     fn render(&self, out: &mut Text) {
-        let remarks = [(self.transparent, ", with transparency"), (self.reoriented, ", as its EXIF data turns it"), (self.animated, ", animated")];
+        let remarks = [
+            (self.transparent, ", with transparency"),
+            (self.reoriented, ", as its EXIF data turns it"),
+            (self.animated, ", animated"),
+        ];
         let remarks: String = remarks.into_iter().filter_map(|(holds, remark)| holds.then_some(remark)).collect();
-        say!(out, "{} {}×{}{remarks}, {}: {}", name_of(&self.format), self.width, self.height, size(self.size), self.path.display());
+        say!(
+            out,
+            "{} {}×{}{remarks}, {}: {}",
+            name_of(&self.format),
+            self.width,
+            self.height,
+            size(self.size),
+            self.path.display()
+        );
     }
 }

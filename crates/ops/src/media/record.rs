@@ -109,7 +109,8 @@ impl Running {
                 Err(error) => notes.push(format!("! the video is lost: {}", error.message)),
             }
         }
-        let recording = Recording { name: name.clone(), url, tab: tab.id(), started, ms, video, notes, ..Recording::default() };
+        let recording =
+            Recording { name: name.clone(), url, tab: tab.id(), started, ms, video, notes, ..Recording::default() };
         Ok(Recorded { recording: Some(recording.keep(&cx, self.manifest, self.after, until).await?), name, job: None })
     }
 }
@@ -120,9 +121,14 @@ impl RecordStart {
         let claim = |name: String| artifacts.begin_named(&file_name(&name, "json")).map(|manifest| (name, manifest));
         let is_taken = |claimed: &Result<_>| claimed.as_ref().is_err_and(|error| error.code == Code::Exists);
         match self.name.clone().map(claim) {
-            Some(taken) if is_taken(&taken) => Err(Error::new(Code::Exists, "a recording has that name").hint("choose another")),
+            Some(taken) if is_taken(&taken) => {
+                Err(Error::new(Code::Exists, "a recording has that name").hint("choose another"))
+            }
             Some(claimed) => claimed,
-            None => (1..).map(|number: u32| claim(number.to_string())).find(|claimed| !is_taken(claimed)).expect("numbers never end"),
+            None => (1..)
+                .map(|number: u32| claim(number.to_string()))
+                .find(|claimed| !is_taken(claimed))
+                .expect("numbers never end"),
         }
     }
 }
@@ -132,8 +138,14 @@ impl Operation for RecordStart {
     type Output = Recorded;
 
     fn check(&self, _: &Context) -> Result<()> {
-        let is_plain = |name: &String| (1..=60).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-        self.name.iter().all(is_plain).then_some(()).ok_or_else(|| Error::invalid("a name has up to 60 letters, digits, - and _"))
+        let is_plain = |name: &String| {
+            (1..=60).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
+        };
+        self.name
+            .iter()
+            .all(is_plain)
+            .then_some(())
+            .ok_or_else(|| Error::invalid("a name has up to 60 letters, digits, - and _"))
     }
 
     async fn run(self, cx: &Context) -> Result<Recorded> {
@@ -142,21 +154,28 @@ impl Operation for RecordStart {
         let film = match self.video {
             Video::None => None,
             Video::Mp4 => {
-                let older = |error: Error| if error.code == Code::Browser { error.hint("an older browser can record webm") } else { error };
+                let older = |error: Error| {
+                    if error.code == Code::Browser { error.hint("an older browser can record webm") } else { error }
+                };
                 Some((tab.guard(tab.film(false)).await.map_err(older)?, None))
             }
             Video::Webm => {
                 let mut reel = Reel::new(&cx.client)?;
                 let mut filming = tab.guard(tab.film(true)).await?;
                 // The video begins with its first frame, and so must the timeline.
-                let first = tokio::time::timeout(std::time::Duration::from_secs(15), filming.frame()).await.ok().flatten();
+                let first =
+                    tokio::time::timeout(std::time::Duration::from_secs(15), filming.frame()).await.ok().flatten();
                 reel.add(first.ok_or_else(|| Error::new(Code::Browser, "the tab gave no frame"))?)?;
                 Some((filming, Some(reel)))
             }
         };
         let (id, url, started, after) = (tab.id(), tab.state().url, now(), namespace.head());
         let running = Running { cx: cx.clone(), tab, name: name.clone(), cue, manifest, film, started, after, url };
-        Ok(Recorded { name, job: Some(takes::spawn(cx, Self::SPEC.name, (id, WHAT), running.finish())?), recording: None })
+        Ok(Recorded {
+            name,
+            job: Some(takes::spawn(cx, Self::SPEC.name, (id, WHAT), running.finish())?),
+            recording: None,
+        })
     }
 }
 

@@ -12,8 +12,8 @@ use tapline_model::{Code, Context as _, Error, Event, Kind, Millis, Result, Seq,
 
 use crate::context::Context;
 use crate::operation::{Operation, Output};
-use crate::text::{Text, ago};
 use crate::pipeline::masked;
+use crate::text::{Text, ago};
 use crate::timeline::line;
 use crate::transfer::traffic::with_messages;
 use crate::transfer::{mask_emails_if_set, off_thread};
@@ -72,11 +72,20 @@ impl Recording {
         let stretch = || {
             let tabs = tabs.clone();
             let keep = move |event: &Event| event.tab.is_none_or(|tab| tabs.contains(&tab));
-            Query { after, until: Some(until), keep: Some(Box::new(keep)), limit: Some(MOST_EVENTS), ..Query::default() }
+            Query {
+                after,
+                until: Some(until),
+                keep: Some(Box::new(keep)),
+                limit: Some(MOST_EVENTS),
+                ..Query::default()
+            }
         };
         self.events = namespace.read(stretch()).await?.events;
-        self.notes.extend((self.events.len() == MOST_EVENTS).then(|| format!("! only its first {MOST_EVENTS} events are kept")));
-        let requests = namespace.read_unmasked(Query { kind: Some(Kind::Request), bodies: true, ..stretch() }).await?.events;
+        self.notes.extend(
+            (self.events.len() == MOST_EVENTS).then(|| format!("! only its first {MOST_EVENTS} events are kept")),
+        );
+        let requests =
+            namespace.read_unmasked(Query { kind: Some(Kind::Request), bodies: true, ..stretch() }).await?.events;
         let captured = with_messages(namespace, requests).await?;
         (self.actions, self.requests) = (self.events.iter().filter_map(Event::action).count(), captured.len());
         self.har = (!captured.is_empty()).then(|| file_name(&self.name, "har"));
@@ -98,7 +107,12 @@ impl Recording {
     fn heading(&self) -> String {
         let (actions, requests) = (count(self.actions, "action"), count(self.requests, "request"));
         let when = ago(self.started, now()).map(|ago| format!(", {ago}")).unwrap_or_default();
-        format!("recording {}: {:.1} s from {}, {actions}, {requests}{when}", self.name, self.ms as f64 / 1e3, inline(&self.url, 120))
+        format!(
+            "recording {}: {:.1} s from {}, {actions}, {requests}{when}",
+            self.name,
+            self.ms as f64 / 1e3,
+            inline(&self.url, 120)
+        )
     }
 
     pub(super) fn render(&self, out: &mut Text) {
@@ -107,9 +121,15 @@ impl Recording {
         for (what, name) in [("video", &self.video), ("HAR", &self.har)] {
             name.iter().for_each(|name| say!(out, "{what}: {}", self.folder.join(name).display()));
         }
-        let is_plain_asset = |event: &Event| event.exchange().is_some_and(|call| call.resource.is_asset() && !call.is_failed());
+        let is_plain_asset =
+            |event: &Event| event.exchange().is_some_and(|call| call.resource.is_asset() && !call.is_failed());
         for event in self.events.iter().filter(|event| !is_plain_asset(event)) {
-            say!(out, "{:.1} s {}", (event.at - self.started).max(0) as f64 / 1e3, line(event, split_origin(&self.url).0));
+            say!(
+                out,
+                "{:.1} s {}",
+                (event.at - self.started).max(0) as f64 / 1e3,
+                line(event, split_origin(&self.url).0)
+            );
         }
     }
 }
@@ -127,7 +147,8 @@ impl Operation for Recordings {
             };
             // That of a recording under way is empty.
             for manifest in all.iter().filter(|artifact| is_wanted(&artifact.name) && artifact.size > 0) {
-                let mut read: Recording = serde_json::from_value(document::load(&manifest.path)?).or_code(Code::Storage, format_args!("cannot read {}", manifest.name))?;
+                let mut read: Recording = serde_json::from_value(document::load(&manifest.path)?)
+                    .or_code(Code::Storage, format_args!("cannot read {}", manifest.name))?;
                 read.events.retain(|_| self.name.is_some());
                 for file in [&mut read.video, &mut read.har] {
                     file.take_if(|name| all.iter().all(|artifact| artifact.name != *name));
@@ -135,7 +156,11 @@ impl Operation for Recordings {
                 recordings.push(Recording { folder: namespace.artifacts.folder(), ..read });
             }
             match self.name.as_ref().filter(|_| recordings.is_empty()) {
-                Some(name) => Err(Error::new(Code::NotFound, format!("no finished recording is named {}", quote(name, 80))).next("list them", "recordings", json!({}))),
+                Some(name) => Err(Error::new(
+                    Code::NotFound,
+                    format!("no finished recording is named {}", quote(name, 80)),
+                )
+                .next("list them", "recordings", json!({}))),
                 None => Ok(RecordingList { recordings, whole: self.name.is_some() }),
             }
         })
@@ -145,11 +170,15 @@ impl Operation for Recordings {
 
 impl Output for RecordingList {
     fn render(&self, out: &mut Text) {
-        self.recordings.is_empty().then(|| say!(out, "no recording has been made: {}", out.call("record_start", json!({}))));
+        self.recordings
+            .is_empty()
+            .then(|| say!(out, "no recording has been made: {}", out.call("record_start", json!({}))));
         for recording in &self.recordings {
             match self.whole {
                 true => recording.render(out),
-                false => say!(out, "{}{}", recording.heading(), if recording.video.is_some() { "" } else { ", no video" }),
+                false => {
+                    say!(out, "{}{}", recording.heading(), if recording.video.is_some() { "" } else { ", no video" })
+                }
             }
         }
     }

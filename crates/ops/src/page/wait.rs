@@ -35,7 +35,7 @@ pub(crate) struct Wait {
     /// A URL pattern that the tab must be at.
     #[schemars(extend("obvious" = true))]
     url: Option<UrlPattern>,
-    /// How far the document must have loaded.
+    /// How far the document must have loaded; `networkidle` is half a second with no request waiting.
     #[schemars(extend("obvious" = true))]
     load: Option<LoadState>,
     /// A filter, e.g. POST /api/*.
@@ -56,6 +56,8 @@ pub(crate) struct Wait {
 enum LoadState {
     Load,
     DomContentLoaded,
+    NetworkIdle,
+    Fcp,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -75,8 +77,11 @@ impl Wait {
         let is_about_text =
             self.text.is_some() && self.value.is_none() && matches!(state, ElementState::Visible | ElementState::Gone);
         let conditions = [
-            self.load.map(|load| {
-                Condition::Load(if matches!(load, LoadState::Load) { Load::Loaded } else { Load::DomContentLoaded })
+            self.load.map(|load| match load {
+                LoadState::Load => Condition::Load(Load::Loaded),
+                LoadState::DomContentLoaded => Condition::Load(Load::DomContentLoaded),
+                LoadState::NetworkIdle => Condition::Idle,
+                LoadState::Fcp => Condition::Painted,
             }),
             self.url.clone().map(Condition::Url),
             self.request.clone().map(|filter| Condition::Requests { filter, count }),

@@ -43,22 +43,29 @@ fn read(Artifact { path, size: bytes, .. }: &Artifact) -> Result<Heap> {
         return Err(error.hint("open it in DevTools' Memory panel"));
     }
     let file = File::open(path).or_code(Code::Storage, format_args!("cannot read {}", path.display()))?;
-    Heap::read(BufReader::new(file)).or_code(Code::InvalidArgument, format_args!("{} is not a heap snapshot", path.display()))
+    Heap::read(BufReader::new(file))
+        .or_code(Code::InvalidArgument, format_args!("{} is not a heap snapshot", path.display()))
 }
 
 impl Operation for HeapSnapshot {
-    const SPEC: Spec = Spec::reads("heap_snapshot", Group::Performance).needs(Needs::Tab).example(r#"{"against":"heap-1.heapsnapshot"}"#);
+    const SPEC: Spec = Spec::reads("heap_snapshot", Group::Performance)
+        .needs(Needs::Tab)
+        .example(r#"{"against":"heap-1.heapsnapshot"}"#);
     type Output = HeapTaken;
 
     async fn run(self, cx: &Context) -> Result<HeapTaken> {
         let (tab, artifacts) = (cx.tab()?, &cx.namespace()?.artifacts);
         let earlier = self.against.as_deref().map(|name| artifacts.get(name)).transpose()?;
-        let earlier = off_thread(cx, move |_, _| earlier.map(|earlier| Ok(read(&earlier)?.census())).transpose()).await?;
+        let earlier =
+            off_thread(cx, move |_, _| earlier.map(|earlier| Ok(read(&earlier)?.census())).transpose()).await?;
         let _alone = cx.namespace()?.takes.begin(tab.id(), "heap snapshot")?;
         let mut artifact = artifacts.begin("heap", "heapsnapshot")?;
         tab.guard(tab.snapshot_heap(&mut artifact.file)).await?;
         let artifact = artifact.finish()?;
-        off_thread(cx, move |_, _| Ok(HeapTaken { summary: read(&artifact)?.summarise(earlier.as_ref()), artifact, against: self.against })).await
+        off_thread(cx, move |_, _| {
+            Ok(HeapTaken { summary: read(&artifact)?.summarise(earlier.as_ref()), artifact, against: self.against })
+        })
+        .await
     }
 }
 
@@ -66,19 +73,27 @@ impl Output for HeapTaken {
     fn render(&self, out: &mut Text) {
         let HeapSummary { bytes, objects, detached, grew, kinds } = &self.summary;
         let change = grew.zip(self.against.as_ref()).map(|(grew, against)| {
-            format!(", {} {} than in {}", size(grew.unsigned_abs()), if grew < 0 { "less" } else { "more" }, inline(against, 200))
+            format!(
+                ", {} {} than in {}",
+                size(grew.unsigned_abs()),
+                if grew < 0 { "less" } else { "more" },
+                inline(against, 200)
+            )
         });
         let (objects, detached) = (count(*objects as usize, "object"), count(*detached as usize, "detached DOM node"));
         say!(out, "the heap holds {}{}: {objects}, {detached}", size(*bytes as u64), change.unwrap_or_default());
         for kind in kinds {
             let (name, bytes) = (inline(&kind.name, 80), size(kind.bytes as u64));
-            let holder = kind.held_by.as_ref().map(|chain| format!(", held by {}", inline(chain, 300))).unwrap_or_default();
+            let holder =
+                kind.held_by.as_ref().map(|chain| format!(", held by {}", inline(chain, 300))).unwrap_or_default();
             match grew {
                 Some(_) => say!(out, "  +{bytes} {name} ({:+}){holder}", kind.count),
                 None => say!(out, "  {bytes} {name} ({})", kind.count),
             }
         }
         say!(out, "all of it, {}: {}", size(self.artifact.size), self.artifact.path.display());
-        grew.is_none().then(|| say!(out, "to see what grows: {}", out.call("heap_snapshot", json!({ "against": self.artifact.name }))));
+        grew.is_none().then(|| {
+            say!(out, "to see what grows: {}", out.call("heap_snapshot", json!({ "against": self.artifact.name })))
+        });
     }
 }

@@ -121,8 +121,16 @@ fn failing(report: &Value) -> Vec<FailingAudit> {
             let audit = &report["audits"][listed["id"].as_str().unwrap_or_default()];
             let Some(score) = audit["score"].as_f64().filter(|score| *score < 0.9) else { continue };
             // An audit with no weight of its own counts for the time that it would save: a second as a tenth.
-            let saves = audit["metricSavings"].as_object().into_iter().flatten().filter_map(|(_, ms)| ms.as_f64()).fold(0.0, f64::max);
-            all.push((listed["weight"].as_f64().unwrap_or_default() * (1.0 - score) / whole.max(1.0) + saves / 1e4, audit));
+            let saves = audit["metricSavings"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter_map(|(_, ms)| ms.as_f64())
+                .fold(0.0, f64::max);
+            all.push((
+                listed["weight"].as_f64().unwrap_or_default() * (1.0 - score) / whole.max(1.0) + saves / 1e4,
+                audit,
+            ));
         }
     }
     all.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -130,9 +138,14 @@ fn failing(report: &Value) -> Vec<FailingAudit> {
     let text = |value: &Value| value.as_str().map(str::to_owned);
     let brief = |(_, audit): (f64, &Value)| {
         let first = &audit["details"]["items"][0];
-        let detail = text(&audit["displayValue"]).into_iter().chain(text(&first["node"]["selector"]).or(text(&first["url"])));
+        let detail =
+            text(&audit["displayValue"]).into_iter().chain(text(&first["node"]["selector"]).or(text(&first["url"])));
         let id = text(&audit["id"]).filter(|id| seen.insert(id.clone()))?;
-        Some(FailingAudit { id, title: text(&audit["title"])?, detail: detail.reduce(|a, b| format!("{a}, first {b}")) })
+        Some(FailingAudit {
+            id,
+            title: text(&audit["title"])?,
+            detail: detail.reduce(|a, b| format!("{a}, first {b}")),
+        })
     };
     all.into_iter().filter_map(brief).collect()
 }
@@ -154,7 +167,8 @@ impl Operation for Lighthouse {
     fn check(&self, _: &Context) -> Result<()> {
         let categories = self.categories();
         if let Some(name) = self.budgets.keys().find(|name| !categories.contains(name)) {
-            let error = Error::invalid(format!("the budget for {} is not for a category that is audited", inline(name, 60)));
+            let error =
+                Error::invalid(format!("the budget for {} is not for a category that is audited", inline(name, 60)));
             return Err(error.hint(format!("those are {}", categories.join(", "))));
         }
         self.budgets.values().try_for_each(|least| check_range("a budget", Some(*least), 0, 100))?;
@@ -180,12 +194,19 @@ impl Operation for Lighthouse {
             category,
         };
         let scores: Vec<_> = categories.into_iter().map(scored).collect();
-        let distance = |run: &Audit| scores.iter().filter_map(|it| Some((score(run, &it.category)? - it.score?).abs())).sum::<f64>();
-        let Audit { report, html } = runs.iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there is a run");
-        let metric = |(name, id): &(&str, &str)| Some(((*name).into(), median(runs.iter().map(|run| run.report["audits"][id]["numericValue"].as_f64()))?));
+        let distance = |run: &Audit| {
+            scores.iter().filter_map(|it| Some((score(run, &it.category)? - it.score?).abs())).sum::<f64>()
+        };
+        let Audit { report, html } =
+            runs.iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there is a run");
+        let metric = |(name, id): &(&str, &str)| {
+            Some(((*name).into(), median(runs.iter().map(|run| run.report["audits"][id]["numericValue"].as_f64()))?))
+        };
         let artifacts = &cx.namespace()?.artifacts;
         let html = artifacts.save("lighthouse", "html", html)?;
-        let json = artifacts.begin_named(&html.name.replace(".html", ".json")).or_else(|_| artifacts.begin("lighthouse", "json"))?;
+        let json = artifacts
+            .begin_named(&html.name.replace(".html", ".json"))
+            .or_else(|_| artifacts.begin("lighthouse", "json"))?;
         Ok(Audited {
             url: report["finalDisplayedUrl"].as_str().unwrap_or(&url).into(),
             device: self.device,
@@ -220,9 +241,17 @@ impl Output for Audited {
         let scores: Vec<_> = self.scores.iter().map(ToString::to_string).collect();
         let runs = if self.runs > 1 { format!(", median of {} runs", self.runs) } else { String::new() };
         say!(out, "{}: {}, {}{runs}", scores.join(", "), inline(&self.url, 200), name_of(&self.device));
-        (self.scores.iter().any(|score| score.budget.is_some()) && !self.is_failure()).then(|| out.line("every budget is met"));
-        let metric = |(name, value): &(String, f64)| if name == "CLS" { format!("CLS {value:.3}") } else { format!("{name} {value:.0} ms") };
-        self.metrics.iter().map(metric).reduce(|all, next| format!("{all}, {next}")).into_iter().for_each(|line| out.line(line));
+        (self.scores.iter().any(|score| score.budget.is_some()) && !self.is_failure())
+            .then(|| out.line("every budget is met"));
+        let metric = |(name, value): &(String, f64)| {
+            if name == "CLS" { format!("CLS {value:.3}") } else { format!("{name} {value:.0} ms") }
+        };
+        self.metrics
+            .iter()
+            .map(metric)
+            .reduce(|all, next| format!("{all}, {next}"))
+            .into_iter()
+            .for_each(|line| out.line(line));
         self.warnings.iter().for_each(|warning| say!(out, "! {}", inline(warning, 300)));
         say!(out, "{} failing", count(self.failing.len(), "audit"));
         for FailingAudit { id, title, detail } in self.failing.iter().take(MOST_AUDITS) {

@@ -72,18 +72,26 @@ struct Running {
 
 impl Running {
     async fn finish(mut self, after: Option<Duration>) -> Result<Profile> {
-        let Self { cx, tab, kind, .. } = &self;
-        let stopped = self.cue.wait(tab, after.unwrap_or(takes::LONGEST)).await.map_err(|error| error.within(format_args!("the {} is lost", noun(*kind))))?;
+        let (cx, tab, kind) = (&self.cx, &self.tab, &self.kind);
+        let stopped = self
+            .cue
+            .wait(tab, after.unwrap_or(takes::LONGEST))
+            .await
+            .map_err(|error| error.within(format_args!("the {} is lost", noun(*kind))))?;
         let mut summary = Summary::of(cx, tab, *kind, self.profiling).await?;
         summary.notes.extend((!stopped && after.is_none()).then(|| "it ended by itself, after ten minutes".into()));
         let missed_load = *kind == Instrument::Coverage && tab.state().documents == self.documents;
-        summary.notes.extend(missed_load.then(|| "what ran before the start counts as unused or is left out; reload takes in the load".into()));
+        summary.notes.extend(
+            missed_load
+                .then(|| "what ran before the start counts as unused or is left out; reload takes in the load".into()),
+        );
         Ok(Profile { kind: *kind, tab: tab.id(), job: None, summary: Some(summary) })
     }
 }
 
 impl Operation for ProfileStart {
-    const SPEC: Spec = Spec::acts("profile_start", Group::Performance).needs(Needs::Tab).example(r#"{"kind":"trace","reload":true}"#);
+    const SPEC: Spec =
+        Spec::acts("profile_start", Group::Performance).needs(Needs::Tab).example(r#"{"kind":"trace","reload":true}"#);
     type Output = Profile;
 
     fn effect(&self) -> Effect {
@@ -98,14 +106,23 @@ impl Operation for ProfileStart {
         let (tab, kind, all) = (cx.tab()?, self.kind, &cx.namespace()?.takes);
         let is_tracing = |take: &tapline_engine::Take| take.what == noun(Instrument::Trace) && take.is_running();
         if let Some(other) = all.list().into_iter().find(is_tracing).filter(|_| kind == Instrument::Trace) {
-            return Err(Error::new(Code::Conflict, format!("a browser takes one trace at a time, and {} has it", other.tab)).next("stop that one", "profile_stop", json!({ "kind": kind, "tab": other.tab })));
+            return Err(Error::new(
+                Code::Conflict,
+                format!("a browser takes one trace at a time, and {} has it", other.tab),
+            )
+            .next("stop that one", "profile_stop", json!({ "kind": kind, "tab": other.tab })));
         }
         let (cue, documents) = (all.begin(tab.id(), noun(kind))?, tab.state().documents);
         let profiling = tab.guard(tab.profile(kind)).await?;
         if self.reload {
-            let reloaded = cx.perform_in(&tab, Action::Navigate(Navigate { url: "reload".into(), hard: false })).await?;
+            let reloaded =
+                cx.perform_in(&tab, Action::Navigate(Navigate { url: "reload".into(), hard: false })).await?;
             if reloaded.is_failure() {
-                return Err(Error::new(Code::Unreachable, "the page did not reload").next("see why", "navigate", json!({ "url": "reload" })));
+                return Err(Error::new(Code::Unreachable, "the page did not reload").next(
+                    "see why",
+                    "navigate",
+                    json!({ "url": "reload" }),
+                ));
             }
         }
         let (id, running) = (tab.id(), Running { cx: cx.clone(), tab, kind, cue, profiling, documents });

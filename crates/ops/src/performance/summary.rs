@@ -74,7 +74,13 @@ impl Summary {
             tab.map_function(frame).await;
         }
         let notes = Vec::from_iter(is_cut.then(|| "! the browser's buffer filled, so the end is missing".into()));
-        Ok(Self { path: artifact.path, size: artifact.size, origin: split_origin(&tab.state().url).0.into(), found, notes })
+        Ok(Self {
+            path: artifact.path,
+            size: artifact.size,
+            origin: split_origin(&tab.state().url).0.into(),
+            found,
+            notes,
+        })
     }
 
     fn function(&self, frame: &Frame) -> String {
@@ -99,14 +105,22 @@ impl Summary {
             () if network_ms > 2.0 * busy_ms => "the wait was the network",
             () => "the wait was both the main thread and the network",
         };
-        say!(out, "{wait}: of {}, {} working ({} of it rendering) and {} idle with a request open", ms(span_ms), ms(busy_ms), ms(rendering_ms), ms(network_ms));
+        say!(
+            out,
+            "{wait}: of {}, {} working ({} of it rendering) and {} idle with a request open",
+            ms(span_ms),
+            ms(busy_ms),
+            ms(rendering_ms),
+            ms(network_ms)
+        );
         match trace.long_tasks {
             0 => out.line("no task took over 50 ms"),
             long => say!(out, "! {} over 50 ms:", count(long, "task")),
         }
         for task in &trace.longest {
             let cause = task.cause.iter().map(|cause| format!(", for {}", quote(cause, 40)));
-            let about: String = cause.chain(task.frame.iter().map(|frame| format!(", in {}", self.function(frame)))).collect();
+            let about: String =
+                cause.chain(task.frame.iter().map(|frame| format!(", in {}", self.function(frame)))).collect();
             say!(out, "  {} at +{}{about}", ms(task.ms), ms(task.at_ms));
         }
         self.list(out, "hottest, by own time:", &trace.hottest, ms);
@@ -118,7 +132,13 @@ impl Summary {
         match &self.found {
             Measured::Trace(trace) => self.render_trace(out, trace),
             Measured::Cpu(CpuSummary { span_ms, script_ms, collector_ms, hottest }) => {
-                say!(out, "of {}, the page's scripts took {} and collecting garbage {}", ms(*span_ms), ms(*script_ms), ms(*collector_ms));
+                say!(
+                    out,
+                    "of {}, the page's scripts took {} and collecting garbage {}",
+                    ms(*span_ms),
+                    ms(*script_ms),
+                    ms(*collector_ms)
+                );
                 self.list(out, "hottest, by own time:", hottest, ms);
             }
             Measured::Allocations(AllocationSummary { bytes, largest }) => {
@@ -128,7 +148,13 @@ impl Summary {
             Measured::Coverage(CoverageSummary { scripts, styles, files }) => {
                 say!(out, "unused: JS {}, CSS {}", share(scripts), share(styles));
                 for file in files {
-                    say!(out, "  {} {} {}", share(&file.usage), if file.is_script { "JS" } else { "CSS" }, self.url(&file.url));
+                    say!(
+                        out,
+                        "  {} {} {}",
+                        share(&file.usage),
+                        if file.is_script { "JS" } else { "CSS" },
+                        self.url(&file.url)
+                    );
                 }
             }
         }
@@ -149,9 +175,14 @@ impl Measured {
     fn frames(&mut self) -> Vec<&mut Frame> {
         let (hot, tasks) = match self {
             Self::Trace(trace) => (&mut trace.hottest[..], &mut trace.longest[..]),
-            Self::Cpu(CpuSummary { hottest: hot, .. }) | Self::Allocations(AllocationSummary { largest: hot, .. }) => (&mut hot[..], &mut [][..]),
+            Self::Cpu(CpuSummary { hottest: hot, .. }) | Self::Allocations(AllocationSummary { largest: hot, .. }) => {
+                (&mut hot[..], &mut [][..])
+            }
             Self::Coverage(_) => return Vec::new(),
         };
-        hot.iter_mut().map(|hot| &mut hot.frame).chain(tasks.iter_mut().filter_map(|task| task.frame.as_mut())).collect()
+        hot.iter_mut()
+            .map(|hot| &mut hot.frame)
+            .chain(tasks.iter_mut().filter_map(|task| task.frame.as_mut()))
+            .collect()
     }
 }

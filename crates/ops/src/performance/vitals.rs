@@ -48,13 +48,19 @@ impl Output for tapline_page::Vitals {
                 value if value <= fair => ("! ", "needs improvement"),
                 _ => ("! ", "poor"),
             };
-            let (value, verb) = if name == "CLS" { (format!("{value:.3}"), " moved") } else { (format!("{value:.0} ms"), "") };
-            let culprit = element.as_ref().zip(selector.as_ref()).map(|(element, selector)| format!(": {element} ({}){verb}", inline(selector, 60)));
+            let (value, verb) =
+                if name == "CLS" { (format!("{value:.3}"), " moved") } else { (format!("{value:.0} ms"), "") };
+            let culprit = element
+                .as_ref()
+                .zip(selector.as_ref())
+                .map(|(element, selector)| format!(": {element} ({}){verb}", inline(selector, 60)));
             say!(out, "{alarm}{name} {value}, {rating}{}", culprit.unwrap_or_default());
         }
-        self.overflowed.then(|| out.line("the browser has stopped keeping shifts or interactions, so a later one may be worse"));
+        self.overflowed
+            .then(|| out.line("the browser has stopped keeping shifts or interactions, so a later one may be worse"));
         let [elements, nodes, listeners] =
-            [(self.elements, "element"), (self.nodes, "node"), (self.listeners, "listener")].map(|(n, noun)| count(n as usize, noun));
+            [(self.elements, "element"), (self.nodes, "node"), (self.listeners, "listener")]
+                .map(|(n, noun)| count(n as usize, noun));
         say!(out, "{elements}; the process holds {nodes}, {listeners} and {} of JS heap", size(self.heap_bytes));
     }
 }
