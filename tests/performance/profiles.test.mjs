@@ -26,7 +26,7 @@ const app = (options = { minify: true }) =>
 const click = (name) => call('click', { target: `button "${name}"` });
 
 test('vitals name the largest paint, the element that shifted and the slow interaction', async () => {
-  await show(`<div id=top></div><main class=story><h1 style="font-size:90px">Headline</h1><p style="height:500px;background:#eee">Body</p></main>
+  await show(`<body style="padding:1px"><div id=top></div><main class=story><h1 style="font-size:90px">Headline</h1><p style="height:500px;background:#eee">Body</p></main>
     <button style="position:fixed;top:0;right:0" onclick="for (const end = Date.now() + 600; Date.now() < end; );">Slow</button>`);
   assert.match(await use('vitals'), /^(! )?LCP \d+ ms, .*heading "Headline".*\nCLS 0\.000, good\nINP none.*\n(! )?FCP \d+ ms.*\n(! )?TTFB \d+ ms.*\n\d+ elements; .* of JS heap$/);
   await value(`void (document.querySelector('#top').style.height = '500px')`);

@@ -15,6 +15,9 @@ use crate::TOP;
 
 /// A longer chain is shown by its two ends.
 const LONGEST_CHAIN: usize = 6;
+/// Kinds, and holders, that grow as any code warms up or as tapline looks at the page.
+const ENGINES_OWN: [&str; 7] =
+    ["(code)", "(hidden)", "(object shape)", "blink::", "AccessorPair", "Window.tapline", "Window.native_context"];
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct HeapSummary {
@@ -117,7 +120,7 @@ impl Heap {
         let name = name.trim_start_matches("Detached ").trim_start_matches("system / ");
         let name = match name.strip_prefix('<') {
             Some(tag) => format!("<{}>", tag.split([' ', '>']).next().unwrap_or_default()),
-            None => name.split(" / ").next().unwrap_or_default().to_owned(),
+            None => name.split(" / ").flat_map(|name| name.split(" [JSGlobal")).next().unwrap_or_default().to_owned(),
         };
         if self.is_detached(node) { format!("detached {name}") } else { name }
     }
@@ -138,13 +141,17 @@ impl Heap {
             let (count_before, bytes_before) = earlier.and_then(|it| it.0.get(name)).copied().unwrap_or_default();
             Kind { name: name.clone(), count: count - count_before, bytes: bytes - bytes_before, held_by: None }
         };
-        // The engine's own structures grow as any code warms up.
-        let is_apps = |kind: &Kind| kind.bytes > 0 && !["(code)", "(hidden)", "(object shape)"].contains(&&*kind.name);
+        let is_apps = |kind: &Kind| kind.bytes > 0 && !ENGINES_OWN.iter().any(|start| kind.name.starts_with(start));
         let mut kinds: Vec<_> = now.0.iter().map(change).filter(is_apps).collect();
         kinds.sort_by(|a, b| (b.bytes, &a.name).cmp(&(a.bytes, &b.name)));
+        let least = kinds.first().map_or(0, |largest| largest.bytes / 100);
+        kinds.retain(|kind| kind.bytes >= least);
         kinds.truncate(TOP);
         if let Some(Census(_, last_id)) = earlier {
             self.explain(&mut kinds, *last_id);
+            kinds.retain(|kind| {
+                !kind.held_by.iter().any(|chain| ENGINES_OWN.iter().any(|start| chain.starts_with(start)))
+            });
         }
         HeapSummary {
             bytes: total(&now),

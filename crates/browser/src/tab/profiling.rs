@@ -93,7 +93,15 @@ impl Tab {
         };
         let sheets = self.taps.open("CSS.styleSheetAdded");
         for (method, params) in commands {
-            self.session.call::<Ignored>(method, params).await?;
+            // A trace that was cancelled, or whose tab closed, takes a moment to make room for the next.
+            let mut tries = if instrument == Instrument::Trace { 50 } else { 0 };
+            while let Err(error) = self.session.call::<Ignored>(method, params.clone()).await {
+                if tries == 0 || !matches!(error, tapline_cdp::Error::Refused { .. }) {
+                    return Err(error.into());
+                }
+                tries -= 1;
+                tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+            }
         }
         Ok(Profiling { tab: self.clone(), instrument, sheets, undo: Undo(self.session.clone(), undo) })
     }
