@@ -60,6 +60,12 @@ impl Tab {
                 !changed || state.documents > before.documents || (!state.loading && (began || state.url != before.url))
             });
             let _ = timeout(COMMIT, arrived).await.map(drop);
+            // For these the browser's answer tells nothing of how it went.
+            let (after, is_move) = (self.state(), matches!(navigate.url.as_str(), "back" | "forward" | "reload"));
+            if is_move && after.is_error_page && after.documents > before.documents {
+                let error = Error::new(Code::Unreachable, format!("{} did not load", inline(&after.url, 200)));
+                return Err(error.next("see why", "requests", json!({ "filter": "is:failed type:document" })));
+            }
             Ok(())
         })
         .await
@@ -130,6 +136,7 @@ fn advice(error: &str) -> &'static str {
         "UNSAFE_PORT" => "browsers refuse that port: serve the app on another",
         "SSL_PROTOCOL_ERROR" => "the server may not speak TLS: try http://",
         "PROXY_CONNECTION_FAILED" | "TUNNEL_CONNECTION_FAILED" => "check the proxy setting",
+        "INTERNET_DISCONNECTED" => "the tab is offline: check the network, and emulate",
         "FILE_NOT_FOUND" => "check the path",
         "ABORTED" => "the server sent no page, or another navigation took over",
         code if code.starts_with("CERT_") => "for a development certificate, set --ignore-certificate-errors",

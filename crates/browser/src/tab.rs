@@ -68,6 +68,8 @@ pub struct TabState {
     pub loading: bool,
     /// How many documents the tab has shown.
     pub documents: u64,
+    /// The document is the browser's own page for an address that did not load.
+    pub(crate) is_error_page: bool,
     pub dialog: Option<Dialog>,
     /// How many dialogs have closed.
     dialogs_closed: u64,

@@ -70,7 +70,9 @@ impl Namespace {
         let running = self.browsers.get(client).await?;
         let (name, process_id) = (running.browser.product().to_owned(), running.browser.process_id());
         let status = BrowserStatus { running: true, name, process_id, ..planned };
-        let tabs = running.browser.tabs(self.recorder.clone(), self.artifacts.made_folder()?);
+        let tabs = running
+            .browser
+            .tabs(self.recorder.clone(), self.artifacts.made_folder().unwrap_or_else(|_| self.artifacts.folder()));
         *self.lease.lock() = Some(Lease { running, tabs: tabs.clone(), settings: client.browser_settings(), status });
         Ok(tabs)
     }

@@ -129,6 +129,7 @@ function candidates(within) {
 /** @param {{ within: Within, description: string, limit: number }} query */
 export function find({ within, description, limit }) {
   const all = wordsOf(description);
+  if (all.length === 0) return [];
   const asked = all.some((word) => !FILLER.has(word)) ? all.filter((word) => !FILLER.has(word)) : all;
   /** @type {Map<Shape, string[]>} */
   const surroundings = new Map();

@@ -31,7 +31,11 @@ const wrapped = (text, before, after) =>
 const fenceFor = (code, least) =>
   '`'.repeat((code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least));
 /** @param {string} url */
-const address = (url) => url.replaceAll('(', '%28').replaceAll(')', '%29');
+function address(url) {
+  const plain = url.replaceAll('(', '%28').replaceAll(')', '%29');
+  // The brackets tell masking where a secret in the query ends.
+  return plain.includes('=') ? `<${plain}>` : plain;
+}
 
 /** Joins parts, with at most one empty line between two. @param {string[]} parts */
 function joined(parts) {

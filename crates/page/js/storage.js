@@ -19,6 +19,21 @@ const answerTo = (request) =>
     );
   });
 
+/** Opening waits in line behind a deletion or an upgrade. @param {string} name @returns {Promise<IDBDatabase>} */
+function open(name) {
+  const opened = answerTo(indexedDB.open(name));
+  return new Promise((resolve, reject) => {
+    const late = setTimeout(() => {
+      opened.then((database) => database.close());
+      reject(new DOMException(`${name} is waiting for a page to close it; reload that page`, 'InvalidStateError'));
+    }, 5000);
+    opened.then(resolve, reject).finally(() => clearTimeout(late));
+  });
+}
+
+/** @param {number} n @param {string} noun */
+const count = (n, noun) => `${n} ${noun}${n === 1 ? '' : 's'}`;
+
 /** Whatever IndexedDB can hold, as JSON. @param {unknown} value */
 function spell(value) {
   const plain = (/** @type {string} */ _, /** @type {unknown} */ part) => {
@@ -38,12 +53,12 @@ function spell(value) {
 async function readDatabases({ store: wanted, key, limit }) {
   const items = [];
   for (const { name = '' } of await indexedDB.databases()) {
-    const database = await answerTo(indexedDB.open(name));
+    const database = await open(name);
     try {
       for (const storeName of database.objectStoreNames) {
         const [path, store] = [`${name}/${storeName}`, database.transaction(storeName).objectStore(storeName)];
         const total = await answerTo(store.count());
-        items.push({ key: path, value: `${total} records` });
+        items.push({ key: path, value: count(total, 'record') });
         if (path !== wanted) continue;
         const all = await answerTo(store.getAllKeys(null, key === null ? limit : undefined));
         const keys = all.filter((own) => key === null || spell(own) === key);
@@ -66,11 +81,11 @@ async function readDatabases({ store: wanted, key, limit }) {
 async function readCaches({ store, key, limit }) {
   const names = (await globalThis.caches?.keys()) ?? [];
   if (store === null) {
-    const count = async (/** @type {string} */ key) => ({
+    const tally = async (/** @type {string} */ key) => ({
       key,
-      value: `${(await (await caches.open(key)).keys()).length} responses`,
+      value: count((await (await caches.open(key)).keys()).length, 'response'),
     });
-    return { items: await Promise.all(names.map(count)) };
+    return { items: await Promise.all(names.map(tally)) };
   }
   if (!names.includes(store)) throw absent(`no cache is named ${store}; there are: ${names.join(', ') || 'none'}`);
   const cache = await caches.open(store);

@@ -18,6 +18,7 @@ const MOST: usize = 5;
 /// What a task can be for.
 const CAUSES: [&str; 7] =
     ["EventDispatch", "TimerFire", "FireAnimationFrame", "EvaluateScript", "ParseHTML", "RunMicrotasks", "Layout"];
+const WORK: [&str; 5] = ["EvaluateScript", "ParseHTML", "UpdateLayoutTree", "Layout", "Paint"];
 const RENDERING: [&str; 6] = ["UpdateLayoutTree", "Layout", "PrePaint", "Paint", "Layerize", "Commit"];
 const OTHERS: [&str; 8] = [
     "RunTask",
@@ -150,7 +151,8 @@ pub fn summarise(trace: impl Read, frame: &str) -> serde_json::Result<TraceSumma
     }
     let Trace { mut events } = serde_json::from_reader(trace)?;
     events.sort_by(|a, b| a.ts.total_cmp(&b.ts));
-    let start = events.iter().map(|event| event.ts as i64).find(|ts| *ts > 0).unwrap_or_default();
+    // A frame that is reported now may have begun long before.
+    let start = named(&events, "TracingStartedInBrowser").next().map_or(0, |event| event.ts as i64);
     let end = events.iter().map(|event| event.span().1).max().unwrap_or_default();
 
     let frames = named(&events, "TracingStartedInBrowser").flat_map(|event| event.args().data.frames);
@@ -173,15 +175,23 @@ pub fn summarise(trace: impl Read, frame: &str) -> serde_json::Result<TraceSumma
 
     // Starting the profiler is a long task, and so can be a snapshot. Neither is the page's.
     let starts: Vec<_> = named(&events, "Profile").map(|event| event.ts as i64).collect();
+    // Watching a page makes many short tasks too, so a short one must show some work of the page's.
+    let works = events.iter().filter(|event| WORK.contains(&&*event.name)).map(|event| event.ts as i64);
+    let mut works: Vec<_> =
+        works.chain(samples.iter().filter(|it| matches!(it.1, Owner::Function(_))).map(|it| it.0)).collect();
+    works.sort_unstable();
     let is_pages = |&(from, to): &(i64, i64)| {
-        !starts.iter().any(|at| (from..=to).contains(at)) && totals((from, to)).of(Owner::Tapline) * 2 <= to - from
+        let shows_work = works.get(works.partition_point(|at| *at < from)).is_some_and(|at| *at < to);
+        let is_ours =
+            starts.iter().any(|at| (from..=to).contains(at)) || totals((from, to)).of(Owner::Tapline) * 2 > to - from;
+        (shows_work || to - from > LONG_TASK) && !is_ours
     };
     let mut tasks: Vec<_> = named(&events, "RunTask").map(Event::span).filter(is_pages).collect();
     let busy: Spans = tasks.iter().copied().collect();
     tasks.retain(|(from, to)| to - from > LONG_TASK);
     tasks.sort_by_key(|(from, to)| from - to);
     let task = |&(from, to): &(i64, i64)| Task {
-        at_ms: ms(from - start),
+        at_ms: ms((from - start).max(0)),
         ms: ms(to - from),
         cause: cause(&events, from, to),
         frame: totals((from, to))
@@ -239,4 +249,37 @@ fn requests(events: &[Event]) -> Vec<(String, (i64, i64))> {
     }
     ended.sort_by_key(|(_, (from, to))| from - to);
     ended
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn times_count_from_the_start_and_only_in_the_tabs_own_process() {
+        let event = |name, pid, ms: i64, lasts: i64, args| json!({ "name": name, "pid": pid, "tid": pid, "ts": ms * 1000, "dur": lasts * 1000, "args": args });
+        let events = [
+            event("Commit", 9, 1, 0, json!({})),
+            event(
+                "TracingStartedInBrowser",
+                1,
+                5000,
+                0,
+                json!({ "data": { "frames": [{ "frame": "F", "processId": 2 }] } }),
+            ),
+            event("thread_name", 2, 0, 0, json!({ "name": "CrRendererMain" })),
+            event("thread_name", 3, 0, 0, json!({ "name": "CrRendererMain" })),
+            event("RunTask", 3, 5000, 500, json!({})),
+            event("RunTask", 2, 5100, 80, json!({})),
+            event("ResourceSendRequest", 2, 5150, 0, json!({ "data": { "requestId": "1", "url": "/a" } })),
+            event("ResourceFinish", 2, 5600, 0, json!({ "data": { "requestId": "1" } })),
+        ];
+        let found = summarise(json!({ "traceEvents": events }).to_string().as_bytes(), "F").unwrap();
+        assert_eq!(
+            (found.span_ms, found.busy_ms, found.network_ms, found.longest[0].at_ms),
+            (600.0, 80.0, 420.0, 100.0)
+        );
+    }
 }

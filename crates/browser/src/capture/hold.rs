@@ -25,7 +25,7 @@ impl Feed {
         let id = &paused.request_id;
         match self.verdict(paused, hold, |_| {}).await {
             Verdict::Abort => self.fail(id, "ConnectionReset"),
-            Verdict::Respond(response) => self.answer_held(paused, response),
+            Verdict::Respond(response) => self.answer_instead(paused, response),
             Verdict::Continue(amendment) => {
                 let mut headers = paused.request.headers.clone();
                 amendment.edit_headers(&mut headers);
@@ -58,7 +58,7 @@ impl Feed {
             tapline_model::Response { status, at, headers: headers.clone(), mime, body: kept, ..Default::default() };
         match self.verdict(paused, hold, |exchange| exchange.response = Some(shown)).await {
             Verdict::Abort => self.fail(id, "ConnectionReset"),
-            Verdict::Respond(response) => self.answer_held(paused, response),
+            Verdict::Respond(response) => self.answer_instead(paused, response),
             verdict if !verdict.interferes() => self.session.send("Fetch.continueRequest", json!({ "requestId": id })),
             Verdict::Continue(amendment) => {
                 amendment.edit_headers(&mut headers);
@@ -67,12 +67,13 @@ impl Feed {
                     return self.session.send("Fetch.continueResponse", head(id, status, None, &headers));
                 };
                 Headers::FRAMING.iter().for_each(|name| headers.remove(name));
-                self.answer_held(paused, Response::new(status, headers, body));
+                self.answer_instead(paused, Response::new(status, headers, body));
             }
         }
     }
 
-    fn answer_held(&self, paused: &Paused, response: Response) {
+    /// The browser would otherwise give the server's body for the record.
+    pub(super) fn answer_instead(&self, paused: &Paused, response: Response) {
         let Content::Whole(body) = &response.content else { return self.fail(&paused.request_id, "Failed") };
         if let Some(hop) = self.capture.requests.lock().hop(paused.network_id.as_deref().unwrap_or_default()) {
             hop.answer = Some(Answer::Respond(response.clone()));

@@ -188,7 +188,7 @@ impl Feed {
     }
 
     async fn edit_response(&self, paused: Paused, mut status: u16, edits: &Edits) {
-        let (id, mut headers) = (&paused.request_id, paused.response_headers);
+        let (id, mut headers) = (&paused.request_id, paused.response_headers.clone());
         let mut merged = None;
         if edits.merge.is_some() && headers.mime().ends_with("json") {
             let body = self.session.call::<bodies::Content>("Fetch.getResponseBody", json!({ "requestId": id })).await;
@@ -199,7 +199,7 @@ impl Feed {
             return self.session.send("Fetch.continueResponse", head(id, status, None, &headers));
         };
         Headers::FRAMING.iter().for_each(|name| headers.remove(name));
-        self.fulfil(id, &Response::new(status, headers, ""), &body);
+        self.answer_instead(&paused, Response::new(status, headers, body));
     }
 }
 

@@ -115,7 +115,10 @@ impl Tab {
         if !in_frame {
             self.visited(&frame.url);
             let load = if kind == "BackForwardCacheRestore" { Load::Loaded } else { Load::Committed };
-            self.state.send_modify(|state| (state.load, state.documents) = (load, state.documents + 1));
+            let is_error_page = frame.unreachable_url.is_some();
+            self.state.send_modify(|state| {
+                (state.load, state.documents, state.is_error_page) = (load, state.documents + 1, is_error_page)
+            });
         }
         let url = frame.unreachable_url.unwrap_or(frame.url + &frame.url_fragment);
         self.navigated(Navigation { url, in_frame, ..Navigation::default() });

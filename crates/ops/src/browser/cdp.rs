@@ -16,7 +16,16 @@ use crate::{Group, Needs, Spec};
 const BLOCKED: [(&str, &[&str]); 4] = [
     (
         "it reaches cookies or credentials",
-        &["*Cookie*", "Storage.clear*", "Storage.*Token*", "WebAuthn.getCredential*", "Network.loadNetworkResource"],
+        &[
+            "*Cookie*",
+            "DOMStorage.*",
+            "IndexedDB.*",
+            "CacheStorage.*",
+            "Storage.clear*",
+            "Storage.*Token*",
+            "WebAuthn.getCredential*",
+            "Network.loadNetworkResource",
+        ],
     ),
     (
         "it reaches the browser itself, or other tabs",

@@ -45,7 +45,7 @@ pub(crate) struct Lighthouse {
     runs: Option<u64>,
     /// The least score of each category, from 0 to 100, e.g. {"performance":80}.
     #[serde(default)]
-    budgets: BTreeMap<String, u8>,
+    budgets: BTreeMap<String, f64>,
     /// The longest that one run may take (180000).
     timeout_ms: Option<u64>,
 }
@@ -171,7 +171,9 @@ impl Operation for Lighthouse {
                 Error::invalid(format!("the budget for {} is not for a category that is audited", inline(name, 60)));
             return Err(error.hint(format!("those are {}", categories.join(", "))));
         }
-        self.budgets.values().try_for_each(|least| check_range("a budget", Some(*least), 0, 100))?;
+        if self.budgets.values().any(|least| least.fract() != 0.0 || !(0.0..=100.0).contains(least)) {
+            return Err(Error::invalid("a budget is a whole number from 0 to 100"));
+        }
         check_range("runs", self.runs, 1, 5).and_then(|()| check_ms("timeout_ms", self.timeout_ms))
     }
 
@@ -190,7 +192,7 @@ impl Operation for Lighthouse {
         }
         let scored = |category: String| Score {
             score: median(runs.iter().map(|run| score(run, &category))),
-            budget: self.budgets.get(&category).copied(),
+            budget: self.budgets.get(&category).map(|least| *least as u8),
             category,
         };
         let scores: Vec<_> = categories.into_iter().map(scored).collect();

@@ -95,7 +95,8 @@ impl Operation for ProfileStart {
     type Output = Profile;
 
     fn effect(&self) -> Effect {
-        if self.reload { Effect::Acts } else { Effect::Reads }
+        // One that goes on must be stopped, and stopping may end another client's.
+        if self.reload || self.duration_ms.is_none() { Effect::Acts } else { Effect::Reads }
     }
 
     fn check(&self, _: &Context) -> Result<()> {
@@ -135,7 +136,7 @@ impl Operation for ProfileStart {
 }
 
 impl Operation for ProfileStop {
-    const SPEC: Spec = Spec::reads("profile_stop", Group::Performance).needs(Needs::Tab);
+    const SPEC: Spec = Spec::acts("profile_stop", Group::Performance).needs(Needs::Tab);
     type Output = Profile;
 
     async fn run(self, cx: &Context) -> Result<Profile> {

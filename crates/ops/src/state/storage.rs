@@ -178,7 +178,16 @@ impl Operation for StorageClear {
         // A database that a page holds open is refused, so it comes last.
         for area in self.area.map_or(vec![Local, Session, Cache, Workers, Indexeddb], |area| vec![area]) {
             let place = StoragePlace { frame: self.target.as_ref(), area, key: self.key.as_deref() };
-            areas.push(AreaCleared { area, deleted: tab.guard(tab.page().clear_storage(&place)).await? });
+            let midway = |error: Error| match areas
+                .iter()
+                .map(|done: &AreaCleared| name_of(&done.area))
+                .reduce(|a, b| a + ", " + &b)
+            {
+                Some(done) => error.within(format_args!("{done} are cleared, but not {}", name_of(&area))),
+                None => error,
+            };
+            let deleted = tab.guard(tab.page().clear_storage(&place)).await.map_err(midway)?;
+            areas.push(AreaCleared { area, deleted });
         }
         Ok(StorageCleared { areas })
     }
