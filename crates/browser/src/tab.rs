@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tapline_cdp::{Ignored, Session};
 use tapline_model::text::quote;
-use tapline_model::{Answer, Code, Dialog, Entry, Error, Millis, Result, Seq, TabEvent, TabId};
+use tapline_model::{Answer, Code, Dialog, Entry, Error, Millis, Result, Seq, TabEvent, TabId, Target};
 use tapline_page::Page;
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -195,6 +195,11 @@ impl Tab {
             obstacle = obstacle => Err(obstacle),
             result = work => result.map_err(|error| self.obstacle().unwrap_or(error)),
         }
+    }
+
+    /// A lasting name for the one element that `target` names now.
+    pub async fn durable(&self, target: &Target) -> Result<Option<Target>> {
+        self.guard(async { Ok(self.page.durable(target).await) }).await
     }
 
     /// Why the page cannot answer, if it cannot.

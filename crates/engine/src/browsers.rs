@@ -70,10 +70,8 @@ impl Identity {
 
     pub(crate) fn launch(&self) -> Result<Launch> {
         let settings = self.browser_settings();
-        let path =
-            self.variables.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, path)| path.as_str());
         Ok(Launch {
-            executable: find_executable(settings.browser.as_deref(), path)?,
+            executable: find_executable(settings.browser.as_deref(), self.search_path())?,
             headless: settings.headless == Some(true),
             flags: settings.browser_flag.unwrap_or_default(),
             proxy: settings.browser_proxy,

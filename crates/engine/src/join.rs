@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use tapline_model::{Exchange, Headers, Millis, RequestId, Resource, split_origin};
+use tapline_model::{Exchange, Headers, Millis, RequestId, Resource, Source, split_origin};
 use tapline_rules::Request;
 
 /// How many traces are remembered, for work that a backend does after it has answered.
@@ -47,7 +47,7 @@ impl Trace {
 impl Join {
     /// Takes note of each state of a tab's request.
     pub(crate) fn follow(&mut self, exchange: &Exchange) {
-        if exchange.response.is_some() || !exchange.is_open() {
+        if !exchange.is_waiting() {
             self.waiting.remove(&exchange.id);
         } else {
             self.waiting.entry(exchange.id).or_insert_with(|| Waiting {
@@ -71,14 +71,23 @@ impl Join {
         exchange.during = self.open_at(exchange.started, Millis::MIN).filter(|_| exchange.caused_by.is_none());
     }
 
+    /// Gives it the place that it could not have as it began.
+    pub(crate) fn place_again(&self, exchange: &mut Exchange) {
+        if let Some(cause) = exchange.caused_by.or_else(|| self.cause(&exchange.request_headers)) {
+            (exchange.caused_by, exchange.during) = (Some(cause), None);
+        } else if exchange.during.is_none() && exchange.source != Source::Replay {
+            exchange.during = self.open_at(exchange.started, 0);
+        }
+    }
+
     /// The latest call that is still waiting, and had waited for at least `least` by then.
-    pub(crate) fn open_at(&self, at: Millis, least: Millis) -> Option<RequestId> {
+    fn open_at(&self, at: Millis, least: Millis) -> Option<RequestId> {
         let fits = |waiting: &Waiting| waiting.is_call && (least..LONGEST_WAIT).contains(&(at - waiting.started));
         self.waiting.iter().rev().find(|(_, waiting)| fits(waiting)).map(|(id, _)| *id)
     }
 
     /// A page may give all its requests one trace. Then the span, or being the only one still waiting, must single one out.
-    pub(crate) fn cause(&self, headers: &Headers) -> Option<RequestId> {
+    fn cause(&self, headers: &Headers) -> Option<RequestId> {
         let trace = Trace::of(headers)?;
         let only = |fits: &dyn Fn(&Trace, &RequestId) -> bool| {
             let mut found = self.traces.iter().filter(|(own, id)| own.id == trace.id && fits(own, id));

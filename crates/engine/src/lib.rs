@@ -52,7 +52,6 @@ pub use jobs::{Job, JobState, JobStatus, Jobs, Progress};
 pub use lighthouse::{Audit, Lighthouse};
 pub use namespace::Namespace;
 pub use perform::Performed;
-pub use program::Running;
 pub use proxy::{OWN_PROXY_VARIABLE, ProxySetup, ProxyStatus, host_pattern};
 pub use reading::Observed;
 pub use recorder::Recorder;

@@ -156,8 +156,7 @@ impl<'a> Underway<'a> {
     /// For a target that was not aimed at, or not with success.
     async fn durable(&self, input: usize) -> Option<Target> {
         let target = self.action.target(input).filter(|target| target.has_ref())?;
-        let naming = self.tab.guard(async { Ok(self.tab.page().durable(target).await) });
-        timeout(PATIENCE, naming).await.ok()?.ok()?
+        timeout(PATIENCE, self.tab.durable(target)).await.ok()?.ok()?
     }
 
     async fn execute(&mut self, watching: bool) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::process::{ExitStatus, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use tapline_model::{Code, Context, Result};
@@ -32,7 +32,7 @@ const SYSTEM: [&str; 14] = [
 const OUTPUT_KEPT: u64 = 4000;
 
 /// Dropping it ends the program and what that has started.
-pub struct Running(Child);
+struct Running(Child);
 
 impl Identity {
     /// It gets none of the client's variables but the system's own.
@@ -46,8 +46,11 @@ impl Identity {
 
     /// The program that a setting names, or else the one on the client's `PATH`.
     pub(crate) fn find_program(&self, name: &str, named: Option<&Path>) -> Option<PathBuf> {
-        let path = self.variables.iter().find(|(variable, _)| variable.eq_ignore_ascii_case("PATH"));
-        which::which_in(named.unwrap_or(name.as_ref()), path.map(|(_, path)| path), &self.project).ok()
+        which::which_in(named.unwrap_or(name.as_ref()), self.search_path(), &self.project).ok()
+    }
+
+    pub(crate) fn search_path(&self) -> Option<&str> {
+        self.variables.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, path)| path.as_str())
     }
 
     /// The project's commit, with `-dirty` if tracked files differ from it.
@@ -58,26 +61,20 @@ impl Identity {
     }
 }
 
-impl Running {
-    pub fn start(command: &mut Command) -> io::Result<Self> {
-        #[cfg(unix)]
-        command.process_group(0);
-        command.spawn().map(Self)
-    }
-
-    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.0.wait().await
-    }
-}
-
 /// Runs it to its end, with its output in `log`. Gives whether it succeeded, and the end of that output.
 pub(crate) async fn run_logged(command: &mut Command, log: &Path) -> Result<(bool, String)> {
     let program = command.as_std().get_program().display().to_string();
     let output = File::create(log).and_then(|file| Ok((file.try_clone()?, file)));
     let (stdout, stderr) = output.or_code(Code::Storage, format_args!("cannot keep the output of {program}"))?;
-    let mut running = Running::start(command.stdout(stdout).stderr(stderr))
+    #[cfg(unix)]
+    command.process_group(0);
+    let mut running = command
+        .stdout(stdout)
+        .stderr(stderr)
+        .spawn()
+        .map(Running)
         .or_code(Code::NotFound, format_args!("cannot start {program}"))?;
-    let status = running.wait().await.or_code(Code::Internal, format_args!("running {program}"))?;
+    let status = running.0.wait().await.or_code(Code::Internal, format_args!("running {program}"))?;
     Ok((status.success(), tail(log).unwrap_or_default()))
 }
 

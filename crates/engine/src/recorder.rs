@@ -239,11 +239,7 @@ impl Log for Recorder {
 
     fn revise(&self, seq: Seq, mut exchange: Exchange) {
         // The tab may have told of its request only after the backend had acted on it.
-        if let Some(cause) = exchange.caused_by.or_else(|| self.join.lock().cause(&exchange.request_headers)) {
-            (exchange.caused_by, exchange.during) = (Some(cause), None);
-        } else if exchange.during.is_none() && exchange.source != Source::Replay {
-            exchange.during = self.join.lock().open_at(exchange.started, 0);
-        }
+        self.join.lock().place_again(&mut exchange);
         Owner::revise(self, Event { seq, at: exchange.started, tab: None, entry: self.entry(exchange) });
     }
 

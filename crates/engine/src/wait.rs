@@ -21,6 +21,8 @@ const LOOK: Duration = Duration::from_secs(2);
 /// How many of the listeners' events that met a wait are told.
 const MOST_ADDED: usize = 100;
 const IDLE_MS: i64 = 500;
+/// How many of the latest requests must be quiet for the network to be idle.
+const IDLE_AMONG: usize = 100;
 
 /// Conditions on the timeline count from the start of the tab's latest action, so one that was met while that action
 /// settled is met at once.
@@ -107,6 +109,25 @@ impl std::fmt::Display for Condition {
 }
 
 impl Condition {
+    /// With a text, a target only says where to look, unless more than its presence is asked of it.
+    pub fn on_page(
+        text: &Option<String>,
+        target: &Option<Target>,
+        state: ElementState,
+        value: &Option<String>,
+    ) -> Vec<Self> {
+        let is_about_text =
+            text.is_some() && value.is_none() && matches!(state, ElementState::Visible | ElementState::Gone);
+        let element = target.clone().filter(|_| !is_about_text).map(|target| Self::Element {
+            target,
+            state,
+            value: value.clone(),
+        });
+        let text =
+            text.clone().map(|text| Self::Text { text, within: target.clone(), gone: state == ElementState::Gone });
+        element.into_iter().chain(text).collect()
+    }
+
     /// Whether only a tab can meet it.
     pub fn needs_tab(&self) -> bool {
         !matches!(self, Self::Requests { .. } | Self::Messages { .. })
@@ -156,7 +177,7 @@ impl Namespace {
     ) -> Result<Waited> {
         let (began, head) = (Instant::now(), self.head());
         let since = |condition| match tab {
-            Some(tab) => self.last_actions.lock().get(&tab.id()).copied().unwrap_or_default(),
+            Some(tab) => self.last_action(tab.id()),
             None => self.marks.lock().since(condition),
         };
         let starts: Vec<Seq> = conditions.iter().map(since).collect();
@@ -231,7 +252,7 @@ impl Namespace {
             kind: Some(Kind::Request),
             tab: Some(tab.id()),
             latest: true,
-            limit: Some(MOST_ADDED),
+            limit: Some(IDLE_AMONG),
             ..Query::default()
         };
         // A stream never ends, so for one the response's head is the end.

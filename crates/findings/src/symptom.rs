@@ -83,8 +83,7 @@ fn repeats(later: &Exchange, call: &Exchange) -> bool {
 /// A request that may yet fail: a write, or one to the endpoint of `failure`, that has no response so far.
 pub fn undecided<'a>(events: &'a [Event], failure: &Symptom) -> Option<&'a Exchange> {
     let is_about = |call: &Exchange| format!(" {} ", failure.fingerprint).contains(&format!(" {} ", endpoint(call)));
-    let mut waiting =
-        events.iter().filter_map(Event::exchange).filter(|call| call.is_open() && call.response.is_none());
+    let mut waiting = events.iter().filter_map(Event::exchange).filter(|call| call.is_waiting());
     waiting.find(|call| is_about(call) || (call.resource.is_api() && crate::is_command(call)))
 }
 

@@ -94,7 +94,10 @@ impl Edits {
                 let (across, down) = (kept(width, image.width()), kept(height, image.height()));
                 (image.crop_imm((image.width() - across) / 2, (image.height() - down) / 2, across, down), width, height)
             }
-            _ => (image.clone(), scaled(image.width()), scaled(image.height())),
+            _ => {
+                let (width, height) = (scaled(image.width()), scaled(image.height()));
+                (image, width, height)
+            }
         };
         // The filter goes through an image of the old width and the new height.
         check_size(width.max(image.width()), height)?;

@@ -369,6 +369,11 @@ impl Exchange {
         self.ended.is_none()
     }
 
+    /// Open, and with no response so far.
+    pub fn is_waiting(&self) -> bool {
+        self.is_open() && self.response.is_none()
+    }
+
     /// An error status of HTTP or of an RPC, or a failure that the app did not choose.
     pub fn is_failed(&self) -> bool {
         let broke = |failure: &Failure| !matches!(failure.cause, Cause::Cancelled | Cause::Interrupted);

@@ -48,6 +48,5 @@ pub use manual::{instructions, reference};
 pub use operation::{Effect, Group, Needs, Spec};
 pub use pipeline::{Outcome, Reply, Request, call};
 pub use registry::{Definition, OPERATIONS, definition, listed};
-pub use replay::{Expected, Outgoing, Overrides, ReplayRow, ResolvedRow};
 pub use schema::{Argument, Shape};
 pub use spelling::spell;

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_engine::{Query, now};
-use tapline_formats::har;
 use tapline_formats::report::{self, Report, Section};
-use tapline_model::text::size;
+use tapline_model::text::{count, size};
 use tapline_model::{CaseId, Event, Kind, Result, is_default};
 
 use super::case::{Case, Evidence};
@@ -17,7 +16,7 @@ use crate::pipeline::masked;
 use crate::text::Text;
 use crate::timeline::line;
 use crate::transfer::traffic::with_messages;
-use crate::transfer::{effect, mask_emails_if_set};
+use crate::transfer::{effect, masked_har};
 use crate::{Effect, Group, Spec};
 
 /// Write a case as one HTML file: steps, attempts, screenshots, the timeline and a masked HAR.
@@ -60,10 +59,7 @@ async fn run_section(
         Query { after: *after, until: Some(*until), kind: Some(Kind::Request), bodies: true, ..Query::default() };
     let mut requests = namespace.read_unmasked(query).await?.events;
     requests.retain(|request: &Event| course.events.binary_search_by_key(&request.seq, |event| event.seq).is_ok());
-    let captured: Vec<_> =
-        with_messages(namespace, requests).await?.into_iter().map(|call| call.masked(namespace.redactor())).collect();
-    let mut archive = har::write(&captured);
-    mask_emails_if_set(&mut archive, &cx.client, namespace);
+    let captured = with_messages(namespace, requests).await?;
     let read = |(caption, path): &(String, PathBuf)| Some((caption.clone(), std::fs::read(path).ok()?));
     Ok(Section {
         heading,
@@ -73,7 +69,7 @@ async fn run_section(
             masked(cx, &lines)?.join("\n")
         },
         screenshots: evidence.screenshots.iter().filter_map(read).collect(),
-        har: (!captured.is_empty()).then(|| (name, archive.to_string())),
+        har: (!captured.is_empty()).then(|| (name, masked_har(captured, &cx.client, namespace).to_string())),
     })
 }
 
@@ -128,7 +124,7 @@ impl Output for Reported {
             "wrote {} ({}); its text is masked, but not its {}",
             self.path.display(),
             size(self.size),
-            tapline_model::text::count(self.screenshots, "screenshot")
+            count(self.screenshots, "screenshot")
         );
         self.expired.iter().for_each(|run| say!(out, "the timeline no longer has the traffic of: {run}"));
     }

@@ -17,6 +17,7 @@ use super::reach::{Reach, blind, may_yet_match};
 use crate::arguments::check_ms;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
+use crate::replay::are_same;
 use crate::text::Text;
 use crate::timeline::line;
 use crate::verdict::Verdict;
@@ -76,13 +77,8 @@ type Unmet = Option<(Verdict, String)>;
 
 impl Expect {
     fn on_page(&self) -> Vec<Condition> {
-        let state = self.state.unwrap_or_default();
-        let is_about_text =
-            self.text.is_some() && self.value.is_none() && matches!(state, ElementState::Visible | ElementState::Gone);
-        let element = |target| Condition::Element { target, state, value: self.value.clone() };
-        let text = |text| Condition::Text { text, within: self.target.clone(), gone: state == ElementState::Gone };
-        let element = self.target.clone().filter(|_| !is_about_text).map(element);
-        [self.url.clone().map(Condition::Url), element, self.text.clone().map(text)].into_iter().flatten().collect()
+        let shown = Condition::on_page(&self.text, &self.target, self.state.unwrap_or_default(), &self.value);
+        self.url.clone().map(Condition::Url).into_iter().chain(shown).collect()
     }
 
     fn describe(&self) -> Vec<String> {
@@ -195,7 +191,7 @@ impl Expect {
         }
         let json = body.json();
         let differs = |(at, wanted): &(&String, &Value)| {
-            !json.as_ref().and_then(|json| json.pointer(at)).is_some_and(|is| same(is, wanted))
+            !json.as_ref().and_then(|json| json.pointer(at)).is_some_and(|is| are_same(is, wanted))
         };
         let (at, _) = self.json_at.iter().find(differs)?;
         failed(match masked.response_body()?.json() {
@@ -205,18 +201,6 @@ impl Expect {
                 None => format!("nothing is at {}; the body's shape is {}", inline(at, 80), shape(&json, 300)),
             },
         })
-    }
-}
-
-/// `1` and `1.0` are one number.
-fn same(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
-        }
-        _ => a == b,
     }
 }
 

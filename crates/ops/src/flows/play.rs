@@ -169,6 +169,10 @@ impl Script {
         matches!(needs, Ok((Needs::Action, _) | (_, "tab_open")))
     }
 
+    pub(crate) fn next_action(&self, step: usize) -> Option<usize> {
+        (step + 1..self.flow.steps.len()).find(|next| self.is_action(*next))
+    }
+
     /// `click button "Save"`
     pub(crate) fn describe(flow: &Flow, index: usize) -> String {
         let (tool, args) = tapline_formats::flow::split(&flow.steps[index]).unwrap_or_default();

@@ -42,9 +42,7 @@ impl Reach {
 
 /// A call that has no response yet, and that the filter would match if it got a 500.
 pub(super) async fn may_yet_match(namespace: &Namespace, filter: &Filter, reach: &Reach) -> Result<Option<Event>> {
-    let waits = |event: &Event| {
-        event.exchange().is_some_and(|it| it.resource.is_api() && it.is_open() && it.response.is_none())
-    };
+    let waits = |event: &Event| event.exchange().is_some_and(|it| it.resource.is_api() && it.is_waiting());
     let waiting = namespace.read(reach.query(Kind::Request, waits)).await?.events;
     let matches = namespace.narrow(Query::default(), filter).await?.keep;
     let would_match = |event: &Event| {

@@ -47,7 +47,7 @@ pub(crate) async fn keeping(
 ) -> Result<Produced> {
     let target = args.get("target").and_then(|target| target.as_str()?.parse().ok()).filter(Target::has_ref);
     if let Some((target, tab)) = target.zip(cx.tab().ok())
-        && let Ok(Some(durable)) = tab.guard(async { Ok(tab.page().durable(&target).await) }).await
+        && let Ok(Some(durable)) = tab.durable(&target).await
     {
         args["target"] = json!(durable);
     }

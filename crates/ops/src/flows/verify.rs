@@ -124,9 +124,7 @@ impl Operation for FlowVerify {
             flows.push(cx.without_news(play(&script, path, report)).await?);
             done += script.flow.steps.len() as u64;
         }
-        let worst = [Verdict::Failed, Verdict::Inconclusive]
-            .into_iter()
-            .find(|bad| flows.iter().any(|run| run.verdict == *bad));
+        let worst = flows.iter().map(|run| run.verdict).max();
         let mut junit = None;
         if let Some(path) = &self.junit {
             let cases = flows.iter().map(|run| run.junit(cx)).collect::<Result<Vec<_>>>()?;

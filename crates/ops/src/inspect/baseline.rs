@@ -69,7 +69,7 @@ impl Operation for BaselineSave {
                 .hint("choose another name, or set overwrite"));
         }
         if let Some(by_ref) = target.as_ref().filter(|target| target.has_ref()) {
-            target = tab.guard(async { Ok(tab.page().durable(by_ref).await) }).await?.or(target);
+            target = tab.durable(by_ref).await?.or(target);
         }
         let kept = Kept { outline: outline(cx, &tab, &target).await?, target, full_page };
         let text = serde_json::to_vec(&kept).or_code(Code::Internal, "writing the baseline")?;

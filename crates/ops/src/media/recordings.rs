@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_engine::{Query, Unfinished, now};
-use tapline_formats::{document, har};
+use tapline_formats::document;
 use tapline_model::text::{count, inline, quote};
 use tapline_model::{Code, Context as _, Error, Event, Kind, Millis, Result, Seq, TabId, is_default, split_origin};
 
@@ -16,7 +16,7 @@ use crate::pipeline::masked;
 use crate::text::{Text, ago};
 use crate::timeline::line;
 use crate::transfer::traffic::with_messages;
-use crate::transfer::{mask_emails_if_set, off_thread};
+use crate::transfer::{masked_har, off_thread};
 use crate::{Group, Spec};
 
 const VERSION: u32 = 1;
@@ -92,9 +92,7 @@ impl Recording {
         let mut kept = masked(cx, &Self { version: VERSION, folder: namespace.artifacts.folder(), ..self })?;
         off_thread(cx, move |client, namespace| {
             if let Some(name) = &kept.har {
-                let captured: Vec<_> = captured.into_iter().map(|it| it.masked(namespace.redactor())).collect();
-                let mut archive = har::write(&captured);
-                mask_emails_if_set(&mut archive, client, namespace);
+                let archive = masked_har(captured, client, namespace);
                 namespace.artifacts.begin_named(name)?.fill(archive.to_string().as_bytes())?;
             }
             manifest.fill(json!(kept).to_string().as_bytes())?;

@@ -74,8 +74,6 @@ impl Wait {
         let (count, state) = (self.count.unwrap_or(1), self.state.unwrap_or_default());
         // A client that takes `error` for a switch sends `true`.
         let holding = |text: &String| if matches!(text.as_str(), "*" | "true") { String::new() } else { text.clone() };
-        let is_about_text =
-            self.text.is_some() && self.value.is_none() && matches!(state, ElementState::Visible | ElementState::Gone);
         let conditions = [
             self.load.map(|load| match load {
                 LoadState::Load => Condition::Load(Load::Loaded),
@@ -87,18 +85,12 @@ impl Wait {
             self.request.clone().map(|filter| Condition::Requests { filter, count }),
             self.message.as_ref().map(|text| Condition::Messages { text: holding(text), count }),
             self.error.as_ref().map(|text| Condition::Error { text: holding(text) }),
-            self.target.clone().filter(|_| !is_about_text).map(|target| Condition::Element {
-                target,
-                state,
-                value: self.value.clone(),
-            }),
-            self.text.clone().map(|text| Condition::Text {
-                text,
-                within: self.target.clone(),
-                gone: state == ElementState::Gone,
-            }),
         ];
-        conditions.into_iter().flatten().collect()
+        conditions
+            .into_iter()
+            .flatten()
+            .chain(Condition::on_page(&self.text, &self.target, state, &self.value))
+            .collect()
     }
 }
 

@@ -44,6 +44,10 @@ pub(super) fn changes(before: &Value, after: &Value, ignore: &[String]) -> Vec<J
     found
 }
 
+pub(crate) fn are_same(a: &Value, b: &Value) -> bool {
+    changes(a, b, &[]).is_empty()
+}
+
 fn walk(pointer: &str, before: Option<&Value>, after: Option<&Value>, ignore: &[String], found: &mut Vec<JsonChange>) {
     if found.len() >= MOST_CHANGES || before == after || ignore.iter().any(|ignored| covers(ignored, pointer)) {
         return;

@@ -12,7 +12,7 @@ mod table;
 
 pub(crate) use compare::Compare;
 pub(crate) use contract::ContractCheck;
-pub use expected::Expected;
-pub use outgoing::{Outgoing, Overrides};
+pub(crate) use diff::are_same;
+pub(crate) use outgoing::{Outgoing, SAFE_METHODS};
 pub(crate) use send::{Replay, unmasked};
-pub use table::{ReplayRow, ResolvedRow};
+pub(crate) use table::{ReplayRow, ResolvedRow};

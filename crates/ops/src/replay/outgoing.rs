@@ -28,7 +28,7 @@ const TRANSPORT: [&str; 11] = [
 ];
 /// Sent again, they would get an empty 304, or file the backend's calls under the original. A caller may set them.
 const STALE: [&str; 5] = ["if-none-match", "if-modified-since", "accept-encoding", "traceparent", "tracestate"];
-const SAFE_METHODS: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
+pub(crate) const SAFE_METHODS: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
 
 /// What to change in a captured request.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

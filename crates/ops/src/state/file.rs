@@ -1,6 +1,5 @@
 //! A signed-in state as a file, in the format of Playwright's `storageState`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -13,6 +12,7 @@ use super::cookies::is_for;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
+use crate::transfer::fill;
 use crate::{Effect, Group, Needs, Spec};
 
 const MOST_BYTES: u64 = 64 << 20;
@@ -71,11 +71,8 @@ impl Operation for StateSave {
         cookies.iter_mut().for_each(|cookie| cookie.same_site = cookie.same_site.or(Some(SameSite::Lax)));
         let state = StorageState { cookies, origins: cx.namespace()?.live_tabs()?.read_local_storage(&tab).await? };
         let text = serde_json::to_vec_pretty(&state).or_code(Code::Internal, "writing the state")?;
-        let (mut file, path) = cx.client.files().create(&self.path, self.overwrite)?;
-        #[cfg(unix)]
-        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))
-            .or_code(Code::Storage, format_args!("cannot make {} private", path.display()))?;
-        file.write_all(&text).or_code(Code::Storage, format_args!("cannot write {}", path.display()))?;
+        let (file, path) = cx.client.files().create(&self.path, self.overwrite)?;
+        fill(file, &path, &text, true)?;
         let origins = state.origins.into_iter().map(|it| it.origin).collect();
         Ok(StateMoved { path, loaded: false, cookie_count: state.cookies.len(), origins, left_out: Vec::new() })
     }

@@ -3,12 +3,13 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use tapline_findings::path_template;
-use tapline_model::{Address, Exchange, Resource, split_origin};
+use tapline_model::{Address, Exchange, Headers, Resource, split_origin};
 use tapline_rules::{Asked, Condition, Fault, Outcome, Request, Respond, Rule, When};
+
+use crate::replay::SAFE_METHODS;
 
 /// How much of a request's stack tells the code that made it.
 const FRAMES: usize = 4;
-const SAFE: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
 const UNSAFE: [&str; 4] = ["POST", "PUT", "PATCH", "DELETE"];
 
 /// One endpoint, as one piece of the page's code calls it.
@@ -23,7 +24,7 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) fn is_unsafe(&self) -> bool {
-        !SAFE.contains(&self.first.method.as_str())
+        !SAFE_METHODS.contains(&self.first.method.as_str())
     }
 
     pub(super) fn label(&self) -> String {
@@ -83,7 +84,7 @@ pub(super) fn calls(
 pub(super) fn recorded(request: &Exchange) -> Outcome {
     let Some(response) = &request.response else { return Outcome::Fail(Fault::Reset) };
     let mut headers = response.headers.clone();
-    ["content-length", "content-encoding", "transfer-encoding"].into_iter().for_each(|name| headers.remove(name));
+    Headers::FRAMING.into_iter().for_each(|name| headers.remove(name));
     let base64 = Some(BASE64_STANDARD.encode(&response.body.bytes));
     Outcome::Respond(Respond {
         status: response.status,
@@ -96,7 +97,7 @@ pub(super) fn recorded(request: &Exchange) -> Outcome {
 /// Each write gets the answers that it had, and one that the first run did not make is blocked.
 pub(super) fn guards(requests: &[(usize, Exchange)], home: &str) -> Vec<Rule> {
     let mut answers: Vec<(When, Vec<Outcome>)> = Vec::new();
-    for (_, request) in requests.iter().filter(|(_, request)| !SAFE.contains(&request.method.as_str())) {
+    for (_, request) in requests.iter().filter(|(_, request)| !SAFE_METHODS.contains(&request.method.as_str())) {
         let Some(when) = when(request, home) else { continue };
         match answers.iter_mut().find(|(known, _)| *known == when) {
             Some((_, outcomes)) => outcomes.push(recorded(request)),

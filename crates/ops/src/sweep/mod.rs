@@ -96,8 +96,7 @@ impl FlowSweep {
             script.base_url.as_deref().or(healthy.requests.first().map(|(_, page)| &*page.url)).unwrap_or_default(),
         )
         .0;
-        let next_action = |step: usize| (step + 1..script.flow.steps.len()).find(|next| script.is_action(*next));
-        let mut calls = calls::calls(&healthy.requests, home, next_action);
+        let mut calls = calls::calls(&healthy.requests, home, |step| script.next_action(step));
         calls.retain(|call| {
             healthy.events.iter().any(|event| event.exchange() == Some(&call.first) && self.request.matches(event))
         });

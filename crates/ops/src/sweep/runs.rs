@@ -70,11 +70,7 @@ impl Healthy {
 
     /// What the page showed when the action at `step`, and the checks after it, were over.
     fn page_after(&self, script: &Script, step: usize) -> &[Shown] {
-        &self.pages[self.next_action(script, step).unwrap_or(self.pages.len()) - 1]
-    }
-
-    fn next_action(&self, script: &Script, step: usize) -> Option<usize> {
-        (step + 1..self.pages.len()).find(|next| script.is_action(*next))
+        &self.pages[script.next_action(step).unwrap_or(self.pages.len()) - 1]
     }
 
     /// Runs the flow as far as the call, brings the fault about, and sees what comes of it. While the page shows no
@@ -134,7 +130,7 @@ impl Healthy {
                 None => (ending, evidence),
             };
             let is_late_only = matches!(trouble, Trouble::Slow | Trouble::OutOfOrder);
-            let Some(next) = self.next_action(script, step).filter(|_| goes_on && !is_late_only) else { break judged };
+            let Some(next) = script.next_action(step).filter(|_| goes_on && !is_late_only) else { break judged };
             if act_until(script, &mut play, next, None).await.is_some() {
                 break judged;
             }

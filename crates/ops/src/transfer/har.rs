@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
+use tapline_engine::{Identity, Namespace};
 use tapline_formats::{Captured, Input, har};
 use tapline_model::text::{count, size};
 use tapline_model::{Code, Error, Filter, RequestId, Result, is_default};
@@ -67,6 +68,12 @@ struct Tally {
     messages: usize,
     /// Requests that are unfinished, or whose response's body is cut or missing.
     incomplete: usize,
+}
+
+pub(crate) fn masked_har(all: Vec<Captured>, client: &Identity, namespace: &Namespace) -> Value {
+    let mut document = har::write(&all.into_iter().map(|it| it.masked(namespace.redactor())).collect::<Vec<_>>());
+    mask_emails_if_set(&mut document, client, namespace);
+    document
 }
 
 impl Operation for HarExport {

@@ -10,7 +10,7 @@ pub(crate) mod traffic;
 mod wiremock;
 
 pub(crate) use export::{RuleExport, effect};
-pub(crate) use har::{HarExport, HarImport};
+pub(crate) use har::{HarExport, HarImport, masked_har};
 pub(crate) use import::RuleImport;
 
 use std::fs::File;
@@ -42,14 +42,14 @@ fn check_unmasked(unmasked: bool, path: Option<&Path>, cx: &Context) -> Result<(
     }
 }
 
-pub(crate) fn mask_emails_if_set(document: &mut Value, client: &Identity, namespace: &Namespace) {
+fn mask_emails_if_set(document: &mut Value, client: &Identity, namespace: &Namespace) {
     if client.settings.mask_emails {
         mask_emails(namespace.redactor(), document);
     }
 }
 
 /// A file that holds secrets is its owner's alone.
-fn fill(mut file: File, path: &Path, bytes: &[u8], is_private: bool) -> Result<()> {
+pub(crate) fn fill(mut file: File, path: &Path, bytes: &[u8], is_private: bool) -> Result<()> {
     let mut write = || {
         if is_private {
             #[cfg(unix)]
