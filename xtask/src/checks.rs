@@ -31,8 +31,7 @@ pub fn run_all() -> Result {
     }
     files.sort();
     let tapline = binaries()?.join(format!("tapline{}", std::env::consts::EXE_SUFFIX));
-    // One more than CI has cores, since a transcript spends part of its time waiting.
-    run(node.command("--test --test-concurrency=3 --test-reporter=spec")?.args(files).env("TAPLINE", tapline))
+    run(node.command("--test --test-concurrency=2 --test-reporter=spec")?.args(files).env("TAPLINE", tapline))
 }
 
 /// Rust's minimal profile, which container images use, has neither rustfmt nor clippy.
