@@ -31,6 +31,8 @@ pub struct Identity {
 pub enum Front {
     /// The user, at a terminal.
     Cli,
+    /// The user, in the dashboard.
+    Dashboard,
     /// An agent, which can call these tools directly.
     Mcp { listed: Vec<String> },
 }
@@ -78,7 +80,7 @@ impl Client {
 
 impl Identity {
     pub fn is_user(&self) -> bool {
-        matches!(self.front, Front::Cli)
+        matches!(self.front, Front::Cli | Front::Dashboard)
     }
 
     /// A name separates agents within one project, and never reaches another project.

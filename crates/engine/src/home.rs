@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
-use tapline_model::{Code, Context, Result};
+use tapline_model::{Code, Context, Error, Result};
 use tapline_net::Authority;
 
 const MOVE_IT: &str = "set TAPLINE_HOME to a folder that you can write to, or pass --no-daemon";
@@ -54,6 +54,25 @@ impl Home {
         }
         let key = std::fs::read_to_string(folder.join("key.pem")).or_code(Code::Storage, &doing)?;
         Ok((Authority::open(&key)?, folder.join("certificate.pem")))
+    }
+
+    /// The secret that opens one control route. It lasts until its file is removed, so pairings survive a restart.
+    pub fn token(&self, name: &str) -> Result<String> {
+        let folder = self.folder("tokens")?;
+        let path = folder.join(name);
+        let doing = format!("cannot keep a token in {}", path.display());
+        if !path.exists() {
+            let mut secret = [0; 32];
+            getrandom::fill(&mut secret).or_code(Code::Internal, "the system gives no random bytes")?;
+            let mut draft = tempfile::NamedTempFile::new_in(&folder).or_code(Code::Storage, &doing)?;
+            draft.write_all(&sha256(&secret).as_bytes()[..32]).or_code(Code::Storage, &doing)?;
+            // Of two processes that race here, the first one's token stands.
+            let _ = draft.persist_noclobber(&path);
+        }
+        let token = std::fs::read_to_string(&path).or_code(Code::Storage, &doing)?.trim().to_owned();
+        let empty =
+            || Error::new(Code::Storage, format!("{} is empty", path.display())).hint("remove it for a new one");
+        Some(token).filter(|token| !token.is_empty()).ok_or_else(empty)
     }
 
     /// SQLite gives its side files the mode of the database, which it would otherwise make readable by all.

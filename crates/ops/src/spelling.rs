@@ -9,7 +9,7 @@ use crate::{Effect, definition};
 pub fn spell(front: &Front, Call { tool, args }: &Call) -> String {
     let has_args = args.as_object().is_some_and(|args| !args.is_empty());
     match front {
-        Front::Cli => command_line(tool, args),
+        Front::Cli | Front::Dashboard => command_line(tool, args),
         Front::Mcp { listed } if listed.contains(tool) && has_args => format!("{tool} {args}"),
         Front::Mcp { listed } if listed.contains(tool) => tool.clone(),
         Front::Mcp { .. } => {
