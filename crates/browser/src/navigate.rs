@@ -136,6 +136,7 @@ fn advice(error: &str) -> &'static str {
         "UNSAFE_PORT" => "browsers refuse that port: serve the app on another",
         "SSL_PROTOCOL_ERROR" => "the server may not speak TLS: try http://",
         "PROXY_CONNECTION_FAILED" | "TUNNEL_CONNECTION_FAILED" => "check the proxy setting",
+        "SOCKS_CONNECTION_FAILED" => "the host list refuses where it led, or no server is there: requests tells which",
         "INTERNET_DISCONNECTED" => "the tab is offline: check the network, and emulate",
         "FILE_NOT_FOUND" => "check the path",
         "ABORTED" => "the server sent no page, or another navigation took over",

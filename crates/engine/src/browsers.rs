@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_browser::{Browser, Endpoint, Launch, find_executable};
-use tapline_model::{Code, Error, Result};
+use tapline_model::{Code, Error, Hosts, Result};
 
 use crate::scratch::Scratch;
 use crate::{BrowserSettings, Home, Identity};
@@ -16,7 +16,7 @@ use crate::{BrowserSettings, Home, Identity};
 const TELLING: [&str; 8] =
     ["DISPLAY", "WAYLAND_DISPLAY", "TZ", "LANG", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
 
-type Key = (Launch, Option<String>);
+type Key = (Launch, Option<String>, Hosts);
 
 pub(crate) struct Browsers {
     home: Home,
@@ -28,6 +28,7 @@ pub(crate) struct Running {
     pub browser: Arc<Browser>,
     /// The temporary profile.
     scratch: Option<Scratch>,
+    _gate: Option<tapline_net::Gate>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -82,6 +83,7 @@ impl Identity {
 
     /// What the first page operation would start or attach to. Starts nothing.
     pub fn planned_browser(&self) -> Result<BrowserStatus> {
+        self.check_enforceable()?;
         let settings = self.browser_settings();
         let name = match (&settings.attach, &settings.port_file) {
             (Some(url), _) => url.clone(),
@@ -114,13 +116,14 @@ impl Browsers {
             (Some("auto"), _) => Endpoint::Running,
             (Some(url), _) => Endpoint::Url(url.to_owned()),
             (None, Some(file)) => Endpoint::PortFile(file.clone()),
-            (None, None) => return self.launch(client.launch()?, settings.profile.clone()).await,
+            (None, None) => return self.launch(client).await,
         };
-        Ok(Arc::new(Running { browser: Browser::attach(&endpoint).await?, scratch: None }))
+        Ok(Arc::new(Running { browser: Browser::attach(&endpoint).await?, scratch: None, _gate: None }))
     }
 
-    async fn launch(&self, launch: Launch, profile: Option<String>) -> Result<Arc<Running>> {
-        let mut key = (launch.clone(), profile);
+    async fn launch(&self, client: &Identity) -> Result<Arc<Running>> {
+        let launch = client.launch()?;
+        let mut key = (launch.clone(), client.settings.browser.profile.clone(), client.settings.hosts.clone());
         key.0.variables.retain(|name, _| TELLING.iter().any(|telling| telling.eq_ignore_ascii_case(name)));
         let _launching = self.launching.lock().await;
         let known = self.launched.lock().get(&key).and_then(Weak::upgrade);
@@ -132,8 +135,9 @@ impl Browsers {
             Some(name) => (self.home.folder(format!("profiles/{}", check_profile_name(name)?))?, None),
             None => Scratch::new().map(|scratch| (scratch.path().join("profile"), Some(scratch)))?,
         };
+        let (launch, _gate) = client.gated(launch)?;
         let browser = Browser::launch(&launch, &folder, scratch.is_none()).await?;
-        let running = Arc::new(Running { browser, scratch });
+        let running = Arc::new(Running { browser, scratch, _gate });
         self.launched.lock().insert(key, Arc::downgrade(&running));
         Ok(running)
     }

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tapline_model::{Code, Error, Result, TabId};
 
 use crate::trial::Stage;
-use crate::{Files, Settings};
+use crate::{Files, Questions, Settings};
 
 /// What a client says of itself when it connects.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +24,8 @@ pub struct Identity {
     pub project: PathBuf,
     pub working_directory: PathBuf,
     pub user_home: Option<PathBuf>,
+    /// The folder for tapline's state, whose tokens and databases no file root opens.
+    pub state: PathBuf,
     pub settings: Settings,
     pub variables: BTreeMap<String, String>,
 }
@@ -43,6 +47,11 @@ pub struct Client {
     pub(crate) seat: u64,
     /// The trial that it acts in.
     pub(crate) stage: Option<Arc<Stage>>,
+    pub questions: Questions,
+    /// Until when the user has let it see requests unmasked.
+    pub unmasked_until: Arc<Mutex<Option<Instant>>>,
+    /// Tells it from other agents of the same name.
+    number: u64,
 }
 
 static LAST_SEAT: AtomicU64 = AtomicU64::new(0);
@@ -58,14 +67,30 @@ impl std::ops::Deref for Client {
 impl Client {
     pub fn new(identity: Identity) -> Self {
         let seat = if identity.is_user() { 0 } else { LAST_SEAT.fetch_add(1, Relaxed) + 1 };
-        Self { identity, seat, stage: None }
+        Self { identity, seat, stage: None, questions: Arc::default(), unmasked_until: Arc::default(), number: seat }
     }
 
     /// The same caller, with the same policy, in a seat of its own.
     pub(crate) fn on_stage(&self, stage: Arc<Stage>, base_url: Option<String>) -> Self {
         let mut identity = self.identity.clone();
         identity.settings.base_url = base_url;
-        Self { identity, seat: LAST_SEAT.fetch_add(1, Relaxed) + 1, stage: Some(stage) }
+        let (questions, unmasked_until, number) = (self.questions.clone(), self.unmasked_until.clone(), self.number);
+        Self {
+            identity,
+            seat: LAST_SEAT.fetch_add(1, Relaxed) + 1,
+            stage: Some(stage),
+            questions,
+            unmasked_until,
+            number,
+        }
+    }
+
+    /// As the audit log and a question to the user have it.
+    pub fn label(&self) -> String {
+        let number = (!self.is_user()).then(|| format!(" #{}", self.number));
+        let place =
+            self.settings.namespace.as_ref().map(|name| format!(" in {}", tapline_model::text::inline(name, 60)));
+        [Some(self.name()), number, place].into_iter().flatten().collect()
     }
 
     pub fn is_in_trial(&self) -> bool {

@@ -12,6 +12,9 @@ use url::Url;
 
 use crate::Identity;
 
+/// What the state folder holds that would let an agent widen its policy, or read past the masks.
+const PRIVATE: [&str; 6] = ["tokens", "store", "ca/key.pem", "profiles", "run", "config.toml"];
+
 #[derive(Clone, Debug)]
 pub struct Files {
     /// Where relative paths start.
@@ -19,6 +22,8 @@ pub struct Files {
     /// `None` for anywhere.
     read_roots: Option<Vec<PathBuf>>,
     write_roots: Option<Vec<PathBuf>>,
+    /// Its private parts are closed, whatever the roots are.
+    state: Option<PathBuf>,
 }
 
 impl Files {
@@ -33,7 +38,12 @@ impl Files {
 
     /// Reads in one folder, and writes nowhere.
     pub(crate) fn within(root: &Path) -> Self {
-        Self { base: root.to_owned(), read_roots: Some(vec![root.to_owned()]), write_roots: Some(Vec::new()) }
+        Self {
+            base: root.to_owned(),
+            read_roots: Some(vec![root.to_owned()]),
+            write_roots: Some(Vec::new()),
+            state: None,
+        }
     }
 
     fn new(client: &Identity, confined: bool) -> Self {
@@ -49,6 +59,7 @@ impl Files {
             read_roots: (confined && !settings.allow_file_access)
                 .then(|| roots(project.clone(), &settings.allow_file_root)),
             write_roots: confined.then(|| roots(project.join("tapline"), &settings.allow_file_write_root)),
+            state: confined.then(|| resolve(&client.state)),
         }
     }
 
@@ -67,13 +78,22 @@ impl Files {
 
     /// The full path, with its links resolved, if the client may read it. It need not exist.
     pub fn readable(&self, path: &Path) -> Result<PathBuf> {
-        let path = resolve(&self.base.join(path));
+        let path = self.outside_state(path)?;
         self.read_roots.iter().try_for_each(|roots| confine(&path, roots, "read", "--allow-file-root").map(drop))?;
         Ok(path)
     }
 
+    fn outside_state(&self, path: &Path) -> Result<PathBuf> {
+        let path = self.resolved(path);
+        let inside = self.state.as_ref().and_then(|state| path.strip_prefix(state).ok());
+        if inside.is_some_and(|inside| PRIVATE.iter().any(|name| inside.starts_with(name))) {
+            return Err(Error::new(Code::Denied, format!("{} is part of tapline's own state", path.display())));
+        }
+        Ok(path)
+    }
+
     pub fn check_write(&self, path: &Path) -> Result<()> {
-        let path = resolve(&self.base.join(path));
+        let path = self.outside_state(path)?;
         self.write_roots
             .iter()
             .try_for_each(|roots| confine(&path, roots, "written", "--allow-file-write-root").map(drop))
@@ -116,7 +136,7 @@ impl Files {
     }
 
     fn writing<T>(&self, path: &Path, write: impl FnOnce(&Dir, &Path) -> io::Result<T>) -> Result<(T, PathBuf)> {
-        let path = resolve(&self.base.join(path));
+        let path = self.outside_state(path)?;
         let (root, inside) = match &self.write_roots {
             Some(roots) => confine(&path, roots, "written", "--allow-file-write-root")?,
             None => (path.parent().unwrap_or(&path), Path::new(path.file_name().unwrap_or_default())),
@@ -187,6 +207,7 @@ mod tests {
     fn agent_in(project: &Path, user_home: &Path, settings: Settings) -> Files {
         Files::of(&Identity {
             front: Front::Mcp { listed: Vec::new() },
+            state: "/state".into(),
             program: None,
             project: project.into(),
             working_directory: project.into(),

@@ -3,7 +3,9 @@
 //! An [`Engine`] serves any number of [`Client`]s. It takes folder, settings and variables from the client of each
 //! call, never from its own process.
 
+mod approvals;
 mod artifacts;
+mod audit;
 mod browsers;
 mod cases;
 mod client;
@@ -11,6 +13,7 @@ mod countries;
 mod course;
 mod files;
 mod home;
+mod hosts;
 mod import;
 mod jobs;
 mod join;
@@ -40,7 +43,9 @@ mod webm;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub use approvals::{Approval, Approvals, Consent, Questions};
 pub use artifacts::{Artifact, Artifacts, Unfinished};
+pub use audit::{Audited, Begun, CallEnd, Calls};
 pub use browsers::BrowserStatus;
 pub use cases::Cases;
 pub use client::{Client, Front, Identity};
@@ -63,8 +68,8 @@ pub use takes::{Cue, Take, Takes};
 pub use tapline_browser::{End, Load, Passkey, Tab, TabInfo};
 pub use tapline_browser::{Filming, Instrument, Measurement, Profiling};
 use tapline_model::Result;
-pub use tapline_store::{COUNT_LIMIT, Cut, CutReason, Found, Query, now};
-use tapline_store::{State, Traffic};
+use tapline_store::{AuditLog, State, Traffic};
+pub use tapline_store::{COUNT_LIMIT, CallQuery, Cut, CutReason, Found, Query, now};
 pub use test_run::{TestFile, TestOutput};
 use tokio::sync::{Mutex, OnceCell};
 pub use trial::Trial;
@@ -74,6 +79,7 @@ pub use webm::Reel;
 use crate::scratch::Scratch;
 
 pub struct Engine {
+    pub approvals: Approvals,
     home: Home,
     /// Keeps nothing in the home folder's databases, and so can run beside a daemon.
     private: bool,
@@ -86,13 +92,15 @@ pub struct Engine {
 struct Stores {
     state: Arc<State>,
     traffic: Traffic,
+    calls: Arc<Calls>,
     scratch: Option<Scratch>,
 }
 
 impl Engine {
     pub fn new(home: Home, private: bool) -> Arc<Self> {
         let browsers = Arc::new(browsers::Browsers::new(home.clone()));
-        Arc::new(Self { home, private, stores: OnceCell::new(), namespaces: Mutex::default(), browsers })
+        let (approvals, stores, namespaces) = Default::default();
+        Arc::new(Self { approvals, home, private, stores, namespaces, browsers })
     }
 
     pub fn home(&self) -> &Home {
@@ -103,17 +111,22 @@ impl Engine {
         self.private
     }
 
-    /// The client's namespace, opened if need be.
+    /// The audit log, once a call has opened the stores.
+    pub fn calls(&self) -> Option<&Arc<Calls>> {
+        self.stores.get().map(|stores| &stores.calls)
+    }
+
+    /// The client's namespace, opened if need be, and masked as its settings say.
     pub async fn namespace(&self, client: &Client) -> Result<Arc<Namespace>> {
         let stores = self.stores.get_or_try_init(async || self.open_stores()).await?;
         let mut namespaces = self.namespaces.lock().await;
         let key = client.namespace_key();
         if let Some(namespace) = namespaces.get(&key) {
-            return Ok(namespace.clone());
+            return Ok(namespace.masked_by(client.settings.masking()));
         }
         let namespace = Arc::new(Namespace::open(client, self, stores).await?);
         Namespace::watch_rules_file(Arc::downgrade(&namespace));
-        Ok(namespaces.entry(key).or_insert(namespace).clone())
+        Ok(namespaces.entry(key).or_insert(namespace).masked_by(client.settings.masking()))
     }
 
     fn open_stores(&self) -> Result<Stores> {
@@ -121,7 +134,8 @@ impl Engine {
         let scratch = self.private.then(Scratch::new).transpose()?;
         let home = scratch.as_ref().map_or_else(|| self.home.clone(), |scratch| Home::at(scratch.path()));
         let state = Arc::new(State::open(&home.database("state.db")?)?);
-        Ok(Stores { state, traffic: Traffic::open(&home.database("traffic.db")?)?, scratch })
+        let calls = Arc::new(Calls::new(AuditLog::open(&home.database("audit.db")?)?));
+        Ok(Stores { state, calls, traffic: Traffic::open(&home.database("traffic.db")?)?, scratch })
     }
 
     /// The client has disconnected.

@@ -41,7 +41,8 @@ impl Lighthouse {
         let (_alone, scratch) = (ALONE.lock().await, Scratch::new()?);
         let [profile, log, html, json] =
             ["profile", "log", "run.report.html", "run.report.json"].map(|name| scratch.path().join(name));
-        let browser = Launch { headless: true, ..client.launch()? }.lend(&profile).await?;
+        let (launch, _gate) = client.gated(Launch { headless: true, ..client.launch()? })?;
+        let browser = launch.lend(&profile).await?;
         let mut command = client.command(&self.0);
         command.arg(url).args(flags).arg(format!("--port={}", browser.port)).current_dir(scratch.path());
         command.args(["--output=json", "--output=html", "--output-path=run", "--quiet", "--no-enable-error-reporting"]);

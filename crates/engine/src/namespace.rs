@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
 use tapline_browser::Owner;
-use tapline_model::{Category, Entry, Gap, JobId, Redactor, Result, Seq, Source, TabId, name_of};
+use tapline_model::{Category, Entry, Gap, JobId, Masking, Redactor, Result, Seq, Source, TabId, name_of};
 use tapline_net::hold::Holds;
 use tapline_store::Retention;
 use tokio::sync::watch;
@@ -24,7 +24,22 @@ use crate::{Artifacts, Cases, Client, Countries, Engine, Job, Jobs, Progress, Se
 /// How many stored secrets are masked again after a restart.
 const SECRETS_RECALLED: usize = 2000;
 
+/// As one client sees it: what is read through it is masked by that client's settings.
 pub struct Namespace {
+    shared: Arc<Shared>,
+    redactor: Redactor,
+}
+
+impl std::ops::Deref for Namespace {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
+}
+
+/// What all of a namespace's clients have in common.
+pub struct Shared {
     pub jobs: Jobs,
     pub takes: crate::Takes,
     pub artifacts: Artifacts,
@@ -65,6 +80,7 @@ impl Namespace {
             stages: Default::default(),
             capture_off: RwLock::new(settings.capture_off.iter().copied().collect()),
             confined: RwLock::default(),
+            hosts: RwLock::default(),
             notices: Mutex::default(),
             join: Mutex::default(),
             tracing: false.into(),
@@ -72,7 +88,8 @@ impl Namespace {
             streams: Default::default(),
             relay: OnceLock::new(),
         };
-        Ok(Self {
+        let redactor = recorder.redactor.with(Masking::default());
+        let shared = Arc::new(Shared {
             jobs: Jobs::default(),
             takes: Default::default(),
             artifacts: Artifacts::of(client, &engine.home),
@@ -91,7 +108,12 @@ impl Namespace {
             parties: Mutex::new(Parties::of(settings)),
             countries: Mutex::default(),
             applied: Mutex::new((settings.retention(), settings.capture_off.clone())),
-        })
+        });
+        Ok(Self { shared, redactor })
+    }
+
+    pub fn masked_by(&self, masking: Masking) -> Arc<Self> {
+        Arc::new(Self { shared: self.shared.clone(), redactor: self.redactor.with(masking) })
     }
 
     /// Takes up the rules file, and the retention and capture settings, if they have changed.
@@ -110,7 +132,7 @@ impl Namespace {
     }
 
     pub fn redactor(&self) -> &Redactor {
-        &self.recorder.redactor
+        &self.redactor
     }
 
     /// Masks this text wherever it shows from now on.

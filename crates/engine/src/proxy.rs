@@ -107,7 +107,7 @@ impl Identity {
                 })?
             }
         };
-        Ok(Routing { trust, chain, ..Routing::default() })
+        Ok(Routing { trust, chain, hosts: self.settings.hosts.clone(), ..Routing::default() })
     }
 }
 

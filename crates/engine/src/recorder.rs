@@ -34,6 +34,8 @@ pub struct Recorder {
     pub(crate) capture_off: RwLock<BTreeSet<Category>>,
     /// Tabs that an agent took to a `file:` URL, with the files that their pages may load.
     pub(crate) confined: RwLock<HashMap<TabId, Files>>,
+    /// The list that the namespace's browser is held to.
+    pub(crate) hosts: RwLock<tapline_model::Hosts>,
     pub(crate) notices: Mutex<VecDeque<Notice>>,
     pub(crate) join: Mutex<Join>,
     /// A proxy is running.
@@ -169,6 +171,7 @@ impl Owner for Recorder {
     fn revise(&self, mut event: Event) {
         if let Entry::Request(exchange) = &mut event.entry {
             exchange.note_rpc();
+            self.explain_refusal(exchange);
             if exchange.stream.is_some() && !exchange.is_open() {
                 self.streams.end(exchange.id);
             }

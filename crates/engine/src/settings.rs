@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tapline_model::{Category, UrlPattern};
+use tapline_model::{Category, HostName, Hosts, Masking, SecretKind, UrlPattern};
 use tapline_store::Retention;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,6 +16,10 @@ pub struct Settings {
     pub wiremock: WiremockSettings,
     pub base_url: Option<String>,
     pub readonly: bool,
+    pub approve: bool,
+    pub approval_seconds: u32,
+    #[serde(flatten)]
+    pub hosts: Hosts,
     pub allow_file_root: Vec<PathBuf>,
     pub allow_file_write_root: Vec<PathBuf>,
     pub allow_file_access: bool,
@@ -37,6 +41,11 @@ pub struct Settings {
     pub first_party: Vec<String>,
     pub mmdb: Option<PathBuf>,
     pub mask_emails: bool,
+    pub mask_national_ids: bool,
+    pub mask_off: Vec<SecretKind>,
+    pub redact_headers: Vec<String>,
+    pub redact_keys: Vec<String>,
+    pub unmask_host: Vec<HostName>,
     pub capture_off: Vec<Category>,
     pub retention_hours: u32,
     pub retention_mb: u32,
@@ -79,6 +88,9 @@ impl Default for Settings {
             wiremock: WiremockSettings::default(),
             base_url: None,
             readonly: false,
+            approve: false,
+            approval_seconds: 40,
+            hosts: Hosts::default(),
             allow_file_root: Vec::new(),
             allow_file_write_root: Vec::new(),
             allow_file_access: false,
@@ -100,6 +112,11 @@ impl Default for Settings {
             first_party: Vec::new(),
             mmdb: None,
             mask_emails: false,
+            mask_national_ids: false,
+            mask_off: Vec::new(),
+            redact_headers: Vec::new(),
+            redact_keys: Vec::new(),
+            unmask_host: Vec::new(),
             capture_off: Vec::new(),
             retention_hours: 24,
             retention_mb: 1024,
@@ -110,6 +127,14 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub fn masking(&self) -> Masking {
+        Masking {
+            names: [&self.redact_headers[..], &self.redact_keys].concat(),
+            national_ids: self.mask_national_ids,
+            off: self.mask_off.iter().copied().collect(),
+        }
+    }
+
     pub(crate) fn retention(&self) -> Retention {
         Retention {
             max_age_ms: i64::from(self.retention_hours) * 3_600_000,

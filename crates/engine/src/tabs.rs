@@ -55,10 +55,11 @@ impl Namespace {
         if let Some(tabs) = self.tabs() {
             let conflict =
                 self.lease.lock().as_ref().and_then(|lease| client.settings.browser.conflict_with(&lease.settings));
-            match conflict {
-                None => return Ok(tabs),
-                Some(_) if tabs.in_use().is_empty() => {}
-                Some(setting) => {
+            match (conflict, self.check_hosts(client)) {
+                (None, Ok(())) => return Ok(tabs),
+                _ if tabs.in_use().is_empty() => {}
+                (_, Err(error)) => return Err(error),
+                (Some(setting), _) => {
                     let message = format!("this namespace already has a browser, with another `{setting}` setting");
                     let hint = "use another --namespace, or close its tabs and browser";
                     return Err(Error::new(Code::InvalidSettings, message).next(hint, "browser_close", json!({})));
@@ -73,6 +74,7 @@ impl Namespace {
         let tabs = running
             .browser
             .tabs(self.recorder.clone(), self.artifacts.made_folder().unwrap_or_else(|_| self.artifacts.folder()));
+        self.recorder.hosts.write().clone_from(&client.settings.hosts);
         *self.lease.lock() = Some(Lease { running, tabs: tabs.clone(), settings: client.browser_settings(), status });
         Ok(tabs)
     }
@@ -130,6 +132,7 @@ impl Namespace {
         let onlooker = (client.is_user() || client.settings.readonly) && !client.is_in_trial();
         let latest = || self.tabs_in_use().last().map(|tab| tab.id()).filter(|_| onlooker);
         let tab = self.find_tab(client.meant(named)?.or_else(|| self.current_tab(client)).or_else(latest))?;
+        self.check_hosts(client)?;
         self.seat(client, |seat| seat.enter(tab.id()));
         Ok(tab)
     }

@@ -162,6 +162,9 @@ pub struct Script {
     pub target: Option<Target>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
+    /// It ran only as far as the browser could prove that it changes nothing.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub pure: bool,
 }
 
 /// An action on the timeline. Its effects are the events after it, up to `until`.

@@ -49,6 +49,7 @@ id!(/** A tab, `t1`. */ TabId, 't', "a tab id");
 id!(/** A job, `j1`. */ JobId, 'j', "a job id");
 id!(/** An edit of a code editor, `p4`, which has its action's number. */ PatchId, 'p', "a patch id");
 id!(/** A case, `k1`. */ CaseId, 'k', "a case id");
+id!(/** A question to the user, `q1`. */ ApprovalId, 'q', "an approval id");
 id!(/** A node of a page, `e7`. */ Ref, 'e', "a ref");
 
 impl RuleId {

@@ -15,7 +15,7 @@ use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use rustls::pki_types::ServerName;
-use tapline_model::{Phase, Timing};
+use tapline_model::{Hosts, Phase, Timing};
 use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsConnector;
@@ -78,7 +78,9 @@ async fn phase<T>(
 }
 
 async fn dial(host: &str, port: u16) -> Result<(Wire, Route), Broke> {
-    let (found, dns) = phase(Phase::Dns, host, lookup_host((host, port))).await?;
+    // Browsers take these names for this machine (RFC 6761), and not every resolver does.
+    let name = if host.ends_with(".localhost") { "localhost" } else { host };
+    let (found, dns) = phase(Phase::Dns, host, lookup_host((name, port))).await?;
     let attempts = found.zip(0..).map(|(address, turn)| {
         Box::pin(async move {
             if turn > 0 {
@@ -106,6 +108,9 @@ impl Connector {
     pub(crate) async fn connect(self, uri: Uri) -> Result<Link, Broke> {
         let (secure, proxy) = (uri.scheme_str() == Some("https"), self.routing.chain.proxy_for(&uri));
         let ((host, port), first) = (place(&uri), place(proxy.as_ref().map_or(&uri, |proxy| proxy.uri())));
+        if !self.routing.hosts.admits(host, port) {
+            return Err(Broke { phase: Phase::Connect, text: Hosts::refusal(host, port) });
+        }
         let (mut wire, route) = dial(first.0, first.1).await?;
         if self.routing.is_own(route.address) {
             return Err(Broke {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rustls::ServerConfig;
 use tapline_model::{Code, Context, Error, Result};
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::wire::Wire;
@@ -59,7 +59,19 @@ impl Listener {
         self.address
     }
 
+    /// For a server of another kind.
+    pub fn into_socket(self) -> TcpListener {
+        self.socket
+    }
+
     pub fn serve<H: Handler>(self, handler: Arc<H>, tls: Option<Arc<ServerConfig>>) -> Serving {
+        self.accept(move |stream, peer| connection::serve(handler.clone(), Wire::new(stream), peer, tls.clone()))
+    }
+
+    pub(crate) fn accept<F>(self, attend: impl Fn(TcpStream, Peer) -> F + Send + 'static) -> Serving
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
         let (address, stop) = (self.address, CancellationToken::new());
         let stopped = stop.clone();
         let accept = async move {
@@ -70,9 +82,7 @@ impl Listener {
                 };
                 let _ = stream.set_nodelay(true);
                 let peer = Peer::new(remote, stream.local_addr().unwrap_or(address), stopped.child_token());
-                let (handler, tls, stopped) = (handler.clone(), tls.clone(), peer.stopped.clone());
-                let serve = connection::serve(handler, Wire::new(stream), peer, tls);
-                tokio::spawn(stopped.run_until_cancelled_owned(serve));
+                tokio::spawn(peer.stopped.clone().run_until_cancelled_owned(attend(stream, peer)));
             }
         };
         Serving { address, accepting: tokio::spawn(accept), stop: stop.drop_guard() }

@@ -3,7 +3,7 @@
 //! A tab's request is sent here under a path that is good once. The page still sees the URL that it asked for.
 
 use std::collections::HashMap;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,13 @@ use crate::{Call, Handler, Listener, Record, Reply, Serving, answer, respond, tl
 const KEPT: Duration = Duration::from_secs(60);
 const BODY_LIMIT: usize = 64 << 20;
 
+/// A host list does not keep a browser from these, since they reach nothing.
+static LISTENING: Mutex<Vec<SocketAddr>> = Mutex::new(Vec::new());
+
+pub(crate) fn listens_at(address: SocketAddr) -> bool {
+    LISTENING.lock().contains(&address)
+}
+
 pub struct Relay {
     waiting: Arc<Waiting>,
     serving: Serving,
@@ -28,7 +35,9 @@ struct Waiting(Mutex<HashMap<String, (Instant, Answer)>>);
 impl Relay {
     pub fn start() -> Result<Self> {
         let waiting = Arc::<Waiting>::default();
-        Ok(Self { serving: Listener::bind(Ipv4Addr::LOCALHOST.into(), 0)?.serve(waiting.clone(), None), waiting })
+        let serving = Listener::bind(Ipv4Addr::LOCALHOST.into(), 0)?.serve(waiting.clone(), None);
+        LISTENING.lock().push(serving.address);
+        Ok(Self { serving, waiting })
     }
 
     /// The URL that gives this answer.
@@ -43,6 +52,12 @@ impl Relay {
         waiting.retain(|_, (since, _)| since.elapsed() < KEPT);
         waiting.insert(path.clone(), (Instant::now(), answer));
         Ok(self.serving.url("http") + &path)
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        LISTENING.lock().retain(|address| *address != self.serving.address);
     }
 }
 

@@ -12,7 +12,7 @@ use hyper::header::{HeaderValue, PROXY_AUTHORIZATION, VIA};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use parking_lot::Mutex;
-use tapline_model::{Code, Context, Error, Headers, Phase, Result};
+use tapline_model::{Code, Context, Error, Headers, Hosts, Phase, Result};
 
 use crate::answer::header_map;
 use crate::body::{self, Body};
@@ -31,6 +31,7 @@ const FETCH_LIMIT: usize = 256 << 20;
 pub struct Routing {
     pub trust: Trust,
     pub chain: Chain,
+    pub hosts: Hosts,
     /// How long a server may take to begin its response; for ever when absent.
     pub patience: Option<Duration>,
     /// The proxy's own ports, which it must not call.

@@ -29,6 +29,8 @@ pub(crate) struct Context {
     depth: u8,
     /// Only reading is allowed: by the client's policy, or because the call came through `read`.
     pub readonly: bool,
+    /// The user has allowed this call, or one that it is part of.
+    pub approved: bool,
     /// More steps follow, so a picture of the page would be out of date before it is read.
     pub midway: bool,
     /// The call is a step of a flow.
@@ -46,6 +48,7 @@ pub(crate) struct Extras {
     pub long: bool,
     /// Events that the reply tells in their final state.
     pub shown: HashSet<Seq>,
+    pub unmasked: Vec<crate::control::Unmasked>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,13 +64,30 @@ impl Context {
         namespace: Result<Arc<Namespace>>,
         progress: watch::Sender<Progress>,
     ) -> Self {
-        let (scoped, depth, midway, in_flow, variables, extras) = Default::default();
+        let (scoped, depth, approved, midway, in_flow, variables, extras) = Default::default();
         let readonly = client.settings.readonly;
-        Self { engine, readonly, client, namespace, scoped, depth, midway, in_flow, variables, progress, extras }
+        Self {
+            engine,
+            readonly,
+            client,
+            namespace,
+            scoped,
+            depth,
+            approved,
+            midway,
+            in_flow,
+            variables,
+            progress,
+            extras,
+        }
     }
 
     pub(crate) fn scoped(&self, scoped: Scoped) -> Self {
         Self { scoped, ..self.clone() }
+    }
+
+    pub(crate) fn in_namespace(&self, namespace: Arc<Namespace>) -> Self {
+        Self { namespace: Ok(namespace), ..self.clone() }
     }
 
     /// For the calls that this one makes.
@@ -80,7 +100,10 @@ impl Context {
         if self.depth > DEEPEST {
             return Err(Error::new(Code::TooLarge, format!("calls nest at most {DEEPEST} deep")));
         }
-        let prepared = definition(tool)?.parse(args)?;
+        let mut prepared = definition(tool)?.parse(args)?;
+        if self.readonly {
+            prepared.confine();
+        }
         if self.readonly && prepared.effect() > Effect::Reads {
             let (why, hint) = match self.client.settings.readonly {
                 true => ("tapline was started read-only", "only the user can lift that"),

@@ -151,6 +151,7 @@ impl JobReport {
             let mut own = cx.extras.lock();
             own.pictures.extend(extras.pictures);
             own.shown.extend(extras.shown);
+            own.unmasked.extend(extras.unmasked);
             Called::of(cx, &status.tool, result)
         });
         Self { job: status, result }

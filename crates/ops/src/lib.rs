@@ -13,6 +13,7 @@ mod browser;
 mod bulk;
 mod cases;
 mod context;
+mod control;
 mod effects;
 mod flows;
 mod input;

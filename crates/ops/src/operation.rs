@@ -19,6 +19,14 @@ pub(crate) trait Operation: DeserializeOwned + JsonSchema + Send + Sync + 'stati
         Self::SPEC.effect
     }
 
+    /// Where only reading is allowed, turns the input into one that only reads, if it can be.
+    fn confine(&mut self) {}
+
+    /// What an agent must ask the user each time, whatever its settings. It follows "wants to".
+    fn always_asks(&self) -> Option<String> {
+        None
+    }
+
     /// Refuses what the types cannot, before anything has run.
     fn check(&self, _cx: &Context) -> Result<()> {
         Ok(())
@@ -35,6 +43,11 @@ pub(crate) trait Output: Serialize + DeserializeOwned + JsonSchema {
     fn is_failure(&self) -> bool {
         false
     }
+
+    /// The user has let it show as it is.
+    fn is_unmasked(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +59,8 @@ pub struct Spec {
     pub needs: Needs,
     /// Listed over MCP unless `--tools` says otherwise.
     pub default: bool,
+    /// Any input of it can be confined to reading, so a read-only client has it listed.
+    pub confinable: bool,
     /// It is no action, and yet `flow_save` keeps a call of it that succeeded.
     pub kept: bool,
     /// How many of its first arguments the CLI also takes by position.
@@ -98,6 +113,7 @@ pub enum Group {
     Media,
     Jobs,
     Artifacts,
+    Control,
 }
 
 impl Group {
@@ -121,6 +137,7 @@ impl Group {
         Self::Media,
         Self::Jobs,
         Self::Artifacts,
+        Self::Control,
     ];
 }
 
@@ -132,6 +149,7 @@ impl Spec {
             effect: Effect::Reads,
             needs: Needs::Namespace,
             default: false,
+            confinable: false,
             kept: false,
             positional: 1,
             example: "{}",
@@ -152,6 +170,10 @@ impl Spec {
 
     pub(crate) const fn by_default(self) -> Self {
         Self { default: true, ..self }
+    }
+
+    pub(crate) const fn confinable(self) -> Self {
+        Self { confinable: true, ..self }
     }
 
     pub(crate) const fn kept(self) -> Self {

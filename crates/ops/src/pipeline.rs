@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tapline_engine::{Client, Engine, Front, Progress};
+use tapline_engine::{CallEnd, Client, Engine, Front, Progress};
 use tapline_model::text::count;
 use tapline_model::{Code, Context as _, Error, Redactor, Result, mask_emails};
 use tokio::sync::watch;
 
 use crate::context::{Context, Picture};
+use crate::control::Logging;
 use crate::registry::{Definition, Produced};
 use crate::rows::Happened;
 use crate::spelling::spelled;
@@ -28,6 +29,9 @@ pub struct Request {
     pub args: Value,
     /// The client wants the output itself, which no limit cuts, in place of its text.
     pub json: bool,
+    /// The front end asks for itself, as when it watches a resource: this is not logged, and takes no notices.
+    #[serde(default)]
+    pub quiet: bool,
     /// Why the front end answers by itself, when the daemon should have.
     #[serde(skip)]
     pub unreachable: Option<Error>,
@@ -50,6 +54,12 @@ pub enum Outcome {
     Failed,
     /// The call itself was wrong.
     Misused,
+}
+
+impl Request {
+    pub fn new(tool: impl Into<String>, args: Value, json: bool) -> Self {
+        Self { tool: tool.into(), args, json, quiet: false, unreachable: None }
+    }
 }
 
 impl Reply {
@@ -80,28 +90,46 @@ pub async fn call(
     request: Request,
     progress: watch::Sender<Progress>,
 ) -> Reply {
-    let Request { tool, args, json, unreachable } = request;
+    let Request { tool, args, json, quiet, unreachable } = request;
     let namespace = match (unreachable, definition(&tool).map(|found| found.spec.needs)) {
         (Some(error), _) | (_, Err(error)) => Err(error),
         (_, Ok(Needs::Nothing)) => Err(Error::new(Code::Internal, format!("{tool} works on no namespace"))),
         _ => engine.namespace(&client).await,
     };
     let cx = Context::new(engine, client, namespace, progress);
+    let logging = (!quiet).then(|| Logging::begin(&cx, &tool, &args)).flatten();
     let done = execute(&cx, &tool, args).await;
+    let code = done.as_ref().map_or_else(|error| Some(error.code), |(_, produced)| failure_in(&produced.output));
+    let is_job =
+        done.as_ref().is_ok_and(|(answering, _)| definition(&tool).is_ok_and(|asked| !std::ptr::eq(asked, *answering)));
     let mut reply =
         done.and_then(|(definition, produced)| render(&cx, definition, produced, json)).unwrap_or_else(|error| {
             let masked = masked(&cx, &cx.spelled(error));
             Reply::of_error(&cx.client.front, masked.unwrap_or_else(|error| error), json)
         });
-    reply.notices = notices(&cx)
-        .await
-        .unwrap_or_else(|error| Some(format!("! what happened since the last call is unknown: {error}")));
+    if !quiet {
+        reply.notices = notices(&cx)
+            .await
+            .unwrap_or_else(|error| Some(format!("! what happened since the last call is unknown: {error}")));
+    }
     let extras = std::mem::take(&mut *cx.extras.lock());
     reply.pictures = extras.pictures;
     if !json && !extras.long {
         limit(&cx, &mut reply);
     }
+    let end = match (code, reply.outcome) {
+        (Some(Code::Denied), _) => CallEnd::Denied,
+        (_, Outcome::Done) if is_job => CallEnd::Job,
+        (_, Outcome::Done) => CallEnd::Done,
+        _ => CallEnd::Failed,
+    };
+    logging.into_iter().for_each(|logging| logging.end(end, code.filter(|_| end != CallEnd::Done), reply.text.len()));
     reply
+}
+
+/// What stopped the last of a call's steps.
+fn failure_in(output: &Value) -> Option<Code> {
+    Code::deserialize(&output["steps"].as_array()?.last()?["error"]["code"]).ok()
 }
 
 async fn execute(cx: &Context, tool: &str, args: Value) -> Result<(&'static Definition, Produced)> {
@@ -137,7 +165,11 @@ fn render(
     Produced { mut output, failed }: Produced,
     json: bool,
 ) -> Result<Reply> {
+    let set_aside = std::mem::take(&mut cx.extras.lock().unmasked);
+    let (own, others): (Vec<_>, Vec<_>) = set_aside.iter().partition(|unmasked| unmasked.is_for(&cx.client));
+    others.iter().for_each(|unmasked| unmasked.put_back(&mut output));
     mask(cx, &mut output);
+    own.iter().for_each(|unmasked| unmasked.put_back(&mut output));
     let mut out = Text::new(&cx.client.front);
     match json {
         true => out.line(output),

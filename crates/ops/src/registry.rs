@@ -9,6 +9,7 @@ use tapline_model::{Code, Context as _, Error, Result, name_of};
 
 use crate::arguments::{self, Scoped, nearest};
 use crate::context::Context;
+use crate::control::Question;
 use crate::operation::{Operation, Output};
 use crate::schema::Signature;
 use crate::text::Text;
@@ -165,6 +166,10 @@ registry! {
     artifacts::ArtifactRead,
     artifacts::ArtifactExport,
     artifacts::ArtifactDelete,
+    crate::control::Approvals,
+    crate::control::ApprovalAnswer,
+    crate::control::Calls,
+    crate::control::Stats,
 }
 
 pub struct Definition {
@@ -183,8 +188,7 @@ pub(crate) struct Prepared {
     pub definition: &'static Definition,
     pub scoped: Scoped,
     input: Box<dyn Input>,
-    /// Its arguments, if it is of a kind that flows keep.
-    kept: Option<Map<String, Value>>,
+    args: Map<String, Value>,
 }
 
 /// An operation's output, not yet masked.
@@ -196,6 +200,8 @@ pub(crate) struct Produced {
 
 trait Input: Send + Sync {
     fn effect(&self) -> Effect;
+    fn confine(&mut self);
+    fn always_asks(&self) -> Option<String>;
     fn check(&self, cx: &Context) -> Result<()>;
     fn run(self: Box<Self>, cx: Context) -> BoxFuture<'static, Result<Produced>>;
 }
@@ -205,6 +211,14 @@ impl<O: Operation> Input for O {
         Operation::effect(self)
     }
 
+    fn confine(&mut self) {
+        Operation::confine(self);
+    }
+
+    fn always_asks(&self) -> Option<String> {
+        Operation::always_asks(self)
+    }
+
     fn check(&self, cx: &Context) -> Result<()> {
         Operation::check(self, cx)
     }
@@ -212,8 +226,9 @@ impl<O: Operation> Input for O {
     fn run(self: Box<Self>, cx: Context) -> BoxFuture<'static, Result<Produced>> {
         Box::pin(async move {
             let output = Operation::run(*self, &cx).await?;
-            let failed = output.is_failure();
-            Ok(Produced { output: serde_json::to_value(output).or_code(Code::Internal, "writing the output")?, failed })
+            let (failed, is_unmasked) = (output.is_failure(), output.is_unmasked());
+            let output = serde_json::to_value(output).or_code(Code::Internal, "writing the output")?;
+            Ok(Produced { output: if is_unmasked { cx.set_aside(output) } else { output }, failed })
         })
     }
 }
@@ -270,12 +285,7 @@ impl Definition {
         let mut args = arguments::coerce(self.spec.name, self.arguments(), args).map_err(explain)?;
         let scoped =
             if self.spec.needs >= Needs::Tab { Scoped::take(&mut args).map_err(explain)? } else { Scoped::default() };
-        Ok(Prepared {
-            definition: self,
-            scoped,
-            kept: self.spec.kept.then(|| args.clone()),
-            input: (self.parse)(args).map_err(explain)?,
-        })
+        Ok(Prepared { definition: self, scoped, args: args.clone(), input: (self.parse)(args).map_err(explain)? })
     }
 
     pub(crate) fn render(&self, output: &Value, out: &mut Text) -> Result<()> {
@@ -288,18 +298,35 @@ impl Prepared {
         self.input.effect()
     }
 
+    pub(crate) fn confine(&mut self) {
+        self.input.confine();
+    }
+
     pub(crate) fn check(&self, cx: &Context) -> Result<()> {
         self.input.check(cx)
     }
 
     pub(crate) fn run(self, cx: &Context) -> BoxFuture<'static, Result<Produced>> {
-        let cx = cx.scoped(self.scoped);
-        // A call that only lists what its operation can also change is no step.
-        let only_lists = self.input.effect() == Effect::Reads && self.definition.spec.effect > Effect::Reads;
-        match self.kept.filter(|_| !cx.in_flow && !only_lists) {
-            Some(args) => Box::pin(flows::keeping(cx.clone(), self.definition.spec.name, args, self.input.run(cx))),
-            None => self.input.run(cx),
-        }
+        let (mut cx, spec) = (cx.scoped(self.scoped), &self.definition.spec);
+        Box::pin(async move {
+            let question = match self.input.always_asks().filter(|_| !cx.client.is_user()) {
+                Some(wish) => Some(Question::once(wish)),
+                None if self.effect() > Effect::Reads && cx.needs_approval() => {
+                    Some(cx.question_about(spec, &self.args.clone().into()).await)
+                }
+                None => None,
+            };
+            if let Some(question) = question {
+                cx.ask(spec.name, &self.args.clone().into(), question).await?;
+                cx.approved = true;
+            }
+            // A call that only lists what its operation can also change is no step.
+            let only_lists = self.effect() == Effect::Reads && spec.effect > Effect::Reads;
+            match spec.kept && !cx.in_flow && !only_lists {
+                true => flows::keeping(cx.clone(), spec.name, self.args, self.input.run(cx)).await,
+                false => self.input.run(cx).await,
+            }
+        })
     }
 }
 
@@ -331,7 +358,7 @@ pub fn listed(tools: &[String], readonly: bool) -> Result<Vec<&'static Definitio
         return Err(error.hint(format!("use all, or some of {groups}")));
     }
     let wanted = |spec: &Spec| spec.default || tools.iter().any(|word| selects(word, spec));
-    let allowed = |spec: &Spec| !readonly || spec.effect == Effect::Reads;
+    let allowed = |spec: &Spec| !readonly || spec.effect == Effect::Reads || spec.confinable;
     Ok(OPERATIONS.iter().filter(|definition| wanted(&definition.spec) && allowed(&definition.spec)).collect())
 }
 

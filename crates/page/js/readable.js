@@ -9,6 +9,18 @@ export async function finish(result, called, element) {
   return value === undefined ? undefined : readable(value, [], { left: MOST_VALUES });
 }
 
+/** Under the browser's check for side effects, which nothing of the script's may outlive: so it gives only text.
+ * @param {(element?: Element) => unknown} script @param {Element} [element] */
+export function finishPure(script, element) {
+  try {
+    const result = script(element);
+    const value = typeof result === 'function' ? result(element) : result;
+    return JSON.stringify({ value: readable(value, [], { left: MOST_VALUES }) });
+  } catch (error) {
+    return JSON.stringify({ threw: String(error) });
+  }
+}
+
 /** A field's `value` attribute is left out, since frameworks copy passwords there. @param {Node} node */
 function spell(node) {
   if (node.nodeType !== Node.ELEMENT_NODE)

@@ -1,5 +1,7 @@
 //! Running a user's script among the page's own, and making its result readable.
 
+mod pure;
+
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -37,7 +39,9 @@ impl Page {
     /// there is a target.
     pub async fn evaluate(&self, script: &Script, deadline: Duration) -> Result<Evaluated> {
         let stage = despite_navigation(|| self.stage(script, deadline)).await?;
-        match tokio::time::timeout(deadline, stage.run(script.expression.trim())).await {
+        let source = script.expression.trim();
+        let running = async { if script.pure { stage.run_pure(source).await } else { stage.run(source).await } };
+        match tokio::time::timeout(deadline, running).await {
             Ok(result) => result,
             Err(_) => Err(stage.give_up().await),
         }

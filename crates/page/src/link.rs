@@ -26,6 +26,11 @@ pub static WORLD: LazyLock<String> =
 pub static TIMERS: LazyLock<String> =
     LazyLock::new(|| format!("void {}\n//# sourceURL=tapline://timers.js", link(MODULES, "timers")));
 
+/// A function that runs the script that is its `this`, and gives JSON: see `readable.js`.
+pub static PURE: LazyLock<String> = LazyLock::new(|| {
+    format!("function (element) {{ return {}.finishPure(this, element);\n}}", link(MODULES, "readable"))
+});
+
 /// A function that finishes a script's result: see `readable.js`.
 pub static READABLE: LazyLock<String> = LazyLock::new(|| {
     let module = link(MODULES, "readable");

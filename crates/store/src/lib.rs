@@ -1,8 +1,10 @@
-//! What tapline keeps on disk, in two SQLite databases.
+//! What tapline keeps on disk, in three SQLite databases.
 //!
 //! [`Traffic`] is disposable: every namespace's [`Timeline`], written in batches by one thread and cut back by age
-//! and size. [`State`] is durable: rules, written before they are acknowledged, and never expired.
+//! and size. [`State`] is durable: rules, written before they are acknowledged, and never expired. [`AuditLog`]
+//! has the calls.
 
+mod audit;
 mod database;
 mod query;
 mod retention;
@@ -11,6 +13,7 @@ mod timeline;
 mod traffic;
 mod writer;
 
+pub use audit::{AuditLog, CallQuery, Scope};
 pub use query::{COUNT_LIMIT, Found, Query};
 pub use retention::{Cut, CutReason, Retention};
 pub use state::{Commit, Logged, State};

@@ -9,6 +9,8 @@ mod mcp;
 mod serve;
 mod session;
 mod settings;
+mod setup;
+mod skills;
 
 use std::process::ExitCode;
 

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tapline_engine::{Client, Engine, Identity, Progress};
-use tapline_model::{Code, Context, Error, Result};
+use tapline_engine::{Client, Consent, Engine, Identity, Progress, Questions};
+use tapline_model::{ApprovalId, Code, Context, Error, Result};
 use tapline_ops::{Needs, Reply, Request, definition};
 use tokio::sync::{Mutex, watch};
 
@@ -16,14 +16,28 @@ use crate::settings::Resolved;
 pub struct Session {
     pub resolved: Resolved,
     program: OnceLock<String>,
-    own: OnceLock<(Arc<Engine>, Arc<Client>)>,
+    /// The calls that wait for the user.
+    pub questions: Questions,
+    /// In this process, and shared with its siblings.
+    engine: Arc<OnceLock<Arc<Engine>>>,
+    own: OnceLock<Arc<Client>>,
     /// Made on first use, and again if the daemon has gone since.
     link: Mutex<Option<Arc<Link>>>,
 }
 
 impl Session {
     pub fn new(resolved: Resolved) -> Self {
-        Self { resolved, program: OnceLock::new(), own: OnceLock::new(), link: Mutex::default() }
+        Self::with(resolved, Arc::default())
+    }
+
+    /// Another client with the same settings.
+    pub fn sibling(&self) -> Self {
+        Self::with(self.resolved.clone(), self.engine.clone())
+    }
+
+    fn with(resolved: Resolved, engine: Arc<OnceLock<Arc<Engine>>>) -> Self {
+        let (program, questions, own, link) = Default::default();
+        Self { resolved, program, questions, engine, own, link }
     }
 
     /// An MCP client says what it is called only after the session has begun.
@@ -38,23 +52,42 @@ impl Session {
     /// Dropping the future cancels the call.
     pub async fn call(&self, mut request: Request, progress: watch::Sender<Progress>) -> Reply {
         let needs = definition(&request.tool).map_or(Needs::Nothing, |definition| definition.spec.needs);
-        if !self.resolved.no_daemon && needs != Needs::Nothing {
+        // What needs no daemon starts none, but goes into the audit log of one that is there.
+        if !self.resolved.no_daemon && (needs != Needs::Nothing || self.is_reached()) {
             match async { self.link().await?.call(&request, &progress).await }.await {
                 Ok(reply) => return reply,
                 Err(error) if needs == Needs::Anything => request.unreachable = Some(error),
                 Err(error) => return self.refuse(error, request.json),
             }
         }
-        let home = &self.resolved.home;
-        let (engine, client) =
-            self.own.get_or_init(|| (Engine::new(home.clone(), true), Arc::new(Client::new(self.identity()))));
+        let engine = self.engine.get_or_init(|| Engine::new(self.resolved.home.clone(), true));
+        let client = self.own.get_or_init(|| {
+            let mut client = Client::new(self.identity());
+            client.questions = self.questions.clone();
+            Arc::new(client)
+        });
         tapline_ops::call(engine.clone(), client.clone(), request, progress).await
+    }
+
+    /// Whether a call would start no daemon.
+    pub fn is_reached(&self) -> bool {
+        self.resolved.no_daemon
+            || self.link.try_lock().is_ok_and(|link| link.as_ref().is_some_and(|link| link.is_open()))
+    }
+
+    /// What the user said to one of its questions. It may have been settled since.
+    pub async fn answer(&self, id: ApprovalId, consent: Consent) {
+        match (self.link.lock().await.as_ref(), self.engine.get().zip(self.own.get())) {
+            (Some(link), _) => link.answer(id, consent),
+            (None, own) => {
+                own.into_iter().for_each(|(engine, client)| drop(engine.approvals.answer(client, id, consent)))
+            }
+        }
     }
 
     /// An operation's output, for a command that is built on it.
     pub async fn ask<T: DeserializeOwned>(&self, tool: &str, args: Value) -> Result<T> {
-        let request = Request { tool: tool.to_owned(), args, json: true, unreachable: None };
-        let reply = self.call(request, watch::channel(Progress::default()).0).await;
+        let reply = self.call(Request::new(tool, args, true), watch::channel(Progress::default()).0).await;
         let output: Value = serde_json::from_str(&reply.text).or_code(Code::Internal, tool)?;
         match Error::deserialize(&output["error"]) {
             Ok(error) => Err(error),
@@ -70,14 +103,27 @@ impl Session {
         let mut link = self.link.lock().await;
         match link.as_ref().filter(|link| link.is_open()) {
             Some(open) => Ok(open.clone()),
-            None => Ok(link.insert(Link::open(&self.resolved.home, &self.identity()).await?).clone()),
+            None => Ok(link
+                .insert(Link::open(&self.resolved.home, &self.identity(), self.questions.clone()).await?)
+                .clone()),
         }
     }
 
     /// Ends what runs in this process.
     pub async fn close(&self) {
-        if let Some((engine, _)) = self.own.get() {
+        if let Some(engine) = self.engine.get() {
             engine.shut_down().await;
+        }
+    }
+}
+
+/// The daemon learns the same from the end of the connection.
+impl Drop for Session {
+    fn drop(&mut self) {
+        if let Some((engine, client)) = self.engine.get().cloned().zip(self.own.take())
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            runtime.spawn(async move { engine.leave(&client).await });
         }
     }
 }

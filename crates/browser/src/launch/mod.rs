@@ -76,6 +76,20 @@ pub(crate) struct Process {
 }
 
 impl Launch {
+    /// The same browser, with no way to the network but through this SOCKS proxy.
+    pub fn only_through(mut self, proxy: String) -> Self {
+        // WebRTC and QUIC would send UDP past it, and the prefetcher would look names up.
+        let closed = [
+            "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+            "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+            "--disable-quic",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        ];
+        self.flags.retain(|flag| !flag.starts_with("--proxy-") && flag != "--no-proxy-server");
+        self.flags.extend(closed.map(str::to_owned));
+        Self { proxy: Some(proxy), ..self }
+    }
+
     pub(crate) async fn start(&self, profile: &Path) -> Result<(Process, Option<Connection>)> {
         // A page that comes back from this cache makes no request, and runs none of its start-up.
         self.start_with("--disable-back-forward-cache", profile).await

@@ -41,7 +41,10 @@ impl Redactor {
     /// So does a flow's `${VARIABLE}`.
     pub(super) fn whole(&self, value: &mut String) {
         let name = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
-        if !value.is_empty() && !name.is_some_and(|name| super::is_secret_name(name) || name.starts_with("SECRET")) {
+        if !value.is_empty()
+            && self.hides(super::SecretKind::Passwords)
+            && !name.is_some_and(|name| super::is_secret_name(name) || name.starts_with("SECRET"))
+        {
             *value = self.mask(value);
         }
     }
@@ -69,7 +72,7 @@ impl Redactor {
     }
 
     pub fn headers(&self, headers: &mut Headers) {
-        headers.0.iter_mut().for_each(|header| self.in_place(classify(&header.name), &mut header.value));
+        headers.0.iter_mut().for_each(|header| self.in_place(self.masking.classify(&header.name), &mut header.value));
     }
 
     fn content(&self, headers: &mut Headers, body: &mut Body) {
@@ -138,7 +141,7 @@ impl Redactor {
             Action::Upload(upload) => self.target(&mut upload.target),
             Action::DomEdit(edit) => {
                 self.each(edit.text.iter_mut().chain(&mut edit.html));
-                edit.attributes.iter_mut().for_each(|(name, value)| self.in_place(classify(name), value));
+                edit.attributes.iter_mut().for_each(|(name, value)| self.in_place(self.masking.classify(name), value));
                 self.target([&mut edit.target]);
             }
             Action::CssEdit(edit) => {

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
 
-use super::names::{Class, classify, is_id_name};
+use super::names::{Class, is_id_name};
 use super::pass::{Pass, Span};
-use super::{shapes, values};
+use super::{Masking, SecretKind, shapes};
 
 pub(super) fn is_json(text: &str) -> bool {
     let text = text.trim_start_matches('\u{feff}').trim_start();
@@ -25,8 +25,8 @@ struct Scope {
 }
 
 impl Scope {
-    fn enter_key(&mut self, key: &str) {
-        self.class = if holds_value(key) { self.of_value } else { classify(key) };
+    fn enter_key(&mut self, key: &str, masking: &Masking) {
+        self.class = if holds_value(key) { self.of_value } else { masking.classify(key) };
         self.is_name = key == "name" || key == "key";
         self.is_id = is_id_name(key);
         self.is_card = matches!(key, "number" | "card" | "pan" | "cc");
@@ -84,9 +84,9 @@ fn token_len(rest: &[u8]) -> usize {
 fn string(pass: &mut Pass, scope: &mut Scope, token: &str, is_key: bool) -> Option<String> {
     let text = unescape(&token[1..token.len() - 1]);
     if is_key {
-        scope.enter_key(&text);
+        scope.enter_key(&text, pass.masking);
     } else if scope.is_name {
-        scope.of_value = classify(&text).or(scope.of_value);
+        scope.of_value = pass.masking.classify(&text).or(scope.of_value);
     }
     let class = scope.class.filter(|_| !is_key);
     if class.is_none() && scope.is_id && text.bytes().all(|byte| byte.is_ascii_digit()) {
@@ -99,8 +99,8 @@ fn string(pass: &mut Pass, scope: &mut Scope, token: &str, is_key: bool) -> Opti
 }
 
 fn number(pass: &mut Pass, scope: Scope, number: &str) -> Option<String> {
-    let is_secret = scope.class.is_some_and(|class| values::is_secret_number(class, number))
-        || (scope.is_card && shapes::is_card(number));
+    let is_secret = scope.class.is_some_and(|class| pass.masking.hides_number(class, number))
+        || (scope.is_card && shapes::is_card(number) && pass.masking.hides(SecretKind::Cards));
     is_secret.then(|| format!("\"{}\"", (pass.mask)(&Span::new(0..number.len(), number))))
 }
 

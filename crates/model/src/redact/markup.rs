@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::{Match, Regex};
 
-use super::names::{Class, classify};
+use super::Masking;
+use super::names::Class;
 use super::pass::{Span, regex};
 use super::values::{is_distinct, secret_parts};
 
@@ -19,36 +20,36 @@ static PART: LazyLock<Regex> = LazyLock::new(|| {
     regex(&format!(r#"form-data; name=\\?"([^"\\\r\n]*)\\?"{headers}{line_break}{line_break}((?:[^\r\n\\]|\\[^r])*)"#))
 });
 
-pub(super) fn find(text: &str) -> Vec<Span> {
+pub(super) fn find(text: &str, masking: &Masking) -> Vec<Span> {
     let mut spans = Vec::new();
     let mut add = |class: Option<Class>, value: Match, offset: usize| {
         let parts = class.map(|class| secret_parts(class, value.as_str())).unwrap_or_default();
         spans.extend(parts.into_iter().map(|span| span.shifted(offset + value.start())));
     };
     for tag in TAG.find_iter(text) {
-        if let Some((class, value)) = field(tag.as_str()) {
+        if let Some((class, value)) = field(tag.as_str(), masking) {
             add(Some(class), value, tag.start());
         }
     }
     for part in PART.captures_iter(text) {
-        part.get(2).into_iter().for_each(|value| add(classify(&part[1]), value, 0));
+        part.get(2).into_iter().for_each(|value| add(masking.classify(&part[1]), value, 0));
     }
     // A custom element such as `<forgot-password>` holds words for people.
     for element in ELEMENT.captures_iter(text) {
         let value = element.get(2).filter(|value| is_distinct(value.as_str()) && !value.as_str().contains(' '));
-        value.into_iter().for_each(|value| add(classify(&element[1]), value, 0));
+        value.into_iter().for_each(|value| add(masking.classify(&element[1]), value, 0));
     }
     spans
 }
 
-fn field(tag: &str) -> Option<(Class, Match<'_>)> {
+fn field<'t>(tag: &'t str, masking: &Masking) -> Option<(Class, Match<'t>)> {
     let (mut class, mut found) = (None, None);
     for attribute in ATTRIBUTE.captures_iter(tag) {
         let value = attribute.iter().skip(2).flatten().next()?;
         match (attribute[1].to_ascii_lowercase().as_str(), value.as_str()) {
             ("type", "submit" | "button" | "checkbox" | "radio") => return None,
             ("type", "password") => class = Some(Class::Secret),
-            ("name" | "id", name) => class = class.or(classify(name)),
+            ("name" | "id", name) => class = class.or(masking.classify(name)),
             ("value" | "content", _) => found = Some(value),
             _ => {}
         }

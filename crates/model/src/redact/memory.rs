@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::pass::{Span, is_mask};
+use super::SecretKind;
+use super::pass::{Sign, Span, is_mask};
 use super::values::is_distinct;
 
 /// How many secrets each shelf holds before it forgets the oldest.
@@ -43,6 +44,7 @@ pub(super) struct Memory {
 struct Spelling {
     text: String,
     secret: Arc<str>,
+    kind: SecretKind,
 }
 
 impl Memory {
@@ -55,9 +57,10 @@ impl Memory {
             return false;
         }
         let secret: Arc<str> = secret.into();
+        let kind = if matches!(shelf, Shelf::Told) { SecretKind::Passwords } else { SecretKind::Echoes };
         for text in spellings(&secret) {
             let prefix = text.as_bytes()[..PREFIX].into();
-            self.by_prefix.entry(prefix).or_default().push(Spelling { text, secret: secret.clone() });
+            self.by_prefix.entry(prefix).or_default().push(Spelling { text, secret: secret.clone(), kind });
         }
         self.known.insert(secret.clone());
         let shelf = &mut self.shelves[shelf as usize];
@@ -95,7 +98,7 @@ impl Memory {
             let candidates = self.by_prefix.get(prefix).into_iter().flatten();
             if let Some(spelling) = candidates.filter(fits).max_by_key(|spelling| spelling.text.len()) {
                 done = at + spelling.text.len();
-                spans.push(Span::new(at..done, &*spelling.secret));
+                spans.push(Span { kind: spelling.kind, sign: Sign::Echo, ..Span::new(at..done, &*spelling.secret) });
             }
         }
         spans

@@ -7,8 +7,10 @@
 mod events;
 mod json_text;
 mod markup;
+mod masking;
 mod memory;
 mod names;
+mod national;
 mod output;
 mod pairs;
 mod pass;
@@ -19,11 +21,13 @@ mod tests;
 mod values;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use hmac::{Hmac, Mac};
 use parking_lot::RwLock;
 use sha2::Sha256;
 
+pub use self::masking::{Masking, SecretKind};
 use self::memory::Memory;
 pub use self::names::is_secret_name;
 use self::names::{Class, classify};
@@ -39,12 +43,23 @@ const EXTRA_PASSES: usize = 3;
 
 pub struct Redactor {
     keyed: Hmac<Sha256>,
-    memory: RwLock<Memory>,
+    memory: Arc<RwLock<Memory>>,
+    masking: Masking,
 }
 
 impl Redactor {
     pub fn new(key: [u8; 32]) -> Self {
-        Self { keyed: Hmac::new_from_slice(&key).expect("HMAC takes a key of any length"), memory: RwLock::default() }
+        let keyed = Hmac::new_from_slice(&key).expect("HMAC takes a key of any length");
+        Self { keyed, memory: Arc::default(), masking: Masking::default() }
+    }
+
+    /// The same key and the same memory, under one client's settings.
+    pub fn with(&self, masking: Masking) -> Self {
+        Self { keyed: self.keyed.clone(), memory: self.memory.clone(), masking }
+    }
+
+    pub fn hides(&self, kind: SecretKind) -> bool {
+        self.masking.hides(kind)
     }
 
     /// Masks `secret` wherever it shows from now on. False if it is known already, or could be an ordinary word.
@@ -92,9 +107,12 @@ impl Redactor {
 
     /// Like [`Self::text`], for a value whose name may say that it is secret.
     fn under<'a>(&self, class: Option<Class>, text: &'a str) -> Cow<'a, str> {
+        if !self.hides(SecretKind::All) {
+            return text.into();
+        }
         let memory = self.memory.read();
         let mut mask = |span: &Span| self.mask(&span.secret);
-        let mut pass = Pass::new(Some(&memory), &mut mask);
+        let mut pass = Pass::new(Some(&memory), &self.masking, &mut mask);
         let Cow::Owned(mut masked) = pass.value(class, text) else { return text.into() };
         // A mask changes how its neighbours read, which can bare another secret.
         for _ in 0..EXTRA_PASSES {
@@ -111,7 +129,7 @@ fn secrets_in(scan: impl FnOnce(&mut Pass)) -> Vec<String> {
         found.extend(span.memorable.then(|| span.secret.clone()));
         "[masked:000000]".to_owned()
     };
-    scan(&mut Pass::new(None, &mut note));
+    scan(&mut Pass::new(None, &Masking::default(), &mut note));
     found
 }
 

@@ -11,7 +11,6 @@ use super::events::names_secret;
 use super::json_text::holds_value;
 use super::names::{Class, classify, is_id_name};
 use super::pass::regex;
-use super::values::is_secret_number;
 use crate::{Target, UrlPattern};
 
 static EMAIL: LazyLock<Regex> =
@@ -21,34 +20,41 @@ const FILE_ENDINGS: [&str; 10] = ["png", "jpg", "jpeg", "gif", "svg", "webp", "a
 
 impl Redactor {
     pub fn json(&self, value: &mut Value) {
-        self.json_under(None, value);
+        self.json_under(None, false, value);
     }
 
-    fn json_under(&self, class: Option<Class>, value: &mut Value) {
+    /// The user's own secret names count as keys only in what is `foreign`, since one such as `id` is ours too.
+    fn json_under(&self, class: Option<Class>, foreign: bool, value: &mut Value) {
         match value {
             Value::String(text) => self.in_place(class, text),
-            Value::Number(number) if class.is_some_and(|class| is_secret_number(class, &number.to_string())) => {
+            Value::Number(number)
+                if class.is_some_and(|class| self.masking.hides_number(class, &number.to_string())) =>
+            {
                 *value = self.mask(&number.to_string()).into();
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.json_under(class, item)),
-            Value::Object(object) => self.object(class, object),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json_under(class, foreign, item)),
+            Value::Object(object) => self.object(class, foreign, object),
             _ => {}
         }
     }
 
-    fn object(&self, class: Option<Class>, object: &mut Map<String, Value>) {
+    fn object(&self, class: Option<Class>, foreign: bool, object: &mut Map<String, Value>) {
         self.typed_values(object);
         // An element's name is a label, and the page has already said whether its value is sensitive.
         let name = object.get("name").or(object.get("key")).filter(|_| !object.contains_key("role"));
-        let of_value = name.and_then(Value::as_str).and_then(classify).or(class);
+        let of_value = name.and_then(Value::as_str).and_then(|name| self.masking.classify(name)).or(class);
         // Cookies as a map from name to value, where a list of them would have a `value` in each.
         let of_any = (class == Some(Class::Cookie) && !object.contains_key("value")).then_some(Class::Doubtful);
+        let is_of_action = object.contains_key("action");
         for (key, value) in object.iter_mut() {
+            let named = if foreign { self.masking.classify(key) } else { classify(key) };
+            let foreign =
+                foreign || matches!(key.as_str(), "value" | "json" | "headers") || (is_of_action && key == "result");
             match (key.as_str(), &mut *value) {
                 ("url", Value::String(text)) if text.starts_with("re:") => self.keep_form::<UrlPattern>(text, "re:"),
                 ("target" | "to", Value::String(text)) => self.keep_form::<Target>(text, "css="),
-                (_, Value::String(text)) if is_plain_id(key, text) => {}
-                _ => self.json_under(if holds_value(key) { of_value } else { classify(key).or(of_any) }, value),
+                (_, Value::String(text)) if named.is_none() && is_plain_id(key, text) => {}
+                _ => self.json_under(if holds_value(key) { of_value } else { named.or(of_any) }, foreign, value),
             }
         }
         if object.keys().any(|key| matches!(self.text(key), Cow::Owned(_))) {
@@ -86,7 +92,7 @@ impl Redactor {
 }
 
 fn is_plain_id(key: &str, value: &str) -> bool {
-    value.bytes().all(|byte| byte.is_ascii_digit()) && is_id_name(key) && classify(key).is_none()
+    value.bytes().all(|byte| byte.is_ascii_digit()) && is_id_name(key)
 }
 
 /// The optional extra pass: masks the e-mail addresses in every string.

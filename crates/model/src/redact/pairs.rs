@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 
+use super::Masking;
 use super::json_text::unescape;
-use super::names::{Class, classify};
+use super::names::Class;
 use super::pass::{Span, regex};
 use super::values::{is_distinct, is_generated, is_secret_number, secret_parts};
 
@@ -17,13 +18,13 @@ static TO_VALUE: LazyLock<Regex> = LazyLock::new(|| regex(r#"^\s*[,{]\s*\\*["']?
 /// A query value that holds another query or JSON.
 static ENCODED: LazyLock<Regex> = LazyLock::new(|| regex(r"[A-Za-z0-9%._~+*!-]*%3[ADad][A-Za-z0-9%._~+*!-]+"));
 
-pub(super) fn find(text: &str) -> Vec<Span> {
-    let mut spans = find_plain(text);
+pub(super) fn find(text: &str, masking: &Masking) -> Vec<Span> {
+    let mut spans = find_plain(text, masking);
     for run in ENCODED.find_iter(text) {
         let Ok(decoded) = percent_decode_str(run.as_str()).decode_utf8() else { continue };
         let offsets = encoded_offsets(run.as_str());
         let back = |span: Span| Span { range: offsets[span.range.start]..offsets[span.range.end], ..span };
-        let inner = find_plain(&decoded).into_iter().map(|span| Span { quote: String::new(), ..back(span) });
+        let inner = find_plain(&decoded, masking).into_iter().map(|span| Span { quote: String::new(), ..back(span) });
         spans.extend(inner.map(|span| span.shifted(run.start())));
     }
     spans
@@ -37,17 +38,17 @@ fn encoded_offsets(encoded: &str) -> Vec<usize> {
     std::iter::successors(Some(0), |&at| (at < bytes.len()).then(|| at + width(at))).collect()
 }
 
-fn find_plain(text: &str) -> Vec<Span> {
+fn find_plain(text: &str, masking: &Masking) -> Vec<Span> {
     let (mut spans, mut at) = (Vec::new(), 0);
     while let Some(found) = text[at..].find([':', '=']) {
         let separator = at + found;
         let key = Key::before(text, separator);
         at = separator + 1;
-        if let Some(class) = classify(&key.name) {
+        if let Some(class) = masking.classify(&key.name) {
             at = read_value(text, at, class, &key, &mut spans);
         } else if key.name == "name" {
             let Some((name, end)) = quoted(text, skip_spaces(text, at)) else { continue };
-            if let (Some(class), Some(gap)) = (classify(&text[name]), TO_VALUE.find(&text[end..])) {
+            if let (Some(class), Some(gap)) = (masking.classify(&text[name]), TO_VALUE.find(&text[end..])) {
                 at = read_value(text, end + gap.end(), class, &key, &mut spans);
             }
         } else if key.in_query && matches!(key.name.as_str(), "key" | "code") {

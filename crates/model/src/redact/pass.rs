@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::memory::Memory;
 use super::names::Class;
-use super::{json_text, markup, pairs, shapes, values};
+use super::{Masking, SecretKind, json_text, markup, national, pairs, shapes, values};
 
 /// How many times over JSON inside a JSON string is decoded. Deeper text is searched as it stands.
 const DEPTH: u8 = 4;
@@ -33,11 +33,26 @@ pub(super) struct Span {
     pub quote: String,
     /// Worth masking in other places too.
     pub memorable: bool,
+    pub kind: SecretKind,
+    pub sign: Sign,
+}
+
+/// How a secret was known. The later says more of what it is.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Sign {
+    Echo,
+    Shape,
+    Name,
 }
 
 impl Span {
     pub fn new(range: Range<usize>, secret: impl Into<String>) -> Self {
-        Self { range, secret: secret.into(), quote: String::new(), memorable: true }
+        let (kind, sign) = (SecretKind::Keys, Sign::Name);
+        Self { range, secret: secret.into(), quote: String::new(), memorable: true, kind, sign }
+    }
+
+    pub fn shape(found: regex::Match, kind: SecretKind) -> Self {
+        Self { memorable: false, kind, sign: Sign::Shape, ..Self::new(found.range(), found.as_str()) }
     }
 
     pub fn shifted(self, by: usize) -> Self {
@@ -47,13 +62,14 @@ impl Span {
 
 pub(super) struct Pass<'a> {
     memory: Option<&'a Memory>,
+    pub masking: &'a Masking,
     pub mask: &'a mut dyn FnMut(&Span) -> String,
     depth: u8,
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(memory: Option<&'a Memory>, mask: &'a mut dyn FnMut(&Span) -> String) -> Self {
-        Self { memory, mask, depth: 0 }
+    pub fn new(memory: Option<&'a Memory>, masking: &'a Masking, mask: &'a mut dyn FnMut(&Span) -> String) -> Self {
+        Self { memory, masking, mask, depth: 0 }
     }
 
     pub fn text<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
@@ -71,11 +87,30 @@ impl<'a> Pass<'a> {
         let mut spans = self.memory.map(|memory| memory.echoes(text)).unwrap_or_default();
         spans.extend(named);
         if !matches!(class, Some(Class::Cookie | Class::SetCookie)) {
-            spans.extend(pairs::find(text));
-            spans.extend(markup::find(text));
+            spans.extend(pairs::find(text, self.masking));
+            spans.extend(markup::find(text, self.masking));
         }
         spans.extend(shapes::find(text));
-        self.replace(text, spans)
+        if self.masking.national_ids {
+            spans.extend(national::find(text));
+        }
+        self.replace(text, self.wanted(spans))
+    }
+
+    /// A cookie that is to show does so even if it looks like a token, or has been seen before.
+    fn wanted(&self, spans: Vec<Span>) -> Vec<Span> {
+        if self.masking.off.is_empty() {
+            return spans;
+        }
+        let (mut hidden, mut shown): (Vec<_>, Vec<_>) =
+            spans.into_iter().partition(|span| self.masking.hides(span.kind));
+        shown.sort_by_key(|span| span.range.start);
+        hidden.retain(|span| {
+            let near =
+                shown[..shown.partition_point(|other| other.range.start <= span.range.start)].iter().rev().take(3);
+            !near.into_iter().any(|other| other.sign > span.sign && other.range.end >= span.range.end)
+        });
+        hidden
     }
 
     /// Spans that overlap become one mask, which takes the fingerprint of the one that starts first.

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 
+use super::SecretKind;
 use super::memory::starts_token;
 use super::names::is_id_name;
 use super::pass::{Span, regex};
@@ -24,17 +25,20 @@ static CARD: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?-u)[2-6]\d{3}(?:\d{10,}|[ +-]\d{4}[ +-]\d{4}[ +-]\d{4,}|[ +-]\d{6}[ +-]\d{4,})"));
 
 pub(super) fn find(text: &str) -> Vec<Span> {
-    let whole = |found: regex::Match| Span { memorable: false, ..Span::new(found.range(), found.as_str()) };
+    let whole = |found: regex::Match| Span::shape(found, SecretKind::Tokens);
     let inner = |regex: &'static Regex| regex.captures_iter(text).filter_map(|groups| groups.get(1));
     let mut spans: Vec<_> =
         TOKEN.find_iter(text).filter(|token| starts_token(text, token.start())).map(whole).collect();
     spans.extend(inner(&PRIVATE_KEY).map(whole));
     spans.extend(inner(&BEARER).filter(|token| is_distinct(token.as_str())).map(whole));
-    spans.extend(inner(&USERINFO).map(|at| Span::new(at.range(), percent_decode_str(at.as_str()).decode_utf8_lossy())));
+    spans.extend(inner(&USERINFO).map(|at| Span {
+        kind: SecretKind::Passwords,
+        ..Span::new(at.range(), percent_decode_str(at.as_str()).decode_utf8_lossy())
+    }));
     for number in CARD.find_iter(text) {
         let digits = number.as_str().replace([' ', '+', '-'], "");
         if is_card(&digits) && starts_token(text, number.start()) && stands_alone(text, number) {
-            spans.push(Span { secret: digits, ..whole(number) });
+            spans.push(Span { secret: digits, ..Span::shape(number, SecretKind::Cards) });
         }
     }
     spans
@@ -58,7 +62,10 @@ pub(super) fn is_card(digits: &str) -> bool {
         3000..=3059 | 3600..=3699 | 3800..=3899 => 14,
         _ => return false,
     };
+    digits.len() == length && passes_luhn(digits)
+}
+
+pub(super) fn passes_luhn(digits: &str) -> bool {
     let weigh = |(place, c): (usize, char)| c.to_digit(10).map(|d| if place % 2 == 1 { d * 2 % 10 + d / 5 } else { d });
-    digits.len() == length
-        && digits.chars().rev().enumerate().map(weigh).sum::<Option<u32>>().is_some_and(|s| s % 10 == 0)
+    digits.chars().rev().enumerate().map(weigh).sum::<Option<u32>>().is_some_and(|sum| sum % 10 == 0)
 }

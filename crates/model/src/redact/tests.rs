@@ -192,3 +192,31 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn national_ids_are_masked_when_asked_for_and_their_lookalikes_never() {
+    let asked = redactor().with(Masking { national_ids: true, ..Masking::default() });
+    check(&asked, "«078-05-1120», «AB 12 34 56 C», «046 454 286», «529.982.247-25» and «12345678Z»");
+    let others = "000-12-3456 123 456 789 529.982.247-26 12345678A 2026-12-26 1-078-05-1120";
+    assert_eq!((&*asked.text(others), &*redactor().text("078-05-1120")), (others, "078-05-1120"));
+}
+
+#[test]
+fn a_name_of_the_users_is_secret_in_every_spelling_but_not_as_a_field_of_ours() {
+    let own = redactor().with(Masking { names: vec!["IBAN".into(), "id".into()], ..Masking::default() });
+    check(&own, r#"{"iban":"«DE89370400»"}"#);
+    check(&own, "/pay?iban=«DE89370400»&n=1");
+    let mut output = json!({ "id": "r1", "action": {}, "result": { "id": "u-77" } });
+    own.json(&mut output);
+    assert_eq!(output, json!({ "id": "r1", "action": {}, "result": { "id": own.mask("u-77") } }));
+}
+
+#[test]
+fn a_kind_that_is_off_shows_and_the_others_do_not() {
+    let jwt = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln";
+    let without = |kind| redactor().with(Masking { off: [kind].into(), ..Masking::default() });
+    check(&without(SecretKind::Cookies), &format!("Cookie: sid={jwt}\nAuthorization: Bearer «{jwt}»"));
+    check(&without(SecretKind::Tokens), &format!("got {jwt}\nAuthorization: Bearer «{jwt}»"));
+    check(&without(SecretKind::Cards), "4242424242424242 ?password=«hunter2-77x»");
+    check(&without(SecretKind::All), &format!("4242424242424242 {jwt} ?password=hunter2-77x"));
+}

@@ -46,6 +46,10 @@ const SCHEMES: &[&str] = &["bearer", "basic", "token", "digest", "jwt", "dpop", 
 
 /// The secret parts of a value that sits under a name of this class.
 pub(super) fn secret_parts(class: Class, value: &str) -> Vec<Span> {
+    parts(class, value).into_iter().map(|span| Span { kind: class.kind(), ..span }).collect()
+}
+
+fn parts(class: Class, value: &str) -> Vec<Span> {
     if matches!(class, Class::Cookie | Class::SetCookie) && value.contains('=') {
         return cookie_values(value, class == Class::SetCookie);
     }

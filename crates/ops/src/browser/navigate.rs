@@ -93,6 +93,7 @@ fn allowed_url(cx: &Context, given: &str, base: Option<&str>) -> Result<String> 
     if !cx.client.is_user() {
         address::check_for_agent(&url)?;
     }
+    cx.client.settings.hosts.check(url.as_str())?;
     cx.client.files().check_url(url.as_str())?;
     Ok(url.into())
 }

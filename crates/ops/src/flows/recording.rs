@@ -108,7 +108,7 @@ impl Recording {
                         .push(format!("{} answered a request, and is no longer there to be saved", id.label())),
                 }
             }
-            let only_looks = matches!(&record.action, Action::Evaluate(script) if effects.is_empty() && !WRITING.is_match(&script.expression));
+            let only_looks = matches!(&record.action, Action::Evaluate(script) if script.pure || (effects.is_empty() && !WRITING.is_match(&script.expression)));
             if record.error.is_some() && !(case && is_last) {
                 recording.notes.push(format!("{} is left out: it failed", record.id));
             } else if only_looks && !(case && is_last) {

@@ -8,7 +8,7 @@ use crate::arguments::check_ms;
 use crate::context::Context;
 use crate::effects::Effects;
 use crate::operation::Operation;
-use crate::{Group, Needs, Spec};
+use crate::{Effect, Group, Needs, Spec};
 
 /// Run JavaScript in the page; gives its result and effects.
 ///
@@ -26,21 +26,36 @@ pub(crate) struct Evaluate {
     /// End the script after this long (30000).
     #[schemars(extend("obvious" = true))]
     timeout_ms: Option<u64>,
+    /// Stop the script before anything that could change the page. A read-only client's scripts always run so.
+    ///
+    /// The browser is the judge. Nothing is awaited, and statements give a result only by `return`.
+    #[serde(default)]
+    #[schemars(extend("obvious" = true))]
+    pure: bool,
 }
 
 impl Operation for Evaluate {
     const SPEC: Spec = Spec::acts("evaluate", Group::Page)
         .needs(Needs::Action)
         .by_default()
+        .confinable()
         .example(r#"{"expression":"el.validity.valid","target":"e7"}"#);
     type Output = Effects;
+
+    fn effect(&self) -> Effect {
+        if self.pure { Effect::Reads } else { Effect::Acts }
+    }
+
+    fn confine(&mut self) {
+        self.pure = true;
+    }
 
     fn check(&self, _: &Context) -> Result<()> {
         check_ms("timeout_ms", self.timeout_ms)
     }
 
     async fn run(self, cx: &Context) -> Result<Effects> {
-        let Self { expression, target, timeout_ms } = self;
-        cx.perform(Action::Evaluate(Script { expression, target, timeout_ms })).await
+        let Self { expression, target, timeout_ms, pure } = self;
+        cx.perform(Action::Evaluate(Script { expression, target, timeout_ms, pure })).await
     }
 }

@@ -178,6 +178,14 @@ impl Operation for ProxyExclude {
         if self.add.is_empty() && self.remove.is_empty() { Effect::Reads } else { Effect::Acts }
     }
 
+    fn always_asks(&self) -> Option<String> {
+        (!self.add.is_empty()).then(|| format!("stop the proxy from seeing and ruling {}", self.add.join(", ")))
+    }
+
+    fn check(&self, _: &Context) -> Result<()> {
+        self.add.iter().try_for_each(|hosts| host_pattern(hosts).map(drop))
+    }
+
     async fn run(self, cx: &Context) -> Result<Excluded> {
         let [add, remove] = [&self.add, &self.remove]
             .map(|hosts| hosts.iter().map(|hosts| host_pattern(hosts)).collect::<Result<Vec<_>>>());

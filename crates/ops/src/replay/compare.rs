@@ -131,6 +131,12 @@ impl Operation for Compare {
         if self.table.iter().all(|row| row.after.is_some()) { Effect::Reads } else { Effect::Acts }
     }
 
+    fn always_asks(&self) -> Option<String> {
+        let rows = self.table.iter().filter(|row| row.overrides.credentials && row.after.is_none());
+        let ids: Vec<_> = rows.map(|row| row.id.to_string()).collect();
+        (!ids.is_empty()).then(|| format!("send {} again with their cookies and tokens", ids.join(", ")))
+    }
+
     fn check(&self, _: &Context) -> Result<()> {
         if let (Asked::Runs(..), Some(expected)) = (self.asked()?, &self.expect) {
             let rest = Expected { same: None, only_changed: None, max_ms: None, ..expected.clone() };

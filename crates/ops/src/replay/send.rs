@@ -87,6 +87,11 @@ impl Operation for Replay {
         if self.preview { Effect::Reads } else { Effect::Acts }
     }
 
+    fn always_asks(&self) -> Option<String> {
+        (self.overrides.credentials && !self.preview)
+            .then(|| format!("send {} again with its cookies and tokens", self.id))
+    }
+
     fn check(&self, _: &Context) -> Result<()> {
         check_timeout(self.timeout_ms)
     }

@@ -97,10 +97,17 @@ impl Operation for Run {
     async fn run(self, cx: &Context) -> Result<Ran> {
         let mut inner = cx.inner();
         inner.progress = watch::Sender::new(Progress::default());
+        let steps = self.prepare(&inner)?;
+        // One question covers them all, so that a no leaves nothing half done.
+        if cx.needs_approval() && steps.iter().any(|step| step.effect() > Effect::Reads) {
+            let args = json!({ "steps": self.steps });
+            cx.ask(Self::SPEC.name, &args, cx.question_about(&Self::SPEC, &args).await).await?;
+            inner.approved = true;
+        }
         let mut keeping = inner.clone();
         keeping.extras = Default::default();
         let mut ran = Ran { total: self.steps.len(), steps: Vec::new() };
-        for (index, prepared) in self.prepare(&inner)?.into_iter().enumerate() {
+        for (index, prepared) in steps.into_iter().enumerate() {
             let spec = prepared.definition.spec;
             cx.report(index as u64, ran.total as u64, format!("step {} of {}: {}", index + 1, ran.total, spec.name));
             inner.midway = cx.midway || index + 1 < ran.total;

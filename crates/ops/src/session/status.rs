@@ -20,7 +20,12 @@ const MOST_TABS: usize = 10;
 
 /// What works, what does not, and the next step.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Status {}
+pub(crate) struct Status {
+    /// Fail if anything needs fixing.
+    #[serde(default)]
+    #[schemars(extend("obvious" = true))]
+    check: bool,
+}
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Report {
@@ -31,6 +36,10 @@ pub(crate) struct Report {
     project: PathBuf,
     namespace: Option<String>,
     readonly: bool,
+    /// The client's other limits, and what its settings take off masking.
+    policy: Vec<String>,
+    /// It was a check, and there are problems.
+    failed: bool,
     problems: Vec<Error>,
     browser: Option<BrowserStatus>,
     tabs: Vec<TabRow>,
@@ -46,7 +55,7 @@ pub(crate) struct Report {
 }
 
 impl Operation for Status {
-    const SPEC: Spec = Spec::reads("status", Group::Session).needs(Needs::Anything).by_default();
+    const SPEC: Spec = Spec::reads("status", Group::Session).positional(0).needs(Needs::Anything).by_default();
     type Output = Report;
 
     async fn run(self, cx: &Context) -> Result<Report> {
@@ -58,6 +67,7 @@ impl Operation for Status {
             project: client.project.clone(),
             namespace: client.settings.namespace.clone(),
             readonly: client.settings.readonly,
+            policy: policy(&client.settings),
             ..Report::default()
         };
         let stored = report.read_namespace(cx).await;
@@ -66,8 +76,19 @@ impl Operation for Status {
         let problems = stored.err().into_iter().chain(browser.clone().err()).chain(report.problems);
         report.problems = problems.map(|error| cx.spelled(error)).collect();
         report.browser = browser.ok();
+        report.failed = self.check && !report.problems.is_empty();
         Ok(report)
     }
+}
+
+fn policy(settings: &tapline_engine::Settings) -> Vec<String> {
+    let off: Vec<_> = settings.mask_off.iter().map(name_of).collect();
+    let lines = [
+        settings.approve.then(|| "the user is asked before anything that acts".to_owned()),
+        (!settings.hosts.is_open()).then(|| format!("hosts: {}", settings.hosts)),
+        (!off.is_empty()).then(|| format!("masking is off for {}", off.join(", "))),
+    ];
+    lines.into_iter().flatten().collect()
 }
 
 impl Report {
@@ -91,6 +112,10 @@ impl Report {
 }
 
 impl Output for Report {
+    fn is_failure(&self) -> bool {
+        self.failed
+    }
+
     fn render(&self, out: &mut Text) {
         self.problems.iter().for_each(|problem| out.error(problem));
         let daemon = self.daemon.map_or("no daemon".to_owned(), |id| format!("daemon {id}"));
@@ -101,6 +126,7 @@ impl Output for Report {
             self.namespace.as_ref().map(|name| inline(name, 80) + " in ").unwrap_or_default(),
             self.project.display()
         );
+        self.policy.iter().for_each(|line| out.line(line));
         self.browser.iter().for_each(|browser| say!(out, "browser: {browser}"));
         self.tabs.iter().take(MOST_TABS).for_each(|tab| out.line(tab));
         if self.tabs.len() > MOST_TABS {

@@ -173,7 +173,11 @@ impl Jar {
     fn of(cx: &Context, domain: String, cookies: Vec<Cookie>) -> Result<Self> {
         let redactor = cx.namespace()?.redactor();
         let row = |cookie: Cookie| CookieRow {
-            value: if cookie.value.is_empty() { cookie.value } else { redactor.mask(&cookie.value) },
+            value: if cookie.value.is_empty() || !redactor.hides(tapline_model::SecretKind::Cookies) {
+                cookie.value
+            } else {
+                redactor.mask(&cookie.value)
+            },
             name: cookie.name,
             domain: cookie.domain,
             path: cookie.path,

@@ -56,6 +56,9 @@ pub(crate) struct Request {
     /// The most of those to show. With five events or messages or fewer, each is shown at greater length.
     #[schemars(extend("obvious" = true))]
     limit: Option<usize>,
+    /// Asks the user to show its secrets.
+    #[serde(default)]
+    unmasked: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -80,6 +83,9 @@ enum View {
 pub(crate) struct Detail {
     view: View,
     request: RequestRow,
+    /// Its secrets show as they are.
+    #[serde(skip_serializing_if = "is_default")]
+    unmasked: bool,
     #[serde(skip_serializing_if = "is_default")]
     select: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -133,8 +139,9 @@ impl Operation for Request {
         Spec::reads("request", Group::Timeline).by_default().example(r#"{"id":"r12","select":"items[*].id"}"#);
     type Output = Detail;
 
-    fn check(&self, _: &Context) -> Result<()> {
+    fn check(&self, cx: &Context) -> Result<()> {
         match (self.view, &self.select) {
+            _ if self.unmasked && cx.in_flow => Err(Error::invalid("a flow's steps are never unmasked")),
             (Some(view), _) if self.proto.is_some() && !matches!(view, View::Rpc | View::Summary) => {
                 Err(Error::invalid("proto decodes a call's messages, so view must be rpc"))
             }
@@ -148,6 +155,21 @@ impl Operation for Request {
     }
 
     async fn run(self, cx: &Context) -> Result<Detail> {
+        if self.unmasked || !cx.client.settings.unmask_host.is_empty() {
+            let event = cx.namespace()?.find(EventId::Request(self.id), false).await?;
+            if let Some(exchange) =
+                event.exchange().filter(|it| self.unmasked || (cx.lists_unmasked(it) && !cx.in_flow))
+            {
+                let detail = self.detail(&cx.unmasking(exchange, json!({ "id": self.id })).await?).await?;
+                return Ok(Detail { unmasked: true, ..detail });
+            }
+        }
+        self.detail(cx).await
+    }
+}
+
+impl Request {
+    async fn detail(&self, cx: &Context) -> Result<Detail> {
         let namespace = cx.namespace()?;
         let event = namespace.find(EventId::Request(self.id), true).await?;
         let exchange = event.exchange().expect("a request's id finds a request");
@@ -189,9 +211,7 @@ impl Operation for Request {
         }
         Ok(detail)
     }
-}
 
-impl Request {
     /// The request's, the response's and its trailers are paged as one list.
     fn headers(&self, cx: &Context, exchange: &Exchange, detail: &mut Detail) {
         cx.allow_long_if(self.limit.is_some());
@@ -339,6 +359,10 @@ impl Content {
 }
 
 impl Output for Detail {
+    fn is_unmasked(&self) -> bool {
+        self.unmasked
+    }
+
     fn render(&self, out: &mut Text) {
         if let Some(curl) = &self.curl {
             curl.caveat.iter().for_each(|caveat| say!(out, "# {caveat}"));

@@ -11,8 +11,10 @@ use crate::settings::{Kind, SETTINGS};
 const ABOUT: &str = "Drive a web app, see everything each action caused, and mock any of it.";
 
 /// The commands that are not operations. Those with no description are tapline's own business.
-const PROGRAMS: [(&str, &str); 9] = [
-    ("mcp", "Serve MCP on standard input and output."),
+const PROGRAMS: [(&str, &str); 11] = [
+    ("mcp", "Serve MCP on standard input and output, or over HTTP."),
+    ("setup", "Register the MCP server with a client."),
+    ("skill", "Install the skills for the recurring jobs."),
     ("serve", "Run a WireMock-compatible mock server in the foreground."),
     ("exec", "Run a program behind the proxy, trusting its certificate."),
     ("ca", "Print the path of the proxy's certificate authority, or install or remove it."),
@@ -34,6 +36,14 @@ pub fn command() -> Command {
         let command = Command::new(name).about(about);
         root = root.subcommand(match name {
             "serve" => crate::serve::command(command.arg(json_flag())),
+            "mcp" => {
+                let help =
+                    "Serve Streamable HTTP on this loopback port, or any free one, to clients that have the token";
+                let http = Arg::new("http").long("http").value_name("PORT").num_args(0..=1).default_missing_value("0");
+                with_settings(command.arg(http.value_parser(clap::value_parser!(u16)).help(help)), &[])
+            }
+            "setup" => crate::setup::command(command.arg(json_flag())),
+            "skill" => crate::skills::command(command.arg(json_flag()).arg(verb(["install"]))),
             "exec" => crate::exec::command(with_settings(command, &[])),
             "ca" => {
                 let help = "On Linux, change only the store of your own browsers";

@@ -40,19 +40,24 @@ pub async fn run(name: &str, chosen: &Chosen<'_>) -> ExitCode {
 /// For a command line that asks for help, or does not parse. A program that asked for JSON still gets it.
 pub fn exit_with(error: &clap::Error) -> ! {
     if error.use_stderr() && std::env::args_os().any(|word| word == "--json") {
-        let text = error.to_string();
-        let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        print(&Reply::of_error(&Front::Cli, Error::invalid(cause).hint("see --help"), true).text);
+        print(&Reply::of_error(&Front::Cli, Error::invalid(cause(error)).hint("see --help"), true).text);
         std::process::exit(error.exit_code());
     }
     error.exit()
+}
+
+/// Without the usage that follows it.
+pub fn cause(error: &clap::Error) -> String {
+    error.to_string().split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").to_owned()
 }
 
 async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome> {
     let mut outcome = Outcome::Done;
     match name {
         "daemon" => daemon::serve(settings::places()?.0).await?,
-        "mcp" => mcp::serve(settings::resolve(chosen)?).await?,
+        "mcp" => mcp::serve(settings::resolve(chosen)?, chosen.own().get_one("http").copied(), json).await?,
+        "setup" => crate::setup::run(&settings::resolve(chosen)?.identity, chosen.own(), json)?,
+        "skill" => crate::skills::install(&settings::resolve(chosen)?.identity, chosen.own(), json)?,
         "serve" => serve::run(chosen.own(), json).await?,
         "exec" => crate::exec::run(settings::resolve(chosen)?, chosen.own()).await?,
         "ca" | "system_proxy" => {
@@ -74,8 +79,7 @@ async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome
             (false, _) => print("no daemon was running"),
         },
         tool => {
-            let request =
-                Request { tool: tool.to_owned(), args: chosen.arguments(definition(tool)?), json, unreachable: None };
+            let request = Request::new(tool, chosen.arguments(definition(tool)?), json);
             let session = Session::new(settings::resolve(chosen)?);
             let reply = call(&session, request).await;
             session.close().await;
@@ -107,7 +111,20 @@ pub async fn call(session: &Session, request: Request) -> Result<Reply> {
         }
         std::future::pending().await
     };
+    let mut questions = session.questions.subscribe();
+    let announce = async {
+        while questions.changed().await.is_ok() {
+            for asked in questions.borrow_and_update().iter() {
+                eprintln!(
+                    "waiting for approval: answer in the dashboard, or with `tapline approval answer {} once`",
+                    asked.id
+                );
+            }
+        }
+        std::future::pending().await
+    };
     let reply = tokio::select! {
+        never = announce => never,
         reply = session.call(request, progress) => Ok(reply),
         () = crate::interrupted() => Err(Error::new(Code::Cancelled, "interrupted")),
         never = show => never,

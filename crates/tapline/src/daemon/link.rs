@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use tapline_engine::{Home, Identity, Progress};
-use tapline_model::{Code, Context, Error, Result};
+use tapline_engine::{Consent, Home, Identity, Progress, Questions};
+use tapline_model::{ApprovalId, Code, Context, Error, Result};
 use tapline_ops::{Reply, Request};
 use tokio::sync::{oneshot, watch};
 
@@ -27,18 +27,22 @@ struct Pending<'a>(&'a Link, u64);
 
 impl Link {
     /// Starts the daemon if need be.
-    pub async fn open(home: &Home, identity: &Identity) -> Result<Arc<Self>> {
+    pub async fn open(home: &Home, identity: &Identity, questions: Questions) -> Result<Arc<Self>> {
         let (reader, writer) = start::reach(home).await?;
         writer
             .send(&ToDaemon::Hello(Box::new(identity.clone())))
             .or_code(Code::Daemon, "cannot send this client's folders and settings")?;
         let waiting = Arc::new(Mutex::new(Some(HashMap::new())));
-        tokio::spawn(listen(reader, waiting.clone()));
+        tokio::spawn(listen(reader, waiting.clone(), questions));
         Ok(Arc::new(Self { writer, last_id: AtomicU64::new(0), waiting }))
     }
 
     pub fn is_open(&self) -> bool {
         self.waiting.lock().is_some()
+    }
+
+    pub fn answer(&self, id: ApprovalId, consent: Consent) {
+        let _ = self.writer.send(&ToDaemon::Answer { id, consent });
     }
 
     pub async fn call(&self, request: &Request, progress: &watch::Sender<Progress>) -> Result<Reply> {
@@ -58,7 +62,7 @@ impl Link {
     }
 }
 
-async fn listen(mut reader: Reader, waiting: Arc<Waiting>) {
+async fn listen(mut reader: Reader, waiting: Arc<Waiting>, questions: Questions) {
     while let Ok(Some(message)) = reader.next().await {
         let mut waiting = waiting.lock();
         let waiting = waiting.as_mut().expect("only this task ends it");
@@ -67,10 +71,12 @@ async fn listen(mut reader: Reader, waiting: Arc<Waiting>) {
                 waiting.get(&id).into_iter().for_each(|(_, heard)| drop(heard.send_replace(progress.clone())))
             }
             ToClient::Reply { id, reply } => drop(waiting.remove(&id).map(|(answer, _)| answer.send(reply))),
+            ToClient::Asks(open) => drop(questions.send_replace(open)),
             ToClient::InUse => {}
         }
     }
     waiting.lock().take();
+    questions.send_replace(Vec::new());
 }
 
 impl Drop for Pending<'_> {

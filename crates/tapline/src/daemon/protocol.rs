@@ -6,7 +6,8 @@ use std::io;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tapline_engine::{Identity, Progress};
+use tapline_engine::{Approval, Consent, Identity, Progress};
+use tapline_model::ApprovalId;
 use tapline_ops::{Reply, Request};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Lines};
 use tokio::sync::mpsc;
@@ -29,6 +30,11 @@ pub enum ToDaemon {
     Cancel {
         id: u64,
     },
+    /// What the user said to the client's own prompt.
+    Answer {
+        id: ApprovalId,
+        consent: Consent,
+    },
     /// The daemon answers by closing the connection once it has shut down, or with `InUse`.
     Stop {
         unless_in_use: bool,
@@ -38,8 +44,16 @@ pub enum ToDaemon {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToClient {
-    Progress { id: u64, progress: Progress },
-    Reply { id: u64, reply: Reply },
+    Progress {
+        id: u64,
+        progress: Progress,
+    },
+    Reply {
+        id: u64,
+        reply: Reply,
+    },
+    /// All of the client's calls that now wait for the user.
+    Asks(Vec<Approval>),
     InUse,
 }
 

@@ -87,18 +87,28 @@ impl Daemon {
         self.connections.send_modify(|count| *count += 1);
         let _ = writer.send(&Greeting { build: self.build.clone(), process_id: std::process::id() });
         let (mut client, mut calls, mut running) = (None, JoinSet::new(), HashMap::<u64, AbortHandle>::new());
+        let mut asking = JoinSet::new();
         while let Some(Ok(Some(message))) = self.stopping.run_until_cancelled(reader.next()).await {
             while calls.try_join_next().is_some() {}
             running.retain(|_, call| !call.is_finished());
             match (message, &client) {
                 (ToDaemon::Hello(identity), None) => {
                     self.idle_seconds.store(identity.settings.idle_seconds, Relaxed);
-                    client = Some(Arc::new(Client::new(*identity)));
+                    let client = client.insert(Arc::new(Client::new(*identity)));
+                    let (mut questions, writer) = (client.questions.subscribe(), writer.clone());
+                    asking.spawn(async move {
+                        while questions.changed().await.is_ok() {
+                            let _ = writer.send(&ToClient::Asks(questions.borrow_and_update().clone()));
+                        }
+                    });
                 }
                 (ToDaemon::Call { id, request }, Some(client)) => {
                     let call = answer(self.engine.clone(), client.clone(), id, request, writer.clone());
                     // Or it would take the closing of its browser for an effect of its own.
                     running.insert(id, calls.spawn(self.stopping.clone().run_until_cancelled_owned(call)));
+                }
+                (ToDaemon::Answer { id, consent }, Some(client)) => {
+                    drop(self.engine.approvals.answer(client, id, consent))
                 }
                 (ToDaemon::Cancel { id }, _) => running.remove(&id).iter().for_each(AbortHandle::abort),
                 (ToDaemon::Stop { unless_in_use: true }, _) if self.is_in_use().await => {
@@ -110,11 +120,11 @@ impl Daemon {
                     // The end of this connection tells its client that all is over, so it is the last to end.
                     return std::future::pending().await;
                 }
-                (ToDaemon::Hello(_) | ToDaemon::Call { .. }, _) => break,
+                (ToDaemon::Hello(_) | ToDaemon::Call { .. } | ToDaemon::Answer { .. }, _) => break,
             }
         }
         calls.shutdown().await;
-        drop((reader, writer));
+        drop((reader, writer, asking));
         if let Some(client) = client.filter(|_| !self.stopping.is_cancelled()) {
             self.engine.leave(&client).await;
         }

@@ -50,7 +50,7 @@ async fn perform(session: &Session, url: String) -> Result<()> {
     ];
     for (remark, tool, args) in steps {
         print(&format!("# {remark}\n$ {}", spell(&Front::Cli, &Call { tool: tool.into(), args: args.clone() })));
-        let reply = cli::call(session, Request { tool: tool.into(), args, json: false, unreachable: None }).await?;
+        let reply = cli::call(session, Request::new(tool, args, false)).await?;
         print(&(reply.whole_text() + "\n"));
         if reply.outcome != Outcome::Done {
             return Err(Error::new(Code::Cancelled, format!("the demo stopped, because {tool} failed")));

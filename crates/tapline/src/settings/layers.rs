@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 use tapline_model::text::quote;
-use tapline_model::{Code, Context, Error, Result};
+use tapline_model::{Code, Context, Error, HostName, Result};
 
 use super::table::{Kind, Project, SETTINGS, Setting};
 use crate::cli::Chosen;
@@ -22,29 +22,52 @@ pub fn from_flags(chosen: &Chosen, folder: &Path) -> Result<Layer> {
             (Kind::Arguments | Kind::Paths, _) => given.into(),
             (_, [.., last]) => last.as_str().into(),
         };
-        layer.insert(
-            setting.name.into(),
-            read(setting, value, folder).map_err(|error| error.within(format_args!("--{}", setting.flag())))?,
-        );
+        let value = read_outside_files(setting, value, folder);
+        layer.insert(setting.name.into(), value.map_err(|error| error.within(format_args!("--{}", setting.flag())))?);
     }
     Ok(layer)
 }
 
-/// An empty variable is an unset one.
+/// An empty variable is an unset one, unless that would lift a limit unnoticed.
 pub fn from_environment(variables: &BTreeMap<String, String>, folder: &Path) -> Result<Layer> {
     let mut layer = Layer::new();
     for setting in SETTINGS {
         let names = [Some(setting.variable()), setting.alias().map(str::to_owned)];
-        if let Some((name, text)) =
-            names.iter().flatten().filter_map(|name| variables.get_key_value(name)).find(|(_, text)| !text.is_empty())
+        if let Some((name, text)) = names
+            .iter()
+            .flatten()
+            .filter_map(|name| variables.get_key_value(name))
+            .find(|(_, text)| !text.is_empty() || setting.name == "allow_host")
         {
             layer.insert(
                 setting.name.into(),
-                read(setting, text.as_str().into(), folder).map_err(|error| error.within(name))?,
+                read_outside_files(setting, text.as_str().into(), folder).map_err(|error| error.within(name))?,
             );
         }
     }
     Ok(layer)
+}
+
+fn read_outside_files(setting: &Setting, value: Value, folder: &Path) -> Result<Value> {
+    if setting.project == Project::OwnConfigOnly {
+        return Err(only_own_config(setting));
+    }
+    read(setting, value, folder)
+}
+
+fn only_own_config(setting: &Setting) -> Error {
+    invalid(format!("only your own config file may set {}", setting.name)).hint("docs/settings.md says where it is")
+}
+
+/// Puts `upper` over `merged`.
+pub fn cover(merged: &mut Layer, upper: Layer) {
+    for (name, value) in upper {
+        let adds = SETTINGS.iter().any(|setting| setting.name == name && setting.project == Project::Adds);
+        match (merged.get_mut(&name), value) {
+            (Some(Value::Array(list)), Value::Array(more)) if adds => list.extend(more),
+            (_, value) => drop(merged.insert(name, value)),
+        }
+    }
 }
 
 /// A file that is not there sets nothing.
@@ -71,6 +94,7 @@ fn from_toml(text: &str, folder: &Path, is_project: bool) -> Result<Layer> {
         };
         let value = read(setting, value, folder).map_err(|error| error.within(&key))?;
         match setting.project {
+            Project::OwnConfigOnly if is_project => return Err(only_own_config(setting)),
             Project::Never if is_project => {
                 let hint = format!("set it with --{}, {} or your own config", setting.flag(), setting.variable());
                 return Err(invalid(format!("a project's file may not set {name}")).hint(hint));
@@ -109,7 +133,16 @@ fn read(setting: &Setting, value: Value, folder: &Path) -> Result<Value> {
         Kind::Words => {
             let words = list(|text| Some(text.split(',').map(str::to_owned).collect()))
                 .ok_or_else(|| wrong("a list of words"))?;
-            words.iter().map(|word| word.trim()).filter(|word| !word.is_empty()).collect()
+            let words: Vec<_> = words.iter().map(|word| word.trim()).filter(|word| !word.is_empty()).collect();
+            if words.is_empty() && setting.name == "allow_host" {
+                return Err(invalid("the list is empty").hint("name a host, or leave the setting out to allow all"));
+            }
+            if setting.name.ends_with("_host") {
+                words
+                    .iter()
+                    .try_for_each(|word| word.parse::<HostName>().map(drop).map_err(|error| invalid(error.message)))?;
+            }
+            words.into()
         }
         Kind::Arguments => list(shlex::split).ok_or_else(|| wrong("a list of flags"))?.into(),
         Kind::Paths => {

@@ -14,6 +14,7 @@ use tapline_model::{Code, Context, Error, Result};
 
 use crate::cli::Chosen;
 
+#[derive(Clone)]
 pub struct Resolved {
     pub home: Home,
     pub identity: Identity,
@@ -51,11 +52,13 @@ pub fn resolve(chosen: &Chosen) -> Result<Resolved> {
     };
 
     let mut merged = layers::from_file(&config, false)?;
-    merged.extend(layers::from_file(&project.join("tapline.toml"), true)?);
-    merged.extend(layers::from_environment(&variables, &working_directory)?);
-    merged.extend(layers::from_flags(chosen, &working_directory)?);
+    layers::cover(&mut merged, layers::from_file(&project.join("tapline.toml"), true)?);
+    layers::cover(&mut merged, layers::from_environment(&variables, &working_directory)?);
+    layers::cover(&mut merged, layers::from_flags(chosen, &working_directory)?);
     let mut merged = Value::Object(merged);
-    merged["capture_off"] = words(&merged["capture_off"]).iter().map(|category| category.to_lowercase()).collect();
+    for name in ["capture_off", "mask_off"] {
+        merged[name] = words(&merged[name]).iter().map(|word| word.to_lowercase()).collect();
+    }
     let settings: Settings = serde_path_to_error::deserialize(&merged)
         .map_err(|error| Error::new(Code::InvalidSettings, error.to_string()))?;
     if let Some(base) =
@@ -72,6 +75,7 @@ pub fn resolve(chosen: &Chosen) -> Result<Resolved> {
         project,
         working_directory,
         user_home: std::env::home_dir(),
+        state: home.path().to_owned(),
         settings,
         variables,
     };

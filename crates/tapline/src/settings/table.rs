@@ -29,7 +29,11 @@ pub enum Kind {
 pub enum Project {
     Sets,
     SwitchesOn,
+    /// The list is that of all layers together.
+    Adds,
     Never,
+    /// Nor may a flag or a variable, which a project's MCP configuration can hold.
+    OwnConfigOnly,
 }
 
 const fn setting(name: &'static str, kind: Kind, project: Project, help: &'static str) -> Setting {
@@ -45,6 +49,10 @@ pub const SETTINGS: &[Setting] = {
         setting("base_url", Text, Sets, "Where `navigate` takes a path from"),
         setting("tools", Words, Sets, "More MCP tools to list: `all`, groups or operations"),
         setting("readonly", Switch, SwitchesOn, "Refuse every operation that does more than read"),
+        setting("approve", Switch, SwitchesOn, "Ask the user before anything that does more than read"),
+        setting("approval_seconds", Number(1, 3600), Never, "How long a question waits for the user before it counts as a no (40)"),
+        setting("allow_host", Words, Never, "The only hosts that the browser, the proxy and replays may reach"),
+        setting("block_host", Words, Adds, "Hosts that they may not reach"),
         setting("no_daemon", Switch, Never, "Run the engine in this process, on a private store that ends with it"),
         setting("headless", Switch, Sets, "Launch the browser with no window (the default when there is no display)"),
         setting("browser", Text, Never, "The browser to launch: a path, or chrome, canary, chromium, edge, brave or vivaldi"),
@@ -60,6 +68,11 @@ pub const SETTINGS: &[Setting] = {
         setting("first_party", Words, Sets, "More sites that are the app's own, beside those that a tab has been at"),
         setting("mmdb", Path, Never, "A database in MaxMind's format that gives each server's country"),
         setting("mask_emails", Switch, SwitchesOn, "Mask e-mail addresses as well as secrets"),
+        setting("mask_national_ids", Switch, SwitchesOn, "Mask national id numbers too"),
+        setting("redact_headers", Words, Adds, "More headers whose values are masked"),
+        setting("redact_keys", Words, Adds, "More JSON, form and query keys whose values are masked"),
+        setting("mask_off", Words, OwnConfigOnly, "Kinds not to mask: authorization, cookies, keys, tokens, cards, passwords, echoes, or all"),
+        setting("unmask_host", Words, Never, "Hosts whose requests `request` shows unmasked without asking"),
         setting("allow_file_root", Paths, Never, "Another folder that agents may read"),
         setting("allow_file_write_root", Paths, Never, "Another folder that agents may write in"),
         setting("allow_file_access", Switch, Never, "Let agents read any file"),
@@ -123,7 +136,9 @@ pub fn reference() -> String {
         let project = match project {
             Project::Sets => "yes",
             Project::SwitchesOn => "only to switch on",
+            Project::Adds => "only to add to it",
             Project::Never => "no",
+            Project::OwnConfigOnly => "no, nor as a flag or a variable",
         };
         writeln!(page, "| `{name}` | {takes} | {project} | {help} |").expect("a String takes any write");
     }

@@ -1,0 +1,60 @@
+//! Where each MCP client keeps its servers.
+
+use std::path::PathBuf;
+
+use etcetera::BaseStrategy;
+use tapline_engine::Identity;
+use tapline_model::{Code, Context, Error, Result};
+
+pub struct Client {
+    pub name: &'static str,
+    /// The key that holds its servers.
+    pub key: &'static str,
+    /// Its entries say which transport they are.
+    pub typed: bool,
+    user: Place,
+    project: Option<&'static str>,
+}
+
+enum Place {
+    /// A file in a folder under the home folder, unless the variable names another folder.
+    Home { folder: &'static str, variable: &'static str, file: &'static str },
+    /// Under the system's folder for applications' settings.
+    Settings(&'static str),
+}
+
+const fn home(folder: &'static str, variable: &'static str, file: &'static str) -> Place {
+    Place::Home { folder, variable, file }
+}
+
+#[rustfmt::skip]
+pub const CLIENTS: [Client; 6] = [
+    Client { name: "claude-code", key: "mcpServers", typed: true, user: home("", "CLAUDE_CONFIG_DIR", ".claude.json"), project: Some(".mcp.json") },
+    Client { name: "claude-desktop", key: "mcpServers", typed: false, user: Place::Settings("Claude/claude_desktop_config.json"), project: None },
+    Client { name: "codex", key: "mcp_servers", typed: false, user: home(".codex", "CODEX_HOME", "config.toml"), project: Some(".codex/config.toml") },
+    Client { name: "cursor", key: "mcpServers", typed: false, user: home(".cursor", "", "mcp.json"), project: Some(".cursor/mcp.json") },
+    Client { name: "vscode", key: "servers", typed: true, user: Place::Settings("Code/User/mcp.json"), project: Some(".vscode/mcp.json") },
+    Client { name: "gemini", key: "mcpServers", typed: false, user: home(".gemini", "", "settings.json"), project: Some(".gemini/settings.json") },
+];
+
+impl Client {
+    pub fn config(&self, user: &Identity, of_project: bool) -> Result<PathBuf> {
+        match self.user {
+            _ if of_project => self.project.map(|file| user.project.join(file)).ok_or_else(|| {
+                Error::invalid(format!("{} has no settings for a project", self.name)).hint("leave out --project")
+            }),
+            Place::Home { folder, variable, file } => {
+                Ok(match user.variables.get(variable).filter(|it| !it.is_empty()) {
+                    Some(named) => PathBuf::from(named).join(file),
+                    None => super::user_home(user)?.join(folder).join(file),
+                })
+            }
+            Place::Settings(file) => {
+                let folders =
+                    etcetera::base_strategy::choose_native_strategy().or_code(Code::NotFound, "no home folder")?;
+                // That crate takes macOS's Preferences for it, where these clients use Application Support.
+                Ok(if cfg!(target_os = "macos") { folders.data_dir() } else { folders.config_dir() }.join(file))
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Setting one server in a client's config. Everything else keeps its text, comments and order included.
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use tapline_model::{Code, Context, Error, Result};
+use toml_edit::{Array, DocumentMut, Item, Table, value};
+
+use super::clients::Client;
+
+const NAME: &str = "tapline";
+
+pub struct Entry {
+    pub command: String,
+    pub args: Vec<String>,
+    /// Arguments that are there already stay, since they may be the user's limits.
+    pub keeps_args: bool,
+}
+
+fn not_a_table(key: &str) -> Error {
+    Error::new(Code::InvalidSettings, format!("{key} holds something other than named entries"))
+}
+
+pub fn json(text: &str, client: &Client, entry: &Entry) -> Result<String> {
+    let root = CstRootNode::parse(text, &ParseOptions::default()).or_code(Code::InvalidSettings, "it is not JSON")?;
+    let top = root.object_value_or_create().ok_or_else(|| not_a_table("it"))?;
+    let servers = top.object_value_or_create(client.key).ok_or_else(|| not_a_table(client.key))?;
+    let server = servers.object_value_or_create(NAME).ok_or_else(|| not_a_table(NAME))?;
+    if ["url", "httpUrl"].iter().any(|key| server.get(key).is_some()) {
+        return Err(over_http());
+    }
+    let set = |key: &str, value: CstInputValue| match server.get(key) {
+        Some(there) => there.set_value(value),
+        None => drop(server.append(key, value)),
+    };
+    if client.typed {
+        set("type", "stdio".into());
+    }
+    set("command", entry.command.as_str().into());
+    let args = server.array_value("args").map(|args| args.elements()).unwrap_or_default();
+    let first = args.first().and_then(|first| first.as_string_lit()?.decoded_value().ok());
+    if !entry.keeps_args || first.as_deref() != Some("mcp") {
+        set("args", entry.args.clone().into());
+    }
+    Ok(root.to_string())
+}
+
+pub fn toml(text: &str, client: &Client, entry: &Entry) -> Result<String> {
+    let mut document: DocumentMut = text.parse().or_code(Code::InvalidSettings, "it is not TOML")?;
+    let mut implicit = Table::new();
+    implicit.set_implicit(true);
+    let servers = document.entry(client.key).or_insert(Item::Table(implicit));
+    let new = if servers.is_inline_table() { value(toml_edit::InlineTable::new()) } else { toml_edit::table() };
+    let server = servers.as_table_like_mut().ok_or_else(|| not_a_table(client.key))?.entry(NAME).or_insert(new);
+    let server = server.as_table_like_mut().ok_or_else(|| not_a_table(NAME))?;
+    if server.contains_key("url") {
+        return Err(over_http());
+    }
+    server.insert("command", value(&entry.command));
+    let first = server.get("args").and_then(|args| args.as_array()?.get(0)?.as_str());
+    if !entry.keeps_args || first != Some("mcp") {
+        server.insert("args", value(Array::from_iter(&entry.args)));
+    }
+    // The parser reads both line endings, and the writer knows one.
+    let written = document.to_string();
+    Ok(if text.contains("\r\n") { written.replace("\r\n", "\n").replace('\n', "\r\n") } else { written })
+}
+
+fn over_http() -> Error {
+    Error::new(Code::Conflict, "it has tapline already, over HTTP").hint("remove that entry first")
+}
