@@ -1,6 +1,8 @@
-// One agent, one browser and one site, shared by the tests of a file.
+// One agent, one browser and one site, shared by the tests of a file. With THROUGH_EXTENSION set, the browser is the
+// user's own, and the agent reaches it through the extension.
 
 import { after } from 'node:test';
+import { pairedChromium } from './extension.mjs';
 import { site } from './site.mjs';
 import { sandbox } from './tapline.mjs';
 
@@ -10,10 +12,13 @@ export { eventually, refIn, repeat } from './tapline.mjs';
 export const box = sandbox();
 export const { server, origins, serve, close } = await site();
 // The flag lets a script read the browser's own roles and names.
-export const { raw, call, refusal, value } = await box.connect(['--browser-flag=--enable-blink-features=ComputedAccessibilityInfo']);
+const flag = '--enable-blink-features=ComputedAccessibilityInfo';
+export const chromium = process.env.THROUGH_EXTENSION ? await pairedChromium(box, [flag]) : undefined;
+export const { raw, call, refusal, value } = await box.connect([chromium ? '--extension' : `--browser-flag=${flag}`]);
 
 after(async () => {
   close();
+  await chromium?.close();
   await box.close();
 });
 

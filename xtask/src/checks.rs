@@ -16,8 +16,8 @@ pub fn run_all() -> Result {
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
     run(&mut node.command("node_modules/eslint/bin/eslint.js --max-warnings 0 .")?)?;
-    // Code for pages, and code for Node.
-    for project in ["tsconfig.json", "crates/ops/js/tsconfig.json"] {
+    // Code for pages, for the extension, and for Node.
+    for project in ["tsconfig.json", "extension/tsconfig.json", "crates/ops/js/tsconfig.json"] {
         run(&mut node.command(&format!("node_modules/typescript/bin/tsc --checkJs --project {project}"))?)?;
     }
     run(&mut cargo("test --workspace --locked"))?;

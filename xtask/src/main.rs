@@ -9,17 +9,18 @@ mod shell;
 
 use std::process::ExitCode;
 
-use shell::{cargo, read, root, run};
+use shell::{binaries, cargo, read, root, run};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
-  demo   Show tapline finding and mocking a bug in a small app
-  test   Run every check and test, stopping at the first failure
-  bench  Measure a release build beside its peers; name a file of tests/bench to run only that
-  docs   Write the operations' reference and the rules' JSON Schema from their definitions";
+  demo       Show tapline finding and mocking a bug in a small app
+  test       Run every check and test, stopping at the first failure
+  bench      Measure a release build beside its peers; name a file of tests/bench to run only that
+  docs       Write the operations' reference and the rules' JSON Schema from their definitions
+  extension  Build the Chrome extension's zip for a store";
 
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
         ["test"] => checks::run_all(),
         ["bench", ref names @ ..] => bench::run_all(names),
         ["docs"] => docs(),
+        ["extension"] => extension(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())
@@ -51,4 +53,12 @@ fn docs() -> Result {
         eprintln!("xtask: wrote {path}");
     }
     Ok(())
+}
+
+fn extension() -> Result {
+    let path = binaries()?.with_file_name(concat!("tapline-extension-", env!("CARGO_PKG_VERSION"), ".zip"));
+    if path.exists() {
+        std::fs::remove_file(&path)?;
+    }
+    run(cargo("run -q -p tapline -- extension --zip").arg(path))
 }

@@ -45,6 +45,8 @@ pub(crate) struct TargetInfo {
     pub title: String,
     pub opener_id: Option<String>,
     pub browser_context_id: String,
+    /// The extension gives it to this connection's one owner, to be captured at once.
+    pub assigned: bool,
 }
 
 #[derive(Deserialize)]
@@ -87,6 +89,11 @@ impl Browser {
 
     pub async fn attach(endpoint: &Endpoint) -> Result<Arc<Self>> {
         Self::over(endpoint.connect().await?, true).await
+    }
+
+    /// The user's own browser, as the extension shows it to one owner.
+    pub async fn relayed(connection: Connection) -> Result<Arc<Self>> {
+        Self::over(connection, true).await
     }
 
     async fn over(connection: Connection, shares_profile: bool) -> Result<Arc<Self>> {
@@ -165,6 +172,8 @@ impl Browser {
         {
             self.unclaimed.lock().retain(|_, attached| attached.session_id != session_id);
             owners.iter().for_each(|tabs| tabs.detached(&session_id));
+        } else if event.method.starts_with("Tapline.") {
+            owners.iter().for_each(|tabs| tabs.extension_said(event));
         } else if event.method == "Browser.downloadProgress"
             && let Some(progress) = event.parse()
         {

@@ -7,6 +7,7 @@
 mod attach;
 mod browser;
 mod capture;
+mod extension;
 mod launch;
 mod navigate;
 mod owner;
@@ -20,7 +21,7 @@ pub use capture::{Pending, QUIET};
 pub use launch::{Launch, Lent, find_executable};
 pub use owner::Owner;
 pub use tab::{End, Load, Passkey, Tab, TabState};
-pub use tab::{Filming, Instrument, Measurement, Profiling, ScreenFrame};
+pub use tab::{Filming, Instrument, Measurement, Profiling, ScreenFrame, Sound};
 pub use tabs::{TabInfo, Tabs};
 
 /// The function that a module in `js/` exports, as an expression.

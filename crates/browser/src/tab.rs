@@ -8,6 +8,7 @@ mod events;
 mod outlet;
 mod profiling;
 mod setup;
+mod sound;
 mod video;
 
 use std::sync::{Arc, OnceLock};
@@ -25,6 +26,7 @@ use tokio::time::timeout;
 pub use self::authenticator::Passkey;
 pub(crate) use self::backstage::BACKSTAGE;
 pub use self::profiling::{Instrument, Measurement, Profiling};
+pub use self::sound::Sound;
 pub use self::video::{Filming, ScreenFrame};
 use crate::Pending;
 use crate::browser::TargetInfo;
@@ -89,6 +91,8 @@ pub enum Load {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
     Closed,
+    /// It is open, and the extension no longer relays it.
+    Released,
     /// Navigating brings it back.
     Crashed,
     BrowserLost,
@@ -210,6 +214,8 @@ impl Tab {
             (Some(End::Closed), _) => {
                 Error::new(Code::NoTab, format!("tab {id} has closed")).next("see what is open", "tabs", json!({}))
             }
+            (Some(End::Released), _) => Error::new(Code::NoTab, format!("the extension has let go of tab {id}"))
+                .next("see what can be used", "tabs", json!({})),
             (Some(End::Crashed), _) => {
                 Error::new(Code::Crashed, format!("tab {id} has crashed")).next("load it again", "navigate", again)
             }
@@ -264,7 +270,7 @@ impl Tab {
         match end {
             End::Closed => self.record(Entry::Tab(TabEvent::Closed)),
             End::Crashed => self.record(Entry::Tab(TabEvent::Crashed)),
-            End::BrowserLost => None,
+            End::Released | End::BrowserLost => None,
         };
         self.capture.abandon_tab(self.id, end);
         self.state.send_modify(|state| (state.end, state.loading) = (Some(end), false));

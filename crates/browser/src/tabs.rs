@@ -17,9 +17,9 @@ use crate::{Browser, End, Owner, Tab};
 pub struct Tabs {
     browser: Arc<Browser>,
     pub(crate) capture: Arc<Capture>,
-    open: Mutex<BTreeMap<TabId, Arc<Tab>>>,
+    pub(crate) open: Mutex<BTreeMap<TabId, Arc<Tab>>>,
     /// Ids given to the browser's unclaimed tabs when they were listed, by target id.
-    offered: Mutex<HashMap<String, TabId>>,
+    pub(crate) offered: Mutex<HashMap<String, TabId>>,
     /// The contexts made for this owner: their names by their ids. Its ordinary one has the empty name.
     contexts: Mutex<HashMap<String, String>>,
     /// Keeps two calls from making the same context.
@@ -171,7 +171,8 @@ impl Tabs {
         let serves = |tab: &Arc<Tab>| {
             tab.context == target.browser_context_id && split_origin(&tab.state().url).0 == split_origin(&target.url).0
         };
-        self.contexts.lock().contains_key(&target.browser_context_id)
+        target.assigned
+            || self.contexts.lock().contains_key(&target.browser_context_id)
             || target.opener_id.as_ref().is_some_and(|opener| self.by_target(opener).is_some())
             || (target.kind != "page" && self.open.lock().values().any(serves))
     }

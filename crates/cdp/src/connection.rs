@@ -93,6 +93,7 @@ impl Connection {
         if let Some(id) = incoming.id {
             let Some(Pending { method, answer, .. }) = self.0.pending.lock().remove(&id) else { return };
             let _ = answer.send(match incoming.error {
+                Some(message::Refusal { tapline: Some(error), .. }) => Err(Error::Declined(error)),
                 Some(refusal) => Err(Error::Refused { method, code: refusal.code, message: refusal.message }),
                 None => Ok(incoming.result.unwrap_or_default()),
             });

@@ -8,6 +8,8 @@ use tapline_model::Code;
 pub enum Error {
     #[error("the browser refused {method}: {message}")]
     Refused { method: &'static str, code: i64, message: String },
+    #[error(transparent)]
+    Declined(tapline_model::Error),
     #[error("the page did not answer {method} within {} s", after.as_secs_f32())]
     Timeout { method: &'static str, after: Duration },
     #[error("the tab or frame went away")]
@@ -25,6 +27,7 @@ impl From<Error> for tapline_model::Error {
         let with = |code| Self::new(code, error.to_string());
         match error {
             Error::Refused { .. } | Error::Unreadable { .. } => with(Code::Browser),
+            Error::Declined(error) => error,
             Error::Timeout { .. } => {
                 with(Code::Timeout).hint("its script may be stuck; navigate again or close the tab")
             }

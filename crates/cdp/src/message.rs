@@ -39,6 +39,8 @@ pub(crate) struct Incoming {
 pub(crate) struct Refusal {
     pub code: i64,
     pub message: String,
+    /// From tapline's extension, which says in full why it will not or cannot.
+    pub tapline: Option<tapline_model::Error>,
 }
 
 pub(crate) fn read(mut bytes: Vec<u8>) -> serde_json::Result<Incoming> {

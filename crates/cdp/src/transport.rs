@@ -1,7 +1,8 @@
-//! The two ways to reach a browser. Each moves whole messages between the wire and a [`Connection`].
+//! The ways to reach a browser. Each moves whole messages between the wire and a [`Connection`].
 
 use futures_util::{SinkExt, StreamExt};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
@@ -60,6 +61,27 @@ impl Connection {
         };
         connection.drive(read, write);
         Ok(connection)
+    }
+
+    /// Takes a share of a wire that someone else keeps. It ends when the sender of `from_browser` is dropped.
+    pub fn over_channel(
+        mut from_browser: UnboundedReceiver<Vec<u8>>,
+        to_browser: impl Fn(String) + Send + 'static,
+    ) -> Self {
+        let (connection, mut outgoing) = Self::new();
+        let inbox = connection.clone();
+        let read = async move {
+            while let Some(message) = from_browser.recv().await {
+                inbox.receive(message);
+            }
+        };
+        let write = async move {
+            while let Some(message) = outgoing.recv().await {
+                to_browser(message);
+            }
+        };
+        connection.drive(read, write);
+        connection
     }
 
     fn drive(&self, read: impl Future<Output = ()> + Send + 'static, write: impl Future<Output = ()> + Send + 'static) {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tapline_browser::{Browser, Endpoint, Launch, find_executable};
 use tapline_model::{Code, Error, Hosts, Result};
 
+use crate::extension::Doors;
 use crate::scratch::Scratch;
 use crate::{BrowserSettings, Home, Identity};
 
@@ -22,6 +23,7 @@ pub(crate) struct Browsers {
     home: Home,
     launched: Mutex<HashMap<Key, Weak<Running>>>,
     launching: tokio::sync::Mutex<()>,
+    pub doors: Doors,
 }
 
 pub(crate) struct Running {
@@ -35,6 +37,9 @@ pub(crate) struct Running {
 pub struct BrowserStatus {
     pub running: bool,
     pub attached: bool,
+    /// It is the user's own, reached through the extension.
+    #[serde(default, skip_serializing_if = "tapline_model::is_default")]
+    pub extension: bool,
     /// Its name and version when running; otherwise the program or endpoint that will be used.
     pub name: String,
     pub headless: bool,
@@ -49,6 +54,7 @@ pub struct BrowserStatus {
 impl std::fmt::Display for BrowserStatus {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let state = match (self.running, self.attached) {
+            _ if self.extension => "through the extension",
             (true, true) => "attached",
             (true, false) => "running",
             (false, true) => "attaches on first use",
@@ -85,7 +91,13 @@ impl Identity {
     pub fn planned_browser(&self) -> Result<BrowserStatus> {
         self.check_enforceable()?;
         let settings = self.browser_settings();
+        let extension = settings.uses_extension();
         let name = match (&settings.attach, &settings.port_file) {
+            (None, None) if extension => "the user's own".to_owned(),
+            _ if extension => {
+                return Err(Error::new(Code::InvalidSettings, "`extension` and `attach` or `port_file` are both set")
+                    .hint("choose one browser"));
+            }
             (Some(url), _) => url.clone(),
             (None, Some(file)) => file.display().to_string(),
             (None, None) => self.launch()?.executable.display().to_string(),
@@ -96,6 +108,7 @@ impl Identity {
         Ok(BrowserStatus {
             running: false,
             attached,
+            extension,
             name,
             headless,
             no_display,
@@ -107,11 +120,14 @@ impl Identity {
 
 impl Browsers {
     pub(crate) fn new(home: Home) -> Self {
-        Self { home, launched: Mutex::default(), launching: Default::default() }
+        Self { doors: Doors::new(home.clone()), home, launched: Mutex::default(), launching: Default::default() }
     }
 
     pub(crate) async fn get(&self, client: &Identity) -> Result<Arc<Running>> {
         let settings = &client.settings.browser;
+        if settings.uses_extension() {
+            return Ok(Arc::new(Running { browser: self.doors.browser(client).await?, scratch: None }));
+        }
         let endpoint = match (settings.attach.as_deref(), &settings.port_file) {
             (Some("auto"), _) => Endpoint::Running,
             (Some(url), _) => Endpoint::Url(url.to_owned()),
@@ -143,6 +159,7 @@ impl Browsers {
     }
 
     pub(crate) async fn close_all(&self) {
+        self.doors.close_all();
         let launched = std::mem::take(&mut *self.launched.lock());
         for running in launched.values().filter_map(Weak::upgrade) {
             running.close().await;

@@ -49,6 +49,7 @@ impl Namespace {
         course.events = events.into_values().collect();
         course.gaps.extend(course.events.iter().filter_map(|event| match &event.entry {
             Entry::Gap(gap) => Some(gap.reason.clone()),
+            Entry::Tab(TabEvent::Released { reason }) => Some(format!("capture stopped: {reason}")),
             Entry::Tab(TabEvent::BrowserLost) => Some("the browser went away".into()),
             _ => None,
         }));

@@ -14,6 +14,8 @@ pub struct Settings {
     pub browser: BrowserSettings,
     #[serde(flatten)]
     pub wiremock: WiremockSettings,
+    pub extension_port: u16,
+    pub extension_id: Vec<String>,
     pub base_url: Option<String>,
     pub readonly: bool,
     pub approve: bool,
@@ -65,6 +67,7 @@ pub struct BrowserSettings {
     pub ignore_certificate_errors: Option<bool>,
     pub attach: Option<String>,
     pub port_file: Option<PathBuf>,
+    pub extension: Option<bool>,
 }
 
 /// The remote WireMock servers that the client may manage.
@@ -86,6 +89,8 @@ impl Default for Settings {
             namespace: None,
             browser: BrowserSettings::default(),
             wiremock: WiremockSettings::default(),
+            extension_port: 18275,
+            extension_id: Vec::new(),
             base_url: None,
             readonly: false,
             approve: false,
@@ -145,7 +150,11 @@ impl Settings {
 
 impl BrowserSettings {
     pub fn attaches(&self) -> bool {
-        self.attach.is_some() || self.port_file.is_some()
+        self.attach.is_some() || self.port_file.is_some() || self.uses_extension()
+    }
+
+    pub fn uses_extension(&self) -> bool {
+        self.extension == Some(true)
     }
 
     /// The first setting asked for here that `running` does not have.
@@ -155,6 +164,7 @@ impl BrowserSettings {
         }
         let launched = !running.attaches();
         let differences = [
+            ("extension", self.extension.is_some() && self.uses_extension() != running.uses_extension()),
             ("attach", differs(&self.attach, &running.attach)),
             ("port_file", differs(&self.port_file, &running.port_file)),
             ("profile", differs(&self.profile, &running.profile)),

@@ -50,7 +50,7 @@ impl Namespace {
     }
 
     /// The tabs of a browser that fits the client's settings, which is launched or attached to if need be.
-    async fn browser_for(&self, client: &Client) -> Result<Arc<Tabs>> {
+    pub(crate) async fn browser_for(&self, client: &Client) -> Result<Arc<Tabs>> {
         let _leasing = self.leasing.lock().await;
         if let Some(tabs) = self.tabs() {
             let conflict =

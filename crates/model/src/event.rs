@@ -86,6 +86,10 @@ pub enum TabEvent {
         opener: Option<TabId>,
     },
     Closed,
+    /// The extension stopped relaying it. It is still open, and keeps its id if it is captured again.
+    Released {
+        reason: String,
+    },
     Crashed,
     /// The whole browser exited or disconnected.
     BrowserLost,

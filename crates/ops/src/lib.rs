@@ -15,6 +15,7 @@ mod cases;
 mod context;
 mod control;
 mod effects;
+mod extension;
 mod flows;
 mod input;
 mod inspect;

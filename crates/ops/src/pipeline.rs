@@ -138,6 +138,7 @@ async fn execute(cx: &Context, tool: &str, args: Value) -> Result<(&'static Defi
     if definition.spec.needs >= Needs::Namespace {
         cx.namespace()?.apply_settings(&cx.client).await?;
     }
+    crate::extension::attend(cx, definition.spec.needs).await;
     let mut work = guarded(cx, prepared.run(cx));
     match tokio::time::timeout(cx.reply_within().unwrap_or(Duration::MAX), &mut work).await {
         Ok(produced) => Ok((definition, produced?)),

@@ -4,6 +4,7 @@ mod cli;
 mod daemon;
 mod demo;
 mod exec;
+mod extension;
 mod machine;
 mod mcp;
 mod serve;

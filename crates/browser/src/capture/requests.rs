@@ -233,6 +233,7 @@ impl Capture {
     pub(crate) fn abandon_tab(&self, tab: TabId, end: End) {
         let why = match end {
             End::Closed => "the tab closed",
+            End::Released => "capture of the tab stopped",
             End::Crashed => "the tab crashed",
             End::BrowserLost => "the browser went away",
         };

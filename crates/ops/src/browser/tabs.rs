@@ -84,6 +84,9 @@ pub(crate) struct TabList {
     #[serde(default, skip_serializing_if = "is_default")]
     closed: Option<TabId>,
     tabs: Vec<TabRow>,
+    /// The list is empty, and may be so only because the extension shows no tab that is not enabled.
+    #[serde(default, skip_serializing_if = "is_default")]
+    only_enabled: bool,
 }
 
 impl Operation for Tabs {
@@ -100,7 +103,8 @@ impl Operation for Tabs {
             );
             TabRow { title: info.title, isolated: info.context, ..known }
         };
-        Ok(TabList { closed: None, tabs: listed.into_iter().map(row).collect() })
+        let only_enabled = listed.is_empty() && namespace.browser_status(&cx.client).is_ok_and(|it| it.extension);
+        Ok(TabList { closed: None, tabs: listed.into_iter().map(row).collect(), only_enabled })
     }
 }
 
@@ -108,7 +112,9 @@ impl Output for TabList {
     fn render(&self, out: &mut Text) {
         self.closed.iter().for_each(|tab| say!(out, "closed {tab}"));
         self.tabs.iter().for_each(|tab| out.line(tab));
-        if self.tabs.is_empty() {
+        if self.only_enabled {
+            out.line("no tab is enabled, or other namespaces have them; the user enables one in the extension's popup");
+        } else if self.tabs.is_empty() {
             say!(out, "no tab is open; open one: {}", out.call("navigate", json!({ "url": "URL" })));
         }
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Cue, Filming, Reel, Tab, Unfinished, now};
-use tapline_model::{Code, Error, JobId, Millis, Result, Seq, is_default, name_of};
+use tapline_engine::{Cue, Filming, Reel, Sound, Tab, Unfinished, add_sound, now};
+use tapline_model::{Code, Context as _, Error, JobId, Millis, Result, Seq, is_default, name_of};
 
 use super::recordings::{Recording, file_name};
 use crate::context::Context;
@@ -26,6 +26,9 @@ pub(crate) struct RecordStart {
     /// The browser's own mp4, webm through ffmpeg, or none (mp4).
     #[serde(default)]
     video: Video,
+    /// Record the tab's audio too. It needs the extension, in whose popup the user arms the tab.
+    #[serde(default)]
+    audio: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +63,7 @@ struct Running {
     /// It holds the name.
     manifest: Unfinished,
     film: Option<(Filming, Option<Reel>)>,
+    sound: Option<Sound>,
     started: Millis,
     after: Seq,
     url: String,
@@ -91,6 +95,8 @@ impl Running {
             Ok(stopped) => notes.extend((!stopped).then(|| "it ended by itself, after ten minutes".into())),
             Err(error) => notes.push(format!("! it ended early: {}", error.message)),
         }
+        // It is stopped beside the video, whose encoding takes a while.
+        let sound = self.sound.map(|sound| tokio::spawn(sound.stop()));
         if let Some((filming, reel)) = self.film {
             let format = if reel.is_some() { Video::Webm } else { Video::Mp4 };
             let save = async {
@@ -105,12 +111,30 @@ impl Running {
                 file.finish()
             };
             match save.await {
-                Ok(artifact) => video = Some(artifact.name),
+                Ok(artifact) => video = Some(artifact),
                 Err(error) => notes.push(format!("! the video is lost: {}", error.message)),
             }
         }
+        let mut audio = None;
+        if let Some(stopping) = sound {
+            let keep = async {
+                let bytes = stopping.await.or_code(Code::Internal, "stopping it")??;
+                let file = namespace.artifacts.begin_named(&file_name(&name, "audio.webm"))?.fill(&bytes)?;
+                audio = Some(file.name);
+                match &video {
+                    Some(video) => add_sound(&cx.client, &video.path, &file.path).await,
+                    None => Ok(true),
+                }
+            };
+            match keep.await {
+                Ok(true) => {}
+                Ok(false) => notes.push("the audio is only in its own file, since ffmpeg was not found".into()),
+                Err(error) => notes.push(format!("! the video has no audio: {}", error.message)),
+            }
+        }
+        let (tab, video) = (tab.id(), video.map(|video| video.name));
         let recording =
-            Recording { name: name.clone(), url, tab: tab.id(), started, ms, video, notes, ..Recording::default() };
+            Recording { name: name.clone(), url, tab, started, ms, video, audio, notes, ..Recording::default() };
         Ok(Recorded { recording: Some(recording.keep(&cx, self.manifest, self.after, until).await?), name, job: None })
     }
 }
@@ -169,8 +193,9 @@ impl Operation for RecordStart {
                 Some((filming, Some(reel)))
             }
         };
+        let sound = if self.audio { Some(tab.record_sound().await?) } else { None };
         let (id, url, started, after) = (tab.id(), tab.state().url, now(), namespace.head());
-        let running = Running { cx: cx.clone(), tab, name: name.clone(), cue, manifest, film, started, after, url };
+        let running = Running { cx: cx.clone(), tab, name: name.clone(), cue, manifest, film, sound, started, after, url };
         Ok(Recorded {
             name,
             job: Some(takes::spawn(cx, Self::SPEC.name, (id, WHAT), running.finish())?),

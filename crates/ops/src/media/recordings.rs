@@ -43,6 +43,8 @@ pub(super) struct Recording {
     /// The folder of its artifacts, and their names.
     pub folder: PathBuf,
     pub video: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub audio: Option<String>,
     pub har: Option<String>,
     pub actions: usize,
     pub requests: usize,
@@ -116,7 +118,7 @@ impl Recording {
     pub(super) fn render(&self, out: &mut Text) {
         out.line(self.heading());
         self.notes.iter().for_each(|note| out.line(inline(note, 400)));
-        for (what, name) in [("video", &self.video), ("HAR", &self.har)] {
+        for (what, name) in [("video", &self.video), ("audio", &self.audio), ("HAR", &self.har)] {
             name.iter().for_each(|name| say!(out, "{what}: {}", self.folder.join(name).display()));
         }
         let is_plain_asset =

@@ -73,7 +73,10 @@ impl Summary {
         for frame in found.frames() {
             tab.map_function(frame).await;
         }
-        let notes = Vec::from_iter(is_cut.then(|| "! the browser's buffer filled, so the end is missing".into()));
+        let mut notes = Vec::from_iter(is_cut.then(|| "! the browser's buffer filled, so the end is missing".into()));
+        if kind == Instrument::Cpu && cx.namespace()?.browser_status(&cx.client).is_ok_and(|it| it.extension) {
+            notes.push("taken from a trace, since Chrome keeps its profiler from extensions".into());
+        }
         Ok(Self {
             path: artifact.path,
             size: artifact.size,

@@ -154,6 +154,7 @@ pub(crate) fn describe_tab(tab: Option<TabId>, event: &TabEvent) -> String {
         }
         TabEvent::Opened { .. } => format!("new tab {tab}"),
         TabEvent::Closed => format!("tab {tab} closed"),
+        TabEvent::Released { reason } => format!("capture of tab {tab} stopped: {}", inline(reason, 300)),
         TabEvent::Crashed => format!("! tab {tab} crashed; navigate loads it again"),
         TabEvent::BrowserLost => "! the browser exited or crashed; navigate starts another".to_owned(),
     }

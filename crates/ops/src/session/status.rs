@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{BrowserStatus, JobState};
+use tapline_engine::{BrowserStatus, ExtensionStatus, JobState};
 use tapline_model::text::{count, inline, size};
 use tapline_model::{Category, Error, JobId, Result, name_of};
 
@@ -42,6 +42,9 @@ pub(crate) struct Report {
     failed: bool,
     problems: Vec<Error>,
     browser: Option<BrowserStatus>,
+    /// Only for a client that uses it, and while it is connected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    extension: Option<ExtensionStatus>,
     tabs: Vec<TabRow>,
     servers: Vec<ServerRow>,
     proxies: Vec<tapline_engine::ProxyStatus>,
@@ -71,6 +74,12 @@ impl Operation for Status {
             ..Report::default()
         };
         let stored = report.read_namespace(cx).await;
+        // A front end that answers in place of the daemon must leave the port to it.
+        if client.settings.browser.uses_extension() && cx.namespace().is_ok() {
+            let extension = cx.engine.extension(client).await;
+            report.problems.extend(extension.as_ref().map_or_else(|error| Some(error.clone()), |it| it.problem()));
+            report.extension = extension.ok();
+        }
         let browser =
             cx.namespace().map_or_else(|_| client.planned_browser(), |namespace| namespace.browser_status(client));
         let problems = stored.err().into_iter().chain(browser.clone().err()).chain(report.problems);
@@ -128,6 +137,7 @@ impl Output for Report {
         );
         self.policy.iter().for_each(|line| out.line(line));
         self.browser.iter().for_each(|browser| say!(out, "browser: {browser}"));
+        self.extension.iter().for_each(|extension| say!(out, "extension: {extension}"));
         self.tabs.iter().take(MOST_TABS).for_each(|tab| out.line(tab));
         if self.tabs.len() > MOST_TABS {
             say!(out, "… {}: {}", count(self.tabs.len() - MOST_TABS, "more tab"), out.call("tabs", json!({})));

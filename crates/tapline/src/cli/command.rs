@@ -11,7 +11,7 @@ use crate::settings::{Kind, SETTINGS};
 const ABOUT: &str = "Drive a web app, see everything each action caused, and mock any of it.";
 
 /// The commands that are not operations. Those with no description are tapline's own business.
-const PROGRAMS: [(&str, &str); 11] = [
+const PROGRAMS: [(&str, &str); 12] = [
     ("mcp", "Serve MCP on standard input and output, or over HTTP."),
     ("setup", "Register the MCP server with a client."),
     ("skill", "Install the skills for the recurring jobs."),
@@ -19,6 +19,7 @@ const PROGRAMS: [(&str, &str); 11] = [
     ("exec", "Run a program behind the proxy, trusting its certificate."),
     ("ca", "Print the path of the proxy's certificate authority, or install or remove it."),
     ("system-proxy", "Point the system's proxy setting at tapline, or restore it."),
+    ("extension", "Unpack the Chrome extension, and tell how to load and pair it."),
     ("stop", "Stop the daemon, and the browsers that it launched."),
     ("demo", "Find and mock a bug in a small built-in app."),
     ("reference", "Print the reference of all operations and settings, as Markdown."),
@@ -45,6 +46,7 @@ pub fn command() -> Command {
             "setup" => crate::setup::command(command.arg(json_flag())),
             "skill" => crate::skills::command(command.arg(json_flag()).arg(verb(["install"]))),
             "exec" => crate::exec::command(with_settings(command, &[])),
+            "extension" => crate::extension::command(with_settings(command, &[])),
             "ca" => {
                 let help = "On Linux, change only the store of your own browsers";
                 let only = Arg::new("browsers").long("only-browsers").action(ArgAction::SetTrue).help(help);

@@ -1,0 +1,164 @@
+// The debugger on one tab, for one owner: commands go in, events come out, and it lets go when nobody uses it.
+
+import { disarm, startAudio, stopAudio } from './audio.js';
+import { Cursor } from './cursor.js';
+import { IS_DASHBOARD, dashboardPorts, loopbackPort, obstacleAt } from './guard.js';
+import { options } from './options.js';
+import { Profiler } from './profiler.js';
+import { Refusal, protocolError, unavailable } from './refusals.js';
+import { notifyOfError } from './signals.js';
+import { refreshAll } from './tabs.js';
+
+/** @import { Channel } from './channel.js' */
+/** @import { Tab } from './tabs.js' */
+
+const METHOD_NOT_FOUND = -32601;
+/** A page that does not answer for this long is stuck, and must still be reachable to be freed. */
+const STUCK_MS = 1000;
+/** The commands that begin something which detaching would break, with those that end it. */
+const LASTING = new Map([
+  ['Fetch.enable', 'Fetch.disable'],
+  ['Tracing.start', 'Tracing.end'],
+  ['Profiler.start', 'Profiler.stop'],
+  ['Page.startScreencast', 'Page.stopScreencast'],
+  ['Page.startScreenRecording', 'Page.stopScreenRecording'],
+  ['Tapline.startAudio', 'Tapline.stopAudio'],
+]);
+
+/** By tab, the end of its last attachment, which the next must wait for. @type {WeakMap<Tab, Promise<unknown>>} */
+const detachments = new WeakMap();
+
+export class Attachment {
+  /** The sessions of its frames and workers, each with its parent's. @type {Map<string, string>} */
+  children = new Map();
+  #cursor = new Cursor(this);
+  #profiler = new Profiler(this);
+  /** The commands that would end what is running. @type {Set<string>} */
+  #running = new Set();
+  #unanswered = 0;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #idleTimer;
+  #ready;
+
+  /** @param {Tab} tab @param {Channel} channel @param {string} session */
+  constructor(tab, channel, session) {
+    this.tab = tab;
+    this.channel = channel;
+    this.session = session;
+    this.#ready = this.#attach();
+    this.restartIdling();
+  }
+
+  get #isLive() {
+    return this.tab.attachment === this;
+  }
+
+  async #attach() {
+    await detachments.get(this.tab);
+    try {
+      await chrome.debugger.attach({ tabId: this.tab.id }, '1.3');
+    } catch (error) {
+      if (this.#isLive) this.tab.release(`Chrome would not let the extension attach (${/** @type {Error} */ (error).message}); using the tab tries again`);
+      return;
+    }
+    await Promise.race([this.#lookForDashboard(), new Promise((resolve) => setTimeout(resolve, STUCK_MS))]);
+  }
+
+  async #lookForDashboard() {
+    if (loopbackPort(this.tab.url) === null) return;
+    const expression = `${IS_DASHBOARD} && location.href\n//# sourceURL=tapline://page.js`;
+    const answer = await this.send('Runtime.evaluate', { expression, silent: true }).catch(() => null);
+    const port = loopbackPort(answer?.result.value || '');
+    if (port === null) return;
+    dashboardPorts.add(port);
+    refreshAll();
+  }
+
+  /** Straight to the tab. @param {string} method @param {any} [params] @param {string} [sessionId] @returns {Promise<any>} */
+  send(method, params = {}, sessionId = undefined) {
+    return chrome.debugger.sendCommand({ tabId: this.tab.id, sessionId }, method, params);
+  }
+
+  /** One of the daemon's. They reach the tab in the order they came. @param {string} method @param {any} params @param {string} [child] */
+  async command(method, params, child) {
+    this.#unanswered++;
+    try {
+      await this.#ready;
+      if (!this.#isLive) throw new Refusal('no_tab', 'the extension has let go of the tab', 'list the tabs');
+      const result = await this.#dispatch(method, params, child);
+      if (!child && LASTING.has(method)) this.#running.add(/** @type {string} */ (LASTING.get(method)));
+      return result;
+    } catch (error) {
+      if (protocolError(error)?.code === METHOD_NOT_FOUND) throw unavailable(method);
+      // If the tab has gone, the daemon is to hear that first.
+      if (!protocolError(error)) await chrome.tabs.get(this.tab.id).catch(() => {});
+      throw error;
+    } finally {
+      if (!child) this.#running.delete(method);
+      this.#unanswered--;
+      this.restartIdling();
+    }
+  }
+
+  /** @param {string} method @param {any} params @param {string} [child] */
+  #dispatch(method, params, child) {
+    // Chrome would let these reach other tabs.
+    if (method.startsWith('Target.') && !['Target.setAutoAttach', 'Target.detachFromTarget'].includes(method)) throw unavailable(method);
+    const obstacle = method === 'Page.navigate' && obstacleAt(params.url);
+    if (obstacle) throw new Refusal('denied', obstacle, 'open another page');
+    if (method === 'Tapline.startAudio') return startAudio(this.tab.id);
+    if (method === 'Tapline.stopAudio') return stopAudio(this.tab.id);
+    if (method.startsWith('Profiler.')) return this.#profiler.command(method);
+    this.#cursor.before(method, params);
+    return this.send(method, params, child);
+  }
+
+  /** @param {string} method @param {any} params @param {string} [child] */
+  event(method, params, child) {
+    if (method === 'Target.attachedToTarget') this.children.set(params.sessionId, child ?? this.session);
+    if (method === 'Target.detachedFromTarget') this.children.delete(params.sessionId);
+    if (!child && method === 'Page.frameNavigated' && !params.frame.parentId && !params.frame.unreachableUrl) {
+      this.tab.url = params.frame.url + (params.frame.urlFragment ?? '');
+      if (this.tab.obstacle) return this.tab.refresh();
+    }
+    // It is asked before the daemon hears, so the page answers this before anything that the daemon does about it.
+    if (!child && method === 'Page.domContentEventFired') this.#lookForDashboard();
+    if (!child && method === 'Page.windowOpen' && options.agents === 'none') {
+      this.missed('the page opened a tab, which is not captured unless the user enables it');
+    }
+    if (this.#profiler.takes(method, params)) return;
+    notifyOfError(this.tab, method, params);
+    this.channel.emit(method, params, child ?? this.session);
+  }
+
+  /** Puts a gap on the timeline. @param {string} reason */
+  missed(reason) {
+    this.channel.emit('Tapline.missed', { sessionId: this.session, reason });
+  }
+
+  restartIdling() {
+    clearTimeout(this.#idleTimer);
+    const { idleMinutes } = options;
+    if (!idleMinutes || this.#unanswered > 0 || this.#running.size > 0) return;
+    const reason = `it was idle for ${idleMinutes} min; using it starts capture again, without its emulation and preloaded scripts`;
+    this.#idleTimer = setTimeout(() => this.#isLive && this.tab.release(reason), idleMinutes * 60_000);
+  }
+
+  /** Unlike `chrome.tabs.remove`, this does not let the page ask its user to stay. */
+  async closeTab() {
+    await this.#ready;
+    await this.send('Target.closeTarget', { targetId: this.tab.target }).catch(() => chrome.tabs.remove(this.tab.id).catch(() => {}));
+    this.tab.closed();
+  }
+
+  /** @param {string} [reason] */
+  end(reason) {
+    clearTimeout(this.#idleTimer);
+    this.#cursor.stop();
+    if (this.#running.has('Tapline.stopAudio')) disarm(this.tab.id);
+    if (reason) this.channel.emit('Tapline.released', { sessionId: this.session, reason });
+    for (const [sessionId, parent] of [...this.children].reverse()) this.channel.emit('Target.detachedFromTarget', { sessionId }, parent);
+    this.channel.withdraw(this.tab);
+    detachments.set(this.tab, this.#ready.then(() => chrome.debugger.detach({ tabId: this.tab.id })).catch(() => {}));
+  }
+}
