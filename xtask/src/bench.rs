@@ -4,14 +4,14 @@ use crate::node::Node;
 use crate::shell::{binaries, cargo, run};
 use crate::{Result, browser, packages};
 
-const ALL: &[&str] = &["browser", "server", "proxy"];
+const ALL: &[&str] = &["browser", "dashboard", "server", "proxy"];
 
 pub fn run_all(names: &[&str]) -> Result {
     if let Some(unknown) = names.iter().find(|name| !ALL.contains(name)) {
         return Err(format!("there is no benchmark named {unknown}; there are {}", ALL.join(", ")).into());
     }
     let names = if names.is_empty() { ALL } else { names };
-    if names.contains(&"browser") {
+    if names.contains(&"browser") || names.contains(&"dashboard") {
         browser::ensure()?;
     }
     if names.contains(&"server") {
@@ -20,7 +20,7 @@ pub fn run_all(names: &[&str]) -> Result {
     if names.contains(&"proxy") {
         packages::ensure("nginx", &["nginx-light", "nginx"])?;
     }
-    if names != ["browser"] {
+    if names.contains(&"server") || names.contains(&"proxy") {
         packages::ensure("wrk", &["wrk"])?;
     }
     let node = Node::ensure()?;

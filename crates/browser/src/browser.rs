@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_cdp::{Connection, Event, Ignored, Session, SessionId};
 use tapline_model::Result;
+use tapline_net::dashboard;
 
 use crate::launch::Process;
 use crate::{Endpoint, Launch, Owner, Tabs};
@@ -53,6 +54,12 @@ pub(crate) struct TargetInfo {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Detached {
     pub session_id: SessionId,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Changed {
+    target_info: TargetInfo,
 }
 
 impl TargetInfo {
@@ -114,6 +121,9 @@ impl Browser {
             let owners = std::mem::take(&mut *watcher.owners.lock());
             owners.iter().for_each(|tabs| tabs.browser_lost());
         });
+        if shares_profile {
+            root.send("Target.setDiscoverTargets", json!({ "discover": true, "filter": [{ "type": "page" }] }));
+        }
         root.call::<Ignored>("Target.setAutoAttach", auto_attach(&["page", "shared_worker", "service_worker"])).await?;
         Ok(browser)
     }
@@ -162,6 +172,7 @@ impl Browser {
                 (Some(tabs), true) => drop(tabs.adopt(session, target)),
                 (Some(tabs), false) if target.kind != "page" => tabs.adopt_worker(&self.root, session, target),
                 (_, false) => release(&self.root, &session),
+                (None, true) if dashboard::is_at(&target.url) => release(&self.root, &session),
                 (None, true) => {
                     session.send("Runtime.runIfWaitingForDebugger", json!({}));
                     self.unclaimed.lock().insert(target.target_id.clone(), attached);
@@ -174,6 +185,13 @@ impl Browser {
             owners.iter().for_each(|tabs| tabs.detached(&session_id));
         } else if event.method.starts_with("Tapline.") {
             owners.iter().for_each(|tabs| tabs.extension_said(event));
+        } else if event.method == "Target.targetInfoChanged"
+            && let Some(Changed { target_info }) = event.parse()
+            && dashboard::is_at(&target_info.url)
+        {
+            // A tab in which the user opens the dashboard is on offer no longer.
+            let offered = self.unclaimed.lock().remove(&target_info.target_id);
+            offered.into_iter().for_each(|it| release(&self.root, &self.root.connection().session(it.session_id)));
         } else if event.method == "Browser.downloadProgress"
             && let Some(progress) = event.parse()
         {

@@ -214,8 +214,11 @@ impl Tab {
             (Some(End::Closed), _) => {
                 Error::new(Code::NoTab, format!("tab {id} has closed")).next("see what is open", "tabs", json!({}))
             }
-            (Some(End::Released), _) => Error::new(Code::NoTab, format!("the extension has let go of tab {id}"))
-                .next("see what can be used", "tabs", json!({})),
+            (Some(End::Released), _) => Error::new(Code::NoTab, format!("the extension has let go of tab {id}")).next(
+                "see what can be used",
+                "tabs",
+                json!({}),
+            ),
             (Some(End::Crashed), _) => {
                 Error::new(Code::Crashed, format!("tab {id} has crashed")).next("load it again", "navigate", again)
             }

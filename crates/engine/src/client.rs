@@ -109,7 +109,7 @@ impl Identity {
     }
 
     /// A name separates agents within one project, and never reaches another project.
-    pub(crate) fn namespace_key(&self) -> String {
+    pub fn namespace_key(&self) -> String {
         format!("{}\n{}", self.project.display(), self.settings.namespace.as_deref().unwrap_or_default())
     }
 
@@ -141,7 +141,7 @@ impl Identity {
         })
     }
 
-    pub(crate) fn has_display(&self) -> bool {
+    pub fn has_display(&self) -> bool {
         let set = |name| self.variables.get(name).is_some_and(|value| !value.is_empty());
         cfg!(any(windows, target_os = "macos")) || set("DISPLAY") || set("WAYLAND_DISPLAY")
     }

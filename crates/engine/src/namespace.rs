@@ -44,6 +44,7 @@ pub struct Shared {
     pub takes: crate::Takes,
     pub artifacts: Artifacts,
     pub cases: Cases,
+    pub viewer: crate::Viewer,
     pub(crate) kept_steps: KeptSteps,
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) rules_file: ProjectFile,
@@ -94,6 +95,7 @@ impl Namespace {
             takes: Default::default(),
             artifacts: Artifacts::of(client, &engine.home),
             cases: Cases::new(stores.state.clone(), key),
+            viewer: Default::default(),
             kept_steps: KeptSteps::default(),
             recorder: Arc::new(recorder),
             rules_file: ProjectFile::of(client),
@@ -119,6 +121,10 @@ impl Namespace {
     /// Takes up the rules file, and the retention and capture settings, if they have changed.
     pub async fn apply_settings(&self, client: &Client) -> Result<()> {
         self.read_rules_file(Some(client)).await;
+        // It asks all the time, and would undo the settings of those whom it watches.
+        if matches!(client.front, crate::Front::Dashboard) {
+            return Ok(());
+        }
         *self.parties.lock() = Parties::of(&client.settings);
         let asked = (client.settings.retention(), client.settings.capture_off.clone());
         let (retention, capture_off) = std::mem::replace(&mut *self.applied.lock(), asked.clone());

@@ -192,6 +192,7 @@ impl Owner for Recorder {
     fn globs(&self) -> Vec<String> {
         let mut globs: Vec<_> = self.sets().flat_map(|set| set.globs(false)).collect();
         globs.extend((!self.confined.read().is_empty()).then(|| "file:*".to_owned()));
+        globs.extend(tapline_net::dashboard::globs());
         globs
     }
 
@@ -200,6 +201,9 @@ impl Owner for Recorder {
     }
 
     fn admits(&self, tab: Option<TabId>, url: &str) -> bool {
+        if tapline_net::dashboard::is_at(url) {
+            return false;
+        }
         let confined = self.confined.read();
         // A popup or a worker is held to what every confined tab may read, since any of them may have opened it.
         let own = tab.and_then(|tab| confined.get(&tab));

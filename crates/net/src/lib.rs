@@ -11,6 +11,7 @@ mod chain;
 mod connect;
 mod connection;
 mod copy;
+pub mod dashboard;
 mod forward;
 mod frames;
 mod gate;

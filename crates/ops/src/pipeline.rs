@@ -196,7 +196,8 @@ pub(crate) fn masked<T: Serialize + serde::de::DeserializeOwned>(cx: &Context, v
 }
 
 async fn notices(cx: &Context) -> Result<Option<String>> {
-    let Ok(namespace) = cx.namespace() else { return Ok(None) };
+    // The dashboard shows everything anyway, and must not take the news from the CLI, whose seat it shares.
+    let (Ok(namespace), false) = (cx.namespace(), matches!(cx.client.front, Front::Dashboard)) else { return Ok(None) };
     let mut places = namespace.take_notices(&cx.client);
     places.retain(|seq| !cx.extras.lock().shown.contains(seq));
     places.sort_unstable();

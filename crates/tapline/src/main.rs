@@ -2,6 +2,7 @@
 
 mod cli;
 mod daemon;
+mod dashboard;
 mod demo;
 mod exec;
 mod extension;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use tapline_cdp::Event;
 use tapline_model::{Dialog, Entry, Navigation};
+use tapline_net::dashboard;
 
 use super::{End, Load, OpenDialog, Tab};
 use crate::browser::{Attached, Detached};
@@ -111,6 +112,11 @@ impl Tab {
     }
 
     fn committed(&self, PageEvent { frame, kind, .. }: PageEvent, in_frame: bool) {
+        // Interception refuses it, unless it was on its way when the tab was claimed, or is another process's.
+        if dashboard::is_at(&frame.url) {
+            let root = self.session.connection().root();
+            return root.send("Target.closeTarget", serde_json::json!({ "targetId": self.target }));
+        }
         self.capture.abandon_document(self.id, in_frame.then_some(&frame.id), &frame.loader_id);
         if !in_frame {
             self.visited(&frame.url);
@@ -120,7 +126,10 @@ impl Tab {
                 (state.load, state.documents, state.is_error_page) = (load, state.documents + 1, is_error_page)
             });
         }
-        let url = frame.unreachable_url.unwrap_or(frame.url + &frame.url_fragment);
+        let mut url = frame.unreachable_url.unwrap_or(frame.url + &frame.url_fragment);
+        if dashboard::is_at(&url) {
+            url.truncate(url.find('#').unwrap_or(url.len()));
+        }
         self.navigated(Navigation { url, in_frame, ..Navigation::default() });
     }
 

@@ -70,8 +70,11 @@ impl Door {
         match now {
             State::Linked(link) => Ok(link),
             State::TurnedAway { at, why } if at.elapsed() < REMEMBERED => Err(why),
-            _ if was_paired => Err(Error::new(Code::NoBrowser, format!("the extension is not connected to port {port}"))
-                .hint("the user can start the browser that has it; `tapline extension` tells how to load and pair it")),
+            _ if was_paired => {
+                Err(Error::new(Code::NoBrowser, format!("the extension is not connected to port {port}")).hint(
+                    "the user can start the browser that has it; `tapline extension` tells how to load and pair it",
+                ))
+            }
             _ => Err(Error::new(Code::NoBrowser, "the extension is not loaded, or was never paired")
                 .hint("the user can run `tapline extension`, which tells how to do both")),
         }

@@ -69,7 +69,8 @@ impl Link {
             channels.insert(number, Channel { incoming, user });
         }
         let project = client.project.file_name().unwrap_or(client.project.as_os_str()).to_string_lossy();
-        let name = client.settings.namespace.as_ref().map_or(project.to_string(), |name| format!("{name} in {project}"));
+        let name =
+            client.settings.namespace.as_ref().map_or(project.to_string(), |name| format!("{name} in {project}"));
         self.send(0, json!({ "type": "open", "channel": number, "name": name }));
 
         let link = self.clone();

@@ -74,7 +74,7 @@ impl Handler for Proxy {
             (Some(base), _) => call.send_to(base),
             _ => {}
         }
-        if self.excludes(&call.url) {
+        if self.excludes(&call.url) || crate::dashboard::is_at(&call.url) {
             return self.pass_unseen(call).await;
         }
         self.counts.requests.fetch_add(1, Relaxed);

@@ -94,6 +94,10 @@ fn allowed_url(cx: &Context, given: &str, base: Option<&str>) -> Result<String> 
         address::check_for_agent(&url)?;
     }
     cx.client.settings.hosts.check(url.as_str())?;
+    if tapline_net::dashboard::is_at(url.as_str()) {
+        let error = tapline_model::Error::new(tapline_model::Code::Denied, "the dashboard acts as the user");
+        return Err(error.hint("it opens only in a tab that tapline does not drive"));
+    }
     cx.client.files().check_url(url.as_str())?;
     Ok(url.into())
 }

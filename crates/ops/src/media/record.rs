@@ -195,7 +195,8 @@ impl Operation for RecordStart {
         };
         let sound = if self.audio { Some(tab.record_sound().await?) } else { None };
         let (id, url, started, after) = (tab.id(), tab.state().url, now(), namespace.head());
-        let running = Running { cx: cx.clone(), tab, name: name.clone(), cue, manifest, film, sound, started, after, url };
+        let running =
+            Running { cx: cx.clone(), tab, name: name.clone(), cue, manifest, film, sound, started, after, url };
         Ok(Recorded {
             name,
             job: Some(takes::spawn(cx, Self::SPEC.name, (id, WHAT), running.finish())?),

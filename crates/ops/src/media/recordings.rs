@@ -134,6 +134,13 @@ impl Recording {
     }
 }
 
+impl Recordings {
+    pub(crate) async fn events_of(cx: &Context, name: String) -> Result<Vec<Event>> {
+        let mut found = Self { name: Some(name) }.run(cx).await?;
+        Ok(found.recordings.pop().map(|recording| recording.events).unwrap_or_default())
+    }
+}
+
 impl Operation for Recordings {
     const SPEC: Spec = Spec::reads("recordings", Group::Media).example(r#"{"name":"checkout"}"#);
     type Output = RecordingList;

@@ -1,5 +1,6 @@
 //! Timeline events as the lines of a reply. An event reads the same in an action's effects and in a listing.
 
+mod bar;
 mod excerpt;
 mod happened;
 mod log;
@@ -8,6 +9,7 @@ mod other;
 mod request;
 mod retry;
 
+pub(crate) use bar::Bar;
 pub(crate) use excerpt::Excerpt;
 pub(crate) use happened::{Happened, TabNews};
 pub(crate) use log::{LogRow, render_stack};

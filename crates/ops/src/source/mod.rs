@@ -8,6 +8,8 @@ mod maps;
 mod patch;
 mod resolve;
 mod roots;
+mod viewer;
 
 pub(crate) use editor::{EditorEdit, EditorRead, EditorRollback};
 pub(crate) use resolve::SourceResolve;
+pub(crate) use viewer::{SourceClose, SourceOpen, Sources};

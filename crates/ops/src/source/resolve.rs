@@ -20,7 +20,7 @@ use crate::transfer::off_thread;
 use crate::{Group, Spec};
 
 const REACH: usize = 4;
-const GRANT: &str = "the user can allow them with --allow-source-context";
+pub(super) const GRANT: &str = "the user can allow them with --allow-source-context";
 
 /// Find a stack's frames in local files, the app's own first, and show the lines around one.
 ///
@@ -121,7 +121,7 @@ impl SourceResolve {
     }
 }
 
-fn may_see_lines(client: &Identity) -> bool {
+pub(super) fn may_see_lines(client: &Identity) -> bool {
     client.is_user() || client.settings.allow_source_context
 }
 

@@ -58,6 +58,9 @@ pub(crate) struct Swept {
     /// Where the run with no fault ended, if it did not pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     stop: Option<Stop>,
+    /// The artifact that keeps this table for the dashboard. Absent if nothing was swept, or it could not be written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    artifact: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -144,7 +147,14 @@ impl Operation for FlowSweep {
         let (began, (flow, path)) = (Instant::now(), load(cx, &self.path)?);
         let script = Script::new(cx, flow, Some(&path), self.base_url.as_deref(), self.variables.clone())?;
         let (calls, stop) = cx.without_news(self.sweep(cx, &script)).await?;
-        Ok(Swept { name: script.flow.name, took_ms: began.elapsed().as_millis() as u64, calls, stop })
+        let took_ms = began.elapsed().as_millis() as u64;
+        let mut swept = Swept { name: script.flow.name, took_ms, calls, stop, artifact: None };
+        if !swept.calls.is_empty() {
+            let table = serde_json::json!(crate::pipeline::masked(cx, &swept)?).to_string();
+            let kept = cx.namespace()?.artifacts.save("sweep", "json", table.as_bytes());
+            swept.artifact = kept.ok().map(|artifact| artifact.name);
+        }
+        Ok(swept)
     }
 }
 

@@ -10,6 +10,7 @@ mod request;
 mod requests;
 mod rpc;
 mod select;
+mod waterfall;
 
 pub(crate) use capture::{Capture, Clear};
 pub(crate) use destinations::Destinations;
@@ -17,3 +18,4 @@ pub(crate) use events::{Timeline, line};
 pub(crate) use logs::Logs;
 pub(crate) use request::Request;
 pub(crate) use requests::Requests;
+pub(crate) use waterfall::Waterfall;

@@ -143,6 +143,8 @@ impl RuleExport {
             }
         }
         let (masked, text) = ((&before.0, &before.1) != (&document, &bodies), format.text(&document)?);
+        // The dashboard downloads a file.
+        let prints = !matches!(client.front, tapline_engine::Front::Dashboard);
         let path = match main {
             Some(main) => {
                 let bodies =
@@ -150,7 +152,7 @@ impl RuleExport {
                 let written = self.write_all([(main, text.into_bytes())].into_iter().chain(bodies), &files)?;
                 Some(root.map_or(written, |root| files.resolved(root)))
             }
-            None if text.len() <= PRINTED.0 && text.lines().count() <= PRINTED.1 => None,
+            None if prints && text.len() <= PRINTED.0 && text.lines().count() <= PRINTED.1 => None,
             None => Some(
                 namespace
                     .artifacts

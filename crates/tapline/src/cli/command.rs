@@ -11,10 +11,11 @@ use crate::settings::{Kind, SETTINGS};
 const ABOUT: &str = "Drive a web app, see everything each action caused, and mock any of it.";
 
 /// The commands that are not operations. Those with no description are tapline's own business.
-const PROGRAMS: [(&str, &str); 12] = [
+const PROGRAMS: [(&str, &str); 13] = [
     ("mcp", "Serve MCP on standard input and output, or over HTTP."),
     ("setup", "Register the MCP server with a client."),
     ("skill", "Install the skills for the recurring jobs."),
+    ("dashboard", "Open the dashboard: the live timeline, rules, approvals and agents' activity."),
     ("serve", "Run a WireMock-compatible mock server in the foreground."),
     ("exec", "Run a program behind the proxy, trusting its certificate."),
     ("ca", "Print the path of the proxy's certificate authority, or install or remove it."),
@@ -47,6 +48,7 @@ pub fn command() -> Command {
             "skill" => crate::skills::command(command.arg(json_flag()).arg(verb(["install"]))),
             "exec" => crate::exec::command(with_settings(command, &[])),
             "extension" => crate::extension::command(with_settings(command, &[])),
+            "dashboard" => crate::dashboard::command(with_settings(command, &[])),
             "ca" => {
                 let help = "On Linux, change only the store of your own browsers";
                 let only = Arg::new("browsers").long("only-browsers").action(ArgAction::SetTrue).help(help);

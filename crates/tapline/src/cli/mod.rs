@@ -72,6 +72,7 @@ async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome
             print(&if json { json!({ "result": said }).to_string() } else { said });
         }
         "extension" => crate::extension::run(settings::resolve(chosen)?, chosen.own(), json).await?,
+        "dashboard" => crate::dashboard::run(settings::resolve(chosen)?, chosen.own(), json).await?,
         "demo" => demo::run(settings::resolve(chosen)?).await?,
         "reference" => print(reference().trim_end()),
         "stop" => match (daemon::stop(&settings::places()?.0).await?, json) {

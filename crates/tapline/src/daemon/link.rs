@@ -62,6 +62,16 @@ impl Link {
     }
 }
 
+/// Has the daemon serve this client's dashboard, and gives its URL.
+pub async fn dashboard(home: &Home, identity: &Identity) -> Result<String> {
+    let (mut reader, writer) = start::reach(home).await?;
+    writer.send(&ToDaemon::Dashboard(Box::new(identity.clone()))).or_code(Code::Daemon, "cannot ask the daemon")?;
+    match reader.next().await {
+        Ok(Some(ToClient::Dashboard(url))) => url,
+        _ => Err(Error::new(Code::Daemon, "the daemon stopped before it answered").hint("try again")),
+    }
+}
+
 async fn listen(mut reader: Reader, waiting: Arc<Waiting>, questions: Questions) {
     while let Ok(Some(message)) = reader.next().await {
         let mut waiting = waiting.lock();
@@ -72,7 +82,7 @@ async fn listen(mut reader: Reader, waiting: Arc<Waiting>, questions: Questions)
             }
             ToClient::Reply { id, reply } => drop(waiting.remove(&id).map(|(answer, _)| answer.send(reply))),
             ToClient::Asks(open) => drop(questions.send_replace(open)),
-            ToClient::InUse => {}
+            ToClient::Dashboard(_) | ToClient::InUse => {}
         }
     }
     waiting.lock().take();

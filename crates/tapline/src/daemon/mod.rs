@@ -11,6 +11,6 @@ mod start;
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
-pub use link::Link;
+pub use link::{Link, dashboard};
 pub use server::serve;
 pub use start::stop;

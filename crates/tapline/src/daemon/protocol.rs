@@ -35,6 +35,8 @@ pub enum ToDaemon {
         id: ApprovalId,
         consent: Consent,
     },
+    /// Asks for the URL of that client's dashboard.
+    Dashboard(Box<Identity>),
     /// The daemon answers by closing the connection once it has shut down, or with `InUse`.
     Stop {
         unless_in_use: bool,
@@ -54,6 +56,7 @@ pub enum ToClient {
     },
     /// All of the client's calls that now wait for the user.
     Asks(Vec<Approval>),
+    Dashboard(tapline_model::Result<String>),
     InUse,
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
+use tapline_dashboard::Dashboards;
 use tapline_engine::{Client, Engine, Home, Progress, Settings};
 use tapline_model::{Code, Context, Result};
 use tapline_ops::Request;
@@ -22,6 +23,7 @@ const SHUTDOWN: Duration = Duration::from_secs(10);
 
 struct Daemon {
     engine: Arc<Engine>,
+    dashboards: Dashboards,
     build: String,
     connections: watch::Sender<usize>,
     /// The latest client's setting.
@@ -40,8 +42,10 @@ pub async fn serve(home: Home) -> Result<()> {
     }
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
     let mut listener = system::Listener::bind(&home)?;
+    let engine = Engine::new(home, false);
     let daemon = Arc::new(Daemon {
-        engine: Engine::new(home, false),
+        dashboards: Dashboards::new(engine.clone()),
+        engine,
         build: protocol::build(),
         connections: watch::Sender::new(0),
         idle_seconds: Settings::default().idle_seconds.into(),
@@ -77,7 +81,7 @@ impl Daemon {
         loop {
             let _ = connections.wait_for(|count| *count == 0).await.map(drop);
             let patience = Duration::from_secs(self.idle_seconds.load(Relaxed).into());
-            if timeout(patience, connections.changed()).await.is_err() && !self.engine.is_busy().await {
+            if timeout(patience, connections.changed()).await.is_err() && !self.is_busy().await {
                 return;
             }
         }
@@ -110,6 +114,10 @@ impl Daemon {
                 (ToDaemon::Answer { id, consent }, Some(client)) => {
                     drop(self.engine.approvals.answer(client, id, consent))
                 }
+                (ToDaemon::Dashboard(identity), _) => {
+                    self.idle_seconds.store(identity.settings.idle_seconds, Relaxed);
+                    let _ = writer.send(&ToClient::Dashboard(self.dashboards.open(&identity).await));
+                }
                 (ToDaemon::Cancel { id }, _) => running.remove(&id).iter().for_each(AbortHandle::abort),
                 (ToDaemon::Stop { unless_in_use: true }, _) if self.is_in_use().await => {
                     drop(writer.send(&ToClient::InUse))
@@ -134,7 +142,11 @@ impl Daemon {
     /// By anyone but the client that asks.
     async fn is_in_use(&self) -> bool {
         let others = *self.connections.borrow() > 1;
-        others || self.engine.is_busy().await
+        others || self.is_busy().await
+    }
+
+    async fn is_busy(&self) -> bool {
+        self.engine.is_busy().await || self.dashboards.are_watched().await
     }
 }
 
