@@ -42,3 +42,15 @@ test('namespaces share a browser process, and nothing else', async (t) => {
   await a.call('browser_close');
   assert.equal(await b.value('1 + 1'), 2);
 });
+
+test("actions on one tab take turns, and a namespace cannot touch another's tab or rule", async (t) => {
+  const [box, { serve }] = [sandboxFor(t), await siteFor(t)];
+  const [one, two, stranger] = await Promise.all([[], [], ['--namespace', 'other']].map((flags) => box.connect(flags)));
+  await one.call('navigate', { url: serve('<input aria-label=A><input aria-label=B>') });
+  await one.call('mock', { url: '/api' });
+  await Promise.all([[one, 'A'], [two, 'B']].map(([{ call }, name]) => call('fill', { tab: 't1', target: `textbox "${name}"`, value: name.repeat(20), per_key: true })));
+  assert.deepEqual(await one.value('[...document.querySelectorAll("input")].map(({ value }) => value)'), ['A'.repeat(20), 'B'.repeat(20)]);
+  for (const attempt of [['click', { tab: 't1', target: 'textbox "A"' }], ['tab_close', { tab: 't1' }], ['rule_delete', { ids: ['m1'] }]]) {
+    assert.match(await stranger.refusal(...attempt), /^! (no_tab|not_found)/);
+  }
+});

@@ -1,11 +1,11 @@
 // What MCP clients of every age see: the handshake, the tool list, and the form of a result.
 
 import assert from 'node:assert/strict';
-import { on, once } from 'node:events';
+import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
-import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { encode } from 'gpt-tokenizer/encoding/o200k_base';
+import { bare, standingAlone } from '../support/rpc.mjs';
 import { siteFor } from '../support/site.mjs';
 import { sandboxFor } from '../support/tapline.mjs';
 
@@ -13,19 +13,6 @@ const DEFAULTS =
   'status tabs navigate snapshot click fill press dialog wait screenshot evaluate logs requests request mock rules run help read call';
 
 const names = async ({ client }) => (await client.listTools()).tools.map(({ name }) => name);
-
-/** A client that speaks JSON-RPC by hand. */
-function bare(t, box) {
-  const server = box.start(['mcp']);
-  t.after(() => server.stdin.end());
-  const lines = on(createInterface(server.stdout), 'line');
-  const tell = (message) => server.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
-  async function ask(method, params) {
-    tell({ id: 1, method, params });
-    return JSON.parse((await lines.next()).value[0]);
-  }
-  return { server, tell, ask };
-}
 
 const hello = (protocolVersion) => ({ protocolVersion, capabilities: {}, clientInfo: { name: 'tests', version: '1' } });
 
@@ -68,7 +55,7 @@ test('annotations state the strongest effect, and the list follows --tools and -
   assert.deepEqual(hints.click, { readOnlyHint: false, destructiveHint: false });
   for (const name of ['rule_delete', 'call', 'run']) assert.equal(hints[name].destructiveHint, true, name);
   const reading = await names(await box.connect(['--readonly']));
-  assert.deepEqual(reading.sort(), 'help logs read request requests rules screenshot snapshot status tabs wait'.split(' '));
+  assert.deepEqual(reading.sort(), 'evaluate help logs read request requests rules screenshot snapshot status tabs wait'.split(' '));
   const { code, stdout, stderr } = await box.cli('mcp', '--tools', 'pages');
   assert.deepEqual([code, stdout], [2, '']);
   assert.match(stderr, /"pages" is no group or operation/);
@@ -86,11 +73,7 @@ test('each protocol version with a handshake is answered in kind', async (t) => 
 
 test('a client on 2026-07-28 discovers the server and calls it with no handshake', async (t) => {
   const { ask } = bare(t, sandboxFor(t));
-  const _meta = {
-    'io.modelcontextprotocol/protocolVersion': '2026-07-28',
-    'io.modelcontextprotocol/clientInfo': { name: 'tests', version: '1' },
-    'io.modelcontextprotocol/clientCapabilities': {},
-  };
+  const _meta = standingAlone();
   assert.ok((await ask('server/discover', { _meta })).result.supportedVersions.includes('2026-07-28'));
   const { tools, ttlMs, cacheScope } = (await ask('tools/list', { _meta })).result;
   assert.deepEqual([tools.length, typeof ttlMs, typeof cacheScope], [20, 'number', 'string']);

@@ -19,15 +19,18 @@ function withFiles(t) {
   return { box, outside, url: (path) => ({ url: `${pathToFileURL(box.project)}/${path}` }) };
 }
 
-test('read-only holds directly, and through call, read and run', async (t) => {
+test('read-only holds directly, and through call, read, run and a flow', async (t) => {
   const [box, { serve }] = [sandboxFor(t), await siteFor(t)];
   await box.ok('navigate', serve('<h1>Seen</h1>'));
   const { call, refusal } = await box.connect(['--readonly']);
   const args = { url: '/a' };
+  writeFileSync(join(box.project, 'flow.yaml'), 'version: 1\nsteps:\n  - mock: { url: /a }\n');
   for (const attempt of [
     ['mock', args],
-    ['evaluate', { expression: '1' }],
+    ['read', { tool: 'mock', args }],
     ['capture', { off: 'console' }],
+    ['flow_verify', { path: 'flow.yaml' }],
+    ['run', { steps: [{ flow_verify: 'flow.yaml' }] }],
     ['call', { tool: 'mock', args, background: true }],
     ['run', { steps: [{ rules: {} }, { call: { tool: 'mock', args } }] }],
   ]) {
@@ -35,6 +38,22 @@ test('read-only holds directly, and through call, read and run', async (t) => {
   }
   assert.match(await call('run', { steps: [{ snapshot: {} }, { capture: {} }, { rules: {} }] }), /"Seen"[^]*on: console[^]*no rules/);
   assert.match(await (await box.connect()).refusal('read', { tool: 'run', args: { steps: [{ mock: args }] } }), /^! denied: [^]*use call/);
+});
+
+test('a read-only client evaluates what the browser proves harmless, and nothing else', async (t) => {
+  const [box, { serve }] = [sandboxFor(t), await siteFor(t)];
+  let fetched = 0;
+  serve((_, response) => response.end(String(fetched++)), { path: '/api' });
+  await box.ok('navigate', serve('<title>Seen</title><p id=p>One</p><script>state = { items: [1, 2], get trap() { return document.title = "Changed" } }</script>'));
+  const { call, refusal } = await box.connect(['--readonly']);
+  assert.match(await call('evaluate', { expression: '({ title: document.title, doubled: state.items.map((n) => n * 2) })' }), /returned {"title":"Seen","doubled":\[2,4\]}/);
+  assert.match(await call('evaluate', { expression: 'el.textContent', target: 'css=p' }), /returned "One"/);
+  assert.match(await refusal('evaluate', { expression: 'missing.name' }), /threw .*missing is not defined/);
+  const acting = ['document.title = "Changed"', 'state.items.push(3)', 'p.remove()', 'fetch("/api")', 'setTimeout(() => p.remove())', 'state', 'localStorage.a = 1'];
+  for (const expression of acting) assert.match(await refusal('evaluate', { expression }), /^! denied: the browser cannot prove/, expression);
+  await refusal('evaluate', { expression: '1 }); p.remove(); (function () {' });
+  assert.match(await box.ok('evaluate', '[document.title, state.items.length, p.isConnected, localStorage.length]'), /returned \["Seen",2,true,0\]/);
+  assert.equal(fetched, 0);
 });
 
 test('an agent opens files in the project alone, and so does the page that it opened', async (t) => {

@@ -4,7 +4,7 @@
 import { after } from 'node:test';
 import { pairedChromium } from './extension.mjs';
 import { site } from './site.mjs';
-import { sandbox } from './tapline.mjs';
+import { YES, sandbox } from './tapline.mjs';
 
 export { json } from './site.mjs';
 export { eventually, refIn, repeat } from './tapline.mjs';
@@ -14,7 +14,7 @@ export const { server, origins, serve, close } = await site();
 // The flag lets a script read the browser's own roles and names.
 const flag = '--enable-blink-features=ComputedAccessibilityInfo';
 export const chromium = process.env.THROUGH_EXTENSION ? await pairedChromium(box, [flag]) : undefined;
-export const { raw, call, refusal, value } = await box.connect([chromium ? '--extension' : `--browser-flag=${flag}`]);
+export const { raw, call, refusal, value } = await box.connect([chromium ? '--extension' : `--browser-flag=${flag}`], { user: () => YES });
 
 after(async () => {
   close();

@@ -11,6 +11,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 
 export const BINARY = process.env.TAPLINE ?? fileURLToPath(new URL('../../target/debug/tapline', import.meta.url));
 
@@ -40,9 +41,11 @@ export function sandbox() {
     return stdout;
   }
 
-  async function connect(flags = [], { env: more, cwd = project } = {}) {
+  /** `user` answers the questions that the client is asked to put. Without one, the client cannot ask. */
+  async function connect(flags = [], { env: more, cwd = project, user, name = 'tests' } = {}) {
     const transport = new StdioClientTransport({ command: BINARY, args: ['mcp', ...flags], cwd, env: { ...env, ...more } });
-    const client = new Client({ name: 'tests', version: '1' });
+    const client = new Client({ name, version: '1' }, { capabilities: user ? { elicitation: {} } : {} });
+    if (user) client.setRequestHandler(ElicitRequestSchema, ({ params }, { signal }) => user(params, signal));
     await client.connect(transport);
     clients.push(client);
     return agent(client, transport.pid);
@@ -58,6 +61,14 @@ export function sandbox() {
   return { top, home, project, temporary, start, cli, ok, json, connect, close };
 }
 
+export const [YES, NO] = [{ action: 'accept', content: {} }, { action: 'decline' }];
+
+/** A user who gives these answers in turn, and keeps what they were `asked`. */
+export function answering(...answers) {
+  const user = ({ message }) => answers[user.asked.push(message) - 1] ?? NO;
+  return Object.assign(user, { asked: [] });
+}
+
 /** A sandbox that ends with the test. */
 export function sandboxFor(t) {
   const box = sandbox();
@@ -65,7 +76,7 @@ export function sandboxFor(t) {
   return box;
 }
 
-function agent(client, pid) {
+export function agent(client, pid) {
   const raw = (name, args = {}, options = undefined) => client.callTool({ name, arguments: args }, undefined, options);
   const expecting = (isError) => async (name, args, options) => {
     const result = await raw(name, args, options);

@@ -91,7 +91,7 @@ async fn call(State(board): State<Arc<Board>>, Path(tool): Path<String>, body: B
         Ok(args) => args,
         Err(error) => return refuse(StatusCode::BAD_REQUEST, error),
     };
-    let request = tapline_ops::Request { tool, args, json: true, unreachable: None };
+    let request = tapline_ops::Request::new(tool, args, true);
     let progress = watch::Sender::new(Progress::default());
     json(StatusCode::OK, tapline_ops::call(board.engine.clone(), board.client(), request, progress).await)
 }

@@ -126,7 +126,7 @@ impl Browsers {
     pub(crate) async fn get(&self, client: &Identity) -> Result<Arc<Running>> {
         let settings = &client.settings.browser;
         if settings.uses_extension() {
-            return Ok(Arc::new(Running { browser: self.doors.browser(client).await?, scratch: None }));
+            return Ok(Arc::new(Running { browser: self.doors.browser(client).await?, scratch: None, _gate: None }));
         }
         let endpoint = match (settings.attach.as_deref(), &settings.port_file) {
             (Some("auto"), _) => Endpoint::Running,

@@ -24,7 +24,7 @@ pub(crate) async fn attend(cx: &Context, needs: Needs) {
 
 fn operate(engine: Weak<Engine>) -> Operate {
     Box::new(move |client, tool, args| {
-        let (engine, request) = (engine.upgrade(), Request { tool: tool.into(), args, json: true, unreachable: None });
+        let (engine, request) = (engine.upgrade(), Request::new(tool, args, true));
         Box::pin(async move {
             let progress = watch::channel(Progress::default()).0;
             match engine {
