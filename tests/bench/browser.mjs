@@ -1,70 +1,96 @@
-// Tokens and time for everyday browser work, beside Playwright MCP, over MCP and in the same Chromium.
+// Tokens, time and memory for everyday browser work, beside three peers and raw CDP.
 
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base';
-import { json, site } from '../support/site.mjs';
-import { repeat, sandbox } from '../support/tapline.mjs';
-import { median, npmPeer, number, spread, table, timed } from './measure.mjs';
+import { executable } from '../support/chromium.mjs';
+import { BINARY, sandbox } from '../support/tapline.mjs';
+import { rawPage } from './cdp.mjs';
+import { agentBrowser, drivers, started } from './drivers.mjs';
+import { inTurns, mebibytes, median, number, spread, table, targets, timed } from './measure.mjs';
+import { pages } from './pages.mjs';
 
-const ROUNDS = 7;
-const { serve, close } = await site();
-serve(json({ user: { id: 7, name: 'Mia' } }), { path: '/api/session' });
-const login = serve(`<title>Sign in</title><h1>Sign in</h1>
-  <form id=form><label>Email <input name=email></label><label>Password <input name=password type=password></label>
-  <button>Log in</button></form><p id=said role=status></p><script>
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    const body = JSON.stringify(Object.fromEntries(new FormData(form)));
-    const { user } = await (await fetch('/api/session', { method: 'POST', body })).json();
-    said.textContent = 'Hello, ' + user.name;
-    console.error('No picture for user ' + user.id);
-  };</script>`);
-const row = (n) => `<tr><td><a href=/parcels/${n}>Parcel ${n}</a><td>Depot ${n % 9}<td>${(n * 13) % 70} kg<td><button>Track ${n}</button>`;
-const parcels = serve(`<title>Parcels</title><h1>Parcels</h1><table><tr><th>Parcel<th>Depot<th>Weight<th>Action${repeat(2000, row)}</table>`);
+const ROUNDS = 9;
+const [box, site] = [sandbox(), await pages()];
+const chromium = await executable(box);
+const all = drivers(box, chromium);
+const names = Object.keys(all);
+const each = (make) => Object.fromEntries(names.map((name) => [name, make(all[name], name)]));
+const [lists, logins, snapshots, servers] = [{}, {}, {}, {}];
 
-const box = sandbox();
-// Until a browser runs, this is the path of the one that will.
-const executable = (await box.json('status')).browser.name;
-const ours = await box.connect();
-const steps = [
-  { fill: { fields: [{ target: 'textbox "Email"', value: 'mia@example.test' }, { target: 'textbox "Password"', value: 'open-sesame' }] } },
-  { click: 'button "Log in"' },
-];
-const session = (await ours.call('navigate', { url: login })) + (await ours.call('run', { steps }));
-assert.match(session, /POST \/api\/session 200 \{"user"[^]*No picture for user 7/);
+await box.ok('stop');
+const start = await inTurns(ROUNDS, each((driver, name) => async () => {
+  const { ms, result } = await timed(() => started(box, driver));
+  lists[name] = countTokens(JSON.stringify(result.tools));
+  await result.close();
+  return ms;
+}));
 
-const flags = ['--headless', '--isolated', '--executable-path', executable, ...(process.getuid?.() === 0 ? ['--no-sandbox'] : [])];
-const peer = new Client({ name: 'bench', version: '1' });
-const args = [join(npmPeer('@playwright/mcp', '0.0.86'), 'cli.js'), ...flags];
-await peer.connect(new StdioClientTransport({ command: process.execPath, args, cwd: box.project }));
-const theirs = async (name, args = {}) => {
-  const reply = await peer.callTool({ name, arguments: args });
-  assert.ok(!reply.isError, reply.content[0].text);
-  return reply.content[0].text;
+const idle = await started(box, all.tapline);
+await idle.call('status');
+const memory = mebibytes(idle.pid) + mebibytes((await box.json('status')).daemon);
+await idle.close();
+
+for (const name of names) servers[name] = await started(box, { ...all[name], args: all[name].forJobs ?? all[name].args });
+const job = (work) => each((driver, name) => async () => (await timed(() => work(driver, servers[name].call, name))).ms);
+const openAll = async (url) => {
+  for (const name of names) await all[name].open(servers[name].call, url);
 };
 
-await ours.call('navigate', { url: parcels });
-await theirs('browser_navigate', { url: parcels });
-const snapshots = [[], []];
-for (let round = 0; round < ROUNDS; round++) {
-  snapshots[0].push(await timed(() => ours.call('snapshot')));
-  snapshots[1].push(await timed(() => theirs('browser_snapshot')));
+const login = await inTurns(ROUNDS, job(async (driver, call, name) => {
+  servers[name].replies.length = 0;
+  await driver.login(call, site.login);
+  logins[name] = [...servers[name].replies];
+  for (const fact of [/200/, /name\W+Mia/, /No picture for user 7/]) assert.match(logins[name].join(), fact, name);
+}));
+
+const [raw, clickers] = [await rawPage(chromium, join(box.top, 'raw')), {}];
+await Promise.all([raw.open(site.counter), openAll(site.counter)]);
+for (const name of names) clickers[name] = await all[name].clicker(servers[name].call);
+const click = await inTurns(ROUNDS, { ...job((_, __, name) => clickers[name]()), raw: async () => (await timed(() => raw.click('button'))).ms });
+assert.equal(await raw.value('count.textContent'), String(ROUNDS + 1));
+await raw.close();
+
+// Each daemon is asked for its tabs.
+const { command, env } = agentBrowser(box, chromium);
+const cli = (program, args, env) => async () => (await timed(() => execFileSync(program, args, { env, cwd: box.project }))).ms;
+const warm = await inTurns(ROUNDS * 5, { tapline: cli(BINARY, ['tabs'], box.env), 'agent-browser': cli(command, ['tab', 'list'], env) });
+
+await openAll(site.parcels);
+const snapshot = await inTurns(ROUNDS, job(async (driver, call, name) => (snapshots[name] = await driver.snapshot(call))));
+
+for (const name of names) {
+  await all[name].end?.(servers[name].call);
+  await servers[name].close();
 }
-const times = snapshots.map((runs) => runs.map(({ ms }) => ms));
-const tokens = (label, texts) => {
-  const counts = texts.map((text) => countTokens(text));
-  return [label, ...counts.map(number), number(counts[0] / counts[1])];
-};
-table([
-  ['', 'tapline', 'Playwright MCP', 'Ratio'],
-  tokens('Tool list, tokens', await Promise.all([ours.client, peer].map(async (client) => JSON.stringify((await client.listTools()).tools)))),
-  tokens('Snapshot of a 2,000-row table, tokens', snapshots.map((runs) => runs[0].result)),
-  ['The same, ms', ...times.map(spread), number(median(times[0]) / median(times[1]))],
-  ['Log in and see status, body and console error, tokens', `${countTokens(session)}, in 2 calls`, '', ''],
-]);
-await peer.close();
 await box.close();
-close();
+site.close();
+
+const row = (label, cell) => [label, ...names.map((name) => cell(name) ?? '')];
+const times = (label, runs) => row(`${label}, ms`, (name) => runs[name] && spread(runs[name]));
+const tokens = (name) => countTokens(logins[name].join('\n'));
+table([
+  ['', ...names],
+  row('Tool list, tokens', (name) => number(lists[name])),
+  times('Start to tool list', start),
+  times('One CLI call to a warm daemon', warm),
+  row('Log in and learn status, body and console error: calls', (name) => logins[name].length),
+  row('The same, tokens', (name) => number(tokens(name))),
+  times('The same', login),
+  times(`Click (raw CDP: ${spread(click.raw)})`, click),
+  row('Snapshot of a 2,000-row table, tokens', (name) => number(countTokens(snapshots[name]))),
+  times('The same', snapshot),
+]);
+const against = (runs, peers) => median(runs.tapline) / Math.min(...peers.map((name) => median(runs[name])));
+targets([
+  ["Start to tool list, of agent-browser's time", against(start, ['agent-browser']), 1],
+  ["CLI call, of agent-browser's time", against(warm, ['agent-browser']), 1],
+  ['Idle client and daemon, MiB', memory, 25],
+  ['Log in, calls', logins.tapline.length, 2],
+  ['Log in, tokens', tokens('tapline'), 300],
+  ["Log in, of the fastest peer's time", against(login, names.slice(1)), 1],
+  ['Click, ms over raw CDP', median(click.tapline) - median(click.raw), 50],
+  ["Click, of Playwright MCP's time", against(click, ['Playwright MCP']), 0.1],
+  ["Snapshot, of the fastest peer's time", against(snapshot, names.slice(1)), 0.1],
+]);

@@ -38,6 +38,19 @@ export async function timed(work) {
   return { ms: performance.now() - start, result };
 }
 
+/** The milliseconds that each of `runs` gives, taking turns so that a slow spell hits all alike. One more round warms up. */
+export async function inTurns(rounds, runs) {
+  const times = Object.fromEntries(Object.keys(runs).map((name) => [name, []]));
+  for (let round = 0; round <= rounds; round++) {
+    for (const [name, run] of Object.entries(runs)) times[name].push(await run());
+  }
+  Object.values(times).forEach((all) => all.shift());
+  return times;
+}
+
+/** Resident memory. */
+export const mebibytes = (pid) => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)])) / 1024;
+
 export const number = (value) => value.toLocaleString('en', { maximumFractionDigits: value < 10 ? 2 : 0 });
 
 /** `12 (10–15)`. */
@@ -46,4 +59,10 @@ export const spread = (values) => `${number(median(values))} (${number(Math.min(
 /** As Markdown, with the first row for a heading. */
 export function table([heading, ...rows]) {
   console.log([heading, heading.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n') + '\n');
+}
+
+/** Each row is what was measured, its value, and the most that is wanted; or with `'at least'` after it, the least. */
+export function targets(rows) {
+  const judged = ([what, got, bound, side = 'at most']) => [what, number(got), `${side} ${number(bound)}`, (side === 'at most' ? got <= bound : got >= bound) ? 'yes' : 'NO'];
+  table([['Target', 'Measured', 'Wanted', 'Met'], ...rows.map(judged)]);
 }

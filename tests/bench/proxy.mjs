@@ -2,17 +2,16 @@
 // BENCH_SECONDS sets the length of a run, BENCH_RUNS their number, and BENCH_PEERS which others run.
 
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, mkdirSync, truncateSync, writeFileSync } from 'node:fs';
+import { chmodSync, truncateSync, writeFileSync } from 'node:fs';
 import { get } from 'node:http';
-import { connect, createServer } from 'node:net';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { certificate } from '../support/proxy.mjs';
-import { eventually, sandbox } from '../support/tapline.mjs';
+import { sandbox } from '../support/tapline.mjs';
 import { load } from './load.mjs';
-import { median, npmPeer, number, pythonPeer, spread, table } from './measure.mjs';
+import { mebibytes, median, npmPeer, number, pythonPeer, spread, table, targets } from './measure.mjs';
+import { freePort, nginx, serving } from './servers.mjs';
 
 const LOAD = { seconds: Number(process.env.BENCH_SECONDS ?? 5), connections: 32 };
 const RUNS = Number(process.env.BENCH_RUNS ?? 3);
@@ -27,36 +26,7 @@ writeFileSync(join(files.top, 'item.json'), JSON.stringify({ text: 'x'.repeat(10
 writeFileSync(join(files.top, 'large.bin'), '');
 truncateSync(join(files.top, 'large.bin'), DOWNLOAD);
 
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
-
-async function serving(port, program, args) {
-  const child = spawn(program, args, { stdio: ['ignore', 'ignore', 'inherit'] });
-  const answers = () => once(connect(port, '127.0.0.1').end(), 'connect').then(Boolean, () => false);
-  await eventually(answers, `${program} listening`);
-  return { port, pid: child.pid, close: () => (child.kill(), once(child, 'exit')) };
-}
-
-/** `server` gives the directives of its plain server, and of its secure one. */
-async function nginx(name, http, server) {
-  const [port, securePort, folder] = [await freePort(), await freePort(), join(files.top, name)];
-  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${kind};`).join('');
-  const tls = `ssl_certificate ${own.bothFile}; ssl_certificate_key ${own.bothFile};`;
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(
-    join(folder, 'conf'),
-    `daemon off; master_process off; pid pid; error_log stderr; events {} http { ${temporary} keepalive_requests 100000000; ${http}
-      server { listen 127.0.0.1:${port}; ${server('http')} } server { listen 127.0.0.1:${securePort} ssl; ${tls} ${server('https')} } }`,
-  );
-  return { ...(await serving(port, 'nginx', ['-p', folder, '-c', 'conf', '-e', 'stderr'])), securePort, tunnels: false };
-}
-
-const upstream = await nginx('upstream', 'access_log off; default_type application/json; open_file_cache max=8;', () => `root ${files.top};`);
+const upstream = await nginx(join(files.top, 'upstream'), own, 'access_log off; default_type application/json; open_file_cache max=8;', () => `root ${files.top};`);
 const PORTS = { http: upstream.port, https: upstream.securePort };
 
 const PROXIES = {
@@ -96,7 +66,7 @@ const PROXIES = {
   nginx() {
     const pools = Object.entries(PORTS).map(([name, port]) => `upstream ${name} { server 127.0.0.1:${port}; keepalive 64; keepalive_requests 100000000; }`);
     const pass = (scheme) => `location / { proxy_pass ${scheme}://${scheme}; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off; }`;
-    return nginx('floor', `access_log log; ${pools.join('')}`, pass);
+    return nginx(join(files.top, 'floor'), own, `access_log log; ${pools.join('')}`, pass);
   },
 };
 
@@ -108,7 +78,7 @@ async function rate(proxy, scheme) {
 }
 
 async function download(proxy) {
-  const memory = () => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(proxy.pid)])) / 1024;
+  const memory = () => mebibytes(proxy.pid);
   const [began, host] = [performance.now(), `localhost:${PORTS.http}`];
   let [peak, bytes, firstByte] = [memory(), 0, undefined];
   const watch = setInterval(() => (peak = Math.max(peak, memory())), 50);
@@ -149,3 +119,4 @@ table([
   ['Proxy', 'HTTP, requests a second', 'HTTPS', "tapline's rate by it", '500 MB: first byte, ms', 'Peak memory, MiB'],
   ...Object.entries(results).map(([name, { http, https, firstByte, peak }]) => [name, spread(http), spread(https), ratios(name), number(firstByte), number(peak)]),
 ]);
+if (results.nginx) targets(Object.keys(PORTS).map((scheme) => [`Proxy, ${scheme}, of nginx's rate`, median(results.tapline[scheme]) / median(results.nginx[scheme]), 0.5, 'at least']));

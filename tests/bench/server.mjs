@@ -1,4 +1,4 @@
-// `tapline serve` beside the real WireMock, both with their journals on: requests a second, start time and memory.
+// `tapline serve` beside the real WireMock, both with their journals on, and nginx with its log: requests a second, start time and memory.
 // BENCH_SECONDS sets the length of a run, and BENCH_RUNS their number.
 
 import assert from 'node:assert/strict';
@@ -7,8 +7,10 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { certificate } from '../support/proxy.mjs';
 import { realWireMock, send, taplineServe } from '../support/wiremock.mjs';
-import { median, number, spread, table, timed } from './measure.mjs';
+import { mebibytes, median, number, spread, table, targets, timed } from './measure.mjs';
+import { nginx } from './servers.mjs';
 
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 5);
 const RUNS = Number(process.env.BENCH_RUNS ?? 3);
@@ -19,7 +21,15 @@ const CONNECTIONS = 32;
 const WORST_PLACED = '/api/items/0';
 
 const run = async (program, ...args) => (await promisify(execFile)(program, args)).stdout;
-const SERVERS = { tapline: taplineServe, WireMock: (flags) => realWireMock(flags, { java: [] }) };
+const SERVERS = {
+  tapline: taplineServe,
+  WireMock: (flags) => realWireMock(flags, { java: [] }),
+  async nginx([, root]) {
+    const answer = () => `location / { default_type application/json; return 200 '{"id":0,"name":"Item 0","tags":["a","b"]}'; }`;
+    const server = await nginx(join(root, 'nginx'), certificate(root, 'nginx'), 'access_log log;', answer);
+    return { ...server, url: `http://127.0.0.1:${server.port}` };
+  },
+};
 
 function rootWith(count) {
   const root = mkdtempSync(join(tmpdir(), 'tl-bench-'));
@@ -46,8 +56,8 @@ async function rate({ url }) {
   return Number(report.match(/Requests\/sec:\s+([\d.]+)/)[1]);
 }
 
-async function measure(start, root) {
-  const [starts, rates] = [[], []];
+async function measure(name, root) {
+  const [start, starts, rates] = [SERVERS[name], [], []];
   for (let done = 0; done < RUNS; done++) {
     const { ms, result } = await timed(() => answering(start, root));
     starts.push(ms);
@@ -55,8 +65,8 @@ async function measure(start, root) {
   }
   const server = await answering(start, root);
   try {
-    for (let done = 0; done < WARM_UP_RUNS + RUNS; done++) rates.push(await rate(server));
-    return { starts, rates: rates.slice(WARM_UP_RUNS), mebibytes: Number(await run('ps', '-o', 'rss=', '-p', String(server.pid))) / 1024 };
+    for (let done = 0; done < (name === 'WireMock' ? WARM_UP_RUNS : 1) + RUNS; done++) rates.push(await rate(server));
+    return { starts, rates: rates.slice(-RUNS), mebibytes: mebibytes(server.pid) };
   } finally {
     await server.close();
   }
@@ -66,7 +76,7 @@ const results = new Map();
 for (const count of [1, 10_000]) {
   const root = rootWith(count);
   try {
-    results.set(count, { tapline: await measure(SERVERS.tapline, root), WireMock: await measure(SERVERS.WireMock, root) });
+    results.set(count, { tapline: await measure('tapline', root), nginx: await measure('nginx', root), WireMock: await measure('WireMock', root) });
   } finally {
     rmSync(root, { recursive: true });
   }
@@ -80,13 +90,11 @@ table([['Mappings', 'Server', 'Requests a second', 'First answer, ms', 'Memory a
 
 const [one, many] = results.values();
 const ratio = (field, a, b) => median(a[field]) / median(b[field]);
-const atLeast = (what, got, least) => [what, `${number(got)}×`, `${least}×`, got >= least ? 'yes' : 'NO'];
-const most = Math.max(one.tapline.mebibytes, many.tapline.mebibytes);
-table([
-  ['Target', 'Measured', 'Wanted', 'Met'],
-  atLeast("WireMock's rate at 1 mapping", ratio('rates', one.tapline, one.WireMock), 3),
-  atLeast("WireMock's rate at 10,000", ratio('rates', many.tapline, many.WireMock), 100),
-  atLeast('Own rate at 10,000, of that at 1', ratio('rates', many.tapline, one.tapline), 0.7),
-  atLeast('Sooner to the first answer, at 1 mapping', ratio('starts', one.WireMock, one.tapline), 20),
-  ['Memory', `${number(most)} MiB`, 'under 100 MiB', most < 100 ? 'yes' : 'NO'],
+targets([
+  ["Rate at 10,000 mappings, of nginx's", ratio('rates', many.tapline, many.nginx), 0.4, 'at least'],
+  ["Rate at 1, of WireMock's", ratio('rates', one.tapline, one.WireMock), 3, 'at least'],
+  ["Rate at 10,000, of WireMock's", ratio('rates', many.tapline, many.WireMock), 100, 'at least'],
+  ['Rate at 10,000, of its own at 1', ratio('rates', many.tapline, one.tapline), 0.7, 'at least'],
+  ["First answer at 1, of WireMock's time", ratio('starts', one.tapline, one.WireMock), 0.05],
+  ['Memory, MiB', Math.max(one.tapline.mebibytes, many.tapline.mebibytes), 100],
 ]);

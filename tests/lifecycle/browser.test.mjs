@@ -1,15 +1,15 @@
 // Launching a browser, attaching to one, losing it, and never leaving it behind.
 
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { processesWith } from '../support/processes.mjs';
 import { siteFor } from '../support/site.mjs';
-import { eventually, sandbox, sandboxFor } from '../support/tapline.mjs';
+import { eventually, sandboxFor } from '../support/tapline.mjs';
 
 const noBrowser = (box) => eventually(() => processesWith(box.temporary).length === 0, 'the browser ending');
 const scratch = (box) => readdirSync(box.temporary).filter((name) => name.startsWith('tapline-'));
@@ -95,29 +95,4 @@ test('a bad certificate is refused with the setting that accepts it', async (t) 
   const url = `https://127.0.0.1:${server.address().port}/`;
   assert.match((await box.cli('navigate', url)).stdout, /^! unreachable: .*ERR_CERT_.*\n.*--ignore-certificate-errors$/);
   assert.match(await box.ok('navigate', url, '--ignore-certificate-errors', '--namespace', 'lax'), /"Secure"/);
-});
-
-test('a running browser is attached to by URL or port file, and left as it was', async (t) => {
-  const [box, { serve }] = [sandbox(), await siteFor(t)];
-  const [profile, theirs] = [join(box.top, 'profile'), serve('<title>Theirs</title><button onclick="fetch(`/seen`)">Go</button>')];
-  const flags = ['--headless', '--disable-background-networking', '--disable-component-update', '--no-first-run', '--remote-debugging-port=0'];
-  if (process.getuid?.() === 0) flags.push('--no-sandbox');
-  const browser = spawn((await box.json('status')).browser.name, [...flags, `--user-data-dir=${profile}`, theirs], { stdio: 'ignore' });
-  t.after(async () => {
-    browser.kill();
-    await once(browser, 'exit');
-    await box.close();
-  });
-  const file = join(profile, 'DevToolsActivePort');
-  const [port, path] = await eventually(() => existsSync(file) && readFileSync(file, 'utf8').match(/^(\d+)\n(.+)/)?.slice(1));
-
-  for (const [flags, env] of [[['--attach', `http://127.0.0.1:${port}`]], [['--attach', `ws://127.0.0.1:${port}${path}`]], [[], { CDP_PORT_FILE: file }]]) {
-    const { call, client } = await box.connect(flags, { env });
-    const [, tab] = await eventually(async () => (await call('tabs')).match(/^(t\d+) "Theirs" .*\(captured once used\)$/));
-    assert.match(await call('click', { target: 'button "Go"', tab }), /GET \/seen 404/);
-    await client.close();
-    await box.ok('stop');
-  }
-  assert.equal(browser.exitCode, null);
-  assert.match((await box.cli('tabs', '--port-file', 'absent')).stdout, /^! no_browser: .*absent/);
 });

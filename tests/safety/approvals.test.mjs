@@ -28,7 +28,7 @@ test('--approve asks before what acts, names the element, and does nothing on a 
   const { call, refusal } = await box.connect(['--approve'], { user, name: 'Editor' });
   const page = await call('navigate', { url: serve('<button onclick="this.append(1)">Pay</button>') });
   assert.match(await refusal('click', { target: refIn(page, 'button "Pay"') }), /^! denied: the user said no, so click did nothing/);
-  assert.match(user.asked[1], /^Editor.* wants to call click on button "Pay" in t1, which is at http/);
+  assert.match(user.asked[1], /^agent "Editor".* wants to call click on button "Pay" in t1, which is at http/);
   assert.match(await call('snapshot'), /button "Pay" /);
 
   const steps = [{ click: 'button' }, { call: { tool: 'click', args: { target: 'button' } } }, { snapshot: {} }];

@@ -23,7 +23,7 @@ test('each call is logged with its client and its end, masked on disk too, and o
     calls.map(({ client, tool, outcome }) => [client.match(/Writer|Reader/)[0], tool, outcome]),
     [['Writer', 'rules', 'done'], ['Writer', 'fill', 'failed'], ['Writer', 'run', 'failed'], ['Reader', 'mock', 'denied']],
   );
-  assert.match(await box.ok('calls', '--client', 'Reader'), /^! 4 Reader.*: mock {"url":"\/a\?token=\[masked:\w+\]"} → denied, \d+ ms$/);
+  assert.match(await box.ok('calls', '--client', 'Reader'), /^! 4 agent "Reader".*: mock {"url":"\/a\?token=\[masked:\w+\]"} → denied, \d+ ms$/);
   for (const name of readdirSync(join(box.home, 'store'))) assert.ok(!readFileSync(join(box.home, 'store', name)).includes(SECRET), name);
   assert.match(await (await box.connect(['--namespace', 'other'])).call('calls'), /no call matches/);
 });

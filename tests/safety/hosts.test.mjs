@@ -48,9 +48,9 @@ for (const [flag, listed] of [['--allow-host', (inside) => inside], ['--block-ho
     ])`);
     assert.deepEqual(outcomes, Array(7).fill('refused'));
     await call('click', { target: 'link "Popup"' });
-    assert.match((await raw('click', { target: 'link "Leave"' })).content[0].text, /localhost.* list/);
-    assert.match(await refusal('navigate', { url: away }), /^! denied: localhost.* list/);
-    assert.match(await refusal('navigate', { url: redirect }), /localhost.* list/);
+    assert.match((await raw('click', { target: 'link "Leave"' })).content[0].text, /the host list refuses localhost/);
+    assert.match(await refusal('navigate', { url: away }), /^! denied: the host list refuses localhost/);
+    assert.match(await refusal('navigate', { url: redirect }), /the host list refuses localhost/);
 
     await call('rule_add', { rule: { when: { url: '/sent-on' }, forward: { origin: away } } });
     assert.doesNotMatch((await raw('navigate', { url: `${origins.own}/sent-on` })).content[0].text, /Outside/);
@@ -65,8 +65,8 @@ test('a list holds for a proxy and for a replay', async (t) => {
   const [box, { reached, host }] = [sandboxFor(t), await outside(t)];
   const proxy = await proxyIn(box, '--block-host', 'localhost');
   assert.equal((await proxy.ask(`http://${host}/`)).status, 502);
-  await proxy.row(/r1 .*localhost.* list/);
-  assert.match(await (await box.connect(['--allow-host', 'app.test'])).refusal('replay', { id: 'r1' }), /localhost.* list/);
+  await proxy.row(/r1 .*the host list refuses localhost/);
+  assert.match(await (await box.connect(['--allow-host', 'app.test'])).refusal('replay', { id: 'r1' }), /the host list refuses localhost/);
   assert.deepEqual(reached, []);
 });
 

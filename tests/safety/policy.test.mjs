@@ -48,6 +48,8 @@ test('a read-only client evaluates what the browser proves harmless, and nothing
   const { call, refusal } = await box.connect(['--readonly']);
   assert.match(await call('evaluate', { expression: '({ title: document.title, doubled: state.items.map((n) => n * 2) })' }), /returned {"title":"Seen","doubled":\[2,4\]}/);
   assert.match(await call('evaluate', { expression: 'el.textContent', target: 'css=p' }), /returned "One"/);
+  const reads = { 1: /returned 1/, 'p': /<p id=.*One/, 'new Map([["a", new Set([1])]])': /{"a":\[1\]}/, 'p.getBoundingClientRect()': /"width":\d/, 'getComputedStyle(p).color': /rgb/ };
+  for (const [expression, expected] of Object.entries(reads)) assert.match(await call('evaluate', { expression }), expected);
   assert.match(await refusal('evaluate', { expression: 'missing.name' }), /threw .*missing is not defined/);
   const acting = ['document.title = "Changed"', 'state.items.push(3)', 'p.remove()', 'fetch("/api")', 'setTimeout(() => p.remove())', 'state', 'localStorage.a = 1'];
   for (const expression of acting) assert.match(await refusal('evaluate', { expression }), /^! denied: the browser cannot prove/, expression);

@@ -58,7 +58,7 @@ export function sandbox() {
   }
 
   const json = async (...args) => JSON.parse(await ok('--json', ...args));
-  return { top, home, project, temporary, start, cli, ok, json, connect, close };
+  return { top, home, project, temporary, env, start, cli, ok, json, connect, close };
 }
 
 export const [YES, NO] = [{ action: 'accept', content: {} }, { action: 'decline' }];

@@ -4,23 +4,21 @@ use crate::node::Node;
 use crate::shell::{binaries, cargo, run};
 use crate::{Result, browser, packages};
 
-const ALL: &[&str] = &["browser", "dashboard", "server", "proxy"];
+const ALL: &[&str] = &["browser", "capture", "dashboard", "timeline", "server", "proxy"];
+/// It takes ten minutes, and runs only when it is named.
+const SOAK: &str = "soak";
 
 pub fn run_all(names: &[&str]) -> Result {
-    if let Some(unknown) = names.iter().find(|name| !ALL.contains(name)) {
-        return Err(format!("there is no benchmark named {unknown}; there are {}", ALL.join(", ")).into());
+    if let Some(unknown) = names.iter().find(|name| !ALL.contains(name) && **name != SOAK) {
+        return Err(format!("there is no benchmark named {unknown}; there are {} and {SOAK}", ALL.join(", ")).into());
     }
     let names = if names.is_empty() { ALL } else { names };
-    if names.contains(&"browser") || names.contains(&"dashboard") {
-        browser::ensure()?;
-    }
+    browser::ensure()?;
     if names.contains(&"server") {
         packages::ensure_java()?;
     }
-    if names.contains(&"proxy") {
-        packages::ensure("nginx", &["nginx-light", "nginx"])?;
-    }
     if names.contains(&"server") || names.contains(&"proxy") {
+        packages::ensure("nginx", &["nginx-light", "nginx"])?;
         packages::ensure("wrk", &["wrk"])?;
     }
     let node = Node::ensure()?;

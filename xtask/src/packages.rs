@@ -93,10 +93,14 @@ pub fn ensure_test_programs() -> Result {
     ensure("ffprobe", &["ffmpeg", "ffmpeg-free"])?;
     if cfg!(target_os = "linux") {
         ensure("certutil", &["libnss3-tools", "nss-tools", "nss"])?;
+        ensure("chromedriver", &["chromium-driver", "chromedriver", "chromium-chromedriver"])?;
+        ensure("prlimit", &["util-linux"])?;
         ensure("Xvfb", &["xvfb", "xorg-x11-server-Xvfb", "xorg-server-xvfb"])?;
         if !succeeds(&mut command("gsettings", "list-keys org.gnome.system.proxy")) {
             install("gsettings", |_| &["libglib2.0-bin gsettings-desktop-schemas", "gsettings-desktop-schemas"])?;
         }
+    } else {
+        ensure("chromedriver", &["--cask chromedriver", "Chromium.ChromeDriver"])?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -12,8 +12,9 @@ use tapline_cdp::{Connection, Event, Ignored, Session, SessionId};
 use tapline_model::Result;
 use tapline_net::dashboard;
 
+use crate::attach::GridSession;
 use crate::launch::Process;
-use crate::{Endpoint, Launch, Owner, Tabs};
+use crate::{Access, Endpoint, Launch, Owner, Tabs};
 
 const START: Duration = Duration::from_secs(30);
 
@@ -21,12 +22,18 @@ pub struct Browser {
     pub(crate) root: Session,
     product: String,
     process: Mutex<Option<Process>>,
+    grid: Mutex<Option<GridSession>>,
+    fellows: OnceLock<Arc<Attachments>>,
     /// Whether tabs use the profile's own cookies and storage, where otherwise each owner gets fresh ones.
     pub(crate) shares_profile: bool,
     pub(crate) owners: Mutex<Vec<Arc<Tabs>>>,
     /// Pages that nobody has used yet, by target id. They are left alone, so a frozen one holds nothing up.
     pub(crate) unclaimed: Mutex<HashMap<String, Attached>>,
 }
+
+/// Connections that may lead to one and the same browser, so that each leaves the others' tabs alone.
+#[derive(Default)]
+pub struct Attachments(Mutex<Vec<Weak<Browser>>>);
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -94,8 +101,22 @@ impl Browser {
         Err(launch.explain_failure(process, keeps_profile).await)
     }
 
-    pub async fn attach(endpoint: &Endpoint) -> Result<Arc<Self>> {
-        Self::over(endpoint.connect().await?, true).await
+    pub async fn attach(endpoint: &Endpoint, access: &Access, fellows: &Arc<Attachments>) -> Result<Arc<Self>> {
+        let (connection, grid) = endpoint.connect(access).await?;
+        let browser = Self::over(connection, true).await?;
+        *browser.grid.lock() = grid;
+        let mut all = browser.fellows.get_or_init(|| fellows.clone()).0.lock();
+        all.retain(|fellow| fellow.strong_count() > 0);
+        all.push(Arc::downgrade(&browser));
+        drop(all);
+        Ok(browser)
+    }
+
+    /// Whether someone uses the tab over another connection.
+    pub(crate) fn is_taken(&self, target: &str) -> bool {
+        let fellows = self.fellows.get().map(|fellows| fellows.0.lock().clone()).unwrap_or_default();
+        let others = fellows.iter().filter_map(Weak::upgrade).filter(|other| !std::ptr::eq(&**other, self));
+        others.flat_map(|other| other.owners.lock().clone()).any(|tabs| tabs.by_target(target).is_some())
     }
 
     /// The user's own browser, as the extension shows it to one owner.
@@ -110,8 +131,9 @@ impl Browser {
         }
         let root = connection.root();
         let Version { product } = root.call_within(START, "Browser.getVersion", json!({})).await?;
-        let (process, owners, unclaimed) = Default::default();
-        let browser = Arc::new(Self { root: root.clone(), product, process, shares_profile, owners, unclaimed });
+        let (process, grid, fellows, owners, unclaimed) = Default::default();
+        let browser =
+            Arc::new(Self { root: root.clone(), product, process, grid, fellows, shares_profile, owners, unclaimed });
 
         let listener = browser.clone();
         root.listen(move |event| listener.handle(&event));
@@ -149,7 +171,7 @@ impl Browser {
         tabs
     }
 
-    /// Ends a launched browser, or leaves an attached one running.
+    /// Ends a launched browser or a Grid's, or leaves an attached one running.
     pub async fn close(&self) {
         let owners = std::mem::take(&mut *self.owners.lock());
         owners.iter().for_each(|tabs| tabs.leave());
@@ -159,6 +181,10 @@ impl Browser {
             process.stop().await;
         }
         self.root.connection().close();
+        let grid = self.grid.lock().take();
+        if let Some(session) = grid {
+            session.end().await;
+        }
     }
 
     fn handle(&self, event: &Event) {

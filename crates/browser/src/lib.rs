@@ -15,8 +15,8 @@ mod stream;
 mod tab;
 mod tabs;
 
-pub use attach::Endpoint;
-pub use browser::Browser;
+pub use attach::{Access, Endpoint, Wishes, without_secrets};
+pub use browser::{Attachments, Browser};
 pub use capture::{Pending, QUIET};
 pub use launch::{Launch, Lent, find_executable};
 pub use owner::Owner;

@@ -72,7 +72,7 @@ impl Tabs {
 
     fn offer(&self, target: &str) -> Option<TabId> {
         let unclaimed = self.browser.shares_profile && self.browser.unclaimed.lock().contains_key(target);
-        unclaimed
+        (unclaimed && !self.browser.is_taken(target))
             .then(|| *self.offered.lock().entry(target.to_owned()).or_insert_with(|| self.capture.owner.next_tab()))
     }
 
@@ -81,8 +81,12 @@ impl Tabs {
         let open = self.open.lock().get(&id).cloned();
         open.or_else(|| {
             let target = self.offered.lock().iter().find(|(_, offered)| **offered == id)?.0.clone();
-            self.claim(&target)
+            (!self.browser.is_taken(&target)).then(|| self.claim(&target)).flatten()
         })
+    }
+
+    pub fn has(&self, id: TabId) -> bool {
+        self.open.lock().contains_key(&id)
     }
 
     /// Opens a blank tab, in the isolated context of that name if one is given.
@@ -155,7 +159,7 @@ impl Tabs {
         self.capture.publish_open_bodies();
     }
 
-    fn by_target(&self, target: &str) -> Option<Arc<Tab>> {
+    pub(crate) fn by_target(&self, target: &str) -> Option<Arc<Tab>> {
         self.open.lock().values().find(|tab| tab.target == target).cloned()
     }
 

@@ -20,6 +20,8 @@ pub enum Error {
     Unreadable { method: &'static str, cause: String },
     #[error("{0}")]
     Connect(String),
+    #[error("it answered {0}")]
+    Unauthorized(u16),
 }
 
 impl From<Error> for tapline_model::Error {
@@ -33,7 +35,7 @@ impl From<Error> for tapline_model::Error {
             }
             Error::Detached => with(Code::NoTab).hint("take a new snapshot, or list the tabs"),
             Error::Closed => with(Code::Crashed).hint("navigate again to start a new browser"),
-            Error::Connect(_) => with(Code::NoBrowser),
+            Error::Connect(_) | Error::Unauthorized(_) => with(Code::NoBrowser),
         }
     }
 }

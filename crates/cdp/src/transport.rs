@@ -3,7 +3,7 @@
 use futures_util::{SinkExt, StreamExt};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, Message};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use crate::{Connection, Error};
@@ -35,13 +35,24 @@ impl Connection {
         connection
     }
 
-    /// Connects to a `ws://` DevTools endpoint.
-    pub async fn over_websocket(url: &str) -> Result<Self, Error> {
+    /// Opens a DevTools socket over a stream that already reaches its server.
+    pub async fn over_websocket<'a>(
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        url: &str,
+        headers: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Result<Self, Error> {
+        let uri = url.parse().map_err(|error| Error::Connect(format!("{error}")))?;
+        let request = headers.fold(ClientRequestBuilder::new(uri), |to, (name, value)| to.with_header(name, value));
         // A screenshot or a script's result can be far larger than the library's default caps.
         let config = WebSocketConfig::default().max_frame_size(None).max_message_size(None);
-        let (socket, _) = tokio_tungstenite::connect_async_with_config(url, Some(config), true)
+        let (socket, _) = tokio_tungstenite::client_async_with_config(request, stream, Some(config))
             .await
-            .map_err(|error| Error::Connect(error.to_string()))?;
+            .map_err(|error| match error {
+                tungstenite::Error::Http(answer) if [401, 403].contains(&answer.status().as_u16()) => {
+                    Error::Unauthorized(answer.status().as_u16())
+                }
+                error => Error::Connect(error.to_string()),
+            })?;
         let (mut sink, mut source) = socket.split();
         let (connection, mut outgoing) = Self::new();
         let inbox = connection.clone();

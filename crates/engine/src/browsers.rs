@@ -6,8 +6,9 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tapline_browser::{Browser, Endpoint, Launch, find_executable};
-use tapline_model::{Code, Error, Hosts, Result};
+use tapline_browser::{Access, Attachments, Browser, Endpoint, Launch, Wishes, find_executable, without_secrets};
+use tapline_model::{Code, Error, Headers, Hosts, Result};
+use tapline_net::Upstream;
 
 use crate::extension::Doors;
 use crate::scratch::Scratch;
@@ -23,6 +24,7 @@ pub(crate) struct Browsers {
     home: Home,
     launched: Mutex<HashMap<Key, Weak<Running>>>,
     launching: tokio::sync::Mutex<()>,
+    attachments: Arc<Attachments>,
     pub doors: Doors,
 }
 
@@ -87,18 +89,49 @@ impl Identity {
         })
     }
 
+    pub(crate) fn grid(&self) -> Option<Endpoint> {
+        let settings = &self.settings.browser;
+        let switches = [
+            (settings.headless, "--headless=new"),
+            (settings.ignore_certificate_errors, "--ignore-certificate-errors"),
+        ];
+        let flags = switches.into_iter().filter(|(on, _)| *on == Some(true)).map(|(_, flag)| flag.to_owned());
+        let proxy = settings.browser_proxy.iter().map(|proxy| format!("--proxy-server={proxy}"));
+        let flags = flags.chain(proxy).chain(settings.browser_flag.iter().flatten().cloned()).collect();
+        let edge = settings.browser.as_ref().is_some_and(|name| name.eq_ignore_ascii_case("edge"));
+        Some(Endpoint::Grid(settings.grid.clone()?, Wishes { edge, flags }))
+    }
+
+    fn access(&self) -> Result<Access> {
+        let mut headers = Headers::default();
+        for line in &self.settings.attach_header {
+            let is_name = |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+            let (name, value) = line
+                .split_once(':')
+                .filter(|(name, value)| is_name(name.trim()) && !value.contains(char::is_control))
+                .ok_or_else(|| Error::new(Code::InvalidSettings, "attach_header is not like `Name: value`"))?;
+            headers.push(name.trim(), value.trim());
+        }
+        Ok(Access { upstream: Arc::new(Upstream::routed(self.routing()?)), headers })
+    }
+
     /// What the first page operation would start or attach to. Starts nothing.
     pub fn planned_browser(&self) -> Result<BrowserStatus> {
         self.check_enforceable()?;
         let settings = self.browser_settings();
         let extension = settings.uses_extension();
-        let name = match (&settings.attach, &settings.port_file) {
-            (None, None) if extension => "the user's own".to_owned(),
-            _ if extension => {
-                return Err(Error::new(Code::InvalidSettings, "`extension` and `attach` or `port_file` are both set")
-                    .hint("choose one browser"));
-            }
-            (Some(url), _) => url.clone(),
+        let ways = [
+            ("extension", extension),
+            ("grid", settings.grid.is_some()),
+            ("attach", settings.attach.is_some() || settings.port_file.is_some()),
+        ];
+        if let [one, other, ..] = ways.iter().filter_map(|(name, set)| set.then_some(name)).collect::<Vec<_>>()[..] {
+            let error = Error::new(Code::InvalidSettings, format!("`{one}` and `{other}` are both set"));
+            return Err(error.hint("choose one browser"));
+        }
+        let name = match (settings.attach.as_ref().or(settings.grid.as_ref()), &settings.port_file) {
+            _ if extension => "the user's own".to_owned(),
+            (Some(url), _) => without_secrets(url),
             (None, Some(file)) => file.display().to_string(),
             (None, None) => self.launch()?.executable.display().to_string(),
         };
@@ -120,7 +153,8 @@ impl Identity {
 
 impl Browsers {
     pub(crate) fn new(home: Home) -> Self {
-        Self { doors: Doors::new(home.clone()), home, launched: Mutex::default(), launching: Default::default() }
+        let (launched, launching, attachments) = Default::default();
+        Self { doors: Doors::new(home.clone()), home, launched, launching, attachments }
     }
 
     pub(crate) async fn get(&self, client: &Identity) -> Result<Arc<Running>> {
@@ -132,9 +166,17 @@ impl Browsers {
             (Some("auto"), _) => Endpoint::Running,
             (Some(url), _) => Endpoint::Url(url.to_owned()),
             (None, Some(file)) => Endpoint::PortFile(file.clone()),
-            (None, None) => return self.launch(client).await,
+            (None, None) => match client.grid() {
+                Some(grid) => grid,
+                None => return self.launch(client).await,
+            },
         };
-        Ok(Arc::new(Running { browser: Browser::attach(&endpoint).await?, scratch: None, _gate: None }))
+        self.attach(client, &endpoint).await
+    }
+
+    pub(crate) async fn attach(&self, client: &Identity, endpoint: &Endpoint) -> Result<Arc<Running>> {
+        let browser = Browser::attach(endpoint, &client.access()?, &self.attachments).await?;
+        Ok(Arc::new(Running { browser, scratch: None, _gate: None }))
     }
 
     async fn launch(&self, client: &Identity) -> Result<Arc<Running>> {

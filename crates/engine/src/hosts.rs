@@ -21,7 +21,11 @@ impl Identity {
     }
 
     pub(crate) fn check_enforceable(&self) -> Result<()> {
-        if self.settings.browser.attaches() && !self.settings.hosts.is_open() {
+        if self.settings.browser.attaches() { self.check_has_no_list() } else { Ok(()) }
+    }
+
+    pub(crate) fn check_has_no_list(&self) -> Result<()> {
+        if !self.settings.hosts.is_open() {
             let message =
                 "a host list cannot be enforced in a browser that tapline did not launch, so none of its tabs is used";
             return Err(

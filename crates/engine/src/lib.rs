@@ -23,6 +23,7 @@ mod lighthouse;
 mod namespace;
 mod parties;
 mod perform;
+mod pool;
 mod precedents;
 mod program;
 mod proxy;
@@ -34,6 +35,7 @@ mod scratch;
 mod server;
 mod settings;
 mod settle;
+mod stores;
 mod streams;
 mod tabs;
 mod takes;
@@ -61,6 +63,7 @@ pub use jobs::{Job, JobState, JobStatus, Jobs, Progress};
 pub use lighthouse::{Audit, Lighthouse};
 pub use namespace::Namespace;
 pub use perform::Performed;
+pub use pool::Pool;
 pub use proxy::{OWN_PROXY_VARIABLE, ProxySetup, ProxyStatus, host_pattern};
 pub use reading::Observed;
 pub use recorder::Recorder;
@@ -72,8 +75,7 @@ pub use takes::{Cue, Take, Takes};
 pub use tapline_browser::{End, Load, Passkey, Tab, TabInfo};
 pub use tapline_browser::{Filming, Instrument, Measurement, Profiling, Sound};
 use tapline_model::Result;
-use tapline_store::{AuditLog, State, Traffic};
-pub use tapline_store::{COUNT_LIMIT, CallQuery, Cut, CutReason, Found, Query, now};
+pub use tapline_store::{CallQuery, Cut, CutReason, Found, Query, now};
 pub use test_run::{TestFile, TestOutput};
 use tokio::sync::{Mutex, OnceCell};
 pub use trial::Trial;
@@ -81,6 +83,7 @@ pub use wait::{Condition, Waited};
 pub use webm::{Reel, add_sound};
 
 use crate::scratch::Scratch;
+use crate::stores::{Losses, Stores};
 
 pub struct Engine {
     pub approvals: Approvals,
@@ -89,22 +92,16 @@ pub struct Engine {
     private: bool,
     /// Opened on first use, so that `status` can say what is wrong with them.
     stores: OnceCell<Stores>,
+    losses: Losses,
     namespaces: Mutex<HashMap<String, Arc<Namespace>>>,
     browsers: Arc<browsers::Browsers>,
-}
-
-struct Stores {
-    state: Arc<State>,
-    traffic: Traffic,
-    calls: Arc<Calls>,
-    scratch: Option<Scratch>,
 }
 
 impl Engine {
     pub fn new(home: Home, private: bool) -> Arc<Self> {
         let browsers = Arc::new(browsers::Browsers::new(home.clone()));
-        let (approvals, stores, namespaces) = Default::default();
-        Arc::new(Self { approvals, home, private, stores, namespaces, browsers })
+        let (approvals, stores, losses, namespaces) = Default::default();
+        Arc::new(Self { approvals, home, private, stores, losses, namespaces, browsers })
     }
 
     pub fn home(&self) -> &Home {
@@ -131,15 +128,6 @@ impl Engine {
         let namespace = Arc::new(Namespace::open(client, self, stores).await?);
         Namespace::watch_rules_file(Arc::downgrade(&namespace));
         Ok(namespaces.entry(key).or_insert(namespace).masked_by(client.settings.masking()))
-    }
-
-    fn open_stores(&self) -> Result<Stores> {
-        scratch::sweep();
-        let scratch = self.private.then(Scratch::new).transpose()?;
-        let home = scratch.as_ref().map_or_else(|| self.home.clone(), |scratch| Home::at(scratch.path()));
-        let state = Arc::new(State::open(&home.database("state.db")?)?);
-        let calls = Arc::new(Calls::new(AuditLog::open(&home.database("audit.db")?)?));
-        Ok(Stores { state, calls, traffic: Traffic::open(&home.database("traffic.db")?)?, scratch })
     }
 
     /// The client has disconnected.

@@ -1,7 +1,7 @@
 //! A namespace: one project's, or one agent's, timeline, rules, tabs, jobs and artifacts.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use crate::browsers::Browsers;
 use crate::course::KeptSteps;
 use crate::parties::Parties;
+use crate::pool::Guest;
 use crate::proxy::Proxies;
 use crate::recorder::{Recorder, next};
 use crate::rulebook::{ProjectFile, Rulebook};
@@ -52,6 +53,7 @@ pub struct Shared {
     pub(crate) servers: Mutex<Vec<Arc<Server>>>,
     pub(crate) browsers: Arc<Browsers>,
     pub(crate) lease: Mutex<Option<Lease>>,
+    pub(crate) guests: Mutex<Vec<Weak<Guest>>>,
     /// Held while the browser is being got or given up. Nothing that only reads waits for it.
     pub(crate) leasing: tokio::sync::Mutex<()>,
     pub(crate) seats: Mutex<HashMap<u64, Seat>>,
@@ -103,6 +105,7 @@ impl Namespace {
             servers: Mutex::default(),
             browsers: engine.browsers.clone(),
             lease: Mutex::default(),
+            guests: Mutex::default(),
             leasing: Default::default(),
             seats: Mutex::default(),
             last_actions: Mutex::default(),

@@ -48,8 +48,8 @@ impl Namespace {
 
     /// For what is matched or copied whole, and masked when it leaves.
     pub async fn read_unmasked(&self, query: Query) -> Result<Found> {
-        if let Some(tabs) = self.tabs().filter(|_| query.bodies) {
-            tabs.publish_open_bodies();
+        if query.bodies {
+            self.all_tabs().iter().for_each(|tabs| tabs.publish_open_bodies());
         }
         if let (true, Some(Kind::Request), Some(number)) = (query.bodies, query.kind, query.number) {
             self.recorder.streams.publish(RequestId(number));
@@ -70,6 +70,7 @@ impl Namespace {
         if !filter.is_empty() {
             let (filter, also) = (filter.clone(), query.keep.take());
             query.bodies |= filter.needs_bodies();
+            query.sieve = filter.sieve();
             let countries =
                 if filter.needs_country() { Some(self.countries().await?.ok_or_else(no_mmdb)?) } else { None };
             let earliest = filter.last().map(|ms| crate::now() - ms);
@@ -134,7 +135,7 @@ impl Namespace {
             _ => event.tab.is_none_or(|own| own == tab),
         };
         let query = Query { after, until: Some(until), bodies: true, limit: Some(STRETCH_LIMIT), ..Query::default() };
-        let Found { mut events, more } =
+        let Found { mut events, more, .. } =
             self.read_unmasked(Query { keep: Some(Box::new(keep)), count: true, ..query }).await?;
         let elsewhere = keep_joined(&mut events);
         for event in &mut events {

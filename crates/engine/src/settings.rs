@@ -14,6 +14,8 @@ pub struct Settings {
     pub browser: BrowserSettings,
     #[serde(flatten)]
     pub wiremock: WiremockSettings,
+    pub attach_header: Vec<String>,
+    pub flow_endpoint: Vec<String>,
     pub extension_port: u16,
     pub extension_id: Vec<String>,
     pub base_url: Option<String>,
@@ -67,6 +69,7 @@ pub struct BrowserSettings {
     pub ignore_certificate_errors: Option<bool>,
     pub attach: Option<String>,
     pub port_file: Option<PathBuf>,
+    pub grid: Option<String>,
     pub extension: Option<bool>,
 }
 
@@ -89,6 +92,8 @@ impl Default for Settings {
             namespace: None,
             browser: BrowserSettings::default(),
             wiremock: WiremockSettings::default(),
+            attach_header: Vec::new(),
+            flow_endpoint: Vec::new(),
             extension_port: 18275,
             extension_id: Vec::new(),
             base_url: None,
@@ -150,7 +155,7 @@ impl Settings {
 
 impl BrowserSettings {
     pub fn attaches(&self) -> bool {
-        self.attach.is_some() || self.port_file.is_some() || self.uses_extension()
+        self.attach.is_some() || self.port_file.is_some() || self.grid.is_some() || self.uses_extension()
     }
 
     pub fn uses_extension(&self) -> bool {
@@ -167,6 +172,7 @@ impl BrowserSettings {
             ("extension", self.extension.is_some() && self.uses_extension() != running.uses_extension()),
             ("attach", differs(&self.attach, &running.attach)),
             ("port_file", differs(&self.port_file, &running.port_file)),
+            ("grid", differs(&self.grid, &running.grid)),
             ("profile", differs(&self.profile, &running.profile)),
             ("browser", launched && differs(&self.browser, &running.browser)),
             ("headless", launched && differs(&self.headless, &running.headless)),

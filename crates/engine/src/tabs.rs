@@ -34,13 +34,19 @@ impl Namespace {
     }
 
     /// For what concerns a tab's whole browser context.
-    pub fn live_tabs(&self) -> Result<Arc<Tabs>> {
-        self.tabs().ok_or_else(|| Error::new(Code::NoTab, "the browser has gone"))
+    pub fn tabs_with(&self, tab: TabId) -> Result<Arc<Tabs>> {
+        let found = self.all_tabs().into_iter().find(|tabs| tabs.has(tab));
+        found.ok_or_else(|| Error::new(Code::NoTab, format!("tab {tab} has gone")))
+    }
+
+    pub(crate) fn tabs_in(&self, running: &Running) -> Arc<Tabs> {
+        let downloads = self.artifacts.made_folder().unwrap_or_else(|_| self.artifacts.folder());
+        running.browser.tabs(self.recorder.clone(), downloads)
     }
 
     /// The tabs in use, without asking the browser.
     pub fn tabs_in_use(&self) -> Vec<Arc<Tab>> {
-        self.tabs().map(|tabs| tabs.in_use()).unwrap_or_default()
+        self.all_tabs().iter().flat_map(|tabs| tabs.in_use()).collect()
     }
 
     pub fn browser_status(&self, client: &Client) -> Result<BrowserStatus> {
@@ -51,6 +57,9 @@ impl Namespace {
 
     /// The tabs of a browser that fits the client's settings, which is launched or attached to if need be.
     pub(crate) async fn browser_for(&self, client: &Client) -> Result<Arc<Tabs>> {
+        if let Some(guest) = client.guest() {
+            return Ok(guest.tabs.clone());
+        }
         let _leasing = self.leasing.lock().await;
         if let Some(tabs) = self.tabs() {
             let conflict =
@@ -71,9 +80,7 @@ impl Namespace {
         let running = self.browsers.get(client).await?;
         let (name, process_id) = (running.browser.product().to_owned(), running.browser.process_id());
         let status = BrowserStatus { running: true, name, process_id, ..planned };
-        let tabs = running
-            .browser
-            .tabs(self.recorder.clone(), self.artifacts.made_folder().unwrap_or_else(|_| self.artifacts.folder()));
+        let tabs = self.tabs_in(&running);
         self.recorder.hosts.write().clone_from(&client.settings.hosts);
         *self.lease.lock() = Some(Lease { running, tabs: tabs.clone(), settings: client.browser_settings(), status });
         Ok(tabs)
@@ -99,7 +106,7 @@ impl Namespace {
     /// Every tab that can be used. It attaches if the settings say so, and never launches.
     pub async fn list_tabs(&self, client: &Client) -> Result<Vec<TabInfo>> {
         match self.tabs() {
-            _ if client.settings.browser.attaches() => self.browser_for(client).await?.list().await,
+            _ if client.settings.browser.attaches() || client.guest().is_some() => self.browser_for(client).await?.list().await,
             Some(tabs) => tabs.list().await,
             None => Ok(Vec::new()),
         }
@@ -138,7 +145,7 @@ impl Namespace {
     }
 
     fn find_tab(&self, id: Option<TabId>) -> Result<Arc<Tab>> {
-        if let Some(tab) = id.and_then(|id| self.tabs()?.get(id)) {
+        if let Some(tab) = id.and_then(|id| self.all_tabs().iter().find_map(|tabs| tabs.get(id))) {
             return Ok(tab);
         }
         let lost = self.lease.lock().as_ref().is_some_and(|lease| !lease.running.browser.is_alive());
@@ -161,13 +168,13 @@ impl Namespace {
     }
 
     pub async fn focus_tab(&self, tab: &Tab) -> Result<()> {
-        self.live_tabs()?.focus(tab).await
+        self.tabs_with(tab.id())?.focus(tab).await
     }
 
     /// Returns the tab that was closed. A client that closes its current tab goes back to the latest other one it used.
     pub async fn close_tab(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
         let tab = self.find_tab(client.meant(named)?.or_else(|| self.current_tab(client)))?;
-        if let Some(tabs) = self.tabs() {
+        if let Ok(tabs) = self.tabs_with(tab.id()) {
             tabs.close(&tab).await?;
         }
         let open: Vec<TabId> = self.tabs_in_use().iter().map(|tab| tab.id()).collect();

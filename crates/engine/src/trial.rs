@@ -9,7 +9,8 @@ use tapline_model::{Code, Error, Result, RuleId, Seq, TabId};
 use tapline_net::Machine;
 use tapline_rules::{Live, Plan, Request, Rule, RuleSet};
 
-use crate::{Client, Course, Namespace};
+use crate::pool::Guest;
+use crate::{Client, Course, Namespace, Pool};
 
 /// Its tabs close when it is dropped, as when its call is cancelled.
 pub struct Trial {
@@ -23,6 +24,8 @@ pub struct Trial {
 /// What the rest of the engine knows of a trial.
 pub(crate) struct Stage {
     pub context: String,
+    /// Its browser, if that is not the namespace's own.
+    guest: Option<Arc<Guest>>,
     /// In the order they were opened, popups included.
     tabs: Mutex<Vec<TabId>>,
     rules: RwLock<Arc<RuleSet>>,
@@ -33,10 +36,11 @@ pub(crate) struct Stage {
 pub(crate) struct Stages(RwLock<Vec<Arc<Stage>>>);
 
 impl Trial {
-    pub fn begin(namespace: &Arc<Namespace>, caller: &Client, base_url: Option<String>) -> Self {
+    pub fn begin(namespace: &Arc<Namespace>, caller: &Client, base_url: Option<String>, pool: Option<&Pool>) -> Self {
         static LAST: AtomicU64 = AtomicU64::new(0);
         let context = format!("flow-{}", LAST.fetch_add(1, Relaxed) + 1);
-        let stage = Arc::new(Stage { context, tabs: Mutex::default(), rules: RwLock::default() });
+        let guest = pool.and_then(Pool::pick);
+        let stage = Arc::new(Stage { context, guest, tabs: Mutex::default(), rules: RwLock::default() });
         namespace.recorder.stages.0.write().push(stage.clone());
         let client = Arc::new(caller.on_stage(stage.clone(), base_url));
         Self { client, namespace: namespace.clone(), stage, began: namespace.head() }
@@ -78,9 +82,10 @@ impl Drop for Trial {
 }
 
 async fn close(namespace: Arc<Namespace>, ids: Vec<TabId>) {
-    let Some(tabs) = namespace.tabs() else { return };
-    for tab in ids.into_iter().filter_map(|id| tabs.get(id)) {
-        let _ = tabs.close(&tab).await;
+    for tabs in namespace.all_tabs() {
+        for tab in ids.iter().filter_map(|id| tabs.get(*id)) {
+            let _ = tabs.close(&tab).await;
+        }
     }
 }
 
@@ -137,6 +142,10 @@ impl Namespace {
 }
 
 impl Client {
+    pub(crate) fn guest(&self) -> Option<&Guest> {
+        self.stage.as_ref()?.guest.as_deref()
+    }
+
     /// The tabs of its trial, if it is in one.
     pub fn trial_tabs(&self) -> Option<Vec<TabId>> {
         Some(self.stage.as_ref()?.tabs.lock().clone())

@@ -90,7 +90,7 @@ impl Upstream {
     }
 
     /// A connection for bytes that are not ours to read.
-    pub(crate) async fn dial(&self, host: &str, port: u16, secure: bool) -> Result<Wire, Broke> {
+    pub async fn dial(&self, host: &str, port: u16, secure: bool) -> Result<Wire, Broke> {
         let host = if host.contains(':') { format!("[{host}]") } else { host.to_owned() };
         let uri = format!("{}://{host}:{port}", if secure { "https" } else { "http" }).parse();
         let uri = uri.map_err(|_| Broke { phase: Phase::Request, text: format!("{host} is no host") })?;

@@ -204,7 +204,7 @@ async fn notices(cx: &Context) -> Result<Option<String>> {
     let earlier = places.drain(..places.len().saturating_sub(NOTICES)).count();
     let events = namespace.events_at(&places).await?;
     let mut out = Text::new(&cx.client.front);
-    if let Some(problem) = namespace.rules_file_problem(true) {
+    for problem in cx.engine.losses(true).into_iter().chain(namespace.rules_file_problem(true)) {
         out.error(&masked(cx, &cx.spelled(problem))?);
     }
     if !events.is_empty() {

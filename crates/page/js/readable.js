@@ -17,8 +17,20 @@ export function finishPure(script, element) {
     const value = typeof result === 'function' ? result(element) : result;
     return JSON.stringify({ value: readable(value, [], { left: MOST_VALUES }) });
   } catch (error) {
-    return JSON.stringify({ threw: String(error) });
+    return JSON.stringify({ threw: said(error) });
   }
+}
+
+// The check for side effects does not know `Error.prototype.toString`, `Object.fromEntries` or a box's `toJSON`.
+
+/** @param {unknown} error */
+const said = (error) => (error instanceof Error ? `${error.name}: ${error.message}` : String(error));
+
+/** @param {[string, unknown][]} entries */
+function record(entries) {
+  const made = Object.create(null);
+  for (const [key, value] of entries) made[key] = value;
+  return made;
 }
 
 /** A field's `value` attribute is left out, since frameworks copy passwords there. @param {Node} node */
@@ -49,11 +61,11 @@ function readable(value, path, allowance) {
     if (kind === 'RegExp') return String(value);
     if (kind === 'ArrayBuffer') return `[ArrayBuffer of ${value.byteLength} bytes]`;
     if (kind !== 'Object' && typeof value.nodeType === 'number') return spell(value);
-    if (typeof value.toJSON === 'function') return inner(value.toJSON());
+    if (typeof value.toJSON === 'function' && !kind.startsWith('DOMRect')) return inner(value.toJSON());
     if (/^(?:Map|Headers|URLSearchParams|FormData)$/.test(kind)) {
       const entries = [...value.entries()];
       const isRecord = entries.every(([key]) => typeof key === 'string') && new Map(entries).size === entries.length;
-      return isRecord ? inner(Object.fromEntries(entries)) : entries.map(inner);
+      return isRecord ? inner(record(entries)) : entries.map(inner);
     }
     if (kind !== 'String' && Symbol.iterator in value && kind !== 'Generator')
       return Array.from(value, (item) => inner(item) ?? null);
@@ -61,8 +73,8 @@ function readable(value, path, allowance) {
     // The browser's own objects keep their fields on the prototype.
     if (keys.length === 0 && kind !== 'Object')
       for (const key in value) if (typeof value[key] !== 'function') keys.push(key);
-    return Object.fromEntries(keys.flatMap((key) => (value[key] === undefined ? [] : [[key, inner(value[key])]])));
+    return record(keys.flatMap((key) => (value[key] === undefined ? [] : [[key, inner(value[key])]])));
   } catch (error) {
-    return `[unreadable: ${error}]`;
+    return `[unreadable: ${said(error)}]`;
   }
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tapline_model::{Code, Context, Millis, Result};
 
+use crate::damage::explain;
 use crate::database::{self, from_json, to_json};
 
 const MIGRATIONS: &[&str] = &["
@@ -78,7 +79,7 @@ impl AuditLog {
             }
             Ok::<_, rusqlite::Error>(())
         };
-        add().or_code(Code::Storage, "cannot write the audit log")
+        add().map_err(|error| explain(&db, "cannot write the audit log", &error))
     }
 
     /// Oldest first, each with its number, and how many earlier ones the limit left out.
@@ -104,7 +105,7 @@ impl AuditLog {
             calls.reverse();
             Ok::<_, rusqlite::Error>((calls, more))
         };
-        read().or_code(Code::Storage, "cannot read the audit log")
+        read().map_err(|error| explain(&db, "cannot read the audit log", &error))
     }
 
     /// Counting starts again from here. No call is deleted.

@@ -5,16 +5,19 @@
 //! has the calls.
 
 mod audit;
+mod damage;
 mod database;
 mod query;
 mod retention;
 mod state;
+mod stretches;
 mod timeline;
 mod traffic;
 mod writer;
 
 pub use audit::{AuditLog, CallQuery, Scope};
-pub use query::{COUNT_LIMIT, Found, Query};
+pub use damage::{SetAside, set_aside_if_damaged};
+pub use query::{Found, Query};
 pub use retention::{Cut, CutReason, Retention};
 pub use state::{Commit, Logged, State};
 pub use timeline::{Counters, Timeline};

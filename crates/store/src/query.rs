@@ -1,15 +1,19 @@
 //! Reading a stretch of a timeline.
 
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 
 use rusqlite::{Connection, Row};
-use tapline_model::{Entry, Event, EventId, Kind, Seq, TabId};
+use tapline_model::{Entry, Event, EventId, Kind, Seq, Sieve, TabId};
 
 use crate::database::from_json;
+use crate::stretches;
 use crate::traffic::{LAST_SEQ, key};
 
-/// Matches past the limit are counted up to here, so that a listing's cost does not grow with the timeline.
-pub const COUNT_LIMIT: usize = 10_000;
+/// Matches past the limit are counted up to here.
+const COUNT_LIMIT: usize = 10_000;
+/// How many events a rough count reads, so that a listing's cost does not grow with the timeline.
+const ROUGH_LIMIT: usize = 2000;
 
 type Predicate = Box<dyn Fn(&Event) -> bool + Send>;
 
@@ -25,20 +29,26 @@ pub struct Query {
     /// Only this tab's events, and those that belong to no tab.
     pub tab: Option<TabId>,
     pub keep: Option<Predicate>,
+    /// Passes over stretches that `keep` would find nothing in.
+    pub sieve: Option<Sieve>,
     pub bodies: bool,
     pub limit: Option<usize>,
     /// Under a limit, keep the latest matches instead of the earliest.
     pub latest: bool,
     /// Count the matches past the limit.
     pub count: bool,
+    /// The count may stop early, once it has found one.
+    pub roughly: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Found {
     /// In the order they happened.
     pub events: Vec<Event>,
-    /// Matches past the limit, if they were to be counted; at most [`COUNT_LIMIT`].
+    /// Matches past the limit, if they were to be counted.
     pub more: usize,
+    /// The count stopped before the end.
+    pub or_more: bool,
 }
 
 impl Query {
@@ -54,19 +64,31 @@ impl Query {
 
     pub(crate) fn run(&self, db: &Connection, timeline: u64) -> rusqlite::Result<Found> {
         let mut select = db.prepare(&self.sql())?;
-        let mut rows = select.query([key(timeline, self.after), key(timeline, self.until.unwrap_or(LAST_SEQ))])?;
-        let mut found = Found::default();
-        while let Some(row) = rows.next()? {
-            let full = self.limit.is_some_and(|limit| found.events.len() >= limit);
-            match &self.keep {
-                _ if full && (!self.count || found.more == COUNT_LIMIT) => break,
-                None if full => found.more += 1,
-                Some(keep) if full => found.more += usize::from(keep(&self.decode(row)?)),
-                keep => {
-                    let event = self.decode(row)?;
-                    found.events.extend(keep.as_ref().is_none_or(|keep| keep(&event)).then_some(event));
+        let (mut found, mut looked_at) = (Found::default(), 0);
+        let mut scan = |keys: RangeInclusive<u64>| {
+            let mut rows = select.query([keys.start(), keys.end()])?;
+            while let Some(row) = rows.next()? {
+                let full = self.limit.is_some_and(|limit| found.events.len() >= limit);
+                found.or_more = found.more == COUNT_LIMIT || (self.roughly && found.more > 0 && looked_at >= ROUGH_LIMIT);
+                match &self.keep {
+                    _ if full && (!self.count || found.or_more) => return Ok(false),
+                    None if full => found.more += 1,
+                    Some(keep) if full => {
+                        found.more += usize::from(keep(&self.decode(row)?));
+                        looked_at += 1;
+                    }
+                    keep => {
+                        let event = self.decode(row)?;
+                        found.events.extend(keep.as_ref().is_none_or(|keep| keep(&event)).then_some(event));
+                    }
                 }
             }
+            Ok(true)
+        };
+        let keys = key(timeline, self.after) + 1..=key(timeline, self.until.unwrap_or(LAST_SEQ));
+        match &self.sieve {
+            Some(sieve) => stretches::sift(db, keys, sieve, self.latest, scan)?,
+            None => drop(scan(keys)?),
         }
         if self.latest {
             found.events.reverse();
@@ -77,7 +99,7 @@ impl Query {
     /// Only integers are spliced in.
     fn sql(&self) -> String {
         let columns = if self.bodies { "event, sent, received" } else { "event" };
-        let mut sql = format!("SELECT {columns} FROM events WHERE key > ? AND key <= ?");
+        let mut sql = format!("SELECT {columns} FROM events WHERE key >= ? AND key <= ?");
         let _ = self.kind.map(|kind| write!(sql, " AND kind = {}", kind as u8));
         let _ = self.number.map(|number| write!(sql, " AND number = {number}"));
         let _ = self.tab.map(|tab| write!(sql, " AND ifnull(tab, {0}) = {0}", tab.0));

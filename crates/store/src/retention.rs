@@ -83,5 +83,6 @@ pub(crate) fn remove(db: &Connection, timeline: u64, cut: Cut) -> rusqlite::Resu
         "UPDATE timelines SET bytes = bytes - ?, cut_seq = ?, cut_reason = ? WHERE id = ?",
         params![freed, cut.seq, to_json(&cut.reason)?, timeline],
     )?;
+    crate::stretches::remove(db, range)?;
     db.execute("DELETE FROM events WHERE key BETWEEN ? AND ?", range)
 }

@@ -6,8 +6,9 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tapline_model::{CaseId, Code, Context, Result, RuleId};
+use tapline_model::{CaseId, Result, RuleId};
 
+use crate::damage::explain;
 use crate::database::{self, from_json, to_json};
 
 const MIGRATIONS: &[&str] = &["
@@ -71,8 +72,8 @@ impl State {
     }
 
     pub fn mask_key(&self) -> Result<[u8; 32]> {
-        (self.db.lock().query_row("SELECT value FROM keys WHERE name = 'mask'", [], |row| row.get(0)))
-            .or_code(Code::Storage, "cannot read the mask key")
+        let select = "SELECT value FROM keys WHERE name = 'mask'";
+        self.transact("cannot read the mask key", |db| db.query_row(select, [], |row| row.get(0)))
     }
 
     /// Each with its hit count.
@@ -186,7 +187,7 @@ impl State {
             let value = apply(&transaction)?;
             transaction.commit().map(|()| value)
         };
-        attempt().or_code(Code::Storage, doing)
+        attempt().map_err(|error| explain(&db, doing, &error))
     }
 }
 

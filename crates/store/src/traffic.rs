@@ -9,6 +9,7 @@ use rusqlite::Connection;
 use tapline_model::{Code, Context, Error, Result, Seq};
 use tokio::sync::oneshot;
 
+use crate::damage::explain;
 use crate::database;
 use crate::writer::{self, Command};
 
@@ -38,6 +39,7 @@ const MIGRATIONS: &[&str] = &["
     CREATE INDEX events_by_kind ON events (kind);
     CREATE INDEX events_by_number ON events (kind, number) WHERE number IS NOT NULL;
     CREATE INDEX events_open ON events (open) WHERE open;
+    CREATE TABLE stretches (id INTEGER PRIMARY KEY, marks BLOB NOT NULL) STRICT;
     CREATE TABLE secrets (
         timeline INTEGER NOT NULL,
         value TEXT NOT NULL,
@@ -97,10 +99,9 @@ impl Traffic {
                 let value = change(&transaction)?;
                 transaction.commit().map(|()| value)
             };
-            let _ = answer.send(attempt());
+            let _ = answer.send(attempt().map_err(|error| explain(db, "cannot write the timeline", &error)));
         })));
-        let result = answered.await.map_err(|_| Error::new(Code::Internal, "the timeline's writer has stopped"))?;
-        result.or_code(Code::Storage, "cannot write the timeline")
+        answered.await.map_err(|_| Error::new(Code::Internal, "the timeline's writer has stopped"))?
     }
 
     /// Runs `read` once everything recorded so far is visible to it. A long read does not hold up the writer.
@@ -110,7 +111,10 @@ impl Traffic {
     ) -> Result<T> {
         self.flush().await?;
         let reader = self.reader.clone();
-        let result = tokio::task::spawn_blocking(move || read(&reader.lock())).await;
-        result.or_code(Code::Internal, "reading the timeline")?.or_code(Code::Storage, "cannot read the timeline")
+        let read = move || {
+            let db = reader.lock();
+            read(&db).map_err(|error| explain(&db, "cannot read the timeline", &error))
+        };
+        tokio::task::spawn_blocking(read).await.or_code(Code::Internal, "reading the timeline")?
     }
 }

@@ -10,8 +10,10 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, OptionalExtension, params};
 use tapline_model::{Entry, Event, Seq, Source};
 
+use crate::damage::explain;
 use crate::database::to_json;
 use crate::retention;
+use crate::stretches::Marking;
 use crate::timeline::Ledger;
 use crate::traffic::{ROW_SIZE, key};
 
@@ -68,9 +70,10 @@ pub(crate) fn start(mut db: Connection, inbox: Receiver<Command>, queued: Arc<At
             };
             let (batch, task) = gather(first, &inbox);
             if let Err(error) = write(&mut db, &batch) {
-                tracing::error!("cannot write the timeline: {error}");
+                let error = explain(&db, "cannot write the timeline", &error).message;
+                tracing::error!("{error}");
                 let events = batch.iter().filter(|(_, item)| matches!(item, Item::Event(_)));
-                events.for_each(|(ledger, _)| ledger.lose(format!("the database refused a write: {error}")));
+                events.for_each(|(ledger, _)| ledger.lose(error.clone()));
             }
             queued.fetch_sub(batch.iter().map(|(_, item)| item.weight()).sum(), Ordering::Relaxed);
             if let Some(task) = task {
@@ -102,7 +105,7 @@ fn gather(first: Command, inbox: &Receiver<Command>) -> (Vec<(Arc<Ledger>, Item)
 
 fn write(db: &mut Connection, batch: &[(Arc<Ledger>, Item)]) -> rusqlite::Result<()> {
     let transaction = db.transaction()?;
-    let mut touched = HashMap::new();
+    let (mut touched, mut marking) = (HashMap::new(), Marking::default());
     let superseded = superseded(batch);
     for (index, (ledger, item)) in batch.iter().enumerate() {
         let (_, cut, growth) = match touched.entry(ledger.id) {
@@ -113,6 +116,7 @@ fn write(db: &mut Connection, batch: &[(Arc<Ledger>, Item)]) -> rusqlite::Result
             // A request that ends after it was cleared or expired stays gone.
             Item::Event(event) if event.seq > *cut && !superseded.contains(&index) => {
                 *growth += put(&transaction, ledger.id, event)?;
+                marking.add(key(ledger.id, event.seq), event);
             }
             Item::Forget(seq) => {
                 let mut delete =
@@ -127,6 +131,7 @@ fn write(db: &mut Connection, batch: &[(Arc<Ledger>, Item)]) -> rusqlite::Result
             Item::Event(_) | Item::Counters => {}
         }
     }
+    marking.write(&transaction)?;
     for (ledger, _, growth) in touched.into_values() {
         let sql = "UPDATE timelines SET counters = ?, bytes = bytes + ? WHERE id = ? RETURNING bytes > max_bytes";
         let values = params![to_json(&ledger.counters)?, growth, ledger.id];

@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::json;
-use tapline_model::{Body, Category, Message, Millis, Resource};
+use tapline_model::{Exchange, Body, Category, Message, Millis, Resource};
 use tapline_rules::Answer;
 
 use super::requests::Hop;
@@ -170,9 +170,10 @@ impl Feed {
     pub(super) fn loading_finished(self: &Arc<Self>, Progress { request_id: id, timestamp, .. }: Progress) {
         let owner = &*self.capture.owner;
         let mut requests = self.capture.requests.lock();
-        let Some(hop) = requests.hop(&id).filter(|hop| hop.exchange.is_open() || hop.exchange.failure.is_some()) else {
-            return;
-        };
+        // What finishes under a failed document's id is the browser's error page.
+        let may_finish =
+            |call: &Exchange| call.is_open() || (call.failure.is_some() && call.resource != Resource::Document);
+        let Some(hop) = requests.hop(&id).filter(|hop| may_finish(&hop.exchange)) else { return };
         let (ended, exchange) = (hop.time(timestamp), &hop.exchange);
         let bodiless = exchange.method == "HEAD"
             || exchange.resource == Resource::Preflight

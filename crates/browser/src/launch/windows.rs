@@ -8,7 +8,7 @@ use tapline_cdp::Connection;
 use tokio::process::{Child, Command};
 use win32job::{ExtendedLimitInfo, Job};
 
-use crate::attach::read_port_file;
+use crate::attach::{Access, Server, read_port_file};
 
 pub(super) struct Tether(Option<Job>);
 
@@ -34,7 +34,7 @@ pub(super) async fn spawn(mut command: Command, profile: &Path) -> io::Result<(C
     let mut connection = None;
     for _ in 0..600 {
         if let Ok(url) = read_port_file(profile) {
-            connection = Connection::over_websocket(&url).await.ok();
+            connection = async { Server::at(&url, &Access::default())?.socket().await }.await.ok();
         }
         if connection.is_some() || child.try_wait()?.is_some() {
             break;

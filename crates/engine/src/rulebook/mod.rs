@@ -139,7 +139,7 @@ impl Namespace {
     }
 
     pub(crate) async fn intercept_again(&self) {
-        if let Some(tabs) = self.tabs() {
+        for tabs in self.all_tabs() {
             tabs.rules_changed().await;
         }
     }

@@ -25,7 +25,7 @@ pub(super) enum Condition {
     Country(String),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum State {
     Failed,
     Mocked,
@@ -70,7 +70,7 @@ impl Condition {
 }
 
 impl State {
-    fn holds(self, entry: &Entry) -> bool {
+    pub(super) fn holds(self, entry: &Entry) -> bool {
         match (self, entry) {
             (Self::Failed | Self::Error, Entry::Request(exchange)) => exchange.is_failed(),
             (Self::Failed | Self::Error, Entry::Action(action)) => action.error.is_some(),
@@ -88,7 +88,7 @@ impl State {
     }
 }
 
-fn url(entry: &Entry) -> Option<&str> {
+pub(super) fn url(entry: &Entry) -> Option<&str> {
     match entry {
         Entry::Request(exchange) => Some(&exchange.url),
         Entry::Navigation(navigation) => Some(&navigation.url),

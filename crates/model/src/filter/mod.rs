@@ -3,6 +3,7 @@
 //! Every term must hold. `-` negates a term, and a comma lists alternatives.
 
 mod condition;
+mod marks;
 mod parse;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use self::condition::Condition;
+pub use self::marks::{Marks, Sieve};
 pub use self::parse::is_method;
 use crate::{Event, EventId, Millis, serde_as_string};
 

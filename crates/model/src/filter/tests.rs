@@ -90,6 +90,31 @@ fn a_mistake_lists_what_is_known() {
     }
 }
 
+fn marks_of(event: &Event) -> Marks {
+    let mut marks = Marks::default();
+    marks.add(event);
+    marks
+}
+
+#[test]
+fn marks_rule_out_what_is_not_there() {
+    let marks = marks_of(&events()[1]);
+    let passes = |source: &str| source.parse::<Filter>().unwrap().sieve().is_none_or(|sieve| sieve.may_hold(&marks));
+    for source in ["post /api/renew status:5xx is:mocked host:api.test", "-is:failed", "word", "status:404,500"] {
+        assert!(passes(source), "{source}");
+    }
+    for source in ["PUT", "/api/orders", "status:4xx", "is:held", "host:localhost", "type:xhr", "source:proxy"] {
+        assert!(!passes(source), "{source}");
+    }
+}
+
+#[test]
+fn marks_are_where_stored_timelines_have_them() {
+    let bits = |marks: Marks| (0..Marks::BYTES * 8).filter(move |bit| marks.0[bit / 8] & 1 << (bit % 8) != 0);
+    let all: Vec<_> = [1, 5].into_iter().flat_map(|at| bits(marks_of(&events()[at]))).collect();
+    assert_eq!(all, [0; 0]);
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
@@ -104,6 +129,18 @@ proptest! {
                 prop_assert_eq!(filter, again);
             }
             Err(error) => prop_assert!(matches!(error.code, Code::InvalidArgument | Code::TooLarge)),
+        }
+    }
+
+    #[test]
+    fn marks_never_hide_a_match(
+        url in "https?://(user@)?(API|api|köln|xn--kln-sna)\\.test(:443|:8080)?(/(api|%61pi|Köln|K%C3%B6ln|a%20bcd|12345)){0,2}",
+        source in "(host:)?(https://|\\*\\*)?(api.test|köln.test|\\*.test)?(:443|:8080)?(/(api|%61pi|Köln|a%20bcd|\\*234\\*|:id)){0,2}",
+    ) {
+        let entry = Entry::Request(Box::new(Exchange { url, ..Exchange::default() }));
+        let event = Event { seq: 1, at: 0, tab: None, entry };
+        if let Some(filter) = source.parse::<Filter>().ok().filter(|filter| filter.matches(&event)) {
+            prop_assert!(filter.sieve().is_none_or(|sieve| sieve.may_hold(&marks_of(&event))));
         }
     }
 }

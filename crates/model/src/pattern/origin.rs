@@ -59,7 +59,7 @@ impl Origin {
     }
 
     /// Leaves room for a user name before the host, and for a default port to be written or not.
-    pub(super) fn glob(&self) -> String {
+    pub(crate) fn glob(&self) -> String {
         let scheme = self.scheme.as_ref().map_or("*", Template::glob);
         match self.port.as_ref().filter(|port| !["80", "443", ""].iter().any(|default| port.matches(default))) {
             Some(port) => format!("{scheme}://*{}:{}", self.host.glob(), port.glob()),

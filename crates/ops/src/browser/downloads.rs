@@ -50,7 +50,7 @@ impl Operation for Downloads {
 
     async fn run(self, cx: &Context) -> Result<DownloadList> {
         let tab = cx.tab_opened_if(self.allow.is_some()).await?;
-        let tabs = cx.namespace()?.live_tabs()?;
+        let tabs = cx.namespace()?.tabs_with(tab.id())?;
         if let Some(allowed) = self.allow {
             tabs.allow_downloads(&tab, allowed).await?;
         }

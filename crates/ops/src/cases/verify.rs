@@ -140,7 +140,7 @@ impl CaseVerify {
         let (namespace, script) = (cx.namespace()?, self.script(cx, case).await?);
         let (total, revision) = (script.flow.steps.len(), cx.client.revision().await);
         let acting: Vec<_> = (0..case.steps.len()).filter(|index| script.is_action(*index)).collect();
-        let (mut play, mut stop, mut screenshots) = (script.start(Vec::new()).await?, None, Vec::new());
+        let (mut play, mut stop, mut screenshots) = (script.start(Vec::new(), None).await?, None, Vec::new());
         let report = |step: usize| cx.report(step as u64, total as u64, format!("{}, step {}", self.id, step + 1));
         while stop.is_none() && play.ran < case.steps.len() {
             let index = play.ran;

@@ -8,6 +8,7 @@ mod play;
 mod reach;
 mod recording;
 mod save;
+pub(crate) mod spread;
 mod test_run;
 mod variables;
 mod verify;

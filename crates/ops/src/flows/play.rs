@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tapline_engine::{Author, Course, Trial};
+use tapline_engine::{Author, Course, Pool, Trial};
 use tapline_formats::flow::Flow;
 use tapline_model::text::{count, inline};
 use tapline_model::{Code, Error, Event, Result, RuleId, Target, is_default};
@@ -155,9 +155,9 @@ impl Script {
     }
 
     /// `rules` go before the flow's recorded traffic, and its steps' mocks before both.
-    pub(crate) async fn start(&self, rules: Vec<Rule>) -> Result<Play<'_>> {
+    pub(crate) async fn start(&self, rules: Vec<Rule>, pool: Option<&Pool>) -> Result<Play<'_>> {
         let (namespace, mut cx) = (self.cx.namespace()?, self.cx.clone());
-        let trial = Trial::begin(namespace, &cx.client, self.base_url.clone());
+        let trial = Trial::begin(namespace, &cx.client, self.base_url.clone(), pool);
         cx.client = trial.client.clone();
         namespace.add_trial_rules(&cx.client, [rules, self.flow.traffic.clone()].concat()).await;
         Ok(Play { script: self, trial, cx, steps: self.prepare()?.into_iter(), ran: 0, acted: None })

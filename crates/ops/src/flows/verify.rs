@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
+use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tapline_engine::Pool;
 use tapline_findings::{SymptomKind, symptoms};
 use tapline_formats::junit;
 use tapline_model::text::{count, quote};
 use tapline_model::{Result, is_default, name_of};
 
 use super::load::{Folder, load_all};
+use super::spread::{Shard, at_once, check_jobs, share};
 use super::{Script, Stop, Trace};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -38,6 +42,10 @@ pub(crate) struct FlowVerify {
     live: bool,
     /// Write the results here as JUnit XML, replacing the file.
     junit: Option<PathBuf>,
+    /// How many flows run at once; by default one for each `flow_endpoint`.
+    jobs: Option<usize>,
+    /// Only this part of the flows, such as `2/4`.
+    shard: Option<Shard>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -50,6 +58,11 @@ pub(crate) struct Verified {
     skipped: Vec<PathBuf>,
     #[serde(default, skip_serializing_if = "is_default")]
     junit: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shard: Option<Shard>,
+    /// Why they ran one at a time in spite of `jobs`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    one_at_a_time: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -69,15 +82,18 @@ struct FlowRun {
     /// What went wrong in a run that passed, since no step expected otherwise.
     #[serde(default, skip_serializing_if = "is_default")]
     problems: Vec<String>,
+    /// It ran beside others and saw a service worker's events, which may be another run's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    shared_events: bool,
 }
 
-async fn play(script: &Script, path: PathBuf, report: impl Fn(usize)) -> Result<FlowRun> {
+async fn play(script: &Script, path: PathBuf, pool: &Pool, report: impl Fn(usize)) -> Result<FlowRun> {
     let (began, steps) = (Instant::now(), script.flow.steps.len());
-    let mut play = script.start(Vec::new()).await?;
+    let mut play = script.start(Vec::new(), Some(pool)).await?;
     let mut stop = play.until(steps, &report).await;
     let recorded_pages = !script.flow.pages.is_empty() && stop.as_ref().is_some_and(Stop::is_unreachable);
     if recorded_pages {
-        play = script.start(script.flow.pages.clone()).await?;
+        play = script.start(script.flow.pages.clone(), Some(pool)).await?;
         stop = play.until(steps, &report).await;
     }
     if let Some(stop) = stop.as_mut().filter(|stop| stop.verdict == Verdict::Failed) {
@@ -96,6 +112,7 @@ async fn play(script: &Script, path: PathBuf, report: impl Fn(usize)) -> Result<
         took_ms: began.elapsed().as_millis() as u64,
         trace: Trace::of(&course),
         recorded_pages,
+        shared_events: pool.jobs > 1 && course.events.iter().any(|event| event.tab.is_none() && event.entry.id().is_some()),
         problems: problems.take(MOST_PROBLEMS).map(|seen| format!("{} {}", seen.id, seen.text)).collect(),
         stop,
     })
@@ -106,31 +123,39 @@ impl Operation for FlowVerify {
         .example(r#"{"path":"tapline/renew.yaml","base_url":"http://localhost:3000"}"#);
     type Output = Verified;
 
+    fn check(&self, _: &Context) -> Result<()> {
+        check_jobs(self.jobs)
+    }
+
     async fn run(self, cx: &Context) -> Result<Verified> {
         self.junit.iter().try_for_each(|path| cx.client.files().check_write(path))?;
         let Folder { flows, others } = load_all(cx, &self.path)?;
         let mut scripts = Vec::new();
-        for (mut flow, path) in flows {
+        for (mut flow, path) in share(self.shard, flows) {
             if self.live {
                 (flow.traffic, flow.pages) = Default::default();
             }
             scripts.push((Script::new(cx, flow, Some(&path), self.base_url.as_deref(), self.variables.clone())?, path));
         }
         let total = scripts.iter().map(|(script, _)| script.flow.steps.len() as u64).sum();
-        let (mut flows, mut done) = (Vec::new(), 0);
-        for (script, path) in scripts {
-            let report =
-                |step: usize| cx.report(done + step as u64, total, format!("{}, step {}", script.flow.name, step + 1));
-            flows.push(cx.without_news(play(&script, path, report)).await?);
-            done += script.flow.steps.len() as u64;
-        }
+        let (pool, done) = (Pool::open(cx.namespace()?, &cx.client, self.jobs, scripts.len()).await?, &AtomicU64::new(0));
+        let runs = scripts.iter().map(|(script, path)| {
+            let name = &script.flow.name;
+            let report = move |step| cx.report(done.fetch_add(1, Relaxed).min(total), total, format!("{name}, step {}", step + 1));
+            play(script, path.clone(), &pool, report).boxed()
+        });
+        let flows = cx.without_news(at_once(pool.jobs, runs.collect())).await;
+        let one_at_a_time = pool.held_back.map(str::to_owned);
+        pool.close().await;
+        let flows = flows?;
         let worst = flows.iter().map(|run| run.verdict).max();
         let mut junit = None;
         if let Some(path) = &self.junit {
             let cases = flows.iter().map(|run| run.junit(cx)).collect::<Result<Vec<_>>>()?;
             junit = Some(cx.client.files().write_whole(path, junit::write(&cases).as_bytes(), |_| true)?);
         }
-        Ok(Verified { verdict: worst.unwrap_or(Verdict::Passed), flows, skipped: others, junit })
+        let verdict = worst.unwrap_or(Verdict::Passed);
+        Ok(Verified { verdict, flows, skipped: others, junit, shard: self.shard, one_at_a_time })
     }
 }
 
@@ -145,6 +170,9 @@ impl FlowRun {
             }
         }
         self.recorded_pages.then(|| out.line("  the app could not be reached, so its recorded pages ran in its place"));
+        if self.shared_events {
+            out.line("  a service worker's events and mocks are shared by the runs: to be sure, run it with jobs 1");
+        }
         self.trace.mocked().iter().for_each(|mocks| out.block(mocks));
         self.problems.iter().for_each(|problem| say!(out, "  no step minded {problem}"));
     }
@@ -166,6 +194,8 @@ impl Output for Verified {
     fn render(&self, out: &mut Text) {
         let with = |verdict| self.flows.iter().filter(move |run| run.verdict == verdict);
         let order = [Verdict::Failed, Verdict::Inconclusive, Verdict::Passed];
+        self.shard.iter().for_each(|shard| say!(out, "shard {shard} has {}", count(self.flows.len(), "flow")));
+        self.one_at_a_time.iter().for_each(|why| say!(out, "one at a time, since {why}"));
         if self.flows.len() > 1 {
             let tally =
                 order.map(|verdict| (with(verdict).count(), name_of(&verdict))).into_iter().filter(|(n, _)| *n > 0);

@@ -111,7 +111,7 @@ impl Report {
         self.held = namespace.holds().list().iter().map(|held| held.id).collect();
         self.rules = namespace.rules().rules().len();
         self.rules_off = namespace.rules().off;
-        self.problems.extend(namespace.rules_file_problem(false));
+        self.problems.extend(cx.engine.losses(false).into_iter().chain(namespace.rules_file_problem(false)));
         self.capture_off = namespace.capture_off().into_iter().collect();
         self.running_jobs =
             namespace.jobs.list().iter().filter(|job| job.state == JobState::Running).map(|job| job.id).collect();

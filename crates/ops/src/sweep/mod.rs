@@ -6,18 +6,22 @@ mod runs;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
+use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tapline_engine::Author;
+use tapline_engine::{Author, Pool};
 use tapline_findings::Ending;
 use tapline_model::text::{count, inline, quote};
 use tapline_model::{Code, Error, Filter, Result, name_of, split_origin};
+use tapline_rules::Rule;
 
 use self::faults::Trouble;
 use self::runs::Healthy;
 use crate::context::Context;
+use crate::flows::spread::{Shard, at_once, check_jobs, share};
 use crate::flows::{Script, Stop, load};
 use crate::operation::{Operation, Output};
 use crate::rules::Mock;
@@ -48,6 +52,10 @@ pub(crate) struct FlowSweep {
     /// Let unsafe methods reach the server in every run.
     #[serde(default)]
     live_writes: bool,
+    /// How many runs go at once; by default one for each `flow_endpoint`.
+    jobs: Option<usize>,
+    /// Only this part of the runs, such as `2/4`. Each shard makes the first, real run.
+    shard: Option<Shard>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -61,6 +69,11 @@ pub(crate) struct Swept {
     /// The artifact that keeps this table for the dashboard. Absent if nothing was swept, or it could not be written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     artifact: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shard: Option<Shard>,
+    /// Why they ran one at a time in spite of `jobs`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    one_at_a_time: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -84,12 +97,12 @@ struct Cell {
 }
 
 impl FlowSweep {
-    async fn sweep(&self, cx: &Context, script: &Script) -> Result<(Vec<SweptCall>, Option<Stop>)> {
+    async fn sweep(&self, cx: &Context, script: &Script, pool: &mut Pool) -> Result<(Vec<SweptCall>, Option<Stop>)> {
         cx.report(0, 1, "the run with no fault".into());
-        let (mut pages, mut first) = (Vec::new(), Healthy::run(script, Vec::new()).await?);
+        let (mut pages, mut first) = (Vec::new(), Healthy::run(script, Vec::new(), pool).await?);
         if !script.flow.pages.is_empty() && first.as_ref().is_err_and(|stop| stop.is_unreachable()) {
             pages = script.flow.pages.clone();
-            first = Healthy::run(script, pages.clone()).await?;
+            first = Healthy::run(script, pages.clone(), pool).await?;
         }
         let healthy = match first {
             Ok(healthy) => healthy,
@@ -113,28 +126,32 @@ impl FlowSweep {
         let guards = if self.live_writes { Vec::new() } else { calls::guards(&healthy.requests, home) };
         let (standing, author) = ([guards, pages].concat(), Author::of(&cx.client));
         let chosen = || Trouble::ALL.into_iter().filter(|fault| self.faults.is_empty() || self.faults.contains(fault));
-        let plan: Vec<Vec<_>> =
-            calls.iter().map(|call| chosen().filter_map(|fault| Some((fault, fault.rule(call)?))).collect()).collect();
-        plan.iter().flatten().try_for_each(|(_, rule)| author.check_place(rule))?;
-
-        let (total, mut done, mut swept) = (plan.iter().flatten().count() as u64 + 1, 0, Vec::new());
-        for (call, faults) in calls.iter().zip(plan) {
-            let mut cells = Vec::new();
-            for (fault, rule) in faults {
-                done += 1;
-                cx.report(done, total, format!("{}: {fault}", call.label()));
-                let contained = faults::contained(rule.clone(), call, self.live_writes);
-                let (outcome, evidence) = healthy.under(script, standing.clone(), call, fault, contained).await?;
-                let is_bad = !matches!(outcome, Ending::Handled | Ending::Inconclusive);
-                cells.push(Cell { fault, outcome, evidence, reproduce: is_bad.then(|| Mock::call_for(&rule)) });
-            }
-            swept.push(SweptCall {
-                call: call.label(),
-                step: call.step + 1,
-                action: Script::describe(&script.flow, call.step),
-                cells,
-            });
+        let faults = |(at, call)| chosen().filter_map(move |fault| Some((at, fault, fault.rule(call)?)));
+        let plan = share(self.shard, calls.iter().enumerate().flat_map(faults));
+        plan.iter().try_for_each(|(.., rule)| author.check_place(rule))?;
+        if healthy.events.iter().any(|event| event.tab.is_none()) {
+            pool.one_at_a_time("the app has a service worker, whose requests belong to no one run");
         }
+
+        let (total, done, pool) = (plan.len() as u64 + 1, &AtomicU64::new(1), &*pool);
+        let (healthy, standing, calls) = (&healthy, &standing, &calls);
+        let run = |(at, fault, rule): (usize, Trouble, Rule)| async move {
+            let call = &calls[at];
+            cx.report(done.fetch_add(1, Relaxed), total, format!("{}: {fault}", call.label()));
+            let contained = faults::contained(rule.clone(), call, self.live_writes);
+            let (outcome, evidence) = healthy.under(script, standing.clone(), pool, call, fault, contained).await?;
+            let is_bad = !matches!(outcome, Ending::Handled | Ending::Inconclusive);
+            Ok((at, Cell { fault, outcome, evidence, reproduce: is_bad.then(|| Mock::call_for(&rule)) }))
+        };
+        let cells = at_once(pool.jobs, plan.into_iter().map(|planned| run(planned).boxed()).collect()).await?;
+        let row = |call: &calls::Call| SweptCall {
+            call: call.label(),
+            step: call.step + 1,
+            action: Script::describe(&script.flow, call.step),
+            cells: Vec::new(),
+        };
+        let mut swept: Vec<_> = calls.iter().map(row).collect();
+        cells.into_iter().for_each(|(at, cell)| swept[at].cells.push(cell));
         Ok((swept, None))
     }
 }
@@ -143,12 +160,20 @@ impl Operation for FlowSweep {
     const SPEC: Spec = Spec::acts("flow_sweep", Group::Flows).example(r#"{"path":"tapline/renew.yaml"}"#);
     type Output = Swept;
 
+    fn check(&self, _: &Context) -> Result<()> {
+        check_jobs(self.jobs)
+    }
+
     async fn run(self, cx: &Context) -> Result<Swept> {
         let (began, (flow, path)) = (Instant::now(), load(cx, &self.path)?);
         let script = Script::new(cx, flow, Some(&path), self.base_url.as_deref(), self.variables.clone())?;
-        let (calls, stop) = cx.without_news(self.sweep(cx, &script)).await?;
+        let mut pool = Pool::open(cx.namespace()?, &cx.client, self.jobs, usize::MAX).await?;
+        let swept = cx.without_news(self.sweep(cx, &script, &mut pool)).await;
+        let (shard, one_at_a_time) = (self.shard, pool.held_back.map(str::to_owned));
+        pool.close().await;
+        let (calls, stop) = swept?;
         let took_ms = began.elapsed().as_millis() as u64;
-        let mut swept = Swept { name: script.flow.name, took_ms, calls, stop, artifact: None };
+        let mut swept = Swept { name: script.flow.name, took_ms, calls, stop, artifact: None, shard, one_at_a_time };
         if !swept.calls.is_empty() {
             let table = serde_json::json!(crate::pipeline::masked(cx, &swept)?).to_string();
             let kept = cx.namespace()?.artifacts.save("sweep", "json", table.as_bytes());
@@ -175,6 +200,8 @@ impl Output for Swept {
             count(self.calls.len(), "call"),
             self.took_ms / 1000
         );
+        self.shard.iter().for_each(|shard| say!(out, "this is shard {shard}"));
+        self.one_at_a_time.iter().for_each(|why| say!(out, "one at a time, since {why}"));
         for SweptCall { call, step, action, cells } in &self.calls {
             say!(out, "{}, at step {step}: {action}", inline(call, 200));
             for Cell { fault, outcome, evidence, reproduce } in cells {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use tapline_engine::{Course, Query};
+use tapline_engine::{Course, Pool, Query};
 use tapline_findings::{Ending, Ordeal, is_command, symptoms};
 use tapline_formats::flow;
 use tapline_model::{ConsoleEntry, Event, EventId, Exchange, Kind, Millis, Result, Seq, Shown, Source};
@@ -42,8 +42,8 @@ async fn glance(play: &Play<'_>) -> Option<Vec<Shown>> {
 }
 
 impl Healthy {
-    pub(super) async fn run(script: &Script, rules: Vec<Rule>) -> Result<Result<Self, Box<Stop>>> {
-        let mut play = script.start(rules).await?;
+    pub(super) async fn run(script: &Script, rules: Vec<Rule>, pool: &Pool) -> Result<Result<Self, Box<Stop>>> {
+        let mut play = script.start(rules, Some(pool)).await?;
         let namespace = play.cx.namespace()?.clone();
         let (mut pages, mut began, mut starts) = (Vec::new(), Vec::new(), Vec::<(Seq, usize)>::new());
         for index in 0..script.flow.steps.len() {
@@ -79,12 +79,13 @@ impl Healthy {
         &self,
         script: &Script,
         rules: Vec<Rule>,
+        pool: &Pool,
         call: &Call,
         trouble: Trouble,
         fault: Rule,
     ) -> Result<(Ending, String)> {
         let unknown = |why: String| (Ending::Inconclusive, why);
-        let mut play = script.start(rules).await?;
+        let mut play = script.start(rules, Some(pool)).await?;
         if let Some(stop) = play.until(call.step, |_| {}).await {
             return Ok(unknown(format!("{} failed before the fault", stop.place())));
         }

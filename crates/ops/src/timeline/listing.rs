@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{COUNT_LIMIT, CutReason, Query, now};
+use tapline_engine::{CutReason, Query, now};
 use tapline_model::{Category, Event, EventId, Filter, Millis, Result, TabId, is_default, name_of};
 
 use crate::arguments::check_range;
@@ -19,8 +19,11 @@ pub(super) struct Listing {
     /// The current tab's origin, which the text leaves out of URLs.
     pub origin: String,
     pub filter: Filter,
-    /// Matches before the first row, counted up to 10,000.
+    /// Matches before the first row.
     pub earlier: usize,
+    /// They were too far back to count, so there may be more than `earlier`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub or_more: bool,
     /// Why there are no rows.
     #[serde(skip_serializing_if = "is_default")]
     pub why_empty: Option<String>,
@@ -57,8 +60,8 @@ impl Listing {
         categories: &[Category],
     ) -> Result<(Self, Vec<Event>)> {
         let (namespace, kind) = (cx.namespace()?, query.kind);
-        let found =
-            namespace.read(namespace.narrow(Query { latest: true, count: true, ..query }, &filter).await?).await?;
+        let query = Query { latest: true, count: true, roughly: true, ..query };
+        let found = namespace.read(namespace.narrow(query, &filter).await?).await?;
         let (cut, mut why_empty) = (namespace.cut().await?.map(|cut| cut.reason), None);
         let reaches_cut = !found.events.is_empty() && found.more == 0 && filter.since().is_none();
         let expired = reaches_cut && cut == Some(CutReason::Quota);
@@ -79,10 +82,8 @@ impl Listing {
         let capture_off =
             namespace.capture_off().into_iter().filter(|category| categories.contains(category)).collect();
         let why_empty = why_empty.map(str::to_owned);
-        Ok((
-            Self { origin: Happened::origin(cx)?, filter, earlier: found.more, why_empty, expired, capture_off },
-            found.events,
-        ))
+        let (origin, earlier, or_more) = (Happened::origin(cx)?, found.more, found.or_more);
+        Ok((Self { origin, filter, earlier, or_more, why_empty, expired, capture_off }, found.events))
     }
 
     /// Why rows may be missing.
@@ -108,7 +109,7 @@ impl Listing {
                 .map(str::to_owned);
             let filter: Vec<_> = terms.chain(first.map(|id| format!("until:{id}"))).collect();
             let how = first.map_or("raise limit".into(), |_| out.call(tool, json!({ "filter": filter.join(" ") })));
-            say!(out, "… {}{} earlier: {how}", self.earlier, if self.earlier >= COUNT_LIMIT { " or more" } else { "" });
+            say!(out, "… {}{} earlier: {how}", self.earlier, if self.or_more { " or more" } else { "" });
         }
     }
 }

@@ -166,7 +166,7 @@ fn with_settings(command: Command, own: &[Argument]) -> Command {
                 Kind::Switch => switch(flag),
                 Kind::Number(..) => flag.value_name("N"),
                 Kind::Path | Kind::Paths => flag.value_name("PATH"),
-                Kind::Text | Kind::Words => flag.value_name("TEXT"),
+                Kind::Text | Kind::Words | Kind::Lines => flag.value_name("TEXT"),
                 Kind::Arguments => flag.value_name("FLAG").allow_hyphen_values(true),
             }
         });

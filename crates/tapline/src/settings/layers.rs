@@ -12,6 +12,15 @@ use crate::cli::Chosen;
 
 pub type Layer = Map<String, Value>;
 
+/// Whose a settings file is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Own,
+    /// By `--config`, so it is trusted as far as a flag is.
+    Named,
+    Project,
+}
+
 pub fn from_flags(chosen: &Chosen, folder: &Path) -> Result<Layer> {
     let mut layer = Layer::new();
     for setting in SETTINGS {
@@ -19,7 +28,7 @@ pub fn from_flags(chosen: &Chosen, folder: &Path) -> Result<Layer> {
         let value = match (setting.kind, &given[..]) {
             (_, []) => continue,
             (Kind::Words, _) => given.join(",").into(),
-            (Kind::Arguments | Kind::Paths, _) => given.into(),
+            (Kind::Arguments | Kind::Lines | Kind::Paths, _) => given.into(),
             (_, [.., last]) => last.as_str().into(),
         };
         let value = read_outside_files(setting, value, folder);
@@ -71,17 +80,18 @@ pub fn cover(merged: &mut Layer, upper: Layer) {
 }
 
 /// A file that is not there sets nothing.
-pub fn from_file(path: &Path, is_project: bool) -> Result<Layer> {
+pub fn from_file(path: &Path, origin: Origin) -> Result<Layer> {
     let text = match std::fs::read_to_string(path) {
         Err(error) if matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory) => {
             return Ok(Layer::new());
         }
         text => text.or_code(Code::InvalidSettings, format_args!("cannot read {}", path.display()))?,
     };
-    from_toml(&text, path.parent().unwrap_or(path), is_project).map_err(|error| error.within(path.display()))
+    from_toml(&text, path.parent().unwrap_or(path), origin).map_err(|error| error.within(path.display()))
 }
 
-fn from_toml(text: &str, folder: &Path, is_project: bool) -> Result<Layer> {
+fn from_toml(text: &str, folder: &Path, origin: Origin) -> Result<Layer> {
+    let is_project = origin == Origin::Project;
     let entries: Layer = toml::from_str(text).map_err(|error| invalid(error.to_string().trim_end()))?;
     let mut layer = Layer::new();
     for (key, value) in entries {
@@ -94,7 +104,7 @@ fn from_toml(text: &str, folder: &Path, is_project: bool) -> Result<Layer> {
         };
         let value = read(setting, value, folder).map_err(|error| error.within(&key))?;
         match setting.project {
-            Project::OwnConfigOnly if is_project => return Err(only_own_config(setting)),
+            Project::OwnConfigOnly if origin != Origin::Own => return Err(only_own_config(setting)),
             Project::Never if is_project => {
                 let hint = format!("set it with --{}, {} or your own config", setting.flag(), setting.variable());
                 return Err(invalid(format!("a project's file may not set {name}")).hint(hint));
@@ -145,6 +155,11 @@ fn read(setting: &Setting, value: Value, folder: &Path) -> Result<Value> {
             words.into()
         }
         Kind::Arguments => list(shlex::split).ok_or_else(|| wrong("a list of flags"))?.into(),
+        Kind::Lines => {
+            let lines = list(|text| Some(text.lines().map(str::to_owned).collect()));
+            let lines = lines.ok_or_else(|| invalid("takes a list of texts"))?;
+            lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty()).collect()
+        }
         Kind::Paths => {
             let paths =
                 list(|text| Some(std::env::split_paths(text).map(|path| path.to_string_lossy().into()).collect()));
@@ -175,7 +190,7 @@ mod tests {
     use super::*;
 
     fn file(text: &str, is_project: bool) -> Result<Value, String> {
-        from_toml(text, Path::new("/conf"), is_project).map(Value::Object).map_err(|error| error.to_string())
+        from_toml(text, Path::new("/conf"), if is_project { Origin::Project } else { Origin::Own }).map(Value::Object).map_err(|error| error.to_string())
     }
 
     #[test]

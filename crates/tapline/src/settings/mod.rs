@@ -12,6 +12,7 @@ pub use table::{Kind, SETTINGS, reference};
 use tapline_engine::{Front, Home, Identity, Settings};
 use tapline_model::{Code, Context, Error, Result};
 
+use self::layers::Origin;
 use crate::cli::Chosen;
 
 #[derive(Clone)]
@@ -48,11 +49,12 @@ pub fn resolve(chosen: &Chosen) -> Result<Resolved> {
         Some(named) if !Path::new(&named).exists() => {
             return Err(Error::new(Code::InvalidSettings, format!("--config: there is no file {named}")));
         }
-        named => named.map_or(own_config, |named| working_directory.join(named)),
+        named => named.map_or(own_config.clone(), |named| working_directory.join(named)),
     };
+    let is_own = config == own_config || config.canonicalize().ok() == own_config.canonicalize().ok();
 
-    let mut merged = layers::from_file(&config, false)?;
-    layers::cover(&mut merged, layers::from_file(&project.join("tapline.toml"), true)?);
+    let mut merged = layers::from_file(&config, if is_own { Origin::Own } else { Origin::Named })?;
+    layers::cover(&mut merged, layers::from_file(&project.join("tapline.toml"), Origin::Project)?);
     layers::cover(&mut merged, layers::from_environment(&variables, &working_directory)?);
     layers::cover(&mut merged, layers::from_flags(chosen, &working_directory)?);
     let mut merged = Value::Object(merged);

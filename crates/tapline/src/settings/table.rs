@@ -20,6 +20,8 @@ pub enum Kind {
     Words,
     /// A list, split as a shell would.
     Arguments,
+    /// A list, one to a line.
+    Lines,
     /// A list, split as `PATH` is.
     Paths,
 }
@@ -62,6 +64,9 @@ pub const SETTINGS: &[Setting] = {
         setting("ignore_certificate_errors", Switch, Never, "Let the browser accept any certificate"),
         setting("attach", Text, Never, "Use a running browser: its DevTools URL or port, or `auto` to look for one"),
         setting("port_file", Path, Never, "Use the running browser that wrote this DevToolsActivePort file (also `CDP_PORT_FILE`)"),
+        setting("grid", Text, Never, "The URL of a Selenium Grid that starts the browsers"),
+        setting("flow_endpoint", Words, Never, "DevTools URLs of browsers that `flow_verify` and `flow_sweep` spread their runs over"),
+        setting("attach_header", Lines, Never, "A header for those DevTools URLs and that Grid, as `Name: value`"),
         setting("extension", Switch, Never, "Use the tabs that you enable in your own browser, through tapline's extension"),
         setting("extension_port", Number(1, 65_535), Never, "The loopback port that the extension connects to (18275)"),
         setting("extension_id", Words, Never, "The id of another build of the extension to let in, such as a store's"),
@@ -133,7 +138,7 @@ pub fn reference() -> String {
             Kind::Number(least, most) => format!("{least} to {most}"),
             Kind::Text => "text".to_owned(),
             Kind::Path => "a path".to_owned(),
-            Kind::Words | Kind::Arguments => "a list".to_owned(),
+            Kind::Words | Kind::Arguments | Kind::Lines => "a list".to_owned(),
             Kind::Paths => "a list of paths".to_owned(),
         };
         let project = match project {

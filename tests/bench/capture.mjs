@@ -1,0 +1,38 @@
+// What capture and 1,000 rules that miss cost a page, beside raw CDP with only the Network domain on.
+
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { executable } from '../support/chromium.mjs';
+import { sandbox } from '../support/tapline.mjs';
+import { rawPage } from './cdp.mjs';
+import { inTurns, median, spread, table, targets } from './measure.mjs';
+import { FETCHES, pages } from './pages.mjs';
+
+const ROUNDS = Number(process.env.BENCH_RUNS ?? 7);
+const [box, site] = [sandbox(), await pages()];
+const raw = await rawPage(await executable(box), join(box.top, 'raw'));
+await raw.send('Network.enable');
+const { call, value } = await box.connect();
+const rules = Array.from({ length: 1000 }, (_, n) => ({ when: { url: `/api/other${n}/*` }, respond: { status: 204 } }));
+writeFileSync(join(box.project, 'rules.json'), JSON.stringify({ version: 1, rules }));
+await box.ok('rule', 'import', 'rules.json');
+
+const runs = await inTurns(ROUNDS, {
+  async tapline() {
+    await box.ok('clear');
+    await call('navigate', { url: site.busy });
+    const ms = await value('fetchAll()');
+    const { requests } = await box.json('requests', '/api/ping status:200 "ok"', '--limit', '10000');
+    assert.equal(requests.length, FETCHES);
+    return ms;
+  },
+  async raw() {
+    await raw.open(site.busy);
+    return raw.value('fetchAll()');
+  },
+});
+await Promise.all([raw.close(), box.close()]);
+site.close();
+table([['', 'tapline', 'Raw CDP'], ['2,000 fetches, ms', spread(runs.tapline), spread(runs.raw)]]);
+targets([["2,000 fetches, of raw CDP's time", median(runs.tapline) / median(runs.raw), 1.15]]);
