@@ -14,7 +14,7 @@ const [box, site] = [sandbox(), await pages()];
 const raw = await rawPage(await executable(box), join(box.top, 'raw'));
 await raw.send('Network.enable');
 const { call, value } = await box.connect();
-const rules = Array.from({ length: 1000 }, (_, n) => ({ when: { url: `/api/other${n}/*` }, respond: { status: 204 } }));
+const rules = Array.from({ length: 1000 }, (_, n) => ({ when: { url: `/api/other${n}/*` }, then: { respond: { status: 204 } } }));
 writeFileSync(join(box.project, 'rules.json'), JSON.stringify({ version: 1, rules }));
 await box.ok('rule', 'import', 'rules.json');
 

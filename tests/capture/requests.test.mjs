@@ -12,6 +12,12 @@ test("capture starts before a page's first script", async () => {
   assert.match(reply, /log "first"/);
 });
 
+test("a link to a server that is down stays a failure, though the browser's error page loads", async () => {
+  await show('<a href=http://127.0.0.1:2/down>Go</a>');
+  assert.match(await call('click', { target: 'link "Go"' }), /! r\d+ GET .*down.*ERR_CONNECTION_REFUSED/);
+  assert.match(await call('requests', { filter: 'is:failed /down' }), /ERR_CONNECTION_REFUSED/);
+});
+
 test('a login keeps each hop, its wire headers and its bodies after the page has gone', async () => {
   serve(redirect('/home', { 'set-cookie': 'theme=dark' }), { path: '/login' });
   serve('<h1>Home</h1>', { path: '/home' });

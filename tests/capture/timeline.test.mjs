@@ -30,6 +30,14 @@ test('back, forward and reload say where they led', async () => {
   assert.match(await refusal('navigate', { url: 'forward' }), /no page to go forward to/);
 });
 
+test('clear with a filter takes only what matches, and leaves a gap', async () => {
+  const id = idOf(await cause(BUSY), '/api/ok');
+  assert.match(await op('clear', { filter: 'type:console' }), /cleared \d+ event/);
+  assert.doesNotMatch(await call('logs'), /fetched/);
+  assert.match(await call('request', { id }), /200/);
+  assert.match(await op('timeline', { filter: 'type:gap' }), /cleared by the filter type:console/);
+});
+
 test('clear starts afresh, and says what became of an id', async () => {
   const id = idOf(await cause(BUSY), '/api/ok');
   await op('clear');

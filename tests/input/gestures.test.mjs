@@ -55,6 +55,8 @@ test('fingers tap, swipe, pinch and hold', async () => {
   assert.equal(await value('clicked'), 'touch');
   await touch('swipe', { direction: 'left', pixels: 150 });
   assert.equal(await value('last[0] - first[0]'), -150);
+  await touch('swipe', { to_x: 33, to_y: 60 });
+  assert.equal(await value('last[0]'), 33);
   await touch('pinch', { scale: 3 });
   assert.equal(await value('(last[1] - last[0]) / (first[1] - first[0])'), 3);
   await touch('long_press', { hold_ms: 600 });
@@ -79,6 +81,8 @@ test('files reach a hidden input directly, through its button, and in a frame of
   await call('wait', { text: 'Got alpha' });
   await use('upload', { paths: ['b.txt'], target: 'button "Attach"' });
   await call('wait', { text: 'Got beta' });
+  await use('upload', { paths: [] });
+  assert.equal(await value('document.querySelector("[type=file]").files.length'), 0);
   assert.match(await misuse('upload', { paths: ['a.txt'], target: 'button "Idle"' }), /opened no chooser/);
   assert.match(await misuse('upload', { paths: ['a.txt', 'b.txt'] }), /takes one file/);
   assert.match(await misuse('upload', { paths: ['missing.txt'] }), /cannot read/);

@@ -52,7 +52,7 @@ for (const [flag, listed] of [['--allow-host', (inside) => inside], ['--block-ho
     assert.match(await refusal('navigate', { url: away }), /^! denied: the host list refuses localhost/);
     assert.match(await refusal('navigate', { url: redirect }), /the host list refuses localhost/);
 
-    await call('rule_add', { rule: { when: { url: '/sent-on' }, forward: { origin: away } } });
+    await call('rule_add', { rule: { when: { url: '/sent-on' }, then: { forward: { to: away } } } });
     assert.doesNotMatch((await raw('navigate', { url: `${origins.own}/sent-on` })).content[0].text, /Outside/);
     await call('mock', { url: `${away}mocked`, body: 'A mock needs no network' });
     await call('navigate', { url: serve('') });

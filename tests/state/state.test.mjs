@@ -44,7 +44,7 @@ test('a cookie is sent, listed without its value, kept to its context, and clear
 test('web storage is written, read with its secrets masked, and cleared, in a frame too', async () => {
   await show(`<iframe src="${serve('<p id=inner>in', { site: 'other' })}"></iframe>`);
   await use('storage_set', { key: 'theme', value: 'dark' });
-  await use('storage_set', { key: 'step', value: '2', session: true });
+  await use('storage_set', { key: 'step', value: '2', area: 'session' });
   await use('storage_set', { key: 'framed', value: 'yes', target: 'css=#inner' });
   assert.deepEqual(await value('[localStorage.theme, sessionStorage.step, localStorage.length]'), ['dark', '2', 1]);
   assert.equal(await value('localStorage.framed', 'css=#inner'), 'yes');

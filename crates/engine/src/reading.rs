@@ -1,11 +1,12 @@
 //! Reading the timeline. Events leave here masked, before anything cuts or quotes them: half a secret could no longer
 //! be recognised.
 
+use std::collections::BTreeSet;
 use std::collections::HashSet;
 
 use serde_json::json;
 use tapline_findings::{Finding, Stretch};
-use tapline_model::{
+use tapline_model::{Gap, 
     Code, Entry, Error, Event, EventId, Filter, Gap, Kind, RequestId, Resource, Result, Seq, TabId, split_origin,
 };
 use tapline_model::{Exchange, Source};
@@ -15,6 +16,7 @@ use crate::Namespace;
 
 /// The most events of one stretch that a reply is made from.
 const STRETCH_LIMIT: usize = 10_000;
+const READ_AT_ONCE: usize = 1000;
 /// How many earlier requests a finding may look back on.
 const LOOK_BACK: usize = 50;
 
@@ -100,7 +102,7 @@ impl Namespace {
             _ if number > last.load(std::sync::atomic::Ordering::Relaxed) => "has not happened",
             Some(CutReason::Cleared) => "was cleared",
             Some(CutReason::Age | CutReason::Quota) => "has expired",
-            None => "was not captured",
+            None => "was not captured, or was cleared",
         };
         Err(Error::new(Code::NotFound, format!("{id} {why}")).next("see what there is", listing, json!({})))
     }
@@ -124,8 +126,31 @@ impl Namespace {
         self.recorder.timeline.bytes().await
     }
 
-    pub async fn clear(&self) -> Result<usize> {
-        self.recorder.timeline.clear().await
+    /// A request takes its messages with it.
+    pub async fn clear(&self, filter: &Filter) -> Result<usize> {
+        let (timeline, head) = (&self.recorder.timeline, self.head());
+        if filter.is_empty() {
+            return timeline.clear().await;
+        }
+        let (mut after, mut places) = (0, BTreeSet::new());
+        loop {
+            let query = self.narrow(Query { limit: Some(READ_AT_ONCE), ..Query::default() }, filter).await?;
+            let query = Query { after: query.after.max(after), until: query.until.or(Some(head)), ..query };
+            let events = timeline.read(query).await?.events;
+            let Some(last) = events.last() else { break };
+            after = last.seq;
+            places.extend(events.iter().map(|event| event.seq));
+            for exchange in events.iter().filter_map(Event::exchange).filter(|exchange| exchange.stream.is_some()) {
+                let messages = Query { kind: Some(Kind::Message), number: Some(exchange.id.0), ..Query::default() };
+                places.extend(timeline.read(messages).await?.events.iter().map(|event| event.seq));
+            }
+        }
+        places.iter().for_each(|seq| timeline.forget(*seq));
+        if !places.is_empty() {
+            let gap = Gap { reason: format!("cleared by the filter {filter}"), dropped: Some(places.len() as u64) };
+            timeline.record(None, crate::now(), Entry::Gap(gap));
+        }
+        Ok(places.len())
     }
 
     /// What happened in the tab, to its popups and in workers from `after` to `until`.

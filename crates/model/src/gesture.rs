@@ -54,6 +54,12 @@ pub struct Touch {
     /// How far it swipes (200).
     #[serde(default, skip_serializing_if = "is_default")]
     pub pixels: Option<u32>,
+    /// Where in the viewport a swipe ends, in place of a direction.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub to_x: Option<f64>,
+    /// Pixels down, to go with `to_x`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub to_y: Option<f64>,
     /// How much a pinch spreads the fingers; below 1 it closes them (2).
     #[serde(default, skip_serializing_if = "is_default")]
     pub scale: Option<f64>,
@@ -86,7 +92,7 @@ pub struct Exhaust {
 /// Give files to a file input, hidden or not, or to the chooser that an element opens. Reports effects.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Upload {
-    /// The files. Over MCP they must be within the file roots.
+    /// The files; none empties the input. Over MCP they must be within the file roots.
     pub paths: Vec<PathBuf>,
     /// A file input, or what a user would click. By default the page's only file input.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -98,6 +98,7 @@ pub(crate) struct ArtifactExport {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WrittenFile")]
 pub(crate) struct Written {
     pub path: PathBuf,
     pub size: u64,

@@ -125,10 +125,14 @@ impl Context {
     /// The value of `${name}`. If its name says that it is secret, it is masked from now on.
     pub(crate) fn variable(&self, name: &str) -> Result<&str> {
         let value = self.variables.get(name).map_or_else(|| self.client.variable(name), |value| Ok(value))?;
+        self.remember_if_secret(name, value).map(|()| value)
+    }
+
+    pub(crate) fn remember_if_secret(&self, name: &str, value: &str) -> Result<()> {
         if is_secret_name(name) || name.starts_with("SECRET_") {
             self.namespace()?.remember_secret(value);
         }
-        Ok(value)
+        Ok(())
     }
 
     pub(crate) fn namespace(&self) -> Result<&Arc<Namespace>> {

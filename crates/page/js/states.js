@@ -8,6 +8,7 @@ import { is, lineage, setOf } from './tree.js';
 const VALUELESS = setOf('button checkbox image radio reset submit');
 const FORMATTED = setOf('color date datetime-local file month time week');
 const SECRET_AUTOCOMPLETE = /\b(?:cc-number|cc-csc|one-time-code|current-password|new-password)\b/i;
+const SECRET_NAME = /(?:passw(?:or)?d|passphrase|secret|api[-_]?key|(?:api|auth|access)[-_]?token|cvv|cvc)\]?$/i;
 
 /** Attribute, then the state for each of its values; `*` is any other value but "false". */
 const ARIA = Object.entries({
@@ -30,7 +31,8 @@ const secret = new WeakSet();
 /** @param {Element} element */
 export function isSensitive(element) {
   if (!(element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)) return false;
-  if (element.type === 'password' || SECRET_AUTOCOMPLETE.test(element.getAttribute('autocomplete') ?? '')) {
+  const isNamedSo = !VALUELESS.has(element.type) && SECRET_NAME.test(element.name);
+  if (element.type === 'password' || isNamedSo || SECRET_AUTOCOMPLETE.test(element.getAttribute('autocomplete') ?? '')) {
     secret.add(element);
   }
   return secret.has(element);

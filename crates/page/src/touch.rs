@@ -32,7 +32,7 @@ impl Aimed<'_> {
                     Some(Direction::Down) => beside(0.0, far),
                     _ => beside(0.0, -far),
                 };
-                vec![(at, end)]
+                vec![(at, Point::of(touch.to_x, touch.to_y).unwrap_or(end))]
             }
             Stroke::Pinch => {
                 let scale = touch.scale.unwrap_or(2.0);

@@ -34,11 +34,14 @@ impl Operation for Touch {
 
     fn check(&self, _: &Context) -> Result<()> {
         let swipes = self.gesture == Stroke::Swipe;
-        if swipes && matches!(self.direction, None | Some(Direction::Top | Direction::Bottom)) {
-            return Err(Error::invalid("a swipe needs a direction: up, down, left or right"));
+        let (has_way, has_end) = (self.direction.is_some() || self.pixels.is_some(), self.to_x.or(self.to_y).is_some());
+        if swipes && !has_end && matches!(self.direction, None | Some(Direction::Top | Direction::Bottom)) {
+            return Err(Error::invalid("a swipe needs a direction: up, down, left or right; or to_x and to_y"));
         }
         let strays = [
-            (!swipes && (self.direction.is_some() || self.pixels.is_some()), "direction and pixels are for swipe"),
+            (self.to_x.is_some() != self.to_y.is_some(), "to_x and to_y go together"),
+            (has_end && (has_way || !swipes), "to_x and to_y are for a swipe with no direction"),
+            (!swipes && has_way, "direction and pixels are for swipe"),
             (self.gesture != Stroke::Pinch && self.scale.is_some(), "scale is for pinch"),
             (self.gesture != Stroke::LongPress && self.hold_ms.is_some(), "hold_ms is for long_press"),
         ];

@@ -15,7 +15,7 @@ impl Operation for Upload {
     type Output = Effects;
 
     fn check(&self, _: &Context) -> Result<()> {
-        check_range("the number of paths", Some(self.paths.len()), 1, 100)
+        check_range("the number of paths", Some(self.paths.len()), 0, 100)
     }
 
     async fn run(self, cx: &Context) -> Result<Effects> {

@@ -68,6 +68,7 @@ enum FormFactor {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "LighthouseResult")]
 pub(crate) struct Audited {
     /// Where it ended up, after redirects.
     url: String,

@@ -88,7 +88,7 @@ pub(crate) fn describe_action(ActionRecord { id, action, touched, error, .. }: &
                 Stroke::Pinch => tense("pinched", "pinch"),
                 Stroke::LongPress => tense("long-pressed", "long-press"),
             };
-            let way = on(" ", touch.direction.as_ref().map(name_of));
+            let way = on(" ", touch.direction.as_ref().map(name_of).or(touch.to_x.zip(touch.to_y).map(|(x, y)| format!("to {x},{y}"))));
             format!("{verb}{}{}{way}", on(" ", subject(0, touch.target.as_ref())), at(touch.x, touch.y))
         }
         Action::Exhaust(exhaust) => {
@@ -96,7 +96,8 @@ pub(crate) fn describe_action(ActionRecord { id, action, touched, error, .. }: &
         }
         Action::Upload(upload) => {
             let files: Vec<_> = upload.paths.iter().map(|path| quote(&path.to_string_lossy(), 80)).collect();
-            format!("{} {}{}", tense("gave", "give"), files.join(", "), on(" to ", subject(0, upload.target.as_ref())))
+            let files = if files.is_empty() { "no file".to_owned() } else { files.join(", ") };
+            format!("{} {files}{}", tense("gave", "give"), on(" to ", subject(0, upload.target.as_ref())))
         }
         Action::DomEdit(edit) => {
             let verb = if edit.remove { tense("removed", "remove") } else { tense("edited", "edit") };

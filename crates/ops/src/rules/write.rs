@@ -57,6 +57,7 @@ pub(crate) struct RuleUpdate {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WrittenRule")]
 pub(crate) struct Written {
     #[serde(flatten)]
     row: RuleRow,

@@ -99,6 +99,7 @@ impl Operation for CookieSet {
         let Self { name, value, domain, path, max_age, http_only, secure, same_site } = self;
         let tab = cx.tab_opened_if(domain.is_some()).await?;
         let domain = domain.map_or_else(|| host_of(&tab), Ok)?;
+        cx.remember_if_secret(&name, &value)?;
         let cookie = [Cookie {
             name: name.clone(),
             value,

@@ -102,9 +102,9 @@ pub(crate) struct StorageSet {
     key: String,
     /// Its value.
     value: String,
-    /// Session storage, not local.
+    /// `local` or `session` (local).
     #[serde(default)]
-    session: bool,
+    area: StorageArea,
     /// An element in the frame whose storage is meant.
     target: Option<Target>,
 }
@@ -123,8 +123,14 @@ impl Operation for StorageSet {
         .example(r#"{"key":"theme","value":"dark"}"#);
     type Output = StorageWritten;
 
+    fn check(&self, _: &Context) -> Result<()> {
+        let is_plain = matches!(self.area, StorageArea::Local | StorageArea::Session);
+        if is_plain { Ok(()) } else { Err(tapline_model::Error::invalid("only local and session storage can be set")) }
+    }
+
     async fn run(self, cx: &Context) -> Result<StorageWritten> {
-        let (tab, area) = (cx.tab()?, if self.session { StorageArea::Session } else { StorageArea::Local });
+        let (tab, area) = (cx.tab()?, self.area);
+        cx.remember_if_secret(&self.key, &self.value)?;
         let place = StoragePlace { frame: self.target.as_ref(), area, key: Some(&self.key) };
         let origin = tab.guard(tab.page().write_storage(&place, &self.value)).await?;
         Ok(StorageWritten { area, origin, key: self.key })

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::text::count;
-use tapline_model::{Category, Error, Result, name_of};
+use tapline_model::{Category, Error, Filter, Result, name_of};
 
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -70,7 +70,11 @@ impl Output for Captured {
 
 /// Delete the namespace's timeline. Rules, tabs and artifacts stay, and ids go on counting.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Clear {}
+pub(crate) struct Clear {
+    /// Only what this filter matches, such as `type:console tab:t2`. A gap marks that it has gone.
+    #[serde(default)]
+    filter: Filter,
+}
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Cleared {
@@ -78,11 +82,11 @@ pub(crate) struct Cleared {
 }
 
 impl Operation for Clear {
-    const SPEC: Spec = Spec::destroys("clear", Group::Timeline);
+    const SPEC: Spec = Spec::destroys("clear", Group::Timeline).positional(0);
     type Output = Cleared;
 
     async fn run(self, cx: &Context) -> Result<Cleared> {
-        Ok(Cleared { events: cx.namespace()?.clear().await? })
+        Ok(Cleared { events: cx.namespace()?.clear(&self.filter).await? })
     }
 }
 
