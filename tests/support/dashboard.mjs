@@ -14,7 +14,6 @@ export function dashboards() {
   after(() => browser.close());
   return async (t, box) => {
     const [{ url }, page] = await Promise.all([box.json('dashboard'), browser.newPage()]);
-    await page.route("**/call/approvals", (r) => r.fulfill({json:{approvals:[]}})); page.setDefaultTimeout(10000); //TEMP
     const errors = [];
     page.on('pageerror', (error) => errors.push(error.stack));
     page.on('console', (entry) => /Content Security Policy|Trusted/.test(entry.text()) && errors.push(entry.text()));

@@ -3,7 +3,7 @@
 /** @import { Call, Tally, View } from '../types.js' */
 import { call, download } from '../api.js';
 import { dispatch, h, redraw } from '../dom.js';
-import { brief, clock, digits, duration, moment, size } from '../format.js';
+import { brief, clock, digits, duration, moment, size, words } from '../format.js';
 import { wake } from '../poll.js';
 import { json } from '../widgets/code.js';
 import { confirm, dialog } from '../widgets/dialog.js';
@@ -20,13 +20,13 @@ export function agentsView() {
   const only = {};
   let limit = PAGE;
   const [log, sums, nothing, narrowed] = [h('div', 'scroll calls'), h('div', 'scroll sums'), h('div', 'over'), h('span', 'grow inline')];
-  const reset = () => confirm('Reset the counts?', 'Counting starts again from now.', 'Reset', () => call('stats_reset'));
+  const reset = () => confirm('Reset the counts?', 'Counting starts again from now. The audit log keeps every call.', 'Reset', () => call('stats', { reset: true }));
   const toolbar = h(
     'div',
     'toolbar',
     narrowed,
     button('Reset', reset, { icon: 'clear', kind: 'quiet' }),
-    button('Export', async () => download((await call('stats_export')).path), { icon: 'download', kind: 'quiet' }),
+    button('Export', async () => download((await call('stats', { export: true })).exported), { icon: 'download', kind: 'quiet' }),
   );
   const panes = split(h('div', 'pane', log), h('aside', { class: 'pane side', 'aria-label': 'Totals' }, sums), 60);
 
@@ -37,12 +37,13 @@ export function agentsView() {
       h(
         'tr',
         {},
-        h('td', {}, h('button', { class: 'button link', 'aria-pressed': String(only[by] === name), 'data-key': `${by} ${name}`, onclick: narrow(name) }, name)),
+        h('td', 'fills', h('button', { class: 'button link', title: name, 'aria-pressed': String(only[by] === name), 'data-key': `${by} ${name}`, onclick: narrow(name) }, name)),
         h('td', 'number', digits(calls)),
         h('td', `number ${failed ? 'bad' : 'dim'}`, digits(failed)),
         [duration(median_ms), duration(slowest_ms), size(bytes)].map((text) => h('td', 'number', text)),
       );
-    return table(`By ${by}`, [by === 'client' ? 'Client' : 'Operation', '#Calls', '#Failed', '#Median', '#Slowest', '#Replies'], rows.map(row));
+    const heading = by === 'client' ? 'Client' : 'Operation';
+    return table(`By ${heading.toLowerCase()}`, [heading, '#Calls', '#Failed', '#Median', '#Slowest', '#Replies'], rows.map(row));
   }
 
   const tile = (/** @type {string} */ value, /** @type {string} */ label) => h('div', 'tile', h('b', {}, value), label);
@@ -55,18 +56,18 @@ export function agentsView() {
       const filters = Object.values(only).filter(Boolean);
       const isBare = !calls.length && !running.length && !filters.length;
       panes.hidden = isBare;
-      redraw(nothing, isBare, () => isBare && empty('agent', 'No calls yet', 'Every call of every agent shows here as it is made. To connect one:', 'claude mcp add tapline -- tapline mcp'));
+      redraw(nothing, isBare, () => isBare && empty('agent', 'No calls yet', 'Every call of every agent shows here as it is made. To connect one:', 'tapline setup claude-code'));
       redraw(narrowed, filters, () =>
         filters.length
           ? [`Calls of ${filters.join(', ')}`, button('Show all', () => Object.assign(only, { client: undefined, tool: undefined }), { kind: 'link' })]
           : h('h2', {}, 'Calls, latest first'),
       );
       redraw(log, [calls, running, more], () => [
-        table('Calls', ['Start', 'Client', 'Operation', 'Arguments', 'Outcome', '#Time', '#Reply'], [...calls, ...running].reverse().map(callRow)),
+        table('Calls', ['Start', 'Client', 'Call', 'Outcome', '#Time', '#Reply'], [...calls, ...running].reverse().map(callRow)),
         more > 0 && note(button(`Show more of ${digits(more)}`, () => (limit += PAGE), { key: 'more' })),
       ]);
       redraw(sums, [stats, only, running.length], () => [
-        h('div', 'tiles', tile(digits(stats.calls), stats.since ? `calls since ${moment(stats.since)}` : 'calls'), tile(digits(stats.failed), 'failed'), tile(digits(running.length), 'running')),
+        h('div', 'tiles', tile(digits(stats.calls), `since ${moment(stats.since)}`), tile(digits(stats.failed), 'failed'), tile(digits(running.length), 'running')),
         tally('client', stats.clients),
         tally('tool', stats.tools),
       ]);
@@ -85,9 +86,8 @@ function callRow({ id, at, client, tool, args, outcome = 'running', code, ms, by
     { tabindex: 0, 'data-key': `call ${id ?? at}`, onclick: open, onkeydown: (event) => dispatch(event, keys) },
     h('td', 'dim', clock(at)),
     h('td', {}, client),
-    h('td', {}, h('b', {}, tool)),
-    h('td', 'fills', h('code', {}, brief(args).slice(0, 300))),
-    h('td', {}, badge(outcome, TONES[outcome]), code && code !== outcome && h('span', 'dim', ` ${code}`)),
+    h('td', 'fills', h('b', {}, `${tool} `), h('code', {}, brief(args).slice(0, 300))),
+    h('td', {}, badge(words(code ?? outcome), TONES[outcome])),
     h('td', 'number', ms !== undefined && duration(ms)),
     h('td', 'number', bytes !== undefined && size(bytes)),
   );

@@ -19,7 +19,7 @@ export const recordingsView = () =>
   });
 
 /** @param {Recording} recording @param {AbortSignal} left */
-async function show({ name, url, started, video: file, har, notes = [] }, left) {
+async function show({ name, url, started, video: file, audio = null, har, notes = [] }, left) {
   /** @type {{ rows: Row[] }} */
   const { rows } = await call('waterfall', { recording: name });
   const seconds = (/** @type {number} */ at) => Math.max(0, at - started) / 1000;
@@ -42,5 +42,5 @@ async function show({ name, url, started, video: file, har, notes = [] }, left) 
     video.addEventListener('error', () => screen.append(note('This browser cannot play the video. Download it to watch it elsewhere.')));
   }
   const save = (/** @type {string} */ label, /** @type {string | null} */ artifact) => artifact && button(label, () => download(artifact), { icon: 'download', kind: 'quiet' });
-  return [heading([name, h('span', 'dim', ` ${url}`)], save('Video', file), save('HAR', har)), split(screen, h('div', 'pane', grid.element), 48)];
+  return [heading([name, h('span', 'dim', ` ${url}`)], save('Video', file), save('Audio', audio), save('HAR', har)), split(screen, h('div', 'pane', grid.element), 48)];
 }

@@ -19,8 +19,8 @@ const ARMING_MS = 500;
 export function waitingView() {
   const [questions, requests, nothing] = [h('div', 'cards'), h('div', 'cards'), h('div', 'over')];
   const element = h('section', { class: 'view', 'aria-label': 'Waiting' }, h('div', 'pane', h('div', 'scroll', questions, requests), nothing));
-  /** @type {string[]} */
-  let known = [];
+  /** Each open question, with the toast that told of it. @type {Map<string, HTMLElement | undefined>} */
+  const known = new Map();
 
   return {
     element,
@@ -29,9 +29,14 @@ export function waitingView() {
     async watch() {
       /** @type {[{ approvals: Approval[] }, { held: Held[] }]} */
       const [{ approvals }, { held }] = await Promise.all([call('approvals'), call('holds')]);
-      const fresh = approvals.filter(({ id }) => !known.includes(id));
-      if (element.hidden) fresh.forEach(({ client, tool }) => toast(`${client} asks about ${tool}`, { label: 'Review', act: () => go('waiting') }));
-      known = approvals.map(({ id }) => id);
+      for (const [id, told] of known) {
+        const isOver = !approvals.some((approval) => approval.id === id);
+        if (isOver || !element.hidden) told?.remove();
+        if (isOver) known.delete(id);
+      }
+      for (const { id, client, tool } of approvals.filter(({ id }) => !known.has(id))) {
+        known.set(id, element.hidden ? toast(`${client} asks about ${tool}`, { label: 'Review', act: () => go('waiting') }) : undefined);
+      }
       redraw(questions, approvals, () => approvals.length > 0 && [h('h2', {}, 'Approvals'), ...approvals.map(question)]);
       redraw(requests, held.map(({ id, held }) => [id, held]), () => held.length > 0 && [h('h2', {}, 'Held requests'), ...held.map(request)]);
       const total = approvals.length + held.length;
@@ -50,7 +55,7 @@ const left = (until) => `${Math.max(0, Math.round((until - Date.now()) / 1000))}
 const countdown = (what, until) => h('span', 'dim grow', what, h('time', { datetime: new Date(until).toISOString() }, left(until)));
 
 /** @param {Approval} approval */
-function question({ id, client, tool, question, args, expires_at, lasting }) {
+function question({ id, tool, question, args, expires_at, lasting }) {
   const answer = (/** @type {string} */ answer) => () => call('approval_answer', { id, answer });
   const yes = [lasting && button('Allow for 15 minutes', answer('for_15_minutes')), button('Allow once', answer('once'), { kind: 'primary' })].filter((it) => it !== false);
   const arm = (/** @type {boolean} */ armed) => yes.forEach((it) => (it.disabled = !armed));
@@ -59,8 +64,7 @@ function question({ id, client, tool, question, args, expires_at, lasting }) {
   return h(
     'article',
     { class: 'card asks', 'aria-label': `${id} ${tool}` },
-    h('header', {}, icon('agent'), h('h3', 'grow', client), badge(tool, 'info')),
-    h('p', 'question', question),
+    h('header', {}, icon('agent'), h('h3', 'grow', question), badge(tool, 'info')),
     JSON.stringify(args ?? {}) !== '{}' && json(args),
     h('footer', {}, countdown('Silence is a no, in ', expires_at), button('Deny', answer('no'), { key: `${id} no` }), yes),
   );

@@ -22,6 +22,7 @@ export function toast(text, { label, act, failed } = {}) {
   setTimeout(expire, failed || act ? 10_000 : 4000);
   toasts.append(element);
   if (toasts.childElementCount > MOST) toasts.firstElementChild?.remove();
+  return element;
 }
 
 /** Does what the user asked for, tells of a failure, and has the page catch up. @param {() => unknown} act */

@@ -8,9 +8,11 @@ use tapline_engine::{Audited, Begun, CallEnd, Calls, Front, now};
 use tapline_model::text::{head, inline};
 use tapline_model::{Code, Redactor};
 
+use super::ApprovalAnswer;
 use crate::context::Context;
+use crate::operation::Operation;
 use crate::pipeline::masked;
-use crate::{Effect, definition};
+use crate::{Definition, Effect, definition};
 
 const MOST_CHARS: usize = 300;
 const MOST_BYTES: usize = 4000;
@@ -33,8 +35,9 @@ impl Logging {
         while let ("call" | "read", Some(inner)) = (tool.as_str(), args["tool"].as_str()) {
             (tool, args) = (inner.to_owned(), args.get("args").cloned().unwrap_or(json!({})));
         }
-        let spec = definition(&tool).ok().map(|definition| definition.spec);
-        if matches!(cx.client.front, Front::Dashboard) && spec.is_some_and(|spec| spec.effect == Effect::Reads) {
+        let known = definition(&tool).ok();
+        let spec = known.map(|definition| definition.spec);
+        if matches!(cx.client.front, Front::Dashboard) && known.is_some_and(|known| only_looks(known, &args)) {
             return None;
         }
         let (calls, tool) =
@@ -59,6 +62,12 @@ impl Drop for Logging {
         self.call.ms = self.started.elapsed().as_millis() as u64;
         self.calls.end(self.number, &self.call);
     }
+}
+
+/// An answer to a question counts as reading only so that no policy can stop it.
+fn only_looks(definition: &'static Definition, args: &Value) -> bool {
+    let reads = || definition.parse(args.clone()).is_ok_and(|call| call.effect() == Effect::Reads);
+    definition.spec.effect == Effect::Reads || (definition.spec.name != ApprovalAnswer::SPEC.name && reads())
 }
 
 /// Some clients send the arguments that hold others as JSON text.
