@@ -19,7 +19,7 @@ export const BINARY = process.env.TAPLINE ?? fileURLToPath(new URL('../../target
 export function sandbox() {
   const top = realpathSync(mkdtempSync(join(tmpdir(), 'tl-')));
   const [home, project, temporary] = ['home', 'project', 'tmp'].map((name) => mkdtempSync(join(top, name)));
-  const inherited = Object.entries(process.env).filter(([name]) => name === 'TAPLINE_BROWSER' || !/^TAPLINE_|_proxy$/i.test(name));
+  const inherited = Object.entries(process.env).filter(([name]) => name === 'TAPLINE_BROWSER' || !/^TAPLINE_|^OTEL_|_proxy$/i.test(name));
   const env = { ...Object.fromEntries(inherited), TAPLINE_HOME: home, TAPLINE_HEADLESS: '1', TMPDIR: temporary };
   const clients = [];
 

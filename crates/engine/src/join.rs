@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use tapline_model::{Exchange, Headers, Millis, RequestId, Resource, Source, split_origin};
+use tapline_model::{Exchange, Headers, Millis, RequestId, Resource, Source, Trace, split_origin};
 use tapline_rules::Request;
 
 /// How many traces are remembered, for work that a backend does after it has answered.
@@ -26,22 +26,6 @@ struct Waiting {
     started: Millis,
     /// A backend may call out for it, as it would not for an image.
     is_call: bool,
-}
-
-/// From W3C Trace Context's `traceparent`.
-#[derive(Clone, Copy, PartialEq)]
-struct Trace {
-    id: u128,
-    span: u64,
-}
-
-impl Trace {
-    fn of(headers: &Headers) -> Option<Self> {
-        let mut fields = headers.get("traceparent")?.trim().split('-').skip(1);
-        let (id, span) =
-            (u128::from_str_radix(fields.next()?, 16).ok()?, u64::from_str_radix(fields.next()?, 16).ok()?);
-        (id != 0).then_some(Self { id, span })
-    }
 }
 
 impl Join {

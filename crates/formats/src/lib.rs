@@ -16,6 +16,7 @@ pub mod mockpro;
 pub mod native;
 pub mod openapi;
 mod origin;
+pub mod otlp;
 pub mod playwright;
 pub mod replay;
 pub mod report;

@@ -56,6 +56,9 @@ pub struct Exchange {
     pub protocol: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub program: Option<String>,
+    /// Its `traceparent` is tapline's, and not the page's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub trace_added: bool,
     /// The tab's request whose trace it carries.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caused_by: Option<RequestId>,

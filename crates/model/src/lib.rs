@@ -25,6 +25,7 @@ mod signed_in;
 mod site;
 mod target;
 pub mod text;
+mod trace;
 
 pub use action::*;
 pub use console::*;
@@ -47,6 +48,7 @@ pub use redact::{Masking, Redactor, SecretKind, Secrets, has_mask, is_secret_nam
 pub use signed_in::*;
 pub use site::{OwnSites, ip_of, site_of};
 pub use target::*;
+pub use trace::Trace;
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;

@@ -23,6 +23,7 @@ mod jobs;
 mod manual;
 mod media;
 mod operation;
+mod otlp;
 mod page;
 mod performance;
 mod pipeline;

@@ -88,6 +88,7 @@ registry! {
     timeline::Clear,
     transfer::HarExport,
     transfer::HarImport,
+    crate::otlp::OtlpExport,
     rules::Mock,
     rules::Rules,
     rules::RuleGet,

@@ -119,6 +119,7 @@ impl Chain {
             let mut changed = false;
             if let Some((_, trace)) = self.trace.take_if(|(url, _)| *url == exchange.url && exchange.is_open()) {
                 exchange.request_headers.fill("traceparent", trace);
+                exchange.trace_added = true;
                 changed = true;
             }
             let its_own = |ruling: &Ruling| ruling.url == exchange.url && ruling.method == exchange.method;

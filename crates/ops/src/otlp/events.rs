@@ -1,0 +1,55 @@
+//! The events to export: a filter's matches, and what they are under.
+
+use std::collections::{BTreeMap, HashSet};
+
+use tapline_engine::{Namespace, Query};
+use tapline_formats::otlp::Spans;
+use tapline_model::{Code, Entry, Error, Event, Filter, Headers, Kind, Redactor, Result, Seq, Trace};
+
+const MOST_EVENTS: usize = 100_000;
+
+/// In order, and unmasked.
+pub(super) async fn matching(namespace: &Namespace, filter: &Filter) -> Result<Vec<Event>> {
+    let query = Query { keep: Some(Box::new(Spans::takes)), limit: Some(MOST_EVENTS + 1), ..Query::default() };
+    let matches = namespace.read_unmasked(namespace.narrow(query, filter).await?).await?.events;
+    if matches.len() > MOST_EVENTS {
+        return Err(
+            Error::new(Code::TooLarge, format!("more than {MOST_EVENTS} events match")).hint("narrow the filter")
+        );
+    }
+    let mut events: BTreeMap<Seq, Event> = matches.into_iter().map(|event| (event.seq, event)).collect();
+    let until = events.last_key_value().map(|(seq, _)| *seq);
+    if filter.is_empty() || until.is_none() {
+        return Ok(events.into_values().collect());
+    }
+
+    // A backend's span may name a tab's request as its parent, and that request its action.
+    let callers: HashSet<_> = events.values().filter_map(|event| event.exchange()?.parent()).collect();
+    if !callers.is_empty() {
+        let keep = move |event: &Event| event.exchange().is_some_and(|exchange| callers.contains(&exchange.id));
+        let query = Query { kind: Some(Kind::Request), until, keep: Some(Box::new(keep)), ..Query::default() };
+        events.extend(namespace.read_unmasked(query).await?.events.into_iter().map(|event| (event.seq, event)));
+    }
+    let tabs: BTreeMap<_, _> = events.values().map(|event| (event.seq, event.tab)).collect();
+    let keep = move |event: &Event| {
+        let end = event.action().and_then(|record| record.until).filter(|end| *end >= event.seq);
+        end.is_some_and(|end| tabs.range(event.seq..=end).any(|(_, tab)| *tab == event.tab))
+    };
+    let query = Query { kind: Some(Kind::Action), until, keep: Some(Box::new(keep)), ..Query::default() };
+    events.extend(namespace.read_unmasked(query).await?.events.into_iter().map(|event| (event.seq, event)));
+    Ok(events.into_values().collect())
+}
+
+/// Of its headers only the trace is kept, as it was: a masked one would join nothing.
+pub(super) fn mask(event: &mut Event, redactor: &Redactor) {
+    let mut trace = None;
+    if let Entry::Request(exchange) = &mut event.entry {
+        trace = Trace::of(&exchange.request_headers);
+        (exchange.request_body, exchange.initiator) = Default::default();
+        exchange.response.iter_mut().for_each(|response| response.body = Default::default());
+    }
+    redactor.event(event);
+    if let Entry::Request(exchange) = &mut event.entry {
+        exchange.request_headers = Headers::from_iter(trace.map(|trace| ("traceparent", trace.to_string())));
+    }
+}
