@@ -14,7 +14,7 @@ export default [
   },
   { files: ['crates/**'], languageOptions: { globals: globals.browser } },
   { files: ['extension/**'], languageOptions: { globals: { ...globals.browser, chrome: 'readonly' } } },
-  { files: ['*.mjs', 'crates/**/*.{cjs,mjs}'], languageOptions: { globals: globals.node } },
+  { files: ['*.mjs', 'crates/**/*.{cjs,mjs}', 'npm/**'], languageOptions: { globals: globals.node } },
   // Tests run in Node, and also hold the pages that they serve and the functions that they run in them.
   {
     files: ['tests/**/*.{js,mjs,jsx}'],

@@ -17,7 +17,7 @@ pub fn run_all() -> Result {
     run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
     run(&mut node.command("node_modules/eslint/bin/eslint.js --max-warnings 0 .")?)?;
     // Code for pages, for the extension, and for Node.
-    for project in ["tsconfig.json", "extension/tsconfig.json", "crates/ops/js/tsconfig.json"] {
+    for project in ["tsconfig.json", "extension/tsconfig.json", "crates/ops/js/tsconfig.json", "npm/tsconfig.json"] {
         run(&mut node.command(&format!("node_modules/typescript/bin/tsc --checkJs --project {project}"))?)?;
     }
     run(&mut cargo("test --workspace --locked"))?;

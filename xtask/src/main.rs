@@ -3,6 +3,7 @@
 mod bench;
 mod browser;
 mod checks;
+mod dist;
 mod node;
 mod packages;
 mod shell;
@@ -20,6 +21,7 @@ Usage: cargo xtask TASK
   test       Run every check and test, stopping at the first failure
   bench      Measure a release build beside its peers; name a file of tests/bench to run only that
   docs       Write the operations' reference and the rules' JSON Schema from their definitions
+  dist       Build this platform's release archive and npm packages; --binary PATH packs one that is built
   extension  Build the Chrome extension's zip for a store";
 
 fn main() -> ExitCode {
@@ -29,6 +31,8 @@ fn main() -> ExitCode {
         ["test"] => checks::run_all(),
         ["bench", ref names @ ..] => bench::run_all(names),
         ["docs"] => docs(),
+        ["dist"] => dist::build().and_then(|binary| dist::pack(&binary)),
+        ["dist", "--binary", binary] => dist::pack(binary.as_ref()),
         ["extension"] => extension(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");

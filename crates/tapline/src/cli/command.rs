@@ -1,5 +1,7 @@
 //! The command line's grammar, made from the registry and the table of settings.
 
+use std::path::PathBuf;
+
 use clap::{Arg, ArgAction, Command};
 use tapline_engine::Front;
 use tapline_model::name_of;
@@ -11,7 +13,7 @@ use crate::settings::{Kind, SETTINGS};
 const ABOUT: &str = "Drive a web app, see everything each action caused, and mock any of it.";
 
 /// The commands that are not operations. Those with no description are tapline's own business.
-const PROGRAMS: [(&str, &str); 13] = [
+const PROGRAMS: [(&str, &str); 15] = [
     ("mcp", "Serve MCP on standard input and output, or over HTTP."),
     ("setup", "Register the MCP server with a client."),
     ("skill", "Install the skills for the recurring jobs."),
@@ -24,17 +26,41 @@ const PROGRAMS: [(&str, &str); 13] = [
     ("stop", "Stop the daemon, and the browsers that it launched."),
     ("demo", "Find and mock a bug in a small built-in app."),
     ("reference", "Print the reference of all operations and settings, as Markdown."),
+    ("completions", "Print a shell's completion script."),
+    ("man", "Write the man pages into a folder."),
     ("daemon", ""),
 ];
 
+/// What a grammar is made for.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Parsing,
+    /// It has every command's arguments, one spelling of each command, and the settings only where they begin a line or
+    /// a server: under every command they would be megabytes.
+    Documenting,
+}
+
 pub fn command() -> Command {
+    grammar(Purpose::Parsing)
+}
+
+pub(super) fn documented() -> Command {
+    grammar(Purpose::Documenting).about(ABOUT)
+}
+
+fn grammar(purpose: Purpose) -> Command {
+    let is_parsing = purpose == Purpose::Parsing;
+    let settled = |command: Command, own: &[Argument]| match is_parsing {
+        true => with_settings(command, own),
+        false => command.arg(json_flag()),
+    };
     let mut root = with_settings(Command::new("tapline"), &[])
         .version(env!("CARGO_PKG_VERSION"))
         .help_template(format!("{ABOUT}\n\nUsage: tapline COMMAND [ARGUMENT] [--FLAG]...\n{}", catalogue()))
         .disable_help_subcommand(true)
         .subcommand_required(true)
         .arg_required_else_help(true);
-    for (name, about) in PROGRAMS {
+    for (name, about) in PROGRAMS.into_iter().filter(|(_, about)| is_parsing || !about.is_empty()) {
         let command = Command::new(name).about(about);
         root = root.subcommand(match name {
             "serve" => crate::serve::command(command.arg(json_flag())),
@@ -46,16 +72,24 @@ pub fn command() -> Command {
             }
             "setup" => crate::setup::command(command.arg(json_flag())),
             "skill" => crate::skills::command(command.arg(json_flag()).arg(verb(["install"]))),
-            "exec" => crate::exec::command(with_settings(command, &[])),
-            "extension" => crate::extension::command(with_settings(command, &[])),
-            "dashboard" => crate::dashboard::command(with_settings(command, &[])),
+            "exec" => crate::exec::command(settled(command, &[])),
+            "extension" => crate::extension::command(settled(command, &[])),
+            "dashboard" => crate::dashboard::command(settled(command, &[])),
             "ca" => {
                 let help = "On Linux, change only the store of your own browsers";
                 let only = Arg::new("browsers").long("only-browsers").action(ArgAction::SetTrue).help(help);
-                with_settings(command, &[]).arg(verb(["path", "install", "remove"])).arg(only)
+                settled(command, &[]).arg(verb(["path", "install", "remove"])).arg(only)
             }
-            "system-proxy" => with_settings(command, &[]).arg(verb(["on", "off"])),
-            _ => with_settings(command, &[]),
+            "completions" => {
+                let shells = clap::value_parser!(clap_complete::Shell);
+                command.arg(json_flag()).arg(Arg::new("shell").value_name("SHELL").required(true).value_parser(shells))
+            }
+            "man" => {
+                let folder = Arg::new("folder").value_name("FOLDER").value_parser(clap::value_parser!(PathBuf));
+                command.arg(json_flag()).arg(folder.required(true).help("Such as ~/.local/share/man/man1"))
+            }
+            "system-proxy" => settled(command, &[]).arg(verb(["on", "off"])),
+            _ => settled(command, &[]),
         });
     }
     // Only the command that is run needs its arguments, and reading them off their types takes time.
@@ -64,12 +98,16 @@ pub fn command() -> Command {
         let name = definition.spec.name;
         let (noun, verb) =
             name.split_once('_').map_or((name, None), |(noun, verb)| (noun, Some(verb.replace('_', "-"))));
-        let is_named = words.iter().any(|word| word == noun || word == name);
-        let leaf = |word: String| if is_named { operation(Command::new(word), definition) } else { Command::new(word) };
+        let is_named = !is_parsing || words.iter().any(|word| word == noun || word == name);
+        let leaf = |word: String| match is_named {
+            true => settled(operation(Command::new(word), definition), definition.arguments()),
+            false => Command::new(word),
+        };
         if let Some(verb) = verb {
             if root.find_subcommand(noun).is_none() {
                 root = root.subcommand(
                     Command::new(noun)
+                        .about(verbs_of(noun))
                         .subcommand_required(true)
                         .arg_required_else_help(true)
                         .disable_help_subcommand(true),
@@ -78,9 +116,16 @@ pub fn command() -> Command {
             root = root.mut_subcommand(noun, |command| command.subcommand(leaf(verb)));
         }
         // With its underscore too, as MCP and the manual spell it.
-        root = root.subcommand(leaf(name.to_owned()));
+        if is_parsing || noun == name {
+            root = root.subcommand(leaf(name.to_owned()));
+        }
     }
     root
+}
+
+fn verbs_of(noun: &str) -> String {
+    let verbs = OPERATIONS.iter().filter_map(|definition| definition.spec.name.strip_prefix(noun)?.strip_prefix('_'));
+    format!("One of: {}.", verbs.collect::<Vec<_>>().join(", ").replace('_', "-"))
 }
 
 fn verb<const N: usize>(choices: [&'static str; N]) -> Arg {
@@ -119,7 +164,7 @@ fn operation(command: Command, definition: &Definition) -> Command {
             command = command.arg(positional(argument));
         }
     }
-    with_settings(command, definition.arguments())
+    command
 }
 
 fn flag(argument: &Argument) -> Arg {

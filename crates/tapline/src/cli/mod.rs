@@ -2,8 +2,10 @@
 
 mod chosen;
 mod command;
+mod generated;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 pub use chosen::Chosen;
@@ -75,6 +77,16 @@ async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome
         "dashboard" => crate::dashboard::run(settings::resolve(chosen)?, chosen.own(), json).await?,
         "demo" => demo::run(settings::resolve(chosen)?).await?,
         "reference" => print(reference().trim_end()),
+        "completions" => {
+            let script = generated::completions(*chosen.own().get_one("shell").expect("clap requires it"));
+            print(&if json { json!({ "script": script }).to_string() } else { script });
+        }
+        "man" => {
+            let folder: &PathBuf = chosen.own().get_one("folder").expect("clap requires it");
+            generated::write_man_pages(folder)?;
+            let said = format!("wrote the man pages into {}", folder.display());
+            print(&if json { json!({ "folder": folder.to_string_lossy() }).to_string() } else { said });
+        }
         "stop" => match (daemon::stop(&settings::places()?.0).await?, json) {
             (stopped, true) => print(&json!({ "stopped": stopped }).to_string()),
             (true, _) => print("stopped the daemon"),
