@@ -89,7 +89,7 @@ impl Spans {
         let started: Vec<_> = started.filter_map(|exchange| Trace::of(&exchange.request_headers)).collect();
         let mut root = action.and_then(|event| {
             let own = made_up(event, salt);
-            let own = Trace { id: started.first().map_or(own.id, |first| first.id), ..own };
+            let own = started.first().map_or(own, |first| repeated(own, first.id));
             Some((own, describe::action(event, event.action()?)))
         });
         let (first, mut placed) = (self.all.len(), HashMap::<RequestId, Trace>::new());
@@ -114,7 +114,7 @@ impl Spans {
         let Some((own, mut span)) = root else { return };
         // An error is told once.
         let mut copy = Span { events: Vec::new(), links: vec![own.into()], ..span.clone() };
-        for other in started.iter().skip(1).map(|trace| Trace { id: trace.id, ..own }) {
+        for other in started.iter().skip(1).map(|trace| repeated(own, trace.id)) {
             copy.place(other, None);
             self.all.push(copy.clone());
             span.links.push(other.into());
@@ -139,7 +139,7 @@ impl Spans {
         let carried = Trace::of(&exchange.request_headers);
         let (own, parent) = match carried {
             // Nobody else will report the span that tapline named on the wire.
-            Some(carried) if exchange.trace_added => (carried, above.map(|above| above.span)),
+            Some(carried) if exchange.trace_added => (carried, above.map(|above| repeated(above, carried.id).span)),
             Some(carried) => (Trace { id: carried.id, ..fresh }, Some(carried.span)),
             None => (Trace { id: above.map_or(fresh.id, |above| above.id), ..fresh }, above.map(|above| above.span)),
         };
@@ -157,6 +157,12 @@ impl Spans {
         self.all.push(span);
         Some(own)
     }
+}
+
+/// An action's span in another trace. Some backends keep only one span of an id, whatever its trace. The id comes out
+/// the same from any of the copies, so a filter that leaves one out does not change the rest.
+fn repeated(own: Trace, id: u128) -> Trace {
+    Trace { id, span: own.span ^ (own.id ^ id) as u64 }
 }
 
 fn made_up(event: &Event, salt: &str) -> Trace {

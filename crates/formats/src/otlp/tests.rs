@@ -78,6 +78,9 @@ fn an_action_is_the_root_of_each_trace_that_tapline_started() {
         "r8 in new",
     ];
     assert_eq!(outline(&events), expected);
+    let all = Spans::of(&events, "").all;
+    assert_ne!(all[0].span_id, all[7].span_id);
+    assert_eq!(Spans::of(&[events[0].clone(), events[3].clone()], "").all[0].span_id, all[7].span_id);
 }
 
 #[test]
