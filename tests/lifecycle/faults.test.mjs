@@ -5,7 +5,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { isRunning } from '../support/processes.mjs';
+import { isRunning, processesWith } from '../support/processes.mjs';
 import { proxyIn } from '../support/proxy.mjs';
 import { json, siteFor } from '../support/site.mjs';
 import { BINARY, eventually, sandboxFor } from '../support/tapline.mjs';
@@ -31,22 +31,22 @@ test('every rule, flow and case that was acknowledged outlives a daemon killed w
       for (let n = 0; !isKilled; n++) {
         const name = `${round}-${n}`;
         const { isError, content } = await raw('call', { tool, args: args(name) });
+        assert.ok(!isError || isKilled, content[0].text);
         if (!isError) list.push({ name, round, reply: content[0].text });
       }
     };
     const writers = [
       keep(done.rules, 'mock', (name) => ({ url: `/rule/${name}`, body: name.repeat(5000) })),
-      keep(done.flows, 'flow_save', (name) => ({ path: `${name}.yaml` })),
+      keep(done.flows, 'flow_save', (name) => ({ path: `tapline/${name}.yaml` })),
       keep(done.cases, 'case_open', (name) => ({ id, expect: { text: name } })),
     ];
-    await eventually(() => Object.values(done).every((list) => list.filter((one) => one.round === round).length > round));
-    isKilled = process.kill(daemon, 'SIGKILL');
-    await Promise.all(writers);
+    const isUnderWay = () => Object.values(done).every((list) => list.filter((one) => one.round === round).length > round);
+    await Promise.all([...writers, eventually(isUnderWay).finally(() => (isKilled = process.kill(daemon, 'SIGKILL')))]);
   }
   assert.deepEqual((await box.json('status')).problems, []);
   const rules = await box.ok('--json', 'rules', '--limit', '10000');
   for (const { name } of done.rules) assert.ok(rules.includes(`"/rule/${name}"`), name);
-  for (const { name } of done.flows) assert.match(readFileSync(join(box.project, `${name}.yaml`), 'utf8'), /^version: 1[^]*navigate: .*\n$/);
+  for (const { name } of done.flows) assert.match(readFileSync(join(box.project, `tapline/${name}.yaml`), 'utf8'), /^version: 1[^]*navigate: .*\n$/);
   for (const { reply } of done.cases) await call('call', { tool: 'case_show', args: { id: reply.match(/k\d+/)[0] } });
 });
 
@@ -55,13 +55,13 @@ test('a call ends with its cause when its browser is killed or its tab goes, and
   const { call, raw } = await box.connect();
   const endings = [
     [/closed/, () => call('call', { tool: 'tab_close' })],
-    [/crashed/, () => raw('navigate', { url: 'chrome://crash' }).then(() => {})],
+    [/crashed/, () => processesWith('--type=renderer').filter((id) => processesWith(box.temporary).includes(id)).forEach((id) => process.kill(id, 'SIGKILL'))],
     [/browser/, async () => process.kill((await box.json('status')).browser.process_id, 'SIGKILL')],
   ];
   for (const [cause, end] of endings) {
     await call('navigate', { url });
     const before = seen.requests;
-    const click = raw('click', { target: 'button', settle_ms: 50_000 });
+    const click = raw('click', { target: 'button', settle_ms: 30_000 });
     await eventually(() => seen.requests > before);
     await end();
     assert.match((await click).content[0].text, cause);
@@ -74,7 +74,7 @@ test("a client killed in the middle of a call leaves no browser, and the daemon 
   const { call, raw, pid } = await box.connect();
   await call('navigate', { url });
   const { daemon, browser } = await box.json('status');
-  const click = assert.rejects(raw('click', { target: 'button', settle_ms: 50_000 }), /closed/);
+  const click = assert.rejects(raw('click', { target: 'button', settle_ms: 30_000 }), /closed/);
   await eventually(() => seen.requests > 0);
   process.kill(pid, 'SIGKILL');
   await click;

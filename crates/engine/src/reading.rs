@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use serde_json::json;
 use tapline_findings::{Finding, Stretch};
-use tapline_model::{Gap, 
+use tapline_model::{
     Code, Entry, Error, Event, EventId, Filter, Gap, Kind, RequestId, Resource, Result, Seq, TabId, split_origin,
 };
 use tapline_model::{Exchange, Source};

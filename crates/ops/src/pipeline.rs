@@ -90,6 +90,16 @@ pub async fn call(
     request: Request,
     progress: watch::Sender<Progress>,
 ) -> Reply {
+    let (front, json) = (client.front.clone(), request.json);
+    let answer = AssertUnwindSafe(answer(engine, client, request, progress)).catch_unwind().await;
+    answer.unwrap_or_else(|_| Reply::of_error(&front, panicked(), json))
+}
+
+fn panicked() -> Error {
+    Error::new(Code::Internal, "tapline panicked").hint("the daemon's log has the details")
+}
+
+async fn answer(engine: Arc<Engine>, client: Arc<Client>, request: Request, progress: watch::Sender<Progress>) -> Reply {
     let Request { tool, args, json, quiet, unreachable } = request;
     let namespace = match (unreachable, definition(&tool).map(|found| found.spec.needs)) {
         (Some(error), _) | (_, Err(error)) => Err(error),
@@ -154,9 +164,7 @@ pub(crate) fn guarded(cx: &Context, work: jobs::Work) -> jobs::Work {
         if let Some(namespace) = namespace {
             namespace.save().await;
         }
-        outcome.unwrap_or_else(|_| {
-            Err(Error::new(Code::Internal, "tapline panicked").hint("the daemon's log has the details"))
-        })
+        outcome.unwrap_or_else(|_| Err(panicked()))
     })
 }
 

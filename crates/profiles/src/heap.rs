@@ -32,6 +32,7 @@ pub struct HeapSummary {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ObjectKind")]
 pub struct Kind {
     /// A constructor's name, or such as `(string)`.
     pub name: String,

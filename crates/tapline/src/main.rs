@@ -31,6 +31,12 @@ fn main() -> ExitCode {
     code
 }
 
+fn log_to_stderr() {
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN);
+    // It would report a line that does not fit on the disk to the same file, and panic.
+    log.log_internal_errors(false).init();
+}
+
 /// Resolves when the user or the system asks the process to end.
 async fn interrupted() {
     #[cfg(unix)]

@@ -40,7 +40,7 @@ pub async fn serve(home: Home) -> Result<()> {
         Err(TryLockError::WouldBlock) => return Ok(()),
         locked => locked.or_code(Code::Daemon, format_args!("cannot lock {}", path.display()))?,
     }
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
+    crate::log_to_stderr();
     let mut listener = system::Listener::bind(&home)?;
     let engine = Engine::new(home, false);
     let daemon = Arc::new(Daemon {

@@ -27,7 +27,7 @@ struct Alone {
 struct Verbose;
 
 pub async fn run(matches: &ArgMatches, json: bool) -> Result<()> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
+    crate::log_to_stderr();
     let options = flags::options(matches)?;
     let (root, rules) = (options.root.clone(), ServedFile::watch(&options.root)?);
     let own_rules = rules.rules().rules().len();
