@@ -32,7 +32,7 @@ await idle.call('status');
 const memory = mebibytes(idle.pid) + mebibytes((await box.json('status')).daemon);
 await idle.close();
 
-for (const name of names) servers[name] = await started(box, { ...all[name], args: all[name].forJobs ?? all[name].args });
+for (const name of names) servers[name] = await (all[name].forJobs ?? started)(box, all[name]);
 const job = (work) => each((driver, name) => async () => (await timed(() => work(driver, servers[name].call, name))).ms);
 const openAll = async (url) => {
   for (const name of names) await all[name].open(servers[name].call, url);
@@ -60,10 +60,7 @@ const warm = await inTurns(ROUNDS * 5, { tapline: cli(BINARY, ['tabs'], box.env)
 await openAll(site.parcels);
 const snapshot = await inTurns(ROUNDS, job(async (driver, call, name) => (snapshots[name] = await driver.snapshot(call))));
 
-for (const name of names) {
-  await all[name].end?.(servers[name].call);
-  await servers[name].close();
-}
+for (const name of names) await servers[name].close();
 await box.close();
 site.close();
 

@@ -1,8 +1,10 @@
-// tapline and its peers as MCP servers, each with the fewest calls that do a job. All launch the same headless Chromium.
+// tapline and its peers, each with the fewest calls that do a job. All launch the same headless Chromium.
 
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { QUIET_FLAGS } from '../support/chromium.mjs';
@@ -17,7 +19,7 @@ const peer = (name, path) => join(npmPeer(name, VERSIONS[name]), path);
 export function agentBrowser(box, executable) {
   const command = peer('agent-browser', `bin/agent-browser-${process.platform}-${process.arch}`);
   chmodSync(command, 0o755);
-  const env = { ...box.env, HOME: box.top, XDG_RUNTIME_DIR: box.temporary, AGENT_BROWSER_EXECUTABLE_PATH: executable, AGENT_BROWSER_ARGS: QUIET_FLAGS.join() };
+  const env = { ...box.env, HOME: box.top, XDG_RUNTIME_DIR: box.temporary, AGENT_BROWSER_EXECUTABLE_PATH: executable, AGENT_BROWSER_ARGS: QUIET_FLAGS.join(), AGENT_BROWSER_IDLE_TIMEOUT_MS: '300000' };
   return { command, env };
 }
 
@@ -34,6 +36,12 @@ export async function started(box, { command, args, env = box.env }) {
     return text;
   }
   return { tools, replies, call, pid: transport.pid, close: () => client.close() };
+}
+
+function asCli(box, { command, env }) {
+  const replies = [];
+  const call = async (...args) => replies[replies.push((await promisify(execFile)(command, args, { env, cwd: box.project, maxBuffer: 1 << 26 })).stdout) - 1];
+  return { replies, call, close: () => call('close') };
 }
 
 export const drivers = (box, executable) => ({
@@ -91,19 +99,18 @@ export const drivers = (box, executable) => ({
   },
   'agent-browser': {
     ...agentBrowser(box, executable),
-    // Its default tools have no requests and no console.
     args: ['mcp'],
-    forJobs: ['mcp', '--tools', 'core,network,debug'],
-    open: (call, url) => call('agent_browser_open', { url }),
-    snapshot: (call) => call('agent_browser_snapshot'),
-    clicker: (call) => () => call('agent_browser_click', { selector: 'button' }),
-    end: (call) => call('agent_browser_close'),
+    // Its MCP tools run its CLI and answer in JSON, so the CLI is the faster and the shorter way.
+    forJobs: asCli,
+    open: (call, url) => call('open', url),
+    snapshot: (call) => call('snapshot'),
+    clicker: (call) => () => call('click', 'button'),
     async login(call, url) {
-      const page = await call('agent_browser_batch', { commands: [['open', url], ['network', 'requests', '--clear'], ['console', '--clear'], ['snapshot', '-i']] });
+      const page = await call('batch', `open ${url}`, 'network requests --clear', 'console --clear', 'snapshot -i');
       const ref = (name) => `@${page.match(new RegExp(`${name} ?\\W+ref=(\\w+)`))[1]}`;
-      const steps = [['fill', ref('Email'), EMAIL], ['fill', ref('Password'), PASSWORD], ['click', ref('Log in')], ['wait', '--text', 'Hello']];
-      const seen = await call('agent_browser_batch', { commands: [...steps, ['network', 'requests', '--method', 'POST'], ['console']] });
-      await call('agent_browser_network_request', { requestId: seen.match(/\b\d{3,}\.\d+\b/)[0] });
+      const steps = [`fill ${ref('Email')} ${EMAIL}`, `fill ${ref('Password')} ${PASSWORD}`, `click ${ref('Log in')}`, 'wait --text Hello'];
+      const seen = await call('batch', ...steps, 'network requests --method POST', 'console');
+      await call('network', 'request', seen.match(/\[([\d.]+)\] POST/)[1], '--json');
     },
   },
 });
