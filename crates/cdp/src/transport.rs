@@ -3,8 +3,8 @@
 use futures_util::{SinkExt, StreamExt};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, Message};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, Message};
 
 use crate::{Connection, Error};
 
@@ -45,13 +45,14 @@ impl Connection {
         let request = headers.fold(ClientRequestBuilder::new(uri), |to, (name, value)| to.with_header(name, value));
         // A screenshot or a script's result can be far larger than the library's default caps.
         let config = WebSocketConfig::default().max_frame_size(None).max_message_size(None);
-        let (socket, _) = tokio_tungstenite::client_async_with_config(request, stream, Some(config))
-            .await
-            .map_err(|error| match error {
-                tungstenite::Error::Http(answer) if [401, 403].contains(&answer.status().as_u16()) => {
-                    Error::Unauthorized(answer.status().as_u16())
+        let (socket, _) =
+            tokio_tungstenite::client_async_with_config(request, stream, Some(config)).await.map_err(|error| {
+                match error {
+                    tungstenite::Error::Http(answer) if [401, 403].contains(&answer.status().as_u16()) => {
+                        Error::Unauthorized(answer.status().as_u16())
+                    }
+                    error => Error::Connect(error.to_string()),
                 }
-                error => Error::Connect(error.to_string()),
             })?;
         let (mut sink, mut source) = socket.split();
         let (connection, mut outgoing) = Self::new();

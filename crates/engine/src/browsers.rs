@@ -105,7 +105,8 @@ impl Identity {
     fn access(&self) -> Result<Access> {
         let mut headers = Headers::default();
         for line in &self.settings.attach_header {
-            let is_name = |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+            let is_name =
+                |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
             let (name, value) = line
                 .split_once(':')
                 .filter(|(name, value)| is_name(name.trim()) && !value.contains(char::is_control))

@@ -28,7 +28,8 @@ impl Pool {
     /// Every endpoint is reached before any trial begins. A Grid gives a browser for each job.
     pub async fn open(namespace: &Namespace, client: &Client, jobs: Option<usize>, trials: usize) -> Result<Self> {
         let urls = &client.settings.flow_endpoint;
-        let mut pool = Self { guests: Vec::new(), jobs: jobs.unwrap_or(urls.len()).min(trials).max(1), held_back: None };
+        let mut pool =
+            Self { guests: Vec::new(), jobs: jobs.unwrap_or(urls.len()).min(trials).max(1), held_back: None };
         if namespace.serves(Source::Proxy) || namespace.serves(Source::Server) {
             pool.one_at_a_time("a proxy or mock server is running, and its requests belong to no one run");
         }

@@ -51,6 +51,10 @@ pub(crate) async fn settle(
 ) -> Option<Unsettled> {
     let from = Instant::now();
     let (mut calm_ticks, mut network_rested) = (0, from);
+    if let Some(watch) = &mut watch {
+        // What the input itself changed is over, and need not cost the first tick its calm.
+        let _ = timeout_at((from + PAGE_CAP).into(), tab.guard(watch.look())).await;
+    }
     loop {
         let mut expecting = false;
         let tick = async {

@@ -106,7 +106,9 @@ impl Namespace {
     /// Every tab that can be used. It attaches if the settings say so, and never launches.
     pub async fn list_tabs(&self, client: &Client) -> Result<Vec<TabInfo>> {
         match self.tabs() {
-            _ if client.settings.browser.attaches() || client.guest().is_some() => self.browser_for(client).await?.list().await,
+            _ if client.settings.browser.attaches() || client.guest().is_some() => {
+                self.browser_for(client).await?.list().await
+            }
             Some(tabs) => tabs.list().await,
             None => Ok(Vec::new()),
         }

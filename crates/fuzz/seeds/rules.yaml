@@ -5,8 +5,7 @@ rules:
     group: Shop
     tags: [pay]
     when: { method: POST, url: "/api/{id}", headers: { x-a: "re:a+" }, query: { q: { absent: true } }, json: { a: [1] } }
-    then: { respond: { status: 402, headers: { x-b: c }, json: { id: "{{request.path.id}}" } } }
-    template: true
+    then: { respond: { status: 402, headers: { x-b: c }, json: { id: "{{request.path.id}}" }, template: true } }
     times: 2
     probability: 0.5
     delay_ms: 10

@@ -14,12 +14,15 @@ use tapline_checks::{Check, JavaRegex, JsonPath, PathTemplate, Subject};
 use tapline_formats::flow::Flow;
 use tapline_formats::{Imported, Input, document, har, mockpro, native, openapi};
 use tapline_model::framing::Framer;
-use tapline_model::{Body, Entry, Error, Event, Exchange, Filter, Marks, Response, Stream, StreamFormat, Target, UrlPattern};
+use tapline_model::{
+    Body, Entry, Error, Event, Exchange, Filter, Marks, Response, Stream, StreamFormat, Target, UrlPattern,
+};
 use tapline_template::Template;
 
 use crate::mutate::{document, text};
 
-const URLS: &[&str] = &["https://me@a.test:8443/api/users/7?q=K%C3%B6ln&page#top", "ws://[::1]/live", "file:///a/b.png"];
+const URLS: &[&str] =
+    &["https://me@a.test:8443/api/users/7?q=K%C3%B6ln&page#top", "ws://[::1]/live", "file:///a/b.png"];
 const PATTERNS: &[&str] =
     &["https://*.test:8443/api/users/{id}?q=K*&page", "**/users/:id", "*.png", "[::1]:80/live", r"re:/(?<id>\d+)\??"];
 const FILTERS: &[&str] = &[
@@ -35,10 +38,15 @@ const JSON_PATHS: &[&str] = &[
     "$.items.index(1)",
     "$[?(@.items size 2)].items[*].keys()",
 ];
-const REGEXES: &[&str] = &[r"(?i)^/a[^\d&&[b-z]]{1,3}?(?<n>\p{Alpha}+)\k<n>(?=x)\Q.*\E\u00e9$", r"\h\R(a|b)*+\x41\0101\cA"];
-const XPATHS: &[&str] =
-    &["//a[@k='1' and position() < last()]/b/text()", "substring(string(/r/a[2]), 1.5, 2) | count(//b) div 0", "/r/a/ancestor::*"];
-const XML: &[&str] = &["<?xml version='1.0'?><r xmlns:n='u'><a k='1'><b>x &amp; &#x41;</b></a><n:a><![CDATA[y]]></n:a><!-- z --></r>"];
+const REGEXES: &[&str] =
+    &[r"(?i)^/a[^\d&&[b-z]]{1,3}?(?<n>\p{Alpha}+)\k<n>(?=x)\Q.*\E\u00e9$", r"\h\R(a|b)*+\x41\0101\cA"];
+const XPATHS: &[&str] = &[
+    "//a[@k='1' and position() < last()]/b/text()",
+    "substring(string(/r/a[2]), 1.5, 2) | count(//b) div 0",
+    "/r/a/ancestor::*",
+];
+const XML: &[&str] =
+    &["<?xml version='1.0'?><r xmlns:n='u'><a k='1'><b>x &amp; &#x41;</b></a><n:a><![CDATA[y]]></n:a><!-- z --></r>"];
 const TEMPLATES: &[&str] = &[
     "{{#each (range 1 3) as |n|}}{{math n '%' 2}}{{~else}}{{{request.path.[1]}}}{{/each}}{{!-- c --}}",
     "{{now offset='3 days' format='yyyy-MM-dd' timezone='UTC'}} {{date (parseDate '2020-01-02T03:04:05Z') offset='-1 years'}}",
@@ -219,7 +227,10 @@ fn the_seeds_are_valid() {
     assert!(Flow::read(FLOW.as_bytes()).unwrap().is_some());
     assert_eq!(mockpro::read(&parsed(include_str!("../seeds/mockpro.yaml"))).unwrap().rules.len(), 1);
     tapline_wiremock::mapping::to_rule(&parsed(include_str!("../seeds/mapping.yaml")), Path::new("/")).unwrap();
-    let (spec, options) = (input(&parsed(include_str!("../seeds/openapi.yaml"))).unwrap(), openapi::Options { seed: 1, stateful: false, origin: Default::default() });
+    let (spec, options) = (
+        input(&parsed(include_str!("../seeds/openapi.yaml"))).unwrap(),
+        openapi::Options { seed: 1, stateful: false, origin: Default::default() },
+    );
     assert!(openapi::read(&spec, &options).unwrap().rules.len() >= 3);
     assert_eq!(har::read(&input(&parsed(include_str!("../seeds/har.yaml"))).unwrap()).unwrap().len(), 2);
 }

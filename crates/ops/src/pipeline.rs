@@ -99,7 +99,12 @@ fn panicked() -> Error {
     Error::new(Code::Internal, "tapline panicked").hint("the daemon's log has the details")
 }
 
-async fn answer(engine: Arc<Engine>, client: Arc<Client>, request: Request, progress: watch::Sender<Progress>) -> Reply {
+async fn answer(
+    engine: Arc<Engine>,
+    client: Arc<Client>,
+    request: Request,
+    progress: watch::Sender<Progress>,
+) -> Reply {
     let Request { tool, args, json, quiet, unreachable } = request;
     let namespace = match (unreachable, definition(&tool).map(|found| found.spec.needs)) {
         (Some(error), _) | (_, Err(error)) => Err(error),

@@ -118,6 +118,11 @@ impl Watch<'_> {
     /// Lets one animation frame and one task pass.
     pub async fn tick(&mut self) -> Result<Activity> {
         self.worlds[0].next_frame().await;
+        self.look().await
+    }
+
+    /// The same with no wait.
+    pub async fn look(&mut self) -> Result<Activity> {
         let ask = |(index, world): (usize, &Arc<World>)| {
             timeout(if index == 0 { MAIN_PATIENCE } else { FRAME_PATIENCE }, world.call::<Tick>("tick", json!(self.id)))
         };

@@ -31,7 +31,8 @@ pub fn set_aside_if_damaged(path: &Path) -> Result<Option<SetAside>> {
 
 /// It opens the file read-only, so that the file and its log stay as they were found.
 fn damage(path: &Path, thoroughly: bool) -> Option<String> {
-    let check = if thoroughly { "PRAGMA quick_check(1)" } else { "SELECT iif(count(*), 'ok', 'ok') FROM sqlite_schema" };
+    let check =
+        if thoroughly { "PRAGMA quick_check(1)" } else { "SELECT iif(count(*), 'ok', 'ok') FROM sqlite_schema" };
     let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).ok()?;
     match db.query_row(check, [], |row| row.get::<_, String>(0)) {
         Ok(found) => (found != "ok").then(|| found.lines().last().unwrap_or_default().to_owned()),
@@ -45,7 +46,8 @@ fn is_damage(error: &rusqlite::Error) -> bool {
 
 /// The error of a read or write, with its remedy.
 pub(crate) fn explain(db: &Connection, doing: &str, error: &rusqlite::Error) -> Error {
-    let (path, told) = (Path::new(db.path().unwrap_or_default()), Error::new(Code::Storage, format!("{doing}: {error}")));
+    let (path, told) =
+        (Path::new(db.path().unwrap_or_default()), Error::new(Code::Storage, format!("{doing}: {error}")));
     match error.sqlite_error_code() {
         _ if is_damage(error) && std::fs::write(beside(path, SUSPECT), "").is_ok() => {
             told.hint(format!("run `tapline stop`; the next start sets {} aside", path.display()))
@@ -71,7 +73,8 @@ mod tests {
     fn damaged(path: &Path, bytes: u64) {
         let db = crate::database::open(path, &["CREATE TABLE t (a); INSERT INTO t VALUES (1);"]).unwrap();
         db.execute("CREATE TABLE ballast AS SELECT zeroblob(?)", [bytes]).unwrap();
-        let page: usize = db.query_row("SELECT rootpage FROM sqlite_schema WHERE name = 't'", [], |row| row.get(0)).unwrap();
+        let page: usize =
+            db.query_row("SELECT rootpage FROM sqlite_schema WHERE name = 't'", [], |row| row.get(0)).unwrap();
         drop(db);
         let mut file = std::fs::read(path).unwrap();
         file[(page - 1) * 4096..page * 4096].fill(0xff);

@@ -69,7 +69,8 @@ impl Query {
             let mut rows = select.query([keys.start(), keys.end()])?;
             while let Some(row) = rows.next()? {
                 let full = self.limit.is_some_and(|limit| found.events.len() >= limit);
-                found.or_more = found.more == COUNT_LIMIT || (self.roughly && found.more > 0 && looked_at >= ROUGH_LIMIT);
+                found.or_more =
+                    found.more == COUNT_LIMIT || (self.roughly && found.more > 0 && looked_at >= ROUGH_LIMIT);
                 match &self.keep {
                     _ if full && (!self.count || found.or_more) => return Ok(false),
                     None if full => found.more += 1,

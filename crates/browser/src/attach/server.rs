@@ -36,7 +36,8 @@ pub(crate) struct Server {
 
 /// The URL as a message may show it: a provider's key is in its user name or its query.
 pub fn without_secrets(url: &str) -> String {
-    let (scheme, rest) = url.split_once("://").map_or((String::new(), url), |(scheme, rest)| (format!("{scheme}://"), rest));
+    let (scheme, rest) =
+        url.split_once("://").map_or((String::new(), url), |(scheme, rest)| (format!("{scheme}://"), rest));
     let rest = rest.split('?').next().unwrap_or(rest);
     scheme + rest.rsplit('@').next().unwrap_or(rest)
 }
@@ -71,7 +72,13 @@ impl Server {
     }
 
     /// The status and JSON that `path`, below the server's own, answers.
-    pub(super) async fn ask(&self, method: &str, path: &str, body: Option<Value>, within: Duration) -> Result<(u16, Value)> {
+    pub(super) async fn ask(
+        &self,
+        method: &str,
+        path: &str,
+        body: Option<Value>,
+        within: Duration,
+    ) -> Result<(u16, Value)> {
         let (mut url, mut headers) = (self.url.clone(), self.access.headers.clone());
         url.set_path(&format!("{}/{path}", self.url.path().trim_end_matches('/')));
         body.iter().for_each(|_| headers.fill("content-type", "application/json; charset=utf-8"));

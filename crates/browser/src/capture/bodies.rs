@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::json;
-use tapline_model::{Exchange, Body, Category, Message, Millis, Resource};
+use tapline_model::{Body, Category, Exchange, Message, Millis, Resource};
 use tapline_rules::Answer;
 
 use super::requests::Hop;

@@ -112,7 +112,10 @@ fn marks_rule_out_what_is_not_there() {
 fn marks_are_where_stored_timelines_have_them() {
     let bits = |marks: Marks| (0..Marks::BYTES * 8).filter(move |bit| marks.0[bit / 8] & 1 << (bit % 8) != 0);
     let all: Vec<_> = [1, 5].into_iter().flat_map(|at| bits(marks_of(&events()[at]))).collect();
-    assert_eq!(all, [0; 0]);
+    assert_eq!(
+        all,
+        [0, 1, 2, 16, 33, 98, 660, 2451, 2634, 2920, 3347, 3832, 5042, 5063, 5370, 5844, 6041, 7604, 1, 16, 68]
+    );
 }
 
 proptest! {

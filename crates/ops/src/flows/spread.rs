@@ -42,7 +42,9 @@ impl FromStr for Shard {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let read = |(number, of): (&str, &str)| Some(Self { number: number.trim().parse().ok()?, of: of.trim().parse().ok()? });
+        let read = |(number, of): (&str, &str)| {
+            Some(Self { number: number.trim().parse().ok()?, of: of.trim().parse().ok()? })
+        };
         text.split_once('/').and_then(read).filter(|shard| (1..=shard.of).contains(&shard.number)).ok_or_else(|| {
             Error::invalid(format!("{} is not a shard", quote(text, 40))).hint("write 1/3, 2/3 or 3/3 for one of three")
         })

@@ -112,7 +112,8 @@ async fn play(script: &Script, path: PathBuf, pool: &Pool, report: impl Fn(usize
         took_ms: began.elapsed().as_millis() as u64,
         trace: Trace::of(&course),
         recorded_pages,
-        shared_events: pool.jobs > 1 && course.events.iter().any(|event| event.tab.is_none() && event.entry.id().is_some()),
+        shared_events: pool.jobs > 1
+            && course.events.iter().any(|event| event.tab.is_none() && event.entry.id().is_some()),
         problems: problems.take(MOST_PROBLEMS).map(|seen| format!("{} {}", seen.id, seen.text)).collect(),
         stop,
     })
@@ -138,10 +139,13 @@ impl Operation for FlowVerify {
             scripts.push((Script::new(cx, flow, Some(&path), self.base_url.as_deref(), self.variables.clone())?, path));
         }
         let total = scripts.iter().map(|(script, _)| script.flow.steps.len() as u64).sum();
-        let (pool, done) = (Pool::open(cx.namespace()?, &cx.client, self.jobs, scripts.len()).await?, &AtomicU64::new(0));
+        let (pool, done) =
+            (Pool::open(cx.namespace()?, &cx.client, self.jobs, scripts.len()).await?, &AtomicU64::new(0));
         let runs = scripts.iter().map(|(script, path)| {
             let name = &script.flow.name;
-            let report = move |step| cx.report(done.fetch_add(1, Relaxed).min(total), total, format!("{name}, step {}", step + 1));
+            let report = move |step| {
+                cx.report(done.fetch_add(1, Relaxed).min(total), total, format!("{name}, step {}", step + 1))
+            };
             play(script, path.clone(), &pool, report).boxed()
         });
         let flows = cx.without_news(at_once(pool.jobs, runs.collect())).await;

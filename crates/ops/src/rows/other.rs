@@ -88,7 +88,14 @@ pub(crate) fn describe_action(ActionRecord { id, action, touched, error, .. }: &
                 Stroke::Pinch => tense("pinched", "pinch"),
                 Stroke::LongPress => tense("long-pressed", "long-press"),
             };
-            let way = on(" ", touch.direction.as_ref().map(name_of).or(touch.to_x.zip(touch.to_y).map(|(x, y)| format!("to {x},{y}"))));
+            let way = on(
+                " ",
+                touch
+                    .direction
+                    .as_ref()
+                    .map(name_of)
+                    .or(touch.to_x.zip(touch.to_y).map(|(x, y)| format!("to {x},{y}"))),
+            );
             format!("{verb}{}{}{way}", on(" ", subject(0, touch.target.as_ref())), at(touch.x, touch.y))
         }
         Action::Exhaust(exhaust) => {

@@ -1,5 +1,6 @@
 //! The command line's grammar, made from the registry and the table of settings.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, Command};
@@ -60,7 +61,19 @@ fn grammar(purpose: Purpose) -> Command {
         .disable_help_subcommand(true)
         .subcommand_required(true)
         .arg_required_else_help(true);
-    for (name, about) in PROGRAMS.into_iter().filter(|(_, about)| is_parsing || !about.is_empty()) {
+    // Only the command that is run needs its arguments, and reading them off their types takes time. The others are
+    // there only to be suggested, so a line that starts with a command needs none of them.
+    let words: Vec<_> = std::env::args_os().collect();
+    let is_first = |name: &str| {
+        words.get(1).is_some_and(|word| word == name || Some(&**word) == name.split('_').next().map(OsStr::new))
+    };
+    let mut names =
+        PROGRAMS.iter().map(|(name, _)| *name).chain(OPERATIONS.iter().map(|definition| definition.spec.name));
+    let is_known = is_parsing && names.any(is_first);
+    let is_needed = |name: &str| !is_known || is_first(name);
+    for (name, about) in
+        PROGRAMS.into_iter().filter(|(name, about)| is_needed(name) && (is_parsing || !about.is_empty()))
+    {
         let command = Command::new(name).about(about);
         root = root.subcommand(match name {
             "serve" => crate::serve::command(command.arg(json_flag())),
@@ -92,9 +105,7 @@ fn grammar(purpose: Purpose) -> Command {
             _ => settled(command, &[]),
         });
     }
-    // Only the command that is run needs its arguments, and reading them off their types takes time.
-    let words: Vec<_> = std::env::args_os().collect();
-    for definition in &OPERATIONS {
+    for definition in OPERATIONS.iter().filter(|definition| is_needed(definition.spec.name)) {
         let name = definition.spec.name;
         let (noun, verb) =
             name.split_once('_').map_or((name, None), |(noun, verb)| (noun, Some(verb.replace('_', "-"))));

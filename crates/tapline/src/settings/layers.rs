@@ -190,7 +190,9 @@ mod tests {
     use super::*;
 
     fn file(text: &str, is_project: bool) -> Result<Value, String> {
-        from_toml(text, Path::new("/conf"), if is_project { Origin::Project } else { Origin::Own }).map(Value::Object).map_err(|error| error.to_string())
+        from_toml(text, Path::new("/conf"), if is_project { Origin::Project } else { Origin::Own })
+            .map(Value::Object)
+            .map_err(|error| error.to_string())
     }
 
     #[test]
