@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { transformSync } from 'esbuild';
-import { call, cause, idOf, raw, script, serve, show, typed, value } from '../support/traffic.mjs';
+import { call, cause, click, idOf, raw, script, serve, show, typed, value } from '../support/traffic.mjs';
 
 const SOURCE = 'function total(cart: any) {\n  return cart.items.length;\n}\n(window as any).total = total;\n';
 
@@ -56,4 +56,9 @@ test('repeats fold', async () => {
 
 test('a debugger statement does not stop the page', async () => {
   assert.match(await cause(`debugger; say('Past')`), /\+ text "Past"/);
+});
+
+test("an attribute's handler shows its own code, beside a script on the same line", async () => {
+  await show('<button onclick="void 0; void 0; void 0; void 0; missing()">Go</button><script>var a = 1, b = 2, c = 3, d = 4, e = 5, f = 6</script>');
+  assert.match(await click(), /missing is not defined.*\n {2}.*void 0; missing\(\)/);
 });

@@ -66,6 +66,9 @@ pub struct Frame {
     /// The text of that line, from the original source where the map holds it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    /// The browser's id for the script, which tells an attribute's handler from a script on the same line.
+    #[serde(skip)]
+    pub script: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -10,10 +10,9 @@ use crate::database::from_json;
 use crate::stretches;
 use crate::traffic::{LAST_SEQ, key};
 
-/// Matches past the limit are counted up to here.
+/// How many matches past the limit are counted, and how many events a rough count reads, so that a listing's cost does
+/// not grow with the timeline.
 const COUNT_LIMIT: usize = 10_000;
-/// How many events a rough count reads, so that a listing's cost does not grow with the timeline.
-const ROUGH_LIMIT: usize = 2000;
 
 type Predicate = Box<dyn Fn(&Event) -> bool + Send>;
 
@@ -70,7 +69,7 @@ impl Query {
             while let Some(row) = rows.next()? {
                 let full = self.limit.is_some_and(|limit| found.events.len() >= limit);
                 found.or_more =
-                    found.more == COUNT_LIMIT || (self.roughly && found.more > 0 && looked_at >= ROUGH_LIMIT);
+                    found.more == COUNT_LIMIT || (self.roughly && found.more > 0 && looked_at >= COUNT_LIMIT);
                 match &self.keep {
                     _ if full && (!self.count || found.or_more) => return Ok(false),
                     None if full => found.more += 1,

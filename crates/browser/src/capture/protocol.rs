@@ -16,6 +16,7 @@ pub(super) struct StackTrace {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct CallFrame {
     function_name: String,
+    script_id: String,
     url: String,
     line_number: i64,
     column_number: i64,
@@ -25,7 +26,7 @@ impl CallFrame {
     pub(super) fn into_frame(self) -> Frame {
         let from_one = |number: i64| u32::try_from(number + 1).unwrap_or(0).max(1);
         let (line, column) = (from_one(self.line_number), from_one(self.column_number));
-        Frame { function: self.function_name, url: self.url, line, column, ..Frame::default() }
+        Frame { function: self.function_name, url: self.url, line, column, script: self.script_id, ..Frame::default() }
     }
 }
 

@@ -67,7 +67,7 @@ impl Scripts {
 
     fn holding(&self, frame: &Frame) -> Option<Arc<Script>> {
         let earlier = self.by_url.get(&frame.url)?.iter().filter(|script| script.start() <= position(frame));
-        earlier.max_by_key(|script| script.start()).cloned()
+        earlier.max_by_key(|script| (script.script_id == frame.script, script.start())).cloned()
     }
 }
 

@@ -68,7 +68,9 @@ impl Tabs {
         let page = Backstage { session: root.connection().session(attached.session_id), target: target_id };
         let session = page.session.clone();
         page.session.listen(move |event| {
-            if let Some(Paused { request_id }) = event.parse().filter(|_| event.method == "Fetch.requestPaused") {
+            if event.method == "Fetch.requestPaused"
+                && let Some(Paused { request_id }) = event.parse()
+            {
                 let headers = json!([{ "name": "content-type", "value": "text/html" }]);
                 let empty =
                     json!({ "requestId": request_id, "responseCode": 200, "responseHeaders": headers, "body": "" });
