@@ -35,6 +35,7 @@ test('clear with a filter takes only what matches, and leaves a gap', async () =
   assert.match(await op('clear', { filter: 'type:console' }), /cleared \d+ event/);
   assert.doesNotMatch(await call('logs'), /fetched/);
   assert.match(await call('request', { id }), /200/);
+  assert.match(await refusal('logs', { filter: 'tab:t999' }), /there has been no tab t999/);
   assert.match(await op('timeline', { filter: 'type:gap' }), /cleared by the filter type:console/);
 });
 

@@ -144,3 +144,14 @@ test('a baseline outlives the page, and differs by structure and by pixels only 
   assert.match(await misuse('baseline_save', { name: '../cart' }), /no name/);
   assert.match(await misuse('baseline_diff', { name: 'card' }), /there are: cart/);
 });
+
+test("a development server's sheet is named by its file, and React's handler is found", async () => {
+  await show(`<div id=root><button class=buy>Add</button></div><script>
+    const sheet = Object.assign(document.createElement('style'), { textContent: '.buy { color: red }' });
+    sheet.dataset.viteDevId = '/app/src/App.css';
+    document.head.append(sheet);
+    root.firstChild['__reactProps$a1'] = { className: 'buy', onClick: () => addToCart(7) };
+    for (const type of ['click', 'keydown', 'input']) for (const capture of [true, false]) root.addEventListener(type, Object.keys, capture);</script>`);
+  assert.match(await use('element_explain', { target: 'button "Add"' }), /color: red } \/app\/src\/App.css\n[^]*onClick, React "\(\) => addToCart\(7\)"\n {2}click, keydown, input on div#root[^\n]*$/);
+  assert.match(await use('elements', { selector: 'css=.buy' }), /Add/);
+});

@@ -50,7 +50,7 @@ test("actions on one tab take turns, and a namespace cannot touch another's tab 
   await one.call('mock', { url: '/api' });
   await Promise.all([[one, 'A'], [two, 'B']].map(([{ call }, name]) => call('fill', { tab: 't1', target: `textbox "${name}"`, value: name.repeat(20), per_key: true })));
   assert.deepEqual(await one.value('[...document.querySelectorAll("input")].map(({ value }) => value)'), ['A'.repeat(20), 'B'.repeat(20)]);
-  for (const attempt of [['click', { tab: 't1', target: 'textbox "A"' }], ['tab_close', { tab: 't1' }], ['rule_delete', { ids: ['m1'] }]]) {
+  for (const attempt of [['click', { tab: 't1', target: 'textbox "A"' }], ['tab_close', { tab: 't1' }], ['rule_delete', { id: 'm1' }]]) {
     assert.match(await stranger.refusal(...attempt), /^! (no_tab|not_found)/);
   }
 });

@@ -106,3 +106,10 @@ test('a home that cannot be made is named, status still answers, and --no-daemon
   assert.match(await box.ok('run', steps, '--no-daemon', options()), /returned 42/);
   assert.deepEqual([readdirSync(box.temporary), processesWith(box.temporary)], [[], []]);
 });
+
+test('a proxy comes back on its port, which running programs still have', async (t) => {
+  const box = sandboxFor(t);
+  const { url } = await box.json('proxy', 'start');
+  await box.ok('stop');
+  assert.equal((await box.json('proxy', 'start')).url, url);
+});

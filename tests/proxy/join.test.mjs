@@ -124,3 +124,19 @@ test('a hold ends by itself', async () => {
   assert.match(await box.ok('holds'), /nothing is held/);
   assert.equal((await box.json('rule', 'get', (await hold('/x')).split(' ')[0])).rule.then.hold.timeout_ms, 60_000);
 });
+
+test('a request that a development server passes on meets a rule once, and counts once', async () => {
+  const backend = serve(json({ total: 7 }), { path: '/api/quote', site: 'other' });
+  serve(async (request, response) => {
+    if (request.headers.host.startsWith('localhost')) return json({ total: 7 })(request, response);
+    const { 'user-agent': agent, traceparent } = request.headers;
+    response.end((await proxy.ask(backend, { headers: { 'user-agent': agent, traceparent } })).text);
+  }, { path: '/api/quote' });
+  await op('rule_add', { rule: { when: { url: '/api/quote' }, then: { forward: {} }, delay_ms: 300 } });
+  assert.match(await cause(show('/api/quote')), /GET \/api\/quote 200.*delayed by[^]*GET localhost:\d+\/api\/quote 200/);
+  assert.match(await call('rules'), /\(1 hit\)/);
+  for (const request of ['/api/quote', '/api/quote source:proxy']) await op('expect', { request, count: 1, timeout_ms: 100 });
+
+  await op('rule_add', { rule: { when: { url: backend }, then: { respond: { body: 'From the rule' } } } });
+  assert.match(await cause(show('/api/quote')), /200 From the rule/);
+});

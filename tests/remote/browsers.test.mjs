@@ -110,6 +110,9 @@ test('shards divide flows and a sweep, with nothing left out and nothing run twi
   };
   assert.deepEqual([await swept('1/2'), await swept('2/2')], [['empty_list garbled_text', 'malformed_body uncaught_error'], ['null_fields uncaught_error']]);
 
+  writeFileSync(join(box.project, 'idle.yaml'), JSON.stringify({ version: 1, steps: [{ mock: { url: '/rates' } }, { navigate: page }] }));
+  assert.match(await box.ok('flow', 'verify', 'idle.yaml'), /^passed[^]*no request met its mock \/rates/);
+
   await box.ok('proxy', 'start');
   assert.match(await box.ok('flow', 'verify', 'flows', '--shard', '1/2', '--jobs', '2'), /one at a time, since a proxy/);
 });

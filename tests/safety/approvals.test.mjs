@@ -117,3 +117,11 @@ test('replaying with credentials and excluding a host ask every time, with no --
   assert.doesNotMatch(await call('proxy_exclude'), /b\.test/);
   assert.deepEqual(user.asked.map((question) => /credentials|a\.test|b\.test/.exec(question)[0]), ['credentials', 'credentials', 'a.test', 'b.test']);
 });
+
+test('each call asks once, however quickly the no comes', async (t) => {
+  const user = answering();
+  const { call, refusal } = await sandboxFor(t).connect(['--approve'], { user });
+  for (let n = 0; n < 40; n++) await refusal('mock', { url: `/${n}` });
+  await call('rules');
+  assert.equal(user.asked.length, 40);
+});

@@ -87,6 +87,7 @@ test("a client with a list gets no use of another's browser, and no other agent 
   for (const attempt of [['evaluate', { expression: '1', tab: 't1' }], ['navigate', { url: serve('') }], ['tab_open']]) {
     assert.match(await held.refusal(...attempt), /^! denied: .*another client's host list/);
   }
+  assert.match(await held.refusal('status', { check: true }), /another client's host list/);
   await apart.call('navigate', { url: serve('') });
   await free.call('navigate', { url: 'reload' });
 });

@@ -25,8 +25,8 @@ test('a preloaded script runs first in each document and frame, until it is remo
 
 test('a page registers a passkey and signs in with it, unless its user fails verification', async () => {
   await show('', { site: 'other' });
-  assert.match(await misuse('webauthn', { enable: false }), /no authenticator/);
-  await use('webauthn', { enable: true });
+  assert.match(await misuse('webauthn', { enabled: false }), /no authenticator/);
+  await use('webauthn', { enabled: true });
   const made =
     await value(`const publicKey = { challenge: new Uint8Array(16), rp: { name: 'Shop' }, pubKeyCredParams: [{ type: 'public-key', alg: -7 }],
       user: { id: new Uint8Array([7]), name: 'ada', displayName: 'Ada' }, authenticatorSelection: { residentKey: 'required' } };
@@ -37,7 +37,7 @@ test('a page registers a passkey and signs in with it, unless its user fails ver
   assert.match(await use('webauthn'), /1 passkey.*"ada" at localhost/s);
   await use('webauthn', { verified: false });
   assert.equal(await value(signIn), 'NotAllowedError');
-  await use('webauthn', { enable: false });
+  await use('webauthn', { enabled: false });
   assert.match(await use('webauthn'), /no authenticator/);
 });
 

@@ -82,7 +82,9 @@ impl Tab {
                 // While a navigation waits for its server, the browser holds back commands for the page.
                 self.session.send("Page.stopLoading", json!({}));
             }
-            let probe = self.session.call_within::<Ignored>(STUCK, "Runtime.evaluate", json!({ "expression": "0" }));
+            // A new tab is only slow to start, and until it has answered, capture would miss its first page.
+            let patience = if state.documents == 0 && state.url == "about:blank" { COMMIT } else { STUCK };
+            let probe = self.session.call_within::<Ignored>(patience, "Runtime.evaluate", json!({ "expression": "0" }));
             if let Err(tapline_cdp::Error::Timeout { .. }) = probe.await {
                 self.session.send("Runtime.terminateExecution", json!({}));
             }

@@ -38,7 +38,7 @@ impl Identity {
 
 impl Namespace {
     /// A client with a list works in no browser without it, and no agent is put under another's list.
-    pub(crate) fn check_hosts(&self, client: &Client) -> Result<()> {
+    pub fn check_hosts(&self, client: &Client) -> Result<()> {
         let own = &client.settings.hosts;
         if *own == *self.recorder.hosts.read() || (own.is_open() && client.is_user()) {
             return Ok(());

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use tapline_model::{Exchange, Headers, Millis, RequestId, Resource, Source, Trace, split_origin};
+use tapline_model::{Exchange, Headers, Millis, RequestId, Resource, RuleId, Source, Trace, split_origin};
 use tapline_rules::Request;
 
 /// How many traces are remembered, for work that a backend does after it has answered.
@@ -26,6 +26,8 @@ struct Waiting {
     started: Millis,
     /// A backend may call out for it, as it would not for an image.
     is_call: bool,
+    /// The rule that acted on it in the tab.
+    rule: Option<RuleId>,
 }
 
 impl Join {
@@ -34,13 +36,15 @@ impl Join {
         if !exchange.is_waiting() {
             self.waiting.remove(&exchange.id);
         } else {
-            self.waiting.entry(exchange.id).or_insert_with(|| Waiting {
+            let waiting = self.waiting.entry(exchange.id).or_insert_with(|| Waiting {
                 method: exchange.method.clone(),
                 url: exchange.url.clone(),
                 agent: exchange.request_headers.get("user-agent").map(str::to_owned),
                 started: exchange.started,
                 is_call: exchange.resource.is_api() || exchange.resource == Resource::Document,
+                rule: None,
             });
+            waiting.rule = exchange.rule.or(exchange.delayed_by).or(waiting.rule);
         }
         let traced = Trace::of(&exchange.request_headers).map(|trace| (trace, exchange.id));
         self.traces.extend(traced.filter(|traced| !self.traces.contains(traced)));
@@ -52,6 +56,7 @@ impl Join {
     /// Gives a listener's request its place, as it begins.
     pub(crate) fn place(&self, exchange: &mut Exchange) {
         exchange.caused_by = self.cause(&exchange.request_headers);
+        exchange.passed_on = self.originals(&Request::of(exchange)).next().is_some();
         exchange.during = self.open_at(exchange.started, Millis::MIN).filter(|_| exchange.caused_by.is_none());
     }
 
@@ -80,6 +85,21 @@ impl Join {
         only(&|_, _| true)
             .or_else(|| only(&|own, _| *own == trace))
             .or_else(|| only(&|_, id| self.waiting.contains_key(id)))
+    }
+
+    /// The tabs' requests that this may be, on its way from the server that they were sent to. A backend's own call has
+    /// another user agent.
+    fn originals(&self, request: &Request) -> impl Iterator<Item = &Waiting> {
+        let (agent, target) = (request.headers.get("user-agent"), split_origin(request.url).1);
+        self.waiting.values().filter(move |waiting| {
+            let is_same = waiting.method == request.method && split_origin(&waiting.url).1 == target;
+            is_same && agent.is_some() && waiting.agent.as_deref() == agent
+        })
+    }
+
+    /// The rule that has acted on this request once already, in its tab.
+    pub(crate) fn spent(&self, request: &Request) -> Option<RuleId> {
+        self.originals(request).find_map(|waiting| waiting.rule)
     }
 
     /// A tab sent this to the listener itself, and has its own record of it.

@@ -34,6 +34,8 @@ pub(crate) struct Proxies {
 }
 
 pub struct ProxySetup {
+    /// It is the daemon's, and so takes the port that it had before.
+    pub lasts: bool,
     pub address: IpAddr,
     /// Any that is free when absent.
     pub port: Option<u16>,
@@ -165,7 +167,12 @@ impl Namespace {
                 &[],
             );
             let head = self.head();
-            let serving = Listener::bind(setup.address, setup.port.unwrap_or(0))?.serve(proxy.clone(), None);
+            let listener = match setup.port {
+                Some(port) => Listener::bind(setup.address, port)?,
+                None if !setup.lasts => Listener::bind(setup.address, 0)?,
+                None => bind_as_before(client, home, setup.address, proxy.reverse.as_deref())?,
+            };
+            let serving = listener.serve(proxy.clone(), None);
             *self.marks.lock() = head.into();
             self.proxies.addresses.lock().push(serving.address);
             ProxyStatus::of(running.push_mut((proxy, serving)))
@@ -206,4 +213,15 @@ impl Namespace {
         self.recorder.tracing.store(!self.proxies.running.lock().is_empty(), Relaxed);
         self.intercept_again().await;
     }
+}
+
+/// A program outlives the daemon with the proxy's address in its environment, so the port is the last one if it is free.
+fn bind_as_before(client: &Client, home: &Home, address: IpAddr, upstream: Option<&str>) -> Result<Listener> {
+    let name = crate::fingerprint(&format!("{}\n{}", client.namespace_key(), upstream.unwrap_or_default()));
+    let note = home.path().join("run").join(format!("proxy-{name}.port"));
+    let last = std::fs::read_to_string(&note).ok().and_then(|port| port.parse().ok());
+    let listener =
+        last.and_then(|port| Listener::bind(address, port).ok()).map_or_else(|| Listener::bind(address, 0), Ok)?;
+    let _ = std::fs::write(note, listener.address().port().to_string());
+    Ok(listener)
 }

@@ -118,6 +118,10 @@ impl Namespace {
         Ok(events)
     }
 
+    pub fn has_had(&self, tab: TabId) -> bool {
+        tab.0 <= self.recorder.timeline.counters().tabs.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
     pub async fn cut(&self) -> Result<Option<Cut>> {
         self.recorder.timeline.cut().await
     }

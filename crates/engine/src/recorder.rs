@@ -67,8 +67,11 @@ impl Recorder {
     }
 
     fn plan_for(&self, request: &Request, program: Option<&str>) -> Option<Plan> {
-        let was_in_tab = self.join.lock().is_from_tab(request, program);
-        Owner::plan(self, None, &Request { was_in_tab, ..*request })
+        let (was_in_tab, spent) = {
+            let join = self.join.lock();
+            (join.is_from_tab(request, program), join.spent(request))
+        };
+        Owner::plan(self, None, &Request { was_in_tab, spent, ..*request })
     }
 
     /// The namespace's rules, and those of the flows that are running.

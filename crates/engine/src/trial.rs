@@ -55,6 +55,11 @@ impl Trial {
         self.namespace.course(&self.tabs(), self.began, self.namespace.head()).await
     }
 
+    /// The latest to be added first.
+    pub fn rules(&self) -> Vec<Arc<Live>> {
+        self.stage.rules.read().rules().to_vec()
+    }
+
     pub fn began(&self) -> Seq {
         self.began
     }

@@ -59,6 +59,9 @@ pub struct Exchange {
     /// Its `traceparent` is tapline's, and not the page's.
     #[serde(skip_serializing_if = "is_default")]
     pub trace_added: bool,
+    /// It is a tab's own request once more, as a development server or a gateway passes it on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub passed_on: bool,
     /// The tab's request whose trace it carries.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caused_by: Option<RequestId>,

@@ -194,9 +194,11 @@ impl Context {
 
     /// Keeps these events from being told again as news. An open request may yet fail, which is news.
     pub(crate) fn shows(&self, events: &[Event]) {
-        let done = events
-            .iter()
-            .filter(|event| event.exchange().is_none_or(|exchange| !exchange.is_open() || exchange.is_failed()));
+        let done = events.iter().filter(|event| {
+            event
+                .exchange()
+                .is_none_or(|exchange| !exchange.is_open() || exchange.is_failed() || exchange.held.is_some())
+        });
         self.extras.lock().shown.extend(done.map(|event| event.seq));
     }
 

@@ -71,9 +71,12 @@ function readable(value, path, allowance) {
       return Array.from(value, (item) => inner(item) ?? null);
     const keys = value instanceof Error ? ['name', 'message', 'cause', ...Object.keys(value)] : Object.keys(value);
     // The browser's own objects keep their fields on the prototype.
-    if (keys.length === 0 && kind !== 'Object')
-      for (const key in value) if (typeof value[key] !== 'function') keys.push(key);
-    return record(keys.flatMap((key) => (value[key] === undefined ? [] : [[key, inner(value[key])]])));
+    // Reading them inside the loop would fail the check for side effects, even where the loop never runs.
+    const inherits = keys.length === 0 && kind !== 'Object';
+    if (inherits) for (const key in value) keys.push(key);
+    const isShown = (/** @type {string} */ key) =>
+      value[key] !== undefined && !(inherits && typeof value[key] === 'function');
+    return record(keys.filter(isShown).map((key) => [key, inner(value[key])]));
   } catch (error) {
     return `[unreadable: ${said(error)}]`;
   }

@@ -9,7 +9,7 @@ use tapline_model::{Click, Code, Error, Result, Target, Upload};
 
 use crate::Page;
 use crate::aim::{Aimed, Need, Spot};
-use crate::world::NodeId;
+use crate::world::{Handles, NodeId, Resolved};
 
 /// How long a click gets to open a chooser.
 const OPENING: Duration = Duration::from_secs(3);
@@ -63,6 +63,9 @@ impl Aimed<'_> {
                 (world.session.connection().session(chooser.session), node)
             }
         };
+        if upload.allowed.is_empty() {
+            return empty(&session, node).await;
+        }
         session
             .call::<Ignored>("DOM.setFileInputFiles", json!({ "files": upload.allowed, "backendNodeId": node }))
             .await?;
@@ -88,6 +91,20 @@ impl Aimed<'_> {
                 .hint("name the input itself, even if it is hidden: css=input[type=file]")
         })
     }
+}
+
+/// The browser takes an empty list for no change.
+async fn empty(session: &Session, node: i64) -> Result<()> {
+    const EMPTY: &str = "function () {
+      this.value = '';
+      for (const type of ['input', 'change']) this.dispatchEvent(new Event(type, { bubbles: true }));
+    }";
+    let handles = Handles::new(session);
+    let input: Resolved =
+        session.call("DOM.resolveNode", json!({ "backendNodeId": node, "objectGroup": handles.group })).await?;
+    let call = json!({ "objectId": input.object.object_id, "functionDeclaration": EMPTY });
+    session.call::<Ignored>("Runtime.callFunctionOn", call).await?;
+    Ok(())
 }
 
 fn check_count(upload: &Upload, multiple: bool) -> Result<()> {

@@ -20,6 +20,8 @@ pub struct Request<'a> {
     pub source: Source,
     /// It comes to a listener from one of the namespace's own tabs, where the rules for tabs have had their turn.
     pub was_in_tab: bool,
+    /// A server passes it on for a tab, where this rule has acted on it.
+    pub spent: Option<tapline_model::RuleId>,
     pub client_ip: &'a str,
     /// What a template calls `request.id`.
     pub id: &'a str,
@@ -47,6 +49,7 @@ impl<'a> Request<'a> {
             body: Some(&[]),
             source: Source::Tab,
             was_in_tab: false,
+            spent: None,
             client_ip: "127.0.0.1",
             id: "",
         }

@@ -101,9 +101,12 @@ impl RuleSet {
         });
         let (places, is_socket, was_in_tab) =
             (index.candidates(asked), asked.request.is_socket(), asked.request.was_in_tab);
+        let spent = asked.request.spent;
         (0..places.len())
             .map(move |at| &self.rules[places[at]])
             .filter(move |live| live.rule.takes_kind(is_socket) && !(was_in_tab && live.rule.is_for(Source::Tab)))
+            // A flow's rules share one id.
+            .filter(move |live| !(Some(live.rule.id) == spent && live.rule.is_for(Source::Tab)))
     }
 
     /// Whether the request's body must be at hand before [`Self::plan`] is asked.

@@ -17,7 +17,8 @@ mod skills;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let matches = cli::command().try_get_matches().unwrap_or_else(|error| cli::exit_with(&error));
+    let words: Vec<_> = std::env::args_os().collect();
+    let matches = cli::command(&words).try_get_matches_from(&words).unwrap_or_else(|error| cli::exit_with(&error));
     let (name, matches) = cli::Chosen::of(&matches);
     // A client only passes messages along, and starts sooner without worker threads.
     let mut builder = match name.as_str() {

@@ -63,6 +63,12 @@ impl Filter {
             .any(|condition| matches!(condition, Condition::Country(_)))
     }
 
+    /// The latest tab that it names.
+    pub fn last_tab(&self) -> Option<crate::TabId> {
+        let conditions = self.terms.iter().filter(|term| !term.negated).flat_map(|term| term.any_of.iter());
+        conditions.filter_map(|condition| if let Condition::Tab(tab) = condition { Some(*tab) } else { None }).max()
+    }
+
     pub fn since(&self) -> Option<EventId> {
         self.since
     }

@@ -15,7 +15,7 @@ use crate::{Effect, Group, Needs, Spec};
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Webauthn {
     /// True adds it. False removes it, and its passkeys.
-    enable: Option<bool>,
+    enabled: Option<bool>,
     /// Whether its user passes verification (true). Giving this adds it too.
     verified: Option<bool>,
 }
@@ -37,12 +37,15 @@ struct PasskeyRow {
 }
 
 impl Operation for Webauthn {
-    const SPEC: Spec =
-        Spec::destroys("webauthn", Group::Browser).needs(Needs::Tab).kept().positional(0).example(r#"{"enable":true}"#);
+    const SPEC: Spec = Spec::destroys("webauthn", Group::Browser)
+        .needs(Needs::Tab)
+        .kept()
+        .positional(0)
+        .example(r#"{"enabled":true}"#);
     type Output = Authenticator;
 
     fn effect(&self) -> Effect {
-        match (self.enable, self.verified) {
+        match (self.enabled, self.verified) {
             (Some(false), _) => Effect::Destroys,
             (None, None) => Effect::Reads,
             _ => Effect::Acts,
@@ -76,7 +79,7 @@ impl Output for Authenticator {
                 out,
                 "{} has no authenticator; add one: {}",
                 self.tab,
-                out.call("webauthn", json!({ "enable": true }))
+                out.call("webauthn", json!({ "enabled": true }))
             );
         };
         say!(out, "{} has an authenticator with {}", self.tab, count(passkeys.len(), "passkey"));

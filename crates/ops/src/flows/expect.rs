@@ -134,9 +134,16 @@ impl Expect {
     ) -> Result<Unmet> {
         let latest =
             |reach: &Reach, limit| Query { limit: Some(limit), latest: true, ..reach.query(Kind::Request, |_| true) };
-        let wanted =
-            Query { count: true, bodies: !self.json_at.is_empty(), ..latest(reach, self.count.unwrap_or(1).max(1)) };
-        let mut found = namespace.read_unmasked(namespace.narrow(wanted, filter).await?).await?;
+        let matching = async |keep| {
+            let (limit, bodies) = (Some(self.count.unwrap_or(1).max(1)), !self.json_at.is_empty());
+            let query = Query { count: true, latest: true, limit, bodies, ..reach.query(Kind::Request, keep) };
+            namespace.read_unmasked(namespace.narrow(query, filter).await?).await
+        };
+        // A request that a development server passes on counts once, unless the filter means that very hop.
+        let mut found = matching(|event| event.exchange().is_some_and(|call| !call.passed_on)).await?;
+        if found.events.is_empty() {
+            found = matching(|_| true).await?;
+        }
         let (matches, origin) = (found.events.len() + found.more, split_origin(&tab.state().url).0.to_owned());
         let failed = |seen| Ok(Some((Verdict::Failed, seen)));
         let has_other_status =

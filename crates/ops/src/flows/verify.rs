@@ -82,6 +82,9 @@ struct FlowRun {
     /// What went wrong in a run that passed, since no step expected otherwise.
     #[serde(default, skip_serializing_if = "is_default")]
     problems: Vec<String>,
+    /// The rules of its steps that no request met, so that whatever they stand for may have been called.
+    #[serde(default, skip_serializing_if = "is_default")]
+    unused_mocks: Vec<String>,
     /// It ran beside others and saw a service worker's events, which may be another run's.
     #[serde(default, skip_serializing_if = "is_default")]
     shared_events: bool,
@@ -100,6 +103,10 @@ async fn play(script: &Script, path: PathBuf, pool: &Pool, report: impl Fn(usize
         stop.screenshot = play.screenshot().await;
     }
     let course = play.trial.course().await?;
+    let (mut mocks, redactor) = (play.trial.rules(), play.cx.namespace()?.redactor());
+    mocks.truncate(mocks.len() - script.flow.traffic.len() - if recorded_pages { script.flow.pages.len() } else { 0 });
+    let unused = mocks.iter().rev().filter(|mock| stop.is_none() && mock.hits() == 0);
+    let unused_mocks = unused.map(|mock| mock.rule.summary(redactor)).collect();
     play.trial.end().await;
     let problems = symptoms(&course.events, &course.findings)
         .into_iter()
@@ -112,6 +119,7 @@ async fn play(script: &Script, path: PathBuf, pool: &Pool, report: impl Fn(usize
         took_ms: began.elapsed().as_millis() as u64,
         trace: Trace::of(&course),
         recorded_pages,
+        unused_mocks,
         shared_events: pool.jobs > 1
             && course.events.iter().any(|event| event.tab.is_none() && event.entry.id().is_some()),
         problems: problems.take(MOST_PROBLEMS).map(|seen| format!("{} {}", seen.id, seen.text)).collect(),
@@ -178,6 +186,7 @@ impl FlowRun {
             out.line("  a service worker's events and mocks are shared by the runs: to be sure, run it with jobs 1");
         }
         self.trace.mocked().iter().for_each(|mocks| out.block(mocks));
+        self.unused_mocks.iter().for_each(|mock| say!(out, "  no request met its mock {mock}"));
         self.problems.iter().for_each(|problem| say!(out, "  no step minded {problem}"));
     }
 

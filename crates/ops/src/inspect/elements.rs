@@ -83,7 +83,8 @@ impl Operation for Elements {
 
     async fn run(self, cx: &Context) -> Result<ElementList> {
         let Self { selector, target, styles, html, limit } = self;
-        let query = ElementQuery { selector: selector.as_deref(), styles: &styles, html, limit: limit.unwrap_or(20) };
+        let selector = selector.as_deref().map(|given| given.strip_prefix("css=").unwrap_or(given));
+        let query = ElementQuery { selector, styles: &styles, html, limit: limit.unwrap_or(20) };
         let tab = cx.tab()?;
         let Listed { total, mut elements } = tab.guard(tab.page().list_elements(target.as_ref(), &query)).await?;
         let markup: Vec<String> = elements.iter_mut().filter_map(|element| element.html.take()).collect();

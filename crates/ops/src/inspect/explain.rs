@@ -75,15 +75,28 @@ impl Output for ElementAccount {
             );
         }
         out.line(if self.listeners.is_empty() { "no listeners" } else { "listeners:" });
-        let shown = self.listeners.iter().filter(|it| it.on.is_none()).count() + MOST_DELEGATED;
-        for Listener { event, on, options, handler, url, line, .. } in self.listeners.iter().take(shown) {
-            let on = on.as_ref().map(|on| format!(" on {}", inline(on, 60))).unwrap_or_default();
-            let options: String = options.iter().map(|option| format!(", {option}")).collect();
-            let place = url.as_ref().map(|url| format!(" at {}:{line}", short(url))).unwrap_or_default();
-            say!(out, "  {}{on}{options}{place} {}", inline(event, 40), quote(handler, 100));
+        // A framework gives one handler many events.
+        let mut folded: Vec<(&Listener, Vec<&str>)> = Vec::new();
+        for listener in &self.listeners {
+            let is_like = |other: &Listener| {
+                (&other.on, &other.url, &other.handler) == (&listener.on, &listener.url, &listener.handler)
+            };
+            match folded.iter_mut().find(|(first, _)| first.on.is_some() && is_like(first)) {
+                Some((_, events)) if events.contains(&&*listener.event) => {}
+                Some((_, events)) => events.push(&listener.event),
+                None => folded.push((listener, vec![&listener.event])),
+            }
         }
-        if self.listeners.len() > shown {
-            say!(out, "  … {} more on its ancestors", self.listeners.len() - shown);
+        let shown = self.listeners.iter().filter(|it| it.on.is_none()).count() + MOST_DELEGATED;
+        for (Listener { on, options, handler, url, line, .. }, events) in folded.iter().take(shown) {
+            let on = on.as_ref().map(|on| format!(" on {}", inline(on, 60))).unwrap_or_default();
+            let options: String =
+                options.iter().filter(|_| events.len() == 1).map(|option| format!(", {option}")).collect();
+            let place = url.as_ref().map(|url| format!(" at {}:{line}", short(url))).unwrap_or_default();
+            say!(out, "  {}{on}{options}{place} {}", inline(&events.join(", "), 80), quote(handler, 100));
+        }
+        if folded.len() > shown {
+            say!(out, "  … {} more on its ancestors", folded.len() - shown);
         }
     }
 }

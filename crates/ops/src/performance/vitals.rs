@@ -30,7 +30,7 @@ impl Operation for Vitals {
 impl Output for tapline_page::Vitals {
     fn render(&self, out: &mut Text) {
         let quick = format!("under 104 ms, good ({})", count(self.interactions as usize, "interaction"));
-        let no_inp = if self.interactions == 0 { "none: nothing has been clicked or typed" } else { &quick };
+        let no_inp = if self.interactions == 0 { "none: no click or key press has been measured" } else { &quick };
         // With the most that is good, and the most that is not poor.
         for (name, vital, good, fair, absent) in [
             ("LCP", &self.lcp, 2500.0, 4000.0, "none: no content was painted before the first input"),

@@ -83,6 +83,7 @@ impl Operation for Holds {
         let (namespace, mut rows) = (cx.namespace()?, Vec::new());
         for held in namespace.holds().list() {
             let event = namespace.find(EventId::Request(held.id), true).await?;
+            cx.shows(std::slice::from_ref(&event));
             let request = event
                 .exchange()
                 .map(|exchange| RequestRow::of(&event, exchange, &RuleSet::default()).with_bodies(exchange, true));

@@ -25,7 +25,7 @@ use crate::{Effect, Group, Spec};
 pub(crate) struct ProxyStart {
     /// Make it a reverse proxy for this URL, for a program that ignores proxy settings: point it here instead.
     upstream: Option<String>,
-    /// Its port (any that is free).
+    /// Its port (the one that it had before, or any that is free).
     port: Option<u16>,
     /// The address to listen on (127.0.0.1). Only the user may choose one beyond loopback.
     bind_address: Option<String>,
@@ -116,6 +116,7 @@ impl Operation for ProxyStart {
         let address =
             self.bind_address.map(|text| text.parse()).transpose().or_code(Code::InvalidArgument, "bind_address")?;
         let setup = ProxySetup {
+            lasts: !cx.engine.is_private(),
             address: address.unwrap_or(Ipv4Addr::LOCALHOST.into()),
             port: self.port.filter(|port| *port != 0),
             upstream: self.upstream.map(base).transpose()?,

@@ -106,6 +106,7 @@ impl Report {
         namespace.read_rules_file(Some(&cx.client)).await;
         let current = namespace.current_tab(&cx.client);
         self.tabs = namespace.tabs_in_use().iter().map(|tab| TabRow::of(tab, current)).collect();
+        self.problems.extend(namespace.check_hosts(&cx.client).err().filter(|_| !self.tabs.is_empty()));
         self.servers = namespace.servers().iter().map(|server| ServerRow::of(server)).collect();
         self.proxies = namespace.proxies();
         self.held = namespace.holds().list().iter().map(|held| held.id).collect();

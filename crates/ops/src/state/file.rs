@@ -116,7 +116,9 @@ fn parse(text: &str) -> Result<StorageState> {
     // serde's own message would quote the value, which may be a credential.
     let mut state: StorageState = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
         .map_err(|error| {
-            Error::invalid(format!("it is no storageState file: see {} at line {}", error.path(), error.inner().line()))
+            let place = Some(error.path().to_string()).filter(|path| path != ".").map(|path| format!("see {path}"));
+            let place = place.unwrap_or_else(|| "it lacks a list of cookies, or is not JSON,".into());
+            Error::invalid(format!("it is no storageState file: {place} at line {}", error.inner().line()))
                 .hint("it is JSON with cookies, each with name, value, domain and path, and origins")
         })?;
     if state.origins.len() > MOST_ORIGINS {

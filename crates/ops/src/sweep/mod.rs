@@ -152,6 +152,7 @@ impl FlowSweep {
         };
         let mut swept: Vec<_> = calls.iter().map(row).collect();
         cells.into_iter().for_each(|(at, cell)| swept[at].cells.push(cell));
+        swept.retain(|call| self.shard.is_none() || !call.cells.is_empty());
         Ok((swept, None))
     }
 }
@@ -189,6 +190,9 @@ impl Output for Swept {
         if let Some(stop) = &self.stop {
             say!(out, "! nothing was swept: with no fault, {name} ends at {}", stop.place());
             return stop.render(out);
+        }
+        if let Some(shard) = self.shard.filter(|_| self.calls.is_empty()) {
+            return say!(out, "nothing was swept: no run of {name} falls to shard {shard}");
         }
         if self.calls.is_empty() {
             return say!(out, "nothing was swept: {name} made no matching fetch or XHR call that succeeded");

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_engine::{CutReason, Query, now};
-use tapline_model::{Category, Event, EventId, Filter, Millis, Result, TabId, is_default, name_of};
+use tapline_model::{Category, Code, Error, Event, EventId, Filter, Millis, Result, TabId, is_default, name_of};
 
 use crate::arguments::check_range;
 use crate::context::Context;
@@ -60,6 +60,13 @@ impl Listing {
         categories: &[Category],
     ) -> Result<(Self, Vec<Event>)> {
         let (namespace, kind) = (cx.namespace()?, query.kind);
+        if let Some(tab) = filter.last_tab().filter(|tab| !namespace.has_had(*tab)) {
+            return Err(Error::new(Code::NoTab, format!("there has been no tab {tab}")).next(
+                "list them",
+                "tabs",
+                json!({}),
+            ));
+        }
         let query = Query { latest: true, count: true, roughly: true, ..query };
         let found = namespace.read(namespace.narrow(query, &filter).await?).await?;
         let (cut, mut why_empty) = (namespace.cut().await?.map(|cut| cut.reason), None);

@@ -112,6 +112,8 @@ impl Waterfall {
         let mut query = namespace.narrow(Query::default(), &self.filter).await?;
         (query.after, query.until) = (query.after.max(after), Some(query.until.map_or(until, |own| own.min(until))));
         let (matches, only, unsettled) = (query.keep.take(), only.map(<[Seq]>::to_vec), unsettled.clone());
+        // What does not match yet must be seen too, to be read again.
+        query.sieve = None;
         let recent = now() - REVISED_WITHIN..=now() + REVISED_WITHIN;
         query.keep = Some(Box::new(move |event: &Event| {
             if only.as_ref().is_some_and(|only| only.binary_search(&event.seq).is_err()) {

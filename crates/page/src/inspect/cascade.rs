@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tapline_cdp::{Event, Ignored, SessionId};
+use tapline_cdp::{Event, Ignored, Session, SessionId};
 use tapline_model::{Result, Target};
 
 use crate::Page;
@@ -49,6 +49,10 @@ struct Header {
     #[serde(rename = "sourceURL")]
     url: String,
     start_line: f64,
+    owner_node: Option<i64>,
+    /// The file that a development server made the sheet from.
+    #[serde(skip)]
+    file: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -107,7 +111,11 @@ impl Sheets {
     }
 
     fn source(&self, session: &SessionId, rule: &Rule) -> String {
-        let sheet = self.0.get(&(session.clone(), rule.style_sheet_id.clone())).filter(|sheet| !sheet.url.is_empty());
+        let sheet = self.0.get(&(session.clone(), rule.style_sheet_id.clone()));
+        if let Some(file) = sheet.and_then(|sheet| sheet.file.clone()) {
+            return file;
+        }
+        let sheet = sheet.filter(|sheet| !sheet.url.is_empty());
         match (rule.origin.as_str(), sheet, rule.style.range["startLine"].as_u64()) {
             ("", ..) => "style attribute".into(),
             ("user-agent", ..) => "browser default".into(),
@@ -138,12 +146,27 @@ impl Page {
             session.call("DOM.pushNodesByBackendIdsToFrontend", json!({ "backendNodeIds": [node] })).await?;
         let mut own: Matched =
             session.call("CSS.getMatchedStylesForNode", json!({ "nodeId": pushed["nodeIds"][0] })).await?;
+        self.name_sheets(session, &own).await;
         let (ancestors, sheets) = (std::mem::take(&mut own.inherited), self.sheets.lock());
         let (mut decided, mut rules) = (HashSet::new(), Vec::new());
         for (up, matched) in [own].into_iter().chain(ancestors).enumerate() {
             rules.extend(matched.weigh(up > 0, only, &mut decided, |rule| sheets.source(session.id(), rule)));
         }
         Ok(rules)
+    }
+
+    /// Vite puts each file's CSS in a `<style>` that names it. Its lines are those after compiling, so none is given.
+    async fn name_sheets(&self, session: &Session, matched: &Matched) {
+        let rules = [matched].into_iter().chain(&matched.inherited).flat_map(|matched| &matched.rules);
+        let keys: HashSet<_> = rules.map(|it| (session.id().clone(), it.rule.style_sheet_id.clone())).collect();
+        for key in keys {
+            let Some(owner) = self.sheets.lock().0.get(&key).and_then(|sheet| sheet.owner_node) else { continue };
+            let told: Value =
+                session.call("DOM.describeNode", json!({ "backendNodeId": owner })).await.unwrap_or_default();
+            let mut attributes = told["node"]["attributes"].as_array().into_iter().flat_map(|all| all.chunks_exact(2));
+            let file = attributes.find(|pair| pair[0] == "data-vite-dev-id").and_then(|pair| pair[1].as_str());
+            self.sheets.lock().0.entry(key).and_modify(|sheet| sheet.file = file.map(str::to_owned));
+        }
     }
 }
 

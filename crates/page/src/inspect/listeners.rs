@@ -10,13 +10,19 @@ use crate::Page;
 use crate::world::{Described, Handles, Resolved};
 
 const DELEGATED: [&str; 7] = ["click", "mousedown", "pointerdown", "keydown", "input", "change", "submit"];
+/// React listens at its root, and keeps an element's handlers among its props.
+const REACT_HANDLERS: &str = "function () {
+  const props = this[Object.keys(this).find((key) => key.startsWith('__reactProps$'))] ?? {};
+  const isHandler = ([name, value]) => /^on[A-Z]/.test(name) && typeof value === 'function';
+  return Object.entries(props).filter(isHandler).map(([name, handler]) => [name, String(handler)]);
+}";
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Listener {
     pub event: String,
     /// The ancestor that it is on; absent when it is on the element.
     pub on: Option<String>,
-    /// Of capture, passive and once.
+    /// Of capture, passive and once; or React, for a handler among its props.
     pub options: Vec<String>,
     /// The handler's source.
     pub handler: String,
@@ -58,7 +64,12 @@ impl Page {
         let window: crate::world::Outcome = session.call("Runtime.callFunctionOn", view).await?;
         objects.push((Some("window".into()), window.result.object_id));
 
-        let mut all = Vec::new();
+        let props = json!({ "objectId": objects[0].1, "functionDeclaration": REACT_HANDLERS, "returnByValue": true });
+        let props: crate::world::Outcome = session.call("Runtime.callFunctionOn", props).await?;
+        let props: Vec<(String, String)> = serde_json::from_value(props.result.value).unwrap_or_default();
+        let of_react =
+            |(event, handler)| Listener { event, handler, options: vec!["React".into()], ..Listener::default() };
+        let mut all: Vec<_> = props.into_iter().map(of_react).collect();
         for (on, object) in objects {
             let Attached { listeners } =
                 session.call("DOMDebugger.getEventListeners", json!({ "objectId": object })).await?;

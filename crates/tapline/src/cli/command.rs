@@ -1,6 +1,6 @@
 //! The command line's grammar, made from the registry and the table of settings.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, Command};
@@ -41,15 +41,16 @@ enum Purpose {
     Documenting,
 }
 
-pub fn command() -> Command {
-    grammar(Purpose::Parsing)
+/// The grammar for this line, whose first word is the program.
+pub fn command(words: &[OsString]) -> Command {
+    grammar(Purpose::Parsing, words)
 }
 
 pub(super) fn documented() -> Command {
-    grammar(Purpose::Documenting).about(ABOUT)
+    grammar(Purpose::Documenting, &[]).about(ABOUT)
 }
 
-fn grammar(purpose: Purpose) -> Command {
+fn grammar(purpose: Purpose, words: &[OsString]) -> Command {
     let is_parsing = purpose == Purpose::Parsing;
     let settled = |command: Command, own: &[Argument]| match is_parsing {
         true => with_settings(command, own),
@@ -63,7 +64,6 @@ fn grammar(purpose: Purpose) -> Command {
         .arg_required_else_help(true);
     // Only the command that is run needs its arguments, and reading them off their types takes time. The others are
     // there only to be suggested, so a line that starts with a command needs none of them.
-    let words: Vec<_> = std::env::args_os().collect();
     let is_first = |name: &str| {
         words.get(1).is_some_and(|word| word == name || Some(&**word) == name.split('_').next().map(OsStr::new))
     };

@@ -47,14 +47,13 @@ impl Caller {
         call: CallToolRequestParams,
         context: &Asked,
     ) -> Result<CallToolResponse, ErrorData> {
-        let mut settled = Vec::new();
+        let mut unanswered = Vec::new();
         let mut running = match &call.request_state {
             None => self.start(Request::new(call.name, call.arguments.unwrap_or_default().into(), false)),
             Some(state) => {
                 let unknown = || ErrorData::invalid_params("that requestState is unknown, or has been used", None);
                 let (put, running) = self.parked.lock().remove(state).ok_or_else(unknown)?;
-                self.session.answer(put.1.id, questions::answer_in(call.input_responses.as_ref())).await;
-                settled.push(put);
+                self.session.answer(put.answered(), questions::answer_in(call.input_responses.as_ref())).await;
                 running
             }
         };
@@ -65,9 +64,10 @@ impl Caller {
                     return put;
                 }
                 if let Some(consent) = questions::elicit(&put.1, &self.session.questions, &context.peer).await {
-                    self.session.answer(put.1.id, consent).await;
+                    self.session.answer(put.answered(), consent).await;
+                } else {
+                    unanswered.push(put);
                 }
-                settled.push(put);
             }
         };
         let put = tokio::select! {
@@ -98,12 +98,22 @@ impl Caller {
     async fn next_question(self: &Arc<Self>, context: &Asked) -> Put {
         let mut open = self.session.questions.subscribe();
         while questions::can_ask(context) {
-            if let Some(question) = open.borrow_and_update().iter().find(|it| self.put.lock().insert(it.id)) {
-                return Put(Arc::downgrade(self), question.clone());
+            let listed = open.borrow_and_update().clone();
+            self.put.lock().retain(|id| listed.iter().any(|question| question.id == *id));
+            if let Some(question) = listed.into_iter().find(|question| self.put.lock().insert(question.id)) {
+                return Put(Arc::downgrade(self), question);
             }
             open.changed().await.expect("the session has the sender");
         }
         std::future::pending().await
+    }
+}
+
+impl Put {
+    /// It may be listed as open for a moment longer, and must not be asked again.
+    fn answered(mut self) -> ApprovalId {
+        self.0 = std::sync::Weak::new();
+        self.1.id
     }
 }
 

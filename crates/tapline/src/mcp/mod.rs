@@ -102,7 +102,10 @@ impl ServerHandler for Server {
         let offered = ServerCapabilities::builder().enable_tools().enable_prompts().enable_resources();
         ServerConfig::new(offered.enable_resources_subscribe().build())
             .with_server_info(Implementation::new("tapline", env!("CARGO_PKG_VERSION")))
-            .with_instructions(tapline_ops::instructions(&self.listed))
+            .with_instructions(tapline_ops::instructions(
+                &self.listed,
+                self.shared.session.resolved.identity.settings.readonly,
+            ))
     }
 
     async fn list_tools(&self, _: Page, _: Asked) -> Result<ListToolsResult, ErrorData> {

@@ -52,8 +52,8 @@ pub fn run(user: &Identity, given: &ArgMatches, json: bool) -> Result<()> {
     let client = CLIENTS.iter().find(|client| client.name == named).expect("the parser knows the same names");
     let (of_project, flags) = (given.get_flag("project"), given.get_many::<String>("flags").into_iter().flatten());
     let args: Vec<_> = ["mcp".to_owned()].into_iter().chain(flags.cloned()).collect();
-    let tried =
-        crate::cli::command().try_get_matches_from(["tapline"].into_iter().chain(args.iter().map(String::as_str)));
+    let words: Vec<_> = ["tapline"].into_iter().chain(args.iter().map(String::as_str)).map(Into::into).collect();
+    let tried = crate::cli::command(&words).try_get_matches_from(&words);
     tried.map_err(|error| Error::invalid(format!("`tapline mcp` would not start: {}", crate::cli::cause(&error))))?;
     // A desktop client does not have the shell's PATH, and a project's file is for other machines too.
     let own = || std::env::current_exe().or_code(Code::NotFound, "cannot tell where this program is");
