@@ -4,11 +4,15 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { eventually } from './tapline.mjs';
 
+/** @typedef {ReturnType<typeof import('./tapline.mjs').sandbox>} Box */
+/** @typedef {{ targetId: string, run: (expression: string) => Promise<any> }} Page */
+
+const POPUP_IS_READY = 'Boolean(enabled.onchange)';
 const FLAGS = [
   '--headless',
   '--remote-debugging-pipe',
@@ -37,9 +41,7 @@ async function freePort() {
 /** What `tapline extension` says, once every client of the sandbox has a free port for it. */
 export async function unpack(box) {
   writeFileSync(join(box.home, 'config.toml'), `extension_port = ${await freePort()}\n`);
-  const unpacked = await box.json('extension');
-  (await import('node:fs')).cpSync('/tmp/ext/extension', unpacked.path, { recursive: true }); // DEV
-  return unpacked;
+  return box.json('extension');
 }
 
 function devtools(child) {
@@ -62,15 +64,15 @@ function devtools(child) {
 /** Starts a browser, and loads the extension from the folder `path`. */
 export async function chromiumWith(box, path, flags = []) {
   const { name } = (await box.json('status', '--no-daemon')).browser;
-  const child = spawn(name, [...FLAGS, ...flags, `--user-data-dir=${join(box.top, 'profile')}`, 'about:blank'], {
+  const child = spawn(name, [...FLAGS, ...flags, `--user-data-dir=${mkdtempSync(join(box.top, 'profile'))}`, 'about:blank'], {
     stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'],
     env: { ...process.env, TMPDIR: box.temporary },
   });
   const [send, exited] = [devtools(child), once(child, 'exit')];
   const targets = async () => (await send('Target.getTargets')).targetInfos;
 
-  /** A page, once `ready` holds in it. */
-  async function attach(targetId, ready = 'true') {
+  /** A page or a worker. @param {string} targetId */
+  async function reach(targetId) {
     const { sessionId } = await send('Target.attachToTarget', { targetId, flatten: true });
     const command = (method, params) => send(method, params, sessionId);
     async function run(expression) {
@@ -89,30 +91,92 @@ export async function chromiumWith(box, path, flags = []) {
       fill: (id, value) => run(`${id}.value = ${JSON.stringify(value)}; ${id}.dispatchEvent(new Event('change'))`),
       close: () => send('Target.closeTarget', { targetId }),
     };
+    return page;
+  }
+
+  /** A page, once `ready` holds in it. @param {string} targetId */
+  async function attach(targetId, ready = 'true') {
+    const page = await reach(targetId);
     await page.until(`location.href !== 'about:blank' && document.readyState === 'complete' && ${ready}`);
     return page;
   }
 
   const open = async (url, more = {}, ready = undefined) => attach((await send('Target.createTarget', { url, ...more })).targetId, ready);
   const { id } = await send('Extensions.loadUnpacked', { path });
+  /** @param {string} file */
+  const own = async (file) => (await eventually(async () => (await targets()).find(({ url }) => url === `chrome-extension://${id}/${file}`), file)).targetId;
   // The extension opens its options when it is installed.
-  const opened = await eventually(async () => (await targets()).find(({ url }) => url === `chrome-extension://${id}/pages/options.html`));
-  const options = await attach(opened.targetId, `Boolean(standing.dataset.state)`);
+  const options = await attach(await own('pages/options.html'), `Boolean(standing.dataset.state)`);
+
+  /** The popup's page, for `page`. It opens behind that tab, which it then takes for the one under the toolbar. @param {Page} page */
+  async function popup({ targetId }) {
+    await send('Target.activateTarget', { targetId });
+    return open(`chrome-extension://${id}/pages/popup.html`, { background: true }, POPUP_IS_READY);
+  }
+
+  /** Sets a field of the options, and waits until it is stored. @param {string} field @param {string | number | boolean} value */
+  async function choose(field, value) {
+    await options.run(`${field}.${typeof value === 'boolean' ? 'checked' : 'value'} = ${JSON.stringify(value)}; ${field}.dispatchEvent(new Event('change'))`);
+    await stored(field, value);
+  }
+
+  /** The worker hears of a change before it hears a question that is asked after it. @param {string} name @param {unknown} value */
+  async function stored(name, value) {
+    await options.until(`chrome.storage.local.get('${name}').then(({ ${name} }) => String(${name}) === '${value}')`);
+    await options.run(`chrome.runtime.sendMessage({ ask: 'view' })`);
+  }
+
+  /** @param {'none' | 'open' | 'any'} agents */
+  async function allow(agents) {
+    await options.run(`document.querySelector('#agents-${agents}').onchange()`);
+    await stored('agents', agents);
+  }
+
+  /** @param {Page} page */
+  const badge = ({ targetId }) =>
+    options.run(`chrome.debugger.getTargets().then((all) => chrome.action.getBadgeText({ tabId: all.find(({ id }) => id === '${targetId}').tabId }))`);
 
   return {
     id,
     send,
     targets,
+    attach,
     open,
     options,
+    popup,
+    choose,
+    allow,
+    badge,
+    /** @param {Page} page @param {string} text */
+    badgeComesTo: (page, text) => eventually(async () => (await badge(page)) === text, `the badge "${text}"`),
+    worker: async () => reach(await own('background.js')),
+    /** @param {string} code */
     async pair(code) {
       await options.fill('code', code);
       await options.click('#pair');
     },
-    /** The popup's page, for `tab`. It opens behind that tab, which it then takes for the one under the toolbar. */
-    async popup(tab) {
-      await send('Target.activateTarget', { targetId: tab.targetId });
-      return open(`chrome-extension://${id}/pages/popup.html`, { background: true }, `Boolean(enabled.onchange)`);
+    /** Gives the popup, in which it was enabled. @param {Page} page */
+    async enable(page) {
+      const opened = await popup(page);
+      await opened.click('#enabled');
+      await opened.shows('Captured');
+      return opened;
+    },
+    /** The popup as the toolbar opens it, which is what lets the extension have the tab's sound. @param {Page} page */
+    async toolbarPopup(page) {
+      await send('Target.activateTarget', { targetId: page.targetId });
+      const [url, { targetInfos }] = [await page.run('location.href'), await send('Target.getTargets', { filter: [{ type: 'tab' }] })];
+      await send('Extensions.triggerAction', { id, targetId: targetInfos.find((tab) => tab.url === url).targetId });
+      return attach(await own('pages/popup.html'), POPUP_IS_READY);
+    },
+    /** Closes every page but the options, and puts those back as they were at first. */
+    async reset() {
+      await Promise.all([allow('none'), choose('patterns', ''), choose('idleMinutes', 30)]);
+      await eventually(async () => {
+        const others = (await targets()).filter(({ type, targetId }) => type === 'page' && targetId !== options.targetId);
+        await Promise.allSettled(others.map(({ targetId }) => send('Target.closeTarget', { targetId })));
+        return others.length === 0;
+      });
     },
     async close() {
       send('Browser.close').catch(() => {});
@@ -121,12 +185,18 @@ export async function chromiumWith(box, path, flags = []) {
   };
 }
 
-/** The same, paired, and with agents allowed to open tabs. */
-export async function pairedChromium(box, flags = []) {
+/**
+ * The same, paired.
+ * @param {Box} box @param {{ flags?: string[], agents?: 'none' | 'open' | 'any' }} [choices]
+ */
+export async function pairedChromium(box, { flags = [], agents = 'open' } = {}) {
   const { path, code } = await unpack(box);
   const chromium = await chromiumWith(box, path, flags);
-  await chromium.options.click('#agents-open');
+  await chromium.allow(agents);
   await chromium.pair(code);
-  await eventually(async () => (await box.json('status', '--extension')).extension?.opens_tabs);
+  await chromium.options.shows('Connected');
   return chromium;
 }
+
+/** The id of the tab with this title, once it is listed. @param {(tool: string) => Promise<string>} call @param {string} title */
+export const tabNamed = (call, title) => eventually(async () => (await call('tabs')).match(new RegExp(`^(t\\d+) "${title}"`, 'm'))?.[1], `a tab named ${title}`);
