@@ -108,7 +108,7 @@ chrome.debugger.onDetach.addListener(async ({ tabId = -1 }, reason) => {
   if (!attachment || attachment !== attachment.tab.attachment) return;
   if (!info) attachment.tab.closed();
   else if (reason === 'canceled_by_user') attachment.tab.disable("the user pressed Cancel in the browser's bar, which disabled it");
-  else attachment.tab.interrupt('DevTools, or a page that extensions may not debug, took it over; capture resumes when Chrome allows');
+  else attachment.tab.interrupt('Chrome took the debugger away, as it does for a page or frame that extensions may not debug; capture resumes when it allows');
 });
 
 chrome.notifications.onClicked.addListener((id) => chrome.tabs.update(Number(id), { active: true }).catch(() => {}));
@@ -132,6 +132,8 @@ ready.then(() => {
   publish();
   setInterval(() => {
     if (options.code) chrome.runtime.getPlatformInfo();
+    // No event tells that another extension's frame has left a page.
+    for (const tab of tabs.values()) tab.retry();
     send(0, { type: 'status', ...status() });
   }, HEARTBEAT_MS);
   stayConnected({ status, heard, lost, changed: () => (showStanding(), publish()) });

@@ -16,6 +16,8 @@ export class Channel {
   isListening = false;
   /** The tabs that it has been told of, as it was told. @type {Map<Tab, { session: string, url: string }>} */
   #offers = new Map();
+  /** When each tab was last taken from it. @type {WeakMap<Tab, number>} */
+  heardUntil = new WeakMap();
   /** Origins whose need for a permission it has been told of. @type {Set<string>} */
   #warned = new Set();
 

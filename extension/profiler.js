@@ -4,8 +4,10 @@ import { Refusal, protocolError, unavailable } from './refusals.js';
 
 /** @import { Attachment } from './relay.js' */
 
-const CATEGORIES = ['disabled-by-default-v8.cpu_profiler', 'disabled-by-default-devtools.timeline'];
-const KEPT = ['Profile', 'ProfileChunk', 'TracingStartedInBrowser', 'FrameCommittedInBrowser', 'thread_name'];
+const CATEGORIES = ['disabled-by-default-v8.cpu_profiler', 'disabled-by-default-devtools.timeline', 'devtools.timeline'];
+/** The events in which a renderer names its frame. The browser's own are left out of an extension's trace. */
+const NAMING = ['SetLayerTreeId', 'CommitLoad'];
+const KEPT = ['Profile', 'ProfileChunk', 'thread_name', ...NAMING];
 
 export class Profiler {
   #attachment;
@@ -57,8 +59,7 @@ export class Profiler {
 /** The `.cpuprofile` of the main thread of the process that `frame` was in last. @param {any[]} events @param {string} frame */
 function assemble(events, frame) {
   const named = (/** @type {string} */ name) => events.filter((event) => event.name === name);
-  const frames = [...named('TracingStartedInBrowser').flatMap(({ args }) => args.data.frames ?? []), ...named('FrameCommittedInBrowser').map(({ args }) => args.data)];
-  const process = frames.findLast((known) => known.frame === frame)?.processId;
+  const process = events.findLast(({ name, args }) => NAMING.includes(name) && args.data.frame === frame)?.pid;
   const thread = named('thread_name').find(({ pid, args }) => pid === process && args.name === 'CrRendererMain')?.tid;
   const head = named('Profile').findLast(({ pid, tid }) => pid === process && tid === thread);
   if (!head) throw new Refusal('browser', 'the trace that stands in for the profiler has no samples of this tab', 'try again, or use a launched browser');

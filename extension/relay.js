@@ -2,22 +2,19 @@
 
 import { disarm, startAudio, stopAudio } from './audio.js';
 import { Cursor } from './cursor.js';
-import { IS_DASHBOARD, dashboardPorts, loopbackPort, obstacleAt } from './guard.js';
+import { obstacleAt } from './guard.js';
 import { options } from './options.js';
 import { Profiler } from './profiler.js';
 import { Refusal, protocolError, unavailable } from './refusals.js';
 import { notifyOfError } from './signals.js';
-import { refreshAll } from './tabs.js';
 
 /** @import { Channel } from './channel.js' */
 /** @import { Tab } from './tabs.js' */
 
 const METHOD_NOT_FOUND = -32601;
-/** A page that does not answer for this long is stuck, and must still be reachable to be freed. */
-const STUCK_MS = 1000;
+const LOGGED = ['Runtime.consoleAPICalled', 'Runtime.exceptionThrown', 'Log.entryAdded'];
 /** The commands that begin something which detaching would break, with those that end it. */
 const LASTING = new Map([
-  ['Fetch.enable', 'Fetch.disable'],
   ['Tracing.start', 'Tracing.end'],
   ['Profiler.start', 'Profiler.stop'],
   ['Page.startScreencast', 'Page.stopScreencast'],
@@ -28,6 +25,17 @@ const LASTING = new Map([
 /** By tab, the end of its last attachment, which the next must wait for. @type {WeakMap<Tab, Promise<unknown>>} */
 const detachments = new WeakMap();
 
+/** Whether Chrome would let the debugger on the tab now. Only trying tells. @param {Tab} tab */
+export function mayAttach(tab) {
+  const trial = Promise.resolve(detachments.get(tab)).then(async () => {
+    await chrome.debugger.attach({ tabId: tab.id }, '1.3');
+    await chrome.debugger.detach({ tabId: tab.id });
+  });
+  const outcome = trial.then(() => true, () => false);
+  detachments.set(tab, outcome);
+  return outcome;
+}
+
 export class Attachment {
   /** The sessions of its frames and workers, each with its parent's. @type {Map<string, string>} */
   children = new Map();
@@ -35,7 +43,10 @@ export class Attachment {
   #profiler = new Profiler(this);
   /** The commands that would end what is running. @type {Set<string>} */
   #running = new Set();
+  #isAttached = false;
+  #isMocked = false;
   #unanswered = 0;
+  #began = Date.now();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #idleTimer;
   #ready;
@@ -57,21 +68,10 @@ export class Attachment {
     await detachments.get(this.tab);
     try {
       await chrome.debugger.attach({ tabId: this.tab.id }, '1.3');
+      this.#isAttached = true;
     } catch (error) {
-      if (this.#isLive) this.tab.release(`Chrome would not let the extension attach (${/** @type {Error} */ (error).message}); using the tab tries again`);
-      return;
+      if (this.#isLive) this.tab.interrupt(`Chrome would not let the extension attach (${/** @type {Error} */ (error).message}); capture begins when it does`);
     }
-    await Promise.race([this.#lookForDashboard(), new Promise((resolve) => setTimeout(resolve, STUCK_MS))]);
-  }
-
-  async #lookForDashboard() {
-    if (loopbackPort(this.tab.url) === null) return;
-    const expression = `${IS_DASHBOARD} && location.href\n//# sourceURL=tapline://page.js`;
-    const answer = await this.send('Runtime.evaluate', { expression, silent: true }).catch(() => null);
-    const port = loopbackPort(answer?.result.value || '');
-    if (port === null) return;
-    dashboardPorts.add(port);
-    refreshAll();
   }
 
   /** Straight to the tab. @param {string} method @param {any} [params] @param {string} [sessionId] @returns {Promise<any>} */
@@ -109,6 +109,7 @@ export class Attachment {
     if (method === 'Tapline.startAudio') return startAudio(this.tab.id);
     if (method === 'Tapline.stopAudio') return stopAudio(this.tab.id);
     if (method.startsWith('Profiler.')) return this.#profiler.command(method);
+    if (!child && /^Fetch\.(en|dis)able$/.test(method)) this.#isMocked = Boolean(params.mocks);
     this.#cursor.before(method, params);
     return this.send(method, params, child);
   }
@@ -121,13 +122,14 @@ export class Attachment {
       this.tab.url = params.frame.url + (params.frame.urlFragment ?? '');
       if (this.tab.obstacle) return this.tab.refresh();
     }
-    // It is asked before the daemon hears, so the page answers this before anything that the daemon does about it.
-    if (!child && method === 'Page.domContentEventFired') this.#lookForDashboard();
     if (!child && method === 'Page.windowOpen' && options.agents === 'none') {
       this.missed('the page opened a tab, which is not captured unless the user enables it');
     }
     if (this.#profiler.takes(method, params)) return;
-    notifyOfError(this.tab, method, params);
+    // On attaching, Chrome repeats what the document has logged so far.
+    const logged = LOGGED.includes(method) ? (params.entry ?? params).timestamp : Infinity;
+    if (logged < (this.channel.heardUntil.get(this.tab) ?? 0)) return;
+    if (logged >= this.#began) notifyOfError(this.tab, method, params);
     this.channel.emit(method, params, child ?? this.session);
   }
 
@@ -139,7 +141,7 @@ export class Attachment {
   restartIdling() {
     clearTimeout(this.#idleTimer);
     const { idleMinutes } = options;
-    if (!idleMinutes || this.#unanswered > 0 || this.#running.size > 0) return;
+    if (!idleMinutes || this.#isMocked || this.#unanswered > 0 || this.#running.size > 0) return;
     const reason = `it was idle for ${idleMinutes} min; using it starts capture again, without its emulation and preloaded scripts`;
     this.#idleTimer = setTimeout(() => this.#isLive && this.tab.release(reason), idleMinutes * 60_000);
   }
@@ -155,6 +157,7 @@ export class Attachment {
   end(reason) {
     clearTimeout(this.#idleTimer);
     this.#cursor.stop();
+    if (this.#isAttached) this.channel.heardUntil.set(this.tab, Date.now());
     if (this.#running.has('Tapline.stopAudio')) disarm(this.tab.id);
     if (reason) this.channel.emit('Tapline.released', { sessionId: this.session, reason });
     for (const [sessionId, parent] of [...this.children].reverse()) this.channel.emit('Target.detachedFromTarget', { sessionId }, parent);

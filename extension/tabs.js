@@ -2,7 +2,7 @@
 //
 // An enabled tab is offered to every namespace. The first to use it owns it, and only then is the debugger attached.
 
-import { Attachment } from './relay.js';
+import { Attachment, mayAttach } from './relay.js';
 import { dashboardPorts, obstacleAt, watchForDashboard } from './guard.js';
 import { isAutoEnabled, options } from './options.js';
 
@@ -26,7 +26,7 @@ export class Tab {
   declined = false;
   /** @type {Attachment | null} */
   attachment = null;
-  /** Whose it is to be as soon as it can be attached. @type {{ channel: Channel, opener?: string } | null} */
+  /** Whose it is to be as soon as it can be attached. @type {{ channel: Channel, opener?: string, isBarred?: boolean } | null} */
   promised = null;
 
   /** @param {number} id */
@@ -49,6 +49,7 @@ export class Tab {
     if (watchForDashboard(info)) refreshAll();
     if (!tab.enabled && !tab.declined && !tab.incognito && !tab.obstacle && isAutoEnabled(tab.url)) tab.enable();
     else tab.refresh();
+    tab.retry();
     return tab;
   }
 
@@ -92,9 +93,18 @@ export class Tab {
   /** Chrome took the debugger away. Its owner has the tab back as soon as Chrome allows. @param {string} reason */
   interrupt(reason) {
     const channel = this.attachment?.channel;
-    if (channel) this.promised = { channel };
+    if (channel) this.promised = { channel, isBarred: true };
     this.target = '';
     this.release(reason);
+    this.retry();
+  }
+
+  /** Ends an interruption if Chrome allows. The owner hears nothing of a try that fails. */
+  async retry() {
+    const { promised } = this;
+    if (!promised?.isBarred || this.obstacle || !(await mayAttach(this))) return;
+    promised.isBarred = false;
+    this.refresh();
   }
 
   closed() {
@@ -109,7 +119,7 @@ export class Tab {
     if (this.promised && !channels.has(this.promised.channel.number)) this.promised = null;
     if (this.isUsable && !this.target && channels.size > 0) this.identify().catch(() => {});
     const isReady = this.isUsable && Boolean(this.target);
-    if (isReady && this.promised?.channel.isListening) this.promised.channel.assign(this, this.promised.opener);
+    if (isReady && this.promised?.channel.isListening && !this.promised.isBarred) this.promised.channel.assign(this, this.promised.opener);
     for (const channel of channels.values()) {
       if (channel === this.attachment?.channel) continue;
       if (isReady && !this.attachment) channel.offer(this);

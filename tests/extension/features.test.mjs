@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
-import { after, afterEach, test } from 'node:test';
+import { after, test } from 'node:test';
 import { pairedChromium } from '../support/extension.mjs';
 import { json, site } from '../support/site.mjs';
 import { eventually, sandbox } from '../support/tapline.mjs';
@@ -111,13 +111,16 @@ test('audio is recorded once the user has armed the tab, for one recording', asy
   await unarmed();
 });
 
-test('a CPU profile comes from a trace, and says so', async () => {
+test('a CPU profile comes from a trace and says so, and a trace is read without the browser\'s events', async () => {
   await show(`<button onclick="crunch()">Work</button><script>function crunch() { for (const end = performance.now() + 400; performance.now() < end; ); }</script>`);
   await use('profile_start', { kind: 'cpu' });
   await call('click', { target: 'button "Work"' });
   const reply = await use('profile_stop');
   assert.match(reply, /\d+ ms crunch at /);
   assert.match(reply, /taken from a trace/);
+  await use('profile_start', { kind: 'trace' });
+  await call('click', { target: 'button "Work"' });
+  assert.match(await use('profile_stop'), /\d+ ms at \+\d{1,5} ms, for "click", in crunch at /);
 });
 
 test('what has no substitute says that a launched browser is needed', async () => {

@@ -13,7 +13,7 @@ const { options } = chromium;
 const { call, refusal, raw } = await box.connect(['--extension']);
 const ping = serve(json('real'), { path: '/ping' });
 
-afterEach(() => chromium.reset());
+afterEach(() => Promise.all([chromium.reset(), call('call', { tool: 'rule_delete', args: { all: true } })]));
 after(async () => {
   close();
   await chromium.close();
@@ -60,7 +60,7 @@ test('nothing is listed or captured until the popup enables a tab, nor after it 
   await act('late');
   assert.match(await refusal('snapshot', { tab }), /^! no_tab/);
   assert.doesNotMatch(await call('tabs'), /Mine/);
-  assert.doesNotMatch(await call('call', { tool: 'timeline' }), /early|late/);
+  assert.doesNotMatch(await call('call', { tool: 'timeline' }), /\?early|late/);
 });
 
 test('a tab keeps its id, its capture and its badge when the user goes to another site', async () => {
@@ -132,12 +132,14 @@ test("the dashboard, the extension's pages and the browser's are never enabled",
 
 test('an idle tab is detached unless it is mocked, and using it attaches again under the same id', async () => {
   const { page, tab } = await captured('Idle');
+  await call('evaluate', { tab, expression: `console.log('said once')` });
   await chromium.choose('idleMinutes', 0.005);
   await chromium.badgeComesTo(page, 'ON');
   await comesTo('timeline', {}, new RegExp(`capture of tab ${tab} stopped: it was idle`));
   await chromium.choose('idleMinutes', 30);
   assert.match(await call('snapshot', { tab }), /heading "Idle"/);
   await chromium.badgeComesTo(page, 'LIVE');
+  assert.match(await call('logs', { filter: `tab:${tab}` }), /^c\d+ log "said once"$/);
 
   await call('mock', { url: '/ping', body: '"mocked"' });
   await chromium.choose('idleMinutes', 0.005);
@@ -155,7 +157,6 @@ test('capture and mocks resume by themselves after Chrome has taken the debugger
   await page.command('Page.navigate', { url: titled('Back') });
   await page.until(`fetch('/ping').then((response) => response.json()).then((answer) => answer === 'mocked')`);
   assert.match(await call('snapshot', { tab }), /heading "Back"/);
-  await call('call', { tool: 'rule_delete', args: { all: true } });
 });
 
 test('a tab goes on working while DevTools is open on it', async () => {

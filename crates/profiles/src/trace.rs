@@ -20,11 +20,13 @@ const CAUSES: [&str; 7] =
     ["EventDispatch", "TimerFire", "FireAnimationFrame", "EvaluateScript", "ParseHTML", "RunMicrotasks", "Layout"];
 const WORK: [&str; 5] = ["EvaluateScript", "ParseHTML", "UpdateLayoutTree", "Layout", "Paint"];
 const RENDERING: [&str; 6] = ["UpdateLayoutTree", "Layout", "PrePaint", "Paint", "Layerize", "Commit"];
-const OTHERS: [&str; 8] = [
+const OTHERS: [&str; 10] = [
     "RunTask",
     "thread_name",
     "TracingStartedInBrowser",
     "FrameCommittedInBrowser",
+    "SetLayerTreeId",
+    "CommitLoad",
     "ResourceSendRequest",
     "ResourceFinish",
     "Profile",
@@ -152,12 +154,18 @@ pub fn summarise(trace: impl Read, frame: &str) -> serde_json::Result<TraceSumma
     let Trace { mut events } = serde_json::from_reader(trace)?;
     events.sort_by(|a, b| a.ts.total_cmp(&b.ts));
     // A frame that is reported now may have begun long before.
-    let start = named(&events, "TracingStartedInBrowser").next().map_or(0, |event| event.ts as i64);
+    let began = named(&events, "TracingStartedInBrowser").chain(named(&events, "SetLayerTreeId")).next();
+    let start = began.map_or(0, |event| event.ts as i64);
     let end = events.iter().map(|event| event.span().1).max().unwrap_or_default();
 
     let frames = named(&events, "TracingStartedInBrowser").flat_map(|event| event.args().data.frames);
     let frames = frames.chain(named(&events, "FrameCommittedInBrowser").map(|event| event.args().data));
-    let processes: HashSet<_> = frames.filter(|known| known.frame == frame).map(|known| known.process_id).collect();
+    let mut processes: HashSet<_> = frames.filter(|known| known.frame == frame).map(|known| known.process_id).collect();
+    // An extension's trace lacks the browser's own events, but a renderer names its frames too.
+    if processes.is_empty() {
+        let told = named(&events, "SetLayerTreeId").chain(named(&events, "CommitLoad"));
+        processes.extend(told.filter(|event| event.args().data.frame == frame).map(|event| event.pid));
+    }
     events.retain(|event| processes.contains(&event.pid));
     let threads = named(&events, "thread_name").filter(|event| event.args().name == "CrRendererMain");
     let threads: HashSet<_> = threads.map(|event| (event.pid, event.tid)).collect();

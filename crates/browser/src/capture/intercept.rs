@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_cdp::Ignored;
 use tapline_model::{Address, Headers, Stage, split_origin};
-use tapline_net::Machine;
+use tapline_net::{Machine, dashboard};
 use tapline_rules::{Answer, Content, Edits, Fault, Plan, Request, Response, Rule, World};
 
 use super::network::SentRequest;
@@ -58,7 +58,9 @@ impl Feed {
         let traced = traced.map(|kind| json!({ "urlPattern": "http*", "resourceType": kind }));
         let patterns: Vec<Value> = globs.iter().map(|glob| json!({ "urlPattern": glob })).chain(traced).collect();
         let method = if patterns.is_empty() { "Fetch.disable" } else { "Fetch.enable" };
-        self.session.call_within(ACKNOWLEDGE, method, json!({ "patterns": patterns }))
+        // Chrome ignores this. It tells the extension whether the page would behave otherwise once detached.
+        let mocks = patterns.len() > dashboard::globs().len() || !self.capture.owner.socket_globs().is_empty();
+        self.session.call_within(ACKNOWLEDGE, method, json!({ "patterns": patterns, "mocks": mocks }))
     }
 
     pub(super) fn request_paused(self: &Arc<Self>, mut paused: Paused) {
