@@ -7,6 +7,7 @@ import { options } from './options.js';
 import { Profiler } from './profiler.js';
 import { Refusal, protocolError, unavailable } from './refusals.js';
 import { notifyOfError } from './signals.js';
+import { SharedWorkers, adapted, scriptEnded } from './substitutes.js';
 
 /** @import { Channel } from './channel.js' */
 /** @import { Tab } from './tabs.js' */
@@ -41,6 +42,7 @@ export class Attachment {
   children = new Map();
   #cursor = new Cursor(this);
   #profiler = new Profiler(this);
+  #sharedWorkers = new SharedWorkers(this);
   /** The commands that would end what is running. @type {Set<string>} */
   #running = new Set();
   #isAttached = false;
@@ -108,10 +110,11 @@ export class Attachment {
     if (obstacle) throw new Refusal('denied', obstacle, 'open another page');
     if (method === 'Tapline.startAudio') return startAudio(this.tab.id);
     if (method === 'Tapline.stopAudio') return stopAudio(this.tab.id);
+    if (method === 'Runtime.terminateExecution') return scriptEnded(this, child);
     if (method.startsWith('Profiler.')) return this.#profiler.command(method);
     if (!child && /^Fetch\.(en|dis)able$/.test(method)) this.#isMocked = Boolean(params.mocks);
     this.#cursor.before(method, params);
-    return this.send(method, params, child);
+    return this.send(method, adapted(method, params), child);
   }
 
   /** @param {string} method @param {any} params @param {string} [child] */
@@ -131,6 +134,7 @@ export class Attachment {
     if (logged < (this.channel.heardUntil.get(this.tab) ?? 0)) return;
     if (logged >= this.#began) notifyOfError(this.tab, method, params);
     this.channel.emit(method, params, child ?? this.session);
+    this.#sharedWorkers.after(method, params, child ?? this.session);
   }
 
   /** Puts a gap on the timeline. @param {string} reason */

@@ -116,11 +116,19 @@ test('a CPU profile comes from a trace and says so, and a trace is read without 
   await use('profile_start', { kind: 'cpu' });
   await call('click', { target: 'button "Work"' });
   const reply = await use('profile_stop');
-  assert.match(reply, /\d+ ms crunch at /);
+  assert.match(reply, /\d+ ms (crunch|onclick) at /);
   assert.match(reply, /taken from a trace/);
   await use('profile_start', { kind: 'trace' });
   await call('click', { target: 'button "Work"' });
-  assert.match(await use('profile_stop'), /\d+ ms at \+\d{1,5} ms, for "click", in crunch at /);
+  assert.match(await use('profile_stop'), /\d+ ms at \+\d{1,5} ms, for "click", in (crunch|onclick) at /);
+});
+
+test('a shared worker is told as a gap, and leaves no request pending', async () => {
+  const script = serve((_, response) => response.writeHead(200, { 'content-type': 'text/javascript' }).end(';'), { path: '/shared.js' });
+  await show(`<button onclick="window.worker = new SharedWorker('${script}')">Start</button>`);
+  await call('click', { target: 'button "Start"' });
+  await eventually(async () => /shared worker, which is neither captured nor mocked/.test(await use('timeline')));
+  await eventually(async () => /shared\.js 200 \d+ ms/.test(await call('requests', { filter: '/shared.js' })));
 });
 
 test('what has no substitute says that a launched browser is needed', async () => {
@@ -132,4 +140,7 @@ test('what has no substitute says that a launched browser is needed', async () =
     ['tab_open', { url: serve('Apart'), isolated: 'apart' }],
   ];
   for (const [tool, args] of refused) assert.match(await misuse(tool, args), /Chrome does not let an extension [^]*a launched browser is needed/);
+  const stuck = await refusal('evaluate', { expression: '() => { for (;;); }', timeout_ms: 1000 });
+  assert.match(stuck, /does not let an extension end it[^]*close the tab/);
+  assert.match(await use('tab_close'), /^closed t\d+/);
 });

@@ -96,6 +96,8 @@ impl Stage {
         }
         // The block keeps the script's declarations from colliding with the page's, or with the next script's.
         let mut command = json!({ "expression": format!("{{ {body}\n}}"), "replMode": true, "userGesture": true });
+        // Chrome ignores this. The extension may not end a script later, and makes a time limit of it.
+        command["limitMs"] = json!((self.deadline + 6 * STUCK).as_millis() as u64);
         if let Some(context) = self.context {
             command["contextId"] = json!(context);
         }
@@ -161,7 +163,10 @@ impl Stage {
             return Error::new(Code::Timeout, format!("the script's promise did not settle within {seconds} s"))
                 .hint("return sooner, or allow more time");
         }
-        let _ = self.session.call_within::<Ignored>(4 * STUCK, "Runtime.terminateExecution", json!({})).await;
+        let ended = self.session.call_within::<Ignored>(20 * STUCK, "Runtime.terminateExecution", json!({})).await;
+        if let Err(tapline_cdp::Error::Declined(why)) = ended {
+            return why;
+        }
         Error::new(Code::Timeout, format!("the script was still running after {seconds} s, and was terminated"))
             .hint("look for an endless loop")
     }

@@ -40,6 +40,7 @@ const FILES: &[(&str, &[u8])] = embed![
     "refusals.js",
     "relay.js",
     "signals.js",
+    "substitutes.js",
     "tabs.js",
 ];
 
