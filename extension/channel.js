@@ -1,6 +1,7 @@
 // One namespace's connection. It poses as a whole browser that has only the enabled tabs, so that the daemon drives it
 // with the code that drives a launched one.
 
+import { wayTo } from './blank.js';
 import { loopbackPort, obstacleAt } from './guard.js';
 import { send } from './link.js';
 import { options } from './options.js';
@@ -136,7 +137,7 @@ export class Channel {
     const obstacle = obstacleAt(url);
     if (obstacle) throw new Refusal('denied', obstacle, 'open another page');
     const hasWindow = (await chrome.windows.getAll({ windowTypes: ['normal'] })).length > 0;
-    const info = hasWindow ? await chrome.tabs.create({ url, active: !background }) : (await chrome.windows.create({ url }))?.tabs?.[0];
+    const info = hasWindow ? await chrome.tabs.create({ url: wayTo(url), active: !background }) : (await chrome.windows.create({ url: wayTo(url) }))?.tabs?.[0];
     const tab = Tab.of(/** @type {number} */ (info?.id));
     // Its first document would otherwise be taken for the one that the daemon is about to ask for.
     await loaded(tab.id);
@@ -162,5 +163,9 @@ const targetInfo = ({ target, url, title }) => ({ targetId: target, type: 'page'
 
 /** @param {number} id */
 async function loaded(id) {
-  while ((await chrome.tabs.get(id)).status !== 'complete') await new Promise((resolve) => setTimeout(resolve, 10));
+  for (;;) {
+    const { status, url } = await chrome.tabs.get(id);
+    if (status === 'complete' && url && !url.startsWith('data:')) return;
+    await new Promise((resolve) => setTimeout(resolve, 10));
+  }
 }

@@ -8,14 +8,20 @@ export class Refusal extends Error {
   }
 }
 
-/** What a user was after, by the command or the domain that Chrome keeps from extensions. @type {Record<string, string>} */
+/** What a user was after, by the command, domain or scheme that Chrome keeps from extensions. @type {Record<string, string>} */
 const PURPOSES = {
   'Browser.setDownloadBehavior': 'control downloads',
   'Browser.setPermission': 'grant a page a permission, such as that to know the location',
   'Target.createBrowserContext': 'make the fresh context that an isolated tab, or a run of a flow, case or sweep, takes place in',
   'Profiler.startPreciseCoverage': 'measure coverage',
+  'data:': 'open a data: URL',
   HeapProfiler: 'look into the heap',
 };
+
+const WITHHELD = /^(Animation|Browser|DOMStorage|Extensions|HeapProfiler|IndexedDB|Memory|Profiler|Security|ServiceWorker|SystemInfo)\./;
+
+/** Chrome says of these domains what it says of a command that does not exist. @param {string} method */
+export const isWithheld = (method) => WITHHELD.test(method);
 
 /** @param {string} method */
 export function unavailable(method) {

@@ -1,13 +1,14 @@
 // The debugger on one tab, for one owner: commands go in, events come out, and it lets go when nobody uses it.
 
 import { disarm, startAudio, stopAudio } from './audio.js';
+import { goBlank, isBlank } from './blank.js';
 import { Cursor } from './cursor.js';
 import { obstacleAt } from './guard.js';
 import { options } from './options.js';
 import { Profiler } from './profiler.js';
-import { Refusal, protocolError, unavailable } from './refusals.js';
+import { Refusal, isWithheld, protocolError, unavailable } from './refusals.js';
 import { notifyOfError } from './signals.js';
-import { SharedWorkers, adapted, scriptEnded } from './substitutes.js';
+import { SharedWorkers, Stuck, adapted } from './substitutes.js';
 
 /** @import { Channel } from './channel.js' */
 /** @import { Tab } from './tabs.js' */
@@ -40,8 +41,11 @@ export function mayAttach(tab) {
 export class Attachment {
   /** The sessions of its frames and workers, each with its parent's. @type {Map<string, string>} */
   children = new Map();
+  /** Told of the main frame's next document, or of a move within this one. @type {((frame?: any) => void) | undefined} */
+  onCommit;
   #cursor = new Cursor(this);
   #profiler = new Profiler(this);
+  #stuck = new Stuck(this);
   #sharedWorkers = new SharedWorkers(this);
   /** The commands that would end what is running. @type {Set<string>} */
   #running = new Set();
@@ -87,14 +91,18 @@ export class Attachment {
     try {
       await this.#ready;
       if (!this.#isLive) throw new Refusal('no_tab', 'the extension has let go of the tab', 'list the tabs');
+      const freed = this.#stuck.before(method, child);
+      if (freed) await freed;
       const result = await this.#dispatch(method, params, child);
       if (!child && LASTING.has(method)) this.#running.add(/** @type {string} */ (LASTING.get(method)));
       return result;
     } catch (error) {
-      if (protocolError(error)?.code === METHOD_NOT_FOUND) throw unavailable(method);
+      if (protocolError(error)?.code === METHOD_NOT_FOUND && isWithheld(method)) throw unavailable(method);
+      if (protocolError(error) || error instanceof Refusal) throw error;
       // If the tab has gone, the daemon is to hear that first.
-      if (!protocolError(error)) await chrome.tabs.get(this.tab.id).catch(() => {});
-      throw error;
+      await chrome.tabs.get(this.tab.id).catch(() => {});
+      const hint = "an extension's frame in the page, such as a password manager's, has this effect until the user closes it or reloads";
+      throw new Refusal('browser', `Chrome refused the extension this tab: ${/** @type {Error} */ (error).message}`, hint);
     } finally {
       if (!child) this.#running.delete(method);
       this.#unanswered--;
@@ -108,9 +116,11 @@ export class Attachment {
     if (method.startsWith('Target.') && !['Target.setAutoAttach', 'Target.detachFromTarget'].includes(method)) throw unavailable(method);
     const obstacle = method === 'Page.navigate' && obstacleAt(params.url);
     if (obstacle) throw new Refusal('denied', obstacle, 'open another page');
+    if (method === 'Page.navigate' && isBlank(params.url)) return goBlank(this, params.url);
+    if (method === 'Page.navigate' && /^data:/i.test(params.url)) throw unavailable('data:');
     if (method === 'Tapline.startAudio') return startAudio(this.tab.id);
     if (method === 'Tapline.stopAudio') return stopAudio(this.tab.id);
-    if (method === 'Runtime.terminateExecution') return scriptEnded(this, child);
+    if (method === 'Runtime.terminateExecution') return this.#stuck.end(child);
     if (method.startsWith('Profiler.')) return this.#profiler.command(method);
     if (!child && /^Fetch\.(en|dis)able$/.test(method)) this.#isMocked = Boolean(params.mocks);
     this.#cursor.before(method, params);
@@ -124,9 +134,17 @@ export class Attachment {
     if (!child && method === 'Page.frameNavigated' && !params.frame.parentId && !params.frame.unreachableUrl) {
       this.tab.url = params.frame.url + (params.frame.urlFragment ?? '');
       if (this.tab.obstacle) return this.tab.refresh();
+      this.onCommit?.(params.frame);
+    }
+    if (method === 'Page.navigatedWithinDocument' && params.frameId === this.tab.target && isBlank(params.url)) this.onCommit?.();
+    if (method === 'Runtime.executionContextCreated' && params.context.origin === location.origin && params.context.auxData?.isDefault) {
+      return this.tab.disable("it came to hold a document of the extension's own");
     }
     if (!child && method === 'Page.windowOpen' && options.agents === 'none') {
       this.missed('the page opened a tab, which is not captured unless the user enables it');
+    }
+    if (method === 'Network.loadingFailed' && /LocalNetwork/.test(params.corsErrorStatus?.corsError ?? '') && this.#isMocked) {
+      this.missed('Chrome kept the page from loopback, which timed, streamed and forwarded mocks need; the user can allow the site local network access');
     }
     if (this.#profiler.takes(method, params)) return;
     // On attaching, Chrome repeats what the document has logged so far.

@@ -33,14 +33,30 @@ export function adapted(method, params) {
   return params;
 }
 
-/** Stands for `Runtime.terminateExecution`: it waits for a script's time limit to do that. @param {Attachment} attachment @param {string} [child] */
-export function scriptEnded(attachment, child) {
-  const hint = 'close the tab; a launched browser is needed to get a page out of an endless script';
-  const stuck = new Refusal('browser', 'the page is stuck in a script, and Chrome does not let an extension end it', hint);
-  return Promise.race([
-    attachment.send('Runtime.evaluate', { expression: '0' }, child).then(() => ({})),
-    new Promise((_, reject) => setTimeout(reject, ENDING_MS, stuck)),
-  ]);
+/** A page in an endless script, which only that script's own time limit can end. */
+export class Stuck {
+  #attachment;
+  /** By session, while its page does not answer. It rejects once the time limit has had its chance. @type {Map<string | undefined, Promise<unknown>>} */
+  #endings = new Map();
+
+  /** @param {Attachment} attachment */
+  constructor(attachment) {
+    this.#attachment = attachment;
+  }
+
+  /** Stands for `Runtime.terminateExecution`. @param {string} [child] */
+  async end(child) {
+    const hint = 'wait, or close the tab; a launched browser is needed to get a page out of an endless script';
+    const stuck = new Refusal('browser', 'the page is stuck in a script, and Chrome does not let an extension end it', hint);
+    const answered = this.#attachment.send('Runtime.evaluate', { expression: '0' }, child).catch(() => {}).finally(() => this.#endings.delete(child));
+    this.#endings.set(child, Promise.race([answered, new Promise((_, reject) => setTimeout(reject, ENDING_MS, stuck))]));
+    await this.#endings.get(child);
+  }
+
+  /** What a command that needs the page must wait for, so that it is refused and does not hang. @param {string} method @param {string} [child] */
+  before(method, child) {
+    return /^(Runtime\.|Page\.(navigate|reload))/.test(method) ? this.#endings.get(child) : undefined;
+  }
 }
 
 /** A shared worker belongs to no tab, so it is not relayed. The end of its script's request would be told only to it. */

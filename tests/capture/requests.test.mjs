@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { call, cause, click, idOf, json, redirect, refusal, script, serve, show, stage, typed } from '../support/traffic.mjs';
+import { call, cause, chromium, click, idOf, json, redirect, refusal, script, serve, show, stage, typed } from '../support/traffic.mjs';
 
 serve(json({ ok: true }), { path: '/api/ok' });
 
@@ -61,7 +61,8 @@ test('an out-of-process frame is captured from its first script', async () => {
 
 for (const [kind, start] of [
   ['dedicated', 'window.worker = new Worker'],
-  ['shared', 'window.worker = new SharedWorker'],
+  // The extension relays none, and its own tests hold it to saying so.
+  ...(chromium ? [] : [['shared', 'window.worker = new SharedWorker']]),
   ['service', 'navigator.serviceWorker.register'],
 ]) {
   test(`a ${kind} worker is captured and mocked from its first line`, async () => {

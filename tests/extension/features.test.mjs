@@ -8,7 +8,7 @@ import { json, site } from '../support/site.mjs';
 import { eventually, sandbox } from '../support/tapline.mjs';
 
 const box = sandbox();
-const { serve, close } = await site();
+const { serve, origins, close } = await site();
 const chromium = await pairedChromium(box);
 const { options } = chromium;
 const { call, refusal, raw, value } = await box.connect(['--extension']);
@@ -123,6 +123,24 @@ test('a CPU profile comes from a trace and says so, and a trace is read without 
   assert.match(await use('profile_stop'), /\d+ ms at \+\d{1,5} ms, for "click", in (crunch|onclick) at /);
 });
 
+test('a navigation carries the cookies that one from the address bar would', async () => {
+  await call('navigate', { url: serve('Signed in', { headers: { 'set-cookie': 'strict=kept; SameSite=Strict' } }) });
+  assert.match(await call('navigate', { url: serve((request, response) => response.end(request.headers.cookie)) }), /text "strict=kept"/);
+});
+
+test('a streamed mock is played, and a page that Chrome keeps from loopback is told as a gap', async () => {
+  await use('rule_add', { rule: { when: { url: '/feed' }, then: { stream: { every_ms: 10, events: [{ data: 'one' }, { data: 'two' }] } } } });
+  const read = `fetch('/feed').then((response) => response.text(), () => 'refused')`;
+  await show('Local');
+  assert.match(await value(read), /one[^]*two/);
+  // Chrome takes a document that came from no address for a public one.
+  await call('mock', { url: '/made-up', body: '<!doctype html>Made up' });
+  await call('navigate', { url: `${origins.own}/made-up` });
+  assert.equal(await value(read), 'refused');
+  assert.match(await use('timeline', { limit: 5 }), /Chrome kept the page from loopback/);
+  await use('rule_delete', { all: true });
+});
+
 test('a shared worker is told as a gap, and leaves no request pending', async () => {
   const script = serve((_, response) => response.writeHead(200, { 'content-type': 'text/javascript' }).end(';'), { path: '/shared.js' });
   await show(`<button onclick="window.worker = new SharedWorker('${script}')">Start</button>`);
@@ -135,6 +153,7 @@ test('what has no substitute says that a launched browser is needed', async () =
   await show('Page');
   const refused = [
     ['heap_snapshot', {}],
+    ['navigate', { url: 'data:text/html,Inline' }],
     ['profile_start', { kind: 'allocations' }],
     ['profile_start', { kind: 'coverage' }],
     ['tab_open', { url: serve('Apart'), isolated: 'apart' }],
@@ -142,5 +161,6 @@ test('what has no substitute says that a launched browser is needed', async () =
   for (const [tool, args] of refused) assert.match(await misuse(tool, args), /Chrome does not let an extension [^]*a launched browser is needed/);
   const stuck = await refusal('evaluate', { expression: '() => { for (;;); }', timeout_ms: 1000 });
   assert.match(stuck, /does not let an extension end it[^]*close the tab/);
+  assert.match(await refusal('navigate', { url: serve('Next') }), /does not let an extension end it/);
   assert.match(await use('tab_close'), /^closed t\d+/);
 });

@@ -10,7 +10,7 @@ const box = sandbox();
 const { serve, origins, close } = await site();
 const chromium = await pairedChromium(box, { agents: 'none' });
 const { options } = chromium;
-const { call, refusal, raw } = await box.connect(['--extension']);
+const { call, refusal, raw, value } = await box.connect(['--extension']);
 const ping = serve(json('real'), { path: '/ping' });
 
 afterEach(() => Promise.all([chromium.reset(), call('call', { tool: 'rule_delete', args: { all: true } })]));
@@ -128,6 +128,19 @@ test("the dashboard, the extension's pages and the browser's are never enabled",
   await eventually(async () => !(await call('tabs')).includes(`${tab} `), 'the tab being withdrawn');
   assert.match(await refusal('evaluate', { tab, expression: 'sessionStorage' }), /^! no_tab/);
   assert.doesNotMatch(await call('call', { tool: 'timeline', args: { limit: 500 } }), new RegExp(url.split('=')[1]));
+});
+
+test("a blank tab does not have the extension's origin, and no frame gets its pages", async () => {
+  await chromium.allow('open');
+  const files = `chrome-extension://${chromium.id}`;
+  const reach = () => value(`[origin, await fetch('${files}/port.json').then(() => 'read', () => 'refused')]`);
+  await call('call', { tool: 'tab_open' });
+  assert.deepEqual(await reach(), ['null', 'refused']);
+  await call('navigate', { url: ping });
+  await call('navigate', { url: 'about:blank' });
+  assert.deepEqual(await reach(), [origins.own, 'refused']);
+  await raw('evaluate', { expression: `void document.body.append(Object.assign(document.createElement('iframe'), { src: '${files}/pages/options.html' }))` });
+  await comesTo('snapshot', {}, /Chrome refused the extension this tab[^]*an extension's frame/);
 });
 
 test('an idle tab is detached unless it is mocked, and using it attaches again under the same id', async () => {

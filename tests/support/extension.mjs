@@ -24,6 +24,8 @@ const FLAGS = [
   '--disable-sync',
   '--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,NetworkTimeServiceQuerying',
   '--disable-dev-shm-usage',
+  // The bar that tells of a debugger slides in, and moves the page under a test.
+  '--silent-debugger-extension-api',
   '--no-first-run',
   '--password-store=basic',
   '--window-size=1280,860',
@@ -69,6 +71,7 @@ export async function chromiumWith(box, path, flags = []) {
     env: { ...process.env, TMPDIR: box.temporary },
   });
   const [send, exited] = [devtools(child), once(child, 'exit')];
+  await send('Browser.setDownloadBehavior', { behavior: 'allow', downloadPath: box.temporary });
   const targets = async () => (await send('Target.getTargets')).targetInfos;
 
   /** A page or a worker. @param {string} targetId */

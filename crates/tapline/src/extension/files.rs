@@ -18,6 +18,7 @@ macro_rules! embed {
 const FILES: &[(&str, &[u8])] = embed![
     "audio.js",
     "background.js",
+    "blank.js",
     "channel.js",
     "cursor.js",
     "guard.js",
