@@ -5,7 +5,7 @@ import { Refusal } from './refusals.js';
 /** @import { Attachment } from './relay.js' */
 
 /** Longer than the daemon lets a script's own time limit lag behind its deadline. */
-const ENDING_MS = 3000;
+const ENDING_MS = 4000;
 
 /** @param {unknown} value @returns {boolean} */
 const holdsNull = (value) => value === null || (typeof value === 'object' && Object.values(value).some(holdsNull));

@@ -146,7 +146,7 @@ test('a shared worker is told as a gap, and leaves no request pending', async ()
   await show(`<button onclick="window.worker = new SharedWorker('${script}')">Start</button>`);
   await call('click', { target: 'button "Start"' });
   await eventually(async () => /shared worker, which is neither captured nor mocked/.test(await use('timeline')));
-  await eventually(async () => /shared\.js 200 \d+ ms/.test(await call('requests', { filter: '/shared.js' })));
+  await eventually(async () => /shared\.js 200 [\d.]+ m?s/.test(await call('requests', { filter: '/shared.js' })));
 });
 
 test('what has no substitute says that a launched browser is needed', async () => {

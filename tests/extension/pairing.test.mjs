@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { WebSocket, WebSocketServer } from 'ws';
@@ -58,6 +58,16 @@ test('the command explains loading and pairing, and status says that nothing is 
   const checked = await box.cli('status', '--extension', '--check');
   assert.equal(checked.code, 1);
   assert.match(checked.stdout, /not loaded, or was never paired[^]*tapline extension/);
+});
+
+test('the unpacked copy and the store package have every file, and the package replaces nothing', async () => {
+  /** @param {string | URL} folder */
+  const files = (folder) => readdirSync(folder, { recursive: true }).filter((name) => name.includes('.') && !/^(port|tsconfig)\.json$/.test(name)).sort();
+  assert.deepEqual(files(path), files(new URL('../../extension', import.meta.url)));
+  await box.ok('extension', '--zip', 'store.zip');
+  const archive = readFileSync(join(box.project, 'store.zip'), 'latin1');
+  assert.deepEqual(files(path).filter((name) => !archive.includes(name)), []);
+  assert.match((await box.cli('extension', '--zip', 'store.zip')).stdout, /^! exists/);
 });
 
 test('a port that is taken is named', async (t) => {
@@ -131,6 +141,7 @@ test('it obeys no other program on the port, and comes back to a new daemon with
   await chromium.enable(page);
   await box.ok('stop');
   await chromium.options.shows('Waiting for tapline');
+  await eventually(() => fetch(`http://127.0.0.1:${port}/`).then(() => false, () => true), 'the port being free');
 
   const heard = [];
   const stranger = new WebSocketServer({ host: '127.0.0.1', port }).on('connection', (peer) => {
@@ -155,13 +166,15 @@ test('it obeys no other program on the port, and comes back to a new daemon with
 
 test('a service worker that Chrome has ended comes back with the tab', async () => {
   const { call, raw } = await box.connect(['--extension']);
-  const isWorker = ({ type, url }) => type === 'service_worker' && url.includes(id);
-  await chromium.send('Target.closeTarget', { targetId: (await chromium.targets()).find(isWorker).targetId });
-  await eventually(async () => /capture|browser/.test((await raw('timeline', { filter: 'type:tab' })).content[0].text));
-  // Any event of a tab wakes it, sooner than its alarm would.
-  await chromium.open(serve('Waker'));
-  await statusComesTo(/connected, 1 tab enabled/);
-  assert.match(await call('snapshot', { tab: await tabNamed(call, 'Kept') }), /heading "Kept"/);
+  const before = await tabNamed(call, 'Kept');
+  await chromium.endWorker();
+  const tab = await eventually(async () => {
+    // A message wakes it sooner than its alarm would.
+    await chromium.options.run(`void chrome.runtime.sendMessage({ ask: 'view' }).catch(() => {})`);
+    const now = (await raw('tabs')).content[0].text.match(/^(t\d+) "Kept"/m)?.[1];
+    return now !== before && now;
+  });
+  assert.match(await call('snapshot', { tab }), /heading "Kept"/);
 });
 
 test('the real extension shows a version mismatch', async () => {

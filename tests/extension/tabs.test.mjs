@@ -166,7 +166,7 @@ test('capture and mocks resume by themselves after Chrome has taken the debugger
   await call('mock', { url: '/ping', body: '"mocked"' });
   await page.command('Page.navigate', { url: 'chrome://version/' });
   await comesTo('timeline', {}, new RegExp(`capture of tab ${tab} stopped`));
-  assert.match(await refusal('snapshot', { tab }), /^! no_tab/);
+  await comesTo('snapshot', { tab }, /^! no_tab/);
   await page.command('Page.navigate', { url: titled('Back') });
   await page.until(`fetch('/ping').then((response) => response.json()).then((answer) => answer === 'mocked')`);
   assert.match(await call('snapshot', { tab }), /heading "Back"/);

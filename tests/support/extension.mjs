@@ -153,6 +153,7 @@ export async function chromiumWith(box, path, flags = []) {
     /** @param {Page} page @param {string} text */
     badgeComesTo: (page, text) => eventually(async () => (await badge(page)) === text, `the badge "${text}"`),
     worker: async () => reach(await own('background.js')),
+    endWorker: async () => send('Target.closeTarget', { targetId: await own('background.js') }),
     /** @param {string} code */
     async pair(code) {
       await options.fill('code', code);

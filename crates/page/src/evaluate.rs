@@ -163,7 +163,7 @@ impl Stage {
             return Error::new(Code::Timeout, format!("the script's promise did not settle within {seconds} s"))
                 .hint("return sooner, or allow more time");
         }
-        let ended = self.session.call_within::<Ignored>(20 * STUCK, "Runtime.terminateExecution", json!({})).await;
+        let ended = self.session.call_within::<Ignored>(40 * STUCK, "Runtime.terminateExecution", json!({})).await;
         if let Err(tapline_cdp::Error::Declined(why)) = ended {
             return why;
         }

@@ -190,11 +190,11 @@ impl Feed {
         // Only to hear of scripts and their source maps. A `debugger` statement must not stop the page.
         send("Debugger.enable", json!({ "maxScriptsCacheSize": 10_000_000 }));
         send("Debugger.setSkipAllPauses", json!({ "skip": true }));
-        let globs = self.capture.owner.globs();
-        if !globs.is_empty() || self.capture.owner.traces() {
+        let (globs, sockets) = (self.capture.owner.globs(), self.capture.owner.socket_globs());
+        if !globs.is_empty() || !sockets.is_empty() || self.capture.owner.traces() {
             drop(self.intercept(&globs));
         }
-        drop(self.script_sockets(&self.capture.owner.socket_globs()));
+        drop(self.script_sockets(&sockets));
         send("Target.setAutoAttach", auto_attach(&["iframe", "worker", "service_worker"]));
     }
 
