@@ -18,6 +18,7 @@ macro_rules! embed {
 const FILES: &[(&str, &[u8])] = embed![
     "audio.js",
     "background.js",
+    "blank.js",
     "channel.js",
     "cursor.js",
     "guard.js",
@@ -40,6 +41,7 @@ const FILES: &[(&str, &[u8])] = embed![
     "refusals.js",
     "relay.js",
     "signals.js",
+    "substitutes.js",
     "tabs.js",
 ];
 
