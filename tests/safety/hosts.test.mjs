@@ -50,7 +50,8 @@ for (const [flag, listed] of [['--allow-host', (inside) => inside], ['--block-ho
     await call('click', { target: 'link "Popup"' });
     assert.match((await raw('click', { target: 'link "Leave"' })).content[0].text, /the host list refuses localhost/);
     assert.match(await refusal('navigate', { url: away }), /^! denied: the host list refuses localhost/);
-    assert.match(await refusal('navigate', { url: redirect }), /the host list refuses localhost/);
+    assert.match(await refusal('navigate', { url: redirect }), /the host list refuses where it led/);
+    assert.match(await call('requests', { filter: 'is:failed', limit: 1 }), /the host list refuses localhost/);
 
     await call('rule_add', { rule: { when: { url: '/sent-on' }, then: { forward: { to: away } } } });
     assert.doesNotMatch((await raw('navigate', { url: `${origins.own}/sent-on` })).content[0].text, /Outside/);

@@ -16,7 +16,6 @@ pub(crate) async fn shell() -> Html<String> {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta name="color-scheme" content="light dark";
-                meta name="tapline-dashboard";
                 title { "tapline" }
                 link rel="icon" href="web/icon.svg";
                 link rel="stylesheet" href="web/style/index.css";

@@ -56,7 +56,8 @@ impl Join {
     /// Gives a listener's request its place, as it begins.
     pub(crate) fn place(&self, exchange: &mut Exchange) {
         exchange.caused_by = self.cause(&exchange.request_headers);
-        exchange.passed_on = self.originals(&Request::of(exchange)).next().is_some();
+        let passed_on = self.originals(&Request::of(exchange)).next().is_some();
+        exchange.passed_on = passed_on;
         exchange.during = self.open_at(exchange.started, Millis::MIN).filter(|_| exchange.caused_by.is_none());
     }
 
