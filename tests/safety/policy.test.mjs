@@ -52,7 +52,7 @@ test('a read-only client evaluates what the browser proves harmless, and nothing
   for (const [expression, expected] of Object.entries(reads)) assert.match(await call('evaluate', { expression }), expected);
   assert.match(await refusal('evaluate', { expression: 'missing.name' }), /threw .*missing is not defined/);
   const acting = ['document.title = "Changed"', 'state.items.push(3)', 'p.remove()', 'fetch("/api")', 'setTimeout(() => p.remove())', 'state', 'localStorage.a = 1'];
-  for (const expression of acting) assert.match(await refusal('evaluate', { expression }), /^! denied: the browser cannot prove/, expression);
+  for (const expression of acting) assert.match(await refusal('evaluate', { expression }), /^! denied: a\d+: the browser cannot prove/, expression);
   await refusal('evaluate', { expression: '1 }); p.remove(); (function () {' });
   assert.match(await box.ok('evaluate', '[document.title, state.items.length, p.isConnected, localStorage.length]'), /returned \["Seen",2,true,0\]/);
   assert.equal(fetched, 0);

@@ -123,7 +123,14 @@ impl Feed {
         // The protocol marks a rejection in no other way.
         let origin =
             if text.starts_with("Uncaught (in promise)") { LogOrigin::Rejection } else { LogOrigin::Exception };
-        let stack = exception.as_ref().and_then(RemoteObject::error_stack).unwrap_or_else(|| stack_trace.or(place));
+        let thrown_at = stack_trace.or(place);
+        let mut stack = exception.as_ref().and_then(RemoteObject::error_stack).unwrap_or_else(|| thrown_at.clone());
+        // An error's own stack is text, which names no script.
+        for frame in &mut stack {
+            let same =
+                thrown_at.iter().find(|at| (&at.url, at.line, at.column) == (&frame.url, frame.line, frame.column));
+            frame.script = same.map(|at| at.script.clone()).unwrap_or_default();
+        }
         let text = if exception.is_some() {
             String::new()
         } else {
