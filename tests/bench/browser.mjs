@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base';
 import { executable } from '../support/chromium.mjs';
@@ -12,6 +13,9 @@ import { inTurns, mebibytes, median, number, spread, table, targets, timed } fro
 import { pages } from './pages.mjs';
 
 const ROUNDS = 9;
+/** MiB, with the pages of the binary that two processes share counted once. Only Linux tells that. */
+const share = (pid, kind) =>
+  process.platform === 'linux' ? readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8').match(new RegExp(`${kind}: +(\\d+)`))[1] / 1024 : mebibytes(pid);
 const [box, site] = [sandbox(), await pages()];
 const chromium = await executable(box);
 const all = drivers(box, chromium);
@@ -29,7 +33,8 @@ const start = await inTurns(ROUNDS, each((driver, name) => async () => {
 
 const idle = await started(box, all.tapline);
 await idle.call('status');
-const memory = mebibytes(idle.pid) + mebibytes((await box.json('status')).daemon);
+const pair = [idle.pid, (await box.json('status')).daemon];
+const [memory, heap] = ['Pss', 'Pss_Anon'].map((kind) => pair.reduce((sum, pid) => sum + share(pid, kind), 0));
 await idle.close();
 
 for (const name of names) servers[name] = await (all[name].forJobs ?? started)(box, all[name]);
@@ -83,7 +88,7 @@ const against = (runs, peers) => median(runs.tapline) / Math.min(...peers.map((n
 targets([
   ["Start to tool list, of agent-browser's time", against(start, ['agent-browser']), 1],
   ["CLI call, of agent-browser's time", against(warm, ['agent-browser']), 1],
-  ['Idle client and daemon, MiB', memory, 25],
+  [`Idle client and daemon, MiB (${number(heap)} of them not the binary's pages)`, memory, 25],
   ['Log in, calls', logins.tapline.length, 2],
   ['Log in, tokens', tokens('tapline'), 300],
   ["Log in, of the fastest peer's time", against(login, names.slice(1)), 1],

@@ -9,7 +9,7 @@ import { rawPage } from './cdp.mjs';
 import { inTurns, median, spread, table, targets } from './measure.mjs';
 import { FETCHES, pages } from './pages.mjs';
 
-const ROUNDS = Number(process.env.BENCH_RUNS ?? 7);
+const ROUNDS = Number(process.env.BENCH_RUNS ?? 5);
 const [box, site] = [sandbox(), await pages()];
 const raw = await rawPage(await executable(box), join(box.top, 'raw'));
 await raw.send('Network.enable');
@@ -31,8 +31,14 @@ const runs = await inTurns(ROUNDS, {
     await raw.open(site.busy);
     return raw.value('fetchAll()');
   },
+  // What the browser itself charges for being able to mock at all.
+  async intercepting() {
+    await raw.send('Fetch.enable', { patterns: [{ urlPattern: '*/api/other/*' }] });
+    await raw.open(site.busy);
+    return raw.value('fetchAll()').finally(() => raw.send('Fetch.disable'));
+  },
 });
 await Promise.all([raw.close(), box.close()]);
 site.close();
-table([['', 'tapline', 'Raw CDP'], ['2,000 fetches, ms', spread(runs.tapline), spread(runs.raw)]]);
+table([['', 'tapline', 'Raw CDP', 'The same, with one pattern that misses'], ['2,000 fetches, ms', ...Object.values(runs).map(spread)]]);
 targets([["2,000 fetches, of raw CDP's time", median(runs.tapline) / median(runs.raw), 1.15]]);

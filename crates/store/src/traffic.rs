@@ -62,6 +62,7 @@ pub(crate) fn key(timeline: u64, seq: Seq) -> u64 {
 #[derive(Clone)]
 pub struct Traffic {
     commands: mpsc::Sender<Command>,
+    writer: std::thread::Thread,
     reader: Arc<Mutex<Connection>>,
     /// Bytes handed to the writer and not yet written.
     pub(crate) queued: Arc<AtomicUsize>,
@@ -73,8 +74,9 @@ impl Traffic {
         let reader = database::connect(path).or_code(Code::Storage, "cannot open the timeline")?;
         let (commands, inbox) = mpsc::channel();
         let queued = Arc::<AtomicUsize>::default();
-        writer::start(db, inbox, queued.clone()).or_code(Code::Storage, "cannot start the timeline's writer")?;
-        Ok(Self { commands, reader: Arc::new(Mutex::new(reader)), queued })
+        let writer =
+            writer::start(db, inbox, queued.clone()).or_code(Code::Storage, "cannot start the timeline's writer")?;
+        Ok(Self { commands, writer, reader: Arc::new(Mutex::new(reader)), queued })
     }
 
     /// Resolves once everything recorded so far has been written.
@@ -101,6 +103,7 @@ impl Traffic {
             };
             let _ = answer.send(attempt().map_err(|error| explain(db, "cannot write the timeline", &error)));
         })));
+        self.writer.unpark();
         answered.await.map_err(|_| Error::new(Code::Internal, "the timeline's writer has stopped"))?
     }
 

@@ -4,7 +4,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
+use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, OptionalExtension, params};
@@ -19,6 +20,7 @@ use crate::traffic::{ROW_SIZE, key};
 
 /// How long a batch waits for company, unless a reader is waiting for it.
 const GATHER: Duration = Duration::from_millis(100);
+const NAP: Duration = Duration::from_millis(10);
 const BATCH: usize = 4096;
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
 
@@ -53,7 +55,7 @@ impl Item {
     }
 }
 
-pub(crate) fn start(mut db: Connection, inbox: Receiver<Command>, queued: Arc<AtomicUsize>) -> std::io::Result<()> {
+pub(crate) fn start(mut db: Connection, inbox: Receiver<Command>, queued: Arc<AtomicUsize>) -> std::io::Result<Thread> {
     let run = move || {
         // A power cut may cost the last moments of traffic, which is disposable; it cannot corrupt the file.
         report(db.pragma_update(None, "synchronous", "NORMAL"));
@@ -81,7 +83,7 @@ pub(crate) fn start(mut db: Connection, inbox: Receiver<Command>, queued: Arc<At
             }
         }
     };
-    std::thread::Builder::new().name("timeline".into()).spawn(run).map(drop)
+    std::thread::Builder::new().name("timeline".into()).spawn(run).map(|writer| writer.thread().clone())
 }
 
 fn report(result: rusqlite::Result<()>) {
@@ -92,7 +94,14 @@ fn report(result: rusqlite::Result<()>) {
 
 fn gather(first: Command, inbox: &Receiver<Command>) -> (Vec<(Arc<Ledger>, Item)>, Option<Task>) {
     let until = Instant::now() + GATHER;
-    let rest = std::iter::from_fn(|| inbox.recv_timeout(until.saturating_duration_since(Instant::now())).ok());
+    // Parked, and not waiting on the channel, it is woken by a task and not by every event.
+    let next = || loop {
+        match (inbox.try_recv(), until.checked_duration_since(Instant::now())) {
+            (Err(TryRecvError::Empty), Some(left)) => std::thread::park_timeout(left.min(NAP)),
+            (received, _) => return received.ok(),
+        }
+    };
+    let rest = std::iter::from_fn(next);
     let mut batch = Vec::new();
     for command in std::iter::once(first).chain(rest).take(BATCH) {
         match command {
