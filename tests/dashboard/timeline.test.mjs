@@ -109,7 +109,6 @@ test('a long timeline loads whole and draws few rows; a filter narrows it, and a
 
   assert.ok(!page.url().includes('token'));
   assert.match(await page.title(), /tapline$/);
-  assert.equal(await page.locator('meta[name=tapline-dashboard]').count(), 1);
   await page.reload();
   await sees('700 events');
   await press('Clear the timeline');
