@@ -100,3 +100,11 @@ test('a tab that closes fails its profile and no other, and a cancelled one can 
   assert.match(await use('profile_stop', { kind: 'cpu' }), /the page's scripts took/);
   assert.match(await use('profile_start', { duration_ms: 0 }), /all of it/);
 });
+
+test('a request that is still open when the trace ends was waited for', async () => {
+  const never = serve(() => {});
+  await show('');
+  await use('profile_start');
+  await call('evaluate', { expression: `(fetch('${never}'), new Promise((done) => setTimeout(done, 500)))`, settle_ms: 0 });
+  assert.match(await use('profile_stop'), new RegExp(`slowest requests:\\n {2}\\d+ ms ${new URL(never).pathname}`));
+});

@@ -20,7 +20,7 @@ const CAUSES: [&str; 7] =
     ["EventDispatch", "TimerFire", "FireAnimationFrame", "EvaluateScript", "ParseHTML", "RunMicrotasks", "Layout"];
 const WORK: [&str; 5] = ["EvaluateScript", "ParseHTML", "UpdateLayoutTree", "Layout", "Paint"];
 const RENDERING: [&str; 6] = ["UpdateLayoutTree", "Layout", "PrePaint", "Paint", "Layerize", "Commit"];
-const OTHERS: [&str; 10] = [
+const OTHERS: [&str; 11] = [
     "RunTask",
     "thread_name",
     "TracingStartedInBrowser",
@@ -28,6 +28,7 @@ const OTHERS: [&str; 10] = [
     "SetLayerTreeId",
     "CommitLoad",
     "ResourceSendRequest",
+    "ResourceReceiveResponse",
     "ResourceFinish",
     "Profile",
     "ProfileChunk",
@@ -210,7 +211,7 @@ pub fn summarise(trace: impl Read, frame: &str) -> serde_json::Result<TraceSumma
             .map(|hot| hot.frame),
     };
 
-    let requests = requests(&events);
+    let requests = requests(&events, end);
     let rendering = events.iter().filter(|event| RENDERING.contains(&&*event.name) && busy.holds(event.ts as i64));
     let slow = requests.iter().take(MOST).filter(|(_, (from, to))| to - from > LONG_TASK);
     Ok(TraceSummary {
@@ -245,16 +246,20 @@ fn cause(events: &[Event], from: i64, to: i64) -> Option<String> {
 }
 
 /// Those that ended, the slowest first.
-fn requests(events: &[Event]) -> Vec<(String, (i64, i64))> {
+fn requests(events: &[Event], end: i64) -> Vec<(String, (i64, i64))> {
     let (mut open, mut ended) = (HashMap::new(), Vec::new());
     for event in events.iter().filter(|event| event.name.starts_with("Resource")) {
         let (Data { request_id, url, finish_time, .. }, at) = (event.args().data, event.ts as i64);
         if event.name == "ResourceSendRequest" {
-            open.entry(request_id).or_insert((url, at));
-        } else if let Some((url, from)) = open.remove(&request_id) {
+            open.entry(request_id).or_insert((url, (at, end)));
+        } else if event.name == "ResourceReceiveResponse" {
+            open.entry(request_id).and_modify(|(_, (_, to))| *to = at);
+        } else if let Some((url, (from, _))) = open.remove(&request_id) {
             ended.push((url, (from, if finish_time > 0.0 { (finish_time * 1e6) as i64 } else { at })));
         }
     }
+    // One that has not finished was waited for until its response, or else until the trace ended.
+    ended.extend(open.into_values());
     ended.sort_by_key(|(_, (from, to))| from - to);
     ended
 }
