@@ -17,6 +17,34 @@ test('a link to a new tab is reported with its opener, and the current tab stays
   assert.match(await op('tab_close'), new RegExp(`^closed ${popupIn(reply)}\n${opener} .*current`));
 });
 
+for (const [how, link, modifiers] of [
+  ['a link', (url) => `<a target=_blank href="${url}">Go</a>`],
+  ['a script', (url) => `<a href=# onclick="window.open('${url}')">Go</a>`],
+  ['a modifier', (url) => `<a href="${url}">Go</a>`, [process.platform === 'darwin' ? 'Meta' : 'Control']],
+]) {
+  test(`a tab that ${how} opens is told, and is not loaded until its page is`, async () => {
+    const page = held('/slow');
+    await show(link('/slow'));
+    const reply = await call('click', { target: 'link "Go"', modifiers });
+    assert.match(reply, /new tab t\d+, opened by t\d+: .*\/slow/);
+    const tab = popupIn(reply);
+    assert.match(await refusal('wait', { tab, load: 'load', timeout_ms: 100 }), /a navigation is under way/);
+    (await page).writeHead(200, { 'content-type': 'text/html' }).end('Here');
+    await call('wait', { tab, load: 'load' });
+    assert.match(await call('tabs'), new RegExp(`^${tab} .*/slow`, 'm'));
+    await op('tab_close', { tab });
+  });
+}
+
+test('a popup that gets no page is blank, and not loading for ever', async () => {
+  for (const url of [serve((_, response) => response.writeHead(204).end()), '', 'javascript:void 0']) {
+    const tab = popupIn(await cause(`window.open('${url}')`));
+    await call('wait', { tab, load: 'load' });
+    assert.match(await call('tabs'), new RegExp(`^${tab} about:blank`, 'm'));
+    await op('tab_close', { tab });
+  }
+});
+
 for (const site of ['own', 'other']) {
   test(`a late popup on the ${site} site is told in the next reply, captured and mocked from its start`, async () => {
     await call('mock', { url: '/api/who', body: '"mocked"' });

@@ -49,9 +49,14 @@ pub struct Tab {
     pub(crate) state: watch::Sender<TabState>,
     dialog: Mutex<Option<OpenDialog>>,
     /// What the page last asked to open in a new window.
-    pub(crate) popup_url: Mutex<Option<String>>,
+    pub(crate) popup: Mutex<Option<Popup>>,
     /// Actions on one tab take turns.
     pub turn: tokio::sync::Mutex<()>,
+}
+
+pub(crate) struct Popup {
+    pub url: String,
+    pub asked: Instant,
 }
 
 struct OpenDialog {
@@ -104,6 +109,7 @@ impl Tab {
         session: Session,
         target: &TargetInfo,
         private: bool,
+        loading: bool,
         capture: &Arc<Capture>,
     ) -> Arc<Self> {
         // The listener must be in place before the first command, and the tab exists only a moment after.
@@ -113,7 +119,8 @@ impl Tab {
         session.listen(move |event| listener.wait().handle(&listening, &event));
         feed.enable();
 
-        let (dialog, popup_url, turn) = Default::default();
+        let url = if target.url.is_empty() { "about:blank".into() } else { target.url.clone() };
+        let (dialog, popup, turn) = Default::default();
         let tab = Arc::new(Self {
             id,
             target: target.target_id.clone(),
@@ -124,9 +131,9 @@ impl Tab {
             page: Page::new(session.clone(), capture.owner.refs()),
             session,
             capture: capture.clone(),
-            state: watch::Sender::new(TabState { url: target.url.clone(), ..TabState::default() }),
+            state: watch::Sender::new(TabState { url, loading, ..TabState::default() }),
             dialog,
-            popup_url,
+            popup,
             turn,
         });
         tab.visited(&target.url);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -13,6 +14,9 @@ use tapline_model::{Code, Entry, Error, Result, TabEvent, TabId, split_origin};
 use crate::browser::TargetInfo;
 use crate::capture::Capture;
 use crate::{Browser, End, Owner, Tab};
+
+/// How long after a page has asked for a new tab one may appear, and count as its own.
+const POPUP_DELAY: Duration = Duration::from_secs(2);
 
 pub struct Tabs {
     browser: Arc<Browser>,
@@ -177,20 +181,37 @@ impl Tabs {
         };
         target.assigned
             || self.contexts.lock().contains_key(&target.browser_context_id)
-            || target.opener_id.as_ref().is_some_and(|opener| self.by_target(opener).is_some())
+            || self.opener(target).is_some()
             || (target.kind != "page" && self.open.lock().values().any(serves))
+    }
+
+    /// The browser names none for a link that a modifier or the middle button opened. Then it is the tab that has just
+    /// asked for a new one.
+    fn opener(&self, target: &TargetInfo) -> Option<Arc<Tab>> {
+        let has_asked = |tab: &&Arc<Tab>| {
+            tab.context == target.browser_context_id
+                && tab.popup.lock().as_ref().is_some_and(|popup| popup.asked.elapsed() < POPUP_DELAY)
+        };
+        match &target.opener_id {
+            Some(opener) => self.by_target(opener),
+            None if target.is_tab() && target.url.is_empty() => self.open.lock().values().find(has_asked).cloned(),
+            None => None,
+        }
     }
 
     pub(crate) fn adopt(&self, session: Session, target: &TargetInfo) -> Arc<Tab> {
         let owner = &self.capture.owner;
         let id = self.offered.lock().remove(&target.target_id).unwrap_or_else(|| owner.next_tab());
-        let opener = target.opener_id.as_ref().and_then(|opener| self.by_target(opener));
+        let opener = self.opener(target);
         // A popup has no URL of its own until its first navigation commits.
-        let url =
-            opener.as_ref().and_then(|opener| opener.popup_url.lock().take()).unwrap_or_else(|| target.url.clone());
+        let asked = opener.as_ref().and_then(|opener| opener.popup.lock().take());
+        let url = asked.map_or_else(|| target.url.clone(), |popup| popup.url);
+        // That navigation began before anyone listened, so no event will say that it is under way.
+        let stays_blank = url.starts_with("about:") || url.starts_with("javascript:");
+        let loading = opener.is_some() && target.url.is_empty() && !stays_blank;
         owner.record(Some(id), owner.now(), Entry::Tab(TabEvent::Opened { url, opener: opener.map(|tab| tab.id()) }));
         let private = self.contexts.lock().contains_key(&target.browser_context_id);
-        let tab = Tab::start(id, session, target, private, &self.capture);
+        let tab = Tab::start(id, session, target, private, loading, &self.capture);
         self.open.lock().insert(id, tab.clone());
         tab
     }

@@ -1,13 +1,14 @@
 //! Following a tab: its frames and workers, navigations, dialogs and crashes.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde::Deserialize;
 use tapline_cdp::Event;
 use tapline_model::{Dialog, Entry, Navigation};
 use tapline_net::dashboard;
 
-use super::{End, Load, OpenDialog, Tab};
+use super::{End, Load, OpenDialog, Popup, Tab};
 use crate::browser::{Attached, Detached};
 use crate::capture::Feed;
 
@@ -20,6 +21,7 @@ struct PageEvent {
     url: String,
     #[serde(rename = "type")]
     kind: String,
+    disposition: String,
     message: String,
     default_prompt: String,
     result: bool,
@@ -100,7 +102,11 @@ impl Tab {
             "Page.downloadWillBegin" => {
                 self.capture.download_began(self, event.guid, &event.url, event.suggested_filename)
             }
-            "Page.windowOpen" => *self.popup_url.lock() = Some(event.url),
+            "Page.windowOpen" | "Page.frameRequestedNavigation"
+                if matches!(event.disposition.as_str(), "" | "newTab" | "newWindow") =>
+            {
+                *self.popup.lock() = Some(Popup { url: event.url, asked: Instant::now() })
+            }
             "Page.javascriptDialogOpening" => self.dialog_opened(event),
             "Page.javascriptDialogClosed" => self.dialog_closed(Some(event.result)),
             _ => {}
