@@ -7,7 +7,7 @@ use rusqlite::{Connection, Row};
 use tapline_model::{Entry, Event, EventId, Kind, Seq, Sieve, TabId};
 
 use crate::database::from_json;
-use crate::stretches;
+use crate::timeline::Ledger;
 use crate::traffic::{LAST_SEQ, key};
 
 /// How many matches past the limit are counted, and how many events a rough count reads, so that a listing's cost does
@@ -61,10 +61,10 @@ impl Query {
         Self { kind: Some(kind), number: Some(number), ..Self::default() }
     }
 
-    pub(crate) fn run(&self, db: &Connection, timeline: u64) -> rusqlite::Result<Found> {
+    pub(crate) fn run(&self, db: &Connection, ledger: &Ledger) -> rusqlite::Result<Found> {
         let mut select = db.prepare(&self.sql())?;
         let (mut found, mut looked_at) = (Found::default(), 0);
-        let mut scan = |keys: RangeInclusive<u64>| {
+        let mut scan = |keys: RangeInclusive<u64>| -> rusqlite::Result<bool> {
             let mut rows = select.query([keys.start(), keys.end()])?;
             while let Some(row) = rows.next()? {
                 let full = self.limit.is_some_and(|limit| found.events.len() >= limit);
@@ -85,10 +85,18 @@ impl Query {
             }
             Ok(true)
         };
-        let keys = key(timeline, self.after) + 1..=key(timeline, self.until.unwrap_or(LAST_SEQ));
-        match &self.sieve {
-            Some(sieve) => stretches::sift(db, keys, sieve, self.latest, scan)?,
-            None => drop(scan(keys)?),
+        let keys = key(ledger.id, self.after) + 1..=key(ledger.id, self.until.unwrap_or(LAST_SEQ));
+        let mut stretches = match &self.sieve {
+            Some(sieve) => ledger.stretches.sift(db, ledger.id, keys, sieve)?,
+            None => vec![keys],
+        };
+        if self.latest {
+            stretches.reverse();
+        }
+        for keys in stretches {
+            if !scan(keys)? {
+                break;
+            }
         }
         if self.latest {
             found.events.reverse();

@@ -10,6 +10,7 @@ use tapline_model::{Cause, Entry, Event, Failure, Gap, Millis, Result, Seq, TabI
 
 use crate::database::from_json;
 use crate::retention::{self, Cut, CutReason};
+use crate::stretches::Stretches;
 use crate::traffic::{LAST_SEQ, key};
 use crate::writer::{self, Command, Item};
 use crate::{Found, Query, Retention, Traffic};
@@ -41,6 +42,7 @@ pub struct Counters {
 pub(crate) struct Ledger {
     pub id: u64,
     pub counters: Counters,
+    pub stretches: Stretches,
     lost: Mutex<Option<Gap>>,
 }
 
@@ -65,7 +67,7 @@ impl Traffic {
             )?;
             interrupt_open_requests(db, id)?;
             retention::enforce(db, id)?;
-            Ok(Ledger { id, counters, lost: Mutex::default() })
+            Ok(Ledger { id, counters, stretches: Stretches::default(), lost: Mutex::default() })
         });
         Ok(Timeline { ledger: Arc::new(ledger.await?), traffic: self.clone(), numbering: Mutex::default() })
     }
@@ -136,8 +138,8 @@ impl Timeline {
             let _numbering = self.numbering.lock();
             self.record_gap();
         }
-        let id = self.ledger.id;
-        self.traffic.read(move |db| query.run(db, id)).await
+        let ledger = self.ledger.clone();
+        self.traffic.read(move |db| query.run(db, &ledger)).await
     }
 
     /// The latest `limit` kept secrets, oldest first.

@@ -1,7 +1,7 @@
 //! The one thread that writes traffic. It gathers what has queued up into a transaction, so capture never waits on
 //! the disk.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet, btree_map};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
@@ -112,25 +112,35 @@ fn gather(first: Command, inbox: &Receiver<Command>) -> (Vec<(Arc<Ledger>, Item)
     (batch, None)
 }
 
+/// What one transaction does to one timeline.
+struct Touched<'a> {
+    ledger: &'a Ledger,
+    cut: Seq,
+    growth: i64,
+    marking: Marking,
+}
+
 fn write(db: &mut Connection, batch: &[(Arc<Ledger>, Item)]) -> rusqlite::Result<()> {
     let transaction = db.transaction()?;
-    let (mut touched, mut marking) = (HashMap::new(), Marking::default());
-    let superseded = superseded(batch);
-    for (index, (ledger, item)) in batch.iter().enumerate() {
-        let (_, cut, growth) = match touched.entry(ledger.id) {
-            std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
-            entry => entry.or_insert((ledger, retention::cut(&transaction, ledger.id)?.map_or(0, |cut| cut.seq), 0)),
+    let (mut timelines, superseded) = (BTreeMap::new(), superseded(batch));
+    for ((ledger, item), is_superseded) in batch.iter().zip(superseded) {
+        let touched = match timelines.entry(ledger.id) {
+            btree_map::Entry::Occupied(entry) => entry.into_mut(),
+            btree_map::Entry::Vacant(entry) => {
+                let cut = retention::cut(&transaction, ledger.id)?.map_or(0, |cut| cut.seq);
+                entry.insert(Touched { ledger, cut, growth: 0, marking: Marking::default() })
+            }
         };
         match item {
             // A request that ends after it was cleared or expired stays gone.
-            Item::Event(event) if event.seq > *cut && !superseded.contains(&index) => {
-                *growth += put(&transaction, ledger.id, event)?;
-                marking.add(key(ledger.id, event.seq), event);
+            Item::Event(event) if event.seq > touched.cut && !is_superseded => {
+                touched.growth += put(&transaction, ledger.id, event)?;
+                touched.marking.add(key(ledger.id, event.seq), event);
             }
             Item::Forget(seq) => {
                 let mut delete =
                     transaction.prepare_cached(&format!("DELETE FROM events WHERE key = ? RETURNING {ROW_SIZE}"))?;
-                *growth -=
+                touched.growth -=
                     delete.query_row([key(ledger.id, *seq)], |row| row.get::<_, i64>(0)).optional()?.unwrap_or(0);
             }
             Item::Secret(secret) => {
@@ -140,26 +150,31 @@ fn write(db: &mut Connection, batch: &[(Arc<Ledger>, Item)]) -> rusqlite::Result
             Item::Event(_) | Item::Counters => {}
         }
     }
-    marking.write(&transaction)?;
-    for (ledger, _, growth) in touched.into_values() {
+    for Touched { ledger, growth, marking, .. } in timelines.values_mut() {
+        marking.write(&transaction)?;
         let sql = "UPDATE timelines SET counters = ?, bytes = bytes + ? WHERE id = ? RETURNING bytes > max_bytes";
-        let values = params![to_json(&ledger.counters)?, growth, ledger.id];
+        let values = params![to_json(&ledger.counters)?, *growth, ledger.id];
         if transaction.prepare_cached(sql)?.query_row(values, |row| row.get(0))? {
             retention::enforce(&transaction, ledger.id)?;
         }
     }
-    transaction.commit()
+    transaction.commit()?;
+    for Touched { ledger, cut, marking, .. } in timelines.into_values() {
+        ledger.stretches.update(marking, key(ledger.id, cut));
+    }
+    Ok(())
 }
 
-/// The states that a later one in the batch makes pointless to write.
-fn superseded(batch: &[(Arc<Ledger>, Item)]) -> HashSet<usize> {
-    let mut later = HashSet::new();
+/// For each item, whether a later state of its event makes it pointless to write.
+fn superseded(batch: &[(Arc<Ledger>, Item)]) -> Vec<bool> {
+    let mut later = HashSet::with_capacity(batch.len());
     let pointless = |(ledger, item): &(Arc<Ledger>, Item)| match item {
         Item::Event(event) => !later.insert(key(ledger.id, event.seq)) && bodies(event) == (None, None),
         _ => false,
     };
-    let flags = batch.iter().rev().map(pointless);
-    (0..batch.len()).rev().zip(flags).filter_map(|(index, pointless)| pointless.then_some(index)).collect()
+    let mut flags: Vec<bool> = batch.iter().rev().map(pointless).collect();
+    flags.reverse();
+    flags
 }
 
 /// Writes one event and returns by how many bytes the timeline grew.
@@ -176,16 +191,20 @@ pub(crate) fn put(db: &Connection, timeline: u64, event: &Event) -> rusqlite::Re
     let is_imported = event.exchange().is_some_and(|exchange| exchange.source == Source::Har);
     let at = if is_imported || event.message().is_some() { crate::now() } else { event.at };
     let (sent, received) = bodies(event);
-    let mut size = db.prepare_cached(&format!("SELECT {ROW_SIZE} FROM events WHERE key = ?"))?;
-    let before: Option<i64> = size.query_row([key], |row| row.get(0)).optional()?;
-    let (kind, tab) = (event.entry.kind() as u8, event.tab.map(|tab| tab.0));
+    let (kind, tab, json) = (event.entry.kind() as u8, event.tab.map(|tab| tab.0), to_json(event)?);
+    let mut insert =
+        db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING")?;
+    if insert.execute(params![key, at, kind, number, tab, open, json, sent, received])? == 1 {
+        return Ok((json.len() + sent.map_or(0, <[u8]>::len) + received.map_or(0, <[u8]>::len)) as i64);
+    }
+    let mut select = db.prepare_cached(&format!("SELECT {ROW_SIZE} FROM events WHERE key = ?"))?;
+    let mut size = || select.query_row([key], |row| row.get::<_, i64>(0));
+    let before = size()?;
     db.prepare_cached(
-        "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-             open = excluded.open, event = excluded.event,
-             sent = ifnull(excluded.sent, sent), received = ifnull(excluded.received, received)",
+        "UPDATE events SET open = ?, event = ?, sent = ifnull(?, sent), received = ifnull(?, received) WHERE key = ?",
     )?
-    .execute(params![key, at, kind, number, tab, open, to_json(event)?, sent, received])?;
-    Ok(size.query_row([key], |row| row.get::<_, i64>(0))? - before.unwrap_or(0))
+    .execute(params![open, json, sent, received, key])?;
+    Ok(size()? - before)
 }
 
 fn bodies(event: &Event) -> (Option<&[u8]>, Option<&[u8]>) {

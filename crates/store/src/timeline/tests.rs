@@ -109,3 +109,28 @@ async fn a_limit_keeps_the_latest_matches_and_counts_the_rest() {
     let found = timeline.read(Query { latest: true, count: true, ..query }).await.unwrap();
     assert_eq!((found.events.iter().map(|event| event.seq).collect::<Vec<_>>(), found.more), (vec![8, 10], 3));
 }
+
+#[tokio::test]
+async fn a_sieve_finds_what_was_stored_revised_or_added_since_its_first_use() {
+    let folder = TempDir::new().unwrap();
+    let missing = || {
+        let response = Some(Response { status: 404, ..Response::default() });
+        Entry::Request(Box::new(Exchange { response, ended: Some(1), ..Exchange::default() }))
+    };
+    let found = async |timeline: &Timeline| {
+        let sieve = "status:404".parse::<tapline_model::Filter>().unwrap().sieve();
+        let keep = Box::new(|event: &Event| event.exchange().and_then(Exchange::status) == Some(404));
+        let query = Query { sieve, keep: Some(keep), latest: true, ..Query::default() };
+        timeline.read(query).await.unwrap().events.iter().map(|event| event.seq).collect::<Vec<_>>()
+    };
+    let timeline = open(&folder, "a", ROOMY).await;
+    for id in 1..=1000 {
+        timeline.record(None, now(), if id == 3 { missing() } else { request(id, "", Some(1)) });
+    }
+    assert_eq!(found(&timeline).await, [3]);
+    timeline.revise(Event { seq: 600, at: now(), tab: None, entry: missing() });
+    timeline.record(None, now(), missing());
+    assert_eq!(found(&timeline).await, [3, 600, 1001]);
+    assert_eq!(found(&open(&folder, "a", ROOMY).await).await, [3, 600, 1001]);
+    assert_eq!(found(&open(&folder, "b", ROOMY).await).await, [0; 0]);
+}
