@@ -23,6 +23,7 @@ mod redact;
 pub mod rpc;
 mod signed_in;
 mod site;
+mod stream;
 mod target;
 pub mod text;
 mod trace;
@@ -47,6 +48,7 @@ pub use pattern::{Address, Comparison, Piece, Pieces, Side, UrlPattern, form_pai
 pub use redact::{Masking, Redactor, SecretKind, Secrets, has_mask, is_secret_name, mask_emails};
 pub use signed_in::*;
 pub use site::{OwnSites, ip_of, site_of};
+pub use stream::*;
 pub use target::*;
 pub use trace::Trace;
 

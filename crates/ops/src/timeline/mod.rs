@@ -3,6 +3,7 @@
 mod assembled;
 mod capture;
 mod destinations;
+mod detail;
 mod events;
 mod listing;
 mod logs;
