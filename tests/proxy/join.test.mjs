@@ -135,7 +135,11 @@ test('a request that a development server passes on meets a rule once, and count
   await op('rule_add', { rule: { when: { url: '/api/quote' }, then: { forward: {} }, delay_ms: 300 } });
   assert.match(await cause(show('/api/quote')), /GET \/api\/quote 200.*delayed by[^]*GET localhost:\d+\/api\/quote 200/);
   assert.match(await call('rules'), /\(1 hit\)/);
-  for (const request of ['/api/quote', '/api/quote source:proxy']) await op('expect', { request, count: 1, timeout_ms: 100 });
+  for (const request of ['/api/quote', '/api/quote source:proxy']) {
+    await op('expect', { request, count: 1, timeout_ms: 100 });
+    await call('wait', { request, timeout_ms: 100 });
+    assert.match(await refusal('wait', { request, count: 2, timeout_ms: 100 }), /1 matched/);
+  }
 
   await op('rule_add', { rule: { when: { url: backend }, then: { respond: { body: 'From the rule' } } } });
   assert.match(await cause(show('/api/quote')), /200 From the rule/);
