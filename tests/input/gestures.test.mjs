@@ -25,6 +25,11 @@ test('an HTML5 drag carries its data to a zone that is off the screen', async ()
   assert.equal(await value('window.ended'), true);
 });
 
+test('a drag that nothing takes says so', async () => {
+  await show('<button>Milk</button><p><button>Done</button>');
+  assert.match(await use('drag', { target: 'button "Milk"', to: 'button "Done"' }), /! no-effect/);
+});
+
 test('a sortable that follows the pointer sees many moves, and a failed drag lets go', async () => {
   await show(`<ul id=list><li>A<li>B<li>C</ul><style>li { height: 50px; user-select: none }</style><script>
     var held, moves;

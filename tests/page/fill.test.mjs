@@ -132,3 +132,8 @@ test('a password shows in no name, list of matches or time-out, even once reveal
   );
   for (const reply of replies) assert.doesNotMatch(reply, /swordfish/);
 });
+
+test('a value that the page puts back is told as not the one given', async () => {
+  await show(`<input aria-label=Code value=old oninput="requestAnimationFrame(() => (this.value = 'old'))">`);
+  assert.match(await call('fill', { target: 'textbox', value: 'new' }), /= "old" \(not the value given\)/);
+});

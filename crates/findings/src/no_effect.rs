@@ -1,4 +1,4 @@
-//! `no-effect`: a click or a key press reached the page, and nothing at all came of it.
+//! `no-effect`: a click, a drag or a key press reached the page, and nothing at all came of it.
 
 use tapline_model::{Action, Button, EventId};
 
@@ -27,6 +27,7 @@ fn judge(stretch: &Stretch) -> Option<Finding> {
     let should_act = match &record.action {
         Action::Click(click) => click.button == Button::Left && !role.is_some_and(|role| FIELDS.contains(&role)),
         Action::Press(press) => !is_quiet(&press.key.to_ascii_lowercase()),
+        Action::Drag(_) => true,
         _ => false,
     };
     should_act.then(|| Finding {
