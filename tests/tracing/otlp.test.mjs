@@ -70,7 +70,8 @@ test("a click, its request and the backend's call are in the trace that went on 
   assert.deepEqual([thrown.name, valuesOf(thrown.attributes)['exception.type']], ['exception', 'TypeError']);
   assert.match(valuesOf(thrown.attributes)['exception.stacktrace'], /\n {4}at read \(http/);
 
-  await box.ok('otlp', 'export', 'source:proxy', { env });
+  await box.ok('otlp', 'export', 'source:proxy', '--otlp-header', 'Authorization: Bearer a,b%20', { env });
+  assert.deepEqual([collector.posts[1].headers.authorization, collector.posts[1].headers['x-team']], ['Bearer a,b%20', undefined]);
   assert.deepEqual(collector.posts[1].spans.map(({ id }) => id), [click.id, post.id, upstream.id]);
 });
 
@@ -111,7 +112,8 @@ test('policy and wrong settings stop it before anything is sent', async (t) => {
     [['--block-host', '127.0.0.1'], {}, /the collector at .*the host list refuses/],
     [['/nothing'], {}, /no finished action, request or console error matches/],
     [['--otlp-endpoint', 'localhost:4318'], {}, /otlp_endpoint is not an http or https URL/],
-    [['--otlp-header', `Bearer ${SECRET}`], {}, /otlp_header takes NAME=VALUE between commas, and entry 1 is not that$/],
+    [['--otlp-header', `Bearer ${SECRET}`], {}, /otlp_header is not like `Name: value`$/],
+    [[], { OTEL_EXPORTER_OTLP_HEADERS: `Bearer ${SECRET}` }, /HEADERS takes NAME=VALUE between commas, and entry 1 is not that$/],
     [[], { OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }, /OTEL_EXPORTER_OTLP_PROTOCOL is grpc/],
     [[], { OTEL_EXPORTER_OTLP_TRACES_TIMEOUT: '5s' }, /TRACES_TIMEOUT takes milliseconds/],
   ]) {

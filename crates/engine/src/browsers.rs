@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_browser::{Access, Attachments, Browser, Endpoint, Launch, Wishes, find_executable, without_secrets};
-use tapline_model::{Code, Error, Headers, Hosts, Result};
+use tapline_model::{Code, Error, Hosts, Result};
 use tapline_net::Upstream;
 
 use crate::extension::Doors;
@@ -103,17 +103,7 @@ impl Identity {
     }
 
     fn access(&self) -> Result<Access> {
-        let mut headers = Headers::default();
-        for line in &self.settings.attach_header {
-            let is_name =
-                |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
-            let (name, value) = line
-                .split_once(':')
-                .filter(|(name, value)| is_name(name.trim()) && !value.contains(char::is_control))
-                .ok_or_else(|| Error::new(Code::InvalidSettings, "attach_header is not like `Name: value`"))?;
-            headers.push(name.trim(), value.trim());
-        }
-        Ok(Access { upstream: Arc::new(Upstream::routed(self.routing()?)), headers })
+        Ok(Access { upstream: Arc::new(Upstream::routed(self.routing()?)), headers: self.settings.attach_headers()? })
     }
 
     /// What the first page operation would start or attach to. Starts nothing.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tapline_model::{Category, HostName, Hosts, Masking, SecretKind, UrlPattern};
+use tapline_model::{Category, Code, Error, Header, Headers, HostName, Hosts, Masking, Result, SecretKind, UrlPattern};
 use tapline_store::Retention;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -140,7 +140,22 @@ impl Default for Settings {
     }
 }
 
+/// An error shows none of the lines, since they may hold a secret.
+fn headers(setting: &str, lines: &[String]) -> Result<Headers> {
+    let split = lines.iter().map(|line| line.split_once(':').map(|(name, value)| (name.trim(), value.trim())));
+    let headers: Option<_> = split.map(|pair| pair.filter(|(name, value)| Header::can_be_sent(name, value))).collect();
+    headers.ok_or_else(|| Error::new(Code::InvalidSettings, format!("{setting} is not like `Name: value`")))
+}
+
 impl Settings {
+    pub(crate) fn attach_headers(&self) -> Result<Headers> {
+        headers("attach_header", &self.attach_header)
+    }
+
+    pub fn otlp_headers(&self) -> Result<Headers> {
+        headers("otlp_header", &self.otlp_header)
+    }
+
     pub fn masking(&self) -> Masking {
         Masking {
             names: [&self.redact_headers[..], &self.redact_keys].concat(),

@@ -13,6 +13,17 @@ pub struct Header {
     pub value: String,
 }
 
+/// RFC 9110's `token`, which a method and a header's name must be.
+pub fn is_token(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
+}
+
+impl Header {
+    pub fn can_be_sent(name: &str, value: &str) -> bool {
+        is_token(name) && !value.contains(|c: char| c.is_control() && c != '\t')
+    }
+}
+
 impl Headers {
     /// The headers that say where a body ends and how it is packed, and so are true of one transfer only.
     pub const FRAMING: [&str; 3] = ["content-length", "content-encoding", "transfer-encoding"];

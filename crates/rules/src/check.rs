@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 use tapline_model::text::{quote, size};
-use tapline_model::{Code, Error, Header, Headers, Result};
+use tapline_model::{Code, Error, Header, Headers, Result, is_token};
 use tapline_template::Template;
 
 use crate::json::{self, at, under};
@@ -270,9 +270,4 @@ fn limit(pointer: &str, bytes: usize, most: usize) -> Result<()> {
 
 fn has_control(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_control() && c != '\t')
-}
-
-/// RFC 9110's `token`.
-fn is_token(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
 }

@@ -129,9 +129,8 @@ impl Template {
 
 pub(super) fn compile(expression: &str) -> Result<Regex> {
     RegexBuilder::new(expression).size_limit(REGEX_BYTES).build().map_err(|error| match error {
-        regex::Error::CompiledTooBig(_) => {
-            Error::invalid("the pattern compiles to more than 1 MiB").hint("use fewer wildcards or smaller repeats")
-        }
+        regex::Error::CompiledTooBig(_) => Error::new(crate::Code::TooLarge, "the pattern compiles to more than 1 MiB")
+            .hint("use fewer wildcards or smaller repeats"),
         error => {
             let text = error.to_string();
             let reason = text.lines().last().unwrap_or_default().trim_start_matches("error: ");

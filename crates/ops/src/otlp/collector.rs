@@ -9,7 +9,7 @@ use percent_encoding::percent_decode_str;
 use tapline_engine::Identity;
 use tapline_formats::otlp::{self, Refused, Span};
 use tapline_model::text::quote;
-use tapline_model::{Code, Context as _, Error, Headers, Result};
+use tapline_model::{Code, Context as _, Error, Header, Headers, Result};
 use tapline_net::{Fetched, Upstream};
 use url::Url;
 
@@ -57,11 +57,9 @@ fn pairs((name, list): Given) -> Result<Vec<(String, String)>> {
     let pair = |(index, entry): (usize, &str)| {
         let decode = |text: &str| percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
         let found = entry.split_once('=').map(|(key, value)| (decode(key), decode(value)));
-        let is_token =
-            |key: &str| key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte));
-        found.filter(|(key, value)| !key.is_empty() && is_token(key) && !value.contains(char::is_control)).ok_or_else(
-            || wrong(name, format_args!("takes NAME=VALUE between commas, and entry {} is not that", index + 1)),
-        )
+        found.filter(|(key, value)| Header::can_be_sent(key, value)).ok_or_else(|| {
+            wrong(name, format_args!("takes NAME=VALUE between commas, and entry {} is not that", index + 1))
+        })
     };
     list.split(',').filter(|entry| !entry.trim().is_empty()).enumerate().map(pair).collect()
 }
@@ -100,9 +98,10 @@ fn resource(client: &Identity) -> Result<BTreeMap<String, String>> {
 impl Collector {
     pub(super) fn of(cx: &Context) -> Result<Self> {
         let client: &Identity = &cx.client;
-        let (url, own) = (endpoint(client)?, client.settings.otlp_header.join(","));
-        let given = Some(("otlp_header", &*own)).filter(|_| !own.is_empty()).or(standard(client, "HEADERS"));
-        let mut headers = Headers::from_iter(given.map(pairs).transpose()?.unwrap_or_default());
+        let (url, mut headers) = (endpoint(client)?, client.settings.otlp_headers()?);
+        if let Some(given) = standard(client, "HEADERS").filter(|_| headers.is_empty()) {
+            headers = pairs(given)?.into_iter().collect();
+        }
         let compresses = match standard(client, "COMPRESSION") {
             None | Some((_, "none")) => false,
             Some((_, "gzip")) => true,

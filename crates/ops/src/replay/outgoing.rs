@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tapline_model::text::quote;
 use tapline_model::{
-    Body, Code, Error, Exchange, Headers, Redactor, RequestId, Resource, Result, Secrets, form_pairs, has_mask,
-    is_default, is_secret_name,
+    Body, Code, Error, Exchange, Header, Headers, Redactor, RequestId, Resource, Result, Secrets, form_pairs, has_mask,
+    is_default, is_secret_name, is_token,
 };
 use url::{Url, form_urlencoded};
 
@@ -176,7 +176,7 @@ impl Overrides {
             if TRANSPORT.contains(&&*name) {
                 return Err(Error::invalid(format!("the header {name} is tapline's to set")));
             }
-            if !is_token(&name) || value.contains(|c: char| c.is_control() && c != '\t') {
+            if !Header::can_be_sent(&name, &value) {
                 return Err(Error::invalid(format!(
                     "the header {} has a character that HTTP forbids",
                     quote(&name, 60)
@@ -238,10 +238,6 @@ impl Outgoing {
         let is_safe = |method: &str| SAFE_METHODS.iter().any(|safe| safe.eq_ignore_ascii_case(method));
         [self.method.as_str()].into_iter().chain(asked.into_iter().flatten()).find(|method| !is_safe(method))
     }
-}
-
-fn is_token(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
 }
 
 fn holds_secret(text: &str, redactor: &Redactor) -> bool {

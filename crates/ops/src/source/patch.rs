@@ -24,8 +24,10 @@ pub(super) struct RangeEdit {
 }
 
 pub(super) fn check(edits: &[RangeEdit]) -> Result<()> {
-    if edits.is_empty() || edits.len() > MOST_EDITS {
-        return Err(Error::invalid(format!("edits takes from 1 to {MOST_EDITS} edits, not {}", edits.len())));
+    match edits.len() {
+        0 => return Err(Error::invalid("edits is empty")),
+        1..=MOST_EDITS => {}
+        many => return Err(Error::new(Code::TooLarge, format!("edits takes at most {MOST_EDITS} edits, not {many}"))),
     }
     let fault = |edit: &RangeEdit| match (edit.start, edit.end, edit.find.as_deref()) {
         _ if has_mask(&edit.text) => Some("its text holds a mask, which would overwrite the secret; edit around it"),

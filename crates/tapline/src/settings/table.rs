@@ -100,7 +100,7 @@ pub const SETTINGS: &[Setting] = {
         setting("upstream_client_cert", Words, Never, "A certificate to show to some servers, as HOST=FILE, where the PEM file has the key too"),
         setting("upstream_insecure", Switch, Never, "Accept any certificate from a server"),
         setting("otlp_endpoint", Text, Never, "The OpenTelemetry collector that `otlp_export` sends to (that of `OTEL_EXPORTER_OTLP_ENDPOINT`, or http://localhost:4318)"),
-        setting("otlp_header", Words, Never, "A header for that collector, as NAME=VALUE (those of `OTEL_EXPORTER_OTLP_HEADERS`)"),
+        setting("otlp_header", Lines, Never, "A header for that collector, as `Name: value` (those of `OTEL_EXPORTER_OTLP_HEADERS`)"),
         setting("wiremock_url", Text, Never, "The WireMock server to manage (also `WIREMOCK_URL`; http://localhost:8080)"),
         setting("wiremock_authorization", Text, Never, "The Authorization header for that server"),
         setting("wiremock_instance", Words, Never, "Another WireMock server, as NAME=URL"),
