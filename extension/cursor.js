@@ -29,7 +29,7 @@ export class Cursor {
 
   /** Sees each command just before the tab does. @param {string} method @param {any} params */
   before(method, params) {
-    if (method.startsWith('Overlay.')) {
+    if (method.startsWith('Overlay.') && method !== 'Overlay.enable') {
       this.#hide();
       this.#isHighlighting = method !== 'Overlay.disable';
     } else if (method === 'Page.captureScreenshot') {

@@ -80,8 +80,10 @@ impl Namespace {
         let (seq, at, began) = underway.begin();
         let held = || self.held_since(at);
         self.last_actions.lock().insert(tab.id(), seq);
+        // A fill reads its value back after a frame.
+        let (minimum, framed) = (settle_for.unwrap_or_default(), matches!(action, Action::Fill { .. }));
         let unsettled = match watching {
-            true => settle(tab, underway.watch.as_mut(), began, settle_for.unwrap_or_default(), held).await,
+            true => settle(tab, underway.watch.as_mut(), began, minimum, framed, held).await,
             false => None,
         };
         let took = began.elapsed();

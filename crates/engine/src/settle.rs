@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use tapline_browser::{Pending, QUIET, Tab};
 use tapline_model::{RequestId, Resource};
-use tapline_page::Watch;
+use tapline_page::{Activity, Watch};
 use tokio::time::{sleep, timeout_at};
 
 /// The longest wait for a document to load, for a response, and for a stream to fall quiet.
@@ -42,18 +42,22 @@ pub struct Unsettled {
 }
 
 /// Watches for at least `minimum`. Returns `None` once the tab has settled, or has stopped for a dialog or an end.
+/// With `framed`, a frame has passed since the last input already.
 pub(crate) async fn settle(
     tab: &Tab,
     mut watch: Option<&mut Watch<'_>>,
     began: Instant,
     minimum: Duration,
+    framed: bool,
     held: impl Fn() -> Vec<RequestId>,
 ) -> Option<Unsettled> {
     let from = Instant::now();
     let (mut calm_ticks, mut network_rested) = (0, from);
     if let Some(watch) = &mut watch {
         // What the input itself changed is over, and need not cost the first tick its calm.
-        let _ = timeout_at((from + PAGE_CAP).into(), tab.guard(watch.look())).await;
+        let seen = timeout_at((from + PAGE_CAP).into(), tab.guard(watch.look())).await;
+        let is_calm = matches!(seen, Ok(Ok(seen)) if seen == Activity::default());
+        calm_ticks = u32::from(framed && is_calm && !tab.state().loading && tab.pending(began).is_empty());
     }
     loop {
         let mut expecting = false;

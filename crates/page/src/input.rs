@@ -13,6 +13,9 @@ use crate::keys::{Chord, Key, mask};
 type Command = (&'static str, Value);
 
 pub async fn hover(session: &Session, at: Point) -> Result<()> {
+    // The browser keeps a move for the next frame, which in a background tab is up to a second away, unless the
+    // overlay is enabled. It draws nothing until it is asked to.
+    ["DOM.enable", "Overlay.enable"].into_iter().for_each(|method| session.send(method, json!({})));
     dispatch(session, vec![mouse("mouseMoved", at, json!({}))]).await
 }
 

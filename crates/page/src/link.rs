@@ -1,7 +1,9 @@
 //! Joins the ES modules of `js/` into scripts that a page can evaluate, so that building needs no bundler.
 //!
 //! It reads the subset that those modules keep to: `import { a, b } from './name.js';` on one line, `export` before a
-//! declaration, and no cycles.
+//! declaration, no cycles, and no template whose lines depend on their indentation or look like comments.
+//!
+//! Every new document is sent the script and parses it, at about a millisecond for 8 KB, so it is kept short.
 
 use std::fmt::Write;
 use std::sync::LazyLock;
@@ -47,7 +49,29 @@ pub static EDITORS: LazyLock<String> = LazyLock::new(|| {
 fn link(modules: Modules, entry: &str) -> String {
     let mut script = String::from("(() => { 'use strict';\n");
     append(modules, entry, &mut Vec::new(), &mut script);
-    script + &format!("return ${entry}; }})()")
+    escape(&script) + &format!("return ${entry}; }})()")
+}
+
+/// One character beyond ASCII would have the browser hold all of the script in UTF-16.
+fn escape(script: &str) -> String {
+    let mut ascii = String::with_capacity(script.len());
+    for unit in script.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte @ ..0x80) => ascii.push(byte.into()),
+            _ => ascii += &format!("\\u{unit:04x}"),
+        }
+    }
+    ascii
+}
+
+fn without_comments(source: &str) -> impl Iterator<Item = &str> {
+    let mut in_block = false;
+    source.lines().map(str::trim).filter(move |line| {
+        let opens = line.starts_with("/*") && line.find("*/").is_none_or(|end| end + 2 == line.len());
+        let is_comment = in_block || opens;
+        in_block = is_comment && !line.ends_with("*/");
+        !(is_comment || line.is_empty() || line.starts_with("//"))
+    })
 }
 
 fn append<'a>(modules: Modules<'a>, name: &str, linked: &mut Vec<&'a str>, script: &mut String) {
@@ -57,7 +81,7 @@ fn append<'a>(modules: Modules<'a>, name: &str, linked: &mut Vec<&'a str>, scrip
     }
     linked.push(name);
     let (mut body, mut exports) = (String::new(), Vec::new());
-    for line in source.lines() {
+    for line in without_comments(source) {
         if let Some((names, from)) = line.strip_prefix("import ").and_then(|line| line.split_once(" from './")) {
             let from = from.trim_end_matches(".js';");
             append(modules, from, linked, script);
@@ -90,6 +114,14 @@ mod tests {
             const $a = (() => {\nconst { b } = $b;\nconst { C_1 } = $c;\nasync function a() {}\nreturn { a }; })();\n\
             return $a; })()";
         assert_eq!(link(&modules, "a"), expected);
+    }
+
+    #[test]
+    fn comments_go_and_what_is_beyond_ascii_is_escaped() {
+        let source = "// One.\n/**\n * Two.\n */\n\n  /** @type {A} */ (a).b = '…';\n/** Three. */\nc(); // Four.";
+        let expected = "(() => { 'use strict';\nconst $a = (() => {\n\
+            /** @type {A} */ (a).b = '\\u2026';\nc(); // Four.\nreturn {  }; })();\nreturn $a; })()";
+        assert_eq!(link(&[("a", source)], "a"), expected);
     }
 
     #[test]
