@@ -62,7 +62,7 @@ impl Query {
     }
 
     pub(crate) fn run(&self, db: &Connection, ledger: &Ledger) -> rusqlite::Result<Found> {
-        let mut select = db.prepare(&self.sql())?;
+        let mut select = db.prepare_cached(&self.sql())?;
         let (mut found, mut looked_at) = (Found::default(), 0);
         let mut scan = |keys: RangeInclusive<u64>| -> rusqlite::Result<bool> {
             let mut rows = select.query([keys.start(), keys.end()])?;

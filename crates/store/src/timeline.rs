@@ -152,7 +152,7 @@ impl Timeline {
     /// Where the kept stretch begins, if anything was ever removed.
     pub async fn cut(&self) -> Result<Option<Cut>> {
         let id = self.ledger.id;
-        self.traffic.write(move |db| retention::cut(db, id)).await
+        self.traffic.read(move |db| retention::cut(db, id)).await
     }
 
     /// What the timeline counts against its quota.

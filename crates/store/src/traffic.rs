@@ -1,7 +1,7 @@
 //! The disposable database: its schema, and the handle that timelines share.
 
 use std::path::Path;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
@@ -112,7 +112,9 @@ impl Traffic {
         &self,
         read: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.flush().await?;
+        if self.queued.load(Ordering::Acquire) > 0 {
+            self.flush().await?;
+        }
         let reader = self.reader.clone();
         let read = move || {
             let db = reader.lock();

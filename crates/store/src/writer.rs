@@ -77,7 +77,7 @@ pub(crate) fn start(mut db: Connection, inbox: Receiver<Command>, queued: Arc<At
                 let events = batch.iter().filter(|(_, item)| matches!(item, Item::Event(_)));
                 events.for_each(|(ledger, _)| ledger.lose(error.clone()));
             }
-            queued.fetch_sub(batch.iter().map(|(_, item)| item.weight()).sum(), Ordering::Relaxed);
+            queued.fetch_sub(batch.iter().map(|(_, item)| item.weight()).sum(), Ordering::Release);
             if let Some(task) = task {
                 task(&mut db);
             }
