@@ -286,7 +286,9 @@ impl Body {
 
     /// The copy as text, or `None` for a binary body.
     pub fn text(&self) -> Option<Cow<'_, str>> {
-        let binary = self.bytes.iter().take(1024).any(|byte| matches!(byte, 0..=8 | 0x0e..=0x1a));
+        // With no early exit, many bytes are tested at once.
+        let start = &self.bytes[..self.bytes.len().min(1024)];
+        let binary = start.iter().fold(false, |found, byte| found | (*byte <= 8) | (0x0e..=0x1a).contains(byte));
         (!binary).then(|| String::from_utf8_lossy(&self.bytes))
     }
 

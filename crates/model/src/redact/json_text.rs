@@ -71,10 +71,13 @@ fn token_len(rest: &[u8]) -> usize {
     match rest[0] {
         b'"' => {
             let mut end = 1;
-            while rest[end] != b'"' {
-                end += if rest[end] == b'\\' { 2 } else { 1 };
+            loop {
+                end += memchr::memchr2(b'"', b'\\', &rest[end..]).expect("a valid string ends");
+                if rest[end] == b'"' {
+                    return end + 1;
+                }
+                end += 2;
             }
-            end + 1
         }
         b'0'..=b'9' | b'-' => rest.iter().take_while(|byte| byte.is_ascii_digit() || b"+-.eE".contains(byte)).count(),
         _ => 1,

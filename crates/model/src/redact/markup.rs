@@ -22,6 +22,9 @@ static PART: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) fn find(text: &str, masking: &Masking) -> Vec<Span> {
     let mut spans = Vec::new();
+    if !text.contains('<') && !text.contains("form-data") {
+        return spans;
+    }
     let mut add = |class: Option<Class>, value: Match, offset: usize| {
         let parts = class.map(|class| secret_parts(class, value.as_str())).unwrap_or_default();
         spans.extend(parts.into_iter().map(|span| span.shifted(offset + value.start())));

@@ -20,7 +20,7 @@ static ENCODED: LazyLock<Regex> = LazyLock::new(|| regex(r"[A-Za-z0-9%._~+*!-]*%
 
 pub(super) fn find(text: &str, masking: &Masking) -> Vec<Span> {
     let mut spans = find_plain(text, masking);
-    for run in ENCODED.find_iter(text) {
+    for run in text.contains("%3").then(|| ENCODED.find_iter(text)).into_iter().flatten() {
         let Ok(decoded) = percent_decode_str(run.as_str()).decode_utf8() else { continue };
         let offsets = encoded_offsets(run.as_str());
         let back = |span: Span| Span { range: offsets[span.range.start]..offsets[span.range.end], ..span };
@@ -40,7 +40,7 @@ fn encoded_offsets(encoded: &str) -> Vec<usize> {
 
 fn find_plain(text: &str, masking: &Masking) -> Vec<Span> {
     let (mut spans, mut at) = (Vec::new(), 0);
-    while let Some(found) = text[at..].find([':', '=']) {
+    while let Some(found) = memchr::memchr2(b':', b'=', &text.as_bytes()[at..]) {
         let separator = at + found;
         let key = Key::before(text, separator);
         at = separator + 1;

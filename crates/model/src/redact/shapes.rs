@@ -24,17 +24,25 @@ static USERINFO: LazyLock<Regex> = LazyLock::new(|| regex(r#"://[^\s/?#@:"'\\]*:
 static CARD: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?-u)[2-6]\d{3}(?:\d{10,}|[ +-]\d{4}[ +-]\d{4}[ +-]\d{4,}|[ +-]\d{6}[ +-]\d{4,})"));
 
+const SHORTEST_CARD: usize = 14;
+
 pub(super) fn find(text: &str) -> Vec<Span> {
     let whole = |found: regex::Match| Span::shape(found, SecretKind::Tokens);
-    let inner = |regex: &'static Regex| regex.captures_iter(text).filter_map(|groups| groups.get(1));
+    // Most texts lack even the `sign`, and looking for it is far cheaper than starting a search.
+    let inner = |sign: &str, regex: &'static LazyLock<Regex>| {
+        text.contains(sign).then(|| regex.captures_iter(text)).into_iter().flatten().filter_map(|groups| groups.get(1))
+    };
     let mut spans: Vec<_> =
         TOKEN.find_iter(text).filter(|token| starts_token(text, token.start())).map(whole).collect();
-    spans.extend(inner(&PRIVATE_KEY).map(whole));
-    spans.extend(inner(&BEARER).filter(|token| is_distinct(token.as_str())).map(whole));
-    spans.extend(inner(&USERINFO).map(|at| Span {
+    spans.extend(inner("PRIVATE", &PRIVATE_KEY).map(whole));
+    spans.extend(inner("earer", &BEARER).filter(|token| is_distinct(token.as_str())).map(whole));
+    spans.extend(inner("@", &USERINFO).map(|at| Span {
         kind: SecretKind::Passwords,
         ..Span::new(at.range(), percent_decode_str(at.as_str()).decode_utf8_lossy())
     }));
+    if text.bytes().filter(u8::is_ascii_digit).count() < SHORTEST_CARD {
+        return spans;
+    }
     for number in CARD.find_iter(text) {
         let digits = number.as_str().replace([' ', '+', '-'], "");
         if is_card(&digits) && starts_token(text, number.start()) && stands_alone(text, number) {
