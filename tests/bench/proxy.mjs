@@ -10,7 +10,7 @@ import { join } from 'node:path';
 import { certificate } from '../support/proxy.mjs';
 import { sandbox } from '../support/tapline.mjs';
 import { load } from './load.mjs';
-import { mebibytes, median, npmPeer, number, pythonPeer, spread, table, targets } from './measure.mjs';
+import { inTurns, mebibytes, median, npmPeer, number, pythonPeer, spread, table, targets } from './measure.mjs';
 import { freePort, nginx, serving } from './servers.mjs';
 
 const LOAD = { seconds: Number(process.env.BENCH_SECONDS ?? 5), connections: 32 };
@@ -90,23 +90,23 @@ async function download(proxy) {
   return { firstByte, peak: Math.max(peak, memory()) };
 }
 
-async function using(name, work) {
-  const proxy = await PROXIES[name]();
-  return work(proxy).finally(proxy.close);
+async function using(names, work) {
+  const running = {};
+  try {
+    for (const name of names) running[name] = await PROXIES[name]();
+    return await work(running);
+  } finally {
+    for (const proxy of Object.values(running)) await proxy.close();
+  }
 }
 
-const results = {};
+const [names, results] = [['tapline', ...PEERS], {}];
 try {
-  for (const name of ['tapline', ...PEERS]) {
-    results[name] = await using(name, download);
-    for (const scheme of Object.keys(PORTS)) {
-      results[name][scheme] = await using(name, async (proxy) => {
-        const rates = [];
-        for (let done = 0; done <= RUNS; done++) rates.push(await rate(proxy, scheme));
-        // The first run warms up.
-        return rates.slice(1);
-      });
-    }
+  for (const name of names) results[name] = await using([name], (running) => download(running[name]));
+  for (const scheme of Object.keys(PORTS)) {
+    const runs = (running) => Object.fromEntries(names.map((name) => [name, () => rate(running[name], scheme)]));
+    const rates = await using(names, (running) => inTurns(RUNS, runs(running)));
+    for (const name of names) results[name][scheme] = rates[name];
   }
 } finally {
   await upstream.close();

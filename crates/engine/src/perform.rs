@@ -15,7 +15,7 @@ use tapline_page::{Aimed, Changes, Gesture, Watch};
 use tokio::time::timeout;
 
 use crate::recorder::{Recorder, next};
-use crate::settle::settle;
+use crate::settle::{Start, settle};
 use crate::{Namespace, Observed, Unsettled};
 
 /// How long a target gets to appear and become actionable.
@@ -80,10 +80,14 @@ impl Namespace {
         let (seq, at, began) = underway.begin();
         let held = || self.held_since(at);
         self.last_actions.lock().insert(tab.id(), seq);
-        // A fill reads its value back after a frame.
-        let (minimum, framed) = (settle_for.unwrap_or_default(), matches!(action, Action::Fill { .. }));
+        let start = match action {
+            // It reads its value back after one.
+            Action::Fill { .. } => Start::AfterFrame,
+            Action::Navigate(_) if tab.state().documents != documents => Start::Late,
+            _ => Start::AtInput,
+        };
         let unsettled = match watching {
-            true => settle(tab, underway.watch.as_mut(), began, minimum, framed, held).await,
+            true => settle(tab, underway.watch.as_mut(), began, settle_for.unwrap_or_default(), start, held).await,
             false => None,
         };
         let took = began.elapsed();

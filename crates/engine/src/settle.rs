@@ -41,14 +41,22 @@ pub struct Unsettled {
     pub held: Vec<RequestId>,
 }
 
+/// Where the action left the page, which says whether a frame has passed before the first look.
+#[derive(Clone, Copy)]
+pub(crate) enum Start {
+    AtInput,
+    AfterFrame,
+    /// The watch began after the document came.
+    Late,
+}
+
 /// Watches for at least `minimum`. Returns `None` once the tab has settled, or has stopped for a dialog or an end.
-/// With `framed`, a frame has passed since the last input already.
 pub(crate) async fn settle(
     tab: &Tab,
     mut watch: Option<&mut Watch<'_>>,
     began: Instant,
     minimum: Duration,
-    framed: bool,
+    start: Start,
     held: impl Fn() -> Vec<RequestId>,
 ) -> Option<Unsettled> {
     let from = Instant::now();
@@ -56,8 +64,13 @@ pub(crate) async fn settle(
     if let Some(watch) = &mut watch {
         // What the input itself changed is over, and need not cost the first tick its calm.
         let seen = timeout_at((from + PAGE_CAP).into(), tab.guard(watch.look())).await;
-        let is_calm = matches!(seen, Ok(Ok(seen)) if seen == Activity::default());
-        calm_ticks = u32::from(framed && is_calm && !tab.state().loading && tab.pending(began).is_empty());
+        let was_tick = |seen: Activity| match start {
+            Start::AtInput => false,
+            Start::AfterFrame => true,
+            Start::Late => seen.untouched,
+        };
+        let is_calm = matches!(seen, Ok(Ok(seen)) if was_tick(seen) && !seen.is_changing() && !seen.expecting);
+        calm_ticks = u32::from(is_calm && !tab.state().loading && tab.pending(began).is_empty());
     }
     loop {
         let mut expecting = false;
@@ -65,7 +78,7 @@ pub(crate) async fn settle(
             match &mut watch {
                 Some(watch) => watch.tick().await.map(|seen| {
                     expecting = seen.expecting;
-                    seen.mutated || seen.timers > 0 || seen.animations > 0
+                    seen.is_changing()
                 }),
                 None => {
                     sleep(FRAME).await;

@@ -22,6 +22,7 @@ export const mutationListeners = new Set();
 /** Told of each document and shadow root when it is first seen. @type {Set<(root: Node) => void>} */
 export const rootListeners = new Set();
 let batches = 0;
+let framed = false;
 
 const observer = new MutationObserver(note);
 
@@ -48,6 +49,7 @@ export function observe(root) {
   if (observed.has(root) || !RUNS_CALLBACKS) return;
   observed.add(root);
   observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
+  if (root === document) requestAnimationFrame(() => (framed = true));
   for (const listener of rootListeners) listener(root);
 }
 
@@ -57,6 +59,9 @@ export function revision() {
   if (records.length > 0) note(records);
   return batches;
 }
+
+/** Whether a frame has passed since the document was first seen, and nothing has ever changed. */
+export const isUntouched = () => framed && revision() === 0;
 
 /** When the node was last added, removed or altered, or 0. @param {Node} node */
 export const changedAt = (node) => times.get(node) ?? 0;

@@ -1,7 +1,7 @@
 // Watching this document during an action: whether it is still busy, and what came, went, or came and went.
 
 import { compare, isLoading, ownerOf, report, wording } from './diff.js';
-import { RUNS_CALLBACKS, changedAt, mutationListeners, revision, rootListeners } from './mutations.js';
+import { RUNS_CALLBACKS, changedAt, isUntouched, mutationListeners, revision, rootListeners } from './mutations.js';
 import { Scan } from './scan.js';
 import { current, expire } from './survey.js';
 import { holds, is, lineage } from './tree.js';
@@ -212,7 +212,7 @@ export function unwatch(id) {
 /** @param {number} id */
 export function tick(id) {
   const watch = watches.get(id);
-  if (!watch) return { mutated: false, timers: 0, animations: 0, expecting: false, reframed: true };
+  if (!watch) return { mutated: false, timers: 0, animations: 0, expecting: false, untouched: false, reframed: true };
   revision();
   const { mutated, reframed, older, since } = watch;
   watch.mutated = watch.reframed = false;
@@ -223,7 +223,7 @@ export function tick(id) {
   const timers = RUNS_CALLBACKS ? pendingTimers('timers', since) : 0;
   const isCalm = !mutated && timers + begun.length === 0;
   const expecting = isCalm && RUNS_CALLBACKS && watch.expectsTimer();
-  return { mutated, reframed, timers, animations: begun.length, expecting };
+  return { mutated, reframed, timers, animations: begun.length, expecting, untouched: isUntouched() };
 }
 
 /** Whether anything appeared that only a listener could make a control. @param {number} id */

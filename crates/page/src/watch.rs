@@ -47,6 +47,14 @@ pub struct Activity {
     pub animations: u32,
     /// The result has yet to show, and a longer timer from the action may bring it: a debounce, or a job's poller.
     pub expecting: bool,
+    /// A frame has passed since its documents were first looked at, and they have never changed.
+    pub untouched: bool,
+}
+
+impl Activity {
+    pub fn is_changing(self) -> bool {
+        self.mutated || self.timers > 0 || self.animations > 0
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -127,7 +135,8 @@ impl Watch<'_> {
             timeout(if index == 0 { MAIN_PATIENCE } else { FRAME_PATIENCE }, world.call::<Tick>("tick", json!(self.id)))
         };
         let answers = join_all(self.worlds.iter().enumerate().map(ask).collect::<Vec<_>>()).await;
-        let (mut total, mut reframed, mut stuck) = (Activity::default(), false, Vec::new());
+        let (mut total, mut reframed, mut stuck) =
+            (Activity { untouched: true, ..Activity::default() }, false, Vec::new());
         for (index, answer) in answers.into_iter().enumerate() {
             match answer {
                 Ok(Ok(Tick { activity, reframed: loaded })) => {
@@ -135,6 +144,7 @@ impl Watch<'_> {
                     total.timers += activity.timers;
                     total.animations += activity.animations;
                     total.expecting |= activity.expecting;
+                    total.untouched &= activity.untouched;
                     reframed |= loaded;
                 }
                 Ok(Err(error)) if index == 0 && error.code != Code::Browser => return Err(error),

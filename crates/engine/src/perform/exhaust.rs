@@ -7,7 +7,7 @@ use tapline_model::{Code, Error, Exhaust, Result};
 use tapline_page::Gesture;
 
 use super::{PATIENCE, Underway};
-use crate::settle::settle;
+use crate::settle::{Start, settle};
 
 const CLICKS: u32 = 50;
 
@@ -22,7 +22,7 @@ impl<'a> Underway<'a> {
             self.touched.truncate(1);
             clicks += 1;
             self.touched[0].note = Some(count(clicks, "click"));
-            settle(tab, self.watch.as_mut(), began, Duration::ZERO, false, Vec::new).await;
+            settle(tab, self.watch.as_mut(), began, Duration::ZERO, Start::AtInput, Vec::new).await;
             aimed = match aim().await {
                 Ok(_) if clicks == limit => {
                     let message = format!("it is still there after {}", count(clicks, "click"));

@@ -52,16 +52,6 @@ pub(super) fn documented() -> Command {
 
 fn grammar(purpose: Purpose, words: &[OsString]) -> Command {
     let is_parsing = purpose == Purpose::Parsing;
-    let settled = |command: Command, own: &[Argument]| match is_parsing {
-        true => with_settings(command, own),
-        false => command.arg(json_flag()),
-    };
-    let mut root = with_settings(Command::new("tapline"), &[])
-        .version(env!("CARGO_PKG_VERSION"))
-        .help_template(format!("{ABOUT}\n\nUsage: tapline COMMAND [ARGUMENT] [--FLAG]...\n{}", catalogue()))
-        .disable_help_subcommand(true)
-        .subcommand_required(true)
-        .arg_required_else_help(true);
     // Only the command that is run needs its arguments, and reading them off their types takes time. The others are
     // there only to be suggested, so a line that starts with a command needs none of them.
     let is_first = |name: &str| {
@@ -71,6 +61,19 @@ fn grammar(purpose: Purpose, words: &[OsString]) -> Command {
         PROGRAMS.iter().map(|(name, _)| *name).chain(OPERATIONS.iter().map(|definition| definition.spec.name));
     let is_known = is_parsing && names.any(is_first);
     let is_needed = |name: &str| !is_known || is_first(name);
+    // Nor does a line need the settings' flags where it has none.
+    let has_flags = words.iter().any(|word| word.as_encoded_bytes().starts_with(b"-"));
+    let settled = |command: Command, own: &[Argument]| match is_parsing && has_flags {
+        true => with_settings(command, own),
+        false => command.arg(json_flag()),
+    };
+    let root = Command::new("tapline");
+    let mut root = if is_known { root.arg(json_flag()) } else { with_settings(root, &[]) }
+        .version(env!("CARGO_PKG_VERSION"))
+        .help_template(format!("{ABOUT}\n\nUsage: tapline COMMAND [ARGUMENT] [--FLAG]...\n{}", catalogue()))
+        .disable_help_subcommand(true)
+        .subcommand_required(true)
+        .arg_required_else_help(true);
     for (name, about) in
         PROGRAMS.into_iter().filter(|(name, about)| is_needed(name) && (is_parsing || !about.is_empty()))
     {
