@@ -36,6 +36,19 @@ for (const [how, link, modifiers] of [
   });
 }
 
+test('a middle click says that its first page went unseen, and its tab is soon at that page, or at none', async () => {
+  const [quick, none] = [serve('Quick'), serve((_, response) => response.writeHead(204).end())];
+  for (const url of [quick, quick, quick, none]) {
+    await show(`<a href="${url}">Go</a>`);
+    const reply = await call('click', { target: 'link "Go"', button: 'middle' });
+    assert.match(reply, /gap: .*first page before it could be captured or mocked/);
+    const tab = popupIn(reply);
+    await call('wait', { tab, load: 'load' });
+    assert.match(await call('tabs'), new RegExp(`^${tab} .*${url === none ? 'about:blank' : url} \\(current\\)`, 'm'));
+    await op('tab_close', { tab });
+  }
+});
+
 test('a popup that gets no page is blank, and not loading for ever', async () => {
   for (const url of [serve((_, response) => response.writeHead(204).end()), '', 'javascript:void 0']) {
     const tab = popupIn(await cause(`window.open('${url}')`));

@@ -75,6 +75,8 @@ pub struct TabState {
     pub loading: bool,
     /// How many documents the tab has shown.
     pub documents: u64,
+    /// The start of a navigation has been heard of.
+    has_navigated: bool,
     /// The document is the browser's own page for an address that did not load.
     pub(crate) is_error_page: bool,
     pub dialog: Option<Dialog>,

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 use tapline_cdp::{Ignored, Session, SessionId};
-use tapline_model::{Code, Entry, Error, Result, TabEvent, TabId, split_origin};
+use tapline_model::{Code, Entry, Error, Gap, Result, TabEvent, TabId, split_origin};
 
 use crate::browser::TargetInfo;
 use crate::capture::Capture;
@@ -209,10 +209,19 @@ impl Tabs {
         // That navigation began before anyone listened, so no event will say that it is under way.
         let stays_blank = url.starts_with("about:") || url.starts_with("javascript:");
         let loading = opener.is_some() && target.url.is_empty() && !stays_blank;
-        owner.record(Some(id), owner.now(), Entry::Tab(TabEvent::Opened { url, opener: opener.map(|tab| tab.id()) }));
+        owner.record(
+            Some(id),
+            owner.now(),
+            Entry::Tab(TabEvent::Opened { url, opener: opener.as_ref().map(|tab| tab.id()) }),
+        );
         let private = self.contexts.lock().contains_key(&target.browser_context_id);
         let tab = Tab::start(id, session, target, private, loading, &self.capture);
         self.open.lock().insert(id, tab.clone());
+        if let Some(opener) = opener.filter(|_| loading && target.opener_id.is_none()) {
+            let reason = format!("the browser asked for {id}'s first page before it could be captured or mocked");
+            owner.record(Some(opener.id()), owner.now(), Entry::Gap(Gap { reason, dropped: None }));
+            tokio::spawn(tab.clone().catch_up());
+        }
         tab
     }
 

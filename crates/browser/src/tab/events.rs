@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 use tapline_cdp::Event;
 use tapline_model::{Dialog, Entry, Navigation};
 use tapline_net::dashboard;
 
-use super::{End, Load, OpenDialog, Popup, Tab};
+use super::{End, Load, OpenDialog, Popup, Tab, TabState};
 use crate::browser::{Attached, Detached};
 use crate::capture::Feed;
 
@@ -90,6 +91,7 @@ impl Tab {
         // A tab's main frame has the tab's own id.
         let in_frame = event.frame_id != self.target && event.frame.id != self.target;
         match method {
+            "Page.frameStartedNavigating" if !in_frame => self.state.send_modify(|state| state.has_navigated = true),
             "Page.frameStartedLoading" if !in_frame => self.state.send_modify(|state| state.loading = true),
             "Page.frameStoppedLoading" if !in_frame => self.state.send_modify(|state| state.loading = false),
             "Page.domContentEventFired" => self.reached(Load::DomContentLoaded),
@@ -113,6 +115,28 @@ impl Tab {
         }
     }
 
+    /// For a tab whose first navigation may have ended, with a page or with none, before anyone listened. One that is
+    /// still under way is announced before this is answered.
+    pub(crate) async fn catch_up(self: Arc<Self>) {
+        let ask = json!({ "expression": "[location.href, document.readyState]", "returnByValue": true });
+        let Ok(answer) = self.session.call::<Value>("Runtime.evaluate", ask).await else { return };
+        let Ok((url, ready)) = <(String, String)>::deserialize(&answer["result"]["value"]) else { return };
+        let TabState { documents, has_navigated, .. } = self.state();
+        if documents > 0 || has_navigated {
+            return;
+        }
+        if url != "about:blank" {
+            self.visited(&url);
+            self.navigated(Navigation { url, ..Navigation::default() });
+            self.state.send_modify(|state| (state.documents, state.load) = (1, Load::Committed));
+        }
+        match ready.as_str() {
+            "complete" => self.state.send_modify(|state| (state.load, state.loading) = (Load::Loaded, false)),
+            "interactive" => self.reached(Load::DomContentLoaded),
+            _ => {}
+        }
+    }
+
     fn reached(&self, load: Load) {
         self.state.send_modify(|state| state.load = state.load.max(load));
     }
@@ -121,7 +145,7 @@ impl Tab {
         // Interception refuses it, unless it was on its way when the tab was claimed, or is another process's.
         if dashboard::is_at(&frame.url) {
             let root = self.session.connection().root();
-            return root.send("Target.closeTarget", serde_json::json!({ "targetId": self.target }));
+            return root.send("Target.closeTarget", json!({ "targetId": self.target }));
         }
         self.capture.abandon_document(self.id, in_frame.then_some(&frame.id), &frame.loader_id);
         if !in_frame {
