@@ -41,3 +41,8 @@ test('a slow poller from before neither holds a dead click nor excuses it', asyn
   await call('evaluate', { expression: `new Promise((resolve) => { const look = setInterval(() => rounds > 1 && resolve(clearInterval(look)), 20); })` });
   assert.match(await click({ settle_ms: 700 }), /settled in[^]*^! no-effect/m);
 });
+
+test('a navigation waits for a short timer that its page set while loading', async () => {
+  const url = serve(`<p id=said>Loading</p><script>onload = () => setTimeout(() => (said.textContent = 'Arrived'), 450)</script>`);
+  assert.match(await call('navigate', { url }), /Arrived/);
+});

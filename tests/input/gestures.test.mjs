@@ -28,6 +28,9 @@ test('an HTML5 drag carries its data to a zone that is off the screen', async ()
 test('a drag that nothing takes says so', async () => {
   await show('<button>Milk</button><p><button>Done</button>');
   assert.match(await use('drag', { target: 'button "Milk"', to: 'button "Done"' }), /! no-effect/);
+  await show('<p id=p>Some text to select</p>');
+  assert.doesNotMatch(await use('drag', { target: 'css=#p', to: 'css=#p', x: 2, y: 8, to_x: 90, to_y: 8 }), /no-effect/);
+  assert.match(await value('String(getSelection())'), /ome text/);
 });
 
 test('a sortable that follows the pointer sees many moves, and a failed drag lets go', async () => {

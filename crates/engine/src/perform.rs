@@ -186,7 +186,7 @@ impl<'a> Underway<'a> {
                 return Ok(());
             }
             Action::Navigate(navigate) => {
-                let (_, at, _) = self.begin();
+                let ((_, at, _), documents) = (self.begin(), tab.state().documents);
                 let is_held = async {
                     while !self.recorder.holds.list().iter().any(|held| held.since >= at) {
                         tokio::time::sleep(LOOK_FOR_HOLDS).await;
@@ -197,8 +197,12 @@ impl<'a> Underway<'a> {
                     arrived = tab.navigate(navigate) => arrived?,
                     () = is_held => return Ok(()),
                 }
-                if watching {
-                    self.start_watching().await;
+                match watching {
+                    true if tab.state().documents != documents => {
+                        self.watch_late(tab.page().watch_new_document()).await
+                    }
+                    true => self.watch_late(tab.page().watch()).await,
+                    false => {}
                 }
                 return Ok(());
             }
@@ -208,7 +212,7 @@ impl<'a> Underway<'a> {
                 self.begin();
                 tab.answer_dialog(answer).await?;
                 if watching && self.watch.is_none() {
-                    self.start_watching().await;
+                    self.watch_late(tab.page().watch()).await;
                 }
                 return Ok(());
             }
@@ -261,9 +265,9 @@ impl<'a> Underway<'a> {
     }
 
     /// A document that is still arriving may not answer yet; settling then goes by its requests.
-    async fn start_watching(&mut self) {
+    async fn watch_late(&mut self, watch: impl Future<Output = Result<Watch<'a>>>) {
         self.late = true;
-        self.watch = timeout(GATHERING, self.tab.guard(self.tab.page().watch())).await.ok().and_then(Result::ok);
+        self.watch = timeout(GATHERING, self.tab.guard(watch)).await.ok().and_then(Result::ok);
     }
 
     fn begin(&mut self) -> (Seq, Millis, Instant) {

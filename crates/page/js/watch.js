@@ -34,6 +34,7 @@ class Watch {
   stirred = false;
   reframed = false;
   stored = stored();
+  selected = selected();
   /** The action is a fill, which opens and shuts a list of options by itself. */
   filled = false;
   /** The input that reached this document, if any. @type {'typing' | 'other' | undefined} */
@@ -160,6 +161,12 @@ function stored() {
   }
 }
 
+/** Where the selection lies, if any text is selected. */
+function selected() {
+  const selection = getSelection();
+  return selection?.isCollapsed === false ? `${selection.anchorOffset} ${selection.focusOffset}` : '';
+}
+
 const animations = () => current().roots.flatMap((root) => root.getAnimations());
 
 /** Asks `timers.js`, which runs among the page's scripts. @param {'timers' | 'later' | 'soon' | 'once'} kind @param {number} since */
@@ -248,7 +255,8 @@ export function changes({ id, most }) {
     wordings.add(words);
   }
   const scheduled = RUNS_CALLBACKS && pendingTimers('later', watch?.since ?? 0) > 0;
-  const stirred = changes.length > 0 || !watch || watch.stirred || watch.stored !== stored();
+  const hasSelected = !['', watch?.selected].includes(selected());
+  const stirred = changes.length > 0 || !watch || watch.stirred || hasSelected || watch.stored !== stored();
   return { ...report(changes, most, unread), stirred, scheduled };
 }
 

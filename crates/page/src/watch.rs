@@ -96,8 +96,17 @@ struct Tick {
 }
 
 impl Page {
-    /// Starts watching. Call it between aiming and performing, or before a script or a navigation.
+    /// Starts watching. Call it between aiming and performing, or before a script.
     pub async fn watch(&self) -> Result<Watch<'_>> {
+        self.start_watch(false).await
+    }
+
+    /// For a document that the action brought, so that all its timers and animations are the action's.
+    pub async fn watch_new_document(&self) -> Result<Watch<'_>> {
+        self.start_watch(true).await
+    }
+
+    async fn start_watch(&self, is_new: bool) -> Result<Watch<'_>> {
         static LAST: AtomicU64 = AtomicU64::new(0);
         drop(self.resume_watch());
         despite_navigation(|| async {
@@ -105,7 +114,7 @@ impl Page {
             let id = LAST.fetch_add(1, Ordering::Relaxed);
             let worlds = view.frames.iter().map(|frame| frame.world.clone()).collect();
             let watch = Watch { page: self, id, document: view.main().document.clone(), worlds };
-            view.ask::<Ignored>("watch", |_| Some(json!({ "id": id }))).await?;
+            view.ask::<Ignored>("watch", |_| Some(json!({ "id": id, "late": is_new, "activityOnly": is_new }))).await?;
             Ok(watch)
         })
         .await
