@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_cdp::Session;
-use tapline_model::text::size;
+use tapline_model::text::size_limit;
 use tapline_model::{Code, Context, Error, Result};
 
 #[derive(Deserialize)]
@@ -35,7 +35,7 @@ pub(crate) async fn copy(session: &Session, handle: &Value, most: u64, into: &mu
                 return Ok(());
             }
         }
-        Err(Error::new(Code::TooLarge, format!("the browser sent more than {}", size(most))))
+        Err(Error::new(Code::TooLarge, format!("the browser sent more than {}", size_limit(most))))
     };
     let copied = copy.await;
     session.send("IO.close", json!({ "handle": handle }));

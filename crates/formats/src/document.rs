@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
 use tapline_model::{Code, Context, Error, Result};
 
 use crate::stack::deep;
@@ -85,7 +86,17 @@ fn bounded_yaml(text: &str) -> Result<Value> {
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED },
     };
-    serde_saphyr::from_str_with_options(text, options).or_code(Code::InvalidArgument, "not valid YAML")
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        let passed = match error.original_error() {
+            serde_saphyr::Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => format!("nests deeper than {MAX_DEPTH} levels"),
+            serde_saphyr::Error::Budget { .. } | serde_saphyr::Error::AliasReplayLimitExceeded { .. } => format!(
+                "has more than {MAX_YAML_NODES} nodes, or aliases that expand to more than {MAX_ALIASED} nodes or {} MiB",
+                MAX_ALIASED_BYTES >> 20
+            ),
+            _ => return Error::invalid(format!("not valid YAML: {error}")),
+        };
+        Error::new(Code::TooLarge, format!("the YAML {passed}"))
+    })
 }
 
 pub fn to_yaml(value: &Value) -> Result<String> {
@@ -149,7 +160,8 @@ mod tests {
         let link = |n: usize| format!("a{}: &a{} [*a{n}]\n", n + 1, n + 1);
         let chain = "a0: &a0 x\n".to_owned() + &(0..300).map(link).collect::<String>();
         for text in [bomb, long, chain, "[".repeat(100_000), "{\"a\":".repeat(100_000), "- ".repeat(100_000)] {
-            assert!(refusal(text).starts_with("not valid"));
+            let said = refusal(text);
+            assert!(["128 levels", "aliases", "recursion limit"].iter().any(|cause| said.contains(cause)), "{said}");
         }
     }
 }

@@ -59,6 +59,11 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// A limit, which may be a round number of mebibytes: `64 MiB`, `20.0 MB`.
+pub fn size_limit(bytes: u64) -> String {
+    if bytes.is_multiple_of(1 << 20) { format!("{} MiB", bytes >> 20) } else { size(bytes) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tapline_model::text::{inline, quote};
-use tapline_model::{Error, Result, TabId};
+use tapline_model::{Code, Error, Result, TabId};
 
 use crate::{Argument, Shape};
 
@@ -46,6 +46,15 @@ pub(crate) fn check_range<N: PartialOrd + std::fmt::Display>(
         Some(given) if given < least || given > most => {
             Err(Error::invalid(format!("{name} must be from {least} to {most}, not {given}")))
         }
+        _ => Ok(()),
+    }
+}
+
+/// For a list that must hold from `least` to `most` items.
+pub(crate) fn check_count(name: &str, given: usize, least: usize, most: usize) -> Result<()> {
+    match given {
+        _ if given < least => Err(Error::invalid(format!("{name} takes at least {least}, not {given}"))),
+        _ if given > most => Err(Error::new(Code::TooLarge, format!("{name} takes at most {most}, not {given}"))),
         _ => Ok(()),
     }
 }

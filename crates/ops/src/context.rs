@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tapline_engine::{Client, Engine, Namespace, Progress, Tab};
-use tapline_model::text::size;
+use tapline_model::text::size_limit;
 use tapline_model::{Code, Context as _, Error, Event, Result, Seq, TabId, is_secret_name};
 use tokio::sync::watch;
 
@@ -168,7 +168,7 @@ impl Context {
     pub(crate) async fn read_text(&self, path: &Path, most_bytes: u64) -> Result<(PathBuf, String)> {
         let (path, bytes) = self.readable_file(path)?;
         if bytes > most_bytes {
-            return Err(Error::new(Code::TooLarge, format!("{} is over {}", path.display(), size(most_bytes))));
+            return Err(Error::new(Code::TooLarge, format!("{} is over {}", path.display(), size_limit(most_bytes))));
         }
         let text = tokio::fs::read_to_string(&path).await;
         let text = text.or_code(Code::Storage, format_args!("cannot read {} as text", path.display()))?;

@@ -7,6 +7,7 @@ use tapline_model::text::{quote, size};
 use tapline_model::{Code, Error, Header, Headers, Result, is_token};
 use tapline_template::Template;
 
+use crate::collection::MOST_ITEMS;
 use crate::json::{self, at, under};
 use crate::{
     Forward, Group, Jitter, Named, OneOrMany, Outcome, Respond, Rule, RuleFile, Scalar, Socket, SocketStep, Stream,
@@ -76,7 +77,9 @@ impl Rule {
             Outcome::Fail(_) => return Ok(()),
             Outcome::Collection(collection) => {
                 let items = require(collection.items.iter().all(Value::is_object), "/items", "each must be an object");
-                ("/collection", items.and(collection.status.map_or(Ok(()), status)))
+                let few =
+                    require(collection.items.len() <= MOST_ITEMS, "/items", &format!("takes at most {MOST_ITEMS}"));
+                ("/collection", few.and(items).and(collection.status.map_or(Ok(()), status)))
             }
             Outcome::Sequence(steps) => {
                 require(!in_sequence, "/sequence", "a sequence cannot hold another")?;

@@ -7,7 +7,7 @@ use tapline_model::{Headers, is_default};
 
 use crate::{Asked, Response, json};
 
-const MOST_ITEMS: usize = 100_000;
+pub(crate) const MOST_ITEMS: usize = 100_000;
 
 /// Rules with the same `name` share their items, which are kept in memory.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -120,7 +120,10 @@ impl<'a> Node<'a> {
             let Some(next) = self.target()? else { return Ok(self) };
             self = next;
         }
-        Err(Error::invalid(format!("$ref {} leads in a circle", self.value["$ref"])))
+        Err(Error::invalid(format!(
+            "$ref {} leads in a circle, or through more than {MOST_HOPS} others",
+            self.value["$ref"]
+        )))
     }
 
     /// As an example. The standard gives a `$ref` no meaning there, but people use one to name a file.

@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use tapline_model::text::size;
 use tapline_model::{Cause, Exchange, Header, Headers, Message, Millis, Resource, Response, StreamFormat};
 use tapline_rules::{End, Named, OneOrMany, Outcome, Respond, Rule, Scalar, Stream, StreamEvent, StreamKind};
 
@@ -60,7 +61,12 @@ impl Replay<'_> {
             _ if !needs_body => {}
             (_, Some(why)) => return Err(why),
             (Some(why), _) => return Err(format!("its body is missing: {why}")),
-            _ if body.truncated => return Err("its body is truncated: only the beginning was kept".into()),
+            _ if body.truncated => {
+                return Err(format!(
+                    "its body is truncated: only the first {} were kept",
+                    size(body.bytes.len() as u64)
+                ));
+            }
             _ => {}
         }
         let mut respond = Respond {

@@ -2,7 +2,7 @@
 
 use tapline_model::{Action, Result, Upload};
 
-use crate::arguments::check_range;
+use crate::arguments::check_count;
 use crate::context::Context;
 use crate::effects::Effects;
 use crate::operation::Operation;
@@ -15,7 +15,7 @@ impl Operation for Upload {
     type Output = Effects;
 
     fn check(&self, _: &Context) -> Result<()> {
-        check_range("the number of paths", Some(self.paths.len()), 0, 100)
+        check_count("paths", self.paths.len(), 0, 100)
     }
 
     async fn run(self, cx: &Context) -> Result<Effects> {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_engine::{Identity, Namespace};
 use tapline_model::text::{count, inline, size};
-use tapline_model::{Code, Error, ImageFormat, Result, is_default, name_of};
+use tapline_model::{ImageFormat, Result, is_default, name_of};
 
 use super::images::{ImageFile, check_still, open};
 use crate::arguments::check_range;
@@ -121,11 +121,7 @@ impl Operation for ImageCompress {
     }
 
     fn check(&self, cx: &Context) -> Result<()> {
-        match self.paths.len() {
-            0 => return Err(Error::invalid("paths is empty")),
-            1..=MOST_FILES => {}
-            many => return Err(Error::new(Code::TooLarge, format!("it takes at most {MOST_FILES} files, not {many}"))),
-        }
+        crate::arguments::check_count("paths", self.paths.len(), 1, MOST_FILES)?;
         self.folder.iter().try_for_each(|folder| cx.client.files().check_write(folder))?;
         let sizes = [("target_kb", self.target_kb), ("max_width", self.max_width), ("max_height", self.max_height)];
         sizes.into_iter().try_for_each(|(name, value)| check_range(name, value, 1, 1_000_000))?;

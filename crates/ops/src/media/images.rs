@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_engine::{Identity, Namespace};
 use tapline_images::{Edits, MOST_BYTES, Picture};
-use tapline_model::text::size;
+use tapline_model::text::{size, size_limit};
 use tapline_model::{Code, Context as _, Error, ImageFormat, Result, is_default, name_of};
 
 use crate::arguments::check_range;
@@ -74,7 +74,7 @@ pub(super) fn open(client: &Identity, namespace: &Namespace, path: &Path) -> Res
         let bytes = match (about.is_file(), about.len()) {
             (false, _) => return Err(Error::invalid("it is not a file")),
             (_, ..=MOST_BYTES) => std::fs::read(&path).or_code(Code::Storage, "cannot read it")?,
-            _ => return Err(Error::new(Code::TooLarge, format!("it is over {}", size(MOST_BYTES)))),
+            _ => return Err(Error::new(Code::TooLarge, format!("it is over {}", size_limit(MOST_BYTES)))),
         };
         Picture::decode(&bytes).map(|picture| (path.clone(), bytes, picture))
     };

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_engine::Artifact;
-use tapline_model::text::{count, inline, size};
+use tapline_model::text::{count, inline, size, size_limit};
 use tapline_model::{Code, Context as _, Error, Result, is_default};
 use tapline_profiles::heap::{Heap, HeapSummary};
 
@@ -39,7 +39,7 @@ pub(crate) struct HeapTaken {
 
 fn read(Artifact { path, size: bytes, .. }: &Artifact) -> Result<Heap> {
     if *bytes > MOST_READ {
-        let error = Error::new(Code::TooLarge, format!("{} is over {}", path.display(), size(MOST_READ)));
+        let error = Error::new(Code::TooLarge, format!("{} is over {}", path.display(), size_limit(MOST_READ)));
         return Err(error.hint("open it in DevTools' Memory panel"));
     }
     let file = File::open(path).or_code(Code::Storage, format_args!("cannot read {}", path.display()))?;

@@ -24,11 +24,7 @@ pub(super) struct RangeEdit {
 }
 
 pub(super) fn check(edits: &[RangeEdit]) -> Result<()> {
-    match edits.len() {
-        0 => return Err(Error::invalid("edits is empty")),
-        1..=MOST_EDITS => {}
-        many => return Err(Error::new(Code::TooLarge, format!("edits takes at most {MOST_EDITS} edits, not {many}"))),
-    }
+    crate::arguments::check_count("edits", edits.len(), 1, MOST_EDITS)?;
     let fault = |edit: &RangeEdit| match (edit.start, edit.end, edit.find.as_deref()) {
         _ if has_mask(&edit.text) => Some("its text holds a mask, which would overwrite the secret; edit around it"),
         (Some(start), Some(end), None) if end < start => Some("its end is before its start"),

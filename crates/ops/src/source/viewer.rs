@@ -103,7 +103,7 @@ impl Operation for SourceOpen {
     type Output = OpenedSources;
 
     fn check(&self, _: &Context) -> Result<()> {
-        check_range("the number of paths", Some(self.path.len()), 1, MOST_AT_ONCE)
+        crate::arguments::check_count("path", self.path.len(), 1, MOST_AT_ONCE)
     }
 
     async fn run(self, cx: &Context) -> Result<OpenedSources> {

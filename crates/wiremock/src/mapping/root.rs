@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use tapline_model::text::size;
+use tapline_model::text::size_limit;
 use tapline_model::{Code, Context, Error, Result};
 use walkdir::{DirEntry, WalkDir};
 
@@ -74,7 +74,7 @@ fn content(path: &Path, folder: &Path) -> Result<Vec<u8>> {
         return Err(Error::new(Code::Denied, "it is a link that leads out of the mappings folder"));
     }
     if path.metadata().is_ok_and(|file| file.len() > MOST_FILE_BYTES) {
-        return Err(Error::new(Code::TooLarge, format!("it is larger than {}", size(MOST_FILE_BYTES))));
+        return Err(Error::new(Code::TooLarge, format!("it is larger than {}", size_limit(MOST_FILE_BYTES))));
     }
     std::fs::read(path).or_code(Code::Storage, "it cannot be read")
 }
