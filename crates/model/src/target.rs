@@ -78,10 +78,7 @@ impl FromStr for Target {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if text.chars().count() > LONGEST {
-            let message = format!("the target is longer than {LONGEST} characters");
-            return Err(Error::new(Code::TooLarge, message).hint("use a ref, or a part of the name"));
-        }
+        check_length(text)?;
         let mut steps = Vec::new();
         let mut rest = Some(text);
         while let Some(text) = rest {
@@ -92,8 +89,16 @@ impl FromStr for Target {
         if matches!(steps[0], TargetStep::Nth(_)) {
             return Err(Error::invalid("nth= has nothing to count").hint(r#"write it last: button "Edit" >> nth=2"#));
         }
-        Ok(Self { steps })
+        // It is stored in our own spelling, which can be longer, and must then read back.
+        let target = Self { steps };
+        check_length(&target.to_string())?;
+        Ok(target)
     }
+}
+
+fn check_length(text: &str) -> Result<()> {
+    let refusal = || Error::new(Code::TooLarge, format!("the target is longer than {LONGEST} characters"));
+    if text.chars().count() > LONGEST { Err(refusal().hint("use a ref, or a part of the name")) } else { Ok(()) }
 }
 
 /// The first step of `text`, and what follows its `>>`.
@@ -331,6 +336,8 @@ mod tests {
             ("", "empty"),
             ("css=", "no selector"),
             (&"é".repeat(4001), "4000 characters"),
+            (&format!("'{}'", "a".repeat(3998)), "4000 characters"),
+            (&format!("'{}'", "\0".repeat(700)), "4000 characters"),
         ] {
             assert!(refusal(text).contains(fault), "{text}: {}", refusal(text));
         }
