@@ -20,6 +20,8 @@ test('an expectation does not pass on part of a number, a popup that crashed, on
   assert.match(await verify({ click: 'button "Two"' }, expect({ request: '/api/item', count: 2, status: 200 })), /its status is 500/);
   const none = (request) => expect({ request, count: 0, whole: true });
   assert.match(await verify({ click: { target: 'button "Hang"', settle_ms: 300 } }, none('is:failed /api/item'), none('is:failed /api/*')), /^! inconclusive "f" at step 4[^]*may yet fail/);
+  const actionless = box.write('h.yaml', 'steps:\n  - request: r999\n');
+  assert.match((await box.cli('flow', 'verify', actionless)).stdout, /^! failed "h" at step 1 \(line 2\), request\n/);
   assert.match((await box.cli('flow', 'verify', box.write('g.yaml', 'steps:\n  - expect: 1.50\n'))).stdout, /step 1 \(line 2\): text is a number[^]*quotes/);
 });
 

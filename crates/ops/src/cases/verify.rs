@@ -265,7 +265,7 @@ impl Output for Attempted {
         };
         let revision = evidence.revision.as_ref().map(|revision| format!(" at {revision}")).unwrap_or_default();
         let repeated = if self.repeated { ", not run again" } else { "" };
-        say!(out, "attempt {}{revision}{repeated} ({}){state}", self.number, evidence.trace.filter);
+        say!(out, "attempt {}{revision}{repeated}{}{state}", self.number, evidence.trace.stretch());
     }
 
     fn is_failure(&self) -> bool {

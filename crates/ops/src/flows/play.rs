@@ -277,6 +277,11 @@ impl Trace {
         Self { filter, mocks: others.into_iter().collect(), own_mocks: own.len() }
     }
 
+    /// ` (since:a2 until:a3)`, or nothing for a run with no action.
+    pub(crate) fn stretch(&self) -> String {
+        if self.filter.is_empty() { String::new() } else { format!(" ({})", self.filter) }
+    }
+
     /// `None` if no mock answered.
     pub(crate) fn mocked(&self) -> Option<String> {
         let own = (self.own_mocks > 0).then(|| format!("its own ({})", count(self.own_mocks, "request")));

@@ -173,11 +173,11 @@ impl Operation for FlowVerify {
 
 impl FlowRun {
     fn render(&self, out: &mut Text) {
-        let (name, Trace { filter, .. }) = (quote(&self.name, 120), &self.trace);
+        let (name, stretch) = (quote(&self.name, 120), self.trace.stretch());
         match &self.stop {
-            None => say!(out, "passed {name}: {} in {} ms ({filter})", count(self.steps, "step"), self.took_ms),
+            None => say!(out, "passed {name}: {} in {} ms{stretch}", count(self.steps, "step"), self.took_ms),
             Some(stop) => {
-                say!(out, "! {} {name} at {} ({filter})", name_of(&self.verdict), stop.place());
+                say!(out, "! {} {name} at {}{stretch}", name_of(&self.verdict), stop.place());
                 stop.render(out);
             }
         }

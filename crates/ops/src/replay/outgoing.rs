@@ -176,7 +176,7 @@ impl Overrides {
             if TRANSPORT.contains(&&*name) {
                 return Err(Error::invalid(format!("the header {name} is tapline's to set")));
             }
-            if !Header::can_be_sent(&name, &value) {
+            if !Header::can_be_sent(&name, value) {
                 return Err(Error::invalid(format!(
                     "the header {} has a character that HTTP forbids",
                     quote(&name, 60)
