@@ -122,7 +122,7 @@ test('source_open holds an agent to its roots, reports each file, and gives it n
   const { call, refusal } = await box.connect(['--readonly']);
   const reply = await refusal('source_open', { path: ['src/a.js:2:7', outside, 'link.js', '.env', 'absent.js', 'src', 'a.bin:0'] });
   assert.deepEqual(reply.match(/^(opened .*|! \w+)/gm), ['opened src/a.js:2:7', '! denied', '! denied', '! denied', '! not_found', '! invalid_argument', '! invalid_argument']);
-  assert.match(await refusal('source_open', { path: Array(21).fill('src/a.js') }), /from 1 to 20, not 21/);
+  assert.match(await refusal('source_open', { path: Array(21).fill('src/a.js') }), /too_large: path takes at most 20, not 21/);
   assert.match(await refusal('sources', { path: 'src/a.js' }), /denied.*\n?.*--allow-source-context/);
 
   await box.ok('source', 'open', outside, 'a.bin');

@@ -93,6 +93,8 @@ test('with no room on the disk, writes are refused, traffic flows and leaves a g
   assert.match((await box.cli('mock', '/during')).stdout, /^! storage: cannot store the rules[^]*make room on the disk/);
   assert.equal((await proxy.ask(url)).text, '{"ok":true}');
   assert.doesNotMatch(await box.ok('rules'), /during/);
+  // Traffic is written in batches, and a read waits for the one that is gathering.
+  assert.doesNotMatch((await box.cli('requests')).stdout, /GET/);
 
   room('unlimited');
   await box.ok('mock', '/after');

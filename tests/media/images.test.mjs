@@ -85,5 +85,5 @@ test('a batch is compressed to a size, with a result for each file, and no file 
   assert.ok(files[0].output.size > 6000, 'the best quality that fits');
   const reply = await refusal('image_compress', { paths: ['absent.png', 'small/a.jpg', 'b.png'], quality: 100, max_width: 240 });
   assert.match(reply, /^2 of 3 images: .*\n! absent\.png failed: .*\nsmall\/a\.jpg .* as it was\nb\.png /);
-  assert.match(await refusal('image_compress', { paths: Array(101).fill('b.png') }), /at most 100 files/);
+  assert.match(await refusal('image_compress', { paths: Array(101).fill('b.png') }), /too_large: paths takes at most 100, not 101/);
 });
