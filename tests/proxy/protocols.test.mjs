@@ -12,7 +12,7 @@ import tls from 'node:tls';
 import zlib from 'node:zlib';
 import { WebSocket, WebSocketServer } from 'ws';
 import { certificate, idIn, listening, proxyIn } from '../support/proxy.mjs';
-import { sandbox, sandboxFor } from '../support/tapline.mjs';
+import { eventually, sandbox, sandboxFor } from '../support/tapline.mjs';
 
 const box = sandbox();
 after(box.close);
@@ -153,6 +153,11 @@ test('a failure names its phase', async (t) => {
     assert.notEqual(await proxy.ask(url).then(({ status }) => status, () => 'cut'), 200);
     await proxy.row(new RegExp(`^! .*${new URL(url).pathname} (200 )?failed at ${phase}: `));
   }
+});
+
+test('a request whose client closes its side once it has sent reaches the server, and is answered', async (t) => {
+  const url = await origin(t, (_, response) => setTimeout(() => response.end('late'), 100));
+  await eventually(async () => String(await buffer(proxy.raw().end(`GET ${url}/ HTTP/1.1\r\n\r\n`))).endsWith('late'));
 });
 
 test('bad input ends one connection with a row that explains it, and the proxy goes on', async (t) => {

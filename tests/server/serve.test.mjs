@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:http2';
+import { createConnection } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
@@ -41,15 +42,41 @@ test('HTTP/2 is served in the clear, and over TLS with a certificate of the auth
   assert.equal((await ask('GET /__admin/requests')).json().requests[0].request.protocol, 'HTTP/2.0');
 });
 
+test('a client that leaves without waiting for the answer is in the journal, whatever the mapping', async (t) => {
+  const { url, ask, add } = await serve(t);
+  await add({ request: { url: '/plain' }, response: { body: 'ok' } });
+  await add({ request: { url: '/filled' }, response: { body: '{{request.body}}', transformers: ['response-template'] } });
+  await add({ request: { url: '/parsed', bodyPatterns: [{ matchesJsonPath: '$.a' }] }, response: { body: 'ok' } });
+  const sent = ['/filled', '/parsed', '/plain'].flatMap((path) => Array(20).fill(path));
+  for (const path of sent) {
+    const socket = createConnection(new URL(url).port, '127.0.0.1');
+    await once(socket.end(`POST ${path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 7\r\n\r\n{"a":1}`).resume(), 'close');
+  }
+  const journal = async () => (await ask('GET /__admin/requests')).json().requests;
+  await eventually(async () => (await journal()).length === sent.length, 'every request in the journal');
+  const logged = (await journal()).map(({ request, wasMatched }) => `${request.url} ${request.body} ${wasMatched}`);
+  assert.deepEqual(logged.sort(), sent.map((path) => `${path} {"a":1} true`));
+});
+
+test('a client that closes its side once it has sent still gets its answer', async (t) => {
+  const { url, add } = await serve(t);
+  await add({ response: { body: 'late', fixedDelayMilliseconds: 100 } });
+  const ask = () => text(createConnection(new URL(url).port, '127.0.0.1').end('GET / HTTP/1.1\r\nHost: localhost\r\n\r\n'));
+  // On a busy machine the close can lag behind the request, and is then taken for giving up.
+  await eventually(async () => (await ask()).endsWith('late'));
+});
+
 test('a certificate of its own is taken from PEM files', async (t) => {
   const first = await serve(t, '--https-port', '0');
   const folder = join(first.home, 'ca');
   const holding = (word) => join(folder, readdirSync(folder).find((name) => readFileSync(join(folder, name), 'utf8').includes(word)));
   const { httpsUrl } = await serve(t, '--https-port', '0', '--https-cert', holding('CERTIFICATE'), '--https-key', holding('PRIVATE KEY'));
   const session = connect(httpsUrl, { rejectUnauthorized: false });
-  t.after(() => session.destroy());
   await once(session, 'connect');
-  assert.match(session.socket.getPeerCertificate().subject.CN, /^tapline /);
+  const { subject } = session.socket.getPeerCertificate();
+  // Before the server ends, which would reset it.
+  session.destroy();
+  assert.match(subject.CN, /^tapline /);
 });
 
 test('the admin API refuses a foreign Host or Origin, and never gets CORS headers', async (t) => {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use serde_saphyr::budget::BudgetBreach;
-use tapline_model::{Code, Context, Error, Result};
+use tapline_model::{Code, Context, Error, Result, too_deep};
 
 use crate::stack::deep;
 
@@ -52,13 +52,14 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
         let mut bare = text.to_owned();
         // It leaves lines where they were, and whatever it stumbles on is reported by the parser.
         _ = json_strip_comments::strip(&mut bare);
-        serde_json::from_str(&bare).or_else(|error| {
+        let read = serde_json::from_str(&bare).or_else(|error| {
             // YAML's flow style starts with a bracket too, but seldom quotes its first key.
             match bare.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']).starts_with('"') {
                 true => Err(error).or_code(Code::InvalidArgument, "not valid JSON"),
                 false => yaml(text),
             }
-        })
+        });
+        read.map_err(|error| too_deep(&bare).unwrap_or(error))
     })
 }
 
@@ -161,7 +162,7 @@ mod tests {
         let chain = "a0: &a0 x\n".to_owned() + &(0..300).map(link).collect::<String>();
         for text in [bomb, long, chain, "[".repeat(100_000), "{\"a\":".repeat(100_000), "- ".repeat(100_000)] {
             let said = refusal(text);
-            assert!(["128 levels", "aliases", "recursion limit"].iter().any(|cause| said.contains(cause)), "{said}");
+            assert!(["128 levels", "aliases", "127 levels"].iter().any(|cause| said.contains(cause)), "{said}");
         }
     }
 }

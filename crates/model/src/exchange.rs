@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::net::IpAddr;
 
 use bytes::Bytes;
+use memchr::memchr3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -359,9 +360,12 @@ impl Exchange {
 
 /// A URL's origin and the rest: `("https://a.test", "/x?y")`. A URL with no host has an empty origin.
 pub fn split_origin(url: &str) -> (&str, &str) {
-    let Some(start) = url.find("://").filter(|&at| !url[..at].contains([':', '/', '?'])) else { return ("", url) };
+    let bytes = url.as_bytes();
+    let Some(start) = memchr3(b':', b'/', b'?', bytes).filter(|&at| bytes[at..].starts_with(b"://")) else {
+        return ("", url);
+    };
     let host = start + "://".len();
-    url.split_at(url[host..].find(['/', '?', '#']).map_or(url.len(), |end| host + end))
+    url.split_at(memchr3(b'/', b'?', b'#', &bytes[host..]).map_or(url.len(), |end| host + end))
 }
 
 /// A URL as replies print it: the path alone on `origin`, and with its host elsewhere.

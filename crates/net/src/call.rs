@@ -80,10 +80,11 @@ impl Call {
         let target = parts.uri.path_and_query().map_or("", |target| target.as_str());
         let slash = if target.starts_with('/') { "" } else { "/" };
         let url = match host {
-            Some(host) => format!("{scheme}://{host}{slash}{target}"),
+            Some(host) => [scheme, "://", host.as_str(), slash, target].concat(),
             None => format!("{scheme}://{}{slash}{target}", peer.local),
         };
-        let (method, started, decoded) = (parts.method.to_string(), crate::now(), rest.is_none().then(Bytes::new));
+        let (method, started, decoded) =
+            (parts.method.as_str().to_owned(), crate::now(), rest.is_none().then(Bytes::new));
         (Self { method, url, headers, peer, started, parts, read: Bytes::new(), trailers: None, rest, decoded }, early)
     }
 
@@ -140,8 +141,12 @@ impl Call {
     }
 
     /// As `HTTP/1.1`.
-    pub fn protocol(&self) -> String {
-        format!("{:?}", self.parts.version)
+    pub fn protocol(&self) -> &'static str {
+        match self.parts.version {
+            Version::HTTP_10 => "HTTP/1.0",
+            Version::HTTP_2 => "HTTP/2.0",
+            _ => "HTTP/1.1",
+        }
     }
 
     /// Reads the body, unless it is longer than `limit` as sent or decoded. Either way all of it can still be forwarded.

@@ -1,7 +1,7 @@
 //! Passing a request to its server and the response back, unaltered but for a rule's edits.
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, Limited};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body as _;
 use hyper::header::{ACCEPT_ENCODING, CONNECTION, HOST, HeaderName, UPGRADE};
 use hyper::{HeaderMap, StatusCode, Uri, Version};
@@ -152,7 +152,10 @@ async fn read_whole(headers: &Headers, body: Body) -> Result<(Bytes, Bytes), Bro
     let broke = |text| Broke { phase: Phase::Response, text };
     // Boxed, since the compiler cannot otherwise prove that a future which holds `Limited` may be sent.
     let limited = Limited::new(body, Edits::MERGE_LIMIT).boxed_unsync();
-    let sent = limited.collect().await.map_err(|error| broke(root_cause(&*error)))?.to_bytes();
+    let why = |error: Cause| {
+        if error.is::<LengthLimitError>() { Edits::PAST_MERGE_LIMIT.into() } else { root_cause(&*error) }
+    };
+    let sent = limited.collect().await.map_err(why).map_err(broke)?.to_bytes();
     let decoded = decode(headers, &sent, Edits::MERGE_LIMIT);
     Ok((sent, decoded.ok_or_else(|| broke("a decompression bomb: the body decodes to more than 32 MiB".into()))?))
 }

@@ -16,6 +16,7 @@ mod forward;
 mod frames;
 mod gate;
 mod guard;
+mod half_close;
 pub mod hold;
 mod listen;
 pub mod proxy;

@@ -1,6 +1,6 @@
 //! A connection's bytes: over TCP, TLS or a tunnel, with a look at each request's head as it was really written.
 
-use std::io::{self, IoSlice};
+use std::io::{self, IoSlice, Write};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -10,8 +10,12 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
+use crate::half_close::HalfClose;
+
 /// The most of one request's start that is looked at.
 const SEEN_LIMIT: usize = 64 << 10;
+/// Up to this size, joining a head and a body costs less than the system's gathering them.
+const JOINED_LIMIT: usize = 2048;
 
 pub trait Transport: AsyncRead + AsyncWrite + Unpin + Send + 'static {
     fn socket(&self) -> &TcpStream;
@@ -21,7 +25,7 @@ pub struct Wire {
     io: Box<dyn Transport>,
     /// Read already, and to be read again.
     early: Bytes,
-    seen: Option<Seen>,
+    watch: Option<(Seen, HalfClose)>,
 }
 
 /// What has been read since the last write, until it is taken. On HTTP/1 that begins with the next request's head,
@@ -37,16 +41,16 @@ impl Seen {
 
 impl Wire {
     pub(crate) fn new(io: impl Transport) -> Self {
-        Self { io: Box::new(io), early: Bytes::new(), seen: None }
+        Self { io: Box::new(io), early: Bytes::new(), watch: None }
     }
 
     pub(crate) fn watch(&mut self) -> Seen {
-        self.seen.insert(Seen(Arc::new(Mutex::new(Some(Vec::new()))))).clone()
+        self.watch.insert((Seen(Arc::new(Mutex::new(Some(Vec::new())))), HalfClose::new())).0.clone()
     }
 
     /// Ends the watch, and has `early` read before anything else.
     pub(crate) fn resume(self, early: &[u8]) -> Self {
-        Self { io: self.io, early: [early, &self.early].concat().into(), seen: None }
+        Self { io: self.io, early: [early, &self.early].concat().into(), watch: None }
     }
 
     /// The first bytes, which stay to be read. Empty if the peer has closed.
@@ -69,9 +73,10 @@ impl Wire {
         let _ = self.socket().set_zero_linger();
     }
 
-    fn wrote(&self) {
-        if let Some(Seen(seen)) = &self.seen {
+    fn wrote(&mut self, cx: &Context<'_>) {
+        if let Some((Seen(seen), half_close)) = &mut self.watch {
             seen.lock().get_or_insert_default();
+            half_close.answered(cx);
         }
     }
 }
@@ -86,24 +91,31 @@ impl AsyncRead for Wire {
                 self.early.advance(length);
             }
         }
-        if let Some(Seen(seen)) = &self.seen
-            && let Some(seen) = &mut *seen.lock()
-        {
-            let new = &buffer.filled()[before..];
-            seen.extend(&new[..new.len().min(SEEN_LIMIT - seen.len())]);
+        let Some((Seen(seen), half_close)) = &mut self.watch else { return Poll::Ready(Ok(())) };
+        match (&mut *seen.lock(), &buffer.filled()[before..]) {
+            (None, []) => return half_close.poll_end(cx).map(Ok),
+            (Some(seen), new) => seen.extend(&new[..new.len().min(SEEN_LIMIT - seen.len())]),
+            (None, _) => {}
         }
+        half_close.read();
         Poll::Ready(Ok(()))
     }
 }
 
 impl AsyncWrite for Wire {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.wrote();
+        self.wrote(cx);
         Pin::new(&mut self.io).poll_write(cx, bytes)
     }
 
     fn poll_write_vectored(mut self: Pin<&mut Self>, cx: &mut Context<'_>, all: &[IoSlice]) -> Poll<io::Result<usize>> {
-        self.wrote();
+        let length: usize = all.iter().map(|part| part.len()).sum();
+        if length <= JOINED_LIMIT {
+            let mut joined = [0; JOINED_LIMIT];
+            let length = (&mut joined[..]).write_vectored(all)?;
+            return self.poll_write(cx, &joined[..length]);
+        }
+        self.wrote(cx);
         Pin::new(&mut self.io).poll_write_vectored(cx, all)
     }
 

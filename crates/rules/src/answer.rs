@@ -90,6 +90,8 @@ impl Answer {
 impl Edits {
     /// The largest response that `merge` is applied to.
     pub const MERGE_LIMIT: usize = 32 << 20;
+    /// Why a larger one is answered with a 502.
+    pub const PAST_MERGE_LIMIT: &str = "the response is larger than 32 MiB, the most that a rule can patch or hold";
 
     pub fn changes_response(&self) -> bool {
         self.status.is_some() || self.merge.is_some() || !self.remove.is_empty() || !self.add.is_empty()
@@ -103,8 +105,9 @@ impl Edits {
 
     /// The patched form of a decoded body, unless it is not JSON.
     pub fn merged(&self, body: &[u8]) -> Option<Bytes> {
+        let patch = self.merge.as_ref()?;
         let mut value = serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body)).ok()?;
-        json::merge(&mut value, self.merge.as_ref()?);
+        json::merge(&mut value, patch);
         Some(value.to_string().into())
     }
 }

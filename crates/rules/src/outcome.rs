@@ -160,6 +160,15 @@ impl Outcome {
         }
     }
 
+    /// Its answer is made anew for each request, from a template, a file or a document.
+    pub(crate) fn is_computed(&self) -> bool {
+        match self {
+            Self::Respond(respond) => !respond.is_fixed(),
+            Self::File(_) | Self::Collection(_) | Self::Forward(Forward { merge: Some(_), .. }) => true,
+            _ => self.is_templated(),
+        }
+    }
+
     pub(crate) fn is_templated(&self) -> bool {
         match self {
             Self::Respond(Respond { template, .. })

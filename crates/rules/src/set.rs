@@ -19,6 +19,8 @@ use crate::{
 
 /// How long a request that is to time out is held, unless its rule has a delay.
 const TIMEOUT_MS: u64 = 30_000;
+/// Trying more rules than this for one request costs more than handing it to another thread.
+const MOST_QUICK_RULES: usize = 200;
 
 /// Its rules never change. Their hits and its scenarios and collections do, and are shared with the sets made from it.
 #[derive(Debug, Default)]
@@ -27,6 +29,7 @@ pub struct RuleSet {
     /// No rule applies.
     pub off: bool,
     index: OnceLock<Index>,
+    is_always_quick: OnceLock<bool>,
     scenarios: Arc<Mutex<BTreeMap<String, String>>>,
     collections: Arc<Mutex<HashMap<String, Items>>>,
 }
@@ -50,7 +53,7 @@ impl RuleSet {
     #[must_use]
     pub fn replaced(&self, rules: Vec<Arc<Live>>, off: bool) -> Self {
         let (scenarios, collections) = (self.scenarios.clone(), self.collections.clone());
-        Self { rules, off, index: OnceLock::new(), scenarios, collections }
+        Self { rules, off, index: OnceLock::new(), is_always_quick: OnceLock::new(), scenarios, collections }
     }
 
     /// In the order they are tried.
@@ -119,6 +122,16 @@ impl RuleSet {
                 && when.takes_method(request.method)
                 && when.is_place_of(&asked, now)
         })
+    }
+
+    /// Whether few rules can be meant for the request, and none of them parses a body or computes one.
+    pub fn is_quick(&self, request: &Request) -> bool {
+        let is_quick = |(tried, live): (usize, &Arc<Live>)| {
+            let Rule { when, then, .. } = &live.rule;
+            tried < MOST_QUICK_RULES && !when.reads_body() && !then.steps().iter().any(Outcome::is_computed)
+        };
+        *self.is_always_quick.get_or_init(|| self.rules.iter().enumerate().all(is_quick))
+            || self.candidates(&Asked::new(*request)).enumerate().all(is_quick)
     }
 
     /// Finds the rule for a request, counts the hit and moves its scenario on, as one step.

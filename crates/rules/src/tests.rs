@@ -62,6 +62,28 @@ fn the_top_rule_wins_until_it_is_used_up() {
 }
 
 #[test]
+fn only_a_few_plain_rules_are_quick() {
+    let is_quick = |set: &RuleSet| set.is_quick(&Request::new("POST", "http://api.test/x", &Headers::default()));
+    let template = json!({"respond": {"body": "{{request.path}}", "template": true}});
+    for (more, quick) in [
+        (json!({}), true),
+        (json!({"then": {"fail": "reset"}}), true),
+        (json!({"then": {"forward": {"status": 500}}}), true),
+        (json!({"when": {"url": "/other"}, "then": template}), true),
+        (json!({"then": template}), false),
+        (json!({"then": {"sequence": [{"respond": {}}, template]}}), false),
+        (json!({"then": {"respond": {"body_file": "a.json"}}}), false),
+        (json!({"then": {"file": "public"}}), false),
+        (json!({"then": {"forward": {"merge": {"a": 1}}}}), false),
+        (json!({"when": {"url": "/x", "json": {"a": 1}}}), false),
+    ] {
+        assert_eq!(is_quick(&set(rule("", "/x", more.clone()))), quick, "{more}");
+    }
+    let many = |count| all((0..count).map(|_| Live::new(rule("", "/*", json!({})), 0, 0)));
+    assert_eq!([200, 201].map(|count| is_quick(&many(count))), [true, false]);
+}
+
+#[test]
 fn racing_requests_never_overdraw_a_rule() {
     let set = set(rule("", "/x", json!({"times": 100})));
     let answered: usize = std::thread::scope(|scope| {

@@ -59,7 +59,7 @@ impl Scope {
 
 impl AuditLog {
     pub fn open(path: &Path) -> Result<Self> {
-        let db = database::open(path, MIGRATIONS)?;
+        let db = database::open_lean(path, MIGRATIONS)?;
         // A call then waits for no disk, and outlives the process all the same.
         db.pragma_update(None, "synchronous", "NORMAL").or_code(Code::Storage, "cannot open the audit log")?;
         Ok(Self { db: Mutex::new(db) })

@@ -6,6 +6,8 @@ use std::time::Duration;
 use rusqlite::Connection;
 use tapline_model::{Code, Context, Error, Result};
 
+const LEAN_PAGES: u32 = 32;
+
 /// Opens `path` and applies the `migrations` it lacks, all or none. Its `user_version` counts those applied, so a
 /// released migration is never edited: a change is a new entry.
 pub(crate) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
@@ -19,6 +21,15 @@ pub(crate) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
         return Err(Error::new(Code::Storage, message).hint("upgrade tapline, or set TAPLINE_HOME to another folder"));
     };
     migrate(&mut db, lacking, migrations.len()).or_code(Code::Storage, &doing)?;
+    Ok(db)
+}
+
+/// For a database that is written a row at a time and seldom read. With SQLite's usual 2 MB of cache, the process would
+/// grow with it for hours, to hold pages that the system has cached too.
+pub(crate) fn open_lean(path: &Path, migrations: &[&str]) -> Result<Connection> {
+    let db = open(path, migrations)?;
+    db.pragma_update(None, "cache_size", LEAN_PAGES)
+        .or_code(Code::Storage, format_args!("cannot open {}", path.display()))?;
     Ok(db)
 }
 

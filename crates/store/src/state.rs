@@ -68,7 +68,7 @@ pub struct Logged<C> {
 
 impl State {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { db: Mutex::new(database::open(path, MIGRATIONS)?) })
+        Ok(Self { db: Mutex::new(database::open_lean(path, MIGRATIONS)?) })
     }
 
     pub fn mask_key(&self) -> Result<[u8; 32]> {
@@ -214,5 +214,21 @@ mod tests {
         let history = state.changes::<Option<u8>>("a").unwrap().into_iter().map(|logged| (logged.id, logged.change));
         assert_eq!(history.collect::<Vec<_>>(), [(3, None), (2, Some(20)), (1, Some(10))]);
         assert_eq!((state.undo("a", 2), state.mask_key()), (Ok(2), Ok(key)));
+    }
+
+    #[test]
+    fn the_history_keeps_the_latest_changes_that_fit() {
+        let state = State::open(Path::new(":memory:")).unwrap();
+        let change = || {
+            let rules = Vec::<(RuleId, Option<((), u64)>)>::new();
+            state.commit("a", Commit { rules, layout: &0, change: &0, undo: &0, undoes: None }).unwrap()
+        };
+        let kept = || state.changes::<u8>("a").unwrap().iter().map(|logged| logged.id).collect::<Vec<_>>();
+        (0..1001).for_each(|_| _ = change());
+        assert_eq!(kept(), (2..=1001).rev().collect::<Vec<_>>());
+        // Each change takes one byte, so with the next this one fills the history exactly.
+        state.db.lock().execute("UPDATE changes SET size = ? WHERE id = 1001", [(256 << 20) - 1]).unwrap();
+        assert_eq!((change(), kept()), (1002, vec![1002, 1001]));
+        assert_eq!((change(), kept()), (1003, vec![1003, 1002]));
     }
 }

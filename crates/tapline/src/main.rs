@@ -20,12 +20,13 @@ fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
     let matches = cli::command(&words).try_get_matches_from(&words).unwrap_or_else(|error| cli::exit_with(&error));
     let (name, matches) = cli::Chosen::of(&matches);
-    // A client only passes messages along, and starts sooner without worker threads.
-    let mut builder = match name.as_str() {
-        "daemon" | "serve" => tokio::runtime::Builder::new_multi_thread(),
-        _ => tokio::runtime::Builder::new_current_thread(),
+    let runtime = match name.as_str() {
+        "daemon" => daemon::runtime(),
+        "serve" => serve::runtime(),
+        // A client only passes messages along, and starts sooner without worker threads.
+        _ => tokio::runtime::Builder::new_current_thread().enable_all().build(),
     };
-    let runtime = builder.enable_all().build().expect("the system gives a process its event queue");
+    let runtime = runtime.expect("the system gives a process its event queue");
     let code = runtime.block_on(cli::run(&name, &matches));
     // A read of stdin cannot be cancelled, and would keep the runtime from ending.
     runtime.shutdown_background();

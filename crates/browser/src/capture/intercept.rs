@@ -194,7 +194,11 @@ impl Feed {
         let mut merged = None;
         if edits.merge.is_some() && headers.mime().ends_with("json") {
             let body = self.session.call::<bodies::Content>("Fetch.getResponseBody", json!({ "requestId": id })).await;
-            merged = body.ok().and_then(|body| edits.merged(&body.into_bytes()));
+            let body = body.ok().map(bodies::Content::into_bytes);
+            if body.as_ref().is_some_and(|body| body.len() > Edits::MERGE_LIMIT) {
+                return self.answer_instead(&paused, Response::text(502, Edits::PAST_MERGE_LIMIT));
+            }
+            merged = body.and_then(|body| edits.merged(&body));
         }
         edits.edit_head(&mut status, &mut headers);
         let Some(body) = merged else {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use memchr::{memchr, memrchr, memrchr2};
 use percent_encoding::percent_decode_str;
 
 pub struct Address<'a> {
@@ -17,10 +18,11 @@ pub struct Address<'a> {
 
 impl<'a> Address<'a> {
     pub fn of(url: &'a str) -> Self {
-        let (origin, rest) = crate::split_origin(url.split('#').next().unwrap_or(url));
-        let (scheme, authority) = origin.split_once("://").unwrap_or_default();
-        let (host, port) = split_port(authority);
-        let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let cut = |text: &'a str, byte| memchr(byte, text.as_bytes()).map(|at| (&text[..at], &text[at + 1..]));
+        let (origin, rest) = crate::split_origin(cut(url, b'#').map_or(url, |(url, _)| url));
+        let (scheme, slashed) = cut(origin, b':').unwrap_or(("", "//"));
+        let (host, port) = split_port(&slashed["//".len()..]);
+        let (path, query) = cut(rest, b'?').unwrap_or((rest, ""));
         let rooted = |text: &'a str| if text.is_empty() { "/" } else { text };
         Self { scheme, host, port, raw_path: rooted(path), query, target: rooted(rest) }
     }
@@ -53,10 +55,10 @@ pub fn form_pairs(text: &str) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str
 
 /// The host and port of `user@host:port`.
 pub(super) fn split_port(authority: &str) -> (&str, Option<&str>) {
-    let authority = authority.rsplit('@').next().unwrap_or(authority);
-    match authority.rsplit_once(':') {
-        Some((host, port)) if !port.contains(']') => (host, Some(port).filter(|port| !port.is_empty())),
-        _ => (authority, None),
+    let place = memrchr(b'@', authority.as_bytes()).map_or(authority, |at| &authority[at + 1..]);
+    match memrchr2(b':', b']', place.as_bytes()).filter(|&at| place.as_bytes()[at] == b':') {
+        Some(at) => (&place[..at], Some(&place[at + 1..]).filter(|port| !port.is_empty())),
+        None => (place, None),
     }
 }
 

@@ -4,6 +4,22 @@ fn pattern(text: &str) -> UrlPattern {
     text.parse().unwrap()
 }
 
+#[test]
+fn a_url_comes_apart() {
+    for (url, parts) in [
+        ("https://u:p@a.test:8/x/é?y=?#z?", ["https", "a.test", "8", "/x/é", "y=?", "/x/é?y=?"]),
+        ("ws://[::1]", ["ws", "[::1]", "80", "/", "", "/"]),
+        ("http://[::1]:9#/a", ["http", "[::1]", "9", "/", "", "/"]),
+        ("https://é.test:/@b:1", ["https", "é.test", "443", "/@b:1", "", "/@b:1"]),
+        ("blob:http://a.test/1", ["", "", "", "blob:http://a.test/1", "", "blob:http://a.test/1"]),
+        ("/go?to=http://a.test", ["", "", "", "/go", "to=http://a.test", "/go?to=http://a.test"]),
+        ("", ["", "", "", "/", "", "/"]),
+    ] {
+        let it = Address::of(url);
+        assert_eq!([it.scheme, it.host, it.port(), it.raw_path, it.query, it.target], parts);
+    }
+}
+
 /// A pattern, the URLs that it matches, and those that it does not.
 const CASES: &[(&str, &[&str], &[&str])] = &[
     ("/api/users", &["http://a.test/api/users?x=1#y"], &["http://a.test/api/users/", "http://a.test/v1/api/users"]),

@@ -2,8 +2,8 @@
 
 use std::io::Cursor;
 
-use image::{ImageFormat, Rgba, RgbaImage};
-use tapline_model::{Code, Context, Result};
+use image::{ImageError, ImageFormat, Rgba, RgbaImage};
+use tapline_model::{Code, Context, Error, Result};
 
 pub(super) struct Difference {
     /// Width and height, before and after.
@@ -16,8 +16,11 @@ pub(super) struct Difference {
 
 /// Two pixels differ if a channel does by more than `tolerance`, or if only one image has that pixel.
 pub(super) fn compare(before: &[u8], after: &[u8], tolerance: u8) -> Result<Difference> {
-    let decode = |png| {
-        image::load_from_memory_with_format(png, ImageFormat::Png).or_code(Code::Storage, "cannot decode the picture")
+    let decode = |png| match image::load_from_memory_with_format(png, ImageFormat::Png) {
+        // The decoder's own limit.
+        Err(ImageError::Limits(_)) => Err(Error::new(Code::TooLarge, "the picture takes more than 512 MiB decoded")
+            .hint("save a baseline of the viewport, or of one element")),
+        decoded => decoded.or_code(Code::Storage, "cannot decode the picture"),
     };
     let (before, after) = (decode(before)?.into_rgba8(), decode(after)?.into_rgba8());
     let (width, height) = (before.width().max(after.width()), before.height().max(after.height()));

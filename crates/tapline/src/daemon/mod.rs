@@ -3,6 +3,8 @@
 //! The first client starts it. A lock on a file decides which process is the daemon, so a socket left by a killed one
 //! is simply replaced. It greets each connection with its build, and a client of another build has it make way.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod glibc;
 mod link;
 mod protocol;
 mod server;
@@ -14,3 +16,12 @@ mod system;
 pub use link::{Link, dashboard};
 pub use server::serve;
 pub use start::stop;
+
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    glibc::share_heaps();
+    let runtime = tokio::runtime::Runtime::new()?;
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    runtime.spawn(glibc::trim_heaps());
+    Ok(runtime)
+}

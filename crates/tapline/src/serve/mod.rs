@@ -50,6 +50,12 @@ pub async fn run(matches: &ArgMatches, json: bool) -> Result<()> {
     Ok(())
 }
 
+/// Its clients mostly run on the same machine, and with a worker on every core they and it keep displacing each other.
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1));
+    tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()
+}
+
 /// Asked for only when a certificate is needed, so that the server also runs where there is no home folder.
 fn home() -> Result<Home> {
     Ok(crate::settings::places()?.0)
@@ -58,6 +64,10 @@ fn home() -> Result<Home> {
 impl Owner for Alone {
     fn plan(&self, request: &Request) -> Option<Plan> {
         Some(self.rules.rules()).filter(|set| !set.rules().is_empty())?.plan(request, &Machine)
+    }
+
+    fn is_quick(&self, request: &Request) -> bool {
+        self.rules.rules().is_quick(request)
     }
 
     fn log(&self) -> Option<Arc<dyn Log>> {

@@ -80,13 +80,15 @@ fn content(path: &Path, folder: &Path) -> Result<Vec<u8>> {
 }
 
 fn each<T>(document: Split, mut read: impl FnMut(&Value, bool) -> Result<T, Flaw>) -> Result<Vec<T>, Flaw> {
-    let mut list = |mappings: &mut dyn Iterator<Item = Value>| {
-        let read = |(at, mapping)| read(&mapping, true).map_err(|flaw| flaw.under(at));
+    let mut list = |mappings: &mut dyn Iterator<Item = Result<Value, Flaw>>| {
+        let read = |(at, mapping): (_, Result<Value, Flaw>)| {
+            mapping.and_then(|it| read(&it, true)).map_err(|flaw| flaw.under(at))
+        };
         mappings.enumerate().map(read).collect::<Result<Vec<_>, _>>()
     };
     match document {
         (_, Some(mut mappings)) => list(&mut mappings).map_err(|flaw| flaw.under("mappings")),
-        (Value::Array(mappings), None) => list(&mut mappings.into_iter()),
+        (Value::Array(mappings), None) => list(&mut mappings.into_iter().map(Ok)),
         (other, None) if other.get("mappings").is_some() => Err(Flaw::new("Expected an array").under("mappings")),
         (mapping, None) => Ok(vec![read(&mapping, false)?]),
     }

@@ -8,7 +8,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
-use tapline_model::{Error, Result};
+use tapline_model::{Error, Result, too_deep};
+
+use super::Flaw;
 
 /// A `Value` would turn `10.50` into `10.5` and round a long id. Such a number is held as a string that starts with
 /// this noncharacter, and is written as a number again.
@@ -33,26 +35,24 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
 }
 
 /// A document apart from its list of `mappings`, if it has one.
-pub(crate) type Split<'a> = (Value, Option<Box<dyn Iterator<Item = Value> + 'a>>);
+pub(crate) type Split<'a> = (Value, Option<Box<dyn Iterator<Item = Result<Value, Flaw>> + 'a>>);
 
 /// Plain JSON is read a mapping at a time, since the tree of ten thousand would stay in the process's memory.
 pub(crate) fn parse_list(bytes: &[u8]) -> Result<Split<'_>> {
     let lazily = || -> Option<Split> {
         let mut rest: BTreeMap<String, &RawValue> = serde_json::from_slice(bytes).ok()?;
         let list: Vec<&RawValue> = serde_json::from_str(rest.remove("mappings")?.get()).ok()?;
-        // Only nesting past the limit can fail now, and `null` is then refused as a mapping.
-        let read = |raw: &RawValue| parse(raw.get().as_bytes()).unwrap_or_default();
-        Some((
-            rest.into_iter().map(|(name, raw)| (name, read(raw))).collect(),
-            Some(Box::new(list.into_iter().map(read))),
-        ))
+        // Deep nesting, or a number out of range, fails only now.
+        let read = |raw: &RawValue| parse(raw.get().as_bytes()).map_err(|error| Flaw::new(error.message));
+        let rest = rest.into_iter().map(|(name, raw)| Some((name, read(raw).ok()?))).collect::<Option<_>>()?;
+        Some((rest, Some(Box::new(list.into_iter().map(read)))))
     };
     lazily().map_or_else(|| parse(bytes).map(split), Ok)
 }
 
 pub(crate) fn split(mut document: Value) -> Split<'static> {
     match document.get_mut("mappings").and_then(Value::as_array_mut).map(std::mem::take) {
-        Some(list) => (document, Some(Box::new(list.into_iter()))),
+        Some(list) => (document, Some(Box::new(list.into_iter().map(Ok)))),
         None => (document, None),
     }
 }
@@ -72,7 +72,7 @@ fn released(text: String) -> String {
 fn first_value(text: &str) -> Result<Value> {
     let first =
         Deserializer::from_str(text).into_iter().next().ok_or_else(|| Error::invalid("there is no JSON in it"))?;
-    first.map_err(|error| Error::invalid(error.to_string()))
+    first.map_err(|error| too_deep(text).unwrap_or_else(|| Error::invalid(error.to_string())))
 }
 
 /// Lines stay where they were, so that an error can name one.

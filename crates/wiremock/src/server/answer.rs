@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde_json::json;
 use tapline_model::{Headers, Source};
 use tapline_net::{Call, GARBAGE, Machine, Record, Reply, carry_out, respond};
-use tapline_rules::{Answer, Content, Edits, Fault, Plan, Request, Response};
+use tapline_rules::{Answer, Edits, Fault, Plan, Request, Response};
 use uuid::Uuid;
 
 use super::journal::{By, Entry, Served};
@@ -53,8 +53,9 @@ impl Server {
             Answer::Respond(mut response) => {
                 finish::name_stub(&mut response.headers, &stub);
                 let body = finish::at_hand(&mut response.content).await;
-                let served = Served::new(response.status, &response.headers, body);
-                let more = served.headers.size() + if stub.is_fixed() { 0 } else { served.body.len() };
+                let served = || Arc::new(Served::new(response.status, &response.headers, body));
+                let served = if stub.is_fixed() { stub.served.get_or_init(served).clone() } else { served() };
+                let more = if stub.is_fixed() { 0 } else { served.size() };
                 self.log(entry, served, more);
                 self.send(&call, (delay, response), stub.is_fixed().then_some(&stub.gzipped), edits, record).await
             }
@@ -117,9 +118,9 @@ impl Server {
         }
     }
 
-    fn log(&self, entry: Arc<Entry>, served: Served, more: usize) {
+    fn log(&self, entry: Arc<Entry>, served: impl Into<Arc<Served>>, more: usize) {
         if !self.journal.is_off() {
-            entry.served.get_or_init(|| served);
+            entry.served.get_or_init(|| served.into());
             self.journal.add(entry, more);
         }
     }
@@ -133,10 +134,7 @@ impl Server {
         record: Option<Record>,
     ) -> Reply {
         if let Some(edits) = &edits {
-            edits.edit_head(&mut response.status, &mut response.headers);
-            if let Content::Whole(body) = &mut response.content {
-                *body = edits.merged(body).unwrap_or_else(|| body.clone());
-            }
+            Box::pin(finish::edit(&mut response, edits)).await;
         }
         if self.options.cors {
             finish::allow_origin(call, &mut response.headers);

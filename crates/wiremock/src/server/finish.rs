@@ -9,7 +9,8 @@ use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use tapline_model::{Address, Headers};
 use tapline_net::Call;
-use tapline_rules::{Content, Response, World};
+use tapline_rules::{Content, Edits, Response, World};
+use uuid::Uuid;
 
 use super::Server;
 use super::disk::decoded;
@@ -23,7 +24,7 @@ const LEAST_GZIPPED: usize = 32;
 const INDEXES: [&str; 4] = ["index.json", "index.html", "index.xml", "index.txt"];
 
 pub(super) fn name_stub(headers: &mut Headers, stub: &Stub) {
-    headers.push("Matched-Stub-Id", stub.id.to_string());
+    headers.push("Matched-Stub-Id", &*stub.id.hyphenated().encode_lower(&mut Uuid::encode_buffer()));
     if !stub.live.rule.name.is_empty() {
         headers.push("Matched-Stub-Name", stub.live.rule.name.replace(char::is_control, " "));
     }
@@ -41,6 +42,24 @@ pub(super) async fn at_hand(content: &mut Content) -> Bytes {
         Content::Whole(body) => body.clone(),
         Content::Timed(timed) => timed.chunks.iter().flat_map(|(_, chunk)| chunk.iter().copied()).collect(),
         Content::File(_) => Bytes::new(),
+    }
+}
+
+/// What an owner's rule changes in the answer that it let through.
+pub(super) async fn edit(response: &mut Response, edits: &Edits) {
+    let body = match &response.content {
+        Content::Whole(body) => Some(body.clone()),
+        Content::File(path) if edits.merge.is_some() && response.headers.mime().ends_with("json") => {
+            if path.metadata().is_ok_and(|file| file.len() > Edits::MERGE_LIMIT as u64) {
+                return *response = Response::text(502, Edits::PAST_MERGE_LIMIT);
+            }
+            tokio::fs::read(path).await.ok().map(Bytes::from)
+        }
+        _ => None,
+    };
+    edits.edit_head(&mut response.status, &mut response.headers);
+    if let Some(merged) = body.and_then(|body| edits.merged(&body)) {
+        response.content = Content::Whole(merged);
     }
 }
 

@@ -43,7 +43,7 @@ pub(super) struct Entry {
     body: Bytes,
     delay: Duration,
     /// A proxied request has it only once the response is over.
-    pub served: OnceLock<Served>,
+    pub served: OnceLock<Arc<Served>>,
     /// The report of a miss, and what webhooks did.
     pub sub_events: Mutex<Vec<Value>>,
 }
@@ -117,6 +117,10 @@ impl Journal {
 impl Served {
     pub fn new(status: u16, headers: &Headers, body: Bytes) -> Self {
         Self { status, headers: Packed::new(&[], headers), body, is_partial: false }
+    }
+
+    pub fn size(&self) -> usize {
+        size_of::<Self>() + self.headers.size() + self.body.len()
     }
 }
 

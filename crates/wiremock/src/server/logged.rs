@@ -35,7 +35,7 @@ impl Packed {
     }
 
     pub fn of_call(call: &Call) -> Self {
-        Self::new(&[&call.method, &call.url, &call.peer.ip, &call.protocol()], &call.headers)
+        Self::new(&[&call.method, &call.url, &call.peer.ip, call.protocol()], &call.headers)
     }
 
     pub fn size(&self) -> usize {

@@ -10,6 +10,7 @@ mod journal;
 mod logged;
 mod miss;
 mod options;
+mod pool;
 mod proxy;
 mod recording;
 mod settings;
@@ -21,7 +22,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
-use tapline_model::{Error, Result};
+use tapline_model::{Error, Result, Source};
 use tapline_net::{Call, Handler, Listener, Reply};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -132,7 +133,20 @@ impl Drop for MockServer {
 }
 
 impl Handler for Server {
-    async fn handle(self: Arc<Self>, mut call: Call) -> Reply {
+    async fn handle(self: Arc<Self>, call: Call) -> Reply {
+        if self.is_quick(&call) { self.serve(call).await } else { pool::run(Box::pin(self.serve(call))).await }
+    }
+}
+
+impl Server {
+    /// Whether the connection's own thread can see to it. The admin API has threads of its own.
+    fn is_quick(&self, call: &Call) -> bool {
+        let (request, view) = (call.request(Source::Server), || self.stubs.read().view());
+        call.headers.get("content-encoding").is_none()
+            && (is_for_admin(call) || (self.owner.is_quick(&request) && view().rules.is_quick(&request)))
+    }
+
+    async fn serve(self: Arc<Self>, mut call: Call) -> Reply {
         let refusal = match call.read_body(MOST_BODY_BYTES).await {
             Ok(Some(_)) => None,
             Ok(None) => Some((413, "the request's body is larger than 64 MiB")),
@@ -141,9 +155,11 @@ impl Handler for Server {
         if let Some((status, why)) = refusal {
             return tapline_net::respond(&call, tapline_rules::Response::text(status, why), Default::default()).await;
         }
-        let is_admin =
-            call.target().strip_prefix("/__admin").is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
         // Boxed, so that its size is not that of every mocked request's future.
-        if is_admin { Box::pin(admin::serve(self, call)).await } else { self.answer(call).await }
+        if is_for_admin(&call) { Box::pin(admin::serve(self, call)).await } else { self.answer(call).await }
     }
+}
+
+fn is_for_admin(call: &Call) -> bool {
+    call.target().strip_prefix("/__admin").is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']))
 }

@@ -52,6 +52,11 @@ pub trait Owner: Send + Sync {
     /// The PEM certificate of the authority behind its HTTPS port.
     fn authority(&self) -> Result<String>;
 
+    /// If not, [`Self::plan`] is asked on a thread where it may take long.
+    fn is_quick(&self, _request: &Request) -> bool {
+        true
+    }
+
     /// For the template helper `systemValue`, once the key is known to be permitted.
     fn variable(&self, _name: &str) -> Option<String> {
         None

@@ -30,10 +30,8 @@ impl Server {
             Ok(permit) => permit,
             Err(why) => {
                 let text = format!("tapline did not proxy the request to {url}: {why}\n");
-                entry.served.get_or_init(|| Served {
-                    is_partial: true,
-                    ..Served::new(500, &Headers::default(), text.clone().into())
-                });
+                let served = Served::new(500, &Headers::default(), text.clone().into());
+                entry.served.get_or_init(|| Served { is_partial: true, ..served }.into());
                 return respond(&call, Response::text(500, text), record.unwrap_or_default()).await;
             }
         };
@@ -42,15 +40,15 @@ impl Server {
         let record = record.unwrap_or_else(|| Record::new(call.exchange(Source::Server, None), None));
         let (server, logged, to) = (self.clone(), entry.clone(), url.clone());
         record.on_end(move |exchange| {
-            let served = logged.served.get_or_init(|| served(exchange, &to));
-            server.journal.charge(logged.id, served.headers.size() + served.body.len());
+            let served = logged.served.get_or_init(|| served(exchange, &to).into());
+            server.journal.charge(logged.id, served.size());
             server.write_mapping(&logged);
             drop(permit);
         });
         let forward = (delay, Answer::Forward(Box::new(edits)));
         let mut reply = carry_out(call, forward, self.owner.upstream(), self.disk.clone(), record).await;
         // WireMock says 500 where a proxy would say 502.
-        if let (Reply::Response(response), Some(Served { status: 500, .. })) = (&mut reply, entry.served.get()) {
+        if let (Reply::Response(response), Some(500)) = (&mut reply, entry.served.get().map(|served| served.status)) {
             *response.status_mut() = 500.try_into().unwrap_or_default();
         }
         reply

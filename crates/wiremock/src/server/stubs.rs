@@ -10,6 +10,7 @@ use tapline_model::{Error, Result, RuleId};
 use tapline_rules::{Live, Outcome, RuleSet, Scenario};
 use uuid::Uuid;
 
+use super::journal::Served;
 use super::{Server, Templating};
 use crate::mapping::{self, Filed, Flaw, items, shape, text};
 
@@ -27,6 +28,8 @@ pub(super) struct Stub {
     pub has_delays: (bool, bool),
     /// Of a body that is always the same.
     pub gzipped: OnceLock<Bytes>,
+    /// What the journal has of such an answer, once for all its entries.
+    pub served: OnceLock<Arc<Served>>,
 }
 
 /// The lowest priority first, and then the newest.
@@ -88,6 +91,7 @@ impl Server {
             has_webhooks: has("postServeActions") || has("serveEventListeners"),
             has_delays: (response.get("fixedDelayMilliseconds").is_some(), response.get("delayDistribution").is_some()),
             gzipped: OnceLock::new(),
+            served: OnceLock::new(),
         }))
     }
 

@@ -29,7 +29,7 @@ impl Server {
                 return self.note(&entry, "ERROR", json!({ "message": "too many webhooks are waiting" }));
             };
             let (server, entry, parameters) = (self.clone(), entry.clone(), hook["parameters"].clone());
-            tokio::spawn(self.stop.clone().run_until_cancelled_owned(async move {
+            super::pool::spawn(self.stop.clone().run_until_cancelled_owned(async move {
                 let (fixed_ms, jitter) = delay_of(&parameters["delay"]);
                 let ms = fixed_ms + jitter.map_or(0, |jitter| jitter.draw(&*server.disk));
                 tokio::time::sleep(after + Duration::from_millis(ms)).await;

@@ -1,16 +1,14 @@
 // The table of limits in the manual: input just past each is refused, with the limit named.
 
 import assert from 'node:assert/strict';
-import { truncateSync } from 'node:fs';
 import { test } from 'node:test';
 import { entry, harOf, projectFor } from '../support/formats.mjs';
+import { MiB, grown, invalid, large, many, times } from '../support/limits.mjs';
 
-const [MiB, json] = [1 << 20, JSON.stringify];
-const times = (count, text = 'x') => text.repeat(count);
-const many = (length, make) => Array.from({ length }, (_, index) => make(index));
+const json = JSON.stringify;
 const nest = (depth, wrap, leaf) => (depth ? wrap(nest(depth - 1, wrap, leaf)) : leaf);
-const [large, invalid] = ['too_large', 'invalid_argument'].map((code) => (limit) => new RegExp(`^! ${code}: .*\\b(${limit})`, 'm'));
 
+const DOT = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==', 'base64');
 const ok = { respond: { body: 'ok' } };
 const add = (when, then = ok) => ['rule', 'add', json({ when: { url: '/c', ...when }, then })];
 const flow = (steps) => ({ version: 1, steps: many(steps, () => ({ navigate: 'about:blank' })) });
@@ -25,7 +23,7 @@ const api = (schema, schemas) => ({
 /** Each is a name, a command line or a function that gives one or gives the mock server's answer, and what it must say. */
 function limits(box, server) {
   const file = box.write;
-  const sparse = (name, size) => (truncateSync(file(name, ''), size), name);
+  const sparse = (name, size) => grown(file(name, ''), size);
   const load = (document, name = 'document.json') => ['rule', 'import', file(name, document)];
   const rules = (list, more) => load({ version: 1, rules: list, ...more });
   let served = 0;
@@ -38,6 +36,8 @@ function limits(box, server) {
   };
   const template = (body) => ask({}, { respond: { body, template: true } });
   const misses = (condition, body) => ask({ body: condition }, ok, body);
+  const pairs = (count, second) => many(count, (i) => [i, second]);
+  const unordered = (count) => misses({ equalToJson: pairs(count, '${json-unit.ignore}'), ignoreArrayOrder: true }, json(pairs(count, 'a').reverse()));
   return [
     ['Target', ['click', `text "${times(3994)}"`], invalid('4000')],
     ['Filter bytes', ['requests', times(4097)], invalid('4096')],
@@ -51,6 +51,7 @@ function limits(box, server) {
     ['Rule headers', add({}, { respond: { headers: { a: times(64001) } } }), large('64')],
     ['Rule wait', ['mock', '/d', '--delay-ms', 600001], invalid('600000|10 min')],
     ['Rule wait, stream', add({}, { stream: { every_ms: 600001, events: [{ data: 'a' }] } }), invalid('600000|10 min')],
+    ['Namespace rules', () => rules(many(100001, (i) => ({ when: { url: `/r${i}` }, then: ok }))), large('100000')],
     ['Namespace groups', () => rules([{ when: { url: '/g' }, then: ok }], { groups: many(1001, (i) => ({ name: `g${i}` })) }), large('1000')],
     ['Collection items', () => rules([{ when: { url: '/p' }, then: { collection: { name: 'p', items: many(100001, (id) => ({ id })) } } }]), invalid('100000')],
     ['Replay body', () => ['flow', 'verify', file('replay.yaml', { version: 1, steps: [{ replay: { id: 'r1', method: 'POST', confirm: true, body: times(8 * MiB + 1) } }] })], large('8')],
@@ -59,11 +60,14 @@ function limits(box, server) {
     ['source_resolve frames', ['source', 'resolve', ...many(101, (i) => ['--frames', `a.js:${i + 1}:1`]).flat()], large('100')],
     ['source_resolve bytes', ['source', 'resolve', ...many(3, () => ['--frames', times(88000) + ':1:1']).flat()], large('256')],
     ['source_resolve lines', ['source', 'resolve', '--frames', 'a.js:1:1', '--lines', 51], invalid('50')],
+    ['source_resolve file', () => ['source', 'resolve', '--frames', `${sparse('big.js', 64 * MiB + 1)}:1:1`], /over 64 MiB/],
     ['Editor edits', ['editor', 'edit', '5b157963ae8b', ...many(101, (i) => ['--edits', json({ start: i, end: i, text: 'a' })]).flat()], large('100')],
     ['Steps in a run', ['run', '--steps', json(flow(1001).steps)], large('1000')],
     ['Steps in a flow', () => ['flow', 'verify', file('long.yaml', flow(1001))], large('1000')],
     ['Flows in a folder', () => (many(1001, (i) => file(`flows/${i}.yaml`, flow(1))), ['flow', 'verify', 'flows']), large('1000')],
     ['lighthouse', ['lighthouse', server.url, '--runs', 6], invalid('5')],
+    ['Image bytes', () => ['image', 'inspect', sparse('big.png', 100 * MiB + 1)], large('100 MiB')],
+    ['WebP side', () => ['image', 'edit', file('dot.png', DOT), 'wide.webp', '--width', 16384, '--height', 1, '--fit', 'stretch'], large('16383')],
     ['Image batch', () => ['image', 'compress', ...many(101, (i) => file(`i/${i}.png`, ''))], large('100')],
     ['emulate side', ['emulate', '--width', 10001, '--height', 100], invalid('10000')],
     ['emulate ratio', ['emulate', '--pixel-ratio', 10.1], invalid('10')],
@@ -90,6 +94,9 @@ function limits(box, server) {
     ['XML condition', add({ body: { equalToXml: times(129, '<a>') + times(129, '</a>') } }), invalid('128')],
     ['XML value', misses({ matchesXPath: '/a' }, times(129, '<a>') + times(129, '</a>')), /HTTP 404/],
     ['XML attributes', add({ body: { equalToXml: `<a ${many(257, (i) => `a${i}="1"`).join(' ')}/>` } }), invalid('256')],
+    ['XML namespaces', add({ body: { equalToXml: `<a ${many(257, (i) => `xmlns:a${i}="u${i}"`).join(' ')}/>` } }), invalid('256')],
+    ['ignoreArrayOrder, within', unordered(100), /HTTP 200/],
+    ['ignoreArrayOrder', unordered(3000), /HTTP 404/],
     ['JSONPath steps', add({ body: { matchesJsonPath: '$' + times(129, '.a') } }), invalid('128')],
     ['JSONPath levels', add({ body: { matchesJsonPath: '$' + times(17, '[?(@.a') + times(17, ')]') } }), invalid('16')],
     ['XPath levels', misses({ matchesXPath: times(17, '(') + '/a' + times(17, ')') }, '<a/>'), /HTTP 404/],
@@ -103,10 +110,12 @@ function limits(box, server) {
 
     ['Document bytes', () => ['rule', 'import', sparse('big.json', 512 * MiB + 1)], large('512')],
     ['HAR document bytes', () => ['har', 'import', sparse('big.har', 512 * MiB + 1)], large('512')],
-    ['Document levels, JSON', () => load('{"a":' + times(128, '[') + times(128, ']') + '}'), invalid('recursion limit')],
+    ['Document levels, JSON', () => load('{"a":' + times(127, '[') + times(127, ']') + '}'), large('127')],
     ['Document levels, YAML', () => load('a: ' + times(128, '[') + times(128, ']'), 'd.yaml'), large('128')],
     ['YAML alias bytes', () => load(`a: &a ${times(MiB)}\nb: [${many(36, () => '*a')}]`, 'd.yaml'), large('alias')],
+    ['YAML alias nodes', () => load(`a: &a [${many(1000, () => 1)}]\nb: [${many(1001, () => '*a')}]`, 'd.yaml'), large('1000000')],
     ['HAR body in a rule', () => load(har(times(21 * MiB)), 'b.har'), /only the first 20.0 MB were kept/],
+    ['OpenAPI files', () => load(api({ anyOf: many(5000, (i) => (file(`r/${i}.json`, '{}'), { $ref: `r/${i}.json` })) })), large('5000')],
     ['OpenAPI $refs', () => load(api({ $ref: '#/components/schemas/s0' }, Object.fromEntries(many(34, (i) => [`s${i}`, i < 33 ? { $ref: `#/components/schemas/s${i + 1}` } : { type: 'string' }])))), invalid('32')],
     ['OpenAPI required levels', () => load(api(nest(34, (a) => ({ type: 'object', required: ['a'], properties: { a } }), { type: 'string' }))), /more than the budgets/],
   ];

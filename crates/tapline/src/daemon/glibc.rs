@@ -1,0 +1,24 @@
+//! Keeping a long-lived process small under glibc's allocator. Left alone, it gives threads up to eight heaps a core,
+//! each of which grows to the most that it ever held and stays there.
+
+#![allow(unsafe_code)]
+
+use std::time::Duration;
+
+const HEAPS: i32 = 2;
+const TRIM_EVERY: Duration = Duration::from_secs(4);
+
+/// To be called while the process has one thread.
+pub fn share_heaps() {
+    // SAFETY: it takes two integers, and no other thread is allocating.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, HEAPS) };
+}
+
+/// Gives free pages back to the system, for as long as it runs.
+pub async fn trim_heaps() {
+    loop {
+        tokio::time::sleep(TRIM_EVERY).await;
+        // SAFETY: it takes the allocator's locks, and touches only memory that is free.
+        unsafe { libc::malloc_trim(0) };
+    }
+}
