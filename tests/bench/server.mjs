@@ -6,14 +6,15 @@ import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { certificate } from '../support/proxy.mjs';
 import { realWireMock, send, taplineServe } from '../support/wiremock.mjs';
-import { mebibytes, median, number, spread, table, targets, timed } from './measure.mjs';
+import { inTurns, mebibytes, median, number, spread, table, targets, timed } from './measure.mjs';
 import { nginx } from './servers.mjs';
 
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 5);
-const RUNS = Number(process.env.BENCH_RUNS ?? 3);
+const RUNS = Number(process.env.BENCH_RUNS ?? 7);
 /** Java needs this long under load to reach its full speed. */
 const WARM_UP_RUNS = 6;
 const CONNECTIONS = 32;
@@ -51,44 +52,46 @@ async function answering(start, root) {
 /** WireMock's journal has no bound, so each run begins with an empty one, or Java would run out of memory. */
 async function rate({ url }) {
   await send(url, 'DELETE', '/__admin/requests');
+  // For the server before it to finish collecting its garbage.
+  await pause(1000);
   const report = await run('wrk', '-t1', `-c${CONNECTIONS}`, `-d${SECONDS}s`, '--timeout', '30s', url + WORST_PLACED);
   assert.doesNotMatch(report, /Non-2xx|Socket errors/);
   return Number(report.match(/Requests\/sec:\s+([\d.]+)/)[1]);
 }
 
-async function measure(name, root) {
-  const [start, starts, rates] = [SERVERS[name], [], []];
-  for (let done = 0; done < RUNS; done++) {
-    const { ms, result } = await timed(() => answering(start, root));
-    starts.push(ms);
-    await result.close();
-  }
-  const server = await answering(start, root);
-  try {
-    for (let done = 0; done < (name === 'WireMock' ? WARM_UP_RUNS : 1) + RUNS; done++) rates.push(await rate(server));
-    return { starts, rates: rates.slice(-RUNS), mebibytes: mebibytes(server.pid) };
-  } finally {
-    await server.close();
-  }
+async function firstAnswer(start, root) {
+  const { ms, result } = await timed(() => answering(start, root));
+  await result.close();
+  return ms;
 }
 
-const results = new Map();
-for (const count of [1, 10_000]) {
-  const root = rootWith(count);
-  try {
-    results.set(count, { tapline: await measure('tapline', root), nginx: await measure('nginx', root), WireMock: await measure('WireMock', root) });
-  } finally {
-    rmSync(root, { recursive: true });
+const each = (servers, make) => Object.fromEntries(Object.entries(servers).map(([name, server]) => [name, make(server, name)]));
+
+const roots = { 1: rootWith(1), 10_000: rootWith(10_000) };
+const all = Object.fromEntries(Object.entries(roots).flatMap(([count, root]) => Object.entries(SERVERS).map(([name, start]) => [`${count} ${name}`, [start, root]])));
+const running = {};
+let results;
+try {
+  const starts = await inTurns(RUNS, each(all, (server) => () => firstAnswer(...server)));
+  for (const [key, server] of Object.entries(all)) {
+    running[key] = await answering(...server);
+    for (let done = 0; key.endsWith('WireMock') && done < WARM_UP_RUNS; done++) await rate(running[key]);
   }
+  const rates = await inTurns(RUNS, each(running, (server) => () => rate(server)));
+  const result = (key) => ({ starts: starts[key], rates: rates[key], mebibytes: mebibytes(running[key].pid) });
+  results = each(roots, (_, count) => each(SERVERS, (_, name) => result(`${count} ${name}`)));
+} finally {
+  for (const server of Object.values(running)) await server.close();
+  for (const root of Object.values(roots)) rmSync(root, { recursive: true });
 }
 
 console.log(`${cpus().length} × ${cpus()[0].model}, shared with wrk; ${CONNECTIONS} connections; median (range) of ${RUNS} runs of ${SECONDS} s\n`);
-const rows = [...results].flatMap(([count, both]) =>
-  Object.entries(both).map(([name, { rates, starts, mebibytes }]) => [number(count), name, spread(rates), spread(starts), number(mebibytes)]),
+const rows = Object.entries(results).flatMap(([count, servers]) =>
+  Object.entries(servers).map(([name, { rates, starts, mebibytes }]) => [number(Number(count)), name, spread(rates), spread(starts), number(mebibytes)]),
 );
 table([['Mappings', 'Server', 'Requests a second', 'First answer, ms', 'Memory after the load, MiB'], ...rows]);
 
-const [one, many] = results.values();
+const [one, many] = Object.values(results);
 const ratio = (field, a, b) => median(a[field]) / median(b[field]);
 targets([
   ["Rate at 10,000 mappings, of nginx's", ratio('rates', many.tapline, many.nginx), 0.4, 'at least'],

@@ -2,13 +2,13 @@
 // It reads /proc, and so runs on Linux. SOAK_MINUTES sets another length.
 
 import assert from 'node:assert/strict';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { processesWith } from '../support/processes.mjs';
 import { proxyIn } from '../support/proxy.mjs';
 import { eventually, sandbox } from '../support/tapline.mjs';
-import { mebibytes, median, number, table } from './measure.mjs';
+import { median, number, table } from './measure.mjs';
 import { PASSWORD, pages } from './pages.mjs';
 
 const MINUTES = Number(process.env.SOAK_MINUTES ?? 10);
@@ -39,9 +39,11 @@ while (Date.now() < began + MINUTES * 60_000) {
   await session(samples.length);
   await eventually(() => processesWith(box.temporary).length === 0 && readdirSync(box.temporary).length === 0, 'the browser and its folders going');
   const count = (what) => readdirSync(`/proc/${daemon}/${what}`).length;
-  // Idle connections to the server close after 4 s.
+  // Idle connections to the server close after 4 s, and free pages go back as often.
   await pause(4500);
-  samples.push({ MiB: mebibytes(daemon), descriptors: count('fd'), threads: count('task') });
+  // Without the pages of the binary, which come and go with the system's cache.
+  const KiB = Number(readFileSync(`/proc/${daemon}/status`, 'utf8').match(/RssAnon:\s+(\d+)/)[1]);
+  samples.push({ KiB, descriptors: count('fd'), threads: count('task') });
 }
 assert.equal((await box.json('status')).daemon, daemon);
 await box.close();
@@ -50,4 +52,4 @@ site.close();
 const fifth = (n, field) => median(samples.slice((samples.length * n) / 5, (samples.length * (n + 1)) / 5).map((sample) => sample[field]));
 const fields = Object.keys(samples[0]);
 table([[`${samples.length} sessions in ${MINUTES} minutes`, 'First fifth', 'Second', 'Third', 'Fourth', 'Last'], ...fields.map((field) => [field, ...[0, 1, 2, 3, 4].map((n) => number(fifth(n, field)))])]);
-for (const field of fields) assert.ok(fifth(4, field) <= fifth(1, field) * 1.15 + 1, `${field} grew`);
+for (const field of fields) assert.ok(fifth(4, field) <= fifth(1, field) * 1.05 + 1, `${field} grew`);
