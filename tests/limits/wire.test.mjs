@@ -79,13 +79,15 @@ test('merge patches 32 MiB and refuses more, in a tab, the proxy and the mock se
     const body = jsonOf(bytes);
     serve((_, response) => response.writeHead(200, { 'content-type': 'application/json' }).end(body), { path: `/${name}.json` });
     box.write(`wm/__files/${name}.json`, body);
+    box.write(`wm/mappings/${name}.json`, { request: { url: `/mapped/${name}.json` }, response: { bodyFileName: `${name}.json` } });
   }
   const { call, value } = await box.connect();
   await call('navigate', { url: serve('') });
-  await box.ok('rule', 'add', JSON.stringify({ when: { url: '/*.json' }, then: { forward: { merge: { pad: 0 } } } }));
+  await box.ok('rule', 'add', JSON.stringify({ when: { url: '*.json' }, then: { forward: { merge: { pad: 0 } } } }));
   const [proxy, server] = [await proxyIn(box), await box.json('server', 'start', '--root-dir', 'wm')];
   const sources = {
     proxy: async (path) => told(await proxy.ask(origins.own + path)),
+    mapping: async (path) => told(await send(server.url, 'GET', `/mapped${path}`)),
     server: async (path) => told(await send(server.url, 'GET', path)),
     tab: (path) => value(`fetch('${path}').then(async (it) => it.status + ' ' + (await it.text()).slice(0, 200))`),
   };

@@ -43,11 +43,13 @@ test('HTTP/2 is served in the clear, and over TLS with a certificate of the auth
 });
 
 test('a client that leaves without waiting for the answer is in the journal, whatever the mapping', async (t) => {
-  const { url, ask, add } = await serve(t);
+  const { url, ask, add, root } = await serve(t);
+  write(root, '__files/a.txt', 'ok');
+  await add({ request: { url: '/file' }, response: { bodyFileName: 'a.txt' } });
   await add({ request: { url: '/plain' }, response: { body: 'ok' } });
   await add({ request: { url: '/filled' }, response: { body: '{{request.body}}', transformers: ['response-template'] } });
   await add({ request: { url: '/parsed', bodyPatterns: [{ matchesJsonPath: '$.a' }] }, response: { body: 'ok' } });
-  const sent = ['/filled', '/parsed', '/plain'].flatMap((path) => Array(20).fill(path));
+  const sent = ['/file', '/filled', '/missed', '/parsed', '/plain'].flatMap((path) => Array(20).fill(path));
   for (const path of sent) {
     const socket = createConnection(new URL(url).port, '127.0.0.1');
     await once(socket.end(`POST ${path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 7\r\n\r\n{"a":1}`).resume(), 'close');
@@ -55,15 +57,25 @@ test('a client that leaves without waiting for the answer is in the journal, wha
   const journal = async () => (await ask('GET /__admin/requests')).json().requests;
   await eventually(async () => (await journal()).length === sent.length, 'every request in the journal');
   const logged = (await journal()).map(({ request, wasMatched }) => `${request.url} ${request.body} ${wasMatched}`);
-  assert.deepEqual(logged.sort(), sent.map((path) => `${path} {"a":1} true`));
+  assert.deepEqual(logged.sort(), sent.map((path) => `${path} {"a":1} ${path !== '/missed'}`));
 });
 
-test('a client that closes its side once it has sent still gets its answer', async (t) => {
-  const { url, add } = await serve(t);
-  await add({ response: { body: 'late', fixedDelayMilliseconds: 100 } });
-  const ask = () => text(createConnection(new URL(url).port, '127.0.0.1').end('GET / HTTP/1.1\r\nHost: localhost\r\n\r\n'));
-  // On a busy machine the close can lag behind the request, and is then taken for giving up.
-  await eventually(async () => (await ask()).endsWith('late'));
+test('a client that closes its side once it has sent still gets all of its answer', async (t) => {
+  const { url, add, root } = await serve(t);
+  const long = `${'x'.repeat(8e6)}end`;
+  write(root, '__files/long.txt', long);
+  for (const [path, response, ending] of [
+    ['/late', { body: 'late', fixedDelayMilliseconds: 100 }, 'late'],
+    ['/dribbled', { body: 'abc', chunkedDribbleDelay: { numberOfChunks: 3, totalDuration: 150 } }, 'c\r\n0\r\n\r\n'],
+    ['/inline', { body: long }, long],
+    ['/file', { bodyFileName: 'long.txt' }, long],
+    ['/proxied/file', { proxyBaseUrl: url, proxyUrlPrefixToRemove: '/proxied' }, long],
+  ]) {
+    await add({ request: { urlPath: path }, response });
+    const ask = () => text(createConnection(new URL(url).port, '127.0.0.1').end(`GET ${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`));
+    // On a busy machine the close can lag behind the request, and is then taken for giving up.
+    await eventually(async () => (await ask()).endsWith(ending), `all of ${path}`);
+  }
 });
 
 test('a certificate of its own is taken from PEM files', async (t) => {

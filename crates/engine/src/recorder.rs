@@ -75,7 +75,7 @@ impl Recorder {
     }
 
     /// The namespace's rules, and those of the flows that are running.
-    fn sets(&self) -> impl Iterator<Item = Arc<RuleSet>> + use<> {
+    pub(crate) fn sets(&self) -> impl Iterator<Item = Arc<RuleSet>> + use<> {
         [self.rules.set()].into_iter().chain(self.stages.sets())
     }
 

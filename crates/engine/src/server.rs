@@ -132,6 +132,10 @@ impl Owner for Starter {
         self.traffic.plan(request)
     }
 
+    fn is_quick(&self, request: &Request) -> bool {
+        self.traffic.sets().all(|set| set.is_quick(request))
+    }
+
     fn log(&self) -> Option<Arc<dyn Log>> {
         Some(self.traffic.clone())
     }

@@ -1,6 +1,9 @@
 //! Serving one connection: TLS if asked, then HTTP/1 or HTTP/2 by its first bytes.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -84,9 +87,9 @@ pub(crate) fn serve_http<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Peer
 }
 
 async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer>) {
-    let (seen, (hand_over, mut handed)) = (wire.watch(), mpsc::channel(1));
+    let (watch, (hand_over, mut handed)) = (wire.watch(), mpsc::channel(1));
     let service = service_fn(|request| {
-        let (call, early) = Call::new(request, peer.clone(), &seen.take());
+        let (call, early) = Call::new(request, peer.clone(), &watch.take_seen());
         let (handler, hand_over) = (handler.clone(), hand_over.clone());
         async move {
             match handler.handle(call).await {
@@ -103,10 +106,21 @@ async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer
         .header_read_timeout(handler.patience())
         .max_headers(MOST_HEADERS)
         .max_buf_size(MOST_HEAD_BYTES);
-    let ended = tokio::select! {
-        biased;
-        ended = builder.serve_connection(TokioIo::new(&mut wire), service) => Err(ended),
-        Some(handed) = handed.recv() => Ok(handed),
+    let ended = {
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(&mut wire), service));
+        let served = poll_fn(|cx| match connection.as_mut().poll(cx) {
+            // The connection is to end with the answer that is under way.
+            Poll::Pending if watch.is_half_closed() => {
+                connection.as_mut().graceful_shutdown();
+                connection.as_mut().poll(cx)
+            }
+            polled => polled,
+        });
+        tokio::select! {
+            biased;
+            ended = served => Err(ended),
+            Some(handed) = handed.recv() => Ok(handed),
+        }
     };
     match ended {
         Ok((takeover, early)) => takeover(wire.resume(&early)).await,
@@ -114,7 +128,7 @@ async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer
             handler.refused(&peer, Phase::Request, format!("malformed HTTP: {error}"))
         }
         // An idle connection ends the same way, with nothing read since the last response.
-        Err(Err(error)) if is_unfinished_head(&seen.take()) => {
+        Err(Err(error)) if is_unfinished_head(&watch.take_seen()) => {
             let why = if error.is_timeout() { "was too slow with" } else { "left in the middle of" };
             handler.refused(&peer, Phase::Request, format!("the client {why} its request's head"));
         }

@@ -25,17 +25,28 @@ pub struct Wire {
     io: Box<dyn Transport>,
     /// Read already, and to be read again.
     early: Bytes,
-    watch: Option<(Seen, HalfClose)>,
+    watch: Option<Watch>,
 }
 
-/// What has been read since the last write, until it is taken. On HTTP/1 that begins with the next request's head,
-/// in the letter case and the order that hyper does not keep.
+/// What HTTP/1 needs to know of a connection and hyper does not tell.
 #[derive(Clone)]
-pub(crate) struct Seen(Arc<Mutex<Option<Vec<u8>>>>);
+pub(crate) struct Watch(Arc<Mutex<Watched>>);
 
-impl Seen {
-    pub(crate) fn take(&self) -> Vec<u8> {
-        self.0.lock().take().unwrap_or_default()
+struct Watched {
+    seen: Option<Vec<u8>>,
+    half_close: HalfClose,
+}
+
+impl Watch {
+    /// What has been read since the last write, once. That begins with the next request's head, in the letter case and
+    /// the order that hyper does not keep.
+    pub(crate) fn take_seen(&self) -> Vec<u8> {
+        self.0.lock().seen.take().unwrap_or_default()
+    }
+
+    /// The client has sent its last request, and the end of its input is being kept from the reader.
+    pub(crate) fn is_half_closed(&self) -> bool {
+        self.0.lock().half_close.has_happened()
     }
 }
 
@@ -44,8 +55,9 @@ impl Wire {
         Self { io: Box::new(io), early: Bytes::new(), watch: None }
     }
 
-    pub(crate) fn watch(&mut self) -> Seen {
-        self.watch.insert((Seen(Arc::new(Mutex::new(Some(Vec::new())))), HalfClose::new())).0.clone()
+    pub(crate) fn watch(&mut self) -> Watch {
+        let watched = Watched { seen: Some(Vec::new()), half_close: HalfClose::new() };
+        self.watch.insert(Watch(Arc::new(Mutex::new(watched)))).clone()
     }
 
     /// Ends the watch, and has `early` read before anything else.
@@ -73,10 +85,11 @@ impl Wire {
         let _ = self.socket().set_zero_linger();
     }
 
-    fn wrote(&mut self, cx: &Context<'_>) {
-        if let Some((Seen(seen), half_close)) = &mut self.watch {
-            seen.lock().get_or_insert_default();
-            half_close.answered(cx);
+    fn wrote(&self) {
+        if let Some(Watch(watched)) = &self.watch {
+            let mut watched = watched.lock();
+            watched.seen.get_or_insert_default();
+            watched.half_close.wrote();
         }
     }
 }
@@ -91,12 +104,12 @@ impl AsyncRead for Wire {
                 self.early.advance(length);
             }
         }
-        let Some((Seen(seen), half_close)) = &mut self.watch else { return Poll::Ready(Ok(())) };
-        match (&mut *seen.lock(), &buffer.filled()[before..]) {
-            (None, []) => return half_close.poll_end(cx).map(Ok),
-            (Some(seen), new) => seen.extend(&new[..new.len().min(SEEN_LIMIT - seen.len())]),
-            (None, _) => {}
+        let Some(Watch(watched)) = &self.watch else { return Poll::Ready(Ok(())) };
+        let (Watched { seen, half_close }, new) = (&mut *watched.lock(), &buffer.filled()[before..]);
+        if new.is_empty() && seen.as_ref().is_none_or(Vec::is_empty) {
+            return half_close.poll_end(cx).map(Ok);
         }
+        seen.iter_mut().for_each(|seen| seen.extend(&new[..new.len().min(SEEN_LIMIT - seen.len())]));
         half_close.read();
         Poll::Ready(Ok(()))
     }
@@ -104,7 +117,7 @@ impl AsyncRead for Wire {
 
 impl AsyncWrite for Wire {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.wrote(cx);
+        self.wrote();
         Pin::new(&mut self.io).poll_write(cx, bytes)
     }
 
@@ -115,7 +128,7 @@ impl AsyncWrite for Wire {
             let length = (&mut joined[..]).write_vectored(all)?;
             return self.poll_write(cx, &joined[..length]);
         }
-        self.wrote(cx);
+        self.wrote();
         Pin::new(&mut self.io).poll_write_vectored(cx, all)
     }
 

@@ -21,6 +21,8 @@ use crate::{
 const TIMEOUT_MS: u64 = 30_000;
 /// Trying more rules than this for one request costs more than handing it to another thread.
 const MOST_QUICK_RULES: usize = 200;
+/// A regex can take quadratic time.
+const LONGEST_QUICK_HEAD: usize = 4096;
 
 /// Its rules never change. Their hits and its scenarios and collections do, and are shared with the sets made from it.
 #[derive(Debug, Default)]
@@ -124,14 +126,16 @@ impl RuleSet {
         })
     }
 
-    /// Whether few rules can be meant for the request, and none of them parses a body or computes one.
+    /// Whether the request's head is short, few rules can be meant for it, and none of them parses a body or computes one.
     pub fn is_quick(&self, request: &Request) -> bool {
+        let head = request.url.len() + request.headers.iter().map(|header| header.value.len()).sum::<usize>();
+        let all_are = || self.rules.len() <= MOST_QUICK_RULES && self.rules.iter().all(|live| live.rule.is_quick());
         let is_quick = |(tried, live): (usize, &Arc<Live>)| {
-            let Rule { when, then, .. } = &live.rule;
-            tried < MOST_QUICK_RULES && !when.reads_body() && !then.steps().iter().any(Outcome::is_computed)
+            tried < MOST_QUICK_RULES && (live.rule.is_quick() || !live.rule.when.takes_method(request.method))
         };
-        *self.is_always_quick.get_or_init(|| self.rules.iter().enumerate().all(is_quick))
-            || self.candidates(&Asked::new(*request)).enumerate().all(is_quick)
+        head <= LONGEST_QUICK_HEAD
+            && (*self.is_always_quick.get_or_init(all_are)
+                || self.candidates(&Asked::new(*request)).enumerate().all(is_quick))
     }
 
     /// Finds the rule for a request, counts the hit and moves its scenario on, as one step.
@@ -287,6 +291,10 @@ impl Rule {
 
     pub fn is_for(&self, source: Source) -> bool {
         self.when.source.is_empty() || self.when.source.contains(&source)
+    }
+
+    fn is_quick(&self) -> bool {
+        !self.when.reads_body() && !self.then.steps().iter().any(Outcome::is_computed)
     }
 
     pub(crate) fn takes_kind(&self, is_socket: bool) -> bool {

@@ -70,6 +70,7 @@ fn only_a_few_plain_rules_are_quick() {
         (json!({"then": {"fail": "reset"}}), true),
         (json!({"then": {"forward": {"status": 500}}}), true),
         (json!({"when": {"url": "/other"}, "then": template}), true),
+        (json!({"when": {"url": "/x", "method": "PUT"}, "then": template}), true),
         (json!({"then": template}), false),
         (json!({"then": {"sequence": [{"respond": {}}, template]}}), false),
         (json!({"then": {"respond": {"body_file": "a.json"}}}), false),
@@ -81,6 +82,8 @@ fn only_a_few_plain_rules_are_quick() {
     }
     let many = |count| all((0..count).map(|_| Live::new(rule("", "/*", json!({})), 0, 0)));
     assert_eq!([200, 201].map(|count| is_quick(&many(count))), [true, false]);
+    let long = Headers::from_iter([("cookie", "a".repeat(4096))]);
+    assert!(!many(1).is_quick(&Request::new("GET", "http://api.test/x", &long)));
 }
 
 #[test]

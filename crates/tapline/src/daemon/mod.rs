@@ -16,8 +16,10 @@ mod system;
 pub use link::{Link, dashboard};
 pub use server::serve;
 pub use start::stop;
+pub use system::allow_many_connections;
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    allow_many_connections();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     glibc::share_heaps();
     let runtime = tokio::runtime::Runtime::new()?;

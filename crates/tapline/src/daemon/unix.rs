@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use rustix::process::{Pid, Signal, geteuid, kill_process, setsid};
+use rustix::process::{Pid, Resource, Rlimit, Signal, geteuid, getrlimit, kill_process, setrlimit, setsid};
 use tapline_engine::{Home, fingerprint};
 use tapline_model::{Code, Context, Error, Result};
 use tokio::net::{UnixListener, UnixStream};
@@ -12,6 +12,8 @@ use tokio::process::Command;
 
 /// macOS takes 104 bytes in a socket's path, and Linux 108.
 const LONGEST_PATH: usize = 100;
+/// Enough for 4,096 proxied requests, and the most that macOS gives.
+const DESCRIPTORS: u64 = 10_240;
 
 pub struct Listener {
     socket: UnixListener,
@@ -101,4 +103,11 @@ pub fn kill(process_id: u32) -> Result<()> {
     process
         .and_then(|process| kill_process(process, Signal::KILL))
         .or_code(Code::Daemon, format_args!("cannot end the daemon, process {process_id}"))
+}
+
+/// Shells give a process 256 or 1,024 descriptors, and leave it to ask for more.
+pub fn allow_many_connections() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(DESCRIPTORS, |most| most.min(DESCRIPTORS));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.current.map(|now| now.max(wanted)), ..limit });
 }

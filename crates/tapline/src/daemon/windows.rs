@@ -69,3 +69,6 @@ pub fn kill(process_id: u32) -> Result<()> {
     let refused = || Error::new(Code::Daemon, format!("cannot end the daemon, process {process_id}"));
     ended.or_code(Code::Daemon, "cannot run taskkill")?.status.success().then_some(()).ok_or_else(refused)
 }
+
+/// Windows has no such limit to raise.
+pub fn allow_many_connections() {}

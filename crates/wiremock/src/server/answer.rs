@@ -52,7 +52,7 @@ impl Server {
         match plan.answer {
             Answer::Respond(mut response) => {
                 finish::name_stub(&mut response.headers, &stub);
-                let body = finish::at_hand(&mut response.content).await;
+                let body = finish::at_hand(&mut response.content);
                 let served = || Arc::new(Served::new(response.status, &response.headers, body));
                 let served = if stub.is_fixed() { stub.served.get_or_init(served).clone() } else { served() };
                 let more = if stub.is_fixed() { 0 } else { served.size() };
@@ -91,31 +91,27 @@ impl Server {
         carry_out(call, (plan.delay, plan.answer), self.owner.upstream(), Arc::new(Machine), record).await
     }
 
-    /// A file of that name, or the report of the nearest mapping. The journal has either as unmatched.
+    /// Measuring the distance to every mapping takes a while when there are thousands. It goes on if the client leaves.
     async fn missed(self: &Arc<Self>, id: Uuid, call: &Call) -> Response {
-        let entry = Arc::new(Entry::new(id, call, By::Nothing, Duration::ZERO));
-        let (server, request) = (self.clone(), entry.request());
-        let look = move || server.static_file(&request).ok_or_else(|| server.report(&request));
-        // Measuring the distance to every mapping takes a while when there are thousands.
-        let found = tokio::task::spawn_blocking(look).await.unwrap_or_else(|failure| Err(failure.to_string()));
-        let served = Served { status: 404, ..Served::default() };
-        match found {
-            Ok(mut response) => {
-                self.log(entry, served, 0);
-                finish::at_hand(&mut response.content).await;
-                response
-            }
-            Err(report) => {
-                let data = json!({ "status": 404, "contentType": "text/plain", "report": report });
-                entry
-                    .sub_events
-                    .lock()
-                    .push(json!({ "type": "REQUEST_NOT_MATCHED", "timeOffsetNanos": 0, "data": data }));
-                // The two small maps around the report take about a kilobyte.
-                self.log(entry, served, report.len() + 1024);
-                Response::new(404, Headers::from_iter([("Content-Type", "text/plain;charset=UTF-8")]), report)
-            }
+        let (server, entry) = (self.clone(), Arc::new(Entry::new(id, call, By::Nothing, Duration::ZERO)));
+        let answered = tokio::task::spawn_blocking(move || server.unmatched(entry)).await;
+        answered.unwrap_or_else(|failure| Response::text(500, failure.to_string()))
+    }
+
+    /// A file of that name, or the report of the nearest mapping. The journal has either as unmatched.
+    fn unmatched(&self, entry: Arc<Entry>) -> Response {
+        let (request, served) = (entry.request(), Served { status: 404, ..Served::default() });
+        if let Some(mut response) = self.static_file(&request) {
+            self.log(entry, served, 0);
+            finish::at_hand(&mut response.content);
+            return response;
         }
+        let report = self.report(&request);
+        let data = json!({ "status": 404, "contentType": "text/plain", "report": report });
+        entry.sub_events.lock().push(json!({ "type": "REQUEST_NOT_MATCHED", "timeOffsetNanos": 0, "data": data }));
+        // The two small maps around the report take about a kilobyte.
+        self.log(entry, served, report.len() + 1024);
+        Response::new(404, Headers::from_iter([("Content-Type", "text/plain;charset=UTF-8")]), report)
     }
 
     fn log(&self, entry: Arc<Entry>, served: impl Into<Arc<Served>>, more: usize) {

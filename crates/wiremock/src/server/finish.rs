@@ -1,6 +1,7 @@
 //! What WireMock's web server adds to a mapping's response: its name, compression, CORS, and plain files.
 
 use std::io::Write;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use bytes::Bytes;
@@ -30,11 +31,11 @@ pub(super) fn name_stub(headers: &mut Headers, stub: &Stub) {
     }
 }
 
-/// The body, for which a small file is read.
-pub(super) async fn at_hand(content: &mut Content) -> Bytes {
+/// The body, for which a small file is read. It blocks, since a request must be in the journal before its first wait.
+pub(super) fn at_hand(content: &mut Content) -> Bytes {
     if let Content::File(path) = content
         && path.metadata().is_ok_and(|file| file.len() <= MOST_HELD_BYTES)
-        && let Ok(bytes) = tokio::fs::read(path).await
+        && let Ok(bytes) = std::fs::read(path)
     {
         *content = Content::Whole(bytes.into());
     }
@@ -47,9 +48,13 @@ pub(super) async fn at_hand(content: &mut Content) -> Bytes {
 
 /// What an owner's rule changes in the answer that it let through.
 pub(super) async fn edit(response: &mut Response, edits: &Edits) {
+    let is_json = |path: &Path| match response.headers.get("content-type") {
+        Some(_) => response.headers.mime().ends_with("json"),
+        None => path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")),
+    };
     let body = match &response.content {
         Content::Whole(body) => Some(body.clone()),
-        Content::File(path) if edits.merge.is_some() && response.headers.mime().ends_with("json") => {
+        Content::File(path) if edits.merge.is_some() && is_json(path) => {
             if path.metadata().is_ok_and(|file| file.len() > Edits::MERGE_LIMIT as u64) {
                 return *response = Response::text(502, Edits::PAST_MERGE_LIMIT);
             }

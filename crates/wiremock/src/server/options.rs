@@ -53,9 +53,7 @@ pub trait Owner: Send + Sync {
     fn authority(&self) -> Result<String>;
 
     /// If not, [`Self::plan`] is asked on a thread where it may take long.
-    fn is_quick(&self, _request: &Request) -> bool {
-        true
-    }
+    fn is_quick(&self, request: &Request) -> bool;
 
     /// For the template helper `systemValue`, once the key is known to be permitted.
     fn variable(&self, _name: &str) -> Option<String> {
