@@ -52,4 +52,4 @@ site.close();
 const fifth = (n, field) => median(samples.slice((samples.length * n) / 5, (samples.length * (n + 1)) / 5).map((sample) => sample[field]));
 const fields = Object.keys(samples[0]);
 table([[`${samples.length} sessions in ${MINUTES} minutes`, 'First fifth', 'Second', 'Third', 'Fourth', 'Last'], ...fields.map((field) => [field, ...[0, 1, 2, 3, 4].map((n) => number(fifth(n, field)))])]);
-for (const field of fields) assert.ok(fifth(4, field) <= fifth(1, field) * 1.05 + 1, `${field} grew`);
+for (const [field, slack] of Object.entries({ KiB: 1024, descriptors: 5, threads: 1 })) assert.ok(fifth(4, field) <= fifth(1, field) + slack, `${field} grew`);

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use listeners::{Process, Protocol};
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 
 use crate::Peer;
 
@@ -12,6 +13,8 @@ const LOOKS_A_SECOND: u32 = 30;
 const PATIENCE: Duration = Duration::from_millis(250);
 
 static LOOKS: Mutex<Option<(Instant, u32)>> = Mutex::new(None);
+/// A look outlasts our patience on a machine with many sockets, and each would keep a thread.
+static LOOKING: Semaphore = Semaphore::const_new(4);
 
 /// Asked before the connection is served, since a program such as curl is gone as soon as it has its answer.
 pub(super) async fn behind(peer: &Peer) -> Option<String> {
@@ -20,8 +23,11 @@ pub(super) async fn behind(peer: &Peer) -> Option<String> {
         return None;
     }
     let port = peer.address.port();
-    let look = tokio::task::spawn_blocking(move || owner_of(port));
-    let process = tokio::time::timeout(PATIENCE, look).await.ok()?.ok()??;
+    let look = async {
+        let turn = LOOKING.acquire().await.ok()?;
+        tokio::task::spawn_blocking(move || (owner_of(port), turn).0).await.ok()?
+    };
+    let process = tokio::time::timeout(PATIENCE, look).await.ok()??;
     // The name is its main thread's, which Node, for one, calls `MainThread`.
     let file = std::path::Path::new(&process.path).file_name().and_then(|name| name.to_str());
     Some(

@@ -18,11 +18,14 @@ pub use server::serve;
 pub use start::stop;
 pub use system::allow_many_connections;
 
+/// Spare threads take work in turns, so with tokio's 10 s an agent's calls would keep all that a burst had started.
+const SPARE_THREAD: std::time::Duration = std::time::Duration::from_secs(1);
+
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     allow_many_connections();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     glibc::share_heaps();
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().thread_keep_alive(SPARE_THREAD).enable_all().build()?;
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     runtime.spawn(glibc::trim_heaps());
     Ok(runtime)
