@@ -18,7 +18,7 @@ mod sources;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
@@ -68,6 +68,7 @@ pub(crate) struct Feed {
     /// By the id of a forwarded request, what to do to its response.
     awaited: Mutex<HashMap<String, Answer>>,
     scripted: Mutex<scripted::Sockets>,
+    is_stopped: AtomicBool,
 }
 
 impl Capture {
@@ -101,6 +102,7 @@ impl Capture {
             rejections: Mutex::default(),
             awaited: Mutex::default(),
             scripted: Mutex::default(),
+            is_stopped: AtomicBool::new(false),
         });
         self.feeds.lock().insert(feed.session.id().clone(), feed.clone());
         feed
@@ -136,13 +138,13 @@ impl Capture {
         let stopped = self.feeds.lock().remove(session);
         if let Some(feed) = stopped {
             feed.scripted.lock().forget(None);
-            self.abandon_session(session);
+            feed.stop();
         }
     }
 
     pub(crate) fn stop_all(&self) {
         let feeds = std::mem::take(&mut *self.feeds.lock());
-        feeds.keys().for_each(|session| self.abandon_session(session));
+        feeds.values().for_each(|feed| feed.stop());
     }
 
     pub(crate) fn script_url(&self, session: &SessionId, id: &str) -> Option<String> {
@@ -203,6 +205,19 @@ impl Feed {
     }
 
     pub(crate) fn handle(self: &Arc<Self>, event: &Event) {
+        self.dispatch(event);
+        // An event that was on its way may have begun a request, whose end will never come.
+        if self.is_stopped.load(SeqCst) {
+            self.stop();
+        }
+    }
+
+    fn stop(&self) {
+        self.is_stopped.store(true, SeqCst);
+        self.capture.abandon_session(self.session.id());
+    }
+
+    fn dispatch(self: &Arc<Self>, event: &Event) {
         match event.method.as_str() {
             "Network.requestWillBeSent" => self.on(event, Self::request_sent),
             "Network.requestWillBeSentExtraInfo" => self.on(event, Self::wire_request),
