@@ -80,8 +80,7 @@ test("a client killed in the middle of a call leaves no browser, and the daemon 
   await click;
   await eventually(() => !isRunning(browser.process_id));
   assert.equal((await box.json('status')).daemon, daemon);
-  // The browser can be gone before the daemon has read the end of its pipe.
-  await eventually(async () => !/GET/.test(await box.ok('requests', 'is:open')), 'its request ending');
+  assert.doesNotMatch(await box.ok('requests', 'is:open'), /GET/);
 });
 
 // A limit on the size of the daemon's files makes each write fail as a full disk does, and takes no privilege.
