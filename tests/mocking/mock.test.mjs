@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { beforeEach, test } from 'node:test';
 import { site } from '../support/site.mjs';
-import { sandboxFor } from '../support/tapline.mjs';
+import { eventually, sandboxFor } from '../support/tapline.mjs';
 import { call, cause, click, idOf, json, op, origins, redirect, refusal, serve, show, stage, typed, value } from '../support/traffic.mjs';
 
 const mock = async (rule) => (await call('mock', rule)).match(/m\d+/)[0];
@@ -74,7 +74,7 @@ test('a delay holds the request, and alone lets the server answer', async () => 
   assert.match(reply, /200 delayed by m\d+ .*"real"/);
   await mock({ url: '/api/plan', body: 'Late', delay_ms: 60_000 });
   await click({ settle_ms: 0 });
-  assert.match(await call('requests', { limit: 1 }), /waiting/);
+  await eventually(async () => /plan waiting/.test(await call('requests', { limit: 1 })));
 });
 
 for (const [fail, error] of Object.entries({ reset: 'CONNECTION_RESET', timeout: 'TIMED_OUT', refused: 'CONNECTION_REFUSED', empty: 'CONNECTION_CLOSED', blocked: 'BLOCKED_BY_CLIENT' })) {
