@@ -15,7 +15,7 @@ use tapline_formats::flow::Flow;
 use tapline_formats::{Imported, Input, document, har, mockpro, native, openapi};
 use tapline_model::framing::Framer;
 use tapline_model::{
-    Body, Entry, Error, Event, Exchange, Filter, Marks, Response, Stream, StreamFormat, Target, UrlPattern,
+    Body, Entry, Error, Event, Exchange, Filter, Marks, Response, Stream, StreamFormat, Target, TextMarks, UrlPattern,
 };
 use tapline_template::Template;
 
@@ -92,7 +92,8 @@ proptest! {
         if let Ok(filter) = source.parse::<Filter>() {
             let (event, mut marks) = (event(url), Marks::default());
             marks.add(&event);
-            prop_assert!(!filter.matches(&event) || filter.sieve().is_none_or(|sieve| sieve.may_hold(&marks)));
+            let is_let_through = filter.sieve().is_none_or(|sieve| sieve.may_hold(&marks, &TextMarks::of([&event])));
+            prop_assert!(!filter.matches(&event) || is_let_through);
         }
     }
 

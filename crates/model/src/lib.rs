@@ -38,7 +38,7 @@ pub use emulation::*;
 pub use error::*;
 pub use event::*;
 pub use exchange::*;
-pub use filter::{Filter, Marks, Sieve, is_method};
+pub use filter::{Filter, Marks, Sieve, TextMarks, is_method};
 pub use gesture::*;
 pub use headers::*;
 pub use hosts::{HostName, Hosts};

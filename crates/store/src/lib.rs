@@ -11,6 +11,7 @@ mod query;
 mod retention;
 mod state;
 mod stretches;
+mod text_index;
 mod timeline;
 mod traffic;
 mod writer;

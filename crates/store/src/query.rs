@@ -115,14 +115,19 @@ impl Query {
     }
 
     fn decode(&self, row: &Row) -> rusqlite::Result<Event> {
-        let mut event: Event = from_json(row, 0)?;
-        if let (true, Entry::Request(exchange)) = (self.bodies, &mut event.entry) {
-            let bytes = |column| row.get::<_, Option<Vec<u8>>>(column).map(|bytes| bytes.unwrap_or_default().into());
-            exchange.request_body.bytes = bytes(1)?;
-            if let Some(response) = &mut exchange.response {
-                response.body.bytes = bytes(2)?;
-            }
-        }
-        Ok(event)
+        if self.bodies { with_bodies(row) } else { from_json(row, 0) }
     }
+}
+
+/// From the columns `event, sent, received`.
+pub(crate) fn with_bodies(row: &Row) -> rusqlite::Result<Event> {
+    let mut event: Event = from_json(row, 0)?;
+    if let Entry::Request(exchange) = &mut event.entry {
+        let bytes = |column| row.get::<_, Option<Vec<u8>>>(column).map(|bytes| bytes.unwrap_or_default().into());
+        exchange.request_body.bytes = bytes(1)?;
+        if let Some(response) = &mut exchange.response {
+            response.body.bytes = bytes(2)?;
+        }
+    }
+    Ok(event)
 }

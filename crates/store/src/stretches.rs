@@ -5,15 +5,28 @@ use std::ops::RangeInclusive;
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension};
-use tapline_model::{Event, Marks, Sieve};
+use tapline_model::{Event, Marks, Sieve, TextMarks};
 
+use crate::text_index;
 use crate::traffic::{LAST_SEQ, key};
 
-const SHIFT: u32 = 8;
+pub(crate) const SHIFT: u32 = 8;
 
 /// One timeline's marks, held in memory from its first filtered read on: 4 MB for a million events.
 #[derive(Default)]
-pub(crate) struct Stretches(Mutex<Option<BTreeMap<u64, Box<Marks>>>>);
+pub(crate) struct Stretches(Mutex<Option<BTreeMap<u64, Held>>>);
+
+struct Held {
+    marks: Box<Marks>,
+    /// Loaded by the first search that gets as far as this stretch.
+    text: Option<TextMarks>,
+}
+
+impl From<Box<Marks>> for Held {
+    fn from(marks: Box<Marks>) -> Self {
+        Self { marks, text: None }
+    }
+}
 
 /// The stretches of one timeline that a transaction adds to.
 #[derive(Default)]
@@ -29,7 +42,8 @@ impl Marking {
             let mut select = db.prepare_cached("SELECT marks FROM stretches WHERE id = ?")?;
             let stored: Option<[u8; Marks::BYTES]> = select.query_row([id], |row| row.get(0)).optional()?;
             marks.0.iter_mut().zip(stored.into_iter().flatten()).for_each(|(new, old)| *new |= old);
-            db.prepare_cached("INSERT OR REPLACE INTO stretches VALUES (?, ?)")?.execute((id, marks.0))?;
+            // Its text has changed, and is to be read again.
+            db.prepare_cached("INSERT OR REPLACE INTO stretches VALUES (?, ?, NULL)")?.execute((id, marks.0))?;
         }
         Ok(())
     }
@@ -39,7 +53,7 @@ impl Stretches {
     /// Takes in what has been committed, and lets go of the stretches before the key `cut`.
     pub(crate) fn update(&self, written: Marking, cut: u64) {
         if let Some(held) = &mut *self.0.lock() {
-            held.extend(written.0);
+            held.extend(written.0.into_iter().map(|(id, marks)| (id, marks.into())));
             *held = held.split_off(&(cut >> SHIFT));
         }
     }
@@ -62,15 +76,29 @@ impl Stretches {
             empty => empty.insert(load(db, timeline)?),
         };
         let (first, last) = keys.into_inner();
-        let passed = held.range(first >> SHIFT..=last >> SHIFT).filter(|(_, marks)| sieve.may_hold(marks));
-        Ok(passed.map(|(id, _)| (id << SHIFT).max(first)..=(((id + 1) << SHIFT) - 1).min(last)).collect())
+        let (mut passed, unknown, needs_text) = (Vec::new(), TextMarks::default(), sieve.needs_text());
+        for (&id, Held { marks, text }) in held.range_mut(first >> SHIFT..=last >> SHIFT) {
+            if needs_text && text.is_none() && sieve.may_hold(marks, &unknown) {
+                *text = text_index::load(db, id)?;
+            }
+            if sieve.may_hold(marks, text.as_ref().unwrap_or(&unknown)) {
+                let [start, end] = keys_of(id);
+                passed.push(start.max(first)..=end.min(last));
+            }
+        }
+        Ok(passed)
     }
 }
 
-fn load(db: &Connection, timeline: u64) -> rusqlite::Result<BTreeMap<u64, Box<Marks>>> {
+/// The first and last key of a stretch.
+pub(crate) fn keys_of(id: u64) -> [u64; 2] {
+    [id << SHIFT, ((id + 1) << SHIFT) - 1]
+}
+
+fn load(db: &Connection, timeline: u64) -> rusqlite::Result<BTreeMap<u64, Held>> {
     let ids = [0, LAST_SEQ].map(|seq| key(timeline, seq) >> SHIFT);
     let mut select = db.prepare("SELECT id, marks FROM stretches WHERE id BETWEEN ? AND ?")?;
-    select.query_map(ids, |row| Ok((row.get(0)?, Box::new(Marks(row.get(1)?)))))?.collect()
+    select.query_map(ids, |row| Ok((row.get(0)?, Box::new(Marks(row.get(1)?)).into())))?.collect()
 }
 
 /// Drops the stretches that lie wholly within these keys.

@@ -13,7 +13,8 @@ use crate::damage::explain;
 use crate::database;
 use crate::writer::{self, Command};
 
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE timelines (
         id INTEGER PRIMARY KEY,
         namespace TEXT NOT NULL UNIQUE,
@@ -46,7 +47,12 @@ const MIGRATIONS: &[&str] = &["
         at INTEGER NOT NULL,
         PRIMARY KEY (timeline, value)
     ) STRICT;
-"];
+",
+    "
+    ALTER TABLE stretches ADD text BLOB; -- null until the writer has had time for it
+    CREATE INDEX stretches_unread ON stretches (id) WHERE text IS NULL;
+",
+];
 
 /// What a row of `events` counts against its timeline's quota, in SQL.
 pub(crate) const ROW_SIZE: &str =

@@ -8,20 +8,22 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use tapline_model::{Entry, Event, Seq, Source};
 
 use crate::damage::explain;
 use crate::database::to_json;
-use crate::retention;
 use crate::stretches::Marking;
 use crate::timeline::Ledger;
 use crate::traffic::{ROW_SIZE, key};
+use crate::{retention, text_index};
 
 /// How long a batch waits for company, unless a reader is waiting for it.
 const GATHER: Duration = Duration::from_millis(100);
 const NAP: Duration = Duration::from_millis(10);
 const BATCH: usize = 4096;
+/// After a task, how long the writer stays free for the next one before it turns to the text index.
+const STANDBY: Duration = Duration::from_millis(200);
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
 
 type Task = Box<dyn FnOnce(&mut Connection) + Send>;
@@ -59,15 +61,19 @@ pub(crate) fn start(mut db: Connection, inbox: Receiver<Command>, queued: Arc<At
     let run = move || {
         // A power cut may cost the last moments of traffic, which is disposable; it cannot corrupt the file.
         report(db.pragma_update(None, "synchronous", "NORMAL"));
-        let mut next_sweep = Instant::now();
+        db.set_transaction_behavior(TransactionBehavior::Immediate);
+        let (mut next_sweep, mut patience) = (Instant::now(), STANDBY);
         loop {
             if Instant::now() >= next_sweep {
                 report(retention::sweep(&mut db));
                 next_sweep = Instant::now() + SWEEP_EVERY;
             }
-            let first = match inbox.recv_timeout(SWEEP_EVERY) {
+            let first = match inbox.recv_timeout(patience) {
                 Ok(command) => command,
-                Err(RecvTimeoutError::Timeout) => continue,
+                Err(RecvTimeoutError::Timeout) => {
+                    patience = if report(text_index::extend(&mut db)) { Duration::ZERO } else { SWEEP_EVERY };
+                    continue;
+                }
                 Err(RecvTimeoutError::Disconnected) => return,
             };
             let (batch, task) = gather(first, &inbox);
@@ -78,6 +84,7 @@ pub(crate) fn start(mut db: Connection, inbox: Receiver<Command>, queued: Arc<At
                 events.for_each(|(ledger, _)| ledger.lose(error.clone()));
             }
             queued.fetch_sub(batch.iter().map(|(_, item)| item.weight()).sum(), Ordering::Release);
+            patience = if task.is_some() { STANDBY } else { Duration::ZERO };
             if let Some(task) = task {
                 task(&mut db);
             }
@@ -86,10 +93,8 @@ pub(crate) fn start(mut db: Connection, inbox: Receiver<Command>, queued: Arc<At
     std::thread::Builder::new().name("timeline".into()).spawn(run).map(|writer| writer.thread().clone())
 }
 
-fn report(result: rusqlite::Result<()>) {
-    if let Err(error) = result {
-        tracing::error!("timeline upkeep failed: {error}");
-    }
+fn report<T: Default>(result: rusqlite::Result<T>) -> T {
+    result.inspect_err(|error| tracing::error!("timeline upkeep failed: {error}")).unwrap_or_default()
 }
 
 fn gather(first: Command, inbox: &Receiver<Command>) -> (Vec<(Arc<Ledger>, Item)>, Option<Task>) {

@@ -10,7 +10,8 @@ use crate::{Entry, Event, Exchange, Kind, Level, LogOrigin, Resource, Source, Ta
 
 #[derive(Debug)]
 pub(super) enum Condition {
-    Text(Regex),
+    /// The text, and what finds it in any letter case.
+    Text(String, Regex),
     Method(String),
     Url(UrlPattern),
     Host(Box<Origin>),
@@ -49,7 +50,7 @@ impl Condition {
     pub fn holds(&self, event: &Event, country: Option<&str>) -> bool {
         let exchange = event.exchange();
         match self {
-            Self::Text(text) => mentions(&event.entry, text),
+            Self::Text(_, regex) => any_text(&event.entry, |text| regex.is_match(text)),
             Self::Method(method) => exchange.is_some_and(|exchange| exchange.method.eq_ignore_ascii_case(method)),
             Self::Url(pattern) => url(&event.entry).is_some_and(|url| pattern.matches(url)),
             Self::Host(origin) => url(&event.entry).is_some_and(|url| origin.matches(&Address::of(url))),
@@ -97,15 +98,16 @@ pub(super) fn url(entry: &Entry) -> Option<&str> {
     }
 }
 
-fn mentions(entry: &Entry, text: &Regex) -> bool {
-    let has = |subject: &str| text.is_match(subject.as_bytes());
+/// Whether `test` holds for one of the texts that a search looks in.
+pub(super) fn any_text(entry: &Entry, mut test: impl FnMut(&[u8]) -> bool) -> bool {
+    let mut has = |text: &str| test(text.as_bytes());
     let in_url = url(entry).is_some_and(|url| has(url) || has(&percent_decode_str(url).decode_utf8_lossy()));
     in_url
         || match entry {
             Entry::Request(exchange) => {
-                text.is_match(&exchange.request_body.bytes)
-                    || exchange.response_body().is_some_and(|body| text.is_match(&body.bytes))
-                    || exchange.failure.as_ref().is_some_and(|failure| has(&failure.text))
+                exchange.failure.as_ref().is_some_and(|failure| has(&failure.text))
+                    || test(&exchange.request_body.bytes)
+                    || exchange.response_body().is_some_and(|body| test(&body.bytes))
             }
             Entry::Message(message) => {
                 (!message.binary && has(&message.data)) || message.event.as_deref().is_some_and(has)

@@ -4,8 +4,8 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::Filter;
 use super::condition::{Condition, State, Type, url};
+use super::{Filter, TextMarks, text_marks};
 use crate::{Event, Source};
 
 // The first bit of each field.
@@ -62,30 +62,50 @@ impl Marks {
     }
 }
 
-/// What a filter needs of [`Marks`]: for each term, all the bits of one of its alternatives.
-pub struct Sieve(Vec<Vec<Vec<usize>>>);
+/// What a filter needs of a summary: for each term, all that one of its alternatives needs.
+pub struct Sieve(Vec<Vec<Needs>>);
+
+/// The bits that an event sets if a condition holds for it.
+enum Needs {
+    Marks(Vec<usize>),
+    Text(Vec<usize>),
+}
 
 impl Sieve {
-    pub fn may_hold(&self, marks: &Marks) -> bool {
-        self.0.iter().all(|term| term.iter().any(|bits| bits.iter().all(|bit| marks.has(*bit))))
+    pub fn may_hold(&self, marks: &Marks, text: &TextMarks) -> bool {
+        let is_met = |needs: &Needs| match needs {
+            Needs::Marks(bits) => bits.iter().all(|bit| marks.has(*bit)),
+            Needs::Text(bits) => bits.iter().all(|bit| text.has(*bit)),
+        };
+        self.0.iter().all(|term| term.iter().any(is_met))
+    }
+
+    pub fn needs_text(&self) -> bool {
+        self.0.iter().flatten().any(|needs| matches!(needs, Needs::Text(_)))
     }
 }
 
 impl Filter {
-    /// `None` if marks say nothing about it, as for free text.
+    /// `None` if marks say nothing about it, as for a negation.
     pub fn sieve(&self) -> Option<Sieve> {
         let wanted = self.terms.iter().filter(|term| !term.negated);
-        let terms = wanted.map(|term| term.any_of.iter().flat_map(Condition::bits).collect::<Vec<_>>());
-        let telling: Vec<_> = terms.filter(|term| term.iter().all(|bits| !bits.is_empty())).collect();
+        let terms = wanted.map(|term| term.any_of.iter().flat_map(Condition::needs).collect::<Vec<_>>());
+        let tells = |(Needs::Marks(bits) | Needs::Text(bits)): &Needs| !bits.is_empty();
+        let telling: Vec<_> = terms.filter(|term| term.iter().all(tells)).collect();
         (!telling.is_empty()).then_some(Sieve(telling))
     }
 }
 
 impl Condition {
-    /// An event that it holds for sets all the bits of one of these.
-    fn bits(&self) -> Vec<Vec<usize>> {
+    /// An event that it holds for meets one of these.
+    fn needs(&self) -> Vec<Needs> {
         let in_glob = |glob: String| vec![fragments(glob.bytes()).collect()];
-        match self {
+        let alternatives = match self {
+            Self::Text(text, _) => {
+                let mut bits = Vec::new();
+                text_marks::fragments(text, |bit| bits.push(bit));
+                return vec![Needs::Text(bits)];
+            }
             Self::Method(name) => vec![vec![method(name)]],
             Self::Url(pattern) => in_glob(pattern.glob()),
             Self::Host(origin) => in_glob(origin.glob()),
@@ -96,8 +116,9 @@ impl Condition {
             Self::Type(Type::Resource(resource)) => vec![vec![RESOURCES + *resource as usize]],
             Self::Level(levels) => levels.iter().map(|level| vec![LEVELS + *level as usize]).collect(),
             Self::Source(source) => vec![vec![SOURCES + *source as usize]],
-            Self::Text(_) | Self::Type(_) | Self::Tab(_) | Self::App(_) | Self::Country(_) => vec![Vec::new()],
-        }
+            Self::Type(_) | Self::Tab(_) | Self::App(_) | Self::Country(_) => vec![Vec::new()],
+        };
+        alternatives.into_iter().map(Needs::Marks).collect()
     }
 }
 

@@ -7,6 +7,7 @@ mod marks;
 mod parse;
 #[cfg(test)]
 mod tests;
+mod text_marks;
 mod values;
 mod words;
 
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use self::condition::Condition;
 pub use self::marks::{Marks, Sieve};
 pub use self::parse::is_method;
+pub use self::text_marks::TextMarks;
 use crate::{Event, EventId, Millis, serde_as_string};
 
 /// The default filter matches everything.
@@ -84,7 +86,7 @@ impl Filter {
 
     /// The answer for a request depends on its bodies, so they must be loaded first.
     pub fn needs_bodies(&self) -> bool {
-        self.terms.iter().flat_map(|term| term.any_of.iter()).any(|condition| matches!(condition, Condition::Text(_)))
+        self.terms.iter().flat_map(|term| term.any_of.iter()).any(|condition| matches!(condition, Condition::Text(..)))
     }
 }
 

@@ -96,16 +96,47 @@ fn marks_of(event: &Event) -> Marks {
     marks
 }
 
+fn is_let_through(filter: &Filter, event: &Event) -> bool {
+    filter.sieve().is_none_or(|sieve| sieve.may_hold(&marks_of(event), &TextMarks::of([event])))
+}
+
+fn answering(body: Vec<u8>) -> Event {
+    let response = Some(Response { body: Body::keep(body), ..Response::default() });
+    Event { seq: 1, at: 0, tab: None, entry: Entry::Request(Box::new(Exchange { response, ..Exchange::default() })) }
+}
+
 #[test]
 fn marks_rule_out_what_is_not_there() {
-    let marks = marks_of(&events()[1]);
-    let passes = |source: &str| source.parse::<Filter>().unwrap().sieve().is_none_or(|sieve| sieve.may_hold(&marks));
-    for source in ["post /api/renew status:5xx is:mocked host:api.test", "-is:failed", "word", "status:404,500"] {
+    let passes = |source: &str| is_let_through(&source.parse().unwrap(), &events()[1]);
+    for source in ["post /api/renew status:5xx is:mocked host:api.test", "-is:failed", "status:404,500"] {
+        assert!(passes(source), "{source}");
+    }
+    for source in ["'card EXPIRED'", "renew", "-stock", "zz"] {
         assert!(passes(source), "{source}");
     }
     for source in ["PUT", "/api/orders", "status:4xx", "is:held", "host:localhost", "type:xhr", "source:proxy"] {
         assert!(!passes(source), "{source}");
     }
+    for source in ["NaN", "card-expired", "'expired card'", "POST stock", "在庫切れ"] {
+        assert!(!passes(source), "{source}");
+    }
+}
+
+#[test]
+fn text_marks_grow_with_the_variety_of_the_text_until_they_would_tell_nothing() {
+    let ids =
+        |count: u64| (0..count).flat_map(|n| format!("{:x} ", n.wrapping_mul(0x9E37_79B9_7F4A_7C15)).into_bytes());
+    let size = |body: Vec<u8>| TextMarks::of([&answering(body)]).0.len();
+    assert_eq!(size("the same ".repeat(10_000).into()), 1024);
+    assert_eq!([500, 5000, 50_000].map(|count| size(ids(count).collect())), [8192, 32_768, 0]);
+    assert!(is_let_through(&"anything".parse().unwrap(), &answering(ids(50_000).collect())));
+}
+
+#[test]
+fn text_marks_are_where_stored_timelines_have_them() {
+    let TextMarks(bytes) = TextMarks::of([&answering("Größe".into())]);
+    let bits: Vec<_> = (0..bytes.len() * 8).filter(|bit| bytes[bit / 8] & 1 << (bit % 8) != 0).collect();
+    assert_eq!(bits, [84, 381, 1615, 6545]);
 }
 
 #[test]
@@ -143,7 +174,20 @@ proptest! {
         let entry = Entry::Request(Box::new(Exchange { url, ..Exchange::default() }));
         let event = Event { seq: 1, at: 0, tab: None, entry };
         if let Some(filter) = source.parse::<Filter>().ok().filter(|filter| filter.matches(&event)) {
-            prop_assert!(filter.sieve().is_none_or(|sieve| sieve.may_hold(&marks_of(&event))));
+            prop_assert!(is_let_through(&filter, &event));
+        }
+    }
+
+    #[test]
+    fn text_marks_never_hide_a_match(
+        [before, after] in [any::<Vec<u8>>(), any::<Vec<u8>>()],
+        text in "[a-cſKkßéΣςЖ在😀 :{\n\u{FFFD}-]{1,12}",
+        is_loud: bool,
+    ) {
+        let event = answering([&before, text.as_bytes(), &after].concat());
+        let typed = if is_loud { text.to_uppercase().replace("SS", "ẞ") } else { text };
+        if let Some(filter) = format!("'{typed}'").parse::<Filter>().ok().filter(|filter| filter.matches(&event)) {
+            prop_assert!(is_let_through(&filter, &event));
         }
     }
 }

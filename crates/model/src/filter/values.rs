@@ -95,7 +95,9 @@ pub(super) fn condition(key: &str, value: &str) -> Result<Condition> {
 
 pub(super) fn text(text: &str) -> Result<Condition> {
     let regex = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
-    regex.map(Condition::Text).or_code(Code::TooLarge, "the filter's text cannot be searched for")
+    regex
+        .map(|regex| Condition::Text(text.into(), regex))
+        .or_code(Code::TooLarge, "the filter's text cannot be searched for")
 }
 
 /// The error is the list of known names.

@@ -134,3 +134,43 @@ async fn a_sieve_finds_what_was_stored_revised_or_added_since_its_first_use() {
     assert_eq!(found(&open(&folder, "a", ROOMY).await).await, [3, 600, 1001]);
     assert_eq!(found(&open(&folder, "b", ROOMY).await).await, [0; 0]);
 }
+
+#[tokio::test]
+async fn a_search_reads_only_the_stretches_that_may_have_its_text() {
+    /// The matches, and how many events were read to find them.
+    async fn search(timeline: &Timeline, text: &str) -> (Vec<Seq>, u64) {
+        let (filter, read) = (text.parse::<tapline_model::Filter>().unwrap(), Arc::new(AtomicU64::new(0)));
+        let (sieve, counted) = (filter.sieve(), read.clone());
+        let keep = Box::new(move |event: &Event| counted.fetch_add(1, Relaxed) < u64::MAX && filter.matches(event));
+        let found = timeline.read(Query { sieve, keep: Some(keep), bodies: true, ..Query::default() }).await.unwrap();
+        (found.events.iter().map(|event| event.seq).collect(), read.load(Relaxed))
+    }
+    let once_indexed = async |timeline: &Timeline, text: &str, matches: &[Seq], stretches: u64| {
+        for _ in 0..2000 {
+            let (found, read) = search(timeline, text).await;
+            assert_eq!(found, matches);
+            if read.div_ceil(256) == stretches {
+                return;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        panic!("{text} never came to read {stretches} stretches");
+    };
+    let folder = TempDir::new().unwrap();
+    let timeline = open(&folder, "a", ROOMY).await;
+    for id in 1..=2000 {
+        let body = if id == 300 { "Out of stock" } else { "in stock" };
+        timeline.record(None, now(), request(id, body, (id != 1100).then_some(1)));
+    }
+    // The last stretch and the one with an open request are still changing, and so always read.
+    once_indexed(&timeline, "'out of stock'", &[300], 3).await;
+    once_indexed(&timeline, "refunded", &[], 2).await;
+
+    timeline.revise(Event { seq: 600, at: now(), tab: None, entry: request(600, "Refunded", Some(1)) });
+    once_indexed(&timeline, "refunded", &[600], 3).await;
+    once_indexed(&timeline, "absent", &[], 2).await;
+    drop(timeline);
+    let timeline = open(&folder, "a", ROOMY).await;
+    once_indexed(&timeline, "absent", &[], 1).await;
+    once_indexed(&timeline, "'tapline stopped'", &[1100], 2).await;
+}
