@@ -54,10 +54,14 @@ impl Server {
                 finish::name_stub(&mut response.headers, &stub);
                 let body = finish::at_hand(&mut response.content);
                 let served = || Arc::new(Served::new(response.status, &response.headers, body));
-                let served = if stub.is_fixed() { stub.served.get_or_init(served).clone() } else { served() };
-                let more = if stub.is_fixed() { 0 } else { served.size() };
+                let (served, more, gzipped) = if stub.is_fixed() {
+                    (stub.served.get_or_init(served).clone(), 0, Some(&stub.gzipped))
+                } else {
+                    let served = served();
+                    (served.clone(), served.size(), None)
+                };
                 self.log(entry, served, more);
-                self.send(&call, (delay, response), stub.is_fixed().then_some(&stub.gzipped), edits, record).await
+                self.send(&call, (delay, response), gzipped, edits, record).await
             }
             Answer::Forward(own) => Box::pin(self.proxy(call, entry, (delay, *own), edits, record)).await,
             fault => {
