@@ -26,6 +26,10 @@ function limits(box, server) {
   const sparse = (name, size) => grown(file(name, ''), size);
   const load = (document, name = 'document.json') => ['rule', 'import', file(name, document)];
   const rules = (list, more) => load({ version: 1, rules: list, ...more });
+  const attached = (count, size) => {
+    sparse('attached.bin', size);
+    return ['har', 'import', file('attached.har', harOf(...many(count, () => entry('http://a.test/h', { _file: 'attached.bin' }))))];
+  };
   let served = 0;
   const ask = (when, then, body) => async () => {
     const url = `/asked${served++}`;
@@ -110,8 +114,11 @@ function limits(box, server) {
 
     ['Document bytes', () => ['rule', 'import', sparse('big.json', 512 * MiB + 1)], large('512')],
     ['HAR document bytes', () => ['har', 'import', sparse('big.har', 512 * MiB + 1)], large('512')],
+    ['Attachments, within', () => attached(2, 256 * MiB), /\b2 requests/],
+    ['Attachments', () => attached(3, 171 * MiB), large('512 MiB in all')],
     ['Document levels, JSON', () => load('{"a":' + times(127, '[') + times(127, ']') + '}'), large('127')],
     ['Document levels, YAML', () => load('a: ' + times(128, '[') + times(128, ']'), 'd.yaml'), large('128')],
+    ['YAML separators', () => load(`a: [${times(10e6 - 1, '1,')}1]`, 'd.yaml'), large('10000000')],
     ['YAML alias bytes', () => load(`a: &a ${times(MiB)}\nb: [${many(36, () => '*a')}]`, 'd.yaml'), large('alias')],
     ['YAML alias nodes', () => load(`a: &a [${many(1000, () => 1)}]\nb: [${many(1001, () => '*a')}]`, 'd.yaml'), large('1000000')],
     ['HAR body in a rule', () => load(har(times(21 * MiB)), 'b.har'), /only the first 20.0 MB were kept/],

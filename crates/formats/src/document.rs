@@ -10,7 +10,8 @@ use crate::stack::deep;
 
 pub const MAX_BYTES: usize = 512 << 20;
 const MAX_DEPTH: usize = 128;
-const MAX_YAML_NODES: usize = 10_000_000;
+/// Reading YAML takes over a microsecond a node, too long to find out that way that a document has too many.
+const MAX_YAML_SEPARATORS: usize = 10_000_000;
 /// What all of a document's aliases may expand to, in nodes.
 const MAX_ALIASED: usize = 1_000_000;
 /// And in text, so that a small file cannot take much memory.
@@ -70,7 +71,18 @@ pub(crate) fn unfenced(text: &str) -> &str {
 }
 
 fn yaml(text: &str) -> Result<Value> {
+    if separators(text).nth(MAX_YAML_SEPARATORS).is_some() {
+        let message = format!("the YAML has more than {MAX_YAML_SEPARATORS} commas, brackets, keys and list items");
+        return Err(Error::new(Code::TooLarge, message).hint("split it, or save it as JSON"));
+    }
     deep(|| bounded_yaml(text))?
+}
+
+/// What can begin a node, wherever it stands. Each begins three at most.
+fn separators(text: &str) -> impl Iterator<Item = &[u8]> {
+    let separates =
+        |pair: &&[u8]| matches!(pair, [b',' | b'[' | b'{', _] | [b':' | b'-' | b'?', b' ' | b'\t' | b'\r' | b'\n']);
+    text.as_bytes().windows(2).filter(separates)
 }
 
 fn bounded_yaml(text: &str) -> Result<Value> {
@@ -80,8 +92,12 @@ fn bounded_yaml(text: &str) -> Result<Value> {
         leading_zero_numbers_as_strings: true,
         budget: serde_saphyr::budget! {
             max_depth: MAX_DEPTH,
-            max_nodes: MAX_YAML_NODES,
-            max_events: 3 * MAX_YAML_NODES,
+            // The separators and the aliases bound these.
+            max_nodes: usize::MAX,
+            max_events: usize::MAX,
+            max_aliases: usize::MAX,
+            max_anchors: usize::MAX,
+            max_merge_keys: usize::MAX,
             max_total_scalar_bytes: MAX_BYTES.min(text.len() * 2 + MAX_ALIASED_BYTES),
             enforce_alias_anchor_ratio: false,
         },
@@ -89,11 +105,15 @@ fn bounded_yaml(text: &str) -> Result<Value> {
     };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let passed = match error.original_error() {
-            serde_saphyr::Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => format!("nests deeper than {MAX_DEPTH} levels"),
-            serde_saphyr::Error::Budget { .. } | serde_saphyr::Error::AliasReplayLimitExceeded { .. } => format!(
-                "has more than {MAX_YAML_NODES} nodes, or aliases that expand to more than {MAX_ALIASED} nodes or {} MiB",
-                MAX_ALIASED_BYTES >> 20
-            ),
+            serde_saphyr::Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+                format!("nests deeper than {MAX_DEPTH} levels")
+            }
+            serde_saphyr::Error::Budget { .. } | serde_saphyr::Error::AliasReplayLimitExceeded { .. } => {
+                format!(
+                    "has anchors or aliases that come to more than {MAX_ALIASED} nodes or {} MiB",
+                    MAX_ALIASED_BYTES >> 20
+                )
+            }
             _ => return Error::invalid(format!("not valid YAML: {error}")),
         };
         Error::new(Code::TooLarge, format!("the YAML {passed}"))
@@ -137,6 +157,13 @@ mod tests {
     fn yaml_keeps_words_and_merges_keys() {
         let read = parse(b"a: &a {country: no, zip: 01234, 200: on}\nb: {<<: *a}").unwrap();
         assert_eq!(read["b"], json!({ "country": "no", "zip": "01234", "200": "on" }));
+    }
+
+    #[test]
+    fn every_item_of_a_long_list_may_have_an_anchor_and_a_merge() {
+        let items: String = (0..50_001).map(|n| format!("- &a{n} {{<<: *base}}\n")).collect();
+        let read = parse(format!("- &base {{a: 1}}\n{items}").as_bytes()).unwrap();
+        assert_eq!(read[50_001], json!({ "a": 1 }));
     }
 
     #[test]

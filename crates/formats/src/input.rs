@@ -40,7 +40,8 @@ impl<'a> Input<'a> {
             let name = (0..archive.len())
                 .filter_map(|at| Some(archive.by_index_raw(at).ok()?.enclosed_name()?.to_str()?.to_owned()))
                 .find(is_har);
-            let har = unpack(&mut archive, &name.ok_or_else(|| Error::invalid("it holds no .har file"))?, MAX_BYTES)?;
+            let name = name.ok_or_else(|| Error::invalid("it holds no .har file"))?;
+            let har = unpack(&mut archive, &name, MAX_BYTES)?.ok_or_else(too_large)?;
             Ok(Self { archive: Some(archive.into()), ..Self::inline(&har, allow)? })
         };
         let input = read().map_err(|error| error.within(path.display()))?;
@@ -69,20 +70,33 @@ impl<'a> Input<'a> {
             if !path.strip_prefix(folder).is_ok_and(is_shown) {
                 return Err(Error::new(Code::Denied, format!("{} is hidden or outside its folder", quote(name, 200))));
             }
-            return self.counted(document::read(&path)?);
+            return self.read(&path);
         };
-        self.counted(unpack(&mut archive.borrow_mut(), name, self.room.get())?)
+        let bytes = unpack(&mut archive.borrow_mut(), name, self.room.get())?.ok_or_else(no_room)?;
+        self.count(bytes.len()).map(|()| bytes)
     }
 
-    pub(crate) fn counted(&self, bytes: Vec<u8>) -> Result<Vec<u8>> {
-        self.room.set(self.room.get().checked_sub(bytes.len()).ok_or_else(too_large)?);
-        Ok(bytes)
+    /// A file that the document names. The caller has checked that the client may read `path`.
+    pub(crate) fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        let bytes = document::read(path)?;
+        self.count(bytes.len()).map(|()| bytes)
+    }
+
+    pub(crate) fn count(&self, bytes: usize) -> Result<()> {
+        self.room.set(self.room.get().checked_sub(bytes).ok_or_else(no_room)?);
+        Ok(())
     }
 }
 
-fn unpack(archive: &mut Archive, name: &str, most: usize) -> Result<Vec<u8>> {
+fn no_room() -> Error {
+    let most = MAX_BYTES >> 20;
+    Error::new(Code::TooLarge, format!("a document's bodies and the files that it names may take {most} MiB in all"))
+}
+
+/// `None` if it is larger than `most`.
+fn unpack(archive: &mut Archive, name: &str, most: usize) -> Result<Option<Vec<u8>>> {
     let (doing, mut bytes) = (format!("cannot unpack {}", quote(name, 200)), Vec::new());
     let file = archive.by_name(name).or_code(Code::NotFound, &doing)?;
     file.take(most as u64 + 1).read_to_end(&mut bytes).or_code(Code::InvalidArgument, doing)?;
-    if bytes.len() > most { Err(too_large()) } else { Ok(bytes) }
+    Ok((bytes.len() <= most).then_some(bytes))
 }

@@ -72,10 +72,12 @@ fn body(content: &Value, headers: &Headers, size: Option<f64>, input: &Input) ->
         return Ok(None);
     }
     let encoding = headers.get("content-encoding");
+    let counted = if content["_file"].is_string() { bytes.len() } else { 0 };
     let bytes = match decoded(bytes, encoding.unwrap_or_default(), size) {
-        Ok(bytes) => input.counted(bytes)?,
+        Ok(bytes) => bytes,
         Err(why) => return Ok(Some(Body::missing(why))),
     };
+    input.count(bytes.len().saturating_sub(counted))?;
     // Some writers give the size on the wire, and a small body grows when it is packed. Others count a BOM.
     let slack = if encoding.is_some() { 64 + bytes.len() / 100 } else { 3 };
     let is_whole_json =

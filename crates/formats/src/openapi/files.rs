@@ -48,7 +48,7 @@ impl<'a> Files<'a> {
                     if let Some(known) = paths.iter().position(|known| *known == path) {
                         return Ok(known);
                     }
-                    let read = document::parse(&input.counted(document::read(&path)?)?);
+                    let read = document::parse(&input.read(&path)?);
                     files.others.push(read.map_err(|error| error.within(path.display()))?);
                     paths.push(path);
                     Ok(paths.len() - 1)
