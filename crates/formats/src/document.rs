@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
+use serde_saphyr::UserMessageFormatter;
 use serde_saphyr::budget::BudgetBreach;
 use tapline_model::{Code, Context, Error, Result, too_deep};
 
@@ -71,18 +72,19 @@ pub(crate) fn unfenced(text: &str) -> &str {
 }
 
 fn yaml(text: &str) -> Result<Value> {
-    if separators(text).nth(MAX_YAML_SEPARATORS).is_some() {
-        let message = format!("the YAML has more than {MAX_YAML_SEPARATORS} commas, brackets, keys and list items");
-        return Err(Error::new(Code::TooLarge, message).hint("split it, or save it as JSON"));
-    }
+    check_separators(text)?;
     deep(|| bounded_yaml(text))?
 }
 
-/// What can begin a node, wherever it stands. Each begins three at most.
-fn separators(text: &str) -> impl Iterator<Item = &[u8]> {
+/// Counts what can begin a node, wherever it stands. Each begins three at most.
+fn check_separators(yaml: &str) -> Result<()> {
     let separates =
         |pair: &&[u8]| matches!(pair, [b',' | b'[' | b'{', _] | [b':' | b'-' | b'?', b' ' | b'\t' | b'\r' | b'\n']);
-    text.as_bytes().windows(2).filter(separates)
+    if yaml.as_bytes().windows(2).filter(separates).nth(MAX_YAML_SEPARATORS).is_none() {
+        return Ok(());
+    }
+    let message = format!("YAML may have {MAX_YAML_SEPARATORS} commas, brackets, keys and list items, text included");
+    Err(Error::new(Code::TooLarge, message).hint("save it as JSON, or in parts"))
 }
 
 fn bounded_yaml(text: &str) -> Result<Value> {
@@ -114,14 +116,21 @@ fn bounded_yaml(text: &str) -> Result<Value> {
                     MAX_ALIASED_BYTES >> 20
                 )
             }
-            _ => return Error::invalid(format!("not valid YAML: {error}")),
+            _ => {
+                return Error::invalid(format!(
+                    "not valid YAML: {}",
+                    error.render_with_formatter(&UserMessageFormatter)
+                ));
+            }
         };
         Error::new(Code::TooLarge, format!("the YAML {passed}"))
     })
 }
 
+/// Refuses what could not be read back.
 pub fn to_yaml(value: &Value) -> Result<String> {
-    deep(|| serde_saphyr::to_string(value).or_code(Code::Internal, "writing YAML"))?
+    let yaml = deep(|| serde_saphyr::to_string(value).or_code(Code::Internal, "writing YAML"))??;
+    check_separators(&yaml).map(|()| yaml)
 }
 
 pub(crate) fn too_large() -> Error {
@@ -171,6 +180,20 @@ mod tests {
         let value =
             json!(["no", "1", "null", "", " a\n b \n\n", "a\r\nb", "\u{0}\u{85}", "*", "0x1f", 1.5, {}, { "1": [] }]);
         assert_eq!(parse(to_yaml(&value).unwrap().as_bytes()), Ok(value));
+    }
+
+    #[test]
+    fn what_would_not_read_back_is_not_written() {
+        assert_eq!(to_yaml(&json!(",".repeat(MAX_YAML_SEPARATORS + 2))).unwrap_err().code, Code::TooLarge);
+    }
+
+    #[test]
+    fn an_error_speaks_of_the_file_and_not_of_the_parser() {
+        assert_eq!(
+            refusal("a: 1\na: 2"),
+            "not valid YAML: duplicate mapping key `a` is not allowed here at line 2, column 1"
+        );
+        assert!(refusal("a: 1\n---\na: 2").contains("only single YAML document expected"));
     }
 
     #[test]

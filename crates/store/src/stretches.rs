@@ -11,8 +11,11 @@ use crate::text_index;
 use crate::traffic::{LAST_SEQ, key};
 
 pub(crate) const SHIFT: u32 = 8;
+/// Text marks past this are read from the disk by each search.
+const MOST_HELD_TEXT: usize = 32 << 20;
 
-/// One timeline's marks, held in memory from its first filtered read on: 4 MB for a million events.
+/// One timeline's marks, held in memory from its first filtered read on: 4 MB for a million events, and more for their
+/// text once it is searched.
 #[derive(Default)]
 pub(crate) struct Stretches(Mutex<Option<BTreeMap<u64, Held>>>);
 
@@ -77,13 +80,17 @@ impl Stretches {
         };
         let (first, last) = keys.into_inner();
         let (mut passed, unknown, needs_text) = (Vec::new(), TextMarks::default(), sieve.needs_text());
+        let mut held_text: usize = held.values().filter_map(|held| held.text.as_ref()).map(|text| text.0.len()).sum();
         for (&id, Held { marks, text }) in held.range_mut(first >> SHIFT..=last >> SHIFT) {
-            if needs_text && text.is_none() && sieve.may_hold(marks, &unknown) {
-                *text = text_index::load(db, id)?;
-            }
-            if sieve.may_hold(marks, text.as_ref().unwrap_or(&unknown)) {
+            let is_wanted = needs_text && text.is_none() && sieve.may_hold(marks, &unknown);
+            let loaded = if is_wanted { text_index::load(db, id)? } else { None };
+            if sieve.may_hold(marks, text.as_ref().or(loaded.as_ref()).unwrap_or(&unknown)) {
                 let [start, end] = keys_of(id);
                 passed.push(start.max(first)..=end.min(last));
+            }
+            if let Some(loaded) = loaded.filter(|loaded| held_text + loaded.0.len() <= MOST_HELD_TEXT) {
+                held_text += loaded.0.len();
+                *text = Some(loaded);
             }
         }
         Ok(passed)

@@ -22,8 +22,6 @@ use crate::{retention, text_index};
 const GATHER: Duration = Duration::from_millis(100);
 const NAP: Duration = Duration::from_millis(10);
 const BATCH: usize = 4096;
-/// After a task, how long the writer stays free for the next one before it turns to the text index.
-const STANDBY: Duration = Duration::from_millis(200);
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
 
 type Task = Box<dyn FnOnce(&mut Connection) + Send>;
@@ -62,7 +60,7 @@ pub(crate) fn start(mut db: Connection, inbox: Receiver<Command>, queued: Arc<At
         // A power cut may cost the last moments of traffic, which is disposable; it cannot corrupt the file.
         report(db.pragma_update(None, "synchronous", "NORMAL"));
         db.set_transaction_behavior(TransactionBehavior::Immediate);
-        let (mut next_sweep, mut patience) = (Instant::now(), STANDBY);
+        let (mut next_sweep, mut patience) = (Instant::now(), Duration::ZERO);
         loop {
             if Instant::now() >= next_sweep {
                 report(retention::sweep(&mut db));
@@ -84,7 +82,7 @@ pub(crate) fn start(mut db: Connection, inbox: Receiver<Command>, queued: Arc<At
                 events.for_each(|(ledger, _)| ledger.lose(error.clone()));
             }
             queued.fetch_sub(batch.iter().map(|(_, item)| item.weight()).sum(), Ordering::Release);
-            patience = if task.is_some() { STANDBY } else { Duration::ZERO };
+            patience = Duration::ZERO;
             if let Some(task) = task {
                 task(&mut db);
             }
