@@ -1,6 +1,5 @@
 //! The folder that holds all of tapline's state. What is made in it is open to its user alone.
 
-use std::fs::{DirBuilder, OpenOptions};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,6 +7,8 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 use tapline_model::{Code, Context, Error, Result};
 use tapline_net::Authority;
+
+use crate::owner_only;
 
 const MOVE_IT: &str = "set TAPLINE_HOME to a folder that you can write to, or pass --no-daemon";
 
@@ -26,10 +27,7 @@ impl Home {
     /// A folder in it, made if need be.
     pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.0.join(name);
-        let mut builder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        let made = builder.recursive(true).create(&path);
+        let made = owner_only::folder().recursive(true).create(&path);
         made.or_code(Code::Storage, format_args!("cannot make {}", path.display()))
             .map_err(|error| error.hint(MOVE_IT))?;
         Ok(path)
@@ -78,10 +76,7 @@ impl Home {
     /// SQLite gives its side files the mode of the database, which it would otherwise make readable by all.
     pub(crate) fn database(&self, name: &str) -> Result<PathBuf> {
         let path = self.folder("store")?.join(name);
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let opened = options.append(true).create(true).open(&path);
+        let opened = owner_only::file().append(true).create(true).open(&path);
         opened
             .or_code(Code::Storage, format_args!("cannot open {}", path.display()))
             .map_err(|error| error.hint(MOVE_IT))?;

@@ -22,6 +22,7 @@ mod jobs;
 mod join;
 mod lighthouse;
 mod namespace;
+pub mod owner_only;
 mod parties;
 mod perform;
 mod pool;

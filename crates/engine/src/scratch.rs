@@ -16,10 +16,7 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub(crate) fn new() -> Result<Self> {
         let make = || {
-            let mut builder = tempfile::Builder::new();
-            #[cfg(unix)]
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-            let path = builder.prefix(PREFIX).tempdir()?.keep();
+            let path = crate::owner_only::temporary_folder().prefix(PREFIX).tempdir()?.keep();
             // Under another name until it is locked, so that a sweep cannot take a new folder for an abandoned one.
             let held = File::create(path.join("new"))?;
             held.lock()?;

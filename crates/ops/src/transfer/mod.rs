@@ -52,8 +52,7 @@ fn mask_emails_if_set(document: &mut Value, client: &Identity, namespace: &Names
 pub(crate) fn fill(mut file: File, path: &Path, bytes: &[u8], is_private: bool) -> Result<()> {
     let mut write = || {
         if is_private {
-            #[cfg(unix)]
-            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+            tapline_engine::owner_only::restrict(&file)?;
         }
         file.write_all(bytes)
     };
