@@ -132,3 +132,12 @@ test('a database of a later tapline is refused, and left untouched', async (t) =
   assert.ok(readFileSync(store(box, 'state.db')).equals(before));
   assert.deepEqual(readdirSync(store(box)).filter((name) => name.includes('damaged')), []);
 });
+
+test('a daemon started with few descriptors holds more connections than that', async (t) => {
+  const [box, { serve }, held] = [sandboxFor(t), await siteFor(t), []];
+  await box.ok('-c', 'ulimit -Sn 128; exec "$0" rules', BINARY, { binary: 'sh' });
+  const proxy = await proxyIn(box);
+  const url = serve((_, response) => held.push(response) === 150 && held.forEach((waiting) => waiting.end('ok')));
+  const answers = Array.from({ length: 150 }, async () => assert.equal((await proxy.ask(url)).text, 'ok'));
+  await Promise.all(answers);
+});

@@ -112,3 +112,29 @@ fn load(db: &Connection, timeline: u64) -> rusqlite::Result<BTreeMap<u64, Held>>
 pub(crate) fn remove(db: &Connection, [first, last]: [u64; 2]) -> rusqlite::Result<()> {
     db.execute("DELETE FROM stretches WHERE id >= ? AND id < ?", [first >> SHIFT, (last + 1) >> SHIFT]).map(drop)
 }
+
+#[cfg(test)]
+mod tests {
+    use tapline_model::Filter;
+
+    use super::*;
+
+    #[test]
+    fn text_marks_past_the_most_held_still_rule_stretches_out() {
+        const EACH: usize = 1 << 20;
+        let db = Connection::open_in_memory().unwrap();
+        db.execute("CREATE TABLE stretches (id INTEGER PRIMARY KEY, marks BLOB, text BLOB)", []).unwrap();
+        let last = (MOST_HELD_TEXT / EACH + 2) as u64;
+        for id in 0..=last {
+            let text = vec![if id == last { u8::MAX } else { 0 }; EACH];
+            db.execute("INSERT INTO stretches VALUES (?, ?, ?)", (id, [0u8; Marks::BYTES], text)).unwrap();
+        }
+        let (stretches, sieve) = (Stretches::default(), "refunded".parse::<Filter>().unwrap().sieve().unwrap());
+        let [start, end] = keys_of(last);
+        for _ in 0..2 {
+            assert_eq!(stretches.sift(&db, 0, 0..=end, &sieve).unwrap(), [start..=end]);
+        }
+        let held = stretches.0.into_inner().unwrap().into_values().filter_map(|held| held.text);
+        assert_eq!(held.map(|text| text.0.len()).sum::<usize>(), MOST_HELD_TEXT);
+    }
+}
