@@ -99,5 +99,6 @@ targets([
   ["Rate at 10,000, of WireMock's", ratio('rates', many.tapline, many.WireMock), 100, 'at least'],
   ['Rate at 10,000, of its own at 1', ratio('rates', many.tapline, one.tapline), 0.7, 'at least'],
   ["First answer at 1, of WireMock's time", ratio('starts', one.tapline, one.WireMock), 0.05],
+  ["First answer at 10,000, of WireMock's time", ratio('starts', many.tapline, many.WireMock), 0.05],
   ['Memory, MiB', Math.max(one.tapline.mebibytes, many.tapline.mebibytes), 100],
 ]);

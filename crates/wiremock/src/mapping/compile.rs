@@ -106,11 +106,7 @@ fn outcome(response: &Value, files: &Path) -> Outcome {
     };
     if let Some(json) = response.get("jsonBody") {
         // WireMock fills the JSON's text as one template, keys included. Only text keeps `10.50` as it is.
-        let (written, plain) = (text::compact(json), json.to_string());
-        match template || written != plain {
-            true => respond.body = Some(written),
-            false => respond.json = Some(json.clone()),
-        }
+        respond.body = Some(text::compact(json));
     } else if let Some(name) =
         response["bodyFileName"].as_str().filter(|_| respond.body.is_none() && respond.base64.is_none())
     {

@@ -18,8 +18,8 @@ use std::path::Path;
 
 use serde_json::Value;
 use tapline_model::{Error, Result};
-use tapline_rules::Rule;
 use tapline_rules::json::{at, escape};
+use tapline_rules::{Outcome, Rule};
 
 pub(crate) use compile::{compile, delay_of, headers_of};
 pub use export::from_rule;
@@ -31,7 +31,16 @@ pub use text::parse;
 
 /// A rule that answers as the mapping would. Its body file is `{files}/{name}`. An error starts with a JSON pointer.
 pub fn to_rule(mapping: &Value, files: &Path) -> Result<Rule> {
-    Ok(compile(&normal(mapping)?, files)?)
+    let mapping = normal(mapping)?;
+    let mut rule = compile(&mapping, files)?;
+    // People will read and edit this rule, so its body is JSON wherever that says the same as the text.
+    if let (Outcome::Respond(respond), Some(json)) = (&mut rule.then, mapping["response"].get("jsonBody"))
+        && !respond.template
+        && respond.body == Some(json.to_string())
+    {
+        (respond.body, respond.json) = (None, Some(json.clone()));
+    }
+    Ok(rule)
 }
 
 /// What is wrong with a document, and where. The admin API reports the two apart.

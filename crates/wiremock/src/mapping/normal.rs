@@ -101,11 +101,15 @@ pub(crate) fn normal(mapping: &Value) -> Result<Value, Flaw> {
     let read = MAPPING.read(mapping)?;
     let written = fields(mapping).filter(|(name, id)| matches!(name.as_str(), "id" | "uuid") && !id.is_null()).last();
     let id = written.map_or_else(|| new_id().to_string().into(), |(name, _)| read[name].clone());
-    let (request, response) = (json!({ "method": "ANY" }), json!({ "status": 200 }));
-    let defaults = json!({ "id": id, "name": null, "request": request, "response": response, "uuid": id });
-    let mut normal = super::present(overlaid(defaults, read, &["insertionIndex", "$schema"]));
-    (normal["id"], normal["uuid"]) = (id.clone(), id);
-    Ok(normal)
+    let mut rest = without(read, &["id", "uuid", "insertionIndex", "$schema"]);
+    let mut normal = Map::with_capacity(rest.len() + 4);
+    normal.insert("id".into(), id.clone());
+    normal.extend(rest.shift_remove_entry("name"));
+    normal.insert("request".into(), rest.shift_remove("request").unwrap_or_else(|| json!({ "method": "ANY" })));
+    normal.insert("response".into(), rest.shift_remove("response").unwrap_or_else(|| json!({ "status": 200 })));
+    normal.insert("uuid".into(), id);
+    normal.extend(rest);
+    Ok(normal.into())
 }
 
 pub(crate) fn normal_request(request: &Value) -> Result<Value, Flaw> {
@@ -118,7 +122,7 @@ pub(crate) fn normal_request(request: &Value) -> Result<Value, Flaw> {
     }
     let unused: Vec<_> =
         URLS.into_iter().filter(|name| read.get(name).is_some()).skip(1).chain(["basicAuth"]).collect();
-    Ok(overlaid(json!({}), read, &unused))
+    Ok(without(read, &unused).into())
 }
 
 pub(crate) fn priority(normal: &Value) -> i64 {
@@ -132,14 +136,17 @@ fn response(response: &Value) -> Result<Value, Flaw> {
     unused.extend(items(&read["transformers"]).is_empty().then_some("transformers"));
     unused.extend(fields(&read["transformerParameters"]).next().is_none().then_some("transformerParameters"));
     unused.extend((read["fromConfiguredStub"] == true).then_some("fromConfiguredStub"));
-    Ok(overlaid(json!({ "status": 200 }), read, &unused))
+    let mut normal = without(read, &unused);
+    if !normal.contains_key("status") {
+        normal.shift_insert(0, "status".into(), 200.into());
+    }
+    Ok(normal.into())
 }
 
-fn overlaid(mut base: Value, over: Value, unused: &[&str]) -> Value {
-    if let (Some(base), Value::Object(over)) = (base.as_object_mut(), over) {
-        base.extend(over.into_iter().filter(|(name, _)| !unused.contains(&name.as_str())));
-    }
-    base
+fn without(record: Value, unused: &[&str]) -> Map<String, Value> {
+    let Value::Object(mut fields) = record else { return Map::new() };
+    fields.retain(|name, _| !unused.contains(&name.as_str()));
+    fields
 }
 
 fn distribution(value: &Value) -> Result<Value, Flaw> {

@@ -81,13 +81,7 @@ impl Shape {
             Self::Named(shape) => {
                 object()?.iter().map(|(name, item)| shape.field(name, item)).collect::<Result<Map<_, _>, _>>()?.into()
             }
-            Self::Record(known) => {
-                if let Some(name) = object()?.keys().find(|name| known.iter().all(|(known, _)| known != name)) {
-                    return Err(Flaw::new(format!("Unrecognized field \"{name}\"")).under(name));
-                }
-                let given = known.iter().filter(|(name, _)| !value[name].is_null());
-                given.map(|(name, shape)| shape.field(name, &value[name])).collect::<Result<Map<_, _>, _>>()?.into()
-            }
+            Self::Record(known) => record(known, object()?)?,
             Self::Custom(read) => read(value)?,
         })
     }
@@ -116,6 +110,22 @@ pub(crate) fn gathered<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>, 
         }
     }
     named.into()
+}
+
+fn record(known: &[(&str, Shape)], given: &Map<String, Value>) -> Result<Value, Flaw> {
+    let mut placed = Vec::with_capacity(given.len());
+    for (name, value) in given {
+        let place = known.iter().position(|(known, _)| known == name);
+        let place = place.ok_or_else(|| Flaw::new(format!("Unrecognized field \"{name}\"")).under(name))?;
+        placed.extend((!value.is_null()).then_some((place, value)));
+    }
+    placed.sort_by_key(|(place, _)| *place);
+    let mut read = Map::with_capacity(placed.len());
+    for (place, value) in placed {
+        let (name, shape) = &known[place];
+        read.extend([shape.field(name, value)?]);
+    }
+    Ok(read.into())
 }
 
 fn headers(named: &Map<String, Value>) -> Result<Value, Flaw> {

@@ -97,6 +97,28 @@ fn a_json_body_keeps_its_numbers_as_written() {
 }
 
 #[test]
+fn a_json_body_is_json_in_a_rule_unless_it_is_a_template() {
+    let body = |transformers: &[&str]| {
+        let mapping = json!({ "response": { "jsonBody": { "a": "{{b}}" }, "transformers": transformers } });
+        let Outcome::Respond(respond) = to_rule(&mapping, Path::new("f")).unwrap().then else { panic!("no response") };
+        (respond.json, respond.body)
+    };
+    assert_eq!(body(&[]), (Some(json!({ "a": "{{b}}" })), None));
+    assert_eq!(body(&["response-template"]), (None, Some(r#"{"a":"{{b}}"}"#.into())));
+}
+
+#[test]
+fn a_normal_mapping_has_its_defaults_and_a_fixed_order() {
+    let id = "00000000-0000-4000-8000-000000000001";
+    let response = json!({ "headers": { "A": "1" }, "jsonBody": 1, "body": "b", "status": 0, "fault": null });
+    let mapping = json!({ "priority": "2", "$schema": "s", "response": response, "uuid": id, "name": "n" });
+    let (request, response) =
+        (json!({ "method": "ANY" }), json!({ "status": 200, "body": "b", "headers": { "A": "1" } }));
+    let wanted = json!({ "id": id, "name": "n", "request": request, "response": response, "uuid": id, "priority": 2 });
+    assert_eq!(normal(&mapping).unwrap().to_string(), wanted.to_string());
+}
+
+#[test]
 fn a_root_folder_is_read_in_the_order_it_is_tried() {
     let root = tempfile::tempdir().unwrap();
     std::fs::create_dir_all(root.path().join("mappings/deep")).unwrap();

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::journal::Served;
 use super::{Server, Templating};
-use crate::mapping::{self, Filed, Flaw, items, shape, text};
+use crate::mapping::{self, Filed, Flaw, items, shape};
 
 const PROXY_ALL_PRIORITY: i64 = 10;
 
@@ -73,10 +73,7 @@ impl Server {
             self.options.templating == Templating::All || (asks && self.options.templating == Templating::Asked)
         };
         match &mut rule.then {
-            Outcome::Respond(respond) => {
-                respond.body = respond.json.take().map(|json| text::compact(&json)).or(respond.body.take());
-                respond.template = fills(respond.template);
-            }
+            Outcome::Respond(respond) => respond.template = fills(respond.template),
             Outcome::Forward(forward) => forward.template = fills(forward.template),
             _ => {}
         }
