@@ -50,10 +50,12 @@ export class Channel {
     if (openerId) attachment.missed('the new tab began to load before the extension could attach, so its first requests may be missing and unmocked');
   }
 
-  /** @param {Tab} tab */
+  /** The daemon may have begun to use the tab, and would take one that just detaches for closed. @param {Tab} tab */
   withdraw(tab) {
-    const known = this.#offers.get(tab);
-    if (this.#offers.delete(tab)) this.emit('Target.detachedFromTarget', { sessionId: known?.session });
+    const sessionId = this.#offers.get(tab)?.session;
+    if (!this.#offers.delete(tab)) return;
+    if (tabs.has(tab.id)) this.emit('Tapline.released', { sessionId, reason: tab.obstacle ?? 'it was withdrawn just as it was taken up' });
+    this.emit('Target.detachedFromTarget', { sessionId });
   }
 
   close() {

@@ -172,6 +172,27 @@ test('capture and mocks resume by themselves after Chrome has taken the debugger
   assert.match(await call('snapshot', { tab }), /heading "Back"/);
 });
 
+test('a tab that is withdrawn just as an agent takes it up has not closed, and keeps its id', async () => {
+  await chromium.allow('any');
+  const page = await chromium.open(titled('Withdrawn'));
+  const [tab, worker] = [await tabNamed(call, 'Withdrawn'), await chromium.worker()];
+  await worker.run(`self.held = []; self.realSend = WebSocket.prototype.send; WebSocket.prototype.send = function (text) { held.push([this, text]) }`);
+  let taken;
+  try {
+    await page.command('Page.navigate', { url: 'chrome://version/' });
+    await worker.until(`held.some(([, text]) => text.includes('Target.detachedFromTarget'))`);
+    taken = refusal('snapshot', { tab });
+    await worker.until(`held.some(([, text]) => text.includes('went away'))`);
+  } finally {
+    await worker.run(`WebSocket.prototype.send = realSend; for (const [socket, text] of held) socket.send(text)`);
+  }
+  assert.match(await taken, /^! no_tab/);
+  await page.command('Page.navigate', { url: titled('Offered again') });
+  assert.equal(await tabNamed(call, 'Offered again'), tab);
+  assert.match(await call('snapshot', { tab }), /heading "Offered again"/);
+  assert.match(await call('call', { tool: 'timeline', args: {} }), new RegExp(`capture of tab ${tab} stopped`));
+});
+
 test('a tab goes on working while DevTools is open on it', async () => {
   const { page, tab } = await captured('Inspected');
   const { targetId } = await chromium.send('Target.openDevTools', { targetId: page.targetId });

@@ -207,7 +207,7 @@ impl Browser {
         } else if event.method == "Target.detachedFromTarget"
             && let Some(Detached { session_id }) = event.parse()
         {
-            self.unclaimed.lock().retain(|_, attached| attached.session_id != session_id);
+            self.withdraw(&session_id);
             owners.iter().for_each(|tabs| tabs.detached(&session_id));
         } else if event.method.starts_with("Tapline.") {
             owners.iter().for_each(|tabs| tabs.extension_said(event));
@@ -223,5 +223,10 @@ impl Browser {
         {
             owners.iter().for_each(|tabs| tabs.capture.download_progressed(&progress));
         }
+    }
+
+    /// Once this returns, the session's tab is either in use or can no longer be claimed.
+    pub(crate) fn withdraw(&self, session: &SessionId) {
+        self.unclaimed.lock().retain(|_, attached| attached.session_id != *session);
     }
 }

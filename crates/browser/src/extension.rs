@@ -16,6 +16,9 @@ struct Said {
 impl Tabs {
     pub(crate) fn extension_said(&self, event: &Event) {
         let Some(Said { session_id, reason }) = event.parse() else { return };
+        if event.method == "Tapline.released" {
+            self.browser().withdraw(&session_id);
+        }
         let Some(tab) = self.in_use().into_iter().find(|tab| *tab.session.id() == session_id) else { return };
         let owner = &self.capture.owner;
         let record = |entry| owner.record(Some(tab.id()), owner.now(), entry);

@@ -168,7 +168,9 @@ impl Tabs {
     }
 
     fn claim(&self, target: &str) -> Option<Arc<Tab>> {
-        let attached = self.browser.unclaimed.lock().remove(target)?;
+        // Held until the tab is in use, so that news of its end finds it in one place or the other.
+        let mut unclaimed = self.browser.unclaimed.lock();
+        let attached = unclaimed.remove(target)?;
         Some(self.adopt(self.browser.root.connection().session(attached.session_id), &attached.target_info))
     }
 
