@@ -53,9 +53,14 @@ export class Channel {
   /** The daemon may have begun to use the tab, and would take one that just detaches for closed. @param {Tab} tab */
   withdraw(tab) {
     const sessionId = this.#offers.get(tab)?.session;
-    if (!this.#offers.delete(tab)) return;
-    if (tabs.has(tab.id)) this.emit('Tapline.released', { sessionId, reason: tab.obstacle ?? 'it was withdrawn just as it was taken up' });
-    this.emit('Target.detachedFromTarget', { sessionId });
+    if (sessionId && tabs.has(tab.id)) this.emit('Tapline.released', { sessionId, reason: tab.obstacle ?? 'it was withdrawn just as it was taken up' });
+    this.detach(tab);
+  }
+
+  /** @param {Tab} tab */
+  detach(tab) {
+    const known = this.#offers.get(tab);
+    if (this.#offers.delete(tab)) this.emit('Target.detachedFromTarget', { sessionId: known?.session });
   }
 
   close() {

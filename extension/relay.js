@@ -183,7 +183,7 @@ export class Attachment {
     if (this.#running.has('Tapline.stopAudio')) disarm(this.tab.id);
     if (reason) this.channel.emit('Tapline.released', { sessionId: this.session, reason });
     for (const [sessionId, parent] of [...this.children].reverse()) this.channel.emit('Target.detachedFromTarget', { sessionId }, parent);
-    this.channel.withdraw(this.tab);
+    this.channel.detach(this.tab);
     detachments.set(this.tab, this.#ready.then(() => chrome.debugger.detach({ tabId: this.tab.id })).catch(() => {}));
   }
 }
