@@ -8,6 +8,7 @@ import { createConnection } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
+import { gunzipSync } from 'node:zlib';
 import { json, siteFor } from '../support/site.mjs';
 import { eventually, sandboxFor } from '../support/tapline.mjs';
 import { send, taplineServe } from '../support/wiremock.mjs';
@@ -75,6 +76,17 @@ test('a client that closes its side once it has sent still gets all of its answe
     const ask = () => text(createConnection(new URL(url).port, '127.0.0.1').end(`GET ${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`));
     // On a busy machine the close can lag behind the request, and is then taken for giving up.
     await eventually(async () => (await ask()).endsWith(ending), `all of ${path}`);
+  }
+});
+
+test('a large body is compressed whole for each of the clients that ask at once', async (t) => {
+  const { ask, add, root } = await serve(t);
+  const long = `${'x'.repeat(1e6)}end`;
+  write(root, '__files/long.txt', long);
+  for (const [name, response] of Object.entries({ inline: { body: long }, file: { bodyFileName: 'long.txt' }, template: { body: long, transformers: ['response-template'] } })) {
+    await add({ request: { url: `/${name}` }, response });
+    const replies = await Promise.all([1, 2, 3].map(() => ask(`GET /${name}`, undefined, { 'Accept-Encoding': 'gzip' })));
+    assert.deepEqual(replies.map(({ bytes }) => String(gunzipSync(bytes)) === long), [true, true, true], name);
   }
 });
 

@@ -8,6 +8,7 @@ use serde_json::json;
 use tapline_model::{Headers, Source};
 use tapline_net::{Call, GARBAGE, Machine, Record, Reply, carry_out, respond};
 use tapline_rules::{Answer, Edits, Fault, Plan, Request, Response};
+use tokio::sync::OnceCell;
 use uuid::Uuid;
 
 use super::journal::{By, Entry, Served};
@@ -129,7 +130,7 @@ impl Server {
         &self,
         call: &Call,
         (delay, mut response): (Duration, Response),
-        gzipped: Option<&std::sync::OnceLock<Bytes>>,
+        gzipped: Option<&OnceCell<Bytes>>,
         edits: Option<Box<Edits>>,
         record: Option<Record>,
     ) -> Reply {
@@ -140,7 +141,7 @@ impl Server {
             finish::allow_origin(call, &mut response.headers);
         }
         if self.options.gzip {
-            finish::compress(call, &mut response, gzipped.filter(|_| edits.is_none()));
+            finish::compress(call, &mut response, gzipped.filter(|_| edits.is_none())).await;
         }
         if !delay.is_zero() {
             tokio::time::sleep(delay).await;

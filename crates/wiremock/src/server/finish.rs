@@ -2,7 +2,6 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::sync::OnceLock;
 
 use bytes::Bytes;
 use flate2::Compression;
@@ -11,17 +10,20 @@ use jiff::Timestamp;
 use tapline_model::{Address, Headers};
 use tapline_net::Call;
 use tapline_rules::{Content, Edits, Response, World};
+use tokio::sync::OnceCell;
 use uuid::Uuid;
 
-use super::Server;
 use super::disk::decoded;
 use super::logged::Logged;
 use super::stubs::Stub;
+use super::{Server, pool};
 
 /// A larger file is streamed, and so is neither compressed nor kept in the journal.
 const MOST_HELD_BYTES: u64 = 4 << 20;
 /// A body that states a length below this is not compressed.
 const LEAST_GZIPPED: usize = 32;
+/// Compressing a larger body would hold up the thread's other connections.
+const MOST_QUICKLY_GZIPPED: usize = 64 << 10;
 const INDEXES: [&str; 4] = ["index.json", "index.html", "index.xml", "index.txt"];
 
 pub(super) fn name_stub(headers: &mut Headers, stub: &Stub) {
@@ -68,7 +70,7 @@ pub(super) async fn edit(response: &mut Response, edits: &Edits) {
     }
 }
 
-pub(super) fn compress(call: &Call, response: &mut Response, cache: Option<&OnceLock<Bytes>>) {
+pub(super) async fn compress(call: &Call, response: &mut Response, cache: Option<&OnceCell<Bytes>>) {
     let is_refusal = |weight: &str| weight.trim().strip_prefix("q=").is_some_and(|weight| weight.parse() == Ok(0.0));
     let is_gzip = |offer: &str| offer.trim().starts_with("gzip") && !offer.split(';').any(is_refusal);
     let (Content::Whole(body), headers) = (&mut response.content, &mut response.headers) else { return };
@@ -84,14 +86,22 @@ pub(super) fn compress(call: &Call, response: &mut Response, cache: Option<&Once
         && headers.get("content-encoding").is_none()
         && (headers.get("content-length").is_none() || body.len() >= LEAST_GZIPPED);
     if wanted {
-        *body = cache.map_or_else(|| gzip(body), |cache| cache.get_or_init(|| gzip(body)).clone());
+        let plain = std::mem::take(body);
+        *body = match cache {
+            Some(cache) => cache.get_or_init(|| gzip(plain)).await.clone(),
+            None => gzip(plain).await,
+        };
         headers.push("Content-Encoding", "gzip");
     }
 }
 
-fn gzip(body: &[u8]) -> Bytes {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(body).and_then(|()| encoder.finish()).expect("writing to memory").into()
+async fn gzip(body: Bytes) -> Bytes {
+    let is_quick = body.len() <= MOST_QUICKLY_GZIPPED;
+    let packed = async move {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(&body).and_then(|()| encoder.finish()).expect("writing to memory").into()
+    };
+    if is_quick { packed.await } else { pool::run(packed).await }
 }
 
 /// A header that the mapping gives is never replaced or doubled.

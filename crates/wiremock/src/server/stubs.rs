@@ -8,6 +8,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use tapline_model::{Error, Result, RuleId};
 use tapline_rules::{Live, Outcome, RuleSet, Scenario};
+use tokio::sync::OnceCell;
 use uuid::Uuid;
 
 use super::journal::Served;
@@ -27,7 +28,7 @@ pub(super) struct Stub {
     /// Whether it has a fixed delay, and a drawn one. Each replaces the server's own.
     pub has_delays: (bool, bool),
     /// Of a body that is always the same.
-    pub gzipped: OnceLock<Bytes>,
+    pub gzipped: OnceCell<Bytes>,
     /// What the journal has of such an answer, once for all its entries.
     pub served: OnceLock<Arc<Served>>,
 }
@@ -87,7 +88,7 @@ impl Server {
             is_persistent: mapping["persistent"] == true,
             has_webhooks: has("postServeActions") || has("serveEventListeners"),
             has_delays: (response.get("fixedDelayMilliseconds").is_some(), response.get("delayDistribution").is_some()),
-            gzipped: OnceLock::new(),
+            gzipped: OnceCell::new(),
             served: OnceLock::new(),
         }))
     }
