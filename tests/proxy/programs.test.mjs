@@ -97,6 +97,18 @@ test('status says why nothing arrives, and a busy port is refused with a free on
   assert.match(await (await fresh.connect()).refusal('proxy_start', { bind_address: '0.0.0.0' }), /loopback only/);
 });
 
+test('stopping a proxy or its daemon warns of the programs that used it, if any did', async (t) => {
+  const fresh = sandboxFor(t);
+  const stop = (command) => fresh.cli(...command).then(({ stdout, stderr }) => `${stdout}\n${stderr}`);
+  for (const command of [['proxy', 'stop'], ['stop']]) {
+    await proxyIn(fresh);
+    assert.match(await stop(command), /^stopped the .*\n$/);
+    const { url, ask } = await proxyIn(fresh);
+    await ask(`http://127.0.0.1:${plain}/`);
+    assert.match(await stop(command), new RegExp(`^stopped the .*\n. a program that still uses ${url} reaches nothing`));
+  }
+});
+
 test("the system's proxy is set and restored, and the authority installed and removed, for the user alone", async (t) => {
   const fresh = sandboxFor(t);
   const env = { HOME: fresh.top, XDG_CONFIG_HOME: fresh.top, GSETTINGS_BACKEND: 'keyfile' };

@@ -141,7 +141,12 @@ impl Engine {
         }
     }
 
-    /// Whether any job or mock server is running.
+    /// Those of every namespace.
+    pub async fn proxies(&self) -> Vec<ProxyStatus> {
+        self.namespaces.lock().await.values().flat_map(|namespace| namespace.proxies()).collect()
+    }
+
+    /// Whether any job, mock server or proxy is running.
     pub async fn is_busy(&self) -> bool {
         self.namespaces.lock().await.values().any(|namespace| {
             namespace.jobs.any_running() || !namespace.servers().is_empty() || !namespace.proxies().is_empty()

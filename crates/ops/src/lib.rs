@@ -50,6 +50,7 @@ pub use context::Picture;
 pub use manual::{instructions, reference};
 pub use operation::{Effect, Group, Needs, Spec};
 pub use pipeline::{Outcome, Reply, Request, call};
+pub use proxy::stranded;
 pub use registry::{Definition, OPERATIONS, definition, listed};
 pub use schema::{Argument, Shape};
 pub use spelling::spell;

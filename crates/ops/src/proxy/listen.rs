@@ -98,6 +98,12 @@ pub(crate) fn describe(out: &mut Text, proxy: &ProxyStatus) {
     }
 }
 
+/// A warning for a proxy that has stopped, unless nothing ever used it.
+pub fn stranded(proxy: &ProxyStatus) -> Option<String> {
+    let warning = || format!("a program that still uses {} reaches nothing until that proxy starts again", proxy.url);
+    (proxy.connections > 0).then(warning)
+}
+
 impl Operation for ProxyStart {
     const SPEC: Spec = Spec::acts("proxy_start", Group::Proxy);
     type Output = ProxyStarted;
@@ -162,9 +168,12 @@ impl Operation for ProxyStop {
 
 impl Output for ProxiesStopped {
     fn render(&self, out: &mut Text) {
-        self.stopped.iter().for_each(|proxy| {
-            say!(out, "stopped the {}, after {}", name(proxy), count(proxy.requests as usize, "request"))
-        });
+        for proxy in &self.stopped {
+            say!(out, "stopped the {}, after {}", name(proxy), count(proxy.requests as usize, "request"));
+            if let Some(warning) = stranded(proxy) {
+                say!(out, "  {warning}");
+            }
+        }
         if self.stopped.is_empty() {
             out.line("no proxy was running");
         }

@@ -6,4 +6,5 @@ mod listen;
 
 pub(crate) use env::ProxyEnv;
 pub(crate) use holds::{HoldAnswer, Holds};
+pub use listen::stranded;
 pub(crate) use listen::{ProxyExclude, ProxyStart, ProxyStop, describe};

@@ -14,7 +14,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use tapline_engine::{Front, Progress};
 use tapline_model::{Code, Error, Result};
-use tapline_ops::{Outcome, Reply, Request, definition};
+use tapline_ops::{Outcome, Reply, Request, definition, stranded};
 use tokio::sync::watch;
 
 use crate::session::Session;
@@ -87,11 +87,15 @@ async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome
             let said = format!("wrote the man pages into {}", folder.display());
             print(&if json { json!({ "folder": folder.to_string_lossy() }).to_string() } else { said });
         }
-        "stop" => match (daemon::stop(&settings::places()?.0).await?, json) {
-            (stopped, true) => print(&json!({ "stopped": stopped }).to_string()),
-            (true, _) => print("stopped the daemon"),
-            (false, _) => print("no daemon was running"),
-        },
+        "stop" => {
+            let proxies = daemon::stop(&settings::places()?.0).await?;
+            match (proxies.is_some(), json) {
+                (stopped, true) => print(&json!({ "stopped": stopped }).to_string()),
+                (true, _) => print("stopped the daemon"),
+                (false, _) => print("no daemon was running"),
+            }
+            proxies.iter().flatten().filter_map(stranded).for_each(|warning| eprintln!("! {warning}"));
+        }
         tool => {
             let request = Request::new(tool, chosen.arguments(definition(tool)?), json);
             let session = Session::new(settings::resolve(chosen)?);

@@ -82,7 +82,7 @@ async fn listen(mut reader: Reader, waiting: Arc<Waiting>, questions: Questions)
             }
             ToClient::Reply { id, reply } => drop(waiting.remove(&id).map(|(answer, _)| answer.send(reply))),
             ToClient::Asks(open) => drop(questions.send_replace(open)),
-            ToClient::Dashboard(_) | ToClient::InUse => {}
+            ToClient::Dashboard(_) | ToClient::Proxies(_) | ToClient::InUse => {}
         }
     }
     waiting.lock().take();

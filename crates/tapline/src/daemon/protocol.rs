@@ -6,7 +6,7 @@ use std::io;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tapline_engine::{Approval, Consent, Identity, Progress};
+use tapline_engine::{Approval, Consent, Identity, Progress, ProxyStatus};
 use tapline_model::ApprovalId;
 use tapline_ops::{Reply, Request};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Lines};
@@ -37,6 +37,8 @@ pub enum ToDaemon {
     },
     /// Asks for the URL of that client's dashboard.
     Dashboard(Box<Identity>),
+    /// Asks which are running, in any namespace.
+    Proxies,
     /// The daemon answers by closing the connection once it has shut down, or with `InUse`.
     Stop {
         unless_in_use: bool,
@@ -57,6 +59,7 @@ pub enum ToClient {
     /// All of the client's calls that now wait for the user.
     Asks(Vec<Approval>),
     Dashboard(tapline_model::Result<String>),
+    Proxies(Vec<ProxyStatus>),
     InUse,
 }
 

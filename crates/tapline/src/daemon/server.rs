@@ -118,6 +118,7 @@ impl Daemon {
                     self.idle_seconds.store(identity.settings.idle_seconds, Relaxed);
                     let _ = writer.send(&ToClient::Dashboard(self.dashboards.open(&identity).await));
                 }
+                (ToDaemon::Proxies, _) => drop(writer.send(&ToClient::Proxies(self.engine.proxies().await))),
                 (ToDaemon::Cancel { id }, _) => running.remove(&id).iter().for_each(AbortHandle::abort),
                 (ToDaemon::Stop { unless_in_use: true }, _) if self.is_in_use().await => {
                     drop(writer.send(&ToClient::InUse))

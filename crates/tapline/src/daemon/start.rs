@@ -5,7 +5,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use tapline_engine::Home;
+use tapline_engine::{Home, ProxyStatus};
 use tapline_model::{Code, Context, Error, Result};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
@@ -77,15 +77,29 @@ pub(super) async fn reach(home: &Home) -> Result<(Reader, Writer)> {
     Err(Error::new(Code::Daemon, format!("the daemon did not start within {} s", STARTING.as_secs())).hint(WITHOUT))
 }
 
-/// Whether there was a daemon to stop.
-pub async fn stop(home: &Home) -> Result<bool> {
-    match meet(home).await? {
-        Some(daemon) => daemon.stop(false).await,
-        None => Ok(false),
-    }
+/// The proxies that ended with it, or `None` if there was no daemon to stop.
+pub async fn stop(home: &Home) -> Result<Option<Vec<ProxyStatus>>> {
+    let Some(mut daemon) = meet(home).await? else { return Ok(None) };
+    let proxies = daemon.proxies().await.unwrap_or_default();
+    Ok(daemon.stop(false).await?.then_some(proxies))
 }
 
 impl Met {
+    /// A daemon of another build is not asked, since it may not know the question.
+    async fn proxies(&mut self) -> Option<Vec<ProxyStatus>> {
+        self.greeting.as_ref().filter(|greeting| greeting.build == protocol::build())?;
+        self.writer.send(&ToDaemon::Proxies).ok()?;
+        match timeout(GREETING, self.reader.next()).await {
+            Ok(Ok(Some(ToClient::Proxies(proxies)))) => Some(proxies),
+            Ok(_) => None,
+            Err(_) => {
+                // It is stuck, and a late answer would be taken for its answer to `Stop`.
+                self.greeting = None;
+                None
+            }
+        }
+    }
+
     /// Whether it has gone.
     async fn stop(mut self, unless_in_use: bool) -> Result<bool> {
         self.writer.send(&ToDaemon::Stop { unless_in_use }).or_code(Code::Daemon, "cannot ask the daemon to stop")?;
