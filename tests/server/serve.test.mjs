@@ -162,6 +162,12 @@ test('a flag that cannot be honoured, or a broken file, stops the start with the
   assert.match(await refusal(), /a\.json: .* line 2/);
   write(box.project, 'mappings/a.json', '{"mappings": [{}, {"response": {"stats": 1}}]}');
   assert.match(await refusal(), /a\.json: \/mappings\/1\/response\/stats/);
+  const twin = { id: '00000000-0000-4000-8000-000000000001' };
+  write(box.project, 'mappings/a.json', JSON.stringify(twin));
+  for (const [pointer, document] of Object.entries({ '/id': twin, '/1/id': [{}, twin], '/mappings/1/id': { mappings: [{}, twin] } })) {
+    write(box.project, 'mappings/b.json', JSON.stringify(document));
+    assert.match(await refusal(), new RegExp(`b\\.json: ${pointer}: ${twin.id} is also the id of a mapping in .*a\\.json`));
+  }
   assert.deepEqual(readdirSync(box.home), []);
 });
 

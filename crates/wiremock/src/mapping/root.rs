@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use serde_json::Value;
 use tapline_model::text::size_limit;
 use tapline_model::{Code, Context, Error, Result};
 use walkdir::{DirEntry, WalkDir};
 
-use super::text::{Split, parse_list, split};
+use super::text::{Listed, Split, parse_list, split};
 use super::{Flaw, compile, normal, priority};
 
 const MOST_FILE_BYTES: u64 = 256 << 20;
@@ -20,9 +21,32 @@ pub(crate) struct Filed {
     pub is_shared: bool,
 }
 
+/// How a document holds its mappings.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Single,
+    Array,
+    /// An array under `mappings`.
+    Wrapped,
+}
+
+impl Form {
+    fn locate(self, flaw: Flaw, at: usize) -> Flaw {
+        match self {
+            Self::Single => flaw,
+            Self::Array => flaw.under(at),
+            Self::Wrapped => flaw.under(at).under("mappings"),
+        }
+    }
+}
+
 /// The mappings under `folder/mappings`, checked, in the order that they are tried. An error names its file.
 pub fn read_root(folder: &Path) -> Result<Vec<Value>> {
-    let mut mappings = load(folder, |mapping, _| checked(mapping))?;
+    let mut mappings = Vec::new();
+    load(folder, checked, |mapping, _| {
+        mappings.push(mapping);
+        Ok(())
+    })?;
     mappings.reverse();
     mappings.sort_by_key(priority);
     Ok(mappings)
@@ -33,7 +57,7 @@ pub fn read_root(folder: &Path) -> Result<Vec<Value>> {
 /// Among equals the last of a file wins, but the first of what the admin API lists or imports.
 pub fn read_document(document: &Value) -> Result<Vec<Value>> {
     let is_of_api = document.get("meta").or(document.get("importOptions")).is_some();
-    let mut mappings = each(split(document.clone()), |mapping, _| checked(mapping))?;
+    let (mut mappings, _) = each(split(document.clone()), checked)?;
     if !is_of_api {
         mappings.reverse();
     }
@@ -46,19 +70,26 @@ fn checked(mapping: &Value) -> Result<Value, Flaw> {
     compile(&mapping, Path::new("__files")).map(|_| mapping)
 }
 
-/// Has `read` take each mapping of a root folder, by the names of the files and then as written.
-pub(crate) fn load<T>(root: &Path, mut read: impl FnMut(&Value, Filed) -> Result<T, Flaw>) -> Result<Vec<T>> {
-    let (folder, mut all) = (root.join("mappings"), Vec::new());
-    let is_mapping = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "json");
-    for path in files_under(&folder).into_iter().filter(is_mapping) {
-        let mut of_file = || {
-            let bytes = content(&path, &folder)?;
-            let document = parse_list(&bytes)?;
-            Ok(each(document, |mapping, is_shared| read(mapping, Filed { path: path.clone(), is_shared }))?)
-        };
-        all.extend(of_file().map_err(|error: Error| error.within(path.display()))?);
+/// Has `read` take each mapping of a root folder, on every core. `keep` then gets what it made, by the names of the
+/// files and then as written.
+pub(crate) fn load<T: Send>(
+    root: &Path,
+    read: impl Fn(&Value) -> Result<T, Flaw> + Sync,
+    mut keep: impl FnMut(T, Filed) -> Result<(), Flaw>,
+) -> Result<()> {
+    let folder = root.join("mappings");
+    let (mut paths, real_folder) = (files_under(&folder), real(&folder));
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+    let of_file = |path: &PathBuf| Ok(each(parse_list(&content(path, &real_folder.clone()?)?)?, &read)?);
+    let files: Vec<Result<_>> = paths.par_iter().map(of_file).collect();
+    for (path, file) in paths.iter().zip(files) {
+        let (made, form) = file.map_err(|error| error.within(path.display()))?;
+        for (at, made) in made.into_iter().enumerate() {
+            let kept = keep(made, Filed { path: path.clone(), is_shared: form != Form::Single });
+            kept.map_err(|flaw| Error::from(form.locate(flaw, at)).within(path.display()))?;
+        }
     }
-    Ok(all)
+    Ok(())
 }
 
 /// In the order of their names. Hidden files are editors' and other systems' leftovers.
@@ -68,9 +99,12 @@ pub(crate) fn files_under(folder: &Path) -> Vec<PathBuf> {
     entries.flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path).collect()
 }
 
-fn content(path: &Path, folder: &Path) -> Result<Vec<u8>> {
-    let real = |path: &Path| path.canonicalize().or_code(Code::Storage, "it cannot be read");
-    if !real(path)?.starts_with(real(folder)?) {
+fn real(path: &Path) -> Result<PathBuf> {
+    path.canonicalize().or_code(Code::Storage, "it cannot be read")
+}
+
+fn content(path: &Path, real_folder: &Path) -> Result<Vec<u8>> {
+    if !real(path)?.starts_with(real_folder) {
         return Err(Error::new(Code::Denied, "it is a link that leads out of the mappings folder"));
     }
     if path.metadata().is_ok_and(|file| file.len() > MOST_FILE_BYTES) {
@@ -79,17 +113,11 @@ fn content(path: &Path, folder: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).or_code(Code::Storage, "it cannot be read")
 }
 
-fn each<T>(document: Split, mut read: impl FnMut(&Value, bool) -> Result<T, Flaw>) -> Result<Vec<T>, Flaw> {
-    let mut list = |mappings: &mut dyn Iterator<Item = Result<Value, Flaw>>| {
-        let read = |(at, mapping): (_, Result<Value, Flaw>)| {
-            mapping.and_then(|it| read(&it, true)).map_err(|flaw| flaw.under(at))
-        };
-        mappings.enumerate().map(read).collect::<Result<Vec<_>, _>>()
-    };
+fn each<T: Send>(document: Split, read: impl Fn(&Value) -> Result<T, Flaw> + Sync) -> Result<(Vec<T>, Form), Flaw> {
     match document {
-        (_, Some(mut mappings)) => list(&mut mappings).map_err(|flaw| flaw.under("mappings")),
-        (Value::Array(mappings), None) => list(&mut mappings.into_iter().map(Ok)),
+        (_, Some(mappings)) => Ok((mappings.each(read).map_err(|flaw| flaw.under("mappings"))?, Form::Wrapped)),
+        (Value::Array(mappings), None) => Ok((Listed::Parsed(mappings).each(read)?, Form::Array)),
         (other, None) if other.get("mappings").is_some() => Err(Flaw::new("Expected an array").under("mappings")),
-        (mapping, None) => Ok(vec![read(&mapping, false)?]),
+        (mapping, None) => Ok((vec![read(&mapping)?], Form::Single)),
     }
 }

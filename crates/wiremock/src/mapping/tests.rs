@@ -132,3 +132,21 @@ fn a_root_folder_is_read_in_the_order_it_is_tried() {
     write("c.json", "{\n\"name\": }");
     assert!(read_root(root.path()).unwrap_err().message.contains("c.json: expected value at line 2"));
 }
+
+#[test]
+fn many_mappings_keep_their_order_and_the_first_flaw_is_the_one_named() {
+    let root = tempfile::tempdir().unwrap();
+    std::fs::create_dir(root.path().join("mappings")).unwrap();
+    let write = |file: usize, flawed_from: usize| {
+        let mapping =
+            |at: usize| json!({ (if at < flawed_from { "name" } else { "nme" }): (file * 100 + at).to_string() });
+        let text = json!({ "mappings": (0..100).map(mapping).collect::<Vec<_>>() }).to_string();
+        std::fs::write(root.path().join(format!("mappings/{file:02}.json")), text).unwrap();
+    };
+    (0..20).for_each(|file| write(file, 100));
+    let names: Vec<_> = read_root(root.path()).unwrap().iter().map(|mapping| mapping["name"].clone()).collect();
+    assert_eq!(names, (0..2000).rev().map(|n| n.to_string()).collect::<Vec<_>>());
+    (9..20).for_each(|file| write(file, 49));
+    let refusal = read_root(root.path()).unwrap_err().message;
+    assert!(refusal.contains("09.json: /mappings/49/nme"), "{refusal}");
+}

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use rayon::prelude::*;
 use regex::{Captures, Regex};
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
@@ -35,26 +36,43 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
 }
 
 /// A document apart from its list of `mappings`, if it has one.
-pub(crate) type Split<'a> = (Value, Option<Box<dyn Iterator<Item = Result<Value, Flaw>> + 'a>>);
+pub(crate) type Split<'a> = (Value, Option<Listed<'a>>);
+
+pub(crate) enum Listed<'a> {
+    Text(Vec<&'a RawValue>),
+    Parsed(Vec<Value>),
+}
+
+impl Listed<'_> {
+    /// Has `read` take each mapping, on every core. The flaw is that of the first that has one.
+    pub fn each<T: Send>(self, read: impl Fn(&Value) -> Result<T, Flaw> + Sync) -> Result<Vec<T>, Flaw> {
+        let all: Vec<_> = match self {
+            Self::Text(list) => list.into_par_iter().map(|raw| read(&parse_raw(raw)?)).collect(),
+            Self::Parsed(list) => list.into_par_iter().map(|mapping| read(&mapping)).collect(),
+        };
+        all.into_iter().enumerate().map(|(at, read)| read.map_err(|flaw| flaw.under(at))).collect()
+    }
+}
 
 /// Plain JSON is read a mapping at a time, since the tree of ten thousand would stay in the process's memory.
 pub(crate) fn parse_list(bytes: &[u8]) -> Result<Split<'_>> {
     let lazily = || -> Option<Split> {
         let mut rest: BTreeMap<String, &RawValue> = serde_json::from_slice(bytes).ok()?;
-        let list: Vec<&RawValue> = serde_json::from_str(rest.remove("mappings")?.get()).ok()?;
-        // Deep nesting, or a number out of range, fails only now.
-        let read = |raw: &RawValue| parse(raw.get().as_bytes()).map_err(|error| Flaw::new(error.message));
-        let rest = rest.into_iter().map(|(name, raw)| Some((name, read(raw).ok()?))).collect::<Option<_>>()?;
-        Some((rest, Some(Box::new(list.into_iter().map(read)))))
+        let list = serde_json::from_str(rest.remove("mappings")?.get()).ok()?;
+        let rest = rest.into_iter().map(|(name, raw)| Some((name, parse_raw(raw).ok()?))).collect::<Option<_>>()?;
+        Some((rest, Some(Listed::Text(list))))
     };
     lazily().map_or_else(|| parse(bytes).map(split), Ok)
 }
 
+/// Deep nesting, or a number out of range, fails only now.
+fn parse_raw(raw: &RawValue) -> Result<Value, Flaw> {
+    parse(raw.get().as_bytes()).map_err(|error| Flaw::new(error.message))
+}
+
 pub(crate) fn split(mut document: Value) -> Split<'static> {
-    match document.get_mut("mappings").and_then(Value::as_array_mut).map(std::mem::take) {
-        Some(list) => (document, Some(Box::new(list.into_iter().map(Ok)))),
-        None => (document, None),
-    }
+    let list = document.get_mut("mappings").and_then(Value::as_array_mut).map(std::mem::take);
+    (document, list.map(Listed::Parsed))
 }
 
 pub(crate) fn compact(value: &Value) -> String {

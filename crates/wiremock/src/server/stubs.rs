@@ -97,15 +97,15 @@ impl Server {
     pub(super) fn load(&self) -> Result<()> {
         let mut stubs = Stubs::default();
         self.owner.may_read(&self.options.root.join("mappings"))?;
-        mapping::load(&self.options.root, |mapping, filed| {
-            let stub = self.stub(mapping)?;
+        let keep = |stub: Arc<Stub>, filed| {
             if let Some(other) = stubs.filed.insert(stub.id, filed) {
                 return Err(Flaw::new(format!("{} is also the id of a mapping in {}", stub.id, other.path.display()))
                     .under("id"));
             }
             stubs.put(stub);
             Ok(())
-        })?;
+        };
+        mapping::load(&self.options.root, |mapping| self.stub(mapping), keep)?;
         *self.stubs.write() = stubs;
         Ok(())
     }

@@ -103,10 +103,7 @@ pub(super) fn import(ask: &Ask) -> Answer {
         body.get("importOptions").filter(|options| !options.is_null()).map(|options| IMPORT_OPTIONS.read(options));
     let options = options.transpose().map_err(|flaw| flaw.under("importOptions"))?.unwrap_or_default();
     let mappings = mappings.ok_or_else(|| Flaw::new("Expected an array").under("mappings"))?;
-    let read = |(at, mapping): (_, Result<_, Flaw>)| {
-        mapping.and_then(|it| ask.server.stub(&it)).map_err(|flaw| flaw.under(at).under("mappings"))
-    };
-    let imported = mappings.enumerate().map(read).collect::<Result<Vec<_>, _>>()?;
+    let imported = mappings.each(|mapping| ask.server.stub(mapping)).map_err(|flaw| flaw.under("mappings"))?;
     if imported.iter().any(|stub| stub.is_persistent) {
         ask.server.disk.may_write()?;
     }
