@@ -150,3 +150,14 @@ fn many_mappings_keep_their_order_and_the_first_flaw_is_the_one_named() {
     let refusal = read_root(root.path()).unwrap_err().message;
     assert!(refusal.contains("09.json: /mappings/49/nme"), "{refusal}");
 }
+
+#[test]
+fn a_flaw_ends_the_reading_of_a_long_list() {
+    let list = text::Listed::Parsed((0..100_000).map(Value::from).collect());
+    let read = |mapping: &Value| match mapping.as_u64().unwrap() {
+        ..5000 => Ok(()),
+        5000..10_000 => Err(Flaw::new("flawed")),
+        late => panic!("{late} was read"),
+    };
+    assert_eq!(list.each(read).unwrap_err().pointer, "/5000");
+}

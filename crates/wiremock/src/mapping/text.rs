@@ -16,6 +16,8 @@ use super::Flaw;
 /// A `Value` would turn `10.50` into `10.5` and round a long id. Such a number is held as a string that starts with
 /// this noncharacter, and is written as a number again.
 const VERBATIM: char = '\u{fdd0}';
+/// Mappings that the cores share at a time. A flaw spares the batches after its own.
+const BATCH: usize = 4096;
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//[^\n]*|/\*.*?\*/|-?[0-9][0-9.eE+-]*"#)
@@ -46,12 +48,16 @@ pub(crate) enum Listed<'a> {
 impl Listed<'_> {
     /// Has `read` take each mapping, on every core. The flaw is that of the first that has one.
     pub fn each<T: Send>(self, read: impl Fn(&Value) -> Result<T, Flaw> + Sync) -> Result<Vec<T>, Flaw> {
-        let all: Vec<_> = match self {
-            Self::Text(list) => list.into_par_iter().map(|raw| read(&parse_raw(raw)?)).collect(),
-            Self::Parsed(list) => list.into_par_iter().map(|mapping| read(&mapping)).collect(),
-        };
-        all.into_iter().enumerate().map(|(at, read)| read.map_err(|flaw| flaw.under(at))).collect()
+        match self {
+            Self::Text(list) => in_batches(&list, |raw| read(&parse_raw(raw)?)),
+            Self::Parsed(list) => in_batches(&list, read),
+        }
     }
+}
+
+fn in_batches<I: Sync, T: Send>(list: &[I], read: impl Fn(&I) -> Result<T, Flaw> + Sync) -> Result<Vec<T>, Flaw> {
+    let all = list.chunks(BATCH).flat_map(|batch| batch.par_iter().map(&read).collect::<Vec<_>>());
+    all.enumerate().map(|(at, read)| read.map_err(|flaw| flaw.under(at))).collect()
 }
 
 /// Plain JSON is read a mapping at a time, since the tree of ten thousand would stay in the process's memory.
