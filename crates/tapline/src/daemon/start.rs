@@ -57,7 +57,7 @@ pub(super) async fn reach(home: &Home) -> Result<(Reader, Writer)> {
             }
             Some(other) => {
                 let theirs = other.greeting.as_ref().map(|greeting| greeting.build.clone()).unwrap_or_default();
-                if !other.stop(true).await? {
+                if other.stop(true).await?.is_none() {
                     let message = format!("a daemon of tapline {theirs} is serving other clients, and this is {build}");
                     return Err(Error::new(Code::Daemon, message)
                         .hint("`tapline stop` ends it and its tabs; rules and the timeline are kept"));
@@ -79,40 +79,36 @@ pub(super) async fn reach(home: &Home) -> Result<(Reader, Writer)> {
 
 /// The proxies that ended with it, or `None` if there was no daemon to stop.
 pub async fn stop(home: &Home) -> Result<Option<Vec<ProxyStatus>>> {
-    let Some(mut daemon) = meet(home).await? else { return Ok(None) };
-    let proxies = daemon.proxies().await.unwrap_or_default();
-    Ok(daemon.stop(false).await?.then_some(proxies))
+    let Some(daemon) = meet(home).await? else { return Ok(None) };
+    // A daemon of another build may not know the question.
+    if daemon.greeting.as_ref().is_some_and(|greeting| greeting.build == protocol::build()) {
+        daemon.writer.send(&ToDaemon::Proxies).or_code(Code::Daemon, "cannot ask the daemon for its proxies")?;
+    }
+    daemon.stop(false).await
 }
 
 impl Met {
-    /// A daemon of another build is not asked, since it may not know the question.
-    async fn proxies(&mut self) -> Option<Vec<ProxyStatus>> {
-        self.greeting.as_ref().filter(|greeting| greeting.build == protocol::build())?;
-        self.writer.send(&ToDaemon::Proxies).ok()?;
-        match timeout(GREETING, self.reader.next()).await {
-            Ok(Ok(Some(ToClient::Proxies(proxies)))) => Some(proxies),
-            Ok(_) => None,
-            Err(_) => {
-                // It is stuck, and a late answer would be taken for its answer to `Stop`.
-                self.greeting = None;
-                None
-            }
-        }
-    }
-
-    /// Whether it has gone.
-    async fn stop(mut self, unless_in_use: bool) -> Result<bool> {
+    /// `None` if it stays. Otherwise the proxies that it told of before it went.
+    async fn stop(mut self, unless_in_use: bool) -> Result<Option<Vec<ProxyStatus>>> {
         self.writer.send(&ToDaemon::Stop { unless_in_use }).or_code(Code::Daemon, "cannot ask the daemon to stop")?;
         let patience = if self.greeting.is_some() { STARTING } else { Duration::ZERO };
-        match timeout(patience, self.reader.next::<ToClient>()).await {
-            Ok(answer) => Ok(!matches!(answer, Ok(Some(_)))),
+        let mut proxies = Vec::new();
+        let has_gone = async {
+            while let Ok(Some(message)) = self.reader.next().await {
+                let ToClient::Proxies(running) = message else { return false };
+                proxies = running;
+            }
+            true
+        };
+        match timeout(patience, has_gone).await {
+            Ok(has_gone) => Ok(has_gone.then_some(proxies)),
             Err(_) => {
                 system::kill(
                     self.process_id
                         .ok_or_else(|| Error::new(Code::Daemon, "the daemon is stuck, and its process is unknown"))?,
                 )?;
                 let _ = timeout(GREETING, self.reader.next::<ToClient>()).await;
-                Ok(true)
+                Ok(Some(proxies))
             }
         }
     }
