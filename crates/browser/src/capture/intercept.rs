@@ -1,4 +1,4 @@
-//! Applying rules in a tab. Only URLs that a rule could match are paused, and with no rule nothing is.
+//! Applying rules in a tab. Only URLs that a rule could match are paused, with workers' scripts; with no rule, nothing.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use futures_util::future::{join, join_all};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_cdp::Ignored;
-use tapline_model::{Address, Headers, Stage, split_origin};
+use tapline_model::{Address, Headers, Stage, Worker, split_origin};
 use tapline_net::{Machine, dashboard};
 use tapline_rules::{Answer, Content, Edits, Fault, Plan, Request, Response, Rule, World};
 
@@ -22,6 +22,8 @@ use super::{Capture, Feed, bodies};
 pub(super) const ACKNOWLEDGE: Duration = Duration::from_secs(1);
 /// What a backend may call out for. To the Fetch domain, a `fetch` and an `EventSource` are XHR too.
 const TRACED: [&str; 3] = ["Document", "XHR", "Fetch"];
+/// To the Fetch domain, the kind of a worker's own script.
+const WORKER_SCRIPT: &str = "Other";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,12 +56,17 @@ impl Feed {
         &self,
         globs: &[String],
     ) -> impl Future<Output = Result<Ignored, tapline_cdp::Error>> + use<> {
-        let traced = TRACED.iter().filter(|_| self.capture.owner.traces());
-        let traced = traced.map(|kind| json!({ "urlPattern": "http*", "resourceType": kind }));
-        let patterns: Vec<Value> = globs.iter().map(|glob| json!({ "urlPattern": glob })).chain(traced).collect();
-        let method = if patterns.is_empty() { "Fetch.disable" } else { "Fetch.enable" };
+        let of_kind = |kind: &str| json!({ "urlPattern": "http*", "resourceType": kind });
+        let traced = TRACED.into_iter().filter(|_| self.capture.owner.traces()).map(of_kind);
+        let mut patterns: Vec<Value> = globs.iter().map(|glob| json!({ "urlPattern": glob })).chain(traced).collect();
         // Chrome ignores this. It tells the extension whether the page would behave otherwise once detached.
         let mocks = patterns.len() > dashboard::globs().len() || !self.capture.owner.socket_globs().is_empty();
+        // A shared worker can be intercepted only if that is on when its script arrives, and stays on. The worker is
+        // announced before its script is paused, so the pause lets its own `Fetch.enable` go first.
+        if !patterns.is_empty() || self.worker == Some(Worker::Shared) {
+            patterns.push(of_kind(WORKER_SCRIPT));
+        }
+        let method = if patterns.is_empty() { "Fetch.disable" } else { "Fetch.enable" };
         self.session.call_within(ACKNOWLEDGE, method, json!({ "patterns": patterns, "mocks": mocks }))
     }
 

@@ -193,7 +193,8 @@ impl Feed {
         send("Debugger.enable", json!({ "maxScriptsCacheSize": 10_000_000 }));
         send("Debugger.setSkipAllPauses", json!({ "skip": true }));
         let (globs, sockets) = (self.capture.owner.globs(), self.capture.owner.socket_globs());
-        if !globs.is_empty() || !sockets.is_empty() || self.capture.owner.traces() {
+        let is_last_chance = self.worker == Some(Worker::Shared);
+        if !globs.is_empty() || !sockets.is_empty() || self.capture.owner.traces() || is_last_chance {
             drop(self.intercept(&globs));
         }
         drop(self.script_sockets(&sockets));
