@@ -128,7 +128,9 @@ impl Tab {
         if url != "about:blank" {
             self.visited(&url);
             self.navigated(Navigation { url, ..Navigation::default() });
-            self.state.send_modify(|state| (state.documents, state.load) = (1, Load::Committed));
+            self.state.send_modify(|state| state.documents = 1);
+            // The events that followed this answer may have been handled before it.
+            self.reached(Load::Committed);
         }
         match ready.as_str() {
             "complete" => self.state.send_modify(|state| (state.load, state.loading) = (Load::Loaded, false)),
