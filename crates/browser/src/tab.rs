@@ -77,6 +77,8 @@ pub struct TabState {
     pub documents: u64,
     /// The start of a navigation has been heard of.
     has_navigated: bool,
+    /// The latest step of loading that has been heard of, which for a new tab `load` only assumes.
+    heard: Option<Load>,
     /// The document is the browser's own page for an address that did not load.
     pub(crate) is_error_page: bool,
     pub dialog: Option<Dialog>,

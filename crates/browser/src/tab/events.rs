@@ -128,9 +128,8 @@ impl Tab {
         if url != "about:blank" {
             self.visited(&url);
             self.navigated(Navigation { url, ..Navigation::default() });
-            self.state.send_modify(|state| state.documents = 1);
             // The events that followed this answer may have been handled before it.
-            self.reached(Load::Committed);
+            self.state.send_modify(|state| (state.documents, state.load) = (1, state.heard.unwrap_or(Load::Committed)));
         }
         match ready.as_str() {
             "complete" => self.state.send_modify(|state| (state.load, state.loading) = (Load::Loaded, false)),
@@ -140,7 +139,7 @@ impl Tab {
     }
 
     fn reached(&self, load: Load) {
-        self.state.send_modify(|state| state.load = state.load.max(load));
+        self.state.send_modify(|state| (state.load, state.heard) = (state.load.max(load), Some(load)));
     }
 
     fn committed(&self, PageEvent { frame, kind, .. }: PageEvent, in_frame: bool) {
