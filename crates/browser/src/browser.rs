@@ -14,7 +14,7 @@ use tapline_net::dashboard;
 
 use crate::attach::GridSession;
 use crate::launch::Process;
-use crate::{Access, Endpoint, Launch, Owner, Tabs};
+use crate::{Access, Endpoint, Launch, TabHost, Tabs};
 
 const START: Duration = Duration::from_secs(30);
 
@@ -165,7 +165,7 @@ impl Browser {
     }
 
     /// An empty set of tabs for `owner`, whose downloads go to that folder.
-    pub fn tabs(self: &Arc<Self>, owner: Arc<dyn Owner>, download_folder: PathBuf) -> Arc<Tabs> {
+    pub fn tabs(self: &Arc<Self>, owner: Arc<dyn TabHost>, download_folder: PathBuf) -> Arc<Tabs> {
         let tabs = Tabs::new(self.clone(), owner, download_folder);
         self.owners.lock().push(tabs.clone());
         tabs

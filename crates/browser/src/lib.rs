@@ -1,6 +1,6 @@
 //! Browsers and their tabs: finding, launching and attaching, capturing what pages do, and applying rules to it.
 //!
-//! A [`Browser`] is one process. Each namespace holds [`Tabs`] in it, and hears of everything through its [`Owner`].
+//! A [`Browser`] is one process. Each namespace holds [`Tabs`] in it, and hears of everything through its [`TabHost`].
 //! Events are handled in arrival order on the task that reads the connection. No handler waits for the browser:
 //! whatever needs another round trip, such as a body, is a chore that revises the record when it is done.
 
@@ -10,7 +10,7 @@ mod capture;
 mod extension;
 mod launch;
 mod navigate;
-mod owner;
+mod host;
 mod stream;
 mod tab;
 mod tabs;
@@ -19,7 +19,7 @@ pub use attach::{Access, Endpoint, Wishes, without_secrets};
 pub use browser::{Attachments, Browser};
 pub use capture::{Pending, QUIET};
 pub use launch::{Launch, Lent, find_executable};
-pub use owner::Owner;
+pub use host::TabHost;
 pub use tab::{End, Load, Passkey, Tab, TabState};
 pub use tab::{Filming, Instrument, Measurement, Profiling, ScreenFrame, Sound};
 pub use tabs::{TabInfo, Tabs};

@@ -13,7 +13,7 @@ use tapline_model::{Code, Entry, Error, Gap, Result, TabEvent, TabId, split_orig
 
 use crate::browser::TargetInfo;
 use crate::capture::Capture;
-use crate::{Browser, End, Owner, Tab};
+use crate::{Browser, End, TabHost, Tab};
 
 /// How long after a page has asked for a new tab one may appear, and count as its own.
 const POPUP_DELAY: Duration = Duration::from_secs(2);
@@ -41,7 +41,7 @@ pub struct TabInfo {
 }
 
 impl Tabs {
-    pub(crate) fn new(browser: Arc<Browser>, owner: Arc<dyn Owner>, download_folder: PathBuf) -> Arc<Self> {
+    pub(crate) fn new(browser: Arc<Browser>, owner: Arc<dyn TabHost>, download_folder: PathBuf) -> Arc<Self> {
         let (open, offered, contexts, opening) = Default::default();
         Arc::new(Self { browser, capture: Capture::new(owner, download_folder), open, offered, contexts, opening })
     }

@@ -44,7 +44,7 @@ pub enum Front {
 pub struct Client {
     identity: Identity,
     /// Clients with the same number share a current tab. The CLI has 0.
-    pub(crate) seat: u64,
+    pub(crate) state_key: u64,
     /// The trial that it acts in.
     pub(crate) stage: Option<Arc<Stage>>,
     pub questions: Questions,
@@ -54,7 +54,7 @@ pub struct Client {
     number: u64,
 }
 
-static LAST_SEAT: AtomicU64 = AtomicU64::new(0);
+static LAST_STATE_KEY: AtomicU64 = AtomicU64::new(0);
 
 impl std::ops::Deref for Client {
     type Target = Identity;
@@ -66,18 +66,18 @@ impl std::ops::Deref for Client {
 
 impl Client {
     pub fn new(identity: Identity) -> Self {
-        let seat = if identity.is_user() { 0 } else { LAST_SEAT.fetch_add(1, Relaxed) + 1 };
-        Self { identity, seat, stage: None, questions: Arc::default(), unmasked_until: Arc::default(), number: seat }
+        let state_key = if identity.is_user() { 0 } else { LAST_STATE_KEY.fetch_add(1, Relaxed) + 1 };
+        Self { identity, state_key, stage: None, questions: Arc::default(), unmasked_until: Arc::default(), number: state_key }
     }
 
-    /// The same caller, with the same policy, in a seat of its own.
+    /// The same caller, with the same policy and a current tab of its own.
     pub(crate) fn on_stage(&self, stage: Arc<Stage>, base_url: Option<String>) -> Self {
         let mut identity = self.identity.clone();
         identity.settings.base_url = base_url;
         let (questions, unmasked_until, number) = (self.questions.clone(), self.unmasked_until.clone(), self.number);
         Self {
             identity,
-            seat: LAST_SEAT.fetch_add(1, Relaxed) + 1,
+            state_key: LAST_STATE_KEY.fetch_add(1, Relaxed) + 1,
             stage: Some(stage),
             questions,
             unmasked_until,

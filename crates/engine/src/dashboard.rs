@@ -15,7 +15,7 @@ impl Engine {
         tapline_net::dashboard::reserve(port);
         let namespaces: Vec<_> = self.namespaces.lock().await.values().cloned().collect();
         for namespace in namespaces {
-            namespace.intercept_again().await;
+            namespace.tabs.intercept_again().await;
         }
     }
 }

@@ -4,7 +4,7 @@ use tapline_browser::Launch;
 use tapline_model::{Cause, Code, Error, Exchange, Failure, Result, Source};
 use tapline_net::{Chain, Gate};
 
-use crate::{Client, Identity, Namespace, Recorder};
+use crate::{Browsing, Client, Identity, Recorder};
 
 impl Identity {
     /// The gate must live as long as the browser.
@@ -36,7 +36,7 @@ impl Identity {
     }
 }
 
-impl Namespace {
+impl Browsing {
     /// A client with a list works in no browser without it, and no agent is put under another's list.
     pub fn check_hosts(&self, client: &Client) -> Result<()> {
         let own = &client.settings.hosts;

@@ -13,6 +13,8 @@ use tapline_model::{Code, Error, JobId, Result};
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
+use crate::recorder::{Recorder, next};
+
 /// How many ended jobs keep their result.
 const KEPT: usize = 50;
 
@@ -23,8 +25,11 @@ pub struct Progress {
     pub message: String,
 }
 
-#[derive(Default)]
-pub struct Jobs(Mutex<BTreeMap<JobId, Arc<Job>>>);
+pub struct Jobs {
+    /// It numbers them, so that no id comes back after a restart.
+    recorder: Arc<Recorder>,
+    all: Mutex<BTreeMap<JobId, Arc<Job>>>,
+}
 
 pub struct Job {
     id: JobId,
@@ -62,15 +67,20 @@ pub struct JobStatus {
 }
 
 impl Jobs {
-    /// `work` gives its result, and whether that is a failure. It is dropped when the job is cancelled.
-    pub(crate) fn add<R: Any + Send + Sync>(
+    pub(crate) fn new(recorder: Arc<Recorder>) -> Self {
+        Self { recorder, all: Mutex::default() }
+    }
+
+    /// Lets `work`, which began at `started`, go on as a job. It gives its result and whether that is a failure, and is
+    /// dropped when the job is cancelled.
+    pub fn start<R: Any + Send + Sync>(
         &self,
-        id: JobId,
         tool: &str,
         started: Instant,
         progress: watch::Receiver<Progress>,
         work: impl Future<Output = (R, bool)> + Send + 'static,
     ) -> Arc<Job> {
+        let id = JobId(next(&self.recorder.timeline.counters().jobs));
         let task = tokio::spawn(work);
         let (tool, end) = (tool.to_owned(), watch::Sender::new(None));
         let job = Arc::new(Job { id, tool, started, progress, end: end.clone(), task: task.abort_handle() });
@@ -84,7 +94,7 @@ impl Jobs {
             end.send_replace(Some(End { state, seconds: started.elapsed().as_secs(), result }));
         });
 
-        let mut jobs = self.0.lock();
+        let mut jobs = self.all.lock();
         let ended: Vec<JobId> = jobs.values().filter(|job| !job.is_running()).map(|job| job.id).collect();
         ended.iter().rev().skip(KEPT).for_each(|id| drop(jobs.remove(id)));
         jobs.insert(id, job.clone());
@@ -92,18 +102,18 @@ impl Jobs {
     }
 
     pub fn get(&self, id: JobId) -> Result<Arc<Job>> {
-        self.0.lock().get(&id).cloned().ok_or_else(|| {
+        self.all.lock().get(&id).cloned().ok_or_else(|| {
             let message = format!("there is no job {id}; the latest {KEPT} are kept until tapline stops");
             Error::new(Code::NotFound, message).next("list them", "jobs", json!({}))
         })
     }
 
     pub fn list(&self) -> Vec<JobStatus> {
-        self.0.lock().values().map(|job| job.status()).collect()
+        self.all.lock().values().map(|job| job.status()).collect()
     }
 
     pub(crate) fn any_running(&self) -> bool {
-        self.0.lock().values().any(|job| job.is_running())
+        self.all.lock().values().any(|job| job.is_running())
     }
 }
 

@@ -7,32 +7,28 @@ mod approvals;
 mod artifacts;
 mod audit;
 mod browsers;
+mod capture;
 mod cases;
 mod client;
 mod condition;
 mod countries;
-mod course;
 mod dashboard;
 mod extension;
 mod files;
 mod home;
 mod hosts;
-mod import;
 mod jobs;
 mod join;
 mod lighthouse;
 mod namespace;
 pub mod owner_only;
-mod parties;
 mod perform;
 mod pool;
-mod precedents;
 mod program;
 mod proxy;
-mod reading;
 mod recorder;
-mod resend;
 mod rulebook;
+mod run_log;
 mod scratch;
 mod server;
 mod settings;
@@ -42,6 +38,7 @@ mod streams;
 mod tabs;
 mod takes;
 mod test_run;
+mod timeline;
 mod trial;
 mod wait;
 mod webm;
@@ -57,7 +54,9 @@ pub use cases::Cases;
 pub use client::{Client, Front, Identity};
 pub use condition::Condition;
 pub use countries::Countries;
-pub use course::{Course, KeptStep};
+pub use run_log::{KeptStep, KeptSteps, RunLog};
+pub use capture::Capture;
+pub use tabs::Browsing;
 pub use dashboard::{Viewed, Viewer};
 pub use extension::{EXTENSION_ID, ExtensionStatus, Operate};
 pub use files::Files;
@@ -65,13 +64,13 @@ pub use home::{Home, fingerprint, sha256};
 pub use jobs::{Job, JobState, JobStatus, Jobs, Progress};
 pub use lighthouse::{Audit, Lighthouse};
 pub use namespace::Namespace;
-pub use perform::Performed;
+pub use perform::{Actions, Performed};
 pub use pool::Pool;
-pub use proxy::{OWN_PROXY_VARIABLE, ProxySetup, ProxyStatus, host_pattern};
-pub use reading::Observed;
+pub use proxy::{OWN_PROXY_VARIABLE, Proxies, ProxySetup, ProxyStatus, host_pattern};
+pub use timeline::{Observed, Timeline};
 pub use recorder::Recorder;
-pub use rulebook::{Author, Draft, RULES_FILE, RuleChange, ServedFile, Shelved};
-pub use server::{Server, ServerSetup};
+pub use rulebook::{Author, Draft, RULES_FILE, RuleChange, Rules, ServedFile, RankedRule};
+pub use server::{Server, ServerSetup, Servers};
 pub use settings::{BrowserSettings, Settings, WiremockSettings};
 pub use settle::Unsettled;
 pub use takes::{Cue, Take, Takes};
@@ -82,7 +81,7 @@ pub use tapline_store::{CallQuery, Cut, CutReason, Found, Query, now};
 pub use test_run::{TestFile, TestOutput};
 use tokio::sync::{Mutex, OnceCell};
 pub use trial::Trial;
-pub use wait::Waited;
+pub use wait::{Waited, Waits};
 pub use webm::{Reel, add_sound};
 
 use crate::scratch::Scratch;
@@ -128,8 +127,7 @@ impl Engine {
         if let Some(namespace) = namespaces.get(&key) {
             return Ok(namespace.masked_by(client.settings.masking()));
         }
-        let namespace = Arc::new(Namespace::open(client, self, stores).await?);
-        Namespace::watch_rules_file(Arc::downgrade(&namespace));
+        let namespace = Namespace::open(client, self, stores).await?;
         Ok(namespaces.entry(key).or_insert(namespace).masked_by(client.settings.masking()))
     }
 
@@ -137,19 +135,19 @@ impl Engine {
     pub async fn leave(&self, client: &Client) {
         let namespace = self.namespaces.lock().await.get(&client.namespace_key()).cloned();
         if let Some(namespace) = namespace {
-            namespace.leave(client).await;
+            namespace.tabs.leave(client).await;
         }
     }
 
     /// Those of every namespace.
     pub async fn proxies(&self) -> Vec<ProxyStatus> {
-        self.namespaces.lock().await.values().flat_map(|namespace| namespace.proxies()).collect()
+        self.namespaces.lock().await.values().flat_map(|namespace| namespace.proxies.list()).collect()
     }
 
     /// Whether any job, mock server or proxy is running.
     pub async fn is_busy(&self) -> bool {
         self.namespaces.lock().await.values().any(|namespace| {
-            namespace.jobs.any_running() || !namespace.servers().is_empty() || !namespace.proxies().is_empty()
+            namespace.jobs.any_running() || !namespace.servers.list().is_empty() || !namespace.proxies.list().is_empty()
         })
     }
 
@@ -158,9 +156,9 @@ impl Engine {
         let namespaces = std::mem::take(&mut *self.namespaces.lock().await);
         self.browsers.close_all().await;
         for namespace in namespaces.values() {
-            namespace.stop_servers(None).await;
-            namespace.stop_proxies(None).await;
-            namespace.close_browser().await;
+            namespace.servers.stop(None).await;
+            namespace.proxies.stop(None).await;
+            namespace.tabs.close_browser().await;
             namespace.save().await;
         }
         if let Some(stores) = self.stores.get() {

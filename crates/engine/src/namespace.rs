@@ -1,171 +1,120 @@
 //! A namespace: one project's, or one agent's, timeline, rules, tabs, jobs and artifacts.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, OnceLock, Weak};
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::Duration;
 
-use parking_lot::{Mutex, RwLock};
-use tapline_browser::Owner;
-use tapline_model::{Category, Entry, Gap, JobId, Masking, Redactor, Result, Seq, Source, TabId, name_of};
+use tapline_model::{Masking, Redactor, Result, Source};
 use tapline_net::hold::Holds;
-use tapline_store::Retention;
-use tokio::sync::watch;
 
-use crate::browsers::Browsers;
-use crate::course::KeptSteps;
-use crate::parties::Parties;
-use crate::pool::Guest;
-use crate::proxy::Proxies;
-use crate::recorder::{Recorder, next};
-use crate::rulebook::{ProjectFile, Rulebook};
-use crate::tabs::{Lease, Seat};
-use crate::wait::Marks;
-use crate::{Artifacts, Cases, Client, Countries, Engine, Job, Jobs, Progress, Server, Stores};
+use crate::recorder::Recorder;
+use crate::rulebook::Rulebook;
+use crate::{
+    Actions, Artifacts, Browsing, Capture, Cases, Client, Engine, Jobs, KeptSteps, Proxies, Rules, Servers, Stores,
+    Takes, Timeline, Viewer, Waits,
+};
 
 /// How many stored secrets are masked again after a restart.
 const SECRETS_RECALLED: usize = 2000;
+/// How often the rules file is looked at, and hit counts are stored, between calls.
+const UPKEEP_EVERY: Duration = Duration::from_millis(500);
 
-/// As one client sees it: what is read through it is masked by that client's settings.
+/// As one client sees it. The first three parts read the timeline, and so mask by that client's settings. All clients
+/// share the others.
+#[derive(Clone)]
 pub struct Namespace {
-    shared: Arc<Shared>,
-    redactor: Redactor,
-}
+    pub timeline: Timeline,
+    pub actions: Actions,
+    pub waits: Waits,
 
-impl std::ops::Deref for Namespace {
-    type Target = Shared;
-
-    fn deref(&self) -> &Shared {
-        &self.shared
-    }
-}
-
-/// What all of a namespace's clients have in common.
-pub struct Shared {
-    pub jobs: Jobs,
-    pub takes: crate::Takes,
-    pub artifacts: Artifacts,
-    pub cases: Cases,
-    pub viewer: crate::Viewer,
-    pub(crate) kept_steps: KeptSteps,
+    pub capture: Arc<Capture>,
+    pub tabs: Arc<Browsing>,
+    pub rules: Arc<Rules>,
+    pub proxies: Arc<Proxies>,
+    pub servers: Arc<Servers>,
+    pub jobs: Arc<Jobs>,
+    pub takes: Arc<Takes>,
+    pub artifacts: Arc<Artifacts>,
+    pub cases: Arc<Cases>,
+    pub kept_steps: Arc<KeptSteps>,
+    pub viewer: Arc<Viewer>,
     pub(crate) recorder: Arc<Recorder>,
-    pub(crate) rules_file: ProjectFile,
-    pub(crate) proxies: Proxies,
-    pub(crate) servers: Mutex<Vec<Arc<Server>>>,
-    pub(crate) browsers: Arc<Browsers>,
-    pub(crate) lease: Mutex<Option<Lease>>,
-    pub(crate) guests: Mutex<Vec<Weak<Guest>>>,
-    /// Held while the browser is being got or given up. Nothing that only reads waits for it.
-    pub(crate) leasing: tokio::sync::Mutex<()>,
-    pub(crate) seats: Mutex<HashMap<u64, Seat>>,
-    /// Where each tab's latest action is on the timeline.
-    pub(crate) last_actions: Mutex<HashMap<TabId, Seq>>,
-    pub(crate) marks: Mutex<Marks>,
-    pub(crate) parties: Mutex<Parties>,
-    /// The database that was read last.
-    pub(crate) countries: Mutex<Option<Arc<Countries>>>,
-    /// The settings last applied, so that only a change in them overrides what an operation has set since.
-    applied: Mutex<(Retention, Vec<Category>)>,
 }
 
 impl Namespace {
-    pub(crate) async fn open(client: &Client, engine: &Engine, stores: &Stores) -> Result<Self> {
-        let (key, settings) = (client.namespace_key(), &client.settings);
-        let timeline = stores.traffic.timeline(&key, settings.retention()).await?;
+    pub(crate) async fn open(client: &Client, engine: &Engine, stores: &Stores) -> Result<Arc<Self>> {
+        let key = client.namespace_key();
+        let stored = stores.traffic.timeline(&key, client.settings.retention()).await?;
         let redactor = Redactor::new(stores.state.mask_key()?);
-        for secret in timeline.secrets(SECRETS_RECALLED).await? {
+        for secret in stored.secrets(SECRETS_RECALLED).await? {
             redactor.remember(&secret);
         }
-        let marks = Marks::from(timeline.head());
-        let recorder = Recorder {
+        let rulebook = Rulebook::open(stores.state.clone(), key.clone())?;
+        let recorder = Arc::new(Recorder::new(stored, redactor, rulebook));
+
+        let artifacts = Arc::new(Artifacts::of(client, &engine.home));
+        let tabs = Arc::new(Browsing::new(recorder.clone(), engine.browsers.clone(), artifacts.clone()));
+        let timeline = Timeline::new(recorder.clone(), tabs.clone(), &client.settings);
+        let actions = Actions::new(timeline.clone());
+        let waits = Waits::new(timeline.clone(), actions.clone());
+        let namespace = Arc::new(Self {
+            capture: Arc::new(Capture::new(recorder.clone(), &client.settings)),
+            rules: Arc::new(Rules::new(recorder.clone(), tabs.clone(), client)),
+            proxies: Arc::new(Proxies::new(recorder.clone(), tabs.clone(), waits.marks.clone())),
+            servers: Arc::new(Servers::new(recorder.clone())),
+            jobs: Arc::new(Jobs::new(recorder.clone())),
+            takes: Arc::default(),
+            cases: Arc::new(Cases::new(stores.state.clone(), key)),
+            kept_steps: Arc::default(),
+            viewer: Arc::default(),
             timeline,
-            redactor,
-            rules: Rulebook::open(stores.state.clone(), key.clone())?,
-            stages: Default::default(),
-            capture_off: RwLock::new(settings.capture_off.iter().copied().collect()),
-            confined: RwLock::default(),
-            hosts: RwLock::default(),
-            notices: Mutex::default(),
-            join: Mutex::default(),
-            tracing: false.into(),
-            holds: Holds::default(),
-            streams: Default::default(),
-            relay: OnceLock::new(),
-        };
-        let redactor = recorder.redactor.with(Masking::default());
-        let shared = Arc::new(Shared {
-            jobs: Jobs::default(),
-            takes: Default::default(),
-            artifacts: Artifacts::of(client, &engine.home),
-            cases: Cases::new(stores.state.clone(), key),
-            viewer: Default::default(),
-            kept_steps: KeptSteps::default(),
-            recorder: Arc::new(recorder),
-            rules_file: ProjectFile::of(client),
-            proxies: Proxies::default(),
-            servers: Mutex::default(),
-            browsers: engine.browsers.clone(),
-            lease: Mutex::default(),
-            guests: Mutex::default(),
-            leasing: Default::default(),
-            seats: Mutex::default(),
-            last_actions: Mutex::default(),
-            marks: Mutex::new(marks),
-            parties: Mutex::new(Parties::of(settings)),
-            countries: Mutex::default(),
-            applied: Mutex::new((settings.retention(), settings.capture_off.clone())),
+            actions,
+            waits,
+            tabs,
+            artifacts,
+            recorder,
         });
-        Ok(Self { shared, redactor })
+        namespace.start_upkeep();
+        Ok(namespace)
+    }
+
+    /// Runs until the engine lets go of the namespace.
+    fn start_upkeep(self: &Arc<Self>) {
+        let namespace = Arc::downgrade(self);
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(UPKEEP_EVERY).await;
+                let Some(namespace) = namespace.upgrade() else { return };
+                namespace.rules.read_file(None).await;
+                namespace.rules.save_progress().await;
+            }
+        });
     }
 
     pub fn masked_by(&self, masking: Masking) -> Arc<Self> {
-        Arc::new(Self { shared: self.shared.clone(), redactor: self.redactor.with(masking) })
+        let timeline = self.timeline.masked_by(masking);
+        let actions = self.actions.reading(timeline.clone());
+        let waits = self.waits.reading(timeline.clone());
+        Arc::new(Self { timeline, actions, waits, ..self.clone() })
     }
 
     /// Takes up the rules file, and the retention and capture settings, if they have changed.
     pub async fn apply_settings(&self, client: &Client) -> Result<()> {
-        self.read_rules_file(Some(client)).await;
+        self.rules.read_file(Some(client)).await;
         // It asks all the time, and would undo the settings of those whom it watches.
         if matches!(client.front, crate::Front::Dashboard) {
             return Ok(());
         }
-        *self.parties.lock() = Parties::of(&client.settings);
-        let asked = (client.settings.retention(), client.settings.capture_off.clone());
-        let (retention, capture_off) = std::mem::replace(&mut *self.applied.lock(), asked.clone());
-        if asked.1 != capture_off {
-            self.set_capture_off(asked.1.into_iter().collect());
-        }
-        if asked.0 != retention {
-            self.recorder.timeline.set_retention(asked.0).await?;
-        }
-        Ok(())
+        self.timeline.name_parties(&client.settings);
+        self.capture.apply(&client.settings).await
     }
 
     pub fn redactor(&self) -> &Redactor {
-        &self.redactor
+        self.timeline.redactor()
     }
 
     /// Masks this text wherever it shows from now on.
     pub fn remember_secret(&self, secret: &str) {
         self.recorder.remember(secret);
-    }
-
-    pub fn capture_off(&self) -> BTreeSet<Category> {
-        self.recorder.capture_off.read().clone()
-    }
-
-    /// What is switched off leaves a gap on the timeline, so that its silence is not taken for calm.
-    pub fn set_capture_off(&self, off: BTreeSet<Category>) {
-        let before = std::mem::replace(&mut *self.recorder.capture_off.write(), off.clone());
-        let newly: Vec<String> = off.difference(&before).map(name_of).collect();
-        if !newly.is_empty() {
-            let gap = Gap { reason: format!("capture was switched off for {}", newly.join(", ")), dropped: None };
-            self.recorder.record(None, crate::now(), Entry::Gap(gap));
-        }
-    }
-
-    /// Where listeners write what they see, and ask for rules.
-    pub fn traffic(&self) -> Arc<Recorder> {
-        self.recorder.clone()
     }
 
     pub fn holds(&self) -> &Holds {
@@ -175,33 +124,16 @@ impl Namespace {
     /// Whether requests can be arriving that way.
     pub fn serves(&self, source: Source) -> bool {
         match source {
-            Source::Tab => !self.tabs_in_use().is_empty(),
-            Source::Server => !self.servers().is_empty(),
-            Source::Proxy => !self.proxies().is_empty(),
+            Source::Tab => !self.tabs.in_use().is_empty(),
+            Source::Server => !self.servers.list().is_empty(),
+            Source::Proxy => !self.proxies.list().is_empty(),
             Source::Har | Source::Replay => false,
         }
-    }
-
-    /// Lets `work`, which began at `started`, go on as a job.
-    pub fn start_job<R: Send + Sync + 'static>(
-        &self,
-        tool: &str,
-        started: Instant,
-        progress: watch::Receiver<Progress>,
-        work: impl Future<Output = (R, bool)> + Send + 'static,
-    ) -> Arc<Job> {
-        self.jobs.add(JobId(next(&self.recorder.timeline.counters().jobs)), tool, started, progress, work)
     }
 
     /// Writes what is otherwise only counted in memory: hits, and ids given out with no event.
     pub async fn save(&self) {
         self.recorder.timeline.save_counters();
-        self.save_progress().await;
-    }
-
-    pub(crate) async fn save_progress(&self) {
-        if let Err(error) = self.recorder.rules.save_progress().await {
-            tracing::error!("{error}");
-        }
+        self.rules.save_progress().await;
     }
 }

@@ -2,11 +2,13 @@
 
 mod exhaust;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde_json::Value;
-use tapline_browser::{Owner, Tab};
+use tapline_browser::{TabHost, Tab};
 use tapline_model::{
     Action, ActionId, ActionRecord, Category, Code, Entry, Error, Event, Millis, RequestId, Result, Seq, TabId, Target,
     Touched,
@@ -16,7 +18,7 @@ use tokio::time::timeout;
 
 use crate::recorder::{Recorder, next};
 use crate::settle::{Start, settle};
-use crate::{Namespace, Observed, Unsettled};
+use crate::{Observed, Timeline, Unsettled};
 
 /// How long a target gets to appear and become actionable.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -24,6 +26,13 @@ const SCRIPT_DEADLINE: Duration = Duration::from_secs(30);
 /// How long the reply waits for the last bodies, source maps and page changes.
 const GATHERING: Duration = Duration::from_secs(3);
 const LOOK_FOR_HOLDS: Duration = Duration::from_millis(50);
+
+#[derive(Clone)]
+pub struct Actions {
+    timeline: Timeline,
+    /// Where each tab's latest action is on the timeline.
+    latest: Arc<Mutex<HashMap<TabId, Seq>>>,
+}
 
 pub struct Performed {
     pub record: ActionRecord,
@@ -59,13 +68,27 @@ struct Underway<'a> {
     unstirred: bool,
 }
 
-impl Namespace {
+impl Actions {
+    pub(crate) fn new(timeline: Timeline) -> Self {
+        Self { timeline, latest: Arc::default() }
+    }
+
+    /// The same actions, with their effects read through another client's masks.
+    pub(crate) fn reading(&self, timeline: Timeline) -> Self {
+        Self { timeline, latest: self.latest.clone() }
+    }
+
+    /// Where the tab's latest action is on the timeline.
+    pub fn latest(&self, tab: TabId) -> Seq {
+        self.latest.lock().get(&tab).copied().unwrap_or_default()
+    }
+
     /// `settle_for` is the least time to watch; zero skips watching. An action that is refused before any input, or
     /// that fails, is recorded too, and its error returned.
     pub async fn perform(&self, tab: &Tab, action: &Action, settle_for: Option<Duration>) -> Result<Performed> {
         let _turn = tab.turn.lock().await;
         let documents = tab.state().documents;
-        let mut underway = Underway::new(&self.recorder, tab, action);
+        let mut underway = Underway::new(&self.timeline.recorder, tab, action);
         let watching = settle_for != Some(Duration::ZERO);
         let outcome = underway.execute(watching).await;
         // An action that reached the page and opened a dialog, or closed the tab, did what it was asked.
@@ -79,7 +102,7 @@ impl Namespace {
 
         let (seq, at, began) = underway.begin();
         let held = || self.held_since(at);
-        self.last_actions.lock().insert(tab.id(), seq);
+        self.latest.lock().insert(tab.id(), seq);
         let start = match action {
             // It reads its value back after one.
             Action::Fill { .. } => Start::AfterFrame,
@@ -96,9 +119,9 @@ impl Namespace {
             changes.as_ref().map_or((None, true), |changes| (Some(changes.omitted), changes.stirred));
         let scheduled = changes.as_ref().is_some_and(|changes| changes.scheduled);
         for (at, change) in changes.into_iter().flat_map(|changes| changes.list) {
-            self.recorder.record(Some(tab.id()), at, Entry::Change(change));
+            self.timeline.recorder.record(Some(tab.id()), at, Entry::Change(change));
         }
-        let until = self.head();
+        let until = self.timeline.head();
         let value = underway.value.take();
         // With part of capture off, or a timer yet to fire, silence proves nothing.
         let complete =
@@ -108,8 +131,8 @@ impl Namespace {
         drop(underway);
 
         let state = tab.state();
-        let observed = self.observe(tab.id(), &state.url, seq - 1, until).await?;
-        let observed = self.with_findings(observed, complete, stirred).await?;
+        let observed = self.timeline.observe(tab.id(), &state.url, seq - 1, until).await?;
+        let observed = self.timeline.with_findings(observed, complete, stirred).await?;
         Ok(Performed {
             record,
             observed,
@@ -122,11 +145,11 @@ impl Namespace {
     }
 
     fn held_since(&self, at: Millis) -> Vec<RequestId> {
-        self.holds().list().iter().filter(|held| held.since >= at).map(|held| held.id).collect()
+        self.timeline.recorder.holds.list().iter().filter(|held| held.since >= at).map(|held| held.id).collect()
     }
 
     fn misses_effects(&self) -> bool {
-        self.capture_off().iter().any(|category| !matches!(category, Category::Bodies | Category::Issues))
+        self.timeline.capture_off().iter().any(|category| !matches!(category, Category::Bodies | Category::Issues))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The browsers that one call spreads its trials over. What happens in them is on the namespace's timeline.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use futures_util::future::join_all;
 use tapline_browser::{Endpoint, Tabs};
@@ -41,9 +41,9 @@ impl Pool {
             client.check_has_no_list()?;
         }
         let mut failure = None;
-        for attached in join_all(endpoints.iter().map(|endpoint| namespace.browsers.attach(client, endpoint))).await {
+        for attached in join_all(endpoints.iter().map(|endpoint| namespace.tabs.browsers.attach(client, endpoint))).await {
             match attached {
-                Ok(running) => pool.guests.push(Arc::new(Guest { tabs: namespace.tabs_in(&running), running })),
+                Ok(running) => pool.guests.push(Arc::new(Guest { tabs: namespace.tabs.tabs_in(&running), running })),
                 Err(error) => failure = failure.or(Some(error)),
             }
         }
@@ -51,9 +51,7 @@ impl Pool {
             pool.close().await;
             return Err(error);
         }
-        let mut known = namespace.guests.lock();
-        known.retain(|guest| guest.strong_count() > 0);
-        known.extend(pool.guests.iter().map(Arc::downgrade));
+        namespace.tabs.add_guests(&pool.guests);
         Ok(pool)
     }
 
@@ -79,13 +77,5 @@ impl Drop for Guest {
     fn drop(&mut self) {
         let running = self.running.clone();
         tokio::spawn(async move { running.close().await });
-    }
-}
-
-impl Namespace {
-    /// The tabs of its own browser, and of each guest.
-    pub(crate) fn all_tabs(&self) -> Vec<Arc<Tabs>> {
-        let guests: Vec<_> = self.guests.lock().iter().filter_map(Weak::upgrade).collect();
-        self.tabs().into_iter().chain(guests.iter().map(|guest| guest.tabs.clone())).collect()
     }
 }

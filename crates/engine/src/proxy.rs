@@ -16,7 +16,8 @@ use tapline_net::proxy::Proxy;
 use tapline_net::tls::Trust;
 use tapline_net::{Chain, Listener, Routing, Serving, Upstream};
 
-use crate::{Client, Home, Identity, Namespace};
+use crate::wait::Marks;
+use crate::{Browsing, Client, Home, Identity, Recorder};
 
 const MOST_PROXIES: usize = 32;
 const CLIENT_PATIENCE: Duration = Duration::from_secs(60);
@@ -26,8 +27,11 @@ const CA_VARIABLES: [&str; 4] = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUES
 /// Set by `exec` and `proxy_env`, so that the proxy variables beside it are known for our own.
 pub const OWN_PROXY_VARIABLE: &str = "TAPLINE_PROXIED_BY";
 
-#[derive(Default)]
-pub(crate) struct Proxies {
+pub struct Proxies {
+    recorder: Arc<Recorder>,
+    tabs: Arc<Browsing>,
+    /// A wait with no tab counts from the start of the latest proxy.
+    marks: Arc<Mutex<Marks>>,
     running: Mutex<Vec<(Arc<Proxy>, Serving)>>,
     addresses: Arc<Mutex<Vec<SocketAddr>>>,
     excluded: Arc<RwLock<Vec<UrlPattern>>>,
@@ -124,9 +128,13 @@ pub fn host_pattern(hosts: &str) -> Result<UrlPattern> {
     format!("//{}", bare.to_lowercase()).parse()
 }
 
-impl Namespace {
+impl Proxies {
+    pub(crate) fn new(recorder: Arc<Recorder>, tabs: Arc<Browsing>, marks: Arc<Mutex<Marks>>) -> Self {
+        Self { recorder, tabs, marks, running: Mutex::default(), addresses: Arc::default(), excluded: Arc::default() }
+    }
+
     /// One that is running for the same upstream is given again, unless another port is asked for.
-    pub async fn start_proxy(&self, client: &Client, home: &Home, setup: ProxySetup) -> Result<ProxyStatus> {
+    pub async fn start(&self, client: &Client, home: &Home, setup: ProxySetup) -> Result<ProxyStatus> {
         if !client.is_user() && !setup.address.is_loopback() {
             let error = Error::new(
                 Code::Denied,
@@ -135,7 +143,7 @@ impl Namespace {
             return Err(error.hint("the user can run `tapline proxy start --bind-address`"));
         }
         let started = {
-            let mut running = self.proxies.running.lock();
+            let mut running = self.running.lock();
             let is_same = |(proxy, serving): &&(Arc<Proxy>, Serving)| {
                 let is_there = setup.port.is_none_or(|port| port == serving.address.port());
                 proxy.reverse == setup.upstream
@@ -152,13 +160,13 @@ impl Namespace {
                     json!({}),
                 ));
             }
-            let (own, patience) = (self.proxies.addresses.clone(), Some(setup.timeout.unwrap_or(SERVER_PATIENCE)));
+            let (own, patience) = (self.addresses.clone(), Some(setup.timeout.unwrap_or(SERVER_PATIENCE)));
             let proxy = Arc::new(Proxy {
                 host: self.recorder.clone(),
                 upstream: Arc::new(Upstream::routed(Routing { own, patience, ..client.routing()? })),
                 authority: home.authority()?.0,
                 reverse: setup.upstream,
-                excluded: self.proxies.excluded.clone(),
+                excluded: self.excluded.clone(),
                 patience: setup.timeout.unwrap_or(CLIENT_PATIENCE),
                 counts: Default::default(),
             });
@@ -166,7 +174,7 @@ impl Namespace {
                 &client.settings.proxy_exclude.iter().map(|hosts| host_pattern(hosts)).collect::<Result<Vec<_>>>()?,
                 &[],
             );
-            let head = self.head();
+            let head = self.recorder.timeline.head();
             let listener = match setup.port {
                 Some(port) => Listener::bind(setup.address, port)?,
                 None if !setup.lasts => Listener::bind(setup.address, 0)?,
@@ -174,23 +182,23 @@ impl Namespace {
             };
             let serving = listener.serve(proxy.clone(), None);
             *self.marks.lock() = head.into();
-            self.proxies.addresses.lock().push(serving.address);
+            self.addresses.lock().push(serving.address);
             ProxyStatus::of(running.push_mut((proxy, serving)))
         };
         self.trace_tabs().await;
         Ok(started)
     }
 
-    pub fn proxies(&self) -> Vec<ProxyStatus> {
-        self.proxies.running.lock().iter().map(ProxyStatus::of).collect()
+    pub fn list(&self) -> Vec<ProxyStatus> {
+        self.running.lock().iter().map(ProxyStatus::of).collect()
     }
 
     /// The one on this port, or all of them. Gives those that it stopped.
-    pub async fn stop_proxies(&self, port: Option<u16>) -> Vec<ProxyStatus> {
+    pub async fn stop(&self, port: Option<u16>) -> Vec<ProxyStatus> {
         let is_meant = |address: &SocketAddr| port.is_none_or(|port| port == address.port());
         let stopping: Vec<_> =
-            self.proxies.running.lock().extract_if(.., |(_, serving)| is_meant(&serving.address)).collect();
-        self.proxies.addresses.lock().retain(|address| !is_meant(address));
+            self.running.lock().extract_if(.., |(_, serving)| is_meant(&serving.address)).collect();
+        self.addresses.lock().retain(|address| !is_meant(address));
         let stopped: Vec<_> = stopping.iter().map(ProxyStatus::of).collect();
         for (_, serving) in stopping {
             serving.stop().await;
@@ -203,15 +211,15 @@ impl Namespace {
 
     /// Gives the hosts that are now relayed untouched. Connections that are open stay as they are.
     pub fn exclude(&self, add: &[UrlPattern], remove: &[UrlPattern]) -> Vec<String> {
-        let mut excluded = self.proxies.excluded.write();
+        let mut excluded = self.excluded.write();
         excluded.retain(|hosts| !add.contains(hosts) && !remove.contains(hosts));
         excluded.extend_from_slice(add);
         excluded.iter().map(|hosts| hosts.as_str().trim_start_matches('/').to_owned()).collect()
     }
 
     async fn trace_tabs(&self) {
-        self.recorder.tracing.store(!self.proxies.running.lock().is_empty(), Relaxed);
-        self.intercept_again().await;
+        self.recorder.tracing.store(!self.running.lock().is_empty(), Relaxed);
+        self.tabs.intercept_again().await;
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
-use tapline_browser::Owner;
+use tapline_browser::TabHost;
 use tapline_model::Source;
 use tapline_model::{
     Body, Category, ConsoleId, Entry, Event, Exchange, Level, Message, Millis, Redactor, RequestId, Resource, Result,
@@ -61,6 +61,28 @@ pub(crate) fn next(counter: &AtomicU64) -> u64 {
 }
 
 impl Recorder {
+    pub(crate) fn new(timeline: Timeline, redactor: Redactor, rules: Arc<Rulebook>) -> Self {
+        Self {
+            timeline,
+            redactor,
+            rules,
+            stages: Stages::default(),
+            capture_off: RwLock::default(),
+            confined: RwLock::default(),
+            hosts: RwLock::default(),
+            notices: Mutex::default(),
+            join: Mutex::default(),
+            tracing: false.into(),
+            holds: Holds::default(),
+            streams: Streams::default(),
+            relay: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn capture_off(&self) -> BTreeSet<Category> {
+        self.capture_off.read().clone()
+    }
+
     /// For a listener's request.
     pub fn plan(&self, request: &Request) -> Option<Plan> {
         self.plan_for(request, None)
@@ -71,7 +93,7 @@ impl Recorder {
             let join = self.join.lock();
             (join.is_from_tab(request, program), join.spent(request))
         };
-        Owner::plan(self, None, &Request { was_in_tab, spent, ..*request })
+        TabHost::plan(self, None, &Request { was_in_tab, spent, ..*request })
     }
 
     /// The namespace's rules, and those of the flows that are running.
@@ -118,7 +140,7 @@ impl Recorder {
     }
 }
 
-impl Owner for Recorder {
+impl TabHost for Recorder {
     fn next_tab(&self) -> TabId {
         TabId(next(&self.timeline.counters().tabs))
     }
@@ -250,7 +272,7 @@ impl Log for Recorder {
     fn revise(&self, seq: Seq, mut exchange: Exchange) {
         // The tab may have told of its request only after the backend had acted on it.
         self.join.lock().place_again(&mut exchange);
-        Owner::revise(self, Event { seq, at: exchange.started, tab: None, entry: self.entry(exchange) });
+        TabHost::revise(self, Event { seq, at: exchange.started, tab: None, entry: self.entry(exchange) });
     }
 
     fn message(&self, message: Message) {

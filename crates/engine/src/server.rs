@@ -5,16 +5,22 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::json;
 use tapline_model::{Code, Context, Error, Result};
 use tapline_net::{Log, Upstream};
 use tapline_rules::{Plan, Request};
-use tapline_wiremock::{MockServer, Options, Owner, Templating};
+use tapline_wiremock::{MockServer, Options, ServerHost, Templating};
 use tempfile::TempDir;
 
-use crate::{Client, Files, Home, Namespace, Recorder};
+use crate::{Client, Files, Home, Recorder};
 
 const MOST_SERVERS: usize = 32;
+
+pub struct Servers {
+    recorder: Arc<Recorder>,
+    running: Mutex<Vec<Arc<Server>>>,
+}
 
 #[derive(Clone, PartialEq)]
 pub struct ServerSetup {
@@ -46,9 +52,13 @@ struct Starter {
     scratch: Option<TempDir>,
 }
 
-impl Namespace {
+impl Servers {
+    pub(crate) fn new(recorder: Arc<Recorder>) -> Self {
+        Self { recorder, running: Mutex::default() }
+    }
+
     /// One that is running with this very setup is given again.
-    pub fn start_server(&self, client: &Arc<Client>, home: &Home, mut setup: ServerSetup) -> Result<Arc<Server>> {
+    pub fn start(&self, client: &Arc<Client>, home: &Home, mut setup: ServerSetup) -> Result<Arc<Server>> {
         if !client.is_user() && !setup.address.is_loopback() {
             let error = Error::new(
                 Code::Denied,
@@ -61,7 +71,7 @@ impl Namespace {
         if let Some(root) = setup.root.as_ref().filter(|root| !root.is_dir()) {
             return Err(Error::new(Code::NotFound, format!("{} is not a folder", root.display())));
         }
-        let mut servers = self.servers.lock();
+        let mut servers = self.running.lock();
         servers.retain(|server| !server.running.has_ended());
         if let Some(same) = servers.iter().find(|server| server.setup == setup) {
             return Ok(same.clone());
@@ -75,7 +85,7 @@ impl Namespace {
         let scratch = setup.root.is_none().then(make_scratch).transpose()?;
         let root = setup.root.as_deref().or(scratch.as_ref().map(TempDir::path)).unwrap_or(home.path());
         let root = root.canonicalize().or_code(Code::Storage, root.display())?;
-        let (traffic, upstream) = (self.traffic(), Arc::new(Upstream::routed(client.routing()?)));
+        let (traffic, upstream) = (self.recorder.clone(), Arc::new(Upstream::routed(client.routing()?)));
         let starter = Starter { client: client.clone(), files, home: home.clone(), traffic, upstream, scratch };
         setup.proxy_all.iter().try_for_each(|url| starter.may_reach(&format!("{}/", url.trim_end_matches('/'))))?;
         if setup.record_mappings {
@@ -99,20 +109,20 @@ impl Namespace {
         Ok(server)
     }
 
-    pub fn servers(&self) -> Vec<Arc<Server>> {
-        let mut servers = self.servers.lock();
+    pub fn list(&self) -> Vec<Arc<Server>> {
+        let mut servers = self.running.lock();
         servers.retain(|server| !server.running.has_ended());
         servers.clone()
     }
 
     /// The one on this port, or all of them. Gives those that it stopped.
-    pub async fn stop_servers(&self, port: Option<u16>) -> Vec<Arc<Server>> {
-        let mut chosen = self.servers();
+    pub async fn stop(&self, port: Option<u16>) -> Vec<Arc<Server>> {
+        let mut chosen = self.list();
         chosen.retain(|server| port.is_none_or(|port| server.urls().any(|url| url.ends_with(&format!(":{port}")))));
         for server in &chosen {
             server.running.stop().await;
         }
-        self.servers.lock().retain(|server| !server.running.has_ended());
+        self.running.lock().retain(|server| !server.running.has_ended());
         chosen
     }
 }
@@ -127,7 +137,7 @@ impl Server {
     }
 }
 
-impl Owner for Starter {
+impl ServerHost for Starter {
     fn plan(&self, request: &Request) -> Option<Plan> {
         self.traffic.plan(request)
     }

@@ -1,17 +1,31 @@
 //! A namespace's browser, and which tab each client is in.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use serde_json::json;
 use tapline_browser::{Tab, TabInfo, Tabs};
 use tapline_model::text::inline;
 use tapline_model::{Code, Error, Result, Seq, TabId};
 
-use crate::browsers::Running;
-use crate::{BrowserSettings, BrowserStatus, Client, Namespace};
+use crate::browsers::{Browsers, Running};
+use crate::pool::Guest;
+use crate::{Artifacts, BrowserSettings, BrowserStatus, Client, Recorder};
 
-pub(crate) struct Lease {
+pub struct Browsing {
+    pub(crate) recorder: Arc<Recorder>,
+    pub(crate) browsers: Arc<Browsers>,
+    /// Where downloads go.
+    artifacts: Arc<Artifacts>,
+    lease: Mutex<Option<Lease>>,
+    /// Held while the browser is being got or given up. Nothing that only reads waits for it.
+    leasing: tokio::sync::Mutex<()>,
+    guests: Mutex<Vec<Weak<Guest>>>,
+    clients: Mutex<HashMap<u64, ClientState>>,
+}
+
+struct Lease {
     running: Arc<Running>,
     tabs: Arc<Tabs>,
     settings: BrowserSettings,
@@ -20,22 +34,59 @@ pub(crate) struct Lease {
 
 /// One MCP connection's place in the namespace, or the place that all CLI calls share.
 #[derive(Default)]
-pub(crate) struct Seat {
+struct ClientState {
     current: Option<TabId>,
     used: HashSet<TabId>,
     /// The serial of the last notice it was given.
     told: u64,
 }
 
-impl Namespace {
+impl Browsing {
+    pub(crate) fn new(recorder: Arc<Recorder>, browsers: Arc<Browsers>, artifacts: Arc<Artifacts>) -> Self {
+        Self {
+            recorder,
+            browsers,
+            artifacts,
+            lease: Mutex::default(),
+            leasing: Default::default(),
+            guests: Mutex::default(),
+            clients: Mutex::default(),
+        }
+    }
+
+    /// The tabs of the namespace's own browser, and of each guest.
+    pub(crate) fn all(&self) -> Vec<Arc<Tabs>> {
+        let guests: Vec<_> = self.guests.lock().iter().filter_map(Weak::upgrade).collect();
+        self.own().into_iter().chain(guests.iter().map(|guest| guest.tabs.clone())).collect()
+    }
+
+    /// They count among the namespace's browsers for as long as the caller holds them.
+    pub(crate) fn add_guests(&self, guests: &[Arc<Guest>]) {
+        let mut known = self.guests.lock();
+        known.retain(|guest| guest.strong_count() > 0);
+        known.extend(guests.iter().map(Arc::downgrade));
+    }
+
+    /// Brings what every tab intercepts into line with the rules.
+    pub(crate) async fn intercept_again(&self) {
+        for tabs in self.all() {
+            tabs.rules_changed().await;
+        }
+    }
+
+    /// Drops the client's current tab and its place among the notices, and closes nothing.
+    pub(crate) fn forget(&self, client: &Client) {
+        self.clients.lock().remove(&client.state_key);
+    }
+
     /// The namespace's tabs, if it has a browser that is alive.
-    pub(crate) fn tabs(&self) -> Option<Arc<Tabs>> {
+    pub(crate) fn own(&self) -> Option<Arc<Tabs>> {
         self.lease.lock().as_ref().filter(|lease| lease.running.browser.is_alive()).map(|lease| lease.tabs.clone())
     }
 
     /// For what concerns a tab's whole browser context.
-    pub fn tabs_with(&self, tab: TabId) -> Result<Arc<Tabs>> {
-        let found = self.all_tabs().into_iter().find(|tabs| tabs.has(tab));
+    pub fn in_browser_of(&self, tab: TabId) -> Result<Arc<Tabs>> {
+        let found = self.all().into_iter().find(|tabs| tabs.has(tab));
         found.ok_or_else(|| Error::new(Code::NoTab, format!("tab {tab} has gone")))
     }
 
@@ -45,8 +96,8 @@ impl Namespace {
     }
 
     /// The tabs in use, without asking the browser.
-    pub fn tabs_in_use(&self) -> Vec<Arc<Tab>> {
-        self.all_tabs().iter().flat_map(|tabs| tabs.in_use()).collect()
+    pub fn in_use(&self) -> Vec<Arc<Tab>> {
+        self.all().iter().flat_map(|tabs| tabs.in_use()).collect()
     }
 
     pub fn browser_status(&self, client: &Client) -> Result<BrowserStatus> {
@@ -61,7 +112,7 @@ impl Namespace {
             return Ok(guest.tabs.clone());
         }
         let _leasing = self.leasing.lock().await;
-        if let Some(tabs) = self.tabs() {
+        if let Some(tabs) = self.own() {
             let conflict =
                 self.lease.lock().as_ref().and_then(|lease| client.settings.browser.conflict_with(&lease.settings));
             match (conflict, self.check_hosts(client)) {
@@ -104,8 +155,8 @@ impl Namespace {
     }
 
     /// Every tab that can be used. It attaches if the settings say so, and never launches.
-    pub async fn list_tabs(&self, client: &Client) -> Result<Vec<TabInfo>> {
-        match self.tabs() {
+    pub async fn list(&self, client: &Client) -> Result<Vec<TabInfo>> {
+        match self.own() {
             _ if client.settings.browser.attaches() || client.guest().is_some() => {
                 self.browser_for(client).await?.list().await
             }
@@ -115,39 +166,39 @@ impl Namespace {
     }
 
     /// Opens a blank tab and makes it the client's current one.
-    pub async fn open_tab(&self, client: &Client, isolated: Option<&str>) -> Result<Arc<Tab>> {
+    pub async fn open(&self, client: &Client, isolated: Option<&str>) -> Result<Arc<Tab>> {
         let own = client.stage.as_ref().map(|stage| format!("{} {}", stage.context, isolated.unwrap_or_default()));
         let tab = self.browser_for(client).await?.open(own.as_deref().map(str::trim).or(isolated)).await?;
         client.stage.iter().for_each(|stage| stage.adopt(tab.id()));
-        self.seat(client, |seat| seat.enter(tab.id()));
+        self.with_state(client, |state| state.enter(tab.id()));
         Ok(tab)
     }
 
     /// The tab to navigate: the one named, else the client's current one, else a new one.
-    pub async fn tab_to_navigate(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
+    pub async fn to_navigate(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
         if named.is_some() {
-            return self.tab(client, named);
+            return self.get(client, named);
         }
         let tabs = self.browser_for(client).await?;
-        match self.current_tab(client).and_then(|id| tabs.get(id)) {
+        match self.current(client).and_then(|id| tabs.get(id)) {
             Some(tab) => Ok(tab),
-            None => self.open_tab(client, None).await,
+            None => self.open(client, None).await,
         }
     }
 
     /// The tab named, or else the client's current one, which it then is.
-    pub fn tab(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
+    pub fn get(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
         // These two take no tab from anyone by looking at it, and a read-only client cannot open its own.
         let onlooker = (client.is_user() || client.settings.readonly) && !client.is_in_trial();
-        let latest = || self.tabs_in_use().last().map(|tab| tab.id()).filter(|_| onlooker);
-        let tab = self.find_tab(client.meant(named)?.or_else(|| self.current_tab(client)).or_else(latest))?;
+        let latest = || self.in_use().last().map(|tab| tab.id()).filter(|_| onlooker);
+        let tab = self.find_tab(client.meant(named)?.or_else(|| self.current(client)).or_else(latest))?;
         self.check_hosts(client)?;
-        self.seat(client, |seat| seat.enter(tab.id()));
+        self.with_state(client, |state| state.enter(tab.id()));
         Ok(tab)
     }
 
     fn find_tab(&self, id: Option<TabId>) -> Result<Arc<Tab>> {
-        if let Some(tab) = id.and_then(|id| self.all_tabs().iter().find_map(|tabs| tabs.get(id))) {
+        if let Some(tab) = id.and_then(|id| self.all().iter().find_map(|tabs| tabs.get(id))) {
             return Ok(tab);
         }
         let lost = self.lease.lock().as_ref().is_some_and(|lease| !lease.running.browser.is_alive());
@@ -157,7 +208,7 @@ impl Namespace {
             None => (Code::NoTab, "you have no tab yet".to_owned()),
         };
         let describe = |tab: &Arc<Tab>| format!("\n{} {}", tab.id(), inline(&tab.state().url, 120));
-        let open: String = self.tabs_in_use().iter().take(10).map(describe).collect();
+        let open: String = self.in_use().iter().take(10).map(describe).collect();
         Err(match open.as_str() {
             "" => Error::new(code, what).next("open a page", "navigate", json!({ "url": "URL" })),
             open => Error::new(code, format!("{what}; these are open:{open}"))
@@ -165,24 +216,24 @@ impl Namespace {
         })
     }
 
-    pub fn current_tab(&self, client: &Client) -> Option<TabId> {
-        self.seat(client, |seat| seat.current)
+    pub fn current(&self, client: &Client) -> Option<TabId> {
+        self.with_state(client, |state| state.current)
     }
 
-    pub async fn focus_tab(&self, tab: &Tab) -> Result<()> {
-        self.tabs_with(tab.id())?.focus(tab).await
+    pub async fn focus(&self, tab: &Tab) -> Result<()> {
+        self.in_browser_of(tab.id())?.focus(tab).await
     }
 
     /// Returns the tab that was closed. A client that closes its current tab goes back to the latest other one it used.
-    pub async fn close_tab(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
-        let tab = self.find_tab(client.meant(named)?.or_else(|| self.current_tab(client)))?;
-        if let Ok(tabs) = self.tabs_with(tab.id()) {
+    pub async fn close(&self, client: &Client, named: Option<TabId>) -> Result<Arc<Tab>> {
+        let tab = self.find_tab(client.meant(named)?.or_else(|| self.current(client)))?;
+        if let Ok(tabs) = self.in_browser_of(tab.id()) {
             tabs.close(&tab).await?;
         }
-        let open: Vec<TabId> = self.tabs_in_use().iter().map(|tab| tab.id()).collect();
-        self.seat(client, |seat| {
-            if seat.current == Some(tab.id()) {
-                seat.current = open.into_iter().rfind(|id| seat.used.contains(id));
+        let open: Vec<TabId> = self.in_use().iter().map(|tab| tab.id()).collect();
+        self.with_state(client, |state| {
+            if state.current == Some(tab.id()) {
+                state.current = open.into_iter().rfind(|id| state.used.contains(id));
             }
         });
         Ok(tab)
@@ -190,17 +241,17 @@ impl Namespace {
 
     /// A launched browser keeps no tab for an agent that has gone, and does not stay for none.
     pub(crate) async fn leave(&self, client: &Client) {
-        let Some(seat) = (!client.is_user()).then(|| self.seats.lock().remove(&client.seat)).flatten() else { return };
+        let Some(state) = (!client.is_user()).then(|| self.clients.lock().remove(&client.state_key)).flatten() else { return };
         let _leasing = self.leasing.lock().await;
         let launched = self.lease.lock().as_ref().is_some_and(|lease| !lease.status.attached);
-        let Some(tabs) = self.tabs().filter(|_| launched && !seat.used.is_empty()) else { return };
-        let wanted: HashSet<TabId> = self.seats.lock().values().flat_map(|seat| seat.used.clone()).collect();
+        let Some(tabs) = self.own().filter(|_| launched && !state.used.is_empty()) else { return };
+        let wanted: HashSet<TabId> = self.clients.lock().values().flat_map(|state| state.used.clone()).collect();
         let (kept, unwanted): (Vec<_>, Vec<_>) = tabs.in_use().into_iter().partition(|tab| wanted.contains(&tab.id()));
         if kept.is_empty() {
             self.release().await;
             return;
         }
-        for tab in unwanted.iter().filter(|tab| seat.used.contains(&tab.id())) {
+        for tab in unwanted.iter().filter(|tab| state.used.contains(&tab.id())) {
             let _ = tabs.close(tab).await;
         }
     }
@@ -217,10 +268,10 @@ impl Namespace {
     /// Where on the timeline the events are that concern the client and that it has not been told of.
     pub fn take_notices(&self, client: &Client) -> Vec<Seq> {
         let notices = self.recorder.notices.lock().clone();
-        self.seat(client, |seat| {
-            let told = seat.told;
-            seat.told = told.max(notices.back().map_or(0, |notice| notice.serial));
-            let concerns = |tab: Option<TabId>| tab.map_or(!seat.used.is_empty(), |tab| seat.used.contains(&tab));
+        self.with_state(client, |state| {
+            let told = state.told;
+            state.told = told.max(notices.back().map_or(0, |notice| notice.serial));
+            let concerns = |tab: Option<TabId>| tab.map_or(!state.used.is_empty(), |tab| state.used.contains(&tab));
             notices
                 .iter()
                 .filter(|notice| notice.serial > told && concerns(notice.tab))
@@ -229,13 +280,13 @@ impl Namespace {
         })
     }
 
-    fn seat<T>(&self, client: &Client, read: impl FnOnce(&mut Seat) -> T) -> T {
+    fn with_state<T>(&self, client: &Client, read: impl FnOnce(&mut ClientState) -> T) -> T {
         let told = self.recorder.notices.lock().back().map_or(0, |notice| notice.serial);
-        read(self.seats.lock().entry(client.seat).or_insert_with(|| Seat { told, ..Seat::default() }))
+        read(self.clients.lock().entry(client.state_key).or_insert_with(|| ClientState { told, ..ClientState::default() }))
     }
 }
 
-impl Seat {
+impl ClientState {
     fn enter(&mut self, tab: TabId) {
         self.current = Some(tab);
         self.used.insert(tab);

@@ -10,7 +10,7 @@ use tapline_net::Machine;
 use tapline_rules::{Live, Plan, Request, Rule, RuleSet};
 
 use crate::pool::Guest;
-use crate::{Client, Course, Namespace, Pool};
+use crate::{Client, RunLog, Namespace, Pool, Rules};
 
 /// Its tabs close when it is dropped, as when its call is cancelled.
 pub struct Trial {
@@ -43,7 +43,7 @@ impl Trial {
         let stage = Arc::new(Stage { context, guest, tabs: Mutex::default(), rules: RwLock::default() });
         namespace.recorder.stages.0.write().push(stage.clone());
         let client = Arc::new(caller.on_stage(stage.clone(), base_url));
-        Self { client, namespace: namespace.clone(), stage, began: namespace.head() }
+        Self { client, namespace: namespace.clone(), stage, began: namespace.timeline.head() }
     }
 
     pub fn tabs(&self) -> Vec<TabId> {
@@ -51,8 +51,8 @@ impl Trial {
     }
 
     /// All that has happened in it.
-    pub async fn course(&self) -> Result<Course> {
-        self.namespace.course(&self.tabs(), self.began, self.namespace.head()).await
+    pub async fn run_log(&self) -> Result<RunLog> {
+        self.namespace.timeline.run_log(&self.tabs(), self.began, self.namespace.timeline.head()).await
     }
 
     /// The latest to be added first.
@@ -73,21 +73,21 @@ impl Trial {
 impl Drop for Trial {
     fn drop(&mut self) {
         let (namespace, stage) = (self.namespace.clone(), self.stage.clone());
-        namespace.seats.lock().remove(&self.client.seat);
+        namespace.tabs.forget(&self.client);
         // The rules stay until the tabs have gone, so that a write that they hold back is not let through at the end.
         tokio::spawn(async move {
             let tabs = stage.tabs.lock().clone();
             close(namespace.clone(), tabs).await;
             namespace.recorder.stages.0.write().retain(|other| !Arc::ptr_eq(other, &stage));
             if !stage.rules.read().rules().is_empty() {
-                namespace.intercept_again().await;
+                namespace.tabs.intercept_again().await;
             }
         });
     }
 }
 
 async fn close(namespace: Arc<Namespace>, ids: Vec<TabId>) {
-    for tabs in namespace.all_tabs() {
+    for tabs in namespace.tabs.all() {
         for tab in ids.iter().filter_map(|id| tabs.get(*id)) {
             let _ = tabs.close(&tab).await;
         }
@@ -129,9 +129,9 @@ impl Stages {
     }
 }
 
-impl Namespace {
+impl Rules {
     /// Puts rules in front of the others of the client's trial, in their order. `None` if it is in none.
-    pub async fn add_trial_rules(&self, client: &Client, rules: Vec<Rule>) -> Option<Vec<Arc<Live>>> {
+    pub async fn add_for_trial(&self, client: &Client, rules: Vec<Rule>) -> Option<Vec<Arc<Live>>> {
         let stage = client.stage.as_ref()?;
         let live = |rule| Live::new(Rule { id: RuleId::OF_FLOW, ..rule }, crate::now(), 0);
         let added: Vec<_> = rules.into_iter().map(live).collect();
@@ -140,7 +140,7 @@ impl Namespace {
                 let mut set = stage.rules.write();
                 *set = Arc::new(set.replaced(added.iter().chain(set.rules()).cloned().collect(), false));
             }
-            self.intercept_again().await;
+            self.tabs.intercept_again().await;
         }
         Some(added)
     }

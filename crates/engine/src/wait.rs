@@ -1,8 +1,10 @@
 //! Waiting until something holds, and saying what was there instead when it never does.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tapline_browser::{Load, QUIET, Tab};
 use tapline_model::text::{inline, quote};
 use tapline_model::{
@@ -13,7 +15,7 @@ use tapline_store::Query;
 use tokio::time::{sleep, timeout};
 
 use crate::condition::{Condition, describe_load};
-use crate::{Namespace, Observed};
+use crate::{Actions, Observed, Timeline};
 
 const POLL: Duration = Duration::from_millis(40);
 /// How long one look at the page may take.
@@ -44,6 +46,13 @@ impl Marks {
     }
 }
 
+#[derive(Clone)]
+pub struct Waits {
+    timeline: Timeline,
+    actions: Actions,
+    pub(crate) marks: Arc<Mutex<Marks>>,
+}
+
 pub struct Waited {
     pub took: Duration,
     /// The events that met the conditions, and what else happened during the wait.
@@ -56,18 +65,28 @@ fn is_answered(exchange: &Exchange) -> bool {
     !exchange.is_open() || exchange.response.as_ref().is_some_and(|response| had_time(response.at))
 }
 
-impl Namespace {
+impl Waits {
+    pub(crate) fn new(timeline: Timeline, actions: Actions) -> Self {
+        let marks = Arc::new(Mutex::new(Marks::from(timeline.head())));
+        Self { timeline, actions, marks }
+    }
+
+    /// The same waits, reading through another client's masks.
+    pub(crate) fn reading(&self, timeline: Timeline) -> Self {
+        Self { timeline, ..self.clone() }
+    }
+
     /// Waits until all of `conditions` hold at once. `progress` hears how long it has been.
-    pub async fn wait(
+    pub async fn until(
         &self,
         tab: Option<&Tab>,
         conditions: &[Condition],
         limit: Duration,
         progress: impl Fn(Duration),
     ) -> Result<Waited> {
-        let (began, head) = (Instant::now(), self.head());
+        let (began, head) = (Instant::now(), self.timeline.head());
         let since = |condition| match tab {
-            Some(tab) => self.last_action(tab.id()),
+            Some(tab) => self.actions.latest(tab.id()),
             None => self.marks.lock().since(condition),
         };
         let starts: Vec<Seq> = conditions.iter().map(since).collect();
@@ -104,7 +123,7 @@ impl Namespace {
         if let Some(tab) = tab {
             let _ = timeout(LOOK, tab.captured()).await;
             let after = matched.first().map_or(head, |first| head.min(first - 1));
-            observed = self.observe(tab.id(), &tab.state().url, after, self.head()).await?;
+            observed = self.timeline.observe(tab.id(), &tab.state().url, after, self.timeline.head()).await?;
         }
         let (told, earlier): (Vec<_>, Vec<_>) = observed
             .events
@@ -113,7 +132,7 @@ impl Namespace {
         observed.events = told;
         observed.earlier.extend(earlier.into_iter().filter(|event| event.exchange().is_some()));
         self.add_matched(&mut observed, matched).await?;
-        Ok(Waited { took, observed: self.with_findings(observed, false, true).await? })
+        Ok(Waited { took, observed: self.timeline.with_findings(observed, false, true).await? })
     }
 
     /// What a listener saw is told because it was waited for, though nothing ties it to a tab.
@@ -121,11 +140,11 @@ impl Namespace {
         matched.retain(|seq| observed.events.binary_search_by_key(seq, |event| event.seq).is_err());
         let untold = matched.len().saturating_sub(MOST_ADDED);
         observed.more = observed.more.max(untold);
-        for event in self.events_at(&matched[untold..]).await? {
+        for event in self.timeline.events_at(&matched[untold..]).await? {
             let mut known = observed.events.iter().chain(&observed.earlier).filter_map(Event::exchange);
             match event.message().map(|message| message.request) {
                 Some(id) if !known.any(|exchange| exchange.id == id) => {
-                    observed.earlier.extend(self.read(Query::id(EventId::Request(id))).await?.events);
+                    observed.earlier.extend(self.timeline.read(Query::id(EventId::Request(id))).await?.events);
                 }
                 Some(_) => {}
                 None => observed.elsewhere = observed.elsewhere.saturating_sub(1),
@@ -151,7 +170,7 @@ impl Namespace {
             event.tab.is_some()
                 && event.exchange().is_some_and(|call| quiet_since(call).is_none_or(|at| crate::now() - at < IDLE_MS))
         };
-        let (latest, state) = (self.read(query).await?.events.into_iter().rfind(is_stirring), tab.state());
+        let (latest, state) = (self.timeline.read(query).await?.events.into_iter().rfind(is_stirring), tab.state());
         let seen = latest.as_ref().map_or("the page is loading".into(), |event| {
             format!("the latest request:{}", line(event, split_origin(&state.url).0))
         });
@@ -210,11 +229,11 @@ impl Namespace {
             }
             Condition::Requests { filter, count } => {
                 let matching = |keep: fn(&Event) -> bool| {
-                    self.narrow(Query { keep: Some(Box::new(keep)), ..query(Kind::Request) }, filter)
+                    self.timeline.narrow(Query { keep: Some(Box::new(keep)), ..query(Kind::Request) }, filter)
                 };
                 // A request that a development server passes on counts once, unless the filter means that very hop.
                 let first_hops = matching(|event| event.exchange().is_some_and(|call| !call.passed_on)).await?;
-                let query = match self.recorder.timeline.read(Query { limit: Some(1), ..first_hops }).await?.events[..]
+                let query = match self.timeline.recorder.timeline.read(Query { limit: Some(1), ..first_hops }).await?.events[..]
                 {
                     [] => matching(|event| event.exchange().is_some_and(is_answered)),
                     _ => matching(|event| event.exchange().is_some_and(|call| !call.passed_on && is_answered(call))),
@@ -247,7 +266,7 @@ impl Namespace {
             latest: true,
             ..Query::default()
         };
-        let found = self.recorder.timeline.read(Query { limit: Some(wanted), ..query }).await?.events;
+        let found = self.timeline.recorder.timeline.read(Query { limit: Some(wanted), ..query }).await?.events;
         if found.len() == wanted {
             matched.extend(found.iter().map(|event| event.seq));
             return Ok(Check { holds: true, seen: String::new() });
@@ -255,12 +274,12 @@ impl Namespace {
         if let Some(obstacle) = tab.and_then(Tab::obstacle) {
             return Err(obstacle);
         }
-        if let Some(off) = self.capture_off().into_iter().find(|off| condition.needs(*off)) {
+        if let Some(off) = self.timeline.capture_off().into_iter().find(|off| condition.needs(*off)) {
             return Ok(Check { holds: false, seen: format!("capture is off for {}", name_of(&off)) });
         }
         let url = tab.map(|tab| tab.state().url).unwrap_or_default();
         let latest: String =
-            self.read(others).await?.events.iter().map(|event| line(event, split_origin(&url).0)).collect();
+            self.timeline.read(others).await?.events.iter().map(|event| line(event, split_origin(&url).0)).collect();
         let seen = match (found.len(), latest.as_str()) {
             (_, "") if tab.is_none() => "no new one of its kind has come".to_owned(),
             (_, "") => "there was none of its kind since the last action".to_owned(),

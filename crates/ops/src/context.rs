@@ -144,13 +144,13 @@ impl Context {
     }
 
     pub(crate) fn tab(&self) -> Result<Arc<Tab>> {
-        self.namespace()?.tab(&self.client, self.scoped.tab)
+        self.namespace()?.tabs.get(&self.client, self.scoped.tab)
     }
 
     /// With `opens`, a client that has no tab gets one: some things must be in place before the first page loads.
     pub(crate) async fn tab_opened_if(&self, opens: bool) -> Result<Arc<Tab>> {
         match self.tab() {
-            Err(_) if opens => self.namespace()?.tab_to_navigate(&self.client, self.scoped.tab).await,
+            Err(_) if opens => self.namespace()?.tabs.to_navigate(&self.client, self.scoped.tab).await,
             tab => tab,
         }
     }
@@ -204,14 +204,14 @@ impl Context {
 
     /// Runs `work`, whose own reply tells all that it causes.
     pub(crate) async fn without_news<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let before = self.namespace()?.head();
+        let before = self.namespace()?.timeline.head();
         let result = work.await;
         self.silence_since(before)?;
         result
     }
 
     pub(crate) fn silence_since(&self, before: Seq) -> Result<()> {
-        self.extras.lock().shown.extend(before + 1..=self.namespace()?.head());
+        self.extras.lock().shown.extend(before + 1..=self.namespace()?.timeline.head());
         Ok(())
     }
 

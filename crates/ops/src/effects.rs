@@ -76,8 +76,8 @@ impl Context {
 
     pub(crate) async fn perform_in(&self, tab: &Tab, action: Action) -> Result<Effects> {
         let (namespace, navigates) = (self.namespace()?, matches!(action, Action::Navigate(_)));
-        let (before, from) = (namespace.head(), tab.state().url);
-        let performed = namespace.perform(tab, &action, self.settle_for()).await;
+        let (before, from) = (namespace.timeline.head(), tab.state().url);
+        let performed = namespace.actions.perform(tab, &action, self.settle_for()).await;
         if performed.as_ref().is_err_and(|error| error.code == Code::Unreachable) {
             // The failed request would say the same again.
             self.silence_since(before)?;
@@ -104,7 +104,7 @@ impl Context {
             pending: unsettled,
             result: value,
             changes_unknown: watched && !replaced && more_changes.is_none(),
-            capture_off: namespace.capture_off().into_iter().collect(),
+            capture_off: namespace.capture.off().into_iter().collect(),
             happened,
             snapshot: None,
         };

@@ -18,7 +18,7 @@ pub(crate) async fn attend(cx: &Context, needs: Needs) {
     // A user who only asks how things stand has not chosen the namespace's browser by that.
     let is_looking = needs == Needs::Anything && cx.client.is_user();
     if let (Ok(namespace), false) = (cx.namespace(), is_looking) {
-        namespace.join_extension(&cx.client).await;
+        namespace.tabs.join_extension(&cx.client).await;
     }
 }
 

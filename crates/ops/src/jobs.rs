@@ -49,7 +49,7 @@ pub(crate) fn start(cx: &Context, tool: &str, started: Instant, work: Work) -> R
         let failed = result.as_ref().map_or(true, |produced| produced.failed);
         (Ended { result, extras: own.extras.lock().clone() }, failed)
     };
-    Ok(cx.namespace()?.start_job(tool, started, cx.progress.subscribe(), work))
+    Ok(cx.namespace()?.jobs.start(tool, started, cx.progress.subscribe(), work))
 }
 
 /// The output of a job that has ended.

@@ -209,15 +209,15 @@ pub(crate) fn masked<T: Serialize + serde::de::DeserializeOwned>(cx: &Context, v
 }
 
 async fn notices(cx: &Context) -> Result<Option<String>> {
-    // The dashboard shows everything anyway, and must not take the news from the CLI, whose seat it shares.
+    // The dashboard shows everything anyway, and must not take the news from the CLI, whose state it shares.
     let (Ok(namespace), false) = (cx.namespace(), matches!(cx.client.front, Front::Dashboard)) else { return Ok(None) };
-    let mut places = namespace.take_notices(&cx.client);
+    let mut places = namespace.tabs.take_notices(&cx.client);
     places.retain(|seq| !cx.extras.lock().shown.contains(seq));
     places.sort_unstable();
     let earlier = places.drain(..places.len().saturating_sub(NOTICES)).count();
-    let events = namespace.events_at(&places).await?;
+    let events = namespace.timeline.events_at(&places).await?;
     let mut out = Text::new(&cx.client.front);
-    for problem in cx.engine.losses(true).into_iter().chain(namespace.rules_file_problem(true)) {
+    for problem in cx.engine.losses(true).into_iter().chain(namespace.rules.file_problem(true)) {
         out.error(&masked(cx, &cx.spelled(problem))?);
     }
     if !events.is_empty() {

@@ -54,11 +54,11 @@ pub struct Frame {
 struct Scanned {
     /// Some elements may have a closed shadow root that has not been looked for.
     unprobed: bool,
-    frames: Vec<Owner>,
+    frames: Vec<FrameElement>,
 }
 
 #[derive(Deserialize)]
-struct Owner {
+struct FrameElement {
     id: NodeId,
     order: u32,
     frame: Option<String>,
@@ -192,7 +192,7 @@ async fn scan(world: &World, care: Care) -> Result<Scanned> {
     Ok(scanned)
 }
 
-async fn frame_in(world: &World, element: &Owner) -> Option<String> {
+async fn frame_in(world: &World, element: &FrameElement) -> Option<String> {
     if element.frame.is_some() {
         return element.frame.clone();
     }

@@ -34,7 +34,7 @@ pub(crate) struct Node {
 
 /// Whose a sample is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Owner<'a> {
+pub(crate) enum SpentBy<'a> {
     Function(&'a CallFrame),
     Tapline,
     Collector,
@@ -66,12 +66,12 @@ pub struct AllocationSummary {
 }
 
 impl CallFrame {
-    fn owner<'a>(&'a self, callers: Owner<'a>) -> Owner<'a> {
+    fn owner<'a>(&'a self, callers: SpentBy<'a>) -> SpentBy<'a> {
         match (self.url.as_str(), callers) {
-            (OWN_WORK, _) | (_, Owner::Tapline) => Owner::Tapline,
-            ("", _) if self.function_name == "(garbage collector)" => Owner::Collector,
+            (OWN_WORK, _) | (_, SpentBy::Tapline) => SpentBy::Tapline,
+            ("", _) if self.function_name == "(garbage collector)" => SpentBy::Collector,
             (url, _) if url.is_empty() || url.starts_with("tapline:") => callers,
-            _ => Owner::Function(self),
+            _ => SpentBy::Function(self),
         }
     }
 
@@ -83,11 +83,11 @@ impl CallFrame {
 }
 
 /// By node id. V8 lists a caller before those it calls.
-pub(crate) fn owners(nodes: &[Node]) -> HashMap<u64, Owner<'_>> {
+pub(crate) fn owners(nodes: &[Node]) -> HashMap<u64, SpentBy<'_>> {
     let (mut owners, mut parents) = (HashMap::new(), HashMap::new());
     for node in nodes {
         let parent = node.parent.or_else(|| parents.remove(&node.id));
-        let callers = parent.and_then(|parent| owners.get(&parent).copied()).unwrap_or(Owner::Nobody);
+        let callers = parent.and_then(|parent| owners.get(&parent).copied()).unwrap_or(SpentBy::Nobody);
         owners.insert(node.id, node.call_frame.owner(callers));
         parents.extend(node.children.iter().map(|child| (*child, node.id)));
     }
@@ -96,16 +96,16 @@ pub(crate) fn owners(nodes: &[Node]) -> HashMap<u64, Owner<'_>> {
 
 /// When each sample was taken, whose it is, and how long it stood, in microseconds.
 pub(crate) fn timed<'a>(
-    owners: &HashMap<u64, Owner<'a>>,
+    owners: &HashMap<u64, SpentBy<'a>>,
     start: i64,
     samples: &[u64],
     deltas: &[i64],
-) -> Vec<(i64, Owner<'a>, i64)> {
+) -> Vec<(i64, SpentBy<'a>, i64)> {
     let mut at = start;
     let mut all: Vec<_> = (samples.iter().zip(deltas))
         .map(|(node, delta)| {
             at += delta;
-            (at, owners.get(node).copied().unwrap_or(Owner::Nobody), 0)
+            (at, owners.get(node).copied().unwrap_or(SpentBy::Nobody), 0)
         })
         .collect();
     // A delta can be negative.
@@ -115,10 +115,10 @@ pub(crate) fn timed<'a>(
 }
 
 #[derive(Default)]
-pub(crate) struct Totals<'a>(HashMap<Owner<'a>, i64>);
+pub(crate) struct Totals<'a>(HashMap<SpentBy<'a>, i64>);
 
-impl<'a> FromIterator<(Owner<'a>, i64)> for Totals<'a> {
-    fn from_iter<I: IntoIterator<Item = (Owner<'a>, i64)>>(amounts: I) -> Self {
+impl<'a> FromIterator<(SpentBy<'a>, i64)> for Totals<'a> {
+    fn from_iter<I: IntoIterator<Item = (SpentBy<'a>, i64)>>(amounts: I) -> Self {
         let mut totals = Self::default();
         amounts.into_iter().for_each(|(owner, amount)| *totals.0.entry(owner).or_default() += amount);
         totals
@@ -126,13 +126,13 @@ impl<'a> FromIterator<(Owner<'a>, i64)> for Totals<'a> {
 }
 
 impl Totals<'_> {
-    pub(crate) fn of(&self, owner: Owner) -> i64 {
+    pub(crate) fn of(&self, owner: SpentBy) -> i64 {
         self.0.get(&owner).copied().unwrap_or_default()
     }
 
     fn functions(&self) -> impl Iterator<Item = (i64, &CallFrame)> {
         self.0.iter().filter_map(|(owner, amount)| match owner {
-            Owner::Function(frame) => Some((*amount, *frame)),
+            SpentBy::Function(frame) => Some((*amount, *frame)),
             _ => None,
         })
     }
@@ -167,7 +167,7 @@ pub fn cpu(json: &str) -> serde_json::Result<CpuSummary> {
     Ok(CpuSummary {
         span_ms: ms((profile.end_time - profile.start_time) as i64),
         script_ms: ms(totals.of_functions()),
-        collector_ms: ms(totals.of(Owner::Collector)),
+        collector_ms: ms(totals.of(SpentBy::Collector)),
         hottest: totals.top(ms),
     })
 }
@@ -186,7 +186,7 @@ pub fn allocations(json: &str) -> serde_json::Result<AllocationSummary> {
         head: Site,
     }
     let Profile { head } = serde_json::from_str(json)?;
-    let (mut open, mut amounts) = (vec![(&head, Owner::Nobody)], Vec::new());
+    let (mut open, mut amounts) = (vec![(&head, SpentBy::Nobody)], Vec::new());
     while let Some((site, callers)) = open.pop() {
         let owner = site.call_frame.owner(callers);
         amounts.push((owner, site.self_size as i64));

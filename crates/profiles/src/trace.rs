@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tapline_model::Frame;
 
-use crate::calls::{Hot, Node, Owner, Totals, owners, timed};
+use crate::calls::{Hot, Node, SpentBy, Totals, owners, timed};
 use crate::ms;
 use crate::spans::Spans;
 
@@ -187,12 +187,12 @@ pub fn summarise(trace: impl Read, frame: &str) -> serde_json::Result<TraceSumma
     // Watching a page makes many short tasks too, so a short one must show some work of the page's.
     let works = events.iter().filter(|event| WORK.contains(&&*event.name)).map(|event| event.ts as i64);
     let mut works: Vec<_> =
-        works.chain(samples.iter().filter(|it| matches!(it.1, Owner::Function(_))).map(|it| it.0)).collect();
+        works.chain(samples.iter().filter(|it| matches!(it.1, SpentBy::Function(_))).map(|it| it.0)).collect();
     works.sort_unstable();
     let is_pages = |&(from, to): &(i64, i64)| {
         let shows_work = works.get(works.partition_point(|at| *at < from)).is_some_and(|at| *at < to);
         let is_ours =
-            starts.iter().any(|at| (from..=to).contains(at)) || totals((from, to)).of(Owner::Tapline) * 2 > to - from;
+            starts.iter().any(|at| (from..=to).contains(at)) || totals((from, to)).of(SpentBy::Tapline) * 2 > to - from;
         (shows_work || to - from > LONG_TASK) && !is_ours
     };
     let mut tasks: Vec<_> = named(&events, "RunTask").map(Event::span).filter(is_pages).collect();

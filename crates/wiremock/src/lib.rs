@@ -6,4 +6,4 @@
 pub mod mapping;
 mod server;
 
-pub use server::{MockServer, Options, Owner, Templating, WIREMOCK_VERSION};
+pub use server::{MockServer, Options, ServerHost, Templating, WIREMOCK_VERSION};

@@ -15,7 +15,7 @@ use tapline_rules::Answer;
 
 use super::requests::Hop;
 use super::{Capture, Feed};
-use crate::Owner;
+use crate::TabHost;
 use tapline_model::framing::Framer;
 
 /// An API response still open this long after its headers is followed.
@@ -77,7 +77,7 @@ impl Content {
 
 impl PostData {
     /// The body, unless the event holds only part of it.
-    pub(super) fn inline(self, owner: &dyn Owner) -> Option<Body> {
+    pub(super) fn inline(self, owner: &dyn TabHost) -> Option<Body> {
         if !self.has_post_data {
             return Some(Body::default());
         }
@@ -222,7 +222,7 @@ impl Hop {
             && self.reading.as_ref().is_some_and(|reading| reading.early.is_none() && Some(reading.size) == length)
     }
 
-    fn read(&mut self, chunk: &[u8], at: Millis, owner: &dyn Owner) {
+    fn read(&mut self, chunk: &[u8], at: Millis, owner: &dyn TabHost) {
         let Some(reading) = &mut self.reading else { return };
         reading.kept.extend(&chunk[..chunk.len().min(Body::LIMIT - reading.kept.len())]);
         reading.size += chunk.len();
@@ -231,7 +231,7 @@ impl Hop {
         messages.into_iter().for_each(|message| self.record_message(message, at, owner));
     }
 
-    fn finish(&mut self, ended: Millis, missing: Option<&str>, owner: &dyn Owner) {
+    fn finish(&mut self, ended: Millis, missing: Option<&str>, owner: &dyn TabHost) {
         let last: Option<Message> = self.reading.as_mut().and_then(|reading| reading.framer.take()?.finish());
         last.into_iter().for_each(|message| self.record_message(message, ended, owner));
         // A request that outlives its page, as a beacon does, was given up too early.
@@ -244,7 +244,7 @@ impl Hop {
     }
 
     /// Copies the chunks so far into the record. Once the request has ended they are not needed here.
-    pub(super) fn keep_what_was_read(&mut self, owner: &dyn Owner) {
+    pub(super) fn keep_what_was_read(&mut self, owner: &dyn TabHost) {
         let (Some(reading), Some(response)) = (&mut self.reading, &mut self.exchange.response) else { return };
         let open = self.exchange.ended.is_none();
         if reading.size > 0 && !reading.kept.is_empty() {

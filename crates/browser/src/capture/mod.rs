@@ -30,7 +30,7 @@ use tapline_model::{TabId, Worker};
 use tapline_rules::Answer;
 use tokio::sync::watch;
 
-use crate::Owner;
+use crate::TabHost;
 use crate::browser::{Attached, Detached, TargetInfo, auto_attach, release};
 
 const BINDING: &str = "__taplineStream";
@@ -41,7 +41,7 @@ static WATCH_STREAMS: LazyLock<String> = LazyLock::new(|| {
 });
 
 pub(crate) struct Capture {
-    pub owner: Arc<dyn Owner>,
+    pub owner: Arc<dyn TabHost>,
     feeds: Mutex<HashMap<SessionId, Arc<Feed>>>,
     requests: Mutex<requests::Requests>,
     /// How many chores are running.
@@ -72,7 +72,7 @@ pub(crate) struct Feed {
 }
 
 impl Capture {
-    pub(crate) fn new(owner: Arc<dyn Owner>, download_folder: PathBuf) -> Arc<Self> {
+    pub(crate) fn new(owner: Arc<dyn TabHost>, download_folder: PathBuf) -> Arc<Self> {
         let (feeds, requests, chores, downloads, visited) = Default::default();
         Arc::new(Self { owner, feeds, requests, chores, downloads, download_folder, visited })
     }

@@ -11,7 +11,7 @@ use tapline_rules::Answer;
 
 use super::bodies::Reading;
 use super::{Capture, Feed};
-use crate::{End, Owner};
+use crate::{End, TabHost};
 
 /// How many ended requests are remembered, since wire headers and mapped stacks can arrive after the end.
 const REMEMBERED: usize = 1024;
@@ -113,7 +113,7 @@ impl Requests {
 
 impl Chain {
     /// Gives queued wire headers and rulings to their hops.
-    pub(super) fn pair(&mut self, owner: &dyn Owner) {
+    pub(super) fn pair(&mut self, owner: &dyn TabHost) {
         for hop in &mut self.hops {
             let exchange = &mut hop.exchange;
             let mut changed = false;
@@ -181,7 +181,7 @@ impl Hop {
     }
 
     /// Revises the timeline's record. Bodies move there, and are not held here.
-    pub(super) fn publish(&mut self, owner: &dyn Owner) {
+    pub(super) fn publish(&mut self, owner: &dyn TabHost) {
         // The status can be in the body, and must outlast it here for a revision that comes later.
         self.exchange.note_rpc();
         if let Some(seq) = self.seq {
@@ -195,7 +195,7 @@ impl Hop {
     }
 
     /// Ends the hop with whatever has arrived of its body.
-    pub(super) fn fail(&mut self, at: Millis, failure: Failure, owner: &dyn Owner) {
+    pub(super) fn fail(&mut self, at: Millis, failure: Failure, owner: &dyn TabHost) {
         (self.exchange.ended, self.exchange.failure) = (Some(at), Some(failure));
         if let Some(response) = &mut self.exchange.response
             && response.body == Body::default()

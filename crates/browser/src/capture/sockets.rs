@@ -11,7 +11,7 @@ use tapline_model::{
 use super::protocol::{Initiator, headers};
 use super::requests::{Hop, QUIET};
 use super::{BINDING, Feed};
-use crate::Owner;
+use crate::TabHost;
 use tapline_model::framing::message;
 
 const TEXT: u8 = 1;
@@ -172,7 +172,7 @@ impl Feed {
 }
 
 impl Hop {
-    pub(super) fn record_message(&mut self, message: Message, at: Millis, owner: &dyn Owner) {
+    pub(super) fn record_message(&mut self, message: Message, at: Millis, owner: &dyn TabHost) {
         // On a socket that is never silent, there is no telling an answer from the rest.
         if message.sent && self.last_heard.elapsed() >= QUIET {
             self.woken = Some(Instant::now());

@@ -22,7 +22,7 @@ const SILENCE: Duration = Duration::from_secs(90);
 /// All that the popup may do.
 const POPUP_OPERATIONS: [&str; 2] = ["rules", "rule_toggle"];
 /// Of its own, so that the popup does not use up the news that the CLI is to be told.
-const POPUP_SEAT: u64 = u64::MAX;
+const POPUP_STATE_KEY: u64 = u64::MAX;
 
 pub(super) struct Link {
     outgoing: UnboundedSender<String>,
@@ -137,7 +137,7 @@ impl Link {
             }
             (Some(user), Some(operate)) => {
                 let mut client = Client::new(user);
-                client.seat = POPUP_SEAT;
+                client.state_key = POPUP_STATE_KEY;
                 Ok(operate(client, tool, args))
             }
             _ => Err(Error::new(Code::NotFound, "that namespace has left the browser")),

@@ -23,7 +23,7 @@ use tapline_model::{Code, Error, Result};
 use tapline_net::{Listener, Serving};
 
 use self::door::Door;
-use crate::{Client, Engine, Home, Identity, Namespace};
+use crate::{Browsing, Client, Engine, Home, Identity};
 
 /// Chrome derives it from the manifest's `key`. A store gives its build another.
 pub const EXTENSION_ID: &str = "icfbjifcfbgdlkbgihnlnogdpmlgichc";
@@ -96,13 +96,13 @@ impl Engine {
     }
 }
 
-impl Namespace {
+impl Browsing {
     /// Shows the namespace to the extension, so that a tab which the user enables is captured and mocked from then on.
     /// What stands in the way is told by `status`, and by whatever needs a tab.
     pub async fn join_extension(self: &Arc<Self>, client: &Arc<Client>) {
-        if self.tabs().is_none() {
-            let (namespace, client) = (self.clone(), client.clone());
-            let joining = tokio::spawn(async move { namespace.browser_for(&client).await.map(drop) });
+        if self.own().is_none() {
+            let (browsing, client) = (self.clone(), client.clone());
+            let joining = tokio::spawn(async move { browsing.browser_for(&client).await.map(drop) });
             let _ = tokio::time::timeout(JOINING, joining).await;
         }
     }

@@ -47,7 +47,7 @@ impl Author {
         let moves_all = before.is_off() != after.is_off() || !names(after).starts_with(&names(before));
         let all = [before, after].into_iter().flat_map(|draft| &draft.rules);
         let mut changed = all.filter(|(id, _)| !self.confined.is_empty() && (moves_all || after.touched.contains(id)));
-        changed.try_for_each(|(id, shelved)| self.check_place(&shelved.live.rule).map_err(|error| error.within(id)))
+        changed.try_for_each(|(id, ranked)| self.check_place(&ranked.live.rule).map_err(|error| error.within(id)))
     }
 
     pub fn check_place(&self, rule: &Rule) -> Result<()> {

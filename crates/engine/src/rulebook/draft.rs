@@ -16,7 +16,7 @@ const GROUP_LIMIT: usize = 1000;
 
 #[derive(Clone, Default)]
 pub struct Draft {
-    pub(super) rules: BTreeMap<RuleId, Shelved>,
+    pub(super) rules: BTreeMap<RuleId, RankedRule>,
     pub(super) layout: Layout,
     pub(super) touched: BTreeSet<RuleId>,
     pub(super) undoes: Option<u64>,
@@ -25,7 +25,7 @@ pub struct Draft {
 }
 
 #[derive(Clone)]
-pub struct Shelved {
+pub struct RankedRule {
     pub live: Arc<Live>,
     /// Within a group, the highest is tried first.
     pub(super) rank: f64,
@@ -41,7 +41,7 @@ pub(super) struct Layout {
     pub last_rule: u64,
 }
 
-/// A [`Shelved`] rule on disk.
+/// A [`RankedRule`] rule on disk.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {
     pub rule: Rule,
@@ -51,13 +51,13 @@ pub(super) struct Stored {
     pub file: Option<String>,
 }
 
-impl From<&Shelved> for Stored {
-    fn from(Shelved { live, rank, file }: &Shelved) -> Self {
+impl From<&RankedRule> for Stored {
+    fn from(RankedRule { live, rank, file }: &RankedRule) -> Self {
         Self { rule: live.rule.clone(), rank: *rank, since: live.since, file: file.clone() }
     }
 }
 
-impl Shelved {
+impl RankedRule {
     pub(super) fn new(Stored { rule, rank, since, file }: Stored, hits: u64) -> Self {
         Self { live: Live::new(rule, since, hits), rank, file }
     }
@@ -70,43 +70,43 @@ impl Shelved {
 impl Draft {
     pub(super) fn new(rules: Vec<(Stored, u64)>, layout: Layout) -> Self {
         let mut draft = Self { layout, ..Self::default() };
-        rules.into_iter().for_each(|(stored, hits)| draft.shelve(Shelved::new(stored, hits)));
+        rules.into_iter().for_each(|(stored, hits)| draft.put(RankedRule::new(stored, hits)));
         Self { touched: BTreeSet::new(), ..draft }
     }
 
     pub(super) fn set_after(&self, earlier: &RuleSet) -> RuleSet {
-        earlier.replaced(self.ordered().into_iter().map(|shelved| shelved.live.clone()).collect(), self.layout.off)
+        earlier.replaced(self.ordered().into_iter().map(|ranked| ranked.live.clone()).collect(), self.layout.off)
     }
 
     /// As they are tried. In each group, the project's file comes after what was added here.
-    pub fn ordered(&self) -> Vec<&Shelved> {
+    pub fn ordered(&self) -> Vec<&RankedRule> {
         let places: HashMap<&str, usize> = self.groups().iter().map(|group| &*group.name).zip(0..).collect();
-        let section = |shelved: &Shelved| {
-            let group = shelved.live.rule.group.as_deref().and_then(|name| places.get(name));
-            (group.copied().unwrap_or(usize::MAX), shelved.is_from_file())
+        let section = |ranked: &RankedRule| {
+            let group = ranked.live.rule.group.as_deref().and_then(|name| places.get(name));
+            (group.copied().unwrap_or(usize::MAX), ranked.is_from_file())
         };
-        let mut rules: Vec<_> = self.rules.values().rev().map(|shelved| (section(shelved), shelved)).collect();
+        let mut rules: Vec<_> = self.rules.values().rev().map(|ranked| (section(ranked), ranked)).collect();
         rules.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.rank.total_cmp(&a.1.rank)));
-        rules.into_iter().map(|(_, shelved)| shelved).collect()
+        rules.into_iter().map(|(_, ranked)| ranked).collect()
     }
 
-    pub fn get(&self, id: RuleId) -> Result<&Shelved> {
+    pub fn get(&self, id: RuleId) -> Result<&RankedRule> {
         let unknown =
             || Error::new(Code::NotFound, format!("there is no rule {id}")).next("list them", "rules", json!({}));
         self.rules.get(&id).ok_or_else(unknown)
     }
 
     /// Refuses a rule that only its file may change.
-    fn own(&self, id: RuleId) -> Result<Shelved> {
+    fn own(&self, id: RuleId) -> Result<RankedRule> {
         match self.get(id)? {
-            shelved if shelved.is_from_file() => {
+            ranked if ranked.is_from_file() => {
                 Err(Error::new(Code::Conflict, format!("{id} comes from {RULES_FILE}")).next(
                     "edit that file, or switch the rule off",
                     "rule_toggle",
                     json!({ "id": id, "enabled": false }),
                 ))
             }
-            shelved => Ok(shelved.clone()),
+            ranked => Ok(ranked.clone()),
         }
     }
 
@@ -122,7 +122,7 @@ impl Draft {
         self.join_group(&mut rule)?;
         self.layout.last_rule += 1;
         rule.id = RuleId(self.layout.last_rule);
-        self.shelve(Shelved::new(Stored { rule, rank, since: crate::now(), file }, 0));
+        self.put(RankedRule::new(Stored { rule, rank, since: crate::now(), file }, 0));
         Ok(RuleId(self.layout.last_rule))
     }
 
@@ -138,14 +138,14 @@ impl Draft {
 
     /// Its hits start again if it now does something else, and it goes to the top of a group that it joins.
     pub(super) fn revise(&mut self, id: RuleId, edit: impl FnOnce(&mut Rule)) -> Result<()> {
-        let Shelved { live, rank, file } = self.get(id)?.clone();
+        let RankedRule { live, rank, file } = self.get(id)?.clone();
         let (old, mut rule) = (&live.rule, live.rule.clone());
         edit(&mut rule);
         self.join_group(&mut rule)?;
         if rule != *old {
             let is_same = (&rule.when, &rule.then, rule.times) == (&old.when, &old.then, old.times);
             let rank = if rule.group == old.group || file.is_some() { rank } else { self.ranks.0 + 1.0 };
-            self.shelve(Shelved::new(
+            self.put(RankedRule::new(
                 Stored { rule, rank, since: crate::now(), file },
                 if is_same { live.hits() } else { 0 },
             ));
@@ -161,10 +161,10 @@ impl Draft {
         self.touched.extend(self.rules.remove(&id).map(|_| id));
     }
 
-    pub(super) fn shelve(&mut self, shelved: Shelved) {
-        self.ranks = (self.ranks.0.max(shelved.rank), self.ranks.1.min(shelved.rank));
-        self.touched.insert(shelved.live.rule.id);
-        self.rules.insert(shelved.live.rule.id, shelved);
+    pub(super) fn put(&mut self, ranked: RankedRule) {
+        self.ranks = (self.ranks.0.max(ranked.rank), self.ranks.1.min(ranked.rank));
+        self.touched.insert(ranked.live.rule.id);
+        self.rules.insert(ranked.live.rule.id, ranked);
     }
 
     /// To the top or, with `last`, the bottom of a group.
@@ -172,30 +172,30 @@ impl Draft {
         self.own(id)?;
         self.revise(id, |rule| rule.group = group)?;
         let rank = if last { self.ranks.1 - 1.0 } else { self.ranks.0 + 1.0 };
-        self.own(id).map(|shelved| self.shelve(Shelved { rank, ..shelved }))
+        self.own(id).map(|ranked| self.put(RankedRule { rank, ..ranked }))
     }
 
     /// Right ahead of `other`, in its group.
     pub fn move_before(&mut self, id: RuleId, other: RuleId) -> Result<()> {
-        let Shelved { live, rank: below, file } = self.get(other)?.clone();
+        let RankedRule { live, rank: below, file } = self.get(other)?.clone();
         if id == other {
             return Err(Error::invalid("a rule cannot go before itself"));
         }
         self.move_to(id, live.rule.group.clone(), true)?;
-        let above = self.rules.values().map(|shelved| shelved.rank).filter(|rank| *rank > below).min_by(f64::total_cmp);
+        let above = self.rules.values().map(|ranked| ranked.rank).filter(|rank| *rank > below).min_by(f64::total_cmp);
         // Ranks stay whole numbers when halving has run out of room.
         let rank = above.map(|above| below.midpoint(above)).filter(|rank| *rank - below > 1e-6).unwrap_or_else(|| {
             let higher: Vec<_> = self
                 .rules
                 .values()
-                .filter(|shelved| shelved.rank > below && !shelved.is_from_file())
+                .filter(|ranked| ranked.rank > below && !ranked.is_from_file())
                 .cloned()
                 .collect();
-            higher.into_iter().for_each(|shelved| self.shelve(Shelved { rank: shelved.rank + 2.0, ..shelved }));
+            higher.into_iter().for_each(|ranked| self.put(RankedRule { rank: ranked.rank + 2.0, ..ranked }));
             below + 1.0
         });
         self.own(id)
-            .map(|shelved| self.shelve(Shelved { rank: if file.is_some() { shelved.rank } else { rank }, ..shelved }))
+            .map(|ranked| self.put(RankedRule { rank: if file.is_some() { ranked.rank } else { rank }, ..ranked }))
     }
 
     pub fn is_off(&self) -> bool {
@@ -249,9 +249,9 @@ impl Draft {
             self.layout.groups[to.min(last)..].rotate_right(1);
         }
         let is_member =
-            |shelved: &&Shelved| shelved.live.rule.group.as_ref() == Some(&old) && new.as_ref() != Some(&old);
+            |ranked: &&RankedRule| ranked.live.rule.group.as_ref() == Some(&old) && new.as_ref() != Some(&old);
         let members: Vec<_> =
-            self.ordered().into_iter().rev().filter(is_member).map(|shelved| shelved.live.rule.id).collect();
+            self.ordered().into_iter().rev().filter(is_member).map(|ranked| ranked.live.rule.id).collect();
         members
             .into_iter()
             .try_for_each(|id| self.own(id).and_then(|_| self.revise(id, |rule| rule.group = new.clone())))

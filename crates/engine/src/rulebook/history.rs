@@ -11,8 +11,7 @@ use tapline_model::{Code, Error, Millis, Result, RuleId, is_default};
 use tapline_rules::{Group, Rule};
 
 use super::draft::Stored;
-use super::{Author, Draft, RULES_FILE, Rulebook, Shelved};
-use crate::Namespace;
+use super::{Author, Draft, RULES_FILE, Rulebook, Rules, RankedRule};
 
 const IDS_NAMED: usize = 5;
 
@@ -49,14 +48,14 @@ pub(super) fn print(value: &impl Serialize) -> String {
     Sha256::digest(json!(value).to_string()).iter().take(12).map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn print_of(shelved: Option<&Shelved>) -> String {
-    print(&shelved.map(|shelved| &shelved.live.rule))
+fn print_of(ranked: Option<&RankedRule>) -> String {
+    print(&ranked.map(|ranked| &ranked.live.rule))
 }
 
 impl Entry {
     pub(super) fn between(before: &Draft, after: &Draft, author: &Author) -> Self {
         let verb = |id: &RuleId| {
-            Some(match [before, after].map(|draft| draft.rules.get(id).map(|shelved| &shelved.live.rule)) {
+            Some(match [before, after].map(|draft| draft.rules.get(id).map(|ranked| &ranked.live.rule)) {
                 [None, None] => return None,
                 [None, _] => "added",
                 [_, None] => "deleted",
@@ -118,14 +117,14 @@ impl Undo {
             }
             let hits = now.filter(|now| before.as_ref().is_some_and(|before| before.rule.then == now.live.rule.then));
             match (before, hits.map_or(0, |now| now.live.hits())) {
-                (Some(stored), hits) => draft.shelve(Shelved::new(Stored { since: crate::now(), ..stored }, hits)),
+                (Some(stored), hits) => draft.put(RankedRule::new(Stored { since: crate::now(), ..stored }, hits)),
                 (None, _) => draft.discard(id),
             }
         }
         draft.layout.off = self.off.unwrap_or(draft.layout.off);
         // A group that has gained a rule since stays.
         let needed: HashSet<String> =
-            draft.rules.values().filter_map(|shelved| shelved.live.rule.group.clone()).collect();
+            draft.rules.values().filter_map(|ranked| ranked.live.rule.group.clone()).collect();
         needed.into_iter().try_for_each(|name| draft.add_group(Group { name, color: None }).map(drop))
     }
 }
@@ -164,16 +163,16 @@ impl Rulebook {
     }
 }
 
-impl Namespace {
+impl Rules {
     /// The latest first.
-    pub async fn rule_history(&self) -> Result<Vec<RuleChange>> {
+    pub async fn history(&self) -> Result<Vec<RuleChange>> {
         self.recorder.rules.alone(Rulebook::history).await
     }
 
     /// Goes back on a change, by default the latest that stands, and gives it.
-    pub async fn undo_rules(&self, author: Author, id: Option<u64>) -> Result<RuleChange> {
+    pub async fn undo(&self, author: Author, id: Option<u64>) -> Result<RuleChange> {
         let change = self.recorder.rules.alone(move |book| book.undo(&author, id)).await?;
-        self.intercept_again().await;
+        self.tabs.intercept_again().await;
         Ok(change)
     }
 }

@@ -12,10 +12,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use author::Author;
-pub use draft::{Draft, Shelved};
+pub use draft::{Draft, RankedRule};
 pub use history::RuleChange;
 use parking_lot::{Mutex, RwLock};
-pub(crate) use project::ProjectFile;
 pub use project::{RULES_FILE, ServedFile};
 use tapline_model::{Code, Context, Result};
 use tapline_net::Machine;
@@ -24,7 +23,15 @@ use tapline_store::{Commit, State};
 
 use self::draft::Stored;
 use self::history::{Entry, Undo};
-use crate::Namespace;
+use self::project::ProjectFile;
+use crate::{Browsing, Client, Recorder};
+
+/// The rules as operations see them: a change also reaches the tabs, and the project's file is a source of them.
+pub struct Rules {
+    recorder: Arc<Recorder>,
+    pub(crate) tabs: Arc<Browsing>,
+    file: ProjectFile,
+}
 
 pub(crate) struct Rulebook {
     state: Arc<State>,
@@ -62,12 +69,12 @@ impl Rulebook {
             return Ok(made);
         }
         author.check_change(&before, &draft)?;
-        let stored = |shelved: &Shelved| (Stored::from(shelved), shelved.live.hits());
+        let stored = |ranked: &RankedRule| (Stored::from(ranked), ranked.live.hits());
         let rules = draft.touched.iter().map(|id| (*id, draft.rules.get(id).map(stored))).collect();
         let commit = Commit { rules, layout: &draft.layout, change: &entry, undo: &undo, undoes: draft.undoes.take() };
         self.state.commit(&self.namespace, commit)?;
         for id in std::mem::take(&mut draft.touched) {
-            let [old, new] = [&*before, &draft].map(|side| side.rules.get(&id).map(|shelved| &shelved.live.rule));
+            let [old, new] = [&*before, &draft].map(|side| side.rules.get(&id).map(|ranked| &ranked.live.rule));
             old.filter(|old| new.is_none_or(|new| new.then != old.then))
                 .into_iter()
                 .for_each(|old| set.forget_items(old));
@@ -106,8 +113,13 @@ impl Rulebook {
     }
 }
 
-impl Namespace {
-    pub fn rules(&self) -> Arc<RuleSet> {
+impl Rules {
+    pub(crate) fn new(recorder: Arc<Recorder>, tabs: Arc<Browsing>, client: &Client) -> Self {
+        Self { recorder, tabs, file: ProjectFile::of(client) }
+    }
+
+    /// What requests are matched against.
+    pub fn set(&self) -> Arc<RuleSet> {
         self.recorder.rules.set()
     }
 
@@ -117,30 +129,30 @@ impl Namespace {
     }
 
     /// The rules with their groups and origins. A clone of it can be edited, to see what a change would do.
-    pub fn rulebook(&self) -> Arc<Draft> {
+    pub fn book(&self) -> Arc<Draft> {
         self.recorder.rules.current.read().0.clone()
     }
 
     /// All of `edit` or none. Once it returns, the change is on disk and in force in every tab.
-    pub async fn change_rules<T: Send + 'static>(
+    pub async fn change<T: Send + 'static>(
         &self,
         author: Author,
         edit: impl FnOnce(&mut Draft) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let made = self.recorder.rules.alone(move |book| book.commit(&author, edit)).await?;
-        self.intercept_again().await;
+        self.tabs.intercept_again().await;
         Ok(made)
     }
 
     /// For after hits or scenarios were set by hand.
-    pub async fn rules_progressed(&self) {
+    pub async fn progressed(&self) {
         self.recorder.rules.unsaved_progress.store(true, Relaxed);
-        self.intercept_again().await;
+        self.tabs.intercept_again().await;
     }
 
-    pub(crate) async fn intercept_again(&self) {
-        for tabs in self.all_tabs() {
-            tabs.rules_changed().await;
+    pub(crate) async fn save_progress(&self) {
+        if let Err(error) = self.recorder.rules.save_progress().await {
+            tracing::error!("{error}");
         }
     }
 }

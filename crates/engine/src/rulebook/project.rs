@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::{Mutex, RwLock};
@@ -13,8 +13,8 @@ use tapline_rules::json::under;
 use tapline_rules::{Rule, RuleFile, RuleSet};
 
 use super::history::print;
-use super::{Author, Draft, Shelved};
-use crate::{Client, Files, Namespace};
+use super::{Author, Draft, Rules, RankedRule};
+use crate::{Client, Files};
 
 pub const RULES_FILE: &str = "tapline/rules.yaml";
 const EVERY: Duration = Duration::from_millis(500);
@@ -46,9 +46,9 @@ fn sync(draft: &mut Draft, path: &Path, author: &Author) -> Result<Option<Error>
     let value = if path.exists() { document::load(&author.files.readable(path)?)? } else { Default::default() };
     let named = |error: Error| error.within(RULES_FILE);
     let file = RuleFile::read(&value).map_err(named)?;
-    let mut kept: HashMap<String, Vec<Shelved>> = HashMap::new();
-    for shelved in draft.rules.values().rev() {
-        shelved.file.iter().for_each(|print| kept.entry(print.clone()).or_default().push(shelved.clone()));
+    let mut kept: HashMap<String, Vec<RankedRule>> = HashMap::new();
+    for ranked in draft.rules.values().rev() {
+        ranked.file.iter().for_each(|print| kept.entry(print.clone()).or_default().push(ranked.clone()));
     }
     let mut places = file.groups.iter().map(|group| draft.add_group(group.clone())).collect::<Result<Vec<_>>>()?;
     // The file's groups take its order, in the places that they have among the others.
@@ -65,7 +65,7 @@ fn sync(draft: &mut Draft, path: &Path, author: &Author) -> Result<Option<Error>
         let (print, pointed) = (print(&rule), |error| named(under(format!("/rules/{index}"), error)));
         match (kept.get_mut(&print).and_then(Vec::pop), author.check_place(&rule)) {
             (Some(same), _) if same.rank == rank => {}
-            (Some(same), _) => draft.shelve(Shelved { rank, ..same }),
+            (Some(same), _) => draft.put(RankedRule { rank, ..same }),
             (None, Err(error)) => {
                 refused = refused.or(Some(pointed(error).hint("the file's other rules are in force")))
             }
@@ -90,20 +90,9 @@ impl ProjectFile {
     }
 }
 
-impl Namespace {
-    pub(crate) fn watch_rules_file(namespace: Weak<Self>) {
-        tokio::spawn(async move {
-            loop {
-                tokio::time::sleep(EVERY).await;
-                let Some(namespace) = namespace.upgrade() else { return };
-                namespace.read_rules_file(None).await;
-                namespace.save_progress().await;
-            }
-        });
-    }
-
-    pub async fn read_rules_file(&self, client: Option<&Client>) {
-        let file = &self.rules_file;
+impl Rules {
+    pub async fn read_file(&self, client: Option<&Client>) {
+        let file = &self.file;
         let author = {
             let mut author = file.author.lock();
             let limits = client.into_iter().flat_map(|client| Author::of(client).confined);
@@ -118,7 +107,7 @@ impl Namespace {
         // `sync` holds each new rule to the patterns. Taking out what the file no longer has needs no leave.
         let (path, unconfined) = (file.path.clone(), Author { confined: Vec::new(), ..author.clone() });
         let problem =
-            self.change_rules(unconfined, move |draft| sync(draft, &path, &author)).await.unwrap_or_else(|error| {
+            self.change(unconfined, move |draft| sync(draft, &path, &author)).await.unwrap_or_else(|error| {
                 let hint = error.hint.clone().unwrap_or_else(|| "the rules last read from it stay in force".into());
                 Some(error.hint(hint))
             });
@@ -126,8 +115,8 @@ impl Namespace {
     }
 
     /// With `only_new`, not if it has been asked for before.
-    pub fn rules_file_problem(&self, only_new: bool) -> Option<Error> {
-        let mut problem = self.rules_file.problem.lock();
+    pub fn file_problem(&self, only_new: bool) -> Option<Error> {
+        let mut problem = self.file.problem.lock();
         let (error, told) = problem.as_mut()?;
         (!(std::mem::replace(told, true) && only_new)).then(|| error.clone())
     }

@@ -50,7 +50,7 @@ impl Operation for Downloads {
 
     async fn run(self, cx: &Context) -> Result<DownloadList> {
         let tab = cx.tab_opened_if(self.allow.is_some()).await?;
-        let tabs = cx.namespace()?.tabs_with(tab.id())?;
+        let tabs = cx.namespace()?.tabs.in_browser_of(tab.id())?;
         if let Some(allowed) = self.allow {
             tabs.allow_downloads(&tab, allowed).await?;
         }

@@ -51,8 +51,8 @@ impl Operation for Navigate {
         }
         let (namespace, url) = (cx.namespace()?, destination(cx, &self.url)?);
         let tab = match self.new_tab {
-            true => namespace.open_tab(&cx.client, None).await?,
-            false => namespace.tab_to_navigate(&cx.client, cx.named_tab()).await?,
+            true => namespace.tabs.open(&cx.client, None).await?,
+            false => namespace.tabs.to_navigate(&cx.client, cx.named_tab()).await?,
         };
         go(cx, &tab, url, self.hard).await
     }
@@ -75,7 +75,7 @@ impl Operation for TabOpen {
     async fn run(self, cx: &Context) -> Result<Effects> {
         let url = destination(cx, self.url.as_deref().unwrap_or("about:blank"))?;
         let isolated = self.isolated.as_deref().filter(|name| !matches!(*name, "" | "false"));
-        go(cx, &*cx.namespace()?.open_tab(&cx.client, isolated).await?, url, false).await
+        go(cx, &*cx.namespace()?.tabs.open(&cx.client, isolated).await?, url, false).await
     }
 }
 
@@ -103,6 +103,6 @@ fn allowed_url(cx: &Context, given: &str, base: Option<&str>) -> Result<String> 
 }
 
 async fn go(cx: &Context, tab: &Tab, url: String, hard: bool) -> Result<Effects> {
-    cx.namespace()?.confine(&cx.client, tab, &url).await;
+    cx.namespace()?.tabs.confine(&cx.client, tab, &url).await;
     cx.perform_in(tab, Action::Navigate(tapline_model::Navigate { url, hard })).await
 }

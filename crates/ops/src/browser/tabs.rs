@@ -95,7 +95,7 @@ impl Operation for Tabs {
 
     async fn run(self, cx: &Context) -> Result<TabList> {
         let namespace = cx.namespace()?;
-        let (listed, current) = (namespace.list_tabs(&cx.client).await?, namespace.current_tab(&cx.client));
+        let (listed, current) = (namespace.tabs.list(&cx.client).await?, namespace.tabs.current(&cx.client));
         let row = |info: tapline_engine::TabInfo| {
             let known = info.tab.map_or_else(
                 || TabRow { id: info.id, url: info.url, ..TabRow::default() },
@@ -103,7 +103,7 @@ impl Operation for Tabs {
             );
             TabRow { title: info.title, isolated: info.context, ..known }
         };
-        let only_enabled = listed.is_empty() && namespace.browser_status(&cx.client).is_ok_and(|it| it.extension);
+        let only_enabled = listed.is_empty() && namespace.tabs.browser_status(&cx.client).is_ok_and(|it| it.extension);
         Ok(TabList { closed: None, tabs: listed.into_iter().map(row).collect(), only_enabled })
     }
 }
@@ -129,7 +129,7 @@ impl Operation for TabFocus {
     type Output = TabList;
 
     async fn run(self, cx: &Context) -> Result<TabList> {
-        cx.namespace()?.focus_tab(&*cx.tab()?).await?;
+        cx.namespace()?.tabs.focus(&*cx.tab()?).await?;
         Tabs {}.run(cx).await
     }
 }
@@ -143,7 +143,7 @@ impl Operation for TabClose {
     type Output = TabList;
 
     async fn run(self, cx: &Context) -> Result<TabList> {
-        let closed = cx.without_news(cx.namespace()?.close_tab(&cx.client, cx.named_tab())).await?.id();
+        let closed = cx.without_news(cx.namespace()?.tabs.close(&cx.client, cx.named_tab())).await?.id();
         Ok(TabList { closed: Some(closed), ..Tabs {}.run(cx).await? })
     }
 }
@@ -166,7 +166,7 @@ impl Operation for BrowserClose {
 
     async fn run(self, cx: &Context) -> Result<Closed> {
         let namespace = cx.namespace()?;
-        Ok(Closed { browser: cx.without_news(async { Ok(namespace.close_browser().await) }).await? })
+        Ok(Closed { browser: cx.without_news(async { Ok(namespace.tabs.close_browser().await) }).await? })
     }
 }
 

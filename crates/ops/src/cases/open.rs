@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use tapline_engine::{Course, Namespace, Query, now};
+use tapline_engine::{RunLog, Namespace, Query, now};
 use tapline_findings::{FindingKind, Symptom, SymptomKind, symptoms};
 use tapline_formats::flow::MOST_STEPS;
 use tapline_model::{ActionId, CaseId, Code, Error, Event, EventId, Result, Seq, TabId, Target, is_default};
@@ -71,10 +71,10 @@ impl CaseOpen {
         let id = match (self.id, self.finding) {
             (Some(id), _) => id,
             (None, kind) => {
-                let tabs = namespace.family(cx.tab()?.id()).await?;
+                let tabs = namespace.timeline.family(cx.tab()?.id()).await?;
                 let recent = leading_to(actions_in(namespace, &tabs, Query::default()).await?);
                 let course =
-                    namespace.course(&tabs, recent.first().map_or(0, |first| first.seq - 1), namespace.head()).await?;
+                    namespace.timeline.run_log(&tabs, recent.first().map_or(0, |first| first.seq - 1), namespace.timeline.head()).await?;
                 let found = course.findings.iter().rfind(|(_, finding)| Some(finding.kind) == kind);
                 let none = || {
                     Error::new(Code::NotFound, "there is no such finding since the tab's latest navigate")
@@ -83,9 +83,9 @@ impl CaseOpen {
                 EventId::Action(found.ok_or_else(none)?.0)
             }
         };
-        let event = namespace.find(id, false).await?;
+        let event = namespace.timeline.find(id, false).await?;
         let parent = match event.exchange().and_then(|call| call.parent()) {
-            Some(parent) => namespace.find(EventId::Request(parent), false).await?.tab,
+            Some(parent) => namespace.timeline.find(EventId::Request(parent), false).await?.tab,
             None => None,
         };
         let is_apart = event.exchange().is_some_and(|call| call.source != tapline_model::Source::Tab);
@@ -98,7 +98,7 @@ impl CaseOpen {
     }
 
     /// The failure, and the events that it is about.
-    fn failure(&self, course: &Course, all: &[Symptom], id: EventId, last: &Event) -> Result<(Symptom, Vec<EventId>)> {
+    fn failure(&self, course: &RunLog, all: &[Symptom], id: EventId, last: &Event) -> Result<(Symptom, Vec<EventId>)> {
         let own = all.iter().find(|seen| seen.id == id && seen.finding.is_none() && self.finding.is_none());
         let found = course.findings.iter().rfind(|(action, finding)| {
             (EventId::Action(*action) == id || finding.ids.contains(&id))
@@ -129,7 +129,7 @@ impl CaseOpen {
 /// Where the stretch of an action ends: at the next one in these tabs.
 async fn end_of(namespace: &Namespace, tabs: &[TabId], action: &Event) -> Result<Seq> {
     let later = actions_in(namespace, tabs, Query { after: action.seq, ..Query::default() }).await?;
-    Ok(later.first().map_or(namespace.head(), |next| next.seq - 1))
+    Ok(later.first().map_or(namespace.timeline.head(), |next| next.seq - 1))
 }
 
 impl Operation for CaseOpen {
@@ -161,7 +161,7 @@ impl Operation for CaseOpen {
 
     async fn run(self, cx: &Context) -> Result<Opened> {
         let (namespace, (event, tab)) = (cx.namespace()?, self.anchor(cx).await?);
-        let (id, tabs) = (event.entry.id().expect("it was found by its id"), namespace.family(tab).await?);
+        let (id, tabs) = (event.entry.id().expect("it was found by its id"), namespace.timeline.family(tab).await?);
         let actions = actions_in(namespace, &tabs, Query { until: Some(event.seq), ..Query::default() }).await?;
         let actions = match self.since {
             Some(since) => {
@@ -178,7 +178,7 @@ impl Operation for CaseOpen {
             .hint("give since"));
         };
         let (after, until) = (actions[0].seq - 1, end_of(namespace, &tabs, last).await?);
-        let course = namespace.course(&tabs, after, until).await?;
+        let course = namespace.timeline.run_log(&tabs, after, until).await?;
         let all = symptoms(&course.events, &course.findings);
         let (failure, about) = self.failure(&course, &all, id, last)?;
 
@@ -200,7 +200,7 @@ impl Operation for CaseOpen {
         let steps = std::mem::take(&mut recording.steps);
         self.expect.into_iter().for_each(|args| recording.push(namespace, None, "expect", args.into()));
 
-        let is_showing = until == namespace.head() && cx.tab().is_ok_and(|current| tabs.contains(&current.id()));
+        let is_showing = until == namespace.timeline.head() && cx.tab().is_ok_and(|current| tabs.contains(&current.id()));
         let shot = if is_showing { screenshot(cx).await } else { None };
         let screenshots = shot.map(|path| ("When the case was opened".to_owned(), path)).into_iter().collect();
         let (at, revision, trace) = (now(), cx.client.revision().await, Trace::of(&course));

@@ -51,13 +51,13 @@ async fn run_section(
     origin: &str,
 ) -> Result<Section> {
     let (namespace, Evidence { tabs, after, until, .. }) = (cx.namespace()?, evidence);
-    let course = namespace.course(tabs, *after, *until).await?;
+    let course = namespace.timeline.run_log(tabs, *after, *until).await?;
     let findings =
         course.findings.iter().map(|(action, finding)| format!("! {action} {}: {}", finding.kind, finding.text));
     let lines: Vec<_> = course.events.iter().map(|event| line(event, origin)).chain(findings).collect();
     let query =
         Query { after: *after, until: Some(*until), kind: Some(Kind::Request), bodies: true, ..Query::default() };
-    let mut requests = namespace.read_unmasked(query).await?.events;
+    let mut requests = namespace.timeline.read_unmasked(query).await?.events;
     requests.retain(|request: &Event| course.events.binary_search_by_key(&request.seq, |event| event.seq).is_ok());
     let captured = with_messages(namespace, requests).await?;
     let read = |(caption, path): &(String, PathBuf)| Some((caption.clone(), std::fs::read(path).ok()?));

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tapline_engine::{Course, Query, now};
+use tapline_engine::{RunLog, Query, now};
 use tapline_findings::{FindingKind, Symptom, SymptomKind, symptoms, undecided};
 use tapline_model::text::{count, head};
 use tapline_model::{Address, CaseId, Code, Error, Event, Result, RuleId, Source, is_default, name_of};
@@ -75,7 +75,7 @@ fn matters(symptom: &&Symptom) -> bool {
 
 fn judge(
     case: &Case,
-    course: &Course,
+    course: &RunLog,
     seen: &[Symptom],
     stop: Option<&Stop>,
     last_action: usize,
@@ -150,23 +150,23 @@ impl CaseVerify {
                 screenshots.extend(play.screenshot().await.map(|path| (caption, path)));
             }
         }
-        let mut course = play.trial.course().await?;
+        let mut course = play.trial.run_log().await?;
         // An expectation that cannot change the verdict is not waited for.
         if stop.is_none() && again(case, &symptoms(&course.events, &course.findings)).is_none() {
             stop = play.until(total, report).await;
-            course = play.trial.course().await?;
+            course = play.trial.run_log().await?;
             let began = Instant::now();
             while stop.is_none() && undecided(&course.events, &case.failure).is_some() && began.elapsed() < PATIENCE {
                 tokio::time::sleep(POLL).await;
-                course = play.trial.course().await?;
+                course = play.trial.run_log().await?;
             }
         }
-        let (tabs, after, until) = (play.trial.tabs(), play.trial.began(), namespace.head());
+        let (tabs, after, until) = (play.trial.tabs(), play.trial.began(), namespace.timeline.head());
         play.trial.end().await;
 
         let (seen, trace) = (symptoms(&course.events, &course.findings), Trace::of(&course));
         let (verdict, why) = judge(case, &course, &seen, stop.as_ref(), acting.last().copied().unwrap_or_default());
-        let rules = namespace.rules();
+        let rules = namespace.rules.set();
         let on = rules
             .rules()
             .iter()

@@ -102,14 +102,14 @@ impl Expect {
         let (namespace, began) = (cx.namespace()?, Instant::now());
         let (limit, on_page) = (Duration::from_millis(self.timeout_ms.unwrap_or(TIMEOUT_MS)), self.on_page());
         if !on_page.is_empty() {
-            match namespace.wait(Some(tab), &on_page, limit, |_| {}).await {
+            match namespace.waits.until(Some(tab), &on_page, limit, |_| {}).await {
                 Err(error) if error.code == Code::Timeout => return Ok(Some((Verdict::Failed, error.message))),
                 waited => drop(waited?),
             }
         }
         let run = Reach::of_run(cx, tab).await?;
         if let Some(filter) = &self.request {
-            let own = Reach { tabs: vec![tab.id()], after: namespace.last_action(tab.id()) };
+            let own = Reach { tabs: vec![tab.id()], after: namespace.actions.latest(tab.id()) };
             let reach = if self.whole { &run } else { &own };
             if let Some(why) = blind(namespace, reach.after, &[Category::Requests]).await? {
                 return Ok(Some((Verdict::Inconclusive, why)));
@@ -137,7 +137,7 @@ impl Expect {
         let matching = async |keep| {
             let (limit, bodies) = (Some(self.count.unwrap_or(1).max(1)), !self.json_at.is_empty());
             let query = Query { count: true, latest: true, limit, bodies, ..reach.query(Kind::Request, keep) };
-            namespace.read_unmasked(namespace.narrow(query, filter).await?).await
+            namespace.timeline.read_unmasked(namespace.timeline.narrow(query, filter).await?).await
         };
         // A request that a development server passes on counts once, unless the filter means that very hop.
         let mut found = matching(|event| event.exchange().is_some_and(|call| !call.passed_on)).await?;
@@ -156,8 +156,8 @@ impl Expect {
                     open.map(|open| (Verdict::Inconclusive, format!("this may yet fail:\n{}", line(&open, &origin))))
                 );
             }
-            let before = namespace.read(namespace.narrow(latest(run, 1), filter).await?).await?.events.pop();
-            let others = namespace.read(latest(reach, 3)).await?.events;
+            let before = namespace.timeline.read(namespace.timeline.narrow(latest(run, 1), filter).await?).await?.events.pop();
+            let others = namespace.timeline.read(latest(reach, 3)).await?.events;
             return failed(match before.and_then(|event| event.entry.id()) {
                 Some(id) => format!("none matched since the last action; {id} did before it, which `whole` takes in"),
                 None if others.is_empty() => "there was no request since the last action".into(),
@@ -214,7 +214,7 @@ impl Expect {
 async fn errors(namespace: &Namespace, tab: &Tab, run: &Reach) -> Result<Unmet> {
     let _ = tokio::time::timeout(Duration::from_secs(2), tab.captured()).await;
     let keep = |event: &Event| event.console().is_some_and(|entry| entry.level == Level::Error && !entry.about_request);
-    let found = namespace.read(Query { limit: Some(3), count: true, ..run.query(Kind::Console, keep) }).await?;
+    let found = namespace.timeline.read(Query { limit: Some(3), count: true, ..run.query(Kind::Console, keep) }).await?;
     if found.events.is_empty() {
         let why = blind(namespace, run.after, &[Category::Console, Category::Errors]).await?;
         return Ok(why.map(|why| (Verdict::Inconclusive, why)));

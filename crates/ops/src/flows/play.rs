@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tapline_engine::{Author, Course, Pool, Trial};
+use tapline_engine::{Author, RunLog, Pool, Trial};
 use tapline_formats::flow::Flow;
 use tapline_model::text::{count, inline};
 use tapline_model::{Code, Error, Event, Result, RuleId, Target, is_default};
@@ -159,7 +159,7 @@ impl Script {
         let (namespace, mut cx) = (self.cx.namespace()?, self.cx.clone());
         let trial = Trial::begin(namespace, &cx.client, self.base_url.clone(), pool);
         cx.client = trial.client.clone();
-        namespace.add_trial_rules(&cx.client, [rules, self.flow.traffic.clone()].concat()).await;
+        namespace.rules.add_for_trial(&cx.client, [rules, self.flow.traffic.clone()].concat()).await;
         Ok(Play { script: self, trial, cx, steps: self.prepare()?.into_iter(), ran: 0, acted: None })
     }
 
@@ -263,7 +263,7 @@ impl Stop {
 }
 
 impl Trace {
-    pub(crate) fn of(course: &Course) -> Self {
+    pub(crate) fn of(course: &RunLog) -> Self {
         let mut actions = course.events.iter().filter_map(Event::action).map(|record| record.id);
         let (first, last) = (actions.next(), course.events.iter().rev().find_map(|event| event.entry.id()));
         // `until:` an action takes in its effects, and what came later has an id of its own.

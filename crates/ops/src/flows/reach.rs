@@ -26,10 +26,10 @@ impl Reach {
             None => {
                 let keep = Box::new(move |event: &Event| event.tab == own && event.action().is_some_and(opens_page));
                 let start = Query { kind: Some(Kind::Action), keep: Some(keep), latest: true, ..Query::default() };
-                (namespace.family(tab.id()).await?, start)
+                (namespace.timeline.family(tab.id()).await?, start)
             }
         };
-        let start = namespace.read(Query { limit: Some(1), ..start }).await?.events.pop();
+        let start = namespace.timeline.read(Query { limit: Some(1), ..start }).await?.events.pop();
         Ok(Self { tabs, after: start.map_or(0, |event| event.seq) })
     }
 
@@ -43,8 +43,8 @@ impl Reach {
 /// A call that has no response yet, and that the filter would match if it got a 500.
 pub(super) async fn may_yet_match(namespace: &Namespace, filter: &Filter, reach: &Reach) -> Result<Option<Event>> {
     let waits = |event: &Event| event.exchange().is_some_and(|it| it.resource.is_api() && it.is_waiting());
-    let waiting = namespace.read(reach.query(Kind::Request, waits)).await?.events;
-    let matches = namespace.narrow(Query::default(), filter).await?.keep;
+    let waiting = namespace.timeline.read(reach.query(Kind::Request, waits)).await?.events;
+    let matches = namespace.timeline.narrow(Query::default(), filter).await?.keep;
     let would_match = |event: &Event| {
         let mut failed = event.clone();
         if let Entry::Request(call) = &mut failed.entry {
@@ -57,10 +57,10 @@ pub(super) async fn may_yet_match(namespace: &Namespace, filter: &Filter, reach:
 
 /// Why the timeline may lack events of these categories.
 pub(super) async fn blind(namespace: &Namespace, after: Seq, needed: &[Category]) -> Result<Option<String>> {
-    let off = namespace.capture_off().into_iter().find(|off| needed.contains(off));
+    let off = namespace.capture.off().into_iter().find(|off| needed.contains(off));
     let gap =
-        namespace.read(Query { after, kind: Some(Kind::Gap), limit: Some(1), ..Query::default() }).await?.events.pop();
-    let cut = namespace.cut().await?.filter(|cut| cut.seq > after);
+        namespace.timeline.read(Query { after, kind: Some(Kind::Gap), limit: Some(1), ..Query::default() }).await?.events.pop();
+    let cut = namespace.timeline.cut().await?.filter(|cut| cut.seq > after);
     Ok(match (off, gap.map(|event| event.entry), cut) {
         (Some(off), ..) => Some(format!("capture is off for {}", name_of(&off))),
         (_, Some(Entry::Gap(gap)), _) => Some(format!("capture has a gap: {}", quote(&gap.reason, 200))),

@@ -53,7 +53,7 @@ pub(crate) async fn keeping(
     }
     let produced = call.await?;
     if let Some(tab) = cx.tab().ok().filter(|_| !produced.failed) {
-        cx.namespace()?.keep_step(KeptStep { after: cx.namespace()?.head(), tab: tab.id(), tool, args });
+        cx.namespace()?.kept_steps.add(KeptStep { after: cx.namespace()?.timeline.head(), tab: tab.id(), tool, args });
     }
     Ok(produced)
 }
@@ -65,7 +65,7 @@ pub(crate) fn opens_page(record: &ActionRecord) -> bool {
 
 /// Those of `query` that are in these tabs, unmasked.
 pub(crate) async fn actions_in(namespace: &Namespace, tabs: &[TabId], query: Query) -> Result<Vec<Event>> {
-    let mut actions = namespace.read_unmasked(Query { kind: Some(Kind::Action), ..query }).await?.events;
+    let mut actions = namespace.timeline.read_unmasked(Query { kind: Some(Kind::Action), ..query }).await?.events;
     actions.retain(|event| event.tab.is_some_and(|tab| tabs.contains(&tab)));
     Ok(actions)
 }
@@ -75,7 +75,7 @@ impl Recording {
     pub(crate) async fn of(namespace: &Namespace, tabs: &[TabId], actions: &[Event], case: bool) -> Result<Self> {
         let mut recording =
             Self { tabs: actions[0].tab.into_iter().collect(), current: actions[0].tab, ..Self::default() };
-        let kept = namespace.kept_steps();
+        let kept = namespace.kept_steps.list();
         let earlier = kept.iter().filter(|step| step.after < actions[0].seq && Some(step.tab) == actions[0].tab);
         for step in earlier.filter(|step| LASTING.contains(&step.tool)) {
             recording.push(namespace, None, step.tool, step.args.clone().into());
@@ -84,12 +84,12 @@ impl Recording {
             recording.open_page_before(namespace, &actions[0]).await?;
         }
         let all = actions_in(namespace, tabs, Query { after: actions[0].seq, ..Query::default() }).await?;
-        let (book, mut mocked) = (namespace.rulebook(), HashSet::new());
+        let (book, mut mocked) = (namespace.rules.book(), HashSet::new());
         for (index, event) in actions.iter().enumerate() {
             let (Some(record), is_last) = (event.action(), index + 1 == actions.len()) else { continue };
-            let until: Seq = all.iter().find(|next| next.seq > event.seq).map_or(namespace.head(), |next| next.seq - 1);
+            let until: Seq = all.iter().find(|next| next.seq > event.seq).map_or(namespace.timeline.head(), |next| next.seq - 1);
             let mut effects =
-                namespace.read(Query { after: event.seq, until: Some(until), ..Query::default() }).await?.events;
+                namespace.timeline.read(Query { after: event.seq, until: Some(until), ..Query::default() }).await?.events;
             effects.retain(|effect| effect.tab.is_none_or(|tab| tabs.contains(&tab)));
             let calls = || effects.iter().filter_map(Event::exchange);
             for id in calls().filter_map(|call| call.rule.or(call.delayed_by)).filter(|id| mocked.insert(*id)) {
@@ -101,7 +101,7 @@ impl Recording {
                     }
                     rule
                 };
-                match book.get(id).map(|shelved| Mock::call_for(&placed(shelved.live.rule.clone()))) {
+                match book.get(id).map(|ranked| Mock::call_for(&placed(ranked.live.rule.clone()))) {
                     Ok(call) => recording.push(namespace, None, &call.tool, call.args),
                     Err(_) => recording
                         .notes
@@ -139,7 +139,7 @@ impl Recording {
         };
         let query = Query { until: Some(first.seq), tab: first.tab, limit: Some(1), latest: true, ..Query::default() };
         let found =
-            namespace.read_unmasked(Query { keep: Some(Box::new(move |event| url(event).is_some())), ..query }).await?;
+            namespace.timeline.read_unmasked(Query { keep: Some(Box::new(move |event| url(event).is_some())), ..query }).await?;
         let url = found.events.first().and_then(url);
         let url = url.ok_or_else(|| {
             Error::invalid("the page that the first action was in is not known").hint("start from a navigate")

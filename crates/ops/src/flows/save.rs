@@ -71,7 +71,7 @@ async fn record_traffic(
         actions_in(namespace, tabs, Query { after: actions[actions.len() - 1].seq, ..Query::default() }).await?;
     let query =
         Query { after: actions[0].seq, until: later.first().map(|next| next.seq), bodies: true, ..Query::default() };
-    let mut requests = namespace.read_unmasked(Query { kind: Some(Kind::Request), ..query }).await?.events;
+    let mut requests = namespace.timeline.read_unmasked(Query { kind: Some(Kind::Request), ..query }).await?.events;
     requests.retain(|event| {
         let is_own = |call: &tapline_model::Exchange| {
             call.source == Source::Tab
@@ -114,12 +114,12 @@ impl Operation for FlowSave {
     async fn run(self, cx: &Context) -> Result<FlowSaved> {
         let namespace = cx.namespace()?;
         let named = match self.filter.since() {
-            Some(id) => namespace.find(id, false).await?.tab,
+            Some(id) => namespace.timeline.find(id, false).await?.tab,
             None => None,
         };
         let tab = named.or(cx.named_tab()).map_or_else(|| cx.tab().map(|tab| tab.id()), Ok)?;
-        let tabs = namespace.family(tab).await?;
-        let actions = actions_in(namespace, &tabs, namespace.narrow(Query::default(), &self.filter).await?).await?;
+        let tabs = namespace.timeline.family(tab).await?;
+        let actions = actions_in(namespace, &tabs, namespace.timeline.narrow(Query::default(), &self.filter).await?).await?;
         let ids: Vec<_> = actions
             .iter()
             .filter_map(Event::action)

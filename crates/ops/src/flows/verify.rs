@@ -102,7 +102,7 @@ async fn play(script: &Script, path: PathBuf, pool: &Pool, report: impl Fn(usize
     if let Some(stop) = stop.as_mut().filter(|stop| stop.verdict == Verdict::Failed) {
         stop.screenshot = play.screenshot().await;
     }
-    let course = play.trial.course().await?;
+    let course = play.trial.run_log().await?;
     let (mut mocks, redactor) = (play.trial.rules(), play.cx.namespace()?.redactor());
     mocks.truncate(mocks.len() - script.flow.traffic.len() - if recorded_pages { script.flow.pages.len() } else { 0 });
     let unused = mocks.iter().rev().filter(|mock| stop.is_none() && mock.hits() == 0);

@@ -90,7 +90,7 @@ impl Running {
         };
         let Self { cx, tab, name, started, url, .. } = self;
         let (namespace, mut notes, mut video) = (cx.namespace()?, Vec::new(), None);
-        let (ms, until) = (now() - started, namespace.head());
+        let (ms, until) = (now() - started, namespace.timeline.head());
         match ended {
             Ok(stopped) => notes.extend((!stopped).then(|| "it ended by itself, after ten minutes".into())),
             Err(error) => notes.push(format!("! it ended early: {}", error.message)),
@@ -194,7 +194,7 @@ impl Operation for RecordStart {
             }
         };
         let sound = if self.audio { Some(tab.record_sound().await?) } else { None };
-        let (id, url, started, after) = (tab.id(), tab.state().url, now(), namespace.head());
+        let (id, url, started, after) = (tab.id(), tab.state().url, now(), namespace.timeline.head());
         let running =
             Running { cx: cx.clone(), tab, name: name.clone(), cue, manifest, film, sound, started, after, url };
         Ok(Recorded {

@@ -70,7 +70,7 @@ impl Recording {
     /// Adds the events of the tab, its popups and the listeners, and writes it all.
     pub(super) async fn keep(mut self, cx: &Context, manifest: Unfinished, after: Seq, until: Seq) -> Result<Self> {
         let namespace = cx.namespace()?;
-        let tabs = namespace.family(self.tab).await?;
+        let tabs = namespace.timeline.family(self.tab).await?;
         let stretch = || {
             let tabs = tabs.clone();
             let keep = move |event: &Event| event.tab.is_none_or(|tab| tabs.contains(&tab));
@@ -82,12 +82,12 @@ impl Recording {
                 ..Query::default()
             }
         };
-        self.events = namespace.read(stretch()).await?.events;
+        self.events = namespace.timeline.read(stretch()).await?.events;
         self.notes.extend(
             (self.events.len() == MOST_EVENTS).then(|| format!("! only its first {MOST_EVENTS} events are kept")),
         );
         let requests =
-            namespace.read_unmasked(Query { kind: Some(Kind::Request), bodies: true, ..stretch() }).await?.events;
+            namespace.timeline.read_unmasked(Query { kind: Some(Kind::Request), bodies: true, ..stretch() }).await?.events;
         let captured = with_messages(namespace, requests).await?;
         (self.actions, self.requests) = (self.events.iter().filter_map(Event::action).count(), captured.len());
         self.har = (!captured.is_empty()).then(|| file_name(&self.name, "har"));

@@ -11,7 +11,7 @@ const MOST_EVENTS: usize = 100_000;
 /// In order, and unmasked.
 pub(super) async fn matching(namespace: &Namespace, filter: &Filter) -> Result<Vec<Event>> {
     let query = Query { keep: Some(Box::new(Spans::takes)), limit: Some(MOST_EVENTS + 1), ..Query::default() };
-    let matches = namespace.read_unmasked(namespace.narrow(query, filter).await?).await?.events;
+    let matches = namespace.timeline.read_unmasked(namespace.timeline.narrow(query, filter).await?).await?.events;
     if matches.len() > MOST_EVENTS {
         return Err(
             Error::new(Code::TooLarge, format!("more than {MOST_EVENTS} events match")).hint("narrow the filter")
@@ -28,7 +28,7 @@ pub(super) async fn matching(namespace: &Namespace, filter: &Filter) -> Result<V
     if !callers.is_empty() {
         let keep = move |event: &Event| event.exchange().is_some_and(|exchange| callers.contains(&exchange.id));
         let query = Query { kind: Some(Kind::Request), until, keep: Some(Box::new(keep)), ..Query::default() };
-        events.extend(namespace.read_unmasked(query).await?.events.into_iter().map(|event| (event.seq, event)));
+        events.extend(namespace.timeline.read_unmasked(query).await?.events.into_iter().map(|event| (event.seq, event)));
     }
     let tabs: BTreeMap<_, _> = events.values().map(|event| (event.seq, event.tab)).collect();
     let keep = move |event: &Event| {
@@ -36,7 +36,7 @@ pub(super) async fn matching(namespace: &Namespace, filter: &Filter) -> Result<V
         end.is_some_and(|end| tabs.range(event.seq..=end).any(|(_, tab)| *tab == event.tab))
     };
     let query = Query { kind: Some(Kind::Action), until, keep: Some(Box::new(keep)), ..Query::default() };
-    events.extend(namespace.read_unmasked(query).await?.events.into_iter().map(|event| (event.seq, event)));
+    events.extend(namespace.timeline.read_unmasked(query).await?.events.into_iter().map(|event| (event.seq, event)));
     Ok(events.into_values().collect())
 }
 

@@ -132,7 +132,7 @@ impl Operation for Wait {
             Err(_) if listens && cx.named_tab().is_none() && !conditions.iter().any(Condition::needs_tab) => None,
             tab => Some(tab?),
         };
-        let waited = namespace.wait(tab.as_deref(), &conditions, Duration::from_millis(limit), progress).await?;
+        let waited = namespace.waits.until(tab.as_deref(), &conditions, Duration::from_millis(limit), progress).await?;
         Ok(Met {
             conditions: described,
             took_ms: waited.took.as_millis() as u64,

@@ -74,7 +74,7 @@ impl Summary {
             tab.map_function(frame).await;
         }
         let mut notes = Vec::from_iter(is_cut.then(|| "! the browser's buffer filled, so the end is missing".into()));
-        if kind == Instrument::Cpu && cx.namespace()?.browser_status(&cx.client).is_ok_and(|it| it.extension) {
+        if kind == Instrument::Cpu && cx.namespace()?.tabs.browser_status(&cx.client).is_ok_and(|it| it.extension) {
             notes.push("taken from a trace, since Chrome keeps its profiler from extensions".into());
         }
         Ok(Self {

@@ -82,7 +82,7 @@ impl Operation for Holds {
     async fn run(self, cx: &Context) -> Result<HeldList> {
         let (namespace, mut rows) = (cx.namespace()?, Vec::new());
         for held in namespace.holds().list() {
-            let event = namespace.find(EventId::Request(held.id), true).await?;
+            let event = namespace.timeline.find(EventId::Request(held.id), true).await?;
             cx.shows(std::slice::from_ref(&event));
             let request = event
                 .exchange()
@@ -182,7 +182,7 @@ impl Operation for HoldAnswer {
             Action::Abort => Verdict::Abort,
             Action::Continue => Verdict::Continue(self.amendment()),
             Action::Respond => {
-                let event = namespace.find(EventId::Request(id), false).await?;
+                let event = namespace.timeline.find(EventId::Request(id), false).await?;
                 let alone = RuleSet::default().replaced(vec![Live::new(self.as_rule()?, 0, 0)], false);
                 match event
                     .exchange()

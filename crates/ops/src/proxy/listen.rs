@@ -128,7 +128,7 @@ impl Operation for ProxyStart {
             upstream: self.upstream.map(base).transpose()?,
             timeout: self.timeout_ms.map(Duration::from_millis),
         };
-        let proxy = cx.namespace()?.start_proxy(&cx.client, cx.engine.home(), setup).await?;
+        let proxy = cx.namespace()?.proxies.start(&cx.client, cx.engine.home(), setup).await?;
         Ok(ProxyStarted { proxy, authority: cx.engine.home().authority()?.1, ends_with_client: cx.engine.is_private() })
     }
 }
@@ -155,7 +155,7 @@ impl Operation for ProxyStop {
     type Output = ProxiesStopped;
 
     async fn run(self, cx: &Context) -> Result<ProxiesStopped> {
-        match (cx.namespace()?.stop_proxies(self.port).await, self.port) {
+        match (cx.namespace()?.proxies.stop(self.port).await, self.port) {
             (stopped, Some(port)) if stopped.is_empty() => Err(Error::new(
                 Code::NotFound,
                 format!("no proxy is on port {port}"),
@@ -206,7 +206,7 @@ impl Operation for ProxyExclude {
                 Error::new(Code::Denied, "the user's settings exclude that host").hint("only the user can lift that")
             );
         }
-        Ok(Excluded { excluded: cx.namespace()?.exclude(&add, &remove) })
+        Ok(Excluded { excluded: cx.namespace()?.proxies.exclude(&add, &remove) })
     }
 }
 

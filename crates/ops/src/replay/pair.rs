@@ -45,11 +45,11 @@ pub(super) struct Difference {
 
 impl Side {
     pub(super) async fn read(namespace: &Namespace, id: RequestId) -> Result<Self> {
-        let event = namespace.find(EventId::Request(id), true).await?;
+        let event = namespace.timeline.find(EventId::Request(id), true).await?;
         let exchange = event.exchange().expect("a request's id finds a request");
         Ok(Self {
             seq: event.seq,
-            row: RequestRow::of(&event, exchange, &namespace.rules()),
+            row: RequestRow::of(&event, exchange, &namespace.rules.set()),
             exchange: exchange.clone(),
         })
     }

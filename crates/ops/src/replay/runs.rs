@@ -25,10 +25,10 @@ impl Run {
     pub(super) async fn read(namespace: &Namespace, filter: &Filter) -> Result<Self> {
         let query =
             Query { kind: Some(Kind::Request), bodies: true, limit: Some(MOST_REQUESTS + 1), ..Query::default() };
-        let query = namespace.narrow(query, filter).await?;
+        let query = namespace.timeline.narrow(query, filter).await?;
         let (mut gaps, shown) =
             (Query { after: query.after, until: query.until, ..Query::default() }, filter.to_string());
-        let (events, rules) = (namespace.read(query).await?.events, namespace.rules());
+        let (events, rules) = (namespace.timeline.read(query).await?.events, namespace.rules.set());
         let Some(first) = events.first() else {
             let error = Error::new(Code::NotFound, format!("no request matches {}", quote(&shown, 200)));
             return Err(error.next("see what there is", "requests", json!({})));
@@ -38,7 +38,7 @@ impl Run {
             return Err(Error::new(Code::TooLarge, message).hint("narrow the filter"));
         }
         gaps.after = if filter.since().is_some() { gaps.after } else { first.seq };
-        let gap = namespace.read(Query { kind: Some(Kind::Gap), limit: Some(1), ..gaps }).await?.events.pop();
+        let gap = namespace.timeline.read(Query { kind: Some(Kind::Gap), limit: Some(1), ..gaps }).await?.events.pop();
         let gap = gap.and_then(|event| if let Entry::Gap(gap) = event.entry { Some(gap.reason) } else { None });
         let sides = events.iter().filter_map(|event| {
             let exchange = event.exchange()?;

@@ -137,7 +137,7 @@ pub(super) fn check_confirmed(outgoing: &Outgoing, confirm: bool) -> Result<()> 
 
 pub(super) async fn send(cx: &Context, outgoing: &Outgoing, timeout_ms: Option<u64>) -> Result<Side> {
     let (namespace, within) = (cx.namespace()?, Duration::from_millis(timeout_ms.unwrap_or(TIMEOUT_MS)));
-    let id = namespace.resend(&cx.client, exchange(outgoing), within).await?;
+    let id = namespace.capture.resend(&cx.client, exchange(outgoing), within).await?;
     let side = Side::read(namespace, id).await?;
     cx.extras.lock().shown.insert(side.seq);
     Ok(side)

@@ -109,7 +109,7 @@ impl Happened {
             }
         }
         happened.navigations.drain(..happened.navigations.len().saturating_sub(MOST_NAVIGATIONS));
-        happened.take_requests(observed, &cx.namespace()?.rules());
+        happened.take_requests(observed, &cx.namespace()?.rules.set());
         happened.retries = Retry::among(events);
         happened.take_console(events);
         Ok(happened)
@@ -122,9 +122,9 @@ impl Happened {
     /// The origin of the client's current tab.
     pub(crate) fn origin(cx: &Context) -> Result<String> {
         let (namespace, url) = (cx.namespace()?, |tab: std::sync::Arc<tapline_engine::Tab>| tab.state().url);
-        let current = namespace.current_tab(&cx.client);
+        let current = namespace.tabs.current(&cx.client);
         let url =
-            namespace.tabs_in_use().into_iter().find(|tab| Some(tab.id()) == current).map(url).unwrap_or_default();
+            namespace.tabs.in_use().into_iter().find(|tab| Some(tab.id()) == current).map(url).unwrap_or_default();
         Ok(split_origin(&url).0.to_owned())
     }
 

@@ -117,14 +117,14 @@ impl Operation for RuleToggle {
                 book.set_off(!self.enabled.unwrap_or(book.is_off()));
                 return Ok(Toggled { rules: Vec::new(), enabled: !book.is_off() });
             }
-            let any_on = selection.of(book)?.iter().any(|shelved| shelved.live.rule.enabled);
+            let any_on = selection.of(book)?.iter().any(|ranked| ranked.live.rule.enabled);
             let (rules, enabled) = (selection.ids(book)?, self.enabled.unwrap_or(!any_on));
             if rules.is_empty() {
                 return Err(Error::new(Code::NotFound, "no rule matches").next("list them", "rules", json!({})));
             }
             rules.iter().try_for_each(|id| book.toggle(*id, enabled)).map(|()| Toggled { rules, enabled })
         };
-        cx.namespace()?.change_rules(Author::of(&cx.client), toggle).await
+        cx.namespace()?.rules.change(Author::of(&cx.client), toggle).await
     }
 }
 
@@ -157,10 +157,10 @@ impl Operation for RuleMove {
                 None => book.move_to(id, group, last)?,
             }
             let (ordered, group) = (book.ordered(), book.get(id)?.live.rule.group.clone());
-            let ahead = ordered.iter().take_while(|shelved| shelved.live.rule.id != id).count();
+            let ahead = ordered.iter().take_while(|ranked| ranked.live.rule.id != id).count();
             Ok(Moved { id, group, position: ahead + 1, total: ordered.len() })
         };
-        cx.namespace()?.change_rules(Author::of(&cx.client), place).await
+        cx.namespace()?.rules.change(Author::of(&cx.client), place).await
     }
 }
 
@@ -185,7 +185,7 @@ impl Operation for RuleReset {
 
     async fn run(self, cx: &Context) -> Result<Reset> {
         let (namespace, author) = (cx.namespace()?, Author::of(&cx.client));
-        let (book, set) = (namespace.rulebook(), namespace.rules());
+        let (book, set) = (namespace.rules.book(), namespace.rules.set());
         let is_whole = self.id.is_empty() && self.scenario.is_none();
         let mut rules = Selection { ids: self.id.clone(), ..Selection::default() }.of(&book)?;
         rules.retain(|_| is_whole || !self.id.is_empty());
@@ -197,7 +197,7 @@ impl Operation for RuleReset {
             .collect();
         rules
             .iter()
-            .map(|shelved| &shelved.live.rule)
+            .map(|ranked| &ranked.live.rule)
             .chain(members.iter().copied())
             .try_for_each(|rule| author.check_place(rule))?;
         if let Some((name, state)) = &scenario {
@@ -210,15 +210,15 @@ impl Operation for RuleReset {
             }
             set.set_state(name, state);
         }
-        for shelved in &rules {
-            shelved.live.clear_hits();
-            set.forget_items(&shelved.live.rule);
+        for ranked in &rules {
+            ranked.live.clear_hits();
+            set.forget_items(&ranked.live.rule);
         }
         if is_whole {
             set.restart();
         }
-        namespace.rules_progressed().await;
-        Ok(Reset { rules: rules.iter().map(|shelved| shelved.live.rule.id).collect(), scenario })
+        namespace.rules.progressed().await;
+        Ok(Reset { rules: rules.iter().map(|ranked| ranked.live.rule.id).collect(), scenario })
     }
 }
 
@@ -245,12 +245,12 @@ impl Operation for RuleDelete {
         let selection = selection(&self.id, &self.group, &self.tag, self.all)?;
         let delete = move |book: &mut Draft| {
             let mut chosen = selection.of(book).map_err(|error| error.within("nothing was deleted"))?;
-            chosen.retain(|shelved| !shelved.is_from_file() || !self.id.is_empty());
-            let deleted: Vec<_> = chosen.iter().map(|shelved| shelved.live.rule.id).collect();
+            chosen.retain(|ranked| !ranked.is_from_file() || !self.id.is_empty());
+            let deleted: Vec<_> = chosen.iter().map(|ranked| ranked.live.rule.id).collect();
             deleted.iter().try_for_each(|id| book.remove(*id))?;
             Ok(DeletedRules { deleted, remaining: book.ordered().len() })
         };
-        cx.namespace()?.change_rules(Author::of(&cx.client), delete).await
+        cx.namespace()?.rules.change(Author::of(&cx.client), delete).await
     }
 }
 

@@ -56,8 +56,8 @@ impl RuleExplain {
         let (given, namespace) = (self.request.trim(), cx.namespace()?);
         let mut exchange = match given.parse::<RequestId>().map(EventId::Request) {
             Ok(id) => {
-                namespace.find(id, false).await?;
-                let found = namespace.read_unmasked(Query { bodies: true, ..Query::id(id) }).await?;
+                namespace.timeline.find(id, false).await?;
+                let found = namespace.timeline.read_unmasked(Query { bodies: true, ..Query::id(id) }).await?;
                 found.events.first().and_then(|event| event.exchange()).cloned().unwrap_or_default()
             }
             Err(_) => {
@@ -87,7 +87,7 @@ impl Operation for RuleExplain {
 
     async fn run(self, cx: &Context) -> Result<Explained> {
         let (exchange, namespace) = (self.exchange(cx).await?, cx.namespace()?);
-        let set = namespace.rules();
+        let set = namespace.rules.set();
         let found = set.explain(&Request::of(&exchange), &Machine);
         let (nearest, misses) = found.nearest.unzip();
         let row = |id: Option<RuleId>| id.map(|id| RuleRow::stored(id, namespace)).transpose();

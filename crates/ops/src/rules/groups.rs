@@ -65,7 +65,7 @@ impl GroupList {
     fn of(book: &Draft) -> Self {
         let rules = book.ordered();
         let members =
-            |name: Option<&String>| rules.iter().filter(|shelved| shelved.live.rule.group.as_ref() == name).count();
+            |name: Option<&String>| rules.iter().filter(|ranked| ranked.live.rule.group.as_ref() == name).count();
         let row = |group: &tapline_rules::Group| GroupRow {
             name: group.name.clone(),
             color: group.color.clone(),
@@ -75,7 +75,7 @@ impl GroupList {
     }
 
     async fn after(cx: &Context, edit: impl FnOnce(&mut Draft) -> Result<()> + Send + 'static) -> Result<Self> {
-        cx.namespace()?.change_rules(Author::of(&cx.client), |book| edit(book).map(|()| Self::of(book))).await
+        cx.namespace()?.rules.change(Author::of(&cx.client), |book| edit(book).map(|()| Self::of(book))).await
     }
 }
 
@@ -94,7 +94,7 @@ impl Operation for Groups {
     type Output = GroupList;
 
     async fn run(self, cx: &Context) -> Result<GroupList> {
-        Ok(GroupList::of(&cx.namespace()?.rulebook()))
+        Ok(GroupList::of(&cx.namespace()?.rules.book()))
     }
 }
 

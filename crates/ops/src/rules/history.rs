@@ -46,7 +46,7 @@ impl Operation for RuleHistory {
 
     async fn run(self, cx: &Context) -> Result<History> {
         cx.allow_long_if(self.limit.is_some());
-        let mut changes = cx.namespace()?.rule_history().await?;
+        let mut changes = cx.namespace()?.rules.history().await?;
         let more = changes.drain(changes.len().min(self.limit.unwrap_or(ROWS))..).count();
         Ok(History { changes, more })
     }
@@ -78,7 +78,7 @@ impl Operation for RuleUndo {
     type Output = Undone;
 
     async fn run(self, cx: &Context) -> Result<Undone> {
-        Ok(Undone { undone: cx.namespace()?.undo_rules(Author::of(&cx.client), self.change).await? })
+        Ok(Undone { undone: cx.namespace()?.rules.undo(Author::of(&cx.client), self.change).await? })
     }
 }
 

@@ -69,19 +69,19 @@ impl Operation for Rules {
     async fn run(self, cx: &Context) -> Result<RuleList> {
         let (namespace, Self { text, group, tag, offset, limit }) = (cx.namespace()?, self);
         cx.allow_long_if(limit.is_some());
-        let (book, set, end) = (namespace.rulebook(), namespace.rules(), offset.saturating_add(limit.unwrap_or(ROWS)));
+        let (book, set, end) = (namespace.rules.book(), namespace.rules.set(), offset.saturating_add(limit.unwrap_or(ROWS)));
         let next = [("text", json!(text)), ("group", json!(group)), ("tag", json!(tag)), ("offset", json!(end))];
         let next = next.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.to_owned(), value));
         let chosen = Selection { text, group, tag, ..Selection::default() }.of(&book)?;
         let shown = || chosen.iter().take(end).skip(offset);
-        let scenarios = shown().filter_map(|shelved| shelved.live.rule.scenario.as_ref());
+        let scenarios = shown().filter_map(|ranked| ranked.live.rule.scenario.as_ref());
         Ok(RuleList {
-            rules: shown().map(|shelved| RuleRow::of(shelved, namespace)).collect(),
+            rules: shown().map(|ranked| RuleRow::of(ranked, namespace)).collect(),
             total: set.rules().len(),
             more: (chosen.len() > end).then(|| (chosen.len() - end, next.collect())),
             off: book.is_off(),
             scenarios: scenarios.map(|scenario| (scenario.name.clone(), set.state(&scenario.name))).collect(),
-            problem: namespace.rules_file_problem(false).map(|error| cx.spelled(error)),
+            problem: namespace.rules.file_problem(false).map(|error| cx.spelled(error)),
         })
     }
 }

@@ -15,7 +15,7 @@ pub(crate) fn remarks(rule: &Rule, namespace: &Namespace) -> Vec<String> {
     let mut remarks = Vec::new();
     let mut remark = |holds: bool, text: &str| remarks.extend(holds.then(|| text.to_owned()));
 
-    remark(namespace.rules().off, "all rules are switched off");
+    remark(namespace.rules.set().off, "all rules are switched off");
     remark(!rule.enabled, "it is switched off");
     let awaited = [(Source::Tab, "a tab"), (Source::Server, "server_start"), (Source::Proxy, "proxy_start")];
     let awaited: Vec<_> = awaited.iter().filter(|(source, _)| is_for(*source)).map(|(_, what)| *what).collect();

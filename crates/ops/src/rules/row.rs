@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tapline_engine::{Draft, Namespace, RULES_FILE, Shelved};
+use tapline_engine::{Draft, Namespace, RULES_FILE, RankedRule};
 use tapline_model::text::{count, inline, quote};
 use tapline_model::{Result, RuleId, is_default};
 use tapline_rules::Rule;
@@ -37,14 +37,14 @@ pub(crate) struct Selection {
 }
 
 impl RuleRow {
-    pub(crate) fn of(shelved: &Shelved, namespace: &Namespace) -> Self {
-        let live = &shelved.live;
+    pub(crate) fn of(ranked: &RankedRule, namespace: &Namespace) -> Self {
+        let live = &ranked.live;
         Self {
             id: live.rule.id,
             summary: live.rule.summary(namespace.redactor()),
             hits: live.hits(),
             used_up: live.is_used_up(),
-            from_file: shelved.is_from_file(),
+            from_file: ranked.is_from_file(),
             rule: json!(live.rule),
         }
     }
@@ -55,7 +55,7 @@ impl RuleRow {
     }
 
     pub(crate) fn stored(id: RuleId, namespace: &Namespace) -> Result<Self> {
-        Ok(Self::of(namespace.rulebook().get(id)?, namespace))
+        Ok(Self::of(namespace.rules.book().get(id)?, namespace))
     }
 
     pub(crate) fn group(&self) -> Option<&str> {
@@ -85,7 +85,7 @@ impl Selection {
     }
 
     /// In the order they are tried. An unknown id or group is an error, and the group `""` is the ungrouped rules.
-    pub(crate) fn of<'a>(&self, book: &'a Draft) -> Result<Vec<&'a Shelved>> {
+    pub(crate) fn of<'a>(&self, book: &'a Draft) -> Result<Vec<&'a RankedRule>> {
         self.ids.iter().try_for_each(|id| book.get(*id).map(drop))?;
         let group = match self.group.as_deref().map(str::trim) {
             Some("") => Some(None),
@@ -104,11 +104,11 @@ impl Selection {
                 && tag.as_ref().is_none_or(|tag| rule.tags.iter().any(|own| own.to_lowercase() == *tag))
                 && text.as_ref().is_none_or(mentions)
         };
-        Ok(book.ordered().into_iter().filter(|shelved| holds(&shelved.live.rule)).collect())
+        Ok(book.ordered().into_iter().filter(|ranked| holds(&ranked.live.rule)).collect())
     }
 
     pub(crate) fn ids(&self, book: &Draft) -> Result<Vec<RuleId>> {
-        Ok(self.of(book)?.iter().map(|shelved| shelved.live.rule.id).collect())
+        Ok(self.of(book)?.iter().map(|ranked| ranked.live.rule.id).collect())
     }
 }
 

@@ -78,7 +78,7 @@ pub(crate) struct Written {
 /// What the masks in the namespace's rules stand for.
 pub(crate) fn secrets(book: &Draft, redactor: &Redactor) -> Secrets {
     let mut secrets = Secrets::default();
-    book.ordered().iter().for_each(|shelved| secrets.learn(redactor, &json!(shelved.live.rule)));
+    book.ordered().iter().for_each(|ranked| secrets.learn(redactor, &json!(ranked.live.rule)));
     secrets
 }
 
@@ -104,12 +104,12 @@ fn unmasked(mut value: Value, book: &Draft, redactor: &Redactor, earlier: Option
 
 pub(crate) async fn add(cx: &Context, value: Value) -> Result<Written> {
     let (namespace, author) = (cx.namespace()?, Author::of(&cx.client));
-    let rule = author.admit(unmasked(value, &namespace.rulebook(), namespace.redactor(), None)?, None, None)?;
-    if namespace.add_trial_rules(&cx.client, vec![rule.clone()]).await.is_some() {
+    let rule = author.admit(unmasked(value, &namespace.rules.book(), namespace.redactor(), None)?, None, None)?;
+    if namespace.rules.add_for_trial(&cx.client, vec![rule.clone()]).await.is_some() {
         let (fits, behind, nearly_fits, remarks) = Default::default();
         return Ok(Written { row: RuleRow::of_flow(&rule, namespace), fits, behind, nearly_fits, remarks });
     }
-    Written::of(namespace.change_rules(author, |book| book.add(rule, false)).await?, namespace).await
+    Written::of(namespace.rules.change(author, |book| book.add(rule, false)).await?, namespace).await
 }
 
 fn patch(target: &mut Map<String, Value>, changes: Map<String, Value>, within: &str) {
@@ -162,17 +162,17 @@ impl Operation for RuleUpdate {
             let rule = unmasked(value.into(), book, own.redactor(), Some(earlier))?;
             book.replace(writer.admit(Rule { id, ..rule }, None, Some(earlier))?)
         };
-        namespace.change_rules(author, update).await?;
+        namespace.rules.change(author, update).await?;
         Written::of(id, namespace).await
     }
 }
 
 impl Written {
     async fn of(id: RuleId, namespace: &Namespace) -> Result<Self> {
-        let (book, set) = (namespace.rulebook(), namespace.rules());
+        let (book, set) = (namespace.rules.book(), namespace.rules.set());
         let rule = &book.get(id)?.live.rule;
         let query = Query { kind: Some(Kind::Request), limit: Some(TRIED_ON), latest: true, ..Query::default() };
-        let recent = namespace.read_unmasked(Query { bodies: rule.when.reads_body(), ..query }).await?.events;
+        let recent = namespace.timeline.read_unmasked(Query { bodies: rule.when.reads_body(), ..query }).await?.events;
         let tried = || recent.iter().rev().filter_map(Event::exchange).map(|seen| (seen.id, Request::of(seen)));
 
         let bare = Rule { times: None, scenario: None, enabled: true, ..rule.clone() };

@@ -76,7 +76,7 @@ impl Operation for ServerStart {
             record_mappings: self.record_mappings,
             journal_entries: (!self.no_request_journal).then_some(entries),
         };
-        let server = cx.namespace()?.start_server(&cx.client, cx.engine.home(), setup)?;
+        let server = cx.namespace()?.servers.start(&cx.client, cx.engine.home(), setup)?;
         Ok(Started {
             server: ServerRow::of(&server),
             authority: server.authority.clone(),

@@ -29,7 +29,7 @@ impl Operation for ServerStop {
     type Output = Stopped;
 
     async fn run(self, cx: &Context) -> Result<Stopped> {
-        let servers = cx.namespace()?.stop_servers(self.port).await;
+        let servers = cx.namespace()?.servers.stop(self.port).await;
         if let Some(port) = self.port.filter(|_| servers.is_empty()) {
             let error = Error::new(Code::NotFound, format!("this namespace has no mock server on port {port}"));
             return Err(error.next("see what is running", "status", json!({})));

@@ -81,7 +81,7 @@ impl Operation for Status {
             report.extension = extension.ok();
         }
         let browser =
-            cx.namespace().map_or_else(|_| client.planned_browser(), |namespace| namespace.browser_status(client));
+            cx.namespace().map_or_else(|_| client.planned_browser(), |namespace| namespace.tabs.browser_status(client));
         let problems = stored.err().into_iter().chain(browser.clone().err()).chain(report.problems);
         report.problems = problems.map(|error| cx.spelled(error)).collect();
         report.browser = browser.ok();
@@ -103,20 +103,20 @@ fn policy(settings: &tapline_engine::Settings) -> Vec<String> {
 impl Report {
     async fn read_namespace(&mut self, cx: &Context) -> Result<()> {
         let namespace = cx.namespace()?;
-        namespace.read_rules_file(Some(&cx.client)).await;
-        let current = namespace.current_tab(&cx.client);
-        self.tabs = namespace.tabs_in_use().iter().map(|tab| TabRow::of(tab, current)).collect();
-        self.problems.extend(namespace.check_hosts(&cx.client).err().filter(|_| !self.tabs.is_empty()));
-        self.servers = namespace.servers().iter().map(|server| ServerRow::of(server)).collect();
-        self.proxies = namespace.proxies();
+        namespace.rules.read_file(Some(&cx.client)).await;
+        let current = namespace.tabs.current(&cx.client);
+        self.tabs = namespace.tabs.in_use().iter().map(|tab| TabRow::of(tab, current)).collect();
+        self.problems.extend(namespace.tabs.check_hosts(&cx.client).err().filter(|_| !self.tabs.is_empty()));
+        self.servers = namespace.servers.list().iter().map(|server| ServerRow::of(server)).collect();
+        self.proxies = namespace.proxies.list();
         self.held = namespace.holds().list().iter().map(|held| held.id).collect();
-        self.rules = namespace.rules().rules().len();
-        self.rules_off = namespace.rules().off;
-        self.problems.extend(cx.engine.losses(false).into_iter().chain(namespace.rules_file_problem(false)));
-        self.capture_off = namespace.capture_off().into_iter().collect();
+        self.rules = namespace.rules.set().rules().len();
+        self.rules_off = namespace.rules.set().off;
+        self.problems.extend(cx.engine.losses(false).into_iter().chain(namespace.rules.file_problem(false)));
+        self.capture_off = namespace.capture.off().into_iter().collect();
         self.running_jobs =
             namespace.jobs.list().iter().filter(|job| job.state == JobState::Running).map(|job| job.id).collect();
-        self.timeline_bytes = namespace.timeline_bytes().await?;
+        self.timeline_bytes = namespace.timeline.bytes().await?;
         Ok(())
     }
 }

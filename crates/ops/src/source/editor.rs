@@ -151,7 +151,7 @@ impl Operation for EditorRollback {
 
     async fn run(self, cx: &Context) -> Result<Patched> {
         let (namespace, id) = (cx.namespace()?, EventId::Action(ActionId(self.patch.0)));
-        let event = namespace.read_unmasked(Query::id(id)).await?.events.pop();
+        let event = namespace.timeline.read_unmasked(Query::id(id)).await?.events.pop();
         let made = event.and_then(|event| match event.entry {
             Entry::Action(record) if record.error.is_none() => Some((event.tab, record.action)),
             _ => None,
@@ -160,7 +160,7 @@ impl Operation for EditorRollback {
             let error = Error::new(Code::NotFound, format!("there is no patch {}, or it has expired", self.patch));
             return Err(error.next("see what was done", "timeline", json!({})));
         };
-        let (tab, target) = (namespace.tab(&cx.client, cx.named_tab().or(tab))?, self.target.or(edit.target));
+        let (tab, target) = (namespace.tabs.get(&cx.client, cx.named_tab().or(tab))?, self.target.or(edit.target));
         match document_hash(&read(&tab, target.as_ref()).await?.text) {
             now if now == edit.result => {}
             now if now == edit.hash => {

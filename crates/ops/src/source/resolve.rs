@@ -72,7 +72,7 @@ impl Operation for SourceResolve {
         let roots = Roots::new(&cx.client.settings.runtime_source_root, &files.resolved(&cx.client.project))?;
         let (stack, until) = match &self.id {
             Some(id) => stack_of(namespace, id.parse()?).await?,
-            None => (frames::parse(&self.frames)?, namespace.head()),
+            None => (frames::parse(&self.frames)?, namespace.timeline.head()),
         };
         check_range("frame", self.frame, 1, stack.len())?;
         let mut locator = Locator::new(files, roots, served(namespace, &stack, until).await?);
@@ -128,8 +128,8 @@ pub(super) fn may_see_lines(client: &Identity) -> bool {
 /// Unmasked, since a masked URL would name no script. With its place on the timeline.
 async fn stack_of(namespace: &Namespace, id: EventId) -> Result<(Vec<Frame>, Seq)> {
     // It says why, if there is none.
-    let seq = namespace.find(id, false).await?.seq;
-    let stack = match namespace.read_unmasked(Query::id(id)).await?.events.pop().map(|event| event.entry) {
+    let seq = namespace.timeline.find(id, false).await?.seq;
+    let stack = match namespace.timeline.read_unmasked(Query::id(id)).await?.events.pop().map(|event| event.entry) {
         Some(Entry::Console(entry)) => entry.stack,
         Some(Entry::Request(exchange)) => exchange.initiator.map(|initiator| initiator.stack).unwrap_or_default(),
         _ => Vec::new(),
@@ -146,11 +146,11 @@ async fn served(namespace: &Namespace, stack: &[Frame], until: Seq) -> Result<Ha
             .is_some_and(|it| matches!(it.resource, Resource::Script | Resource::Document) && urls.contains(&it.url))
     };
     let query = Query { until: Some(until), kind: Some(Kind::Request), keep: Some(Box::new(keep)), ..Query::default() };
-    let found = namespace.read_unmasked(Query { limit: Some(500), latest: true, ..query }).await?.events;
+    let found = namespace.timeline.read_unmasked(Query { limit: Some(500), latest: true, ..query }).await?.events;
     let latest: HashMap<_, _> = found.iter().filter_map(Event::exchange).map(|it| (it.url.clone(), it.id)).collect();
     let mut texts = HashMap::new();
     for (url, id) in latest {
-        let found = namespace.read_unmasked(Query { bodies: true, ..Query::id(EventId::Request(id)) }).await?.events;
+        let found = namespace.timeline.read_unmasked(Query { bodies: true, ..Query::id(EventId::Request(id)) }).await?.events;
         let body = found.first().and_then(|event| event.exchange()?.response_body());
         let text = body.filter(|body| !body.truncated && !body.bytes.is_empty()).and_then(|body| body.text());
         texts.extend(text.map(|text| (url, text.trim_start_matches('\u{feff}').to_owned())));

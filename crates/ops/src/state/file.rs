@@ -70,7 +70,7 @@ impl Operation for StateSave {
         // Playwright requires one, and this is how Chromium treats a cookie without.
         cookies.iter_mut().for_each(|cookie| cookie.same_site = cookie.same_site.or(Some(SameSite::Lax)));
         let state =
-            StorageState { cookies, origins: cx.namespace()?.tabs_with(tab.id())?.read_local_storage(&tab).await? };
+            StorageState { cookies, origins: cx.namespace()?.tabs.in_browser_of(tab.id())?.read_local_storage(&tab).await? };
         let text = serde_json::to_vec_pretty(&state).or_code(Code::Internal, "writing the state")?;
         let (file, path) = cx.client.files().create(&self.path, self.overwrite)?;
         fill(file, &path, &text, true)?;
@@ -99,7 +99,7 @@ impl Operation for StateLoad {
         let tab = cx.tab_opened_if(true).await?;
         let refused = tab.set_cookies(&state.cookies).await?;
         if !state.origins.is_empty() {
-            cx.namespace()?.tabs_with(tab.id())?.write_local_storage(&tab, &state.origins).await?;
+            cx.namespace()?.tabs.in_browser_of(tab.id())?.write_local_storage(&tab, &state.origins).await?;
         }
         let databases = state.origins.iter().filter(|it| !it.indexed_db.is_empty());
         let left_out = refused

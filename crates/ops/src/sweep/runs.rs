@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use tapline_engine::{Course, Pool, Query};
+use tapline_engine::{RunLog, Pool, Query};
 use tapline_findings::{Ending, Ordeal, is_command, symptoms};
 use tapline_formats::flow;
 use tapline_model::{ConsoleEntry, Event, EventId, Exchange, Kind, Millis, Result, Seq, Shown, Source};
@@ -48,15 +48,15 @@ impl Healthy {
         let (mut pages, mut began, mut starts) = (Vec::new(), Vec::new(), Vec::<(Seq, usize)>::new());
         for index in 0..script.flow.steps.len() {
             began.push(tapline_engine::now());
-            starts.extend(script.is_action(index).then(|| (namespace.head(), index)));
+            starts.extend(script.is_action(index).then(|| (namespace.timeline.head(), index)));
             if let Some(stop) = play.step(None).await {
                 return Ok(Err(stop.into()));
             }
             pages.push(glance(&play).await.unwrap_or_default());
         }
-        let (course, tabs) = (play.trial.course().await?, play.trial.tabs());
+        let (course, tabs) = (play.trial.run_log().await?, play.trial.tabs());
         let query = Query { after: play.trial.began(), kind: Some(Kind::Request), bodies: true, ..Query::default() };
-        let mut events = namespace.read_unmasked(query).await?.events;
+        let mut events = namespace.timeline.read_unmasked(query).await?.events;
         events.retain(|event| {
             event.tab.is_none_or(|tab| tabs.contains(&tab))
                 && event.exchange().is_some_and(|call| call.source == Source::Tab)
@@ -90,8 +90,8 @@ impl Healthy {
             return Ok(unknown(format!("{} failed before the fault", stop.place())));
         }
         let (namespace, mut before) = (play.cx.namespace()?.clone(), glance(&play).await.unwrap_or_default());
-        let (from, began) = (namespace.head(), Instant::now());
-        let fault = namespace.add_trial_rules(&play.cx.client, vec![fault]).await.unwrap_or_default().remove(0);
+        let (from, began) = (namespace.timeline.head(), Instant::now());
+        let fault = namespace.rules.add_for_trial(&play.cx.client, vec![fault]).await.unwrap_or_default().remove(0);
 
         let newer = call.newer.as_ref().filter(|_| trouble == Trouble::OutOfOrder);
         let (last, latest) = newer.map_or((call.step, &call.first), |(step, request)| (*step, request));
@@ -109,7 +109,7 @@ impl Healthy {
             let Some(after) = rest(&play, healthy, &fault, began).await else {
                 break unknown("the page does not answer".into());
             };
-            let course = play.trial.course().await?;
+            let course = play.trial.run_log().await?;
             let missed = (fault.hits() == 0).then(|| "the page did not make the call this time".to_owned());
             if let Some(why) = missed.or(course.gaps.first().cloned()) {
                 break unknown(why);
@@ -143,7 +143,7 @@ impl Healthy {
 
     /// The first since `from` that the healthy run did not have. One that was caught counts if the page went with it,
     /// unless a page that still says something only logged the fault itself.
-    fn crash(&self, course: &Course, from: Seq, ordeal: &Ordeal) -> Option<String> {
+    fn crash(&self, course: &RunLog, from: Seq, ordeal: &Ordeal) -> Option<String> {
         let is_the_fault =
             |entry: &ConsoleEntry| ["Failed to fetch", "JSON"].iter().any(|sign| entry.text.contains(sign));
         let took_the_page = |entry: &ConsoleEntry| {

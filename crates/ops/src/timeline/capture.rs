@@ -47,12 +47,12 @@ impl Operation for Capture {
     async fn run(self, cx: &Context) -> Result<Captured> {
         let namespace = cx.namespace()?;
         let off: BTreeSet<_> = namespace
-            .capture_off()
+            .capture.off()
             .into_iter()
             .chain(self.off)
             .filter(|category| !self.on.contains(category))
             .collect();
-        namespace.set_capture_off(off.clone());
+        namespace.capture.set_off(off.clone());
         let (off, on) = Category::ALL.into_iter().partition(|category| off.contains(category));
         Ok(Captured { on, off })
     }
@@ -86,7 +86,7 @@ impl Operation for Clear {
     type Output = Cleared;
 
     async fn run(self, cx: &Context) -> Result<Cleared> {
-        Ok(Cleared { events: cx.namespace()?.clear(&self.filter).await? })
+        Ok(Cleared { events: cx.namespace()?.timeline.clear(&self.filter).await? })
     }
 }
 

@@ -70,7 +70,7 @@ impl Operation for Destinations {
     async fn run(self, cx: &Context) -> Result<Hosts> {
         cx.allow_long_if(self.limit > Some(ROWS));
         let namespace = cx.namespace()?;
-        let (own, countries) = (namespace.own_sites().await?, namespace.countries().await?);
+        let (own, countries) = (namespace.timeline.own_sites().await?, namespace.timeline.countries().await?);
         let query = Query { kind: Some(Kind::Request), limit: Some(MOST_REQUESTS), ..Query::default() };
         let (listing, events) = Listing::gather(cx, query, self.filter.clone(), &[Category::Requests]).await?;
         let mut by_name = BTreeMap::<String, Host>::new();
@@ -85,7 +85,7 @@ impl Operation for Destinations {
         let mut hosts: Vec<_> = by_name.into_iter().map(named).collect();
         hosts.sort_by_key(|host| Reverse(host.requests));
         let more_hosts = hosts.drain(hosts.len().min(self.limit.unwrap_or(ROWS))..).count();
-        Ok(Hosts { listing, hosts, more_hosts, findings: namespace.secrets_leaving_in(&self.filter, own).await? })
+        Ok(Hosts { listing, hosts, more_hosts, findings: namespace.timeline.secrets_leaving_in(&self.filter, own).await? })
     }
 }
 

@@ -60,7 +60,7 @@ impl Listing {
         categories: &[Category],
     ) -> Result<(Self, Vec<Event>)> {
         let (namespace, kind) = (cx.namespace()?, query.kind);
-        if let Some(tab) = filter.last_tab().filter(|tab| !namespace.has_had(*tab)) {
+        if let Some(tab) = filter.last_tab().filter(|tab| !namespace.timeline.has_had(*tab)) {
             return Err(Error::new(Code::NoTab, format!("there has been no tab {tab}")).next(
                 "list them",
                 "tabs",
@@ -68,26 +68,26 @@ impl Listing {
             ));
         }
         let query = Query { latest: true, count: true, roughly: true, ..query };
-        let found = namespace.read(namespace.narrow(query, &filter).await?).await?;
-        let (cut, mut why_empty) = (namespace.cut().await?.map(|cut| cut.reason), None);
+        let found = namespace.timeline.read(namespace.timeline.narrow(query, &filter).await?).await?;
+        let (cut, mut why_empty) = (namespace.timeline.cut().await?.map(|cut| cut.reason), None);
         let reaches_cut = !found.events.is_empty() && found.more == 0 && filter.since().is_none();
         let expired = reaches_cut && cut == Some(CutReason::Quota);
         if found.events.is_empty() {
-            let any = !namespace.read(Query { kind, limit: Some(1), ..Query::default() }).await?.events.is_empty();
+            let any = !namespace.timeline.read(Query { kind, limit: Some(1), ..Query::default() }).await?.events.is_empty();
             why_empty = Some(match cut {
                 None | Some(CutReason::Cleared) if any => "nothing matches",
                 Some(_) if any => "nothing matches, and older events have expired",
                 Some(CutReason::Cleared) => "nothing since the timeline was cleared",
                 Some(_) => "nothing is left: older events have expired",
-                None if !namespace.proxies().is_empty() => {
+                None if !namespace.proxies.list().is_empty() => {
                     "there has been none; status says why the proxy may get nothing"
                 }
-                None if namespace.head() == 0 => "nothing has been captured: no page has been opened",
+                None if namespace.timeline.head() == 0 => "nothing has been captured: no page has been opened",
                 None => "there has been none",
             });
         }
         let capture_off =
-            namespace.capture_off().into_iter().filter(|category| categories.contains(category)).collect();
+            namespace.capture.off().into_iter().filter(|category| categories.contains(category)).collect();
         let why_empty = why_empty.map(str::to_owned);
         let (origin, earlier, or_more) = (Happened::origin(cx)?, found.more, found.or_more);
         Ok((Self { origin, filter, earlier, or_more, why_empty, expired, capture_off }, found.events))

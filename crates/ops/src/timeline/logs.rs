@@ -48,7 +48,7 @@ impl Operation for Logs {
 
     async fn run(self, cx: &Context) -> Result<LogList> {
         if let Some(id) = self.id.or_else(|| self.filter.to_string().parse().ok()) {
-            let event = cx.namespace()?.find(EventId::Console(id), false).await?;
+            let event = cx.namespace()?.timeline.find(EventId::Console(id), false).await?;
             let entries = Vec::from_iter(event.console().map(|entry| LogRow::of(&event, entry)));
             return Ok(LogList {
                 listing: Listing { origin: Happened::origin(cx)?, ..Listing::default() },

@@ -78,7 +78,7 @@ impl Operation for Request {
 
     async fn run(self, cx: &Context) -> Result<Detail> {
         if self.unmasked || !cx.client.settings.unmask_host.is_empty() {
-            let event = cx.namespace()?.find(EventId::Request(self.id), false).await?;
+            let event = cx.namespace()?.timeline.find(EventId::Request(self.id), false).await?;
             if let Some(exchange) =
                 event.exchange().filter(|it| self.unmasked || (cx.lists_unmasked(it) && !cx.in_flow))
             {
@@ -93,7 +93,7 @@ impl Operation for Request {
 impl Request {
     async fn detail(&self, cx: &Context) -> Result<Detail> {
         let namespace = cx.namespace()?;
-        let event = namespace.find(EventId::Request(self.id), true).await?;
+        let event = namespace.timeline.find(EventId::Request(self.id), true).await?;
         let exchange = event.exchange().expect("a request's id finds a request");
         let pages = self.select.is_some() || self.offset > 0 || self.limit.is_some();
         let paged = if exchange.stream.is_some() && self.select.is_none() { View::Events } else { View::Body };
@@ -101,7 +101,7 @@ impl Request {
         let view = if self.proto.is_some() { View::Rpc } else { view };
         let mut detail = Detail {
             view,
-            request: RequestRow::of(&event, exchange, &namespace.rules()),
+            request: RequestRow::of(&event, exchange, &namespace.rules.set()),
             select: self.select.clone(),
             ..Detail::default()
         };
@@ -117,7 +117,7 @@ impl Request {
                 detail.rpc = Some(RpcMessages::of(cx, unmasked(cx, self.id).await?, self.proto.clone(), page).await?);
             }
             View::Assembled => {
-                let stored = namespace.read_unmasked(messages(self.id)).await?.events;
+                let stored = namespace.timeline.read_unmasked(messages(self.id)).await?.events;
                 let exchange = unmasked(cx, self.id).await?;
                 detail.assembled = Some(Assembled::of(cx, &exchange, &stored, self.offset, self.limit)?);
             }
@@ -184,8 +184,8 @@ impl Request {
         let limit = self.limit.unwrap_or(PAGE_MESSAGES);
         cx.allow_long_if(self.limit.is_some());
         let found =
-            cx.namespace()?.read(Query { limit: Some(self.offset.saturating_add(limit)), ..messages(self.id) }).await?;
-        let latest = cx.namespace()?.read(Query { limit: Some(1), latest: true, ..messages(self.id) }).await?;
+            cx.namespace()?.timeline.read(Query { limit: Some(self.offset.saturating_add(limit)), ..messages(self.id) }).await?;
+        let latest = cx.namespace()?.timeline.read(Query { limit: Some(1), latest: true, ..messages(self.id) }).await?;
         let most_chars = most_chars(limit);
         detail.request.message_count = found.events.len() + found.more;
         detail.dropped_messages = dropped(&latest);
@@ -209,7 +209,7 @@ fn dropped(latest: &Found) -> u64 {
 /// For views that decode or join first, and mask after.
 async fn unmasked(cx: &Context, id: RequestId) -> Result<Exchange> {
     let query = Query { bodies: true, ..Query::id(EventId::Request(id)) };
-    match cx.namespace()?.read_unmasked(query).await?.events.pop().map(|event| event.entry) {
+    match cx.namespace()?.timeline.read_unmasked(query).await?.events.pop().map(|event| event.entry) {
         Some(Entry::Request(exchange)) => Ok(*exchange),
         _ => Err(Error::new(Code::NotFound, format!("{id} has expired"))),
     }
@@ -233,7 +233,7 @@ async fn summarise(cx: &Context, exchange: &Exchange, detail: &mut Detail) -> Re
     detail.initiator.clone_from(&exchange.initiator);
     if exchange.stream.is_some() {
         let found =
-            cx.namespace()?.read(Query { limit: Some(LATEST_MESSAGES), latest: true, ..messages(exchange.id) }).await?;
+            cx.namespace()?.timeline.read(Query { limit: Some(LATEST_MESSAGES), latest: true, ..messages(exchange.id) }).await?;
         detail.request.message_count = found.events.len() + found.more;
         detail.request.messages =
             found.events.iter().filter_map(|event| MessageRow::of(event, MessageRow::BRIEF)).collect();

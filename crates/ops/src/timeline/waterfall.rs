@@ -79,18 +79,18 @@ impl Operation for Waterfall {
             events.retain(|event| self.filter.matches(event));
         } else {
             let (unsettled, limit) = (Arc::default(), self.limit.unwrap_or(ROWS));
-            bars.head = namespace.head().min(self.until.unwrap_or(Seq::MAX));
+            bars.head = namespace.timeline.head().min(self.until.unwrap_or(Seq::MAX));
             self.again.retain(|seq| (1..=self.after).contains(seq));
             self.again.sort_unstable();
             for near in self.again.chunk_by(|a, b| b - a <= NEAR) {
                 let query = self.query(namespace, (near[0] - 1, near[near.len() - 1]), Some(near), &unsettled).await?;
-                events.extend(namespace.read_unmasked(query).await?.events);
+                events.extend(namespace.timeline.read_unmasked(query).await?.events);
             }
             let query = self.query(namespace, (self.after, bars.head), None, &unsettled).await?;
-            let new = namespace.read_unmasked(Query { limit: Some(limit), latest: true, ..query }).await?.events;
+            let new = namespace.timeline.read_unmasked(Query { limit: Some(limit), latest: true, ..query }).await?.events;
             bars.earlier = new.first().filter(|_| new.len() == limit).map(|first| first.seq - 1);
             events.extend(new);
-            bars.cut = namespace.cut().await?.map_or(0, |cut| cut.seq);
+            bars.cut = namespace.timeline.cut().await?.map_or(0, |cut| cut.seq);
             bars.unsettled = std::mem::take(&mut *unsettled.lock());
         }
         off_thread(cx, move |_, namespace| {
@@ -109,7 +109,7 @@ impl Waterfall {
         only: Option<&[Seq]>,
         unsettled: &Arc<Mutex<Vec<Seq>>>,
     ) -> Result<Query> {
-        let mut query = namespace.narrow(Query::default(), &self.filter).await?;
+        let mut query = namespace.timeline.narrow(Query::default(), &self.filter).await?;
         (query.after, query.until) = (query.after.max(after), Some(query.until.map_or(until, |own| own.min(until))));
         let (matches, only, unsettled) = (query.keep.take(), only.map(<[Seq]>::to_vec), unsettled.clone());
         // What does not match yet must be seen too, to be read again.

@@ -101,14 +101,14 @@ impl Operation for RuleExport {
 
 impl RuleExport {
     fn export(&self, client: &Identity, namespace: &Namespace) -> Result<ExportedRules> {
-        let (book, files) = (namespace.rulebook(), client.files());
+        let (book, files) = (namespace.rules.book(), client.files());
         let selection = Selection {
             ids: self.id.clone(),
             group: self.group.clone(),
             tag: self.tag.clone(),
             text: self.text.clone(),
         };
-        let rules: Vec<_> = selection.of(&book)?.iter().map(|shelved| shelved.live.rule.clone()).collect();
+        let rules: Vec<_> = selection.of(&book)?.iter().map(|ranked| ranked.live.rule.clone()).collect();
         if rules.is_empty() {
             return Err(Error::new(Code::NotFound, "there is no rule to export").next("list them", "rules", json!({})));
         }

@@ -130,8 +130,8 @@ impl Operation for RuleImport {
         let off = rules.iter().filter(|rule| !rule.enabled).count();
         let apply = move |book: &mut Draft| merge(book, groups, rules, mode, group.as_deref());
         let (counts, ids) = match preview {
-            true => off_thread(cx, |_, namespace| apply(&mut Draft::clone(&namespace.rulebook()))).await?,
-            false => namespace.change_rules(author, apply).await?,
+            true => off_thread(cx, |_, namespace| apply(&mut Draft::clone(&namespace.rules.book()))).await?,
+            false => namespace.rules.change(author, apply).await?,
         };
         Ok(ImportedRules {
             format,
@@ -144,7 +144,7 @@ impl Operation for RuleImport {
                 .collect(),
             left_out: Notes::of(left_out),
             warnings: Notes::of(warnings),
-            all_off: namespace.rules().off,
+            all_off: namespace.rules.set().off,
         })
     }
 }
@@ -172,7 +172,7 @@ impl RuleImport {
             Some(captured) => (None, self.replay(&captured, namespace)?, None),
             None => source::read(self, client, namespace)?,
         };
-        let (book, mut known) = (namespace.rulebook(), None);
+        let (book, mut known) = (namespace.rules.book(), None);
         for (place, mut rule) in std::mem::take(&mut imported.rules).into_iter().enumerate() {
             let (about, mut value) = (format!("rule {} ({})", place + 1, head(&rule.when.reach(), 100)), json!(rule));
             if has_mask(&value.to_string()) {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Draft, Shelved};
+use tapline_engine::{Draft, RankedRule};
 use tapline_model::{Result, RuleId};
 use tapline_rules::{Group, Rule};
 
@@ -34,15 +34,15 @@ pub(super) fn merge(
     mode: Mode,
     only: Option<&str>,
 ) -> Result<(Counts, Vec<RuleId>)> {
-    let (mut counts, mut known) = (Counts::default(), HashMap::<String, Vec<Shelved>>::new());
+    let (mut counts, mut known) = (Counts::default(), HashMap::<String, Vec<RankedRule>>::new());
     let only = only.map(|name| name.trim().to_lowercase());
-    for shelved in book.ordered().into_iter().rev().cloned().collect::<Vec<_>>() {
-        let rule = &shelved.live.rule;
+    for ranked in book.ordered().into_iter().rev().cloned().collect::<Vec<_>>() {
+        let rule = &ranked.live.rule;
         let is_meant =
             only.as_ref().is_none_or(|only| rule.group.as_deref().unwrap_or_default().to_lowercase() == *only);
         match mode {
-            Mode::Merge => known.entry(identity(rule)).or_default().push(shelved),
-            Mode::Replace if is_meant && !shelved.is_from_file() => {
+            Mode::Merge => known.entry(identity(rule)).or_default().push(ranked),
+            Mode::Replace if is_meant && !ranked.is_from_file() => {
                 book.remove(rule.id).map(|()| counts.deleted += 1)?
             }
             _ => {}
@@ -81,10 +81,10 @@ fn identity(rule: &Rule) -> String {
 
 /// In a group where they are out of order, they all go to its top. Elsewhere they keep their places.
 fn put_in_order(book: &mut Draft, ids: &[RuleId]) -> Result<()> {
-    let places: HashMap<RuleId, usize> = book.ordered().iter().map(|shelved| shelved.live.rule.id).zip(0..).collect();
+    let places: HashMap<RuleId, usize> = book.ordered().iter().map(|ranked| ranked.live.rule.id).zip(0..).collect();
     let mut by_group = HashMap::<Option<String>, Vec<RuleId>>::new();
-    for shelved in ids.iter().flat_map(|id| book.get(*id)).filter(|shelved| !shelved.is_from_file()) {
-        by_group.entry(shelved.live.rule.group.clone()).or_default().push(shelved.live.rule.id);
+    for ranked in ids.iter().flat_map(|id| book.get(*id)).filter(|ranked| !ranked.is_from_file()) {
+        by_group.entry(ranked.live.rule.group.clone()).or_default().push(ranked.live.rule.id);
     }
     for (group, ids) in by_group.into_iter().filter(|(_, ids)| !ids.is_sorted_by_key(|id| places[id])) {
         ids.into_iter().rev().try_for_each(|id| book.move_to(id, group.clone(), false))?;

@@ -11,7 +11,7 @@ const MOST_REQUESTS: usize = 100_000;
 
 pub(crate) async fn matching(namespace: &Namespace, filter: &Filter) -> Result<Vec<Captured>> {
     let query = Query { kind: Some(Kind::Request), bodies: true, limit: Some(MOST_REQUESTS + 1), ..Query::default() };
-    let requests = namespace.read_unmasked(namespace.narrow(query, filter).await?).await?.events;
+    let requests = namespace.timeline.read_unmasked(namespace.timeline.narrow(query, filter).await?).await?.events;
     if requests.len() > MOST_REQUESTS {
         return Err(
             Error::new(Code::TooLarge, format!("more than {MOST_REQUESTS} requests match")).hint("narrow the filter")
@@ -27,8 +27,8 @@ pub(crate) async fn matching(namespace: &Namespace, filter: &Filter) -> Result<V
 
 pub(crate) async fn one(namespace: &Namespace, id: RequestId) -> Result<Vec<Captured>> {
     // It says why, if there is none.
-    namespace.find(EventId::Request(id), false).await?;
-    let found = namespace.read_unmasked(Query { bodies: true, ..Query::id(EventId::Request(id)) }).await?;
+    namespace.timeline.find(EventId::Request(id), false).await?;
+    let found = namespace.timeline.read_unmasked(Query { bodies: true, ..Query::id(EventId::Request(id)) }).await?;
     with_messages(namespace, found.events).await
 }
 
@@ -40,7 +40,7 @@ pub(crate) async fn with_messages(namespace: &Namespace, mut events: Vec<Event>)
         let keep = move |event: &Event| event.message().is_some_and(|message| streams.contains(&message.request));
         let query =
             Query { after: events[0].seq, kind: Some(Kind::Message), keep: Some(Box::new(keep)), ..Query::default() };
-        events.extend(namespace.read_unmasked(query).await?.events);
+        events.extend(namespace.timeline.read_unmasked(query).await?.events);
     }
     Ok(Captured::gather(events))
 }

@@ -11,7 +11,7 @@ use tapline_net::Upstream;
 use tapline_net::tls::Trust;
 use url::Url;
 
-use super::ownership::Owner;
+use super::ownership::OwnerTag;
 use crate::context::Context;
 
 const DEFAULT_URL: &str = "http://localhost:8080";
@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub(super) struct Admin {
     /// With no credentials, and no slash at its end.
     pub url: String,
-    pub owner: Owner,
+    pub owner: OwnerTag,
     headers: Headers,
     upstream: Upstream,
 }
@@ -71,7 +71,7 @@ impl Admin {
         let mut trust = Trust::default();
         settings.wiremock_ca.iter().try_for_each(|path| trust.add_authorities(path))?;
         let url = url.origin().ascii_serialization() + url.path().trim_end_matches('/').trim_end_matches("/__admin");
-        Ok(Self { url, owner: Owner::of(settings)?, headers, upstream: Upstream::new(trust) })
+        Ok(Self { url, owner: OwnerTag::of(settings)?, headers, upstream: Upstream::new(trust) })
     }
 
     pub(super) async fn get(&self, path: &str) -> Result<Value> {

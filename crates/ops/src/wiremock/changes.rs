@@ -8,7 +8,7 @@ use tapline_model::{Error, Result, Secrets, has_mask};
 
 use super::admin::{Admin, item};
 use super::mappings::{Mapping, list};
-use super::ownership::{Owner, Ownership};
+use super::ownership::{OwnerTag, Ownership};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
@@ -140,7 +140,7 @@ impl Operation for WiremockUpdate {
         let (admin, mut mapping) = (Admin::of(cx, self.instance.as_deref())?, Value::Object(self.mapping));
         let (stored, mut secrets) = (admin.mapping(&self.id).await?, Secrets::default());
         match admin.owner.check_write(&stored, self.allow_unmanaged)? {
-            Ownership::Unmanaged => Owner::untag(&mut mapping),
+            Ownership::Unmanaged => OwnerTag::untag(&mut mapping),
             _ => admin.owner.tag(&mut mapping),
         }
         secrets.learn(cx.namespace()?.redactor(), &stored);

@@ -9,7 +9,7 @@ use tapline_model::{Code, Error, Result};
 
 const TAG: &str = "wiremockMcp";
 
-pub(super) struct Owner {
+pub(super) struct OwnerTag {
     pub namespace: Option<String>,
     pub allows_global: bool,
 }
@@ -26,7 +26,7 @@ pub(super) enum Ownership {
     Unscoped,
 }
 
-impl Owner {
+impl OwnerTag {
     pub(super) fn of(settings: &WiremockSettings) -> Result<Self> {
         let namespace = settings.wiremock_namespace.as_deref().map(str::trim).filter(|name| !name.is_empty());
         let is_sound = |name: &&str| {

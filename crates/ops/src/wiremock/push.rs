@@ -67,14 +67,14 @@ impl Operation for WiremockPush {
     type Output = Pushed;
 
     async fn run(self, cx: &Context) -> Result<Pushed> {
-        let (admin, book) = (Admin::of(cx, self.instance.as_deref())?, cx.namespace()?.rulebook());
+        let (admin, book) = (Admin::of(cx, self.instance.as_deref())?, cx.namespace()?.rules.book());
         let selection = Selection { ids: self.id, group: self.group, tag: self.tag, text: None };
-        let (rules, from) = (selection.of(&book)?, cx.namespace()?.fingerprint());
+        let (rules, from) = (selection.of(&book)?, cx.namespace()?.rules.fingerprint());
         if rules.is_empty() {
             return Err(Error::new(Code::NotFound, "there is no rule to push").next("list them", "rules", json!({})));
         }
         let (mut mappings, mut lost) = (Vec::new(), Vec::new());
-        for rule in rules.iter().map(|shelved| &shelved.live.rule) {
+        for rule in rules.iter().map(|ranked| &ranked.live.rule) {
             let (made, losses) = from_rule(rule);
             lost.extend(losses.into_iter().map(|loss| (rule.id, loss)));
             for mut mapping in made {
@@ -88,7 +88,7 @@ impl Operation for WiremockPush {
         earlier.retain(|mapping| {
             let tag = &mapping["metadata"]["tapline"];
             let is_pushed =
-                selection.is_all() || rules.iter().any(|shelved| tag["rule"] == shelved.live.rule.id.to_string());
+                selection.is_all() || rules.iter().any(|ranked| tag["rule"] == ranked.live.rule.id.to_string());
             tag["from"] == from && is_pushed && admin.owner.check_write(mapping, false).is_ok()
         });
 

@@ -13,7 +13,7 @@ use tapline_model::{Address, Exchange, Message, Result, Seq};
 use tapline_net::tls::Trust;
 use tapline_net::{Log, Machine, Upstream};
 use tapline_rules::{Plan, Request};
-use tapline_wiremock::{MockServer, Owner};
+use tapline_wiremock::{MockServer, ServerHost};
 
 use crate::cli::print;
 
@@ -62,7 +62,7 @@ fn home() -> Result<Home> {
     Ok(crate::settings::places()?.0)
 }
 
-impl Owner for Alone {
+impl ServerHost for Alone {
     fn plan(&self, request: &Request) -> Option<Plan> {
         Some(self.rules.rules()).filter(|set| !set.rules().is_empty())?.plan(request, &Machine)
     }

@@ -12,7 +12,7 @@ use tapline_model::{Code, Context, Error, Millis, Result};
 use tapline_net::Machine;
 use tapline_rules::World;
 
-use super::{Options, Owner};
+use super::{Options, ServerHost};
 use crate::mapping::{Filed, files_under, text};
 
 const LONGEST_NAME: usize = 200;
@@ -20,13 +20,13 @@ const LONGEST_NAME: usize = 200;
 pub(super) struct Disk {
     pub files: PathBuf,
     mappings: PathBuf,
-    owner: Arc<dyn Owner>,
+    owner: Arc<dyn ServerHost>,
     hostname: String,
     system_keys: Vec<JavaRegex>,
 }
 
 impl Disk {
-    pub fn new(options: &Options, owner: Arc<dyn Owner>) -> Self {
+    pub fn new(options: &Options, owner: Arc<dyn ServerHost>) -> Self {
         let (files, mappings) = (options.root.join("__files"), options.root.join("mappings"));
         let hostname = gethostname::gethostname().to_string_lossy().into_owned();
         Self { files, mappings, owner, hostname, system_keys: options.system_keys.clone() }

@@ -1,4 +1,4 @@
-//! The mock server. A request goes to `/__admin`, or else to the [`Owner`]'s rules, the mappings and the files in
+//! The mock server. A request goes to `/__admin`, or else to the [`ServerHost`]'s rules, the mappings and the files in
 //! `__files`, in that order. Mappings, journal and settings are this server's own.
 
 mod admin;
@@ -29,7 +29,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::disk::Disk;
 use self::journal::Journal;
-pub use self::options::{Options, Owner, Templating};
+pub use self::options::{Options, ServerHost, Templating};
 use self::stubs::Stubs;
 
 /// The release of WireMock whose behaviour this is. Clients read it from `/__admin/version`.
@@ -51,7 +51,7 @@ pub struct MockServer {
 
 pub(crate) struct Server {
     options: Options,
-    owner: Arc<dyn Owner>,
+    owner: Arc<dyn ServerHost>,
     disk: Arc<Disk>,
     stubs: RwLock<Stubs>,
     journal: Journal,
@@ -67,7 +67,7 @@ pub(crate) struct Server {
 
 impl MockServer {
     /// Reads the root folder, and listens. A broken mapping file is an error.
-    pub fn start(options: Options, owner: Arc<dyn Owner>) -> Result<Self> {
+    pub fn start(options: Options, owner: Arc<dyn ServerHost>) -> Result<Self> {
         let listen = |port| Listener::bind(options.address, port);
         let plain = options.port.map(listen).transpose()?;
         let secure = options.https.clone().map(|(port, tls)| Ok::<_, Error>((listen(port)?, tls))).transpose()?;

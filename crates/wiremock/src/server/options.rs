@@ -43,7 +43,7 @@ pub enum Templating {
 }
 
 /// Whoever runs a server. These methods are called on a connection's task, so none may wait long.
-pub trait Owner: Send + Sync {
+pub trait ServerHost: Send + Sync {
     /// Its own rules, which are asked before the mappings.
     fn plan(&self, request: &Request) -> Option<Plan>;
     /// Its timeline, which gets every request but those to `/__admin`.

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use tapline_model::{Category, Code, Error, EventId, Exchange, RequestId, Result, Source};
+use tapline_model::{Category, Code, Error, Event, EventId, Exchange, RequestId, Result, Source};
 use tapline_net::Upstream;
 use tapline_rules::{Answer, Request};
+use tapline_store::Query;
 
-use crate::{Client, Namespace};
+use super::Capture;
+use crate::Client;
 
-impl Namespace {
+impl Capture {
     /// Gives the id of its row. Rules take it for a request from where its original came.
     pub async fn resend(&self, client: &Client, request: Exchange, within: Duration) -> Result<RequestId> {
-        if self.capture_off().contains(&Category::Requests) {
+        if self.off().contains(&Category::Requests) {
             let error = Error::new(Code::Conflict, "capture of requests is off, so the answer would be lost");
             return Err(error.next("see how to switch it on", "help", serde_json::json!({ "topic": "capture" })));
         }
@@ -25,8 +27,8 @@ impl Namespace {
 
     async fn first_source(&self, mut original: Option<RequestId>) -> Source {
         while let Some(id) = original
-            && let Ok(event) = self.find(EventId::Request(id), false).await
-            && let Some(exchange) = event.exchange()
+            && let Ok(found) = self.recorder.timeline.read(Query::id(EventId::Request(id))).await
+            && let Some(exchange) = found.events.last().and_then(Event::exchange)
         {
             if exchange.source != Source::Replay {
                 return Request::of(exchange).source;

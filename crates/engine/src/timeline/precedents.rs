@@ -6,14 +6,14 @@ use tapline_findings::question;
 use tapline_model::{Event, Kind, Result, Seq};
 use tapline_store::Query;
 
-use crate::Namespace;
+use super::Timeline;
 
 /// How many events back the search goes.
 const LOOK_BACK: Seq = 2000;
 const MOST_OF_A_CALL: usize = 3;
 const MOST: usize = 30;
 
-impl Namespace {
+impl Timeline {
     pub(crate) async fn precedents(&self, before: Seq, events: &[Event]) -> Result<Vec<Event>> {
         let asked: HashSet<_> = events.iter().filter_map(|event| question(event.exchange()?)).collect();
         if asked.is_empty() {

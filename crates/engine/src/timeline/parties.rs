@@ -8,7 +8,8 @@ use tapline_findings::{Finding, Outbound};
 use tapline_model::{Address, Entry, Event, EventId, Exchange, Filter, Kind, OwnSites, Result, site_of};
 use tapline_store::Query;
 
-use crate::{Countries, Namespace, Settings};
+use super::Timeline;
+use crate::{Countries, Settings};
 
 /// How many earlier events of each kind tell whose a site or a secret is.
 const LOOK_BACK: usize = 1000;
@@ -38,11 +39,11 @@ fn site(exchange: &Exchange) -> String {
     site_of(Address::of(&exchange.url).host)
 }
 
-impl Namespace {
+impl Timeline {
     /// Those that settings name, and those that a tab has been at.
     pub async fn own_sites(&self) -> Result<OwnSites> {
         let mut own = self.parties.lock().named.clone();
-        self.tabs_in_use().iter().for_each(|tab| own.add(&tab.state().url));
+        self.tabs.in_use().iter().for_each(|tab| own.add(&tab.state().url));
         for event in self.read_unmasked(latest(Kind::Navigation)).await?.events {
             if let Entry::Navigation(navigation) = event.entry
                 && !navigation.in_frame

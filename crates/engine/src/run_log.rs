@@ -8,12 +8,12 @@ use tapline_findings::Finding;
 use tapline_model::{ActionId, Entry, Event, Kind, Result, Seq, TabEvent, TabId, name_of, split_origin};
 use tapline_store::Query;
 
-use crate::{Namespace, Observed};
+use crate::{Observed, Timeline};
 
 const STEPS_KEPT: usize = 1000;
 
 #[derive(Default)]
-pub struct Course {
+pub struct RunLog {
     /// Masked, in order.
     pub events: Vec<Event>,
     /// Each with the action that it follows.
@@ -33,32 +33,46 @@ pub struct KeptStep {
 }
 
 #[derive(Default)]
-pub(crate) struct KeptSteps(Mutex<VecDeque<KeptStep>>);
+pub struct KeptSteps(Mutex<VecDeque<KeptStep>>);
 
-impl Namespace {
-    pub async fn course(&self, tabs: &[TabId], after: Seq, until: Seq) -> Result<Course> {
-        let (mut course, mut events) = (Course::default(), BTreeMap::new());
+impl KeptSteps {
+    pub fn add(&self, step: KeptStep) {
+        let mut kept = self.0.lock();
+        kept.push_back(step);
+        if kept.len() > STEPS_KEPT {
+            kept.pop_front();
+        }
+    }
+
+    pub fn list(&self) -> Vec<KeptStep> {
+        self.0.lock().iter().cloned().collect()
+    }
+}
+
+impl Timeline {
+    pub async fn run_log(&self, tabs: &[TabId], after: Seq, until: Seq) -> Result<RunLog> {
+        let (mut log, mut events) = (RunLog::default(), BTreeMap::new());
         for &tab in tabs {
             let observed = self.observe(tab, "", after, until).await?;
-            course
+            log
                 .gaps
                 .extend((observed.more > 0).then(|| format!("{} events were too many to look at", observed.more)));
-            course.findings.extend(self.findings(tab, &observed).await?);
+            log.findings.extend(self.findings(tab, &observed).await?);
             events.extend(observed.events.into_iter().map(|event| (event.seq, event)));
         }
-        course.events = events.into_values().collect();
-        course.gaps.extend(course.events.iter().filter_map(|event| match &event.entry {
+        log.events = events.into_values().collect();
+        log.gaps.extend(log.events.iter().filter_map(|event| match &event.entry {
             Entry::Gap(gap) => Some(gap.reason.clone()),
             Entry::Tab(TabEvent::Released { reason }) => Some(format!("capture stopped: {reason}")),
             Entry::Tab(TabEvent::BrowserLost) => Some("the browser went away".into()),
             _ => None,
         }));
-        course
+        log
             .gaps
             .extend(self.cut().await?.filter(|cut| cut.seq > after).map(|_| "part of the timeline has gone".into()));
-        course.gaps.extend(self.capture_off().iter().map(|off| format!("capture is off for {}", name_of(off))));
-        course.gaps.dedup();
-        Ok(course)
+        log.gaps.extend(self.capture_off().iter().map(|off| format!("capture is off for {}", name_of(off))));
+        log.gaps.dedup();
+        Ok(log)
     }
 
     /// The tab, the tabs that led to it, and the popups of any of them.
@@ -71,23 +85,6 @@ impl Namespace {
         let openers: BTreeMap<TabId, TabId> = events.iter().filter_map(opened).collect();
         let root = |tab: TabId| std::iter::successors(Some(tab), |tab| openers.get(tab).copied()).last();
         Ok(root(tab).into_iter().chain(openers.keys().copied().filter(|other| root(*other) == root(tab))).collect())
-    }
-
-    /// Where the tab's latest action is on the timeline.
-    pub fn last_action(&self, tab: TabId) -> Seq {
-        self.last_actions.lock().get(&tab).copied().unwrap_or_default()
-    }
-
-    pub fn keep_step(&self, step: KeptStep) {
-        let mut kept = self.kept_steps.0.lock();
-        kept.push_back(step);
-        if kept.len() > STEPS_KEPT {
-            kept.pop_front();
-        }
-    }
-
-    pub fn kept_steps(&self) -> Vec<KeptStep> {
-        self.kept_steps.0.lock().iter().cloned().collect()
     }
 
     /// Each action's stretch runs to the tab's next action, so that what came late is judged too.

@@ -2,18 +2,18 @@
 
 use std::collections::HashMap;
 
-use tapline_browser::Owner;
+use tapline_browser::TabHost;
 use tapline_formats::Captured;
 use tapline_model::{Body, Category, Code, Entry, Error, Exchange, Message, RequestId, Result};
 use tapline_store::Query;
 
-use crate::Namespace;
+use super::Capture;
 
 /// The writer drops what it cannot keep up with, so it is waited for after about this many bytes.
 const BATCH_BYTES: usize = 32 << 20;
 const EVENT_BYTES: usize = 1024;
 
-impl Namespace {
+impl Capture {
     /// Gives the requests their new ids, in order. They keep their own times, and raise no notice.
     pub async fn import(&self, all: Vec<Captured>) -> Result<Vec<RequestId>> {
         let recorder = &self.recorder;
@@ -35,7 +35,7 @@ impl Namespace {
                 queued += EVENT_BYTES + bytes;
                 if queued > BATCH_BYTES {
                     queued = 0;
-                    recorder.timeline.read(Query { after: self.head(), ..Query::default() }).await?;
+                    recorder.timeline.read(Query { after: recorder.timeline.head(), ..Query::default() }).await?;
                 }
             }
             ids.push(id);

@@ -8,7 +8,7 @@ use tapline_net::hold::Holds;
 use tapline_rules::{Answer, Plan, Request};
 
 /// Its methods run on the task that reads the browser's events, so none may block.
-pub trait Owner: Send + Sync {
+pub trait TabHost: Send + Sync {
     fn next_tab(&self) -> TabId;
     fn next_request(&self) -> RequestId;
     fn next_console(&self) -> ConsoleId;

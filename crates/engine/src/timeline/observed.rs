@@ -1,0 +1,120 @@
+//! A stretch of one tab's timeline, with what its findings need from before it.
+
+use std::collections::HashSet;
+
+use tapline_findings::{Finding, Stretch};
+use tapline_model::{
+    Entry, Event, EventId, Exchange, Gap, Kind, RequestId, Resource, Result, Seq, Source, TabId, split_origin,
+};
+use tapline_store::{Cut, CutReason, Found, Query};
+
+use super::Timeline;
+
+/// The most events of one stretch that a reply is made from.
+const STRETCH_LIMIT: usize = 10_000;
+/// How many earlier requests a finding may look back on.
+const LOOK_BACK: usize = 50;
+
+#[derive(Default)]
+pub struct Observed {
+    /// The tab's origin, which URLs on it can do without.
+    pub origin: String,
+    pub events: Vec<Event>,
+    /// Events past the limit.
+    pub more: usize,
+    /// Requests that listeners had meanwhile, with no sign of a connection to the tab's.
+    pub elsewhere: usize,
+    /// Requests from before the stretch: the latest ones, and streams that have messages in it.
+    pub earlier: Vec<Event>,
+    /// Earlier answers to the calls of the stretch.
+    pub precedents: Vec<Event>,
+    pub findings: Vec<Finding>,
+}
+
+impl Timeline {
+    /// What happened in the tab, to its popups and in workers from `after` to `until`.
+    pub(crate) async fn observe(&self, tab: TabId, url: &str, after: Seq, until: Seq) -> Result<Observed> {
+        let keep = move |event: &Event| match &event.entry {
+            Entry::Tab(tapline_model::TabEvent::Opened { opener, .. }) => *opener == Some(tab),
+            _ => event.tab.is_none_or(|own| own == tab),
+        };
+        let query = Query { after, until: Some(until), bodies: true, limit: Some(STRETCH_LIMIT), ..Query::default() };
+        let Found { mut events, more, .. } =
+            self.read_unmasked(Query { keep: Some(Box::new(keep)), count: true, ..query }).await?;
+        let elsewhere = keep_joined(&mut events);
+        for event in &mut events {
+            // Nothing looks into a page or an asset that loaded, and masking a bundle takes time.
+            if let Entry::Request(exchange) = &mut event.entry
+                && (exchange.resource.is_asset() || exchange.resource == Resource::Document)
+                && let Some(response) = exchange.response.as_mut().filter(|response| response.status < 400)
+            {
+                response.body.bytes = Default::default();
+            }
+            self.redactor().event(event);
+        }
+        if let Some(Cut { seq, reason: CutReason::Quota }) = self.cut().await?.filter(|cut| cut.seq > after) {
+            let (reason, dropped) =
+                ("they expired at once, for want of retention_mb".into(), Some(seq.min(until) - after));
+            events.insert(0, Event { seq, at: crate::now(), tab: None, entry: Entry::Gap(Gap { reason, dropped }) });
+        }
+        let earlier = self.earlier(tab, after, &events).await?;
+        let precedents = self.precedents(after, &events).await?;
+        Ok(Observed {
+            origin: split_origin(url).0.to_owned(),
+            events,
+            more,
+            elsewhere,
+            earlier,
+            precedents,
+            findings: Vec::new(),
+        })
+    }
+
+    pub(crate) async fn with_findings(&self, mut observed: Observed, settled: bool, stirred: bool) -> Result<Observed> {
+        let Observed { events, earlier, precedents, origin, .. } = &observed;
+        let mut findings = tapline_findings::find(&Stretch { events, earlier, precedents, origin, settled, stirred });
+        findings.extend(self.secrets_leaving(events, earlier).await?);
+        observed.findings = findings;
+        Ok(observed)
+    }
+
+    async fn earlier(&self, tab: TabId, before: Seq, events: &[Event]) -> Result<Vec<Event>> {
+        let mut earlier = Vec::new();
+        if events.iter().filter_map(Event::exchange).any(|exchange| exchange.is_failed()) {
+            let keep = Box::new(|event: &Event| event.exchange().is_some_and(|exchange| !exchange.resource.is_asset()));
+            let query = Query { until: Some(before), kind: Some(Kind::Request), tab: Some(tab), ..Query::default() };
+            earlier =
+                self.read(Query { keep: Some(keep), limit: Some(LOOK_BACK), latest: true, ..query }).await?.events;
+        }
+        let mut streams: Vec<RequestId> =
+            events.iter().filter_map(Event::message).map(|message| message.request).collect();
+        streams.sort();
+        streams.dedup();
+        for id in streams {
+            if !events.iter().chain(&earlier).filter_map(Event::exchange).any(|exchange| exchange.id == id) {
+                earlier.extend(self.read(Query::id(EventId::Request(id))).await?.events);
+            }
+        }
+        earlier.retain(|event| event.exchange().is_some_and(|exchange| exchange.source == Source::Tab));
+        earlier.sort_by_key(|event| event.seq);
+        Ok(earlier)
+    }
+}
+
+/// Leaves out the listeners' requests that belong under none of the tab's, and says how many they were.
+fn keep_joined(events: &mut Vec<Event>) -> usize {
+    let exchanges = || events.iter().filter_map(Event::exchange);
+    let own: HashSet<_> =
+        exchanges().filter(|exchange| exchange.source == Source::Tab).map(|exchange| exchange.id).collect();
+    let is_apart = |exchange: &&Exchange| {
+        exchange.source != Source::Tab
+            && exchange.held.is_none()
+            && exchange.parent().is_none_or(|parent| !own.contains(&parent))
+    };
+    let apart: HashSet<_> = exchanges().filter(is_apart).map(|exchange| exchange.id).collect();
+    let request =
+        |event: &Event| event.exchange().map(|exchange| exchange.id).or(event.message().map(|message| message.request));
+    events.retain(|event| request(event).is_none_or(|id| !apart.contains(&id)));
+    apart.len()
+}
+
