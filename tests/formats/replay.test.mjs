@@ -71,7 +71,7 @@ test("Playwright's HAR replays its page with the backend stopped: embedded, atta
   site.close();
   const agent = await box.connect();
   for (const path of Object.keys(recordings)) {
-    assert.doesNotMatch(await agent.call('rule_import', { path, mode: 'replace' }), /^!(?!.*favicon)/m);
+    assert.doesNotMatch(await agent.call('rule_import', { path, mode: 'replace' }), /^!(?!.*(favicon|login: answers with "redacted" in place of token$))/m);
     assert.equal(await shown(agent, site.url), SHOWN, path);
     await agent.value('cookieStore.delete("one").then(() => cookieStore.delete("two"))');
   }

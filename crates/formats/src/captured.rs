@@ -1,11 +1,13 @@
 //! A request with its response and its messages, from a HAR or from the timeline.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use tapline_model::{Body, Entry, Event, Exchange, Message, Millis, Redactor, Resource};
+
+use crate::Note;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Captured {
@@ -33,6 +35,39 @@ impl Captured {
             }
         }
         all
+    }
+
+    /// Masks all of them, and says which of their answers changed, since an export may be served again.
+    pub fn all_masked(all: Vec<Self>, redactor: &Redactor) -> (Vec<Self>, Vec<Note>) {
+        let mut notes = Vec::new();
+        let mut mask = |captured: Self| {
+            let masked = captured.clone().masked(redactor);
+            let names = captured.masked_in_answer(&masked, redactor);
+            notes.extend(Note::naming(captured.exchange.id, "its answer has a mask in place of", names));
+            masked
+        };
+        (all.into_iter().map(&mut mask).collect(), notes)
+    }
+
+    fn masked_in_answer(&self, masked: &Self, redactor: &Redactor) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        if let (Some(response), Some(masked)) = (&self.exchange.response, &masked.exchange.response) {
+            for (header, _) in response.headers.iter().zip(masked.headers.iter()).filter(|(was, is)| was != is) {
+                names.extend(redactor.secret_names(&header.name, &header.value));
+            }
+            if response.body.bytes != masked.body.bytes {
+                names.extend(redactor.secret_names("", &String::from_utf8_lossy(&response.body.bytes)));
+            }
+        }
+        for ((_, message), (_, masked)) in self.messages.iter().zip(&masked.messages) {
+            if !message.sent && message.data != masked.data {
+                match message.binary {
+                    true => names.extend(["a secret in a binary message".to_owned()]),
+                    false => names.extend(redactor.secret_names("", &message.data)),
+                }
+            }
+        }
+        names
     }
 
     /// Masks it for an export, in which binary content leaves too. Such content cannot take a mask without

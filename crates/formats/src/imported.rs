@@ -1,5 +1,6 @@
 //! What reading rules gives, whichever format they were in.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use schemars::JsonSchema;
@@ -15,6 +16,8 @@ pub struct Imported {
     pub left_out: Vec<Note>,
     /// What became a rule that does less, or otherwise.
     pub warnings: Vec<Note>,
+    /// The secrets that a rule's answer has stand-ins for.
+    pub replaced: Vec<Note>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,5 +30,15 @@ pub struct Note {
 impl Note {
     pub fn new(about: impl Display, why: impl Display) -> Self {
         Self { about: about.to_string(), why: why.to_string() }
+    }
+
+    /// Says `what` happened to the secrets of these names, if there are any.
+    pub fn naming(about: impl Display, what: &str, names: BTreeSet<String>) -> Option<Self> {
+        const NAMED: usize = 10;
+        let mut shown: Vec<_> = names.iter().take(NAMED).cloned().collect();
+        if names.len() > NAMED {
+            shown.push(format!("{} more", names.len() - NAMED));
+        }
+        (!names.is_empty()).then(|| Self::new(about, format!("{what} {}", shown.join(", "))))
     }
 }

@@ -47,7 +47,10 @@ pub use image::ImageFormat;
 pub use nesting::too_deep;
 pub use outline::*;
 pub use pattern::{Address, Comparison, Piece, Pieces, Side, UrlPattern, form_pairs};
-pub use redact::{Masking, Redactor, SecretKind, Secrets, has_mask, is_secret_name, mask_emails};
+pub use redact::{
+    Masking, ReadAs, Redactor, STAND_IN, SecretKind, Secrets, has_mask, is_secret_field, is_secret_name, is_slug,
+    mask_emails,
+};
 pub use signed_in::*;
 pub use site::{OwnSites, ip_of, site_of};
 pub use stream::*;

@@ -1,31 +1,30 @@
 //! Keeping secrets out of rules, which never expire and are often committed.
-//!
-//! Masking as replies have it would break a script that says `token:` and a translation of "password". So code and
-//! pages lose only the values that the traffic shows to be secrets.
 
-use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use regex::{Captures, Regex};
-use serde_json::Value;
-use tapline_model::{Entry, Redactor, is_secret_name};
+use regex::Regex;
+use tapline_model::{Entry, ReadAs, Redactor, STAND_IN, is_secret_field, is_secret_name, is_slug};
 
 use crate::Captured;
 
-const STAND_IN: &str = "redacted";
 /// A shorter value could be part of anything.
 const SHORTEST: usize = 8;
+const ECHO: &str = "a credential that was seen elsewhere";
 
 static MASK: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:\[|%5B)masked(?::|%3A)[0-9a-f]{6}(?:\]|%5D)").expect("a valid regex"));
 static JWT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)(eyJ[\w-]{4,}\.eyJ[\w-]{4,}\.)[\w-]+").expect("a valid regex"));
+    LazyLock::new(|| Regex::new(r"(?-u)eyJ[\w-]{4,}\.eyJ[\w-]{4,}\.[\w-]+").expect("a valid regex"));
 
 pub(super) struct Credentials<'a> {
     redactor: &'a Redactor,
+    /// What this traffic used as a credential, which the redactor has not seen if it comes from a file.
     seen: AhoCorasick,
+    /// The names of what has been replaced since [`Self::take_replaced`].
+    replaced: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Credentials<'a> {
@@ -38,12 +37,20 @@ impl<'a> Credentials<'a> {
         // A word in place of a number would break a script, and a JWT is dealt with by its shape.
         seen.retain(|secret| secret.len() >= SHORTEST && secret.parse::<f64>().is_err() && !JWT.is_match(secret));
         let seen = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(seen);
-        Self { redactor, seen: seen.expect("far fewer secrets than an automaton takes") }
+        Self { redactor, seen: seen.expect("far fewer secrets than an automaton takes"), replaced: RefCell::default() }
+    }
+
+    pub fn take_replaced(&self) -> BTreeSet<String> {
+        self.replaced.take()
     }
 
     /// Whether a value of a request must not be matched on.
     pub fn is_secret(&self, name: &str, value: &str) -> bool {
-        is_secret_name(name) || self.wildcarded(value) != value
+        is_secret_field(name, value) || self.wildcarded(value) != value
+    }
+
+    pub fn is_in(&self, bytes: &[u8]) -> bool {
+        self.seen.is_match(bytes)
     }
 
     /// With `*` in place of each secret.
@@ -51,44 +58,48 @@ impl<'a> Credentials<'a> {
         MASK.replace_all(&self.redactor.text(&self.without_seen(text, "*")), "*").into_owned()
     }
 
-    /// A JWT loses only its signature, which makes it worthless and leaves the claims that an app reads.
-    pub fn code(&self, text: &str) -> String {
-        let unsigned = JWT.replace_all(text, |jwt: &Captures| format!("{}{STAND_IN}", &jwt[1]));
-        MASK.replace_all(&self.without_seen(&unsigned, STAND_IN), STAND_IN).into_owned()
-    }
-
-    /// For what is not code, and so may be judged by the names in it too.
-    pub fn data(&self, text: &str) -> String {
-        let text = self.code(text);
-        let Cow::Owned(masked) = self.redactor.text(&text) else { return text };
-        let (Ok(read), Ok(masked)) = (serde_json::from_str::<Value>(&text), serde_json::from_str(&masked)) else {
-            return MASK.replace_all(&masked, STAND_IN).into_owned();
-        };
-        Some(standing_in(&read, masked)).filter(|value| *value != read).map_or(text, |value| value.to_string())
+    /// With a stand-in for each secret, and for each mask of an earlier export.
+    pub fn text(&self, text: &str, read_as: ReadAs) -> String {
+        let mut text = self.redactor.with_stand_ins(text, read_as, &mut self.replaced.borrow_mut());
+        if self.is_in(text.as_bytes()) {
+            self.note(ECHO);
+            text = self.without_seen(&text, STAND_IN);
+        }
+        if MASK.is_match(&text) {
+            self.note("a value that was already masked");
+            text = MASK.replace_all(&text, STAND_IN).into_owned();
+        }
+        text
     }
 
     /// Each secret is overwritten at its own length, which a binary format may have noted.
     pub fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
         let mut rest = bytes.to_vec();
-        self.seen.find_iter(bytes).for_each(|found| rest[found.range()].fill(b'x'));
+        for found in self.seen.find_iter(bytes) {
+            self.note(ECHO);
+            rest[found.range()].fill(b'x');
+        }
         rest
     }
 
     pub fn header(&self, name: &str, value: &str) -> String {
         if !name.eq_ignore_ascii_case("set-cookie") {
-            return match name.to_ascii_lowercase().as_str() {
-                "location" | "link" | "refresh" => self.data(value),
-                _ if is_secret_name(name) => STAND_IN.to_owned(),
-                _ => self.code(value),
-            };
+            return self.text(value, ReadAs::Header(name));
         }
         let (pair, attributes) = value.split_at(value.find(';').unwrap_or(value.len()));
         let (name, value) = pair.split_once('=').unwrap_or(("", pair));
-        let is_secret =
-            is_secret_name(name) || value.len() >= 16 || attributes.to_ascii_lowercase().contains("httponly");
-        let value =
-            if is_secret && !value.is_empty() && !JWT.is_match(value) { STAND_IN.into() } else { self.code(value) };
-        format!("{name}={value}{attributes}")
+        let is_secret = is_secret_name(name)
+            || (value.len() >= 16 && !is_slug(value))
+            || attributes.to_ascii_lowercase().contains("httponly");
+        if is_secret && !value.is_empty() && !JWT.is_match(value) {
+            self.note(&format!("cookie {name}"));
+            return format!("{name}={STAND_IN}{attributes}");
+        }
+        format!("{name}={}{attributes}", self.text(value, ReadAs::Data))
+    }
+
+    fn note(&self, name: &str) {
+        self.replaced.borrow_mut().insert(name.to_owned());
     }
 
     fn without_seen(&self, text: &str, stand_in: &str) -> String {
@@ -98,30 +109,5 @@ impl<'a> Credentials<'a> {
             true
         });
         rest
-    }
-}
-
-/// `masked`, with stand-ins of each value's own type. A label under a secret's name is kept.
-fn standing_in(read: &Value, masked: Value) -> Value {
-    let is_label = |text: &str| {
-        let is_wording = text.chars().all(|c| c.is_alphabetic() || c.is_whitespace() || ".,:?!'…".contains(c));
-        is_wording
-            && !text.starts_with(|c: char| c.is_lowercase())
-            && !text.chars().skip(1).take_while(|c| *c != ' ').any(char::is_uppercase)
-    };
-    match (read, masked) {
-        (Value::Array(read), Value::Array(masked)) => {
-            read.iter().zip(masked).map(|(read, masked)| standing_in(read, masked)).collect()
-        }
-        (Value::Object(read), Value::Object(masked)) => {
-            let key = |key: String| MASK.replace_all(&key, STAND_IN).into_owned();
-            read.values().zip(masked).map(|(read, (name, masked))| (key(name), standing_in(read, masked))).collect()
-        }
-        (Value::Number(_), Value::String(_)) => 0.into(),
-        (Value::String(text), _) if is_label(text) || JWT.find(text).is_some_and(|jwt| jwt.len() == text.len()) => {
-            read.clone()
-        }
-        (_, Value::String(masked)) => MASK.replace_all(&masked, STAND_IN).into(),
-        (_, masked) => masked,
     }
 }

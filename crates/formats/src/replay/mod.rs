@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use tapline_model::text::head;
-use tapline_model::{Address, Exchange, Redactor, Resource, Source};
+use tapline_model::{Address, Exchange, Redactor, Resource, STAND_IN, Source};
 use tapline_rules::{Condition, Named, Outcome, Rule, When};
 
 use self::credentials::Credentials;
@@ -42,7 +42,9 @@ pub fn rules(all: &[Captured], options: &Options, redactor: &Redactor) -> Import
     let (mut imported, mut places) = (Imported::default(), Named::<Named<(When, Vec<Outcome>)>>::new());
     for captured in all {
         let (about, mut warnings) = (replay.name(&captured.exchange), Vec::new());
-        match replay.rule(captured, &mut warnings) {
+        let rule = replay.rule(captured, &mut warnings);
+        let replaced = replay.credentials.take_replaced();
+        match rule {
             Ok(Rule { when, then, .. }) => {
                 let (place, mut identity) =
                     (json!([when.method, when.url, matches!(then, Outcome::Socket(_))]), json!(when));
@@ -50,6 +52,11 @@ pub fn rules(all: &[Captured], options: &Options, redactor: &Redactor) -> Import
                 let rules = places.entry(place.to_string()).or_default();
                 rules.entry(identity.to_string()).or_insert((when, Vec::new())).1.push(then);
                 imported.warnings.extend(warnings.into_iter().map(|why| Note::new(&about, why)));
+                imported.replaced.extend(Note::naming(
+                    &about,
+                    &format!("answers with \"{STAND_IN}\" in place of"),
+                    replaced,
+                ));
             }
             Err(why) => imported.left_out.push(Note::new(about, why)),
         }

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use tapline_model::text::size;
-use tapline_model::{Cause, Exchange, Header, Headers, Message, Millis, Resource, Response, StreamFormat};
+use tapline_model::{Cause, Exchange, Header, Headers, Message, Millis, ReadAs, Resource, Response, StreamFormat};
 use tapline_rules::{End, Named, OneOrMany, Outcome, Respond, Rule, Scalar, Stream, StreamEvent, StreamKind};
 
 use super::Replay;
@@ -75,11 +75,17 @@ impl Replay<'_> {
             headers: self.headers(&response.headers),
             ..Respond::default()
         };
-        let is_code = ["html", "script", "css", "svg"].iter().any(|kind| response.mime.contains(kind));
+        let is_kind = |kind: &str| response.mime.contains(kind);
+        let read_as = if is_kind("html") || is_kind("svg") {
+            ReadAs::Page
+        } else if is_kind("script") || is_kind("css") {
+            ReadAs::Code
+        } else {
+            ReadAs::Data
+        };
         match plain_text(&body.bytes) {
             Some("") => {}
-            Some(text) if is_code => respond.body = Some(self.credentials.code(text)),
-            Some(text) => respond.body = Some(self.credentials.data(text)),
+            Some(text) => respond.body = Some(self.credentials.text(text, read_as)),
             None => respond.base64 = Some(BASE64_STANDARD.encode(self.credentials.bytes(&body.bytes))),
         }
         Ok(Outcome::Respond(respond))
@@ -119,7 +125,7 @@ impl Replay<'_> {
         warnings.extend((end == End::Open).then_some("it had not ended, so it stays open after the events so far"));
         let mut last = response.at;
         let event = |(at, message): &(Millis, Message)| StreamEvent {
-            data: self.credentials.data(&message.data).into(),
+            data: self.credentials.text(&message.data, ReadAs::Data).into(),
             event: message.event.clone(),
             id: None,
             after_ms: Some(wait(&mut last, *at)).filter(|ms| *ms > 0),

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use tapline_model::{Message, Millis, Response};
+use tapline_model::{Message, Millis, ReadAs, Response};
 use tapline_rules::{BodyCondition, Named, Outcome, Reaction, Socket, SocketClose, SocketStep};
 
 use super::Replay;
@@ -26,7 +26,7 @@ impl Replay<'_> {
                     SocketStep { base64: Some(BASE64_STANDARD.encode(bytes)), ..SocketStep::default() }
                 }
                 Message { data, .. } => {
-                    SocketStep { send: Some(self.credentials.data(data).into()), ..SocketStep::default() }
+                    SocketStep { send: Some(self.credentials.text(data, ReadAs::Data).into()), ..SocketStep::default() }
                 }
             };
             turns.last_mut().expect("it begins with one").then.0.push(SocketStep { after_ms, ..step });
@@ -35,7 +35,8 @@ impl Replay<'_> {
         let close = captured.exchange.stream.iter().flat_map(|stream| &stream.close);
         for close in close.filter(|close| matches!(close.code, 1007..=1013 | 3000..=4999)) {
             let after_ms = wait(&mut last, captured.exchange.ended.unwrap_or_default());
-            let close = Some(SocketClose { code: close.code, reason: self.credentials.code(&close.reason) });
+            let close =
+                Some(SocketClose { code: close.code, reason: self.credentials.text(&close.reason, ReadAs::Data) });
             turns.last_mut().expect("it begins with one").then.0.push(SocketStep {
                 after_ms,
                 close,
@@ -62,7 +63,7 @@ impl Replay<'_> {
         let (text, json) = match serde_json::from_str::<Value>(&message.data) {
             _ if message.binary => {
                 let bytes = BASE64_STANDARD.decode(&message.data).unwrap_or_default();
-                let is_harmless = self.credentials.bytes(&bytes) == bytes;
+                let is_harmless = !self.credentials.is_in(&bytes);
                 (BodyCondition::new(&json!({ "binaryEqualTo": message.data })).ok().filter(|_| is_harmless), None)
             }
             Ok(json) if json.is_object() || json.is_array() => (None, self.steady(&json, "", at)),

@@ -51,7 +51,9 @@ impl Replay<'_> {
     pub(super) fn steady(&self, value: &Value, path: &str, at: Millis) -> Option<Value> {
         let name = path.rsplit('.').next().unwrap_or(path);
         match value {
-            _ if self.is_ignored(path) || self.is_ignored(name) || tapline_model::is_secret_name(name) => None,
+            _ if self.is_ignored(path) || self.is_ignored(name) => None,
+            Value::String(text) => self.is_steady(name, text, at).then(|| value.clone()),
+            _ if tapline_model::is_secret_name(name) => None,
             Value::Object(fields) => {
                 let below = |key: &String| if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
                 let field = |(key, value): (&String, _)| Some((key.clone(), self.steady(value, &below(key), at)?));
@@ -59,7 +61,6 @@ impl Replay<'_> {
             }
             // A list is matched by position, so it cannot lose just one item.
             Value::Array(items) => items.iter().map(|item| self.steady(item, path, at)).collect(),
-            Value::String(text) => self.is_steady(name, text, at).then(|| value.clone()),
             _ => self.is_steady(name, &value.to_string(), at).then(|| value.clone()),
         }
     }

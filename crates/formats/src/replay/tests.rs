@@ -5,7 +5,7 @@ use tapline_model::{Headers, Redactor};
 use tapline_rules::{Answer, Content, Imagined, Live, Request, RuleSet};
 
 use super::Options;
-use crate::{Imported, har};
+use crate::{Imported, Note, har};
 
 const NOW: i64 = 1_740_830_400_000;
 
@@ -137,6 +137,26 @@ fn no_credential_is_stored_and_code_and_labels_stay() {
     {
         assert!(stored.contains(kept), "{kept} in {stored}");
     }
+}
+
+#[test]
+fn ordinary_values_stay_and_what_is_replaced_is_named() {
+    let mut me = entry("GET /me", r#"{"org":"northwind-trading-europe","token":"PLUM"}"#);
+    me["request"]["headers"] = json!([{ "name": "cookie", "value": "last_org=northwind-trading-europe" }]);
+    let mut page =
+        entry("GET /", r#"<meta name="csrf-token" content="q7Zx4Lm9"><script>go({apiKey:"Lm9q7Zx4"})</script>"#);
+    page["response"]["content"]["mimeType"] = "text/html".into();
+    page["response"]["headers"] = json!([{ "name": "set-cookie", "value": "sid=1; HttpOnly" }]);
+    let Imported { rules, replaced, .. } = import([me, page], &Options::default());
+    assert_eq!(json!(rules[0].then)["respond"]["body"], r#"{"org":"northwind-trading-europe","token":"PLUM"}"#);
+    assert!(!json!(rules).to_string().contains("q7Zx"));
+    assert_eq!(replaced, [Note::new("GET /", r#"answers with "redacted" in place of apiKey, cookie sid, csrf-token"#)]);
+}
+
+#[test]
+fn an_ordinary_value_under_token_tells_requests_apart() {
+    let recorded = [("GET /price?token=ETH", "1"), ("GET /price?token=BTC", "2")];
+    replays(&recorded, &Options::default(), &[recorded[1], recorded[0]]);
 }
 
 #[test]

@@ -180,5 +180,5 @@ impl Redactor {
 
 /// A target such as `textbox "Password"` or `css=#new-password`.
 pub(super) fn names_secret(target: &str) -> bool {
-    classify(target) == Some(Class::Secret)
+    matches!(classify(target), Some(Class::Secret | Class::Token))
 }

@@ -15,7 +15,9 @@ pub(super) fn is_json(text: &str) -> bool {
 
 /// What the keys so far say of the next value in an object or array.
 #[derive(Clone, Copy, Default)]
-struct Scope {
+struct Scope<'t> {
+    /// The last key, as it is written.
+    key: &'t str,
     class: Option<Class>,
     /// What a `value` here is: the object sits under a secret's name, or has one as its `name`.
     of_value: Option<Class>,
@@ -24,7 +26,7 @@ struct Scope {
     is_card: bool,
 }
 
-impl Scope {
+impl Scope<'_> {
     fn enter_key(&mut self, key: &str, masking: &Masking) {
         self.class = if holds_value(key) { self.of_value } else { masking.classify(key) };
         self.is_name = key == "name" || key == "key";
@@ -84,9 +86,10 @@ fn token_len(rest: &[u8]) -> usize {
     }
 }
 
-fn string(pass: &mut Pass, scope: &mut Scope, token: &str, is_key: bool) -> Option<String> {
+fn string<'t>(pass: &mut Pass, scope: &mut Scope<'t>, token: &'t str, is_key: bool) -> Option<String> {
     let text = unescape(&token[1..token.len() - 1]);
     if is_key {
+        scope.key = &token[1..token.len() - 1];
         scope.enter_key(&text, pass.masking);
     } else if scope.is_name {
         scope.of_value = pass.masking.classify(&text).or(scope.of_value);
@@ -95,7 +98,7 @@ fn string(pass: &mut Pass, scope: &mut Scope, token: &str, is_key: bool) -> Opti
     if class.is_none() && scope.is_id && text.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    match pass.value(class, &text) {
+    match pass.named(if is_key { "" } else { scope.key }, class, &text) {
         Cow::Owned(masked) => Some(serde_json::Value::String(masked).to_string()),
         Cow::Borrowed(_) => None,
     }
@@ -104,7 +107,8 @@ fn string(pass: &mut Pass, scope: &mut Scope, token: &str, is_key: bool) -> Opti
 fn number(pass: &mut Pass, scope: Scope, number: &str) -> Option<String> {
     let is_secret = scope.class.is_some_and(|class| pass.masking.hides_number(class, number))
         || (scope.is_card && shapes::is_card(number) && pass.masking.hides(SecretKind::Cards));
-    is_secret.then(|| format!("\"{}\"", (pass.mask)(&Span::new(0..number.len(), number))))
+    is_secret
+        .then(|| (pass.mask)(&Span { quote: "\"".to_owned(), ..Span::new(0..number.len(), number).named(scope.key) }))
 }
 
 /// What the inside of a JSON string stands for, or the text itself if it is not one.

@@ -48,15 +48,19 @@ impl Masking {
     }
 
     pub(super) fn classify(&self, name: &str) -> Option<Class> {
-        classify(name).or_else(|| self.names.iter().any(|own| own.eq_ignore_ascii_case(name)).then_some(Class::Secret))
+        match classify(name) {
+            class @ Some(Class::Authorization | Class::Cookie | Class::SetCookie) => class,
+            _ if self.names.iter().any(|own| own.eq_ignore_ascii_case(name)) => Some(Class::Secret),
+            class => class,
+        }
     }
 }
 
 impl Class {
     pub(super) fn kind(self) -> SecretKind {
         match self {
-            Self::Secret | Self::Doubtful => SecretKind::Keys,
-            Self::Authorization => SecretKind::Authorization,
+            Self::Secret | Self::Token | Self::Hinted | Self::Doubtful => SecretKind::Keys,
+            Self::Authorization | Self::Protocols => SecretKind::Authorization,
             Self::Cookie | Self::SetCookie => SecretKind::Cookies,
         }
     }

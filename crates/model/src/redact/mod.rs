@@ -1,11 +1,12 @@
 //! Masking secrets on the way out.
 //!
 //! A secret is known in one of three ways: by the name that it sits under (`names`, found in text by `pairs`,
-//! `markup` and `json_text`), by its own look (`shapes`), or by having been seen before (`memory`). Its mask carries a
+//! `markup` and `json_text`), by its own look (`shapes` and `keys`), or by having been seen before (`memory`). Its mask carries a
 //! keyed fingerprint, so a reader can tell "the same token" from "another token" without seeing either.
 
 mod events;
 mod json_text;
+mod keys;
 mod markup;
 mod masking;
 mod memory;
@@ -16,6 +17,7 @@ mod pairs;
 mod pass;
 mod restore;
 mod shapes;
+mod stand_in;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -34,6 +36,8 @@ use self::names::{Class, classify};
 pub use self::output::mask_emails;
 use self::pass::{Pass, Span, is_mask};
 pub use self::restore::{Secrets, has_mask};
+pub use self::stand_in::{ReadAs, STAND_IN};
+pub use self::values::{is_secret_field, is_slug};
 use crate::{Body, Element, Entry, Exchange, Headers};
 
 /// How much of each body or message is searched for secrets to remember.
@@ -111,7 +115,7 @@ impl Redactor {
             return text.into();
         }
         let memory = self.memory.read();
-        let mut mask = |span: &Span| self.mask(&span.secret);
+        let mut mask = |span: &Span| format!("{0}{1}{0}", span.quote, self.mask(&span.secret));
         let mut pass = Pass::new(Some(&memory), &self.masking, &mut mask);
         let Cow::Owned(mut masked) = pass.value(class, text) else { return text.into() };
         // A mask changes how its neighbours read, which can bare another secret.

@@ -5,6 +5,12 @@
 pub(super) enum Class {
     /// Secret, whatever it looks like.
     Secret,
+    /// Secret unless it is a word: `token` also holds a currency's symbol, or a piece of a sentence.
+    Token,
+    /// Secret only if it is long and random: the name merely hints at a secret.
+    Hinted,
+    /// A WebSocket's subprotocols, the only header in which a page can send it a credential.
+    Protocols,
     /// Secret unless it is an ordinary word: `session` and `auth` also hold "morning" and "basic".
     Doubtful,
     /// A scheme, which stays, and then a credential.
@@ -52,6 +58,48 @@ const KEY_KINDS: &[&str] = &[
     "admin",
     "service",
 ];
+/// Words before `key` that often make it a secret, and as often an identifier.
+const HINTED_KEY_KINDS: &[&str] =
+    &["account", "consumer", "function", "functions", "hmac", "server", "shared", "webhook"];
+/// Words before `key` that make it none.
+const OPEN_KEY_KINDS: &[&str] = &[
+    "idempotency",
+    "public",
+    "publishable",
+    "site",
+    "cache",
+    "partition",
+    "routing",
+    "primary",
+    "surrogate",
+    "object",
+];
+/// Words before `token` that make it a credential, however plain its value.
+const TOKEN_KINDS: &[&str] = &[
+    "access",
+    "refresh",
+    "id",
+    "auth",
+    "oauth",
+    "api",
+    "session",
+    "bearer",
+    "csrf",
+    "xsrf",
+    "authenticity",
+    "security",
+    "secret",
+    "private",
+    "reset",
+    "verification",
+    "admin",
+    "bot",
+    "x",
+];
+/// Last words that make a name say something about a secret, as `token_id` does.
+const ABOUT: &[&str] = &[
+    "id", "ids", "type", "name", "url", "uri", "endpoint", "address", "path", "file", "ref", "arn", "mint", "account",
+];
 const CODE_KINDS: &[&str] = &["auth", "authorization", "verification", "security", "recovery", "otp", "mfa"];
 /// Words after a secret's name that leave it a secret.
 const TRAILERS: &[&str] = &["confirmation", "confirm", "again", "repeat", "hash", "value", "new", "old", "current"];
@@ -81,7 +129,7 @@ const HARMLESS: &[&str] = &[
 
 /// Whether values under this header, key or field name are masked.
 pub fn is_secret_name(name: &str) -> bool {
-    classify(name).is_some()
+    classify(name).is_some_and(|class| !matches!(class, Class::Hinted | Class::Protocols))
 }
 
 pub(super) fn classify(name: &str) -> Option<Class> {
@@ -97,14 +145,33 @@ pub(super) fn classify(name: &str) -> Option<Class> {
         _ if HARMLESS.contains(&before) => return None,
         (_, "cookie" | "cookies") => Class::Cookie,
         (_, "authorization") => Class::Authorization,
+        ("socket" | "websocket", "protocol") => Class::Protocols,
         (_, "key") if KEY_KINDS.contains(&before) => Class::Secret,
+        (_, "key") if HINTED_KEY_KINDS.contains(&before) => Class::Hinted,
+        (_, "key") if is_header_or_variable(name) && !OPEN_KEY_KINDS.contains(&before) => Class::Hinted,
+        ("key", "base") | ("password", "digest") => Class::Secret,
+        (_, "token") if !TOKEN_KINDS.contains(&before) => Class::Token,
+        (_, "pin") => Class::Token,
         (_, "code") if CODE_KINDS.contains(&before) => Class::Secret,
-        ("card" | "cc", "number" | "num" | "no") | ("code", "verifier") | (_, "cardnumber" | "pin") => Class::Secret,
+        ("card" | "cc", "number" | "num" | "no") | ("code", "verifier") | (_, "cardnumber") => Class::Secret,
         ("session", "id") | ("api", "keys") => Class::Doubtful,
         _ if SECRET.contains(&last) || ENDINGS.iter().any(|ending| last.ends_with(ending)) => Class::Secret,
         _ if DOUBTFUL.contains(&last) => Class::Doubtful,
+        _ if !ABOUT.contains(&last) && mentions_secret(&spaced) => Class::Hinted,
         _ => return None,
     })
+}
+
+/// `X-Service-Key` or `MAILER_KEY`. A field such as `imageKey` mostly identifies something.
+fn is_header_or_variable(name: &str) -> bool {
+    name.starts_with("x-") || name.starts_with("X-") || (name.contains('_') && !name.contains(char::is_lowercase))
+}
+
+/// `api key live`, `token v`.
+fn mentions_secret(spaced: &str) -> bool {
+    let is_open = |word: &str| HARMLESS.contains(&word) || word == "public";
+    (spaced.contains("api key") || spaced.split_ascii_whitespace().any(|word| ENDINGS.contains(&word)))
+        && !spaced.split_ascii_whitespace().any(is_open)
 }
 
 /// The name ends in `id`, so a long number under it is no card.

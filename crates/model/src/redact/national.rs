@@ -28,7 +28,7 @@ pub(super) fn find(text: &str) -> impl Iterator<Item = Span> {
             _ => found.as_str().ends_with(b"TRWAGMYFPDXBNJZSQVHLCKE"[digits.parse::<usize>().ok()? % 23] as char),
         };
         let is_part = text[..found.start()].ends_with('-') || text[found.end()..].starts_with('-');
-        (holds && !is_part).then(|| Span::shape(found, SecretKind::NationalIds))
+        (holds && !is_part).then(|| Span::shape(text, found.range(), SecretKind::NationalIds, "a national id"))
     })
 }
 

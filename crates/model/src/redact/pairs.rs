@@ -10,8 +10,8 @@ use regex::Regex;
 use super::Masking;
 use super::json_text::unescape;
 use super::names::Class;
-use super::pass::{Span, regex};
-use super::values::{is_distinct, is_generated, is_secret_number, secret_parts};
+use super::pass::{Setting, Span, regex};
+use super::values::{is_distinct, is_generated, is_random, is_secret_number, secret_parts};
 
 /// The start of `{"name": "password", "value": …` or of `{"value": …`, up to the value's own separator.
 static TO_VALUE: LazyLock<Regex> = LazyLock::new(|| regex(r#"^\s*[,{]\s*\\*["']?value\\*["']?\s*:"#));
@@ -44,18 +44,29 @@ fn find_plain(text: &str, masking: &Masking) -> Vec<Span> {
         let separator = at + found;
         let key = Key::before(text, separator);
         at = separator + 1;
-        if let Some(class) = masking.classify(&key.name) {
+        // What merely hints at a secret is read only if it is one, since its value may hold other pairs.
+        let is_weak = |class: &Class| matches!(class, Class::Hinted | Class::Protocols);
+        if let Some(class) = masking.classify(&key.name).filter(is_weak) {
+            let before = spans.len();
+            let end = read_value(text, at, class, &key, &mut spans);
+            if spans.len() > before {
+                at = end;
+            }
+        } else if let Some(class) = masking.classify(&key.name) {
             at = read_value(text, at, class, &key, &mut spans);
         } else if key.name == "name" {
             let Some((name, end)) = quoted(text, skip_spaces(text, at)) else { continue };
-            if let (Some(class), Some(gap)) = (masking.classify(&text[name]), TO_VALUE.find(&text[end..])) {
+            if let (Some(class), Some(gap)) = (masking.classify(&text[name.clone()]), TO_VALUE.find(&text[end..])) {
+                let key = Key { name: text[name].to_owned(), ..key };
                 at = read_value(text, end + gap.end(), class, &key, &mut spans);
             }
         } else if key.in_query && matches!(key.name.as_str(), "key" | "code") {
             // An API key or an OAuth code, where the value is long enough not to be a name or a coupon.
             let value = &text[at..bare_end(text, at, &['&', '#'])];
             if value.len() >= 20 && is_generated(value) && value.contains(|c: char| c.is_ascii_digit()) {
-                spans.push(Span::new(at..at + value.len(), percent_decode_str(value).decode_utf8_lossy()));
+                spans.push(
+                    Span::new(at..at + value.len(), percent_decode_str(value).decode_utf8_lossy()).named(&key.name),
+                );
             }
             at += value.len();
         }
@@ -83,7 +94,8 @@ impl<'t> Key<'t> {
         }
         let assigns = unquoted.len() == separator && text[separator..].starts_with('=');
         // Prose and code: `Unexpected token: …`, `signedIn ? token : …`.
-        let is_prose = before.ends_with("nexpected ") || before.ends_with("? ") || before.ends_with("?\"");
+        let is_prose = before.ends_with("nexpected ")
+            || ["? ", "?\"", "?'", "? \"", "? '"].iter().any(|sign| before.ends_with(sign));
         // `http://auth:8080`, `GET /token: 401`, and a snapshot's `textbox "Search token" = "a"`.
         let is_place = before.ends_with('/') && !assigns;
         let is_label = unquoted.len() < spaced.len() && text[separator..].starts_with('=');
@@ -117,7 +129,14 @@ fn read_value(text: &str, from: usize, class: Class, key: &Key, spans: &mut Vec<
         let levels = (inside.start - next).ilog2() + 1;
         let decode = |raw: &str| (0..levels).fold(raw.to_owned(), |text, _| unescape(&text).into_owned());
         let parts = secret_parts(class, &text[inside.clone()]).into_iter();
-        spans.extend(parts.map(|span| Span { secret: decode(&span.secret), ..span.shifted(inside.start) }));
+        // In `"?token=" + t + "&"` it does too, and what follows is code.
+        let is_expression = key.quote.is_empty() && is_expression(&text[inside.clone()]);
+        let setting = if is_expression { Setting::MaybeCode } else { Setting::Text };
+        spans.extend(parts.map(|span| Span {
+            secret: decode(&span.secret),
+            setting,
+            ..span.shifted(inside.start).named(&key.name)
+        }));
         done = Some(end);
         if !in_list || !text[end..].starts_with(',') {
             break;
@@ -135,14 +154,15 @@ fn read_bare(text: &str, at: usize, class: Class, key: &Key, spans: &mut Vec<Spa
     let mut end = bare_end(text, at, stops);
     let is_header = !key.assigns && key.quote.is_empty() && text[..at].trim_end().ends_with(':');
     let has_scheme = ["bearer", "basic", "token"].iter().any(|scheme| scheme.eq_ignore_ascii_case(&text[at..end]));
-    if is_header && matches!(class, Class::Cookie | Class::SetCookie) && text[at..end].contains('=') {
+    let is_cookies = matches!(class, Class::Cookie | Class::SetCookie) && text[at..end].contains('=');
+    if is_header && (is_cookies || class == Class::Protocols) {
         end = text[at..].find(['\r', '\n', '\\', '\'', '"']).map_or(text.len(), |length| at + length);
     } else if has_scheme && class == Class::Authorization && text[end..].starts_with(' ') {
         end = bare_end(text, end + 1, stops);
     }
     let value = &text[at..end];
     if !key.quote.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit()) {
-        let span = Span { quote: key.quote.to_owned(), ..Span::new(at..end, value) };
+        let span = Span { quote: key.quote.to_owned(), ..Span::new(at..end, value).named(&key.name) };
         spans.extend(is_secret_number(class, value).then_some(span));
         return end;
     }
@@ -153,9 +173,17 @@ fn read_bare(text: &str, at: usize, class: Class, key: &Key, spans: &mut Vec<Spa
     if is_secret {
         let decode = |raw: &str| percent_decode_str(&raw.replace('+', " ")).decode_utf8_lossy().into_owned();
         let spelled = |span: Span| if key.in_query { Span { secret: decode(&span.secret), ..span } } else { span };
-        spans.extend(secret_parts(class, value).into_iter().map(|span| spelled(span).shifted(at)));
+        let is_literal =
+            has_scheme || is_random(value) || (key.in_query && is_distinct(value) && !is_expression(value));
+        let setting = if is_literal { Setting::Text } else { Setting::MaybeCode };
+        let parts = secret_parts(class, value).into_iter();
+        spans.extend(parts.map(|span| Span { setting, ..spelled(span).shifted(at).named(&key.name) }));
     }
     end
+}
+
+fn is_expression(value: &str) -> bool {
+    value.trim().starts_with(['+', '.', ';', '|', '&', '?']) || value.contains(['(', ')', '{', '}', ';'])
 }
 
 fn skip_spaces(text: &str, at: usize) -> usize {

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::memory::Memory;
 use super::names::Class;
-use super::{Masking, SecretKind, json_text, markup, national, pairs, shapes, values};
+use super::{Masking, SecretKind, json_text, keys, markup, national, pairs, shapes, values};
 
 /// How many times over JSON inside a JSON string is decoded. Deeper text is searched as it stands.
 const DEPTH: u8 = 4;
@@ -35,6 +35,21 @@ pub(super) struct Span {
     pub memorable: bool,
     pub kind: SecretKind,
     pub sign: Sign,
+    /// The name that it sits under, or what its shape says that it is. Empty for an echo.
+    pub name: String,
+    /// What that name says of it.
+    pub class: Option<Class>,
+    pub setting: Setting,
+}
+
+/// What stands around a secret, for a caller that must not take code or a label for one.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Setting {
+    Text,
+    /// The value of a form's field, which is never a label.
+    Field,
+    /// In a script this could be an expression.
+    MaybeCode,
 }
 
 /// How a secret was known. The later says more of what it is.
@@ -47,12 +62,37 @@ pub(super) enum Sign {
 
 impl Span {
     pub fn new(range: Range<usize>, secret: impl Into<String>) -> Self {
-        let (kind, sign) = (SecretKind::Keys, Sign::Name);
-        Self { range, secret: secret.into(), quote: String::new(), memorable: true, kind, sign }
+        Self {
+            range,
+            secret: secret.into(),
+            quote: String::new(),
+            memorable: true,
+            kind: SecretKind::Keys,
+            sign: Sign::Name,
+            name: String::new(),
+            class: None,
+            setting: Setting::Text,
+        }
     }
 
-    pub fn shape(found: regex::Match, kind: SecretKind) -> Self {
-        Self { memorable: false, kind, sign: Sign::Shape, ..Self::new(found.range(), found.as_str()) }
+    pub fn shape(text: &str, range: Range<usize>, kind: SecretKind, name: &str) -> Self {
+        Self { memorable: false, kind, sign: Sign::Shape, ..Self::new(range.clone(), &text[range]).named(name) }
+    }
+
+    /// Gives it a name, unless it has one.
+    pub fn named(mut self, name: &str) -> Self {
+        if self.name.is_empty() {
+            self.name = name.to_owned();
+        }
+        self
+    }
+
+    /// What to call it in a reply.
+    pub fn described(&self) -> String {
+        match self.name.as_str() {
+            "" => "a credential that was seen elsewhere".to_owned(),
+            name => crate::text::head(name, 80).to_owned(),
+        }
     }
 
     pub fn shifted(self, by: usize) -> Self {
@@ -63,13 +103,16 @@ impl Span {
 pub(super) struct Pass<'a> {
     memory: Option<&'a Memory>,
     pub masking: &'a Masking,
+    /// What to write in a secret's place.
     pub mask: &'a mut dyn FnMut(&Span) -> String,
+    /// What to leave as it is, though a finder calls it secret.
+    pub keeps: fn(&Span) -> bool,
     depth: u8,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(memory: Option<&'a Memory>, masking: &'a Masking, mask: &'a mut dyn FnMut(&Span) -> String) -> Self {
-        Self { memory, masking, mask, depth: 0 }
+        Self { memory, masking, mask, keeps: |_| false, depth: 0 }
     }
 
     pub fn text<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
@@ -77,6 +120,10 @@ impl<'a> Pass<'a> {
     }
 
     pub fn value<'t>(&mut self, class: Option<Class>, text: &'t str) -> Cow<'t, str> {
+        self.named("", class, text)
+    }
+
+    pub fn named<'t>(&mut self, name: &str, class: Option<Class>, text: &'t str) -> Cow<'t, str> {
         let named = class.map(|class| values::secret_parts(class, text)).unwrap_or_default();
         if named.is_empty() && self.depth < DEPTH && json_text::is_json(text) {
             self.depth += 1;
@@ -91,10 +138,13 @@ impl<'a> Pass<'a> {
             spans.extend(markup::find(text, self.masking));
         }
         spans.extend(shapes::find(text));
+        spans.extend(keys::find(text));
         if self.masking.national_ids {
             spans.extend(national::find(text));
         }
-        self.replace(text, self.wanted(spans))
+        let mut spans: Vec<_> = self.wanted(spans).into_iter().map(|span| span.named(name)).collect();
+        spans.retain(|span| !(self.keeps)(span));
+        self.replace(text, spans)
     }
 
     /// A cookie that is to show does so even if it looks like a token, or has been seen before.
@@ -124,10 +174,16 @@ impl<'a> Pass<'a> {
             return text.into();
         }
         spans.sort_by_key(|span| (span.range.start, usize::MAX - span.range.end, span.quote.is_empty()));
+        // An echo has no name, and may have been found under one as well.
+        for at in (1..spans.len()).rev() {
+            if spans[at - 1].name.is_empty() && spans[at - 1].range.start == spans[at].range.start {
+                spans[at - 1].name = spans[at].name.clone();
+            }
+        }
         let (mut out, mut done) = (String::with_capacity(text.len()), 0);
         for span in spans {
             if span.range.start >= done {
-                out.extend([&text[done..span.range.start], &span.quote, &(self.mask)(&span), &span.quote]);
+                out.extend([&text[done..span.range.start], &(self.mask)(&span)]);
             }
             done = done.max(span.range.end);
         }

@@ -23,13 +23,13 @@ fn check(redactor: &Redactor, marked: &str) {
 fn named_secrets_are_masked_in_every_form() {
     for marked in [
         r#"{ "user": "ann", "newPassword": "«a\"b|a"b»", "api_key": ["«k»"], "n": 1.50 }"#,
-        r#"{"body":"{\"token\":\"«abc»\",\"n\":1}","url":"/x?access_token=«abc»&n=1"}"#,
-        r#"[{"name":"password","value":"«abc»"},{"name":"city","value":"Oslo"},{"token":{"value":"«abc»"}}]"#,
-        r#"{"left":NaN,"token":"«abc»","name":"pin","value":"«abc»","secret":"«cut her»"#,
-        r#"sent "{\"password\":\"«a\\\"b|a"b»\",\"n\":1}" and "{\"token\":\"«cut»" too"#,
-        "user%5Bpassword%5D=«p%40ss+w|p@ss w»&next=%2Fcb%3Ftoken%3D«abc»%26n%3D1",
+        r#"{"body":"{\"token\":\"«ab1»\",\"n\":1}","url":"/x?access_token=«abc»&n=1"}"#,
+        r#"[{"name":"password","value":"«abc»"},{"name":"city","value":"Oslo"},{"token":{"value":"«ab1»"}}]"#,
+        r#"{"left":NaN,"token":"«ab1»","name":"pin","value":"«123»","secret":"«cut her»"#,
+        r#"sent "{\"password\":\"«a\\\"b|a"b»\",\"n\":1}" and "{\"token\":\"«cu7»" too"#,
+        "user%5Bpassword%5D=«p%40ss+w|p@ss w»&next=%2Fcb%3Ftoken%3D«ab1»%26n%3D1",
         "https://ann:«s3cret»@a.test/cb?code=«4f9a8b7c6d5e4f3a2b1c0d»&state=1#id_token=«x»",
-        "{user: 'ann', token: '«x»', session: {region: 'eu'}}",
+        "{user: 'ann', token: '«x12»', session: {region: 'eu'}}",
         "Authorization: Bearer «abc»\r\nX-Api-Key: «k-12345»\r\nCookie: a=«1»; b=«x%3Dy|x=y»\r\nAccept: */*",
         "Set-Cookie: sid=«abc»; Path=/; SameSite=Lax",
         "--b\r\nContent-Disposition: form-data; name=\"password\"\r\n\r\n«a b»\r\n--b--",
@@ -64,6 +64,34 @@ fn what_is_no_secret_stays_readable() {
     ] {
         assert_eq!(redactor().text(text), text);
     }
+}
+
+#[test]
+fn a_name_that_only_hints_at_a_secret_hides_what_is_random() {
+    let random = "q7Zx4Lm9".repeat(4);
+    for marked in [
+        r#"{"secret_key_base":"«@»","apiKeyLive":"«@»","token_v2":"«@»","imageKey":"@","token_id":"@"}"#,
+        "X-Functions-Key: «@»\nX-Idempotency-Key: @\nSec-WebSocket-Key: @\nX-Tenant-Key: northwind-trading-europe",
+        "MAILER_KEY=«@» AccountName=shop;AccountKey=«@==»;",
+        "Sec-WebSocket-Protocol: bearer, «ab12cd34»\nSec-WebSocket-Protocol: graphql-transport-ws, auth.example.«@»",
+        "https://hooks.slack.com/services/«T01/B02/@»",
+    ] {
+        check(&redactor(), &marked.replace('@', &random));
+    }
+}
+
+#[test]
+fn a_password_in_a_url_may_hold_a_slash_and_a_path_is_no_password() {
+    check(&redactor(), "postgres://app:«ab/c#d»@db/x redis://:«/ab1»@cache https://ann:«ab/cd»@a.test");
+    check(&redactor(), "http://localhost:3000/@vite/client http://[::1]:80/lib@2 http://a:${port}/lib@2 file://C:/a@b");
+}
+
+#[test]
+fn an_ordinary_value_under_token_stays_and_a_credential_does_not() {
+    check(&redactor(), r#"{"token":"PLUM","fromToken":"stETH","pin":"top","next":{"token":"identifier"}} ?token=USDC"#);
+    check(&redactor(), r#"{"token":"«xkqjzpwmvt»","a":{"token":"«t0ken»"},"access_token":"«plum»","pin":"«1234»"}"#);
+    let own = redactor().with(Masking { names: vec!["token".into()], ..Masking::default() });
+    check(&own, r#"{"token":"«PLUM»"}"#);
 }
 
 #[test]
@@ -135,9 +163,9 @@ fn a_sensitive_field_is_masked_even_if_it_holds_a_plain_word() {
 
 #[test]
 fn a_masked_pattern_still_parses() {
-    let mut json = json!({"url": "re:(a\\?token=abc|b)"});
+    let mut json = json!({"url": "re:(a\\?token=ab1|b)"});
     redactor().json(&mut json);
-    assert!(!serde_json::from_value::<UrlPattern>(json["url"].take()).unwrap().to_string().contains("token=abc"));
+    assert!(!serde_json::from_value::<UrlPattern>(json["url"].take()).unwrap().to_string().contains("token=ab1"));
 }
 
 #[test]

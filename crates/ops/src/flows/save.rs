@@ -58,6 +58,9 @@ pub(crate) struct FlowSaved {
     /// Requests that it cannot play back.
     #[serde(default, skip_serializing_if = "is_default")]
     left_out: Notes,
+    /// The secrets that its recorded answers have stand-ins for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    replaced: Notes,
 }
 
 /// The tabs' requests from the first action until the one after the last, as rules.
@@ -66,6 +69,7 @@ async fn record_traffic(
     tabs: &[TabId],
     actions: &[Event],
     flow: &mut Flow,
+    replaced: &mut Vec<Note>,
 ) -> Result<Vec<Note>> {
     let later =
         actions_in(namespace, tabs, Query { after: actions[actions.len() - 1].seq, ..Query::default() }).await?;
@@ -89,6 +93,7 @@ async fn record_traffic(
     for (captured, rules) in [(calls, &mut flow.traffic), (pages, &mut flow.pages)] {
         let imported = replay::rules(&captured, &replay::Options::default(), namespace.redactor());
         left_out.extend(imported.left_out);
+        replaced.extend(imported.replaced);
         for mut rule in imported.rules {
             // The app's own paths follow the base URL.
             let origin = rule.when.url.as_ref().map(|url| split_origin(url.as_str()).0);
@@ -137,8 +142,12 @@ impl Operation for FlowSave {
             );
         }
         let mut flow = Flow { version: Some(VERSION), name: self.name, base_url, steps, ..Flow::default() };
-        let left_out =
-            if self.traffic { record_traffic(namespace, &tabs, &actions, &mut flow).await? } else { Vec::new() };
+        let mut replaced = Vec::new();
+        let left_out = if self.traffic {
+            record_traffic(namespace, &tabs, &actions, &mut flow, &mut replaced).await?
+        } else {
+            Vec::new()
+        };
         let is_json = self.path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("json"));
         let text = if is_json { format!("{:#}\n", json!(flow)) } else { flow.write()? };
         Ok(FlowSaved {
@@ -150,6 +159,7 @@ impl Operation for FlowSave {
             recorded: flow.traffic.len() + flow.pages.len(),
             notes,
             left_out: Notes::of(left_out),
+            replaced: Notes::of(replaced),
         })
     }
 }
@@ -173,6 +183,7 @@ impl Output for FlowSaved {
         }
         self.notes.iter().for_each(|note| out.line(note));
         self.left_out.render(out, "not recorded: ");
+        self.replaced.render(out, "");
         if !self.steps.iter().any(|step| step.starts_with("expect") || step.starts_with("wait")) {
             out.line("it checks nothing yet: add an expect step, or call expect and save again");
         }

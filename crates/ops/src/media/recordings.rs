@@ -16,7 +16,7 @@ use crate::pipeline::masked;
 use crate::text::{Text, ago};
 use crate::timeline::line;
 use crate::transfer::traffic::with_messages;
-use crate::transfer::{masked_har, off_thread};
+use crate::transfer::{masked_har_with_notes, off_thread};
 use crate::{Group, Spec};
 
 const VERSION: u32 = 1;
@@ -94,7 +94,8 @@ impl Recording {
         let mut kept = masked(cx, &Self { version: VERSION, folder: namespace.artifacts.folder(), ..self })?;
         off_thread(cx, move |client, namespace| {
             if let Some(name) = &kept.har {
-                let archive = masked_har(captured, client, namespace);
+                let (archive, replaced) = masked_har_with_notes(captured, client, namespace);
+                kept.notes.extend(replaced.lines().iter().map(|line| format!("! in the HAR, {line}")));
                 namespace.artifacts.begin_named(name)?.fill(archive.to_string().as_bytes())?;
             }
             manifest.fill(json!(kept).to_string().as_bytes())?;

@@ -168,7 +168,7 @@ async fn mock(cx: &Context, original: Exchange, answered: RequestId) -> Result<W
     }
     let mut made = replay::rules(&captured, &replay::Options::default(), namespace.redactor());
     match made.rules.pop() {
-        Some(rule) => add(cx, json!(rule)).await,
+        Some(rule) => Ok(add(cx, json!(rule)).await?.noting(made.replaced)),
         None => Err(Error::new(Code::NotFound, made.left_out.pop().map(|note| note.why).unwrap_or_default())),
     }
 }

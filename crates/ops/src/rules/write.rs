@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tapline_engine::{Author, Draft, Namespace, Query};
+use tapline_formats::Note;
+use tapline_model::text::inline;
 use tapline_model::{Error, Event, Kind, Redactor, RequestId, Result, RuleId, Secrets, has_mask, is_default};
 use tapline_net::Machine;
 use tapline_rules::{Live, NearMiss, Request, Rule, RuleSet};
@@ -168,6 +170,12 @@ impl Operation for RuleUpdate {
 }
 
 impl Written {
+    /// Also says how the rule differs from the traffic that it was made of.
+    pub(crate) fn noting(mut self, notes: Vec<Note>) -> Self {
+        self.remarks.extend(notes.into_iter().map(|note| format!("! it {}", inline(&note.why, 300))));
+        self
+    }
+
     async fn of(id: RuleId, namespace: &Namespace) -> Result<Self> {
         let (book, set) = (namespace.rules.book(), namespace.rules.set());
         let rule = &book.get(id)?.live.rule;

@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tapline_engine::{Files, Identity, Namespace};
-use tapline_formats::{document, mockpro, native};
+use tapline_formats::{Note, document, mockpro, native};
 use tapline_model::text::count;
-use tapline_model::{Code, Error, Result, RuleId, is_default};
+use tapline_model::{Code, Error, Redactor, Result, RuleId, is_default, is_secret_name};
+use tapline_rules::json::escape;
 
 use super::notes::Notes;
 use super::wiremock::{self, BODIES, Exported, MAPPINGS_FILE};
@@ -21,6 +22,7 @@ use crate::{Effect, Group, Spec};
 
 /// A longer document would not fit in a reply.
 const PRINTED: (usize, usize) = (5000, 200);
+const MASKED: &str = "has a mask in place of";
 
 /// Write rules as tapline's YAML or JSON, WireMock mappings, or MockPro rules. Secrets are masked.
 #[derive(Deserialize, JsonSchema)]
@@ -68,6 +70,9 @@ pub(crate) struct ExportedRules {
     document: Option<Map<String, Value>>,
     /// Something in them was masked.
     masked: bool,
+    /// Where, and what it was.
+    #[serde(default, skip_serializing_if = "is_default")]
+    replaced: Notes,
     /// What the format cannot express.
     lost: Notes,
 }
@@ -142,7 +147,14 @@ impl RuleExport {
                 masked.into_iter().for_each(|masked| *bytes = masked.into());
             }
         }
-        let (masked, text) = ((&before.0, &before.1) != (&document, &bodies), format.text(&document)?);
+        let masked = (&before.0, &before.1) != (&document, &bodies);
+        let mut replaced = Vec::new();
+        note_masks("", &before.0, &document, namespace.redactor(), &mut replaced);
+        for ((name, was), _) in before.1.iter().zip(bodies.values()).filter(|((_, was), is)| was != is) {
+            let names = namespace.redactor().secret_names("", &String::from_utf8_lossy(was));
+            replaced.extend(Note::naming(format!("{BODIES}/{name}"), MASKED, names));
+        }
+        let text = format.text(&document)?;
         // The dashboard downloads a file.
         let prints = !matches!(client.front, tapline_engine::Front::Dashboard);
         let path = match main {
@@ -161,7 +173,15 @@ impl RuleExport {
             ),
         };
         let document = document.as_object().filter(|_| path.is_none()).cloned();
-        Ok(ExportedRules { format, rules: chosen, path, document, masked, lost: Notes::of(lost) })
+        Ok(ExportedRules {
+            format,
+            rules: chosen,
+            path,
+            document,
+            masked,
+            replaced: Notes::of(replaced),
+            lost: Notes::of(lost),
+        })
     }
 
     /// Gives the first one's full path. If one fails, the new ones before it are taken back.
@@ -177,6 +197,32 @@ impl RuleExport {
             return Err(error);
         }
         Ok(written.swap_remove(0))
+    }
+}
+
+/// Adds a note for each value below `pointer` that masking changed.
+fn note_masks(pointer: &str, was: &Value, is: &Value, redactor: &Redactor, notes: &mut Vec<Note>) {
+    match (was, is) {
+        _ if was == is => {}
+        (Value::Array(was), Value::Array(is)) => {
+            for (index, (was, is)) in was.iter().zip(is).enumerate() {
+                note_masks(&format!("{pointer}/{index}"), was, is, redactor, notes);
+            }
+        }
+        (Value::Object(was), Value::Object(is)) => {
+            for (was, (key, is)) in was.values().zip(is) {
+                note_masks(&format!("{pointer}/{}", escape(key)), was, is, redactor, notes);
+            }
+        }
+        _ => {
+            let key = pointer.rsplit('/').next().unwrap_or_default();
+            let name = if is_secret_name(key) { key } else { "" };
+            let mut names = redactor.secret_names(name, was.as_str().unwrap_or_default());
+            if names.is_empty() {
+                names.insert("its value".to_owned());
+            }
+            notes.extend(Note::naming(pointer, MASKED, names));
+        }
     }
 }
 
@@ -199,6 +245,7 @@ impl Output for ExportedRules {
                 out.line("secrets in them are masked; an import restores those that a stored rule still has");
             }
         }
+        self.replaced.render(out, "");
         self.lost.render(out, "");
     }
 }

@@ -10,6 +10,7 @@ use tapline_formats::{Captured, Input, har};
 use tapline_model::text::{count, size};
 use tapline_model::{Code, Error, Filter, RequestId, Result, is_default};
 
+use super::notes::Notes;
 use super::{check_unmasked, fill, mask_emails_if_set, off_thread, traffic};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -46,6 +47,9 @@ pub(crate) struct HarWritten {
     path: PathBuf,
     size: u64,
     masked: bool,
+    /// The secrets that its responses have masks for, which `rule_import` would serve stand-ins for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    replaced: Notes,
     #[serde(flatten)]
     tally: Tally,
 }
@@ -71,9 +75,15 @@ struct Tally {
 }
 
 pub(crate) fn masked_har(all: Vec<Captured>, client: &Identity, namespace: &Namespace) -> Value {
-    let mut document = har::write(&all.into_iter().map(|it| it.masked(namespace.redactor())).collect::<Vec<_>>());
+    masked_har_with_notes(all, client, namespace).0
+}
+
+/// With what was masked in its responses.
+pub(crate) fn masked_har_with_notes(all: Vec<Captured>, client: &Identity, namespace: &Namespace) -> (Value, Notes) {
+    let (all, replaced) = Captured::all_masked(all, namespace.redactor());
+    let mut document = har::write(&all);
     mask_emails_if_set(&mut document, client, namespace);
-    document
+    (document, Notes::of(replaced))
 }
 
 impl Operation for HarExport {
@@ -92,8 +102,9 @@ impl Operation for HarExport {
     async fn run(self, cx: &Context) -> Result<HarWritten> {
         let mut all = traffic::matching(cx.namespace()?, &self.filter).await?;
         off_thread(cx, move |client, namespace| {
+            let mut replaced = Vec::new();
             if !self.unmasked {
-                all = all.into_iter().map(|captured| captured.masked(namespace.redactor())).collect();
+                (all, replaced) = Captured::all_masked(all, namespace.redactor());
             }
             let (tally, mut document) = (Tally::of(&all), har::write(&all));
             drop(all);
@@ -108,7 +119,13 @@ impl Operation for HarExport {
                 }
                 None => namespace.artifacts.save("traffic", "har", text.as_bytes())?.path,
             };
-            Ok(HarWritten { path, size: text.len() as u64, masked: !self.unmasked, tally })
+            Ok(HarWritten {
+                path,
+                size: text.len() as u64,
+                masked: !self.unmasked,
+                replaced: Notes::of(replaced),
+                tally,
+            })
         })
         .await
     }
@@ -161,6 +178,7 @@ impl Output for HarWritten {
     fn render(&self, out: &mut Text) {
         let secrets = if self.masked { "secrets masked" } else { "with its secrets" };
         say!(out, "wrote {} to {} ({}, {secrets})", self.tally.counted(), self.path.display(), size(self.size));
+        self.replaced.render(out, "");
         self.tally.render(out);
     }
 }

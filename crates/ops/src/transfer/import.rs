@@ -78,6 +78,9 @@ pub(crate) struct ImportedRules {
     rules: Vec<Brief>,
     left_out: Notes,
     warnings: Notes,
+    /// The secrets that the rules' answers have stand-ins for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    replaced: Notes,
     /// The switch for all rules is off.
     #[serde(default, skip_serializing_if = "is_default")]
     all_off: bool,
@@ -123,7 +126,7 @@ impl Operation for RuleImport {
             _ => None,
         };
         let read = move |client: &Identity, namespace: &Namespace| self.read(captured, client, namespace, &writer);
-        let (format, Imported { groups, rules, left_out, warnings }) = off_thread(cx, read).await?;
+        let (format, Imported { groups, rules, left_out, warnings, replaced }) = off_thread(cx, read).await?;
         let shown =
             rules.iter().enumerate().filter(|(_, rule)| rule.enabled).take(if preview { PREVIEW_ROWS } else { ROWS });
         let shown: Vec<_> = shown.map(|(place, rule)| (place, rule.summary(namespace.redactor()))).collect();
@@ -144,6 +147,7 @@ impl Operation for RuleImport {
                 .collect(),
             left_out: Notes::of(left_out),
             warnings: Notes::of(warnings),
+            replaced: Notes::of(replaced),
             all_off: namespace.rules.set().off,
         })
     }
@@ -227,6 +231,7 @@ impl Output for ImportedRules {
         say!(out, "{verb} {} from {from}: {}", count(total, "rule"), parts.join(", "));
         self.left_out.render(out, "left out ");
         self.warnings.render(out, "");
+        self.replaced.render(out, "");
         if self.all_off {
             out.line("! all rules are switched off");
         }

@@ -10,7 +10,7 @@ pub(crate) mod traffic;
 mod wiremock;
 
 pub(crate) use export::{RuleExport, effect};
-pub(crate) use har::{HarExport, HarImport, masked_har};
+pub(crate) use har::{HarExport, HarImport, masked_har, masked_har_with_notes};
 pub(crate) use import::RuleImport;
 
 use std::fs::File;
