@@ -12,7 +12,7 @@ import tls from 'node:tls';
 import zlib from 'node:zlib';
 import { WebSocket, WebSocketServer } from 'ws';
 import { certificate, idIn, listening, proxyIn } from '../support/proxy.mjs';
-import { eventually, sandbox, sandboxFor } from '../support/tapline.mjs';
+import { sandbox, sandboxFor } from '../support/tapline.mjs';
 
 const box = sandbox();
 after(box.close);
@@ -157,7 +157,14 @@ test('a failure names its phase', async (t) => {
 
 test('a request whose client closes its side once it has sent reaches the server, and is answered', async (t) => {
   const url = await origin(t, (_, response) => setTimeout(() => response.end('late'), 100));
-  await eventually(async () => String(await buffer(proxy.raw().end(`GET ${url}/ HTTP/1.1\r\n\r\n`))).endsWith('late'));
+  assert.match(String(await buffer(proxy.raw().end(`GET ${url}/ HTTP/1.1\r\n\r\n`))), /^HTTP\/1\.1 200 OK\r\n[^]*late$/);
+});
+
+test('a client that gives up is told from one that has only finished sending', async (t) => {
+  const socket = proxy.raw();
+  const url = await origin(t, () => socket.destroy());
+  socket.write(`GET ${url}/given-up HTTP/1.1\r\n\r\n`);
+  await proxy.row(/\/given-up .*(cancelled|left)/);
 });
 
 test('bad input ends one connection with a row that explains it, and the proxy goes on', async (t) => {

@@ -73,10 +73,35 @@ test('a client that closes its side once it has sent still gets all of its answe
     ['/proxied/file', { proxyBaseUrl: url, proxyUrlPrefixToRemove: '/proxied' }, long],
   ]) {
     await add({ request: { urlPath: path }, response });
-    const ask = () => text(createConnection(new URL(url).port, '127.0.0.1').end(`GET ${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`));
-    // On a busy machine the close can lag behind the request, and is then taken for giving up.
-    await eventually(async () => (await ask()).endsWith(ending), `all of ${path}`);
+    const request = `GET ${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`;
+    const answer = await text(createConnection(new URL(url).port, '127.0.0.1').end(request));
+    assert.ok(answer.startsWith('HTTP/1.1 200 OK\r\n') && answer.endsWith(ending), `all of ${path}`);
   }
+});
+
+test('a client that closes its side long after it has sent gets its answer too', async (t) => {
+  const { url, ask, add } = await serve(t);
+  await add({ response: { body: 'late', fixedDelayMilliseconds: 600 } });
+  const socket = createConnection(new URL(url).port, '127.0.0.1');
+  socket.write('GET /a HTTP/1.1\r\nHost: localhost\r\n\r\n');
+  await eventually(async () => (await ask('GET /__admin/requests')).json().requests.length, 'the request in the journal');
+  assert.match(await text(socket.end()), /^HTTP\/1\.1 200 OK\r\n[^]*late$/);
+});
+
+test('a request that a reset follows at once is in the journal, with its body', async (t) => {
+  const { url, ask, add } = await serve(t);
+  await add({ request: { url: '/plain' }, response: { body: 'ok' } });
+  await add({ request: { url: '/parsed', bodyPatterns: [{ matchesJsonPath: '$.a' }] }, response: { body: 'ok' } });
+  const sent = ['/missed', '/parsed', '/plain'].flatMap((path) => Array(30).fill(path));
+  for (const path of sent) {
+    const socket = createConnection(new URL(url).port, '127.0.0.1');
+    const chunks = '3\r\n{"a\r\n2\r\n":\r\n2\r\n1}\r\n0\r\n\r\n';
+    socket.write(`POST ${path} HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n${chunks}`, () => socket.resetAndDestroy());
+    await once(socket, 'close');
+  }
+  const journal = async () => (await ask('GET /__admin/requests')).json().requests;
+  await eventually(async () => (await journal()).length === sent.length, 'every request in the journal');
+  assert.deepEqual((await journal()).map(({ request }) => `${request.url} ${request.body}`).sort(), sent.map((path) => `${path} {"a":1}`));
 });
 
 test('a large body is compressed whole for each of the clients that ask at once', async (t) => {

@@ -45,6 +45,8 @@ pub struct Call {
     trailers: Option<HeaderMap>,
     rest: Option<Incoming>,
     decoded: Option<Bytes>,
+    /// The connection stays until this is dropped, which reading the body does.
+    pub(crate) unread: Option<Arc<()>>,
 }
 
 impl Peer {
@@ -85,7 +87,22 @@ impl Call {
         };
         let (method, started, decoded) =
             (parts.method.as_str().to_owned(), crate::now(), rest.is_none().then(Bytes::new));
-        (Self { method, url, headers, peer, started, parts, read: Bytes::new(), trailers: None, rest, decoded }, early)
+        (
+            Self {
+                method,
+                url,
+                headers,
+                peer,
+                started,
+                parts,
+                read: Bytes::new(),
+                trailers: None,
+                rest,
+                decoded,
+                unread: None,
+            },
+            early,
+        )
     }
 
     /// A request of tapline's own, which came over no connection.
@@ -97,7 +114,7 @@ impl Call {
         let (peer, read) =
             (Arc::new(Peer::new(here, here, CancellationToken::new())), exchange.request_body.bytes.clone());
         let (started, decoded) = (exchange.started, Some(read.clone()));
-        Ok(Self { method, url, headers, peer, started, parts, read, trailers: None, rest: None, decoded })
+        Ok(Self { method, url, headers, peer, started, parts, read, trailers: None, rest: None, decoded, unread: None })
     }
 
     /// The path with its query.
@@ -151,6 +168,7 @@ impl Call {
 
     /// Reads the body, unless it is longer than `limit` as sent or decoded. Either way all of it can still be forwarded.
     pub async fn read_body(&mut self, limit: usize) -> Result<Option<&Bytes>, hyper::Error> {
+        let _until_read = self.unread.take();
         if self.decoded.is_some() || !self.read.is_empty() {
             return Ok(self.decoded.as_ref());
         }

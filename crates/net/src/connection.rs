@@ -1,15 +1,15 @@
 //! Serving one connection: TLS if asked, then HTTP/1 or HTTP/2 by its first bytes.
 
 use std::future::poll_fn;
-use std::pin::pin;
 use std::sync::Arc;
-use std::task::Poll;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use parking_lot::Mutex;
 use rustls::ServerConfig;
 use tapline_model::Phase;
 use tokio::sync::mpsc;
@@ -17,7 +17,8 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use crate::body::Body;
-use crate::wire::Wire;
+use crate::departure::{Departure, Stage};
+use crate::wire::{Shared, Wire};
 use crate::{Call, Peer};
 
 /// How long a client has for a handshake or a request's head, and so how long an idle connection is kept.
@@ -28,6 +29,8 @@ const MOST_HEAD_BYTES: usize = 256 << 10;
 pub trait Handler: Send + Sync + 'static {
     /// Forwarded headers keep their letter case, at some cost in speed.
     const KEEPS_CASE: bool = false;
+    /// The handler starts by reading the body, and gets all that was sent even if the client has left by then.
+    const READS_EVERY_BODY: bool = false;
 
     fn patience(&self) -> Duration {
         PATIENCE
@@ -88,11 +91,18 @@ pub(crate) fn serve_http<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Peer
 
 async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer>) {
     let (watch, (hand_over, mut handed)) = (wire.watch(), mpsc::channel(1));
+    let wire = Mutex::new(wire);
+    let unread = Arc::new(());
+    let is_waiting = &AtomicBool::new(false);
     let service = service_fn(|request| {
-        let (call, early) = Call::new(request, peer.clone(), &watch.take_seen());
+        let (mut call, early) = Call::new(request, peer.clone(), &watch.take_seen());
+        call.unread = H::READS_EVERY_BODY.then(|| unread.clone());
         let (handler, hand_over) = (handler.clone(), hand_over.clone());
         async move {
-            match handler.handle(call).await {
+            is_waiting.store(true, Ordering::Relaxed);
+            let reply = handler.handle(call).await;
+            is_waiting.store(false, Ordering::Relaxed);
+            match reply {
                 Reply::Response(response) => return Ok::<_, std::convert::Infallible>(response),
                 Reply::Takeover(takeover) => drop(hand_over.try_send((takeover, early))),
             }
@@ -102,28 +112,30 @@ async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer
     let mut builder = http1::Builder::new();
     builder.auto_date_header(false).title_case_headers(true).preserve_header_case(H::KEEPS_CASE);
     builder
+        .half_close(true)
         .timer(TokioTimer::new())
         .header_read_timeout(handler.patience())
         .max_headers(MOST_HEADERS)
         .max_buf_size(MOST_HEAD_BYTES);
-    let ended = {
-        let mut connection = pin!(builder.serve_connection(TokioIo::new(&mut wire), service));
-        let served = poll_fn(|cx| match connection.as_mut().poll(cx) {
-            // The connection is to end with the answer that is under way.
-            Poll::Pending if watch.is_half_closed() => {
-                connection.as_mut().graceful_shutdown();
-                connection.as_mut().poll(cx)
-            }
-            polled => polled,
-        });
-        tokio::select! {
-            biased;
-            ended = served => Err(ended),
-            Some(handed) = handed.recv() => Ok(handed),
-        }
+    let mut departure = Departure::default();
+    let has_left = poll_fn(|cx| {
+        let stage = if Arc::strong_count(&unread) > 1 {
+            Stage::Receiving
+        } else if is_waiting.load(Ordering::Relaxed) {
+            Stage::Waiting
+        } else {
+            Stage::Answering
+        };
+        departure.poll(cx, &mut wire.lock(), stage)
+    });
+    let ended = tokio::select! {
+        biased;
+        ended = builder.serve_connection(TokioIo::new(Shared(&wire)), service) => Err(ended),
+        Some(handed) = handed.recv() => Ok(handed),
+        () = has_left => return,
     };
     match ended {
-        Ok((takeover, early)) => takeover(wire.resume(&early)).await,
+        Ok((takeover, early)) => takeover(wire.into_inner().resume(&early)).await,
         Err(Err(error)) if error.is_parse() => {
             handler.refused(&peer, Phase::Request, format!("malformed HTTP: {error}"))
         }

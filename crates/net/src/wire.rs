@@ -1,6 +1,7 @@
 //! A connection's bytes: over TCP, TLS or a tunnel, with a look at each request's head as it was really written.
 
 use std::io::{self, IoSlice, Write};
+use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -9,8 +10,6 @@ use bytes::{Buf, Bytes};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
-
-use crate::half_close::HalfClose;
 
 /// The most of one request's start that is looked at.
 const SEEN_LIMIT: usize = 64 << 10;
@@ -26,43 +25,48 @@ pub struct Wire {
     /// Read already, and to be read again.
     early: Bytes,
     watch: Option<Watch>,
+    /// How many writes there have been.
+    written: u64,
+    /// The writer holds nothing back, so a byte sent now comes after all that it has written.
+    is_flushed: bool,
+    /// The first byte of the next response has been sent already.
+    is_ahead: bool,
 }
+
+/// How a peer's input ended.
+#[derive(PartialEq)]
+pub(crate) enum Input {
+    Closed,
+    Broken,
+}
+
+/// A wire that hyper reads and writes while its own task also watches for the client's leaving.
+pub(crate) struct Shared<'a>(pub &'a Mutex<Wire>);
 
 /// What HTTP/1 needs to know of a connection and hyper does not tell.
 #[derive(Clone)]
-pub(crate) struct Watch(Arc<Mutex<Watched>>);
-
-struct Watched {
-    seen: Option<Vec<u8>>,
-    half_close: HalfClose,
-}
+pub(crate) struct Watch(Arc<Mutex<Option<Vec<u8>>>>);
 
 impl Watch {
     /// What has been read since the last write, once. That begins with the next request's head, in the letter case and
     /// the order that hyper does not keep.
     pub(crate) fn take_seen(&self) -> Vec<u8> {
-        self.0.lock().seen.take().unwrap_or_default()
-    }
-
-    /// The client has sent its last request, and the end of its input is being kept from the reader.
-    pub(crate) fn is_half_closed(&self) -> bool {
-        self.0.lock().half_close.has_happened()
+        self.0.lock().take().unwrap_or_default()
     }
 }
 
 impl Wire {
     pub(crate) fn new(io: impl Transport) -> Self {
-        Self { io: Box::new(io), early: Bytes::new(), watch: None }
+        Self { io: Box::new(io), early: Bytes::new(), watch: None, written: 0, is_flushed: true, is_ahead: false }
     }
 
     pub(crate) fn watch(&mut self) -> Watch {
-        let watched = Watched { seen: Some(Vec::new()), half_close: HalfClose::new() };
-        self.watch.insert(Watch(Arc::new(Mutex::new(watched)))).clone()
+        self.watch.insert(Watch(Arc::new(Mutex::new(Some(Vec::new()))))).clone()
     }
 
     /// Ends the watch, and has `early` read before anything else.
     pub(crate) fn resume(self, early: &[u8]) -> Self {
-        Self { io: self.io, early: [early, &self.early].concat().into(), watch: None }
+        Self { early: [early, &self.early].concat().into(), watch: None, ..self }
     }
 
     /// The first bytes, which stay to be read. Empty if the peer has closed.
@@ -85,11 +89,43 @@ impl Wire {
         let _ = self.socket().set_zero_linger();
     }
 
-    fn wrote(&self) {
-        if let Some(Watch(watched)) = &self.watch {
-            let mut watched = watched.lock();
-            watched.seen.get_or_insert_default();
-            watched.half_close.wrote();
+    /// Ready when the peer sends no more. What it does send stays to be read.
+    pub(crate) fn poll_input_end(&mut self, cx: &mut Context<'_>) -> Poll<Input> {
+        if !self.early.is_empty() {
+            return Poll::Pending;
+        }
+        let mut space = [MaybeUninit::uninit(); 8192];
+        let mut buffer = ReadBuf::uninit(&mut space);
+        match ready!(Pin::new(&mut self.io).poll_read(cx, &mut buffer)) {
+            Err(_) => Poll::Ready(Input::Broken),
+            Ok(()) if buffer.filled().is_empty() => Poll::Ready(Input::Closed),
+            Ok(()) => {
+                self.early = Bytes::copy_from_slice(buffer.filled());
+                // The reader may be waiting for just these bytes.
+                cx.waker().wake_by_ref();
+                Poll::Pending
+            }
+        }
+    }
+
+    /// Sends the `H` that the next response will start with, if there is room for it now.
+    pub(crate) fn send_first_byte_ahead(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
+        if self.is_flushed && !self.is_ahead {
+            self.is_ahead = Pin::new(&mut self.io).poll_write(cx, b"H")? == Poll::Ready(1);
+            let _ = Pin::new(&mut self.io).poll_flush(cx)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn written(&self) -> u64 {
+        self.written
+    }
+
+    fn wrote(&mut self) {
+        self.written += 1;
+        self.is_flushed = false;
+        if let Some(Watch(seen)) = &self.watch {
+            seen.lock().get_or_insert_default();
         }
     }
 }
@@ -104,13 +140,12 @@ impl AsyncRead for Wire {
                 self.early.advance(length);
             }
         }
-        let Some(Watch(watched)) = &self.watch else { return Poll::Ready(Ok(())) };
-        let (Watched { seen, half_close }, new) = (&mut *watched.lock(), &buffer.filled()[before..]);
-        if new.is_empty() && seen.as_ref().is_none_or(Vec::is_empty) {
-            return half_close.poll_end(cx).map(Ok);
+        if let Some(Watch(seen)) = &self.watch
+            && let Some(seen) = &mut *seen.lock()
+        {
+            let new = &buffer.filled()[before..];
+            seen.extend(&new[..new.len().min(SEEN_LIMIT - seen.len())]);
         }
-        seen.iter_mut().for_each(|seen| seen.extend(&new[..new.len().min(SEEN_LIMIT - seen.len())]));
-        half_close.read();
         Poll::Ready(Ok(()))
     }
 }
@@ -118,6 +153,9 @@ impl AsyncRead for Wire {
 impl AsyncWrite for Wire {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.wrote();
+        if std::mem::take(&mut self.is_ahead) && bytes.starts_with(b"H") {
+            return Poll::Ready(Ok(1));
+        }
         Pin::new(&mut self.io).poll_write(cx, bytes)
     }
 
@@ -128,6 +166,9 @@ impl AsyncWrite for Wire {
             let length = (&mut joined[..]).write_vectored(all)?;
             return self.poll_write(cx, &joined[..length]);
         }
+        if let Some(first) = all.iter().find(|part| !part.is_empty()).filter(|_| self.is_ahead) {
+            return self.poll_write(cx, first);
+        }
         self.wrote();
         Pin::new(&mut self.io).poll_write_vectored(cx, all)
     }
@@ -137,11 +178,41 @@ impl AsyncWrite for Wire {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.io).poll_flush(cx)
+        ready!(Pin::new(&mut self.io).poll_flush(cx))?;
+        self.is_flushed = true;
+        Poll::Ready(Ok(()))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         Pin::new(&mut self.io).poll_shutdown(cx)
+    }
+}
+
+impl AsyncRead for Shared<'_> {
+    fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut *self.0.lock()).poll_read(cx, buffer)
+    }
+}
+
+impl AsyncWrite for Shared<'_> {
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut *self.0.lock()).poll_write(cx, bytes)
+    }
+
+    fn poll_write_vectored(self: Pin<&mut Self>, cx: &mut Context<'_>, all: &[IoSlice]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut *self.0.lock()).poll_write_vectored(cx, all)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.0.lock().is_write_vectored()
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut *self.0.lock()).poll_flush(cx)
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut *self.0.lock()).poll_shutdown(cx)
     }
 }
 

@@ -133,6 +133,8 @@ impl Drop for MockServer {
 }
 
 impl Handler for Server {
+    const READS_EVERY_BODY: bool = true;
+
     async fn handle(self: Arc<Self>, call: Call) -> Reply {
         if self.is_quick(&call) { self.serve(call).await } else { pool::run(Box::pin(self.serve(call))).await }
     }
