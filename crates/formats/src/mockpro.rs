@@ -102,10 +102,8 @@ pub fn read(document: &Value) -> Result<Imported> {
             enabled: theirs.enabled.unwrap_or(true),
             ..Rule::new(when, Outcome::Respond(respond))
         };
-        rule.check().map_err(|mut error| {
-            error.message = error.message.replacen("/then/respond", "/response", 1).replacen("/when", "", 1);
-            under(&pointer, error)
-        })?;
+        let theirs = |ours: &str| ours.replacen("/then/respond", "/response", 1).replacen("/when", "", 1);
+        rule.check().map_err(|error| under(&pointer, error.repointed(theirs)))?;
         imported.rules.push(rule);
     }
     Ok(imported)

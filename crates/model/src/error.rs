@@ -18,6 +18,9 @@ pub struct Error {
     /// The call that follows the hint. The pipeline spells it in the client's own way and joins it to the hint.
     #[serde(skip)]
     pub next: Option<Box<Call>>,
+    /// The JSON pointer that the message starts with, when it is about a place in a document.
+    #[serde(skip)]
+    pub pointer: Option<Box<str>>,
 }
 
 /// A call that a reply suggests.
@@ -84,7 +87,7 @@ pub enum Code {
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None, next: None }
+        Self { code, message: message.into(), hint: None, next: None, pointer: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -105,7 +108,20 @@ impl Error {
     /// Puts what was being done in front of the message.
     #[must_use]
     pub fn within(self, context: impl fmt::Display) -> Self {
-        Self { message: format!("{context}: {}", self.message), ..self }
+        Self { message: format!("{context}: {}", self.message), pointer: None, ..self }
+    }
+
+    /// The same error about another place in its document, which `place` makes of the present one. The whole
+    /// document's pointer is empty.
+    #[must_use]
+    pub fn repointed(self, place: impl FnOnce(&str) -> String) -> Self {
+        let present = self.pointer.as_deref().unwrap_or_default();
+        let cause = self.pointer.as_ref().and_then(|pointer| self.message.strip_prefix(&format!("{pointer}: ")));
+        let cause = cause.unwrap_or(&self.message);
+        match place(present) {
+            pointer if pointer.is_empty() => Self { message: cause.to_owned(), pointer: None, ..self },
+            pointer => Self { message: format!("{pointer}: {cause}"), pointer: Some(pointer.into()), ..self },
+        }
     }
 }
 

@@ -267,7 +267,8 @@ fn binary(pointer: &str, text: &str) -> Result<()> {
 }
 
 fn limit(pointer: &str, bytes: usize, most: usize) -> Result<()> {
-    let error = || Error::new(Code::TooLarge, format!("{pointer}: may take {}, not {bytes} bytes", size(most as u64)));
+    let error =
+        || under(pointer, Error::new(Code::TooLarge, format!("may take {}, not {bytes} bytes", size(most as u64))));
     if bytes <= most { Ok(()) } else { Err(error()) }
 }
 

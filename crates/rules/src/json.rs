@@ -9,15 +9,12 @@ use tapline_model::{Error, Result};
 
 /// An error about the value at `pointer`.
 pub fn at(pointer: impl Display, message: impl Display) -> Error {
-    Error::invalid(format!("{pointer}: {message}").trim_start_matches(": "))
+    under(pointer, Error::invalid(message.to_string()))
 }
 
 /// The same error, for a value that is itself at `pointer`.
 pub fn under(pointer: impl Display, error: Error) -> Error {
-    match error.message.starts_with('/') {
-        true => Error { message: format!("{pointer}{}", error.message), ..error },
-        false => error.within(pointer),
-    }
+    error.repointed(|inner| format!("{pointer}{inner}"))
 }
 
 /// A key as it stands in a pointer.
@@ -77,5 +74,16 @@ pub(crate) fn strings(value: &Value) -> Vec<&str> {
         Value::Array(items) => items.iter().flat_map(strings).collect(),
         Value::Object(object) => object.values().flat_map(strings).collect(),
         _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pointers_join_and_a_message_that_starts_with_a_path_is_not_one() {
+        assert_eq!(under("/rules/0", at("/times", "is zero")).message, "/rules/0/times: is zero");
+        assert_eq!(under("/file", Error::invalid("/tmp/a is missing")).message, "/file: /tmp/a is missing");
     }
 }

@@ -106,12 +106,12 @@ impl Mock {
             ..Rule::new(when, then)
         };
         // Here a field is an argument of its own.
-        let flat = |error: Error| {
-            let field =
-                ["/then/respond/", "/when/", "/"].iter().find_map(|pointer| error.message.strip_prefix(pointer));
-            Error { message: field.unwrap_or(&error.message).to_owned(), ..error.clone() }
+        let argument = |pointer: &str| {
+            let field = ["/then/respond/", "/when/", "/"].iter().find_map(|parent| pointer.strip_prefix(parent));
+            field.unwrap_or(pointer).to_owned()
         };
-        rule.check().map_err(flat).map(|()| rule)
+        rule.check().map_err(|error| error.repointed(argument))?;
+        Ok(rule)
     }
 }
 
