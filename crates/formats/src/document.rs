@@ -41,34 +41,38 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
     if bytes.len() > MAX_BYTES {
         return Err(too_large());
     }
+    // A byte order mark selects UTF-16, which Windows PowerShell writes.
     let (text, _, is_broken) = encoding_rs::UTF_8.decode(bytes);
     if is_broken {
         let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default().split('\n').count();
         return Err(Error::invalid(format!("line {line} is not UTF-8")).hint("save the file as UTF-8"));
     }
-    let text = unfenced(&text);
-    if !text.trim_start().starts_with(['{', '[', '/']) {
-        return yaml(text);
+    if text.trim_start().starts_with("```") {
+        return Err(Error::invalid("line 1 is the fence of a Markdown code block").hint("leave out the lines with ```"));
     }
-    serde_json::from_str(text).or_else(|_| {
-        let mut bare = text.to_owned();
-        // It leaves lines where they were, and whatever it stumbles on is reported by the parser.
-        _ = json_strip_comments::strip(&mut bare);
-        let read = serde_json::from_str(&bare).or_else(|error| {
-            // YAML's flow style starts with a bracket too, but seldom quotes its first key.
-            match bare.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']).starts_with('"') {
-                true => Err(error).or_code(Code::InvalidArgument, "not valid JSON"),
-                false => yaml(text),
-            }
-        });
-        read.map_err(|error| too_deep(&bare).unwrap_or(error))
-    })
+    if is_json(&text) { json(&text) } else { yaml(&text) }
 }
 
-/// Without the fence of a Markdown code block that it was pasted with.
-pub(crate) fn unfenced(text: &str) -> &str {
-    let inside = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    inside.map_or(text, |inside| inside.trim_start_matches(char::is_alphanumeric))
+/// YAML's flow style starts with a bracket too, but with no quote or comment after it.
+fn is_json(text: &str) -> bool {
+    let start = text.trim_start();
+    let inside = start.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']);
+    let is_comment = inside.starts_with("//") || inside.starts_with("/*");
+    let is_json_value = inside.is_empty() || inside.starts_with(|c: char| "\"]}".contains(c) || c.is_ascii_digit());
+    is_comment || (start.starts_with(['{', '[']) && is_json_value)
+}
+
+/// With the comments and trailing commas that editors allow in a configuration file.
+fn json(text: &str) -> Result<Value> {
+    // Most files have none, and a large one is then spared a copy.
+    if let Ok(value) = serde_json::from_str(text) {
+        return Ok(value);
+    }
+    let mut bare = text.to_owned();
+    // It leaves lines where they were, and whatever it stumbles on is reported by the parser.
+    _ = json_strip_comments::strip(&mut bare);
+    let read = serde_json::from_str(&bare).or_code(Code::InvalidArgument, "not valid JSON");
+    read.map_err(|error| too_deep(&bare).unwrap_or(error))
 }
 
 fn yaml(text: &str) -> Result<Value> {
@@ -156,10 +160,15 @@ mod tests {
     }
 
     #[test]
-    fn comments_trailing_commas_and_fences_change_nothing() {
-        for text in ["// Ours.\n{\"a\": [\"//,]\",], /* more */}", "```yaml\na: ['//,]']\n```\n"] {
-            assert_eq!(parse(text.as_bytes()), Ok(json!({ "a": ["//,]"] })));
-        }
+    fn comments_and_trailing_commas_change_nothing() {
+        assert_eq!(parse(b"// Ours.\n{\"a\": [\"//,]\",], /* more */}"), Ok(json!({ "a": ["//,]"] })));
+    }
+
+    #[test]
+    fn the_first_characters_decide_the_language_and_a_fence_is_refused() {
+        assert_eq!(parse(b"/pets: {get: 1}"), Ok(json!({ "/pets": { "get": 1 } })));
+        assert!(refusal("{\"a\": b}").starts_with("not valid JSON"));
+        assert_eq!(refusal("```yaml\na: 1\n```"), "line 1 is the fence of a Markdown code block");
     }
 
     #[test]

@@ -100,7 +100,7 @@ fn lines(bytes: &[u8]) -> Option<Vec<u64>> {
         steps: Vec<Spanned<IgnoredAny>>,
     }
     let text = encoding_rs::UTF_8.decode(bytes).0;
-    let placed = deep(|| serde_saphyr::from_str::<Placed>(document::unfenced(&text)).ok()).ok()??;
+    let placed = deep(|| serde_saphyr::from_str::<Placed>(&text).ok()).ok()??;
     Some(placed.steps.iter().map(|step| step.referenced.line()).collect())
 }
 

@@ -121,9 +121,10 @@ fn fit(name: &str, shape: &Shape, value: Value) -> Result<Option<Value>> {
     };
     let misfit = |value: &Value| Error::invalid(format!("{name} must be {shape}, not {}", brief(value)));
     Ok(Some(match (shape, value) {
-        (_, Value::Null) | (Shape::Choice(_), Value::Bool(false)) => return Ok(None),
-        (Shape::Choice(_), Value::Number(number)) => number.to_string().into(),
-        (Shape::Choice(choices), Value::Bool(true)) => choices[0].clone().into(),
+        (_, Value::Null) => return Ok(None),
+        (Shape::Choice(choices), Value::Number(number)) if choices.contains(&number.to_string()) => {
+            number.to_string().into()
+        }
         (Shape::Choice(choices), Value::String(text)) => {
             match choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim())) {
                 Some(choice) => choice.clone().into(),
@@ -225,6 +226,7 @@ mod tests {
         );
         assert_eq!(error("mock", json!({ "url": "/", "status": "ok" })), r#"status must be a whole number, not "ok""#);
         assert!(error("mock", json!({ "url": "/", "headers": "{a:1}" })).contains("broken JSON (key must be a string"));
+        assert!(error("click", json!({ "button": true })).starts_with("button must be one of left"));
         assert!(error("navigate", json!({})).starts_with("navigate needs url"));
     }
 }
