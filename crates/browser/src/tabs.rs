@@ -13,7 +13,7 @@ use tapline_model::{Code, Entry, Error, Gap, Result, TabEvent, TabId, split_orig
 
 use crate::browser::TargetInfo;
 use crate::capture::Capture;
-use crate::{Browser, End, TabHost, Tab};
+use crate::{Browser, End, Tab, TabHost};
 
 /// How long after a page has asked for a new tab one may appear, and count as its own.
 const POPUP_DELAY: Duration = Duration::from_secs(2);

@@ -67,7 +67,14 @@ impl std::ops::Deref for Client {
 impl Client {
     pub fn new(identity: Identity) -> Self {
         let state_key = if identity.is_user() { 0 } else { LAST_STATE_KEY.fetch_add(1, Relaxed) + 1 };
-        Self { identity, state_key, stage: None, questions: Arc::default(), unmasked_until: Arc::default(), number: state_key }
+        Self {
+            identity,
+            state_key,
+            stage: None,
+            questions: Arc::default(),
+            unmasked_until: Arc::default(),
+            number: state_key,
+        }
     }
 
     /// The same caller, with the same policy and a current tab of its own.

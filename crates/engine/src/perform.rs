@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use tapline_browser::{TabHost, Tab};
+use tapline_browser::{Tab, TabHost};
 use tapline_model::{
     Action, ActionId, ActionRecord, Category, Code, Entry, Error, Event, Millis, RequestId, Result, Seq, TabId, Target,
     Touched,

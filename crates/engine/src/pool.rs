@@ -41,7 +41,9 @@ impl Pool {
             client.check_has_no_list()?;
         }
         let mut failure = None;
-        for attached in join_all(endpoints.iter().map(|endpoint| namespace.tabs.browsers.attach(client, endpoint))).await {
+        for attached in
+            join_all(endpoints.iter().map(|endpoint| namespace.tabs.browsers.attach(client, endpoint))).await
+        {
             match attached {
                 Ok(running) => pool.guests.push(Arc::new(Guest { tabs: namespace.tabs.tabs_in(&running), running })),
                 Err(error) => failure = failure.or(Some(error)),

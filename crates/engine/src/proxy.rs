@@ -196,8 +196,7 @@ impl Proxies {
     /// The one on this port, or all of them. Gives those that it stopped.
     pub async fn stop(&self, port: Option<u16>) -> Vec<ProxyStatus> {
         let is_meant = |address: &SocketAddr| port.is_none_or(|port| port == address.port());
-        let stopping: Vec<_> =
-            self.running.lock().extract_if(.., |(_, serving)| is_meant(&serving.address)).collect();
+        let stopping: Vec<_> = self.running.lock().extract_if(.., |(_, serving)| is_meant(&serving.address)).collect();
         self.addresses.lock().retain(|address| !is_meant(address));
         let stopped: Vec<_> = stopping.iter().map(ProxyStatus::of).collect();
         for (_, serving) in stopping {

@@ -54,9 +54,7 @@ impl Timeline {
         let (mut log, mut events) = (RunLog::default(), BTreeMap::new());
         for &tab in tabs {
             let observed = self.observe(tab, "", after, until).await?;
-            log
-                .gaps
-                .extend((observed.more > 0).then(|| format!("{} events were too many to look at", observed.more)));
+            log.gaps.extend((observed.more > 0).then(|| format!("{} events were too many to look at", observed.more)));
             log.findings.extend(self.findings(tab, &observed).await?);
             events.extend(observed.events.into_iter().map(|event| (event.seq, event)));
         }
@@ -67,8 +65,7 @@ impl Timeline {
             Entry::Tab(TabEvent::BrowserLost) => Some("the browser went away".into()),
             _ => None,
         }));
-        log
-            .gaps
+        log.gaps
             .extend(self.cut().await?.filter(|cut| cut.seq > after).map(|_| "part of the timeline has gone".into()));
         log.gaps.extend(self.capture_off().iter().map(|off| format!("capture is off for {}", name_of(off))));
         log.gaps.dedup();

@@ -241,7 +241,9 @@ impl Browsing {
 
     /// A launched browser keeps no tab for an agent that has gone, and does not stay for none.
     pub(crate) async fn leave(&self, client: &Client) {
-        let Some(state) = (!client.is_user()).then(|| self.clients.lock().remove(&client.state_key)).flatten() else { return };
+        let Some(state) = (!client.is_user()).then(|| self.clients.lock().remove(&client.state_key)).flatten() else {
+            return;
+        };
         let _leasing = self.leasing.lock().await;
         let launched = self.lease.lock().as_ref().is_some_and(|lease| !lease.status.attached);
         let Some(tabs) = self.own().filter(|_| launched && !state.used.is_empty()) else { return };
@@ -282,7 +284,12 @@ impl Browsing {
 
     fn with_state<T>(&self, client: &Client, read: impl FnOnce(&mut ClientState) -> T) -> T {
         let told = self.recorder.notices.lock().back().map_or(0, |notice| notice.serial);
-        read(self.clients.lock().entry(client.state_key).or_insert_with(|| ClientState { told, ..ClientState::default() }))
+        read(
+            self.clients
+                .lock()
+                .entry(client.state_key)
+                .or_insert_with(|| ClientState { told, ..ClientState::default() }),
+        )
     }
 }
 

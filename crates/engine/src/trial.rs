@@ -10,7 +10,7 @@ use tapline_net::Machine;
 use tapline_rules::{Live, Plan, Request, Rule, RuleSet};
 
 use crate::pool::Guest;
-use crate::{Client, RunLog, Namespace, Pool, Rules};
+use crate::{Client, Namespace, Pool, Rules, RunLog};
 
 /// Its tabs close when it is dropped, as when its call is cancelled.
 pub struct Trial {

@@ -233,7 +233,13 @@ impl Waits {
                 };
                 // A request that a development server passes on counts once, unless the filter means that very hop.
                 let first_hops = matching(|event| event.exchange().is_some_and(|call| !call.passed_on)).await?;
-                let query = match self.timeline.recorder.timeline.read(Query { limit: Some(1), ..first_hops }).await?.events[..]
+                let query = match self
+                    .timeline
+                    .recorder
+                    .timeline
+                    .read(Query { limit: Some(1), ..first_hops })
+                    .await?
+                    .events[..]
                 {
                     [] => matching(|event| event.exchange().is_some_and(is_answered)),
                     _ => matching(|event| event.exchange().is_some_and(|call| !call.passed_on && is_answered(call))),

@@ -99,13 +99,8 @@ impl Draft {
     /// Refuses a rule that only its file may change.
     fn own(&self, id: RuleId) -> Result<RankedRule> {
         match self.get(id)? {
-            ranked if ranked.is_from_file() => {
-                Err(Error::new(Code::Conflict, format!("{id} comes from {RULES_FILE}")).next(
-                    "edit that file, or switch the rule off",
-                    "rule_toggle",
-                    json!({ "id": id, "enabled": false }),
-                ))
-            }
+            ranked if ranked.is_from_file() => Err(Error::new(Code::Conflict, format!("{id} comes from {RULES_FILE}"))
+                .next("edit that file, or switch the rule off", "rule_toggle", json!({ "id": id, "enabled": false }))),
             ranked => Ok(ranked.clone()),
         }
     }
@@ -185,12 +180,8 @@ impl Draft {
         let above = self.rules.values().map(|ranked| ranked.rank).filter(|rank| *rank > below).min_by(f64::total_cmp);
         // Ranks stay whole numbers when halving has run out of room.
         let rank = above.map(|above| below.midpoint(above)).filter(|rank| *rank - below > 1e-6).unwrap_or_else(|| {
-            let higher: Vec<_> = self
-                .rules
-                .values()
-                .filter(|ranked| ranked.rank > below && !ranked.is_from_file())
-                .cloned()
-                .collect();
+            let higher: Vec<_> =
+                self.rules.values().filter(|ranked| ranked.rank > below && !ranked.is_from_file()).cloned().collect();
             higher.into_iter().for_each(|ranked| self.put(RankedRule { rank: ranked.rank + 2.0, ..ranked }));
             below + 1.0
         });

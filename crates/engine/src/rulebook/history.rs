@@ -11,7 +11,7 @@ use tapline_model::{Code, Error, Millis, Result, RuleId, is_default};
 use tapline_rules::{Group, Rule};
 
 use super::draft::Stored;
-use super::{Author, Draft, RULES_FILE, Rulebook, Rules, RankedRule};
+use super::{Author, Draft, RULES_FILE, RankedRule, Rulebook, Rules};
 
 const IDS_NAMED: usize = 5;
 

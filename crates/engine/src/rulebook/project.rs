@@ -13,7 +13,7 @@ use tapline_rules::json::under;
 use tapline_rules::{Rule, RuleFile, RuleSet};
 
 use super::history::print;
-use super::{Author, Draft, Rules, RankedRule};
+use super::{Author, Draft, RankedRule, Rules};
 use crate::{Client, Files};
 
 pub const RULES_FILE: &str = "tapline/rules.yaml";
@@ -106,11 +106,10 @@ impl Rules {
         }
         // `sync` holds each new rule to the patterns. Taking out what the file no longer has needs no leave.
         let (path, unconfined) = (file.path.clone(), Author { confined: Vec::new(), ..author.clone() });
-        let problem =
-            self.change(unconfined, move |draft| sync(draft, &path, &author)).await.unwrap_or_else(|error| {
-                let hint = error.hint.clone().unwrap_or_else(|| "the rules last read from it stay in force".into());
-                Some(error.hint(hint))
-            });
+        let problem = self.change(unconfined, move |draft| sync(draft, &path, &author)).await.unwrap_or_else(|error| {
+            let hint = error.hint.clone().unwrap_or_else(|| "the rules last read from it stay in force".into());
+            Some(error.hint(hint))
+        });
         (*seen, *file.problem.lock()) = (Some(now), problem.map(|problem| (problem, false)));
     }
 

@@ -173,7 +173,6 @@ impl Timeline {
         }
         Ok(places.len())
     }
-
 }
 
 fn no_mmdb() -> Error {

@@ -117,4 +117,3 @@ fn keep_joined(events: &mut Vec<Event>) -> usize {
     events.retain(|event| request(event).is_none_or(|id| !apart.contains(&id)));
     apart.len()
 }
-

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use tapline_engine::{RunLog, Namespace, Query, now};
+use tapline_engine::{Namespace, Query, RunLog, now};
 use tapline_findings::{FindingKind, Symptom, SymptomKind, symptoms};
 use tapline_formats::flow::MOST_STEPS;
 use tapline_model::{ActionId, CaseId, Code, Error, Event, EventId, Result, Seq, TabId, Target, is_default};
@@ -73,8 +73,10 @@ impl CaseOpen {
             (None, kind) => {
                 let tabs = namespace.timeline.family(cx.tab()?.id()).await?;
                 let recent = leading_to(actions_in(namespace, &tabs, Query::default()).await?);
-                let course =
-                    namespace.timeline.run_log(&tabs, recent.first().map_or(0, |first| first.seq - 1), namespace.timeline.head()).await?;
+                let course = namespace
+                    .timeline
+                    .run_log(&tabs, recent.first().map_or(0, |first| first.seq - 1), namespace.timeline.head())
+                    .await?;
                 let found = course.findings.iter().rfind(|(_, finding)| Some(finding.kind) == kind);
                 let none = || {
                     Error::new(Code::NotFound, "there is no such finding since the tab's latest navigate")
@@ -200,7 +202,8 @@ impl Operation for CaseOpen {
         let steps = std::mem::take(&mut recording.steps);
         self.expect.into_iter().for_each(|args| recording.push(namespace, None, "expect", args.into()));
 
-        let is_showing = until == namespace.timeline.head() && cx.tab().is_ok_and(|current| tabs.contains(&current.id()));
+        let is_showing =
+            until == namespace.timeline.head() && cx.tab().is_ok_and(|current| tabs.contains(&current.id()));
         let shot = if is_showing { screenshot(cx).await } else { None };
         let screenshots = shot.map(|path| ("When the case was opened".to_owned(), path)).into_iter().collect();
         let (at, revision, trace) = (now(), cx.client.revision().await, Trace::of(&course));

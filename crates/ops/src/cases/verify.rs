@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tapline_engine::{RunLog, Query, now};
+use tapline_engine::{Query, RunLog, now};
 use tapline_findings::{FindingKind, Symptom, SymptomKind, symptoms, undecided};
 use tapline_model::text::{count, head};
 use tapline_model::{Address, CaseId, Code, Error, Event, Result, RuleId, Source, is_default, name_of};

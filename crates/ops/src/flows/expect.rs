@@ -156,7 +156,8 @@ impl Expect {
                     open.map(|open| (Verdict::Inconclusive, format!("this may yet fail:\n{}", line(&open, &origin))))
                 );
             }
-            let before = namespace.timeline.read(namespace.timeline.narrow(latest(run, 1), filter).await?).await?.events.pop();
+            let before =
+                namespace.timeline.read(namespace.timeline.narrow(latest(run, 1), filter).await?).await?.events.pop();
             let others = namespace.timeline.read(latest(reach, 3)).await?.events;
             return failed(match before.and_then(|event| event.entry.id()) {
                 Some(id) => format!("none matched since the last action; {id} did before it, which `whole` takes in"),
@@ -214,7 +215,8 @@ impl Expect {
 async fn errors(namespace: &Namespace, tab: &Tab, run: &Reach) -> Result<Unmet> {
     let _ = tokio::time::timeout(Duration::from_secs(2), tab.captured()).await;
     let keep = |event: &Event| event.console().is_some_and(|entry| entry.level == Level::Error && !entry.about_request);
-    let found = namespace.timeline.read(Query { limit: Some(3), count: true, ..run.query(Kind::Console, keep) }).await?;
+    let found =
+        namespace.timeline.read(Query { limit: Some(3), count: true, ..run.query(Kind::Console, keep) }).await?;
     if found.events.is_empty() {
         let why = blind(namespace, run.after, &[Category::Console, Category::Errors]).await?;
         return Ok(why.map(|why| (Verdict::Inconclusive, why)));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tapline_engine::{Author, RunLog, Pool, Trial};
+use tapline_engine::{Author, Pool, RunLog, Trial};
 use tapline_formats::flow::Flow;
 use tapline_model::text::{count, inline};
 use tapline_model::{Code, Error, Event, Result, RuleId, Target, is_default};

@@ -58,8 +58,12 @@ pub(super) async fn may_yet_match(namespace: &Namespace, filter: &Filter, reach:
 /// Why the timeline may lack events of these categories.
 pub(super) async fn blind(namespace: &Namespace, after: Seq, needed: &[Category]) -> Result<Option<String>> {
     let off = namespace.capture.off().into_iter().find(|off| needed.contains(off));
-    let gap =
-        namespace.timeline.read(Query { after, kind: Some(Kind::Gap), limit: Some(1), ..Query::default() }).await?.events.pop();
+    let gap = namespace
+        .timeline
+        .read(Query { after, kind: Some(Kind::Gap), limit: Some(1), ..Query::default() })
+        .await?
+        .events
+        .pop();
     let cut = namespace.timeline.cut().await?.filter(|cut| cut.seq > after);
     Ok(match (off, gap.map(|event| event.entry), cut) {
         (Some(off), ..) => Some(format!("capture is off for {}", name_of(&off))),

@@ -87,9 +87,13 @@ impl Recording {
         let (book, mut mocked) = (namespace.rules.book(), HashSet::new());
         for (index, event) in actions.iter().enumerate() {
             let (Some(record), is_last) = (event.action(), index + 1 == actions.len()) else { continue };
-            let until: Seq = all.iter().find(|next| next.seq > event.seq).map_or(namespace.timeline.head(), |next| next.seq - 1);
-            let mut effects =
-                namespace.timeline.read(Query { after: event.seq, until: Some(until), ..Query::default() }).await?.events;
+            let until: Seq =
+                all.iter().find(|next| next.seq > event.seq).map_or(namespace.timeline.head(), |next| next.seq - 1);
+            let mut effects = namespace
+                .timeline
+                .read(Query { after: event.seq, until: Some(until), ..Query::default() })
+                .await?
+                .events;
             effects.retain(|effect| effect.tab.is_none_or(|tab| tabs.contains(&tab)));
             let calls = || effects.iter().filter_map(Event::exchange);
             for id in calls().filter_map(|call| call.rule.or(call.delayed_by)).filter(|id| mocked.insert(*id)) {
@@ -138,8 +142,10 @@ impl Recording {
             _ => None,
         };
         let query = Query { until: Some(first.seq), tab: first.tab, limit: Some(1), latest: true, ..Query::default() };
-        let found =
-            namespace.timeline.read_unmasked(Query { keep: Some(Box::new(move |event| url(event).is_some())), ..query }).await?;
+        let found = namespace
+            .timeline
+            .read_unmasked(Query { keep: Some(Box::new(move |event| url(event).is_some())), ..query })
+            .await?;
         let url = found.events.first().and_then(url);
         let url = url.ok_or_else(|| {
             Error::invalid("the page that the first action was in is not known").hint("start from a navigate")

@@ -124,7 +124,8 @@ impl Operation for FlowSave {
         };
         let tab = named.or(cx.named_tab()).map_or_else(|| cx.tab().map(|tab| tab.id()), Ok)?;
         let tabs = namespace.timeline.family(tab).await?;
-        let actions = actions_in(namespace, &tabs, namespace.timeline.narrow(Query::default(), &self.filter).await?).await?;
+        let actions =
+            actions_in(namespace, &tabs, namespace.timeline.narrow(Query::default(), &self.filter).await?).await?;
         let ids: Vec<_> = actions
             .iter()
             .filter_map(Event::action)

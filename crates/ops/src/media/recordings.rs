@@ -86,8 +86,11 @@ impl Recording {
         self.notes.extend(
             (self.events.len() == MOST_EVENTS).then(|| format!("! only its first {MOST_EVENTS} events are kept")),
         );
-        let requests =
-            namespace.timeline.read_unmasked(Query { kind: Some(Kind::Request), bodies: true, ..stretch() }).await?.events;
+        let requests = namespace
+            .timeline
+            .read_unmasked(Query { kind: Some(Kind::Request), bodies: true, ..stretch() })
+            .await?
+            .events;
         let captured = with_messages(namespace, requests).await?;
         (self.actions, self.requests) = (self.events.iter().filter_map(Event::action).count(), captured.len());
         self.har = (!captured.is_empty()).then(|| file_name(&self.name, "har"));

@@ -28,7 +28,8 @@ pub(super) async fn matching(namespace: &Namespace, filter: &Filter) -> Result<V
     if !callers.is_empty() {
         let keep = move |event: &Event| event.exchange().is_some_and(|exchange| callers.contains(&exchange.id));
         let query = Query { kind: Some(Kind::Request), until, keep: Some(Box::new(keep)), ..Query::default() };
-        events.extend(namespace.timeline.read_unmasked(query).await?.events.into_iter().map(|event| (event.seq, event)));
+        events
+            .extend(namespace.timeline.read_unmasked(query).await?.events.into_iter().map(|event| (event.seq, event)));
     }
     let tabs: BTreeMap<_, _> = events.values().map(|event| (event.seq, event.tab)).collect();
     let keep = move |event: &Event| {

@@ -69,7 +69,8 @@ impl Operation for Rules {
     async fn run(self, cx: &Context) -> Result<RuleList> {
         let (namespace, Self { text, group, tag, offset, limit }) = (cx.namespace()?, self);
         cx.allow_long_if(limit.is_some());
-        let (book, set, end) = (namespace.rules.book(), namespace.rules.set(), offset.saturating_add(limit.unwrap_or(ROWS)));
+        let (book, set, end) =
+            (namespace.rules.book(), namespace.rules.set(), offset.saturating_add(limit.unwrap_or(ROWS)));
         let next = [("text", json!(text)), ("group", json!(group)), ("tag", json!(tag)), ("offset", json!(end))];
         let next = next.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.to_owned(), value));
         let chosen = Selection { text, group, tag, ..Selection::default() }.of(&book)?;

@@ -150,7 +150,8 @@ async fn served(namespace: &Namespace, stack: &[Frame], until: Seq) -> Result<Ha
     let latest: HashMap<_, _> = found.iter().filter_map(Event::exchange).map(|it| (it.url.clone(), it.id)).collect();
     let mut texts = HashMap::new();
     for (url, id) in latest {
-        let found = namespace.timeline.read_unmasked(Query { bodies: true, ..Query::id(EventId::Request(id)) }).await?.events;
+        let found =
+            namespace.timeline.read_unmasked(Query { bodies: true, ..Query::id(EventId::Request(id)) }).await?.events;
         let body = found.first().and_then(|event| event.exchange()?.response_body());
         let text = body.filter(|body| !body.truncated && !body.bytes.is_empty()).and_then(|body| body.text());
         texts.extend(text.map(|text| (url, text.trim_start_matches('\u{feff}').to_owned())));

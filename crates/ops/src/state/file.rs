@@ -69,8 +69,10 @@ impl Operation for StateSave {
         }
         // Playwright requires one, and this is how Chromium treats a cookie without.
         cookies.iter_mut().for_each(|cookie| cookie.same_site = cookie.same_site.or(Some(SameSite::Lax)));
-        let state =
-            StorageState { cookies, origins: cx.namespace()?.tabs.in_browser_of(tab.id())?.read_local_storage(&tab).await? };
+        let state = StorageState {
+            cookies,
+            origins: cx.namespace()?.tabs.in_browser_of(tab.id())?.read_local_storage(&tab).await?,
+        };
         let text = serde_json::to_vec_pretty(&state).or_code(Code::Internal, "writing the state")?;
         let (file, path) = cx.client.files().create(&self.path, self.overwrite)?;
         fill(file, &path, &text, true)?;

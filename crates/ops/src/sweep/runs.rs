@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use tapline_engine::{RunLog, Pool, Query};
+use tapline_engine::{Pool, Query, RunLog};
 use tapline_findings::{Ending, Ordeal, is_command, symptoms};
 use tapline_formats::flow;
 use tapline_model::{ConsoleEntry, Event, EventId, Exchange, Kind, Millis, Result, Seq, Shown, Source};

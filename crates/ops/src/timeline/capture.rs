@@ -47,7 +47,8 @@ impl Operation for Capture {
     async fn run(self, cx: &Context) -> Result<Captured> {
         let namespace = cx.namespace()?;
         let off: BTreeSet<_> = namespace
-            .capture.off()
+            .capture
+            .off()
             .into_iter()
             .chain(self.off)
             .filter(|category| !self.on.contains(category))

@@ -85,7 +85,12 @@ impl Operation for Destinations {
         let mut hosts: Vec<_> = by_name.into_iter().map(named).collect();
         hosts.sort_by_key(|host| Reverse(host.requests));
         let more_hosts = hosts.drain(hosts.len().min(self.limit.unwrap_or(ROWS))..).count();
-        Ok(Hosts { listing, hosts, more_hosts, findings: namespace.timeline.secrets_leaving_in(&self.filter, own).await? })
+        Ok(Hosts {
+            listing,
+            hosts,
+            more_hosts,
+            findings: namespace.timeline.secrets_leaving_in(&self.filter, own).await?,
+        })
     }
 }
 

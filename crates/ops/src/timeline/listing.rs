@@ -73,7 +73,8 @@ impl Listing {
         let reaches_cut = !found.events.is_empty() && found.more == 0 && filter.since().is_none();
         let expired = reaches_cut && cut == Some(CutReason::Quota);
         if found.events.is_empty() {
-            let any = !namespace.timeline.read(Query { kind, limit: Some(1), ..Query::default() }).await?.events.is_empty();
+            let any =
+                !namespace.timeline.read(Query { kind, limit: Some(1), ..Query::default() }).await?.events.is_empty();
             why_empty = Some(match cut {
                 None | Some(CutReason::Cleared) if any => "nothing matches",
                 Some(_) if any => "nothing matches, and older events have expired",

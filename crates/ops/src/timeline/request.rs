@@ -183,8 +183,11 @@ impl Request {
     async fn events(&self, cx: &Context, detail: &mut Detail) -> Result<()> {
         let limit = self.limit.unwrap_or(PAGE_MESSAGES);
         cx.allow_long_if(self.limit.is_some());
-        let found =
-            cx.namespace()?.timeline.read(Query { limit: Some(self.offset.saturating_add(limit)), ..messages(self.id) }).await?;
+        let found = cx
+            .namespace()?
+            .timeline
+            .read(Query { limit: Some(self.offset.saturating_add(limit)), ..messages(self.id) })
+            .await?;
         let latest = cx.namespace()?.timeline.read(Query { limit: Some(1), latest: true, ..messages(self.id) }).await?;
         let most_chars = most_chars(limit);
         detail.request.message_count = found.events.len() + found.more;
@@ -232,8 +235,11 @@ async fn summarise(cx: &Context, exchange: &Exchange, detail: &mut Detail) -> Re
     (detail.redirected_from, detail.timing) = (exchange.redirected_from, exchange.timing.clone());
     detail.initiator.clone_from(&exchange.initiator);
     if exchange.stream.is_some() {
-        let found =
-            cx.namespace()?.timeline.read(Query { limit: Some(LATEST_MESSAGES), latest: true, ..messages(exchange.id) }).await?;
+        let found = cx
+            .namespace()?
+            .timeline
+            .read(Query { limit: Some(LATEST_MESSAGES), latest: true, ..messages(exchange.id) })
+            .await?;
         detail.request.message_count = found.events.len() + found.more;
         detail.request.messages =
             found.events.iter().filter_map(|event| MessageRow::of(event, MessageRow::BRIEF)).collect();

@@ -59,8 +59,11 @@ impl Operation for Requests {
         let (listing, events) =
             Listing::read(cx, requests(false, self.limit.unwrap_or(ROWS)), self.filter, &[Category::Requests]).await?;
         let after = events.first().map_or(0, |event| event.seq);
-        let routine =
-            if folds { namespace.timeline.read(Query { after, count: true, ..requests(true, 0) }).await?.more } else { 0 };
+        let routine = if folds {
+            namespace.timeline.read(Query { after, count: true, ..requests(true, 0) }).await?.more
+        } else {
+            0
+        };
         let rules = namespace.rules.set();
         let requests =
             events.iter().filter_map(|event| Some(RequestRow::of(event, event.exchange()?, &rules))).collect();

@@ -87,7 +87,8 @@ impl Operation for Waterfall {
                 events.extend(namespace.timeline.read_unmasked(query).await?.events);
             }
             let query = self.query(namespace, (self.after, bars.head), None, &unsettled).await?;
-            let new = namespace.timeline.read_unmasked(Query { limit: Some(limit), latest: true, ..query }).await?.events;
+            let new =
+                namespace.timeline.read_unmasked(Query { limit: Some(limit), latest: true, ..query }).await?.events;
             bars.earlier = new.first().filter(|_| new.len() == limit).map(|first| first.seq - 1);
             events.extend(new);
             bars.cut = namespace.timeline.cut().await?.map_or(0, |cut| cut.seq);

@@ -145,7 +145,8 @@ impl Operation for HarImport {
         })
         .await?;
         let (namespace, tally) = (cx.namespace()?, Tally::of(&all));
-        let (before, failed) = (namespace.timeline.head(), all.iter().filter(|captured| captured.exchange.is_failed()).count());
+        let (before, failed) =
+            (namespace.timeline.head(), all.iter().filter(|captured| captured.exchange.is_failed()).count());
         let ids = namespace.capture.import(all).await?;
         let overflowed = namespace.timeline.cut().await?.is_some_and(|cut| cut.seq > before);
         Ok(HarLoaded { first: ids[0], last: ids[ids.len() - 1], failed, tally, overflowed })
