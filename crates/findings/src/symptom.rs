@@ -94,7 +94,8 @@ fn is_browsers_own(call: &Exchange) -> bool {
 
 fn of_error(entry: &ConsoleEntry) -> Symptom {
     let line = head(entry.text.lines().next().unwrap_or_default(), 300);
-    let place = entry.frame().map(|frame| frame.place(tapline_model::split_origin(&frame.url).0));
+    let place =
+        tapline_sources::main_frame(&entry.stack).map(|frame| frame.place(tapline_model::split_origin(&frame.url).0));
     let file = place.as_deref().and_then(|place| place.rsplit_once(':')?.0.rsplit('/').next()).unwrap_or_default();
     let steady = |text: &str| VARYING.replace_all(&ORIGIN.replace_all(text, ""), "#").into_owned();
     let at = place.as_ref().map(|place| format!(" at {}", inline(place, 160))).unwrap_or_default();

@@ -89,15 +89,6 @@ impl Frame {
             }
         }
     }
-
-    fn is_dependency(&self) -> bool {
-        self.original.as_ref().map_or(&self.url, |original| &original.file).contains("node_modules/")
-    }
-}
-
-/// The index of the frame that a developer would open first: the innermost that is not in a dependency.
-pub fn own_frame(stack: &[Frame]) -> usize {
-    stack.iter().position(|frame| !frame.is_dependency()).unwrap_or(0)
 }
 
 impl ConsoleEntry {
@@ -111,9 +102,5 @@ impl ConsoleEntry {
         const BUILT_IN: [&str; 4] = ["TypeError: ", "RangeError: ", "ReferenceError: ", "SyntaxError: "];
         let is_logged = self.level == Level::Error && self.origin == LogOrigin::Console;
         self.is_uncaught() || (is_logged && BUILT_IN.iter().any(|name| self.text.contains(name)))
-    }
-
-    pub fn frame(&self) -> Option<&Frame> {
-        self.stack.get(own_frame(&self.stack))
     }
 }

@@ -1,8 +1,5 @@
 //! Printing a console call's arguments as a console would, from what the event itself carries.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 use tapline_model::Frame;
@@ -38,9 +35,6 @@ struct Property {
     value: String,
 }
 
-static STACK_LINE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\s+at (?:async )?(?:(.*?) \()?(\S+):(\d+):(\d+)\)?$").expect("a valid pattern"));
-
 impl RemoteObject {
     /// The object to ask about, when its preview leaves something out.
     pub(super) fn abridged(&self) -> Option<&str> {
@@ -59,12 +53,8 @@ impl RemoteObject {
     /// Where an `Error` was made, from the text of its `stack`.
     pub(super) fn error_stack(&self) -> Option<Vec<Frame>> {
         let stack = self.description.as_deref().filter(|_| self.subtype == "error")?;
-        let frames = stack.lines().filter_map(|line| STACK_LINE.captures(line)).filter_map(|found| {
-            let function = found.get(1).map(|name| name.as_str().to_owned()).unwrap_or_default();
-            let (line, column) = (found[3].parse().ok()?, found[4].parse().ok()?);
-            let url = Some(found[2].to_owned()).filter(|url| url.contains(':'))?;
-            Some(Frame { function, url, line, column, ..Frame::default() })
-        });
+        // A script with no URL, such as `<anonymous>`, cannot be looked up.
+        let frames = tapline_sources::stack::parse_v8(stack).filter(|frame| frame.url.contains(':'));
         Some(page_frames(frames)).filter(|frames| !frames.is_empty())
     }
 

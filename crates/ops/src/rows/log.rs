@@ -48,7 +48,7 @@ impl LogRow {
             origin: entry.origin,
             text: text.to_owned(),
             truncated: text.len() < entry.text.len(),
-            frame: entry.frame().cloned(),
+            frame: tapline_sources::main_frame(&entry.stack).cloned(),
             worker: entry.worker,
             repeats: 0,
             caught: entry.is_crash() && !entry.is_uncaught(),

@@ -9,14 +9,17 @@ use tapline_model::{
     Action, ActionId, Code, Edit, Entry, Error, EventId, PatchId, Result, Splice, Target, has_mask, is_default,
 };
 use tapline_page::{Document, document_hash};
+use tapline_sources::patch::{self, RangeEdit};
 
-use super::patch::{self, RangeEdit};
+use crate::arguments::check_count;
 use crate::context::Context;
 use crate::effects::Effects;
 use crate::operation::{Operation, Output};
 use crate::rows::Excerpt;
 use crate::text::Text;
 use crate::{Effect, Group, Needs, Spec};
+
+const MOST_EDITS: usize = 100;
 
 /// Read a Monaco or CodeMirror 6 editor: its text, and the hash that an edit needs.
 #[derive(Deserialize, JsonSchema)]
@@ -125,6 +128,7 @@ impl Operation for EditorEdit {
     }
 
     fn check(&self, _: &Context) -> Result<()> {
+        check_count("edits", self.edits.len(), 1, MOST_EDITS)?;
         patch::check(&self.edits)
     }
 

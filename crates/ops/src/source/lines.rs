@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::Redactor;
 use tapline_model::text::inline;
+use tapline_sources::lines::{cut, masked};
 
 use crate::text::Text;
 
-const WIDTH: usize = 200;
 /// A secret over several lines, such as a private key, is recognised only from its start to its end.
 const MARGIN: usize = 100;
 
@@ -39,32 +39,6 @@ impl SourceLines {
             out.line(format!("{mark} {number:width$} {}", inline(&text.replace('\t', "  "), usize::MAX)).trim_end());
         }
     }
-}
-
-/// As many lines as were given. If masking joins some, all from the first that it touched to the last are withheld.
-pub(super) fn masked(lines: &[&str], redactor: &Redactor) -> Vec<String> {
-    let whole = lines.join("\n");
-    let masked: Vec<_> = redactor.text(&whole).split('\n').map(str::to_owned).collect();
-    if masked.len() == lines.len() {
-        return masked;
-    }
-    let head = lines.iter().zip(&masked).take_while(|(line, masked)| *line == masked).count();
-    let tail = lines.iter().rev().zip(masked.iter().rev()).take_while(|(line, masked)| *line == masked).count();
-    let is_kept = |index: usize| index < head || index + tail >= lines.len();
-    lines
-        .iter()
-        .enumerate()
-        .map(|(index, line)| if is_kept(index) { (*line).to_owned() } else { redactor.mask(line) })
-        .collect()
-}
-
-/// Of a long line, the stretch around `column`.
-pub(super) fn cut(line: &str, column: usize) -> String {
-    let length = line.chars().count();
-    let start = column.saturating_sub(WIDTH / 2).min(length.saturating_sub(WIDTH));
-    let ellipsis = |is_cut: bool| if is_cut { "…" } else { "" };
-    let shown: String = line.chars().skip(start).take(WIDTH).collect();
-    format!("{}{shown}{}", ellipsis(start > 0), ellipsis(start + WIDTH < length))
 }
 
 #[cfg(test)]

@@ -1,13 +1,8 @@
 //! The app's own code: where a stack points in local files, and the editors in a page.
 
 mod editor;
-mod frames;
 mod lines;
-mod locate;
-mod maps;
-mod patch;
 mod resolve;
-mod roots;
 mod viewer;
 
 pub(crate) use editor::{EditorEdit, EditorRead, EditorRollback};

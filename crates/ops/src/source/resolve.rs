@@ -1,17 +1,17 @@
 //! A stack as places in local files, with the lines around one of them.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_engine::{Identity, Namespace, Query};
 use tapline_model::text::{count, inline};
 use tapline_model::{Code, Entry, Error, Event, EventId, Frame, Kind, Resource, Result, Seq, is_default, name_of};
+use tapline_sources::lines::cut;
+use tapline_sources::{FrameKind, LocalFrame, Locator, Roots, read_file, stack};
 
-use super::frames;
-use super::lines::{SourceLines, cut};
-use super::locate::{self, FrameKind, LocalFrame, Locator};
-use super::roots::Roots;
+use super::lines::SourceLines;
 use crate::arguments::check_range;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -72,10 +72,11 @@ impl Operation for SourceResolve {
         let roots = Roots::new(&cx.client.settings.runtime_source_root, &files.resolved(&cx.client.project))?;
         let (stack, until) = match &self.id {
             Some(id) => stack_of(namespace, id.parse()?).await?,
-            None => (frames::parse(&self.frames)?, namespace.timeline.head()),
+            None => (stack::parse(&self.frames)?, namespace.timeline.head()),
         };
         check_range("frame", self.frame, 1, stack.len())?;
-        let mut locator = Locator::new(files, roots, served(namespace, &stack, until).await?);
+        let readable = Box::new(move |path: &Path| files.readable(path));
+        let mut locator = Locator::new(readable, roots, served(namespace, &stack, until).await?);
         off_thread(cx, move |client, namespace| {
             let mut frames: Vec<_> =
                 stack.iter().zip(1..).map(|(frame, number)| locator.locate(number, frame)).collect();
@@ -103,7 +104,7 @@ impl SourceResolve {
         if !may_see_lines(client) {
             return (None, Some(format!("its lines are not shown; {GRANT}")));
         }
-        let text = match locate::read(path) {
+        let text = match read_file(path) {
             Ok(text) => text,
             Err(why) => return (None, Some(why)),
         };

@@ -8,9 +8,9 @@ use serde_json::json;
 use tapline_engine::Viewed;
 use tapline_model::text::{count, inline, size};
 use tapline_model::{Code, Error, Result, is_default};
+use tapline_sources::{lines, read_file};
 
 use super::resolve::{GRANT, may_see_lines};
-use super::{lines, locate};
 use crate::arguments::check_range;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -172,7 +172,7 @@ impl Operation for Sources {
             return Err(Error::new(Code::TooLarge, message));
         }
         off_thread(cx, move |_, namespace| {
-            let text = locate::read(&path).map_err(|why| Error::new(Code::Storage, why))?;
+            let text = read_file(&path).map_err(|why| Error::new(Code::Storage, why))?;
             if text.contains('\0') {
                 return Err(Error::invalid(format!("the file is {} of binary, not text", size(bytes))));
             }

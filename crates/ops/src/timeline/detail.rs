@@ -197,7 +197,7 @@ impl Output for Detail {
         }
         if let Some(Initiator { kind, stack }) = self.initiator.as_ref().filter(|initiator| initiator.kind != "other") {
             say!(out, "started by {}", inline(kind, 20));
-            let own = &stack[tapline_model::own_frame(stack)..];
+            let own = &stack[tapline_sources::main_frame_index(stack)..];
             render_stack(out, &own[..own.len().min(INITIATOR_FRAMES)], split_origin(&request.url).0);
         }
     }

@@ -8,35 +8,31 @@ use tapline_model::text::quote;
 use tapline_model::{Code, Error, Result, split_origin};
 use url::{Host, Url};
 
-pub(super) struct Roots {
+pub struct Roots {
     /// A URL or a path with no slash at its end, and its folder. The longest comes first.
     mappings: Vec<(String, PathBuf)>,
     project: PathBuf,
 }
 
 impl Roots {
-    pub(super) fn new(settings: &[String], project: &Path) -> Result<Self> {
-        let mapping = |text: &String| {
-            let parts = text.split_once('=').map(|(prefix, folder)| (prefix.trim(), folder.trim()));
-            let parts = parts
-                .filter(|(prefix, folder)| (prefix.contains("://") || prefix.starts_with('/')) && !folder.is_empty());
-            let (prefix, folder) = parts.ok_or_else(|| {
-                Error::new(
-                    Code::InvalidSettings,
-                    format!("runtime_source_root: {} is not URL=FOLDER", quote(text, 200)),
-                )
-                .hint("write it like http://localhost:5173/assets=dist/assets, or /assets=dist/assets")
-            })?;
-            let spelled = Url::parse(prefix).map_or_else(|_| prefix.to_owned(), String::from);
-            Ok((decoded(spelled.trim_end_matches('/')), project.join(folder)))
-        };
-        let mut mappings = settings.iter().map(mapping).collect::<Result<Vec<_>>>()?;
+    /// Each of `settings` is `URL=FOLDER` or `/PATH=FOLDER`.
+    pub fn new(settings: &[String], project: &Path) -> Result<Self> {
+        let mut mappings = Vec::new();
+        for setting in settings {
+            let Some((prefix, folder)) = split_setting(setting) else {
+                let message = format!("runtime_source_root: {} is not URL=FOLDER", quote(setting, 200));
+                return Err(Error::new(Code::InvalidSettings, message)
+                    .hint("write it like http://localhost:5173/assets=dist/assets, or /assets=dist/assets"));
+            };
+            let normalized = Url::parse(prefix).map_or_else(|_| prefix.to_owned(), String::from);
+            mappings.push((decoded(normalized.trim_end_matches('/')), project.join(folder)));
+        }
         mappings.sort_by_key(|(prefix, _)| Reverse((split_origin(prefix).1.len(), prefix.len())));
         Ok(Self { mappings, project: project.to_owned() })
     }
 
     /// The files that the longest matching prefix gives: more than one if several folders share it.
-    pub(super) fn mapped(&self, url: &str) -> Vec<PathBuf> {
+    pub(crate) fn mapped(&self, url: &str) -> Vec<PathBuf> {
         let url = decoded(url.split(['?', '#']).next().unwrap_or_default());
         let mut fitting = self.mappings.iter().filter_map(|(prefix, folder)| {
             let whole = if prefix.contains("://") { &url } else { split_origin(&url).1 };
@@ -47,7 +43,7 @@ impl Roots {
     }
 
     /// The path that a URL spells out, as `file:` and Vite's `/@fs/` do.
-    pub(super) fn literal(&self, place: &str) -> Option<PathBuf> {
+    pub(crate) fn literal(&self, place: &str) -> Option<PathBuf> {
         match split_origin(place) {
             ("", _) if !place.starts_with("node:") && !place.starts_with('<') => Some(self.project.join(place)),
             _ if place.starts_with("file:") => Url::parse(place).ok()?.to_file_path().ok(),
@@ -56,7 +52,7 @@ impl Roots {
     }
 
     /// A development server, or a bundler's own scheme, names files from the project's folder. Another site does not.
-    pub(super) fn guessed(&self, url: &str) -> Option<PathBuf> {
+    pub(crate) fn guessed(&self, url: &str) -> Option<PathBuf> {
         let is_own = Url::parse(url).is_ok_and(|url| match url.host() {
             _ if !url.scheme().starts_with("http") => true,
             Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
@@ -69,16 +65,23 @@ impl Roots {
     }
 
     /// Where a source's name from the project's root may be: under each folder above `near`, then in the project.
-    pub(super) fn named(&self, name: &str, near: Option<&Path>) -> Vec<PathBuf> {
+    pub(crate) fn named(&self, name: &str, near: Option<&Path>) -> Vec<PathBuf> {
         let above = near.into_iter().flat_map(|near| near.ancestors().skip(1));
         let folders = above.take_while(|folder| folder.starts_with(&self.project)).chain([&*self.project]);
         folders.filter_map(|folder| inside(folder, name)).collect()
     }
 
     /// From the project's folder, if it is in there.
-    pub(super) fn shown(&self, path: &Path) -> String {
+    pub(crate) fn shown(&self, path: &Path) -> String {
         path.strip_prefix(&self.project).unwrap_or(path).display().to_string()
     }
+}
+
+fn split_setting(setting: &str) -> Option<(&str, &str)> {
+    let (prefix, folder) = setting.split_once('=')?;
+    let (prefix, folder) = (prefix.trim(), folder.trim());
+    let is_prefix = prefix.contains("://") || prefix.starts_with('/');
+    (is_prefix && !folder.is_empty()).then_some((prefix, folder))
 }
 
 fn decoded(text: &str) -> String {

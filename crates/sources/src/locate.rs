@@ -1,37 +1,23 @@
-//! From a frame to a local file. Every file that is touched, a bundle and its map too, is held to the file roots.
+//! From a frame to a local file. Every file that is touched, a bundle and its map too, must be one that may be read.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sourcemap::SourceMap;
-use tapline_engine::Files;
 use tapline_model::text::inline;
 use tapline_model::{Frame, Original, is_default, split_origin};
 use url::Url;
 
-use super::maps::{self, Mapped};
-use super::roots::Roots;
+use crate::frame_kind::{FrameKind, is_dependency, is_internal};
+use crate::map::{self, Mapped, SourceMap};
+use crate::roots::Roots;
 
 const LARGEST_FILE: u64 = 64 << 20;
 
-/// In the order of their rank.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum FrameKind {
-    App,
-    /// No local file was found for it.
-    #[default]
-    Unresolved,
-    Dependency,
-    /// The browser's, an extension's or Node's.
-    Internal,
-}
-
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(super) struct LocalFrame {
+pub struct LocalFrame {
     /// Its place in the stack, from 1 for the innermost.
     pub number: usize,
     pub kind: FrameKind,
@@ -52,8 +38,11 @@ pub(super) struct LocalFrame {
     pub code: Option<String>,
 }
 
-pub(super) struct Locator {
-    files: Files,
+/// Gives a path in full, with its links resolved, if it may be read.
+type Readable = Box<dyn Fn(&Path) -> tapline_model::Result<PathBuf> + Send>;
+
+pub struct Locator {
+    readable: Readable,
     roots: Roots,
     /// The text of scripts as they were captured, by URL.
     served: HashMap<String, String>,
@@ -69,14 +58,35 @@ struct Script {
 }
 
 /// `Ok(None)` is for a file that is simply not there.
-type Sought = Result<Option<PathBuf>, String>;
+type Found = Result<Option<PathBuf>, String>;
+
+impl LocalFrame {
+    fn move_to(&mut self, file: &str, line: u32, column: u32) {
+        self.file = file.to_owned();
+        self.line = line;
+        self.column = column;
+    }
+}
+
+impl Script {
+    fn lookup(&self, frame: &Frame) -> Option<Mapped<'_>> {
+        let (map, _) = self.map.as_ref()?;
+        let mapped = match map.lookup(frame.line, frame.column) {
+            // A frame with no column stands before the line's first mapping.
+            None if frame.column <= 1 => map.first_on_line(frame.line),
+            mapped => mapped,
+        };
+        // A place that was mapped at capture is of the code that ran. A map on disk may be of another build.
+        mapped.filter(|mapped| frame.original.as_ref().is_none_or(|original| is_same(mapped, original)))
+    }
+}
 
 impl Locator {
-    pub(super) fn new(files: Files, roots: Roots, served: HashMap<String, String>) -> Self {
-        Self { files, roots, served, scripts: HashMap::new() }
+    pub fn new(readable: Readable, roots: Roots, served: HashMap<String, String>) -> Self {
+        Self { readable, roots, served, scripts: HashMap::new() }
     }
 
-    pub(super) fn locate(&mut self, number: usize, frame: &Frame) -> LocalFrame {
+    pub fn locate(&mut self, number: usize, frame: &Frame) -> LocalFrame {
         let Frame { function, url, line, column, code, .. } = frame.clone();
         let mut local = LocalFrame { number, function, file: url, line, column, code, ..LocalFrame::default() };
         if is_internal(&frame.url) {
@@ -86,20 +96,21 @@ impl Locator {
             self.scripts.insert(frame.url.clone(), self.script(&frame.url));
         }
         let script = &self.scripts[&frame.url];
-        let mapped = script.map.as_ref().and_then(|(map, _)| maps::lookup(map, frame.line, frame.column));
-        // The browser mapped the code that ran, so its word stands over a map on disk, which may be of another build.
-        let agrees = |mapped: &Mapped| frame.original.as_ref().is_none_or(|original| is_same(mapped, original));
-        let is_ignored = mapped.as_ref().is_some_and(|mapped| agrees(mapped) && mapped.is_ignored);
-        let sought = match (mapped.filter(agrees), &frame.original) {
-            (Some(mapped), original) => {
-                let name = original.as_ref().map_or(&mapped.source, |original| &original.file);
-                (local.file, local.line, local.column) = (name.clone(), mapped.line, mapped.column);
-                // Without the map, the browser saw only the bundle's line.
-                local.code = local.code.filter(|_| original.is_some()).or(mapped.code);
-                self.source(&mapped.source, &frame.url, script)
+        let mapped = script.lookup(frame);
+        let found = match (&mapped, &frame.original) {
+            (Some(mapped), Some(original)) => {
+                local.move_to(&original.file, mapped.line(), mapped.column());
+                local.code = local.code.or_else(|| mapped.code().map(str::to_owned));
+                self.source(mapped.source(), &frame.url, script)
+            }
+            (Some(mapped), None) => {
+                local.move_to(mapped.source(), mapped.line(), mapped.column());
+                // The frame was captured without a map, so its own code is the bundle's line.
+                local.code = mapped.code().map(str::to_owned);
+                self.source(mapped.source(), &frame.url, script)
             }
             (None, Some(original)) => {
-                (local.file, local.line, local.column) = (original.file.clone(), original.line, original.column);
+                local.move_to(&original.file, original.line, original.column);
                 self.by_name(&original.file, &frame.url, script)
             }
             (None, None) => {
@@ -108,16 +119,19 @@ impl Locator {
                 Ok(script.file.clone())
             }
         };
-        match sought {
-            Ok(Some(path)) => (local.file, local.path) = (self.roots.shown(&path), Some(path)),
+        match found {
+            Ok(Some(path)) => {
+                local.file = self.roots.shown(&path);
+                local.path = Some(path);
+            }
             Ok(None) => {}
             Err(why) => local.note = Some(why),
         }
-        local.kind = match local.path {
-            _ if is_ignored || is_dependency(&local.file) => FrameKind::Dependency,
-            Some(_) => FrameKind::App,
-            None => FrameKind::Unresolved,
-        };
+        if mapped.is_some_and(|mapped| mapped.is_ignored()) || is_dependency(&local.file) {
+            local.kind = FrameKind::Dependency;
+        } else if local.path.is_some() {
+            local.kind = FrameKind::App;
+        }
         local
     }
 
@@ -127,15 +141,21 @@ impl Locator {
             Ok(file) => script.file = file,
             Err(why) => script.note = Some(why),
         }
+        let mut text = None;
+        match script.file.as_deref().map(read_file) {
+            Some(Ok(read)) => text = Some(read),
+            Some(Err(why)) => script.note = Some(why),
+            None => {}
+        }
         let served = self.served.get(url);
-        let text = script.file.as_deref().map(read).transpose().unwrap_or_else(|why| {
-            script.note = Some(why);
-            None
-        });
         let is_as_served = text.as_ref().zip(served).is_none_or(|(text, served)| text.lines().eq(served.lines()));
-        let local = text.as_deref().and_then(maps::reference).zip(script.file.as_deref());
-        let inline = || Some(maps::embedded(maps::reference(served?)?)?.map(|map| (map, None)));
-        let map = local.filter(|_| is_as_served).map(|(reference, file)| self.map(reference, file)).or_else(inline);
+        let map = match (text.as_deref().and_then(map::reference), &script.file) {
+            (Some(reference), Some(file)) if is_as_served => Some(self.map(reference, file)),
+            _ => {
+                let embedded = served.and_then(|served| map::reference(served)).and_then(SourceMap::embedded);
+                embedded.map(|map| Ok((map?, None)))
+            }
+        };
         match map {
             Some(Ok(map)) => script.map = Some(map),
             Some(Err(why)) => script.note = Some(why),
@@ -147,7 +167,7 @@ impl Locator {
 
     fn map(&self, reference: &str, script: &Path) -> Result<(SourceMap, Option<PathBuf>), String> {
         let folder = |file: &Path| file.parent().map(Path::to_owned);
-        if let Some(map) = maps::embedded(reference) {
+        if let Some(map) = SourceMap::embedded(reference) {
             return Ok((map?, folder(script)));
         }
         let beside = Url::from_file_path(script).ok().and_then(|url| url.join(reference).ok()?.to_file_path().ok());
@@ -156,10 +176,10 @@ impl Locator {
             None => self.only(self.roots.mapped(reference))?,
         };
         let path = found.ok_or_else(|| format!("its source map {} is not a local file", inline(reference, 120)))?;
-        Ok((maps::decode(read(&path)?.as_bytes())?, folder(&path)))
+        Ok((SourceMap::decode(read_file(&path)?.as_bytes())?, folder(&path)))
     }
 
-    fn of_url(&self, url: &str) -> Sought {
+    fn of_url(&self, url: &str) -> Found {
         match self.roots.mapped(url) {
             mapped if mapped.is_empty() => self.first(self.roots.literal(url).or_else(|| self.roots.guessed(url))),
             mapped => Ok(self.only(mapped)?.or(self.first(self.roots.literal(url).filter(|_| url.starts_with('/')))?)),
@@ -167,7 +187,7 @@ impl Locator {
     }
 
     /// A source as a map spells it.
-    fn source(&self, source: &str, url: &str, script: &Script) -> Sought {
+    fn source(&self, source: &str, url: &str, script: &Script) -> Found {
         let (scheme, name) = split_origin(source);
         match script.map.as_ref().and_then(|(_, folder)| folder.as_ref()) {
             _ if !scheme.is_empty() => match self.roots.mapped(source) {
@@ -184,7 +204,7 @@ impl Locator {
     }
 
     /// A source by its name from the site's or the project's root.
-    fn by_name(&self, name: &str, url: &str, script: &Script) -> Sought {
+    fn by_name(&self, name: &str, url: &str, script: &Script) -> Found {
         let served = format!("{}/{}", split_origin(url).0, name.trim_start_matches('/'));
         if let Some(path) = self.only(self.roots.mapped(&served))? {
             return Ok(Some(path));
@@ -199,10 +219,10 @@ impl Locator {
     }
 
     /// What may not be read is refused before it is looked for, so that a reply tells nothing of it.
-    fn first(&self, paths: impl IntoIterator<Item = PathBuf>) -> Sought {
+    fn first(&self, paths: impl IntoIterator<Item = PathBuf>) -> Found {
         let mut refusal = None;
         for path in paths {
-            match self.files.readable(&path) {
+            match (self.readable)(&path) {
                 Ok(path) if path.is_file() => return Ok(Some(path)),
                 Ok(_) => {}
                 Err(error) => refusal = refusal.or(Some(error.to_string())),
@@ -211,7 +231,7 @@ impl Locator {
         refusal.map_or(Ok(None), Err)
     }
 
-    fn only(&self, paths: Vec<PathBuf>) -> Sought {
+    fn only(&self, paths: Vec<PathBuf>) -> Found {
         let mut found: Vec<_> = paths.iter().filter_map(|path| self.first([path.clone()]).ok()?).collect();
         found.dedup();
         if found.len() > 1 {
@@ -224,20 +244,12 @@ impl Locator {
 
 fn is_same(mapped: &Mapped, original: &Original) -> bool {
     let name = |path: &str| path.rsplit(['/', '\\']).next().unwrap_or_default().replace("%20", " ");
-    (mapped.line, mapped.column) == (original.line, original.column) && name(&mapped.source) == name(&original.file)
-}
-
-fn is_internal(url: &str) -> bool {
-    let schemes = ["node", "chrome", "chrome-extension", "moz-extension", "devtools", "tapline"];
-    url.is_empty() || url.starts_with('<') || url.split_once(':').is_some_and(|(scheme, _)| schemes.contains(&scheme))
-}
-
-fn is_dependency(file: &str) -> bool {
-    file.split(['/', '\\']).any(|step| matches!(step, "node_modules" | "bower_components" | ".yarn" | "@vite"))
+    (mapped.line(), mapped.column()) == (original.line, original.column)
+        && name(mapped.source()) == name(&original.file)
 }
 
 /// With no byte order mark.
-pub(super) fn read(path: &Path) -> Result<String, String> {
+pub fn read_file(path: &Path) -> Result<String, String> {
     let failed = |error: std::io::Error| format!("cannot read {}: {error}", path.display());
     if path.metadata().map_err(failed)?.len() > LARGEST_FILE {
         return Err(format!("{} is over {} MiB", path.display(), LARGEST_FILE >> 20));

@@ -6,13 +6,12 @@ use similar::{DiffTag, TextDiff};
 use tapline_model::text::{count, quote};
 use tapline_model::{Code, Error, Redactor, Result, Splice, has_mask};
 
-use super::lines::{cut, masked};
+use crate::lines::{cut, masked};
 
-const MOST_EDITS: usize = 100;
 const MOST_DIFF_LINES: usize = 120;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct RangeEdit {
+pub struct RangeEdit {
     /// Where the range starts, in UTF-16 units from 0.
     start: Option<usize>,
     /// Where it ends; `start` when absent, which inserts.
@@ -23,38 +22,47 @@ pub(super) struct RangeEdit {
     text: String,
 }
 
-pub(super) fn check(edits: &[RangeEdit]) -> Result<()> {
-    crate::arguments::check_count("edits", edits.len(), 1, MOST_EDITS)?;
-    let fault = |edit: &RangeEdit| match (edit.start, edit.end, edit.find.as_deref()) {
-        _ if has_mask(&edit.text) => Some("its text holds a mask, which would overwrite the secret; edit around it"),
-        (Some(start), Some(end), None) if end < start => Some("its end is before its start"),
-        (Some(_), _, None) => None,
-        (None, None, Some(find)) if !find.is_empty() => None,
-        _ => Some("give start and end, or find"),
-    };
-    let found = edits.iter().zip(1..).find_map(|(edit, number)| Some(format!("edit {number}: {}", fault(edit)?)));
-    found.map_or(Ok(()), |message| Err(Error::invalid(message)))
+pub fn check(edits: &[RangeEdit]) -> Result<()> {
+    for (edit, number) in edits.iter().zip(1..) {
+        if let Some(problem) = edit.problem() {
+            return Err(Error::invalid(format!("edit {number}: {problem}")));
+        }
+    }
+    Ok(())
 }
 
 /// Every range counts in `document` as it is now. They come out in its order.
-pub(super) fn splices(edits: &[RangeEdit], document: &str, redactor: &Redactor) -> Result<Vec<Splice>> {
-    let (units, shown, mut all): (Vec<_>, _, _) =
-        (document.encode_utf16().collect(), redactor.text(document), Vec::new());
+pub fn splices(edits: &[RangeEdit], document: &str, redactor: &Redactor) -> Result<Vec<Splice>> {
+    let units: Vec<_> = document.encode_utf16().collect();
+    let shown = redactor.text(document);
+    let mut numbered = Vec::new();
     for (edit, number) in edits.iter().zip(1..) {
         let splice =
             edit.splice(document, &shown, &units).map_err(|error| error.within(format_args!("edit {number}")))?;
-        all.push((splice, number));
+        numbered.push((splice, number));
     }
-    all.sort_by_key(|(splice, _)| splice.start);
-    if let Some([(_, one), (_, other)]) =
-        all.windows(2).find(|two| two[1].0.start < two[0].0.end().max(two[0].0.start + 1))
-    {
-        return Err(Error::invalid(format!("edits {one} and {other} overlap, or start at one place")));
+    numbered.sort_by_key(|(splice, _)| splice.start);
+    for ((earlier, one), (later, other)) in numbered.iter().zip(numbered.iter().skip(1)) {
+        if later.start < earlier.end() || later.start == earlier.start {
+            return Err(Error::invalid(format!("edits {one} and {other} overlap, or start at one place")));
+        }
     }
-    Ok(all.into_iter().map(|(splice, _)| splice).collect())
+    Ok(numbered.into_iter().map(|(splice, _)| splice).collect())
 }
 
 impl RangeEdit {
+    fn problem(&self) -> Option<&'static str> {
+        if has_mask(&self.text) {
+            return Some("its text holds a mask, which would overwrite the secret; edit around it");
+        }
+        match (self.start, self.end, self.find.as_deref()) {
+            (Some(start), Some(end), None) if end < start => Some("its end is before its start"),
+            (Some(_), _, None) => None,
+            (None, None, Some(find)) if !find.is_empty() => None,
+            _ => Some("give start and end, or find"),
+        }
+    }
+
     fn splice(&self, document: &str, shown: &str, units: &[u16]) -> Result<Splice> {
         let text = unix_lines(&self.text);
         if let Some(was) = self.find.as_deref().map(unix_lines) {
@@ -83,13 +91,15 @@ fn unix_lines(text: &str) -> String {
 
 /// A unified diff with one line of context. An edit can change a line so that its secret is no longer recognised, so
 /// what replaces such a line is withheld.
-pub(super) fn diff(before: &str, after: &str, redactor: &Redactor) -> Vec<String> {
+pub fn diff(before: &str, after: &str, redactor: &Redactor) -> Vec<String> {
     let [old, new] = [before, after].map(|text| text.split('\n').collect::<Vec<_>>());
-    let (old_shown, new_shown, mut lines) = (masked(&old, redactor), masked(&new, redactor), Vec::new());
+    let old_shown = masked(&old, redactor);
+    let new_shown = masked(&new, redactor);
+    let mut lines = Vec::new();
     let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(2)).diff_slices(&old, &new);
-    let is_bared =
+    let changes_secret_line =
         |op: &similar::DiffOp| op.tag() != DiffTag::Equal && op.old_range().any(|at| old[at] != old_shown[at]);
-    let withholds = diff.ops().iter().any(is_bared);
+    let withholds = diff.ops().iter().any(changes_secret_line);
     for hunk in diff.grouped_ops(1) {
         lines.push(format!("@@ line {}", hunk[0].old_range().start + 1));
         for (tag, removed, added) in hunk.iter().map(similar::DiffOp::as_tag_tuple) {
@@ -107,7 +117,9 @@ pub(super) fn diff(before: &str, after: &str, redactor: &Redactor) -> Vec<String
     }
     let more = lines.len().saturating_sub(MOST_DIFF_LINES);
     lines.truncate(MOST_DIFF_LINES);
-    lines.extend((more > 0).then(|| format!("… {}", count(more, "more line"))));
+    if more > 0 {
+        lines.push(format!("… {}", count(more, "more line")));
+    }
     lines
 }
 

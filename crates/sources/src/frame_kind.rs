@@ -1,0 +1,74 @@
+//! Whose code a frame is in.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tapline_model::Frame;
+
+/// Folders that hold other people's code.
+const DEPENDENCY_FOLDERS: [&str; 4] = ["node_modules", "bower_components", ".yarn", "@vite"];
+/// URL schemes of the runtime's own code.
+const INTERNAL_SCHEMES: [&str; 6] = ["node", "chrome", "chrome-extension", "moz-extension", "devtools", "tapline"];
+
+/// In the order of their rank.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FrameKind {
+    App,
+    /// No local file was found for it.
+    #[default]
+    Unresolved,
+    Dependency,
+    /// The browser's, an extension's or Node's.
+    Internal,
+}
+
+/// The frame that a developer would open first: the innermost that is not in a dependency, or else the innermost.
+pub fn main_frame(stack: &[Frame]) -> Option<&Frame> {
+    stack.get(main_frame_index(stack))
+}
+
+/// The index of [`main_frame`], or 0 for an empty stack.
+pub fn main_frame_index(stack: &[Frame]) -> usize {
+    let is_in_dependency = |frame: &Frame| match &frame.original {
+        Some(original) => is_dependency(&original.file),
+        None => is_dependency(&frame.url),
+    };
+    stack.iter().position(|frame| !is_in_dependency(frame)).unwrap_or(0)
+}
+
+/// `file` is a path or a URL.
+pub(crate) fn is_dependency(file: &str) -> bool {
+    file.split(['/', '\\']).any(|name| DEPENDENCY_FOLDERS.contains(&name))
+}
+
+pub(crate) fn is_internal(url: &str) -> bool {
+    let has_internal_scheme = url.split_once(':').is_some_and(|(scheme, _)| INTERNAL_SCHEMES.contains(&scheme));
+    url.is_empty() || url.starts_with('<') || has_internal_scheme
+}
+
+#[cfg(test)]
+mod tests {
+    use tapline_model::Original;
+
+    use super::*;
+
+    fn at(url: &str) -> Frame {
+        Frame { url: url.into(), ..Frame::default() }
+    }
+
+    #[test]
+    fn the_main_frame_is_the_innermost_outside_dependencies() {
+        let dependencies = ["http://a.test/@vite/client", r"C:\app\node_modules\a.js", "/app/.yarn/cache/b.js"].map(at);
+        let stack = [&dependencies[..], &[at("/app/my_node_modules/c.js"), at("/app/d.js")]].concat();
+        assert_eq!(main_frame_index(&stack), 3);
+        assert_eq!(main_frame(&dependencies), dependencies.first());
+        assert_eq!(main_frame(&[]), None);
+    }
+
+    #[test]
+    fn a_bundled_frame_is_judged_by_its_original_file() {
+        let original = Original { file: "node_modules/lib/index.js".into(), line: 1, column: 1 };
+        let bundled = Frame { original: Some(original), ..at("http://a.test/bundle.js") };
+        assert_eq!(main_frame_index(&[bundled, at("http://a.test/bundle.js")]), 1);
+    }
+}
