@@ -36,6 +36,9 @@ impl Take {
 }
 
 impl Takes {
+    /// One that nobody stops ends after this long.
+    pub const LONGEST: Duration = Duration::from_secs(600);
+
     pub fn begin(&self, tab: TabId, what: &str) -> Result<Cue> {
         let mut all = self.0.lock();
         if all.iter().any(|take| take.is(tab, what) && take.is_running()) {
@@ -56,6 +59,25 @@ impl Takes {
     /// The oldest first.
     pub fn list(&self) -> Vec<Take> {
         self.0.lock().clone()
+    }
+
+    /// The take of one of these `kinds` that a call to stop means. With no tab named, one in the current tab comes
+    /// first, and one in another or a closed tab will do.
+    pub fn find(&self, kinds: &[&str], named_tab: Option<TabId>, current_tab: Option<TabId>) -> Result<Option<Take>> {
+        let mut found = self.list();
+        found.retain(|take| {
+            take.job.is_some() && kinds.contains(&take.what.as_str()) && named_tab.is_none_or(|tab| tab == take.tab)
+        });
+        if found.iter().any(|take| Some(take.tab) == current_tab) {
+            found.retain(|take| Some(take.tab) == current_tab);
+        }
+        let mut running: Vec<_> = found.iter().filter(|take| take.is_running()).cloned().collect();
+        if running.len() > 1 {
+            let all: Vec<_> = running.iter().map(|take| format!("the {} of {}", take.what, take.tab)).collect();
+            return Err(Error::new(Code::Ambiguous, format!("several are running: {}", all.join(", ")))
+                .hint("name its kind or its tab"));
+        }
+        Ok(running.pop().or(found.pop()))
     }
 
     /// Returns once its job has ended.

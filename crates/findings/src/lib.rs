@@ -14,6 +14,7 @@ mod malformed_message;
 mod no_effect;
 mod ordeal;
 mod out_of_order;
+mod retry;
 #[cfg(test)]
 mod scene;
 mod secret_to_third_party;
@@ -29,6 +30,7 @@ mod writes;
 use std::fmt;
 
 pub use ordeal::{Ending, Ordeal};
+pub use retry::Retry;
 use schemars::JsonSchema;
 pub use secret_to_third_party::Outbound;
 use serde::{Deserialize, Serialize};

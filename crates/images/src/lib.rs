@@ -1,10 +1,12 @@
-//! Reading, editing and compressing images. Bytes in, bytes out.
+//! Reading, comparing, editing and compressing images. Bytes in, bytes out.
 
+mod compare;
 mod edit;
 mod encode;
 
 use std::io::Cursor;
 
+pub use compare::{Difference, Marked, compare_pngs};
 pub use edit::{Crop, Edits, Fit, Flip};
 use image::codecs::png::PngDecoder;
 use image::codecs::webp::WebPDecoder;

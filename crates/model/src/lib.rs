@@ -4,6 +4,7 @@
 mod action;
 mod console;
 mod decode;
+mod devices;
 mod download;
 mod edit;
 mod emulation;

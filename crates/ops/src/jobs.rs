@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_engine::{Job, JobState, JobStatus, Progress};
 use tapline_model::text::inline;
-use tapline_model::{Code, Context as _, JobId, Result, name_of};
+use tapline_model::{Code, Context as _, Error, JobId, Result, TabId, name_of};
 
 use crate::arguments::check_ms;
 use crate::context::{Context, Extras};
@@ -52,9 +52,35 @@ pub(crate) fn start(cx: &Context, tool: &str, started: Instant, work: Work) -> R
     Ok(cx.namespace()?.jobs.start(tool, started, cx.progress.subscribe(), work))
 }
 
+/// Runs `work`, which holds the cue of the tab's take, as a job of `tool`.
+pub(crate) fn start_take<T: Output>(
+    cx: &Context,
+    tool: &str,
+    (tab, kind): (TabId, &str),
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<JobId> {
+    let work = async move {
+        let output = serde_json::to_value(work.await?).or_code(Code::Internal, "keeping a job's result")?;
+        Ok(Produced { output, failed: false })
+    };
+    let job = start(cx, tool, Instant::now(), Box::pin(work))?;
+    cx.namespace()?.takes.runs_as(tab, kind, job.clone());
+    Ok(job.status().id)
+}
+
+/// Stops the take of one of these `kinds`, which the operation `starter` begins, and gives its job's output.
+pub(crate) async fn stop_take<T: Output>(cx: &Context, kinds: &[&str], noun: &str, starter: &str) -> Result<T> {
+    let takes = &cx.namespace()?.takes;
+    let Some(take) = takes.find(kinds, cx.named_tab(), cx.tab().ok().map(|tab| tab.id()))? else {
+        return Err(Error::new(Code::NotFound, format!("no {noun} was started")).next("start one", starter, json!({})));
+    };
+    takes.stop(&take).await;
+    output(take.job.as_ref().expect("only a take with a job is found"))
+}
+
 /// The output of a job that has ended.
-pub(crate) fn output<T: Output>(job: &Job) -> Result<T> {
-    let cancelled = || tapline_model::Error::new(Code::Cancelled, format!("{} was cancelled", job.status().id));
+fn output<T: Output>(job: &Job) -> Result<T> {
+    let cancelled = || Error::new(Code::Cancelled, format!("{} was cancelled", job.status().id));
     let Ended { result, .. } = job.result().ok_or_else(cancelled)?;
     serde_json::from_value(result?.output).or_code(Code::Internal, "reading a job's result")
 }

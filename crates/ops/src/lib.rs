@@ -39,7 +39,6 @@ mod source;
 mod spelling;
 mod state;
 mod sweep;
-mod takes;
 mod timeline;
 mod transfer;
 mod verdict;

@@ -1,7 +1,10 @@
-//! Ways to read an exchange that take more than showing it: a call's protobuf messages, and a language model's
-//! streamed answer as one piece. No I/O.
+//! Ways to read an exchange that take more than showing it: a call's protobuf messages, a language model's streamed
+//! answer as one piece, and a part of a JSON body. No I/O.
 //!
-//! Both need the traffic unmasked, so what they give must be masked before it is cut or shown.
+//! The first two need the traffic unmasked, so what they give must be masked before it is cut or shown.
 
 pub mod answer;
 pub mod rpc;
+mod select;
+
+pub use select::select;

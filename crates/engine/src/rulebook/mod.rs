@@ -5,6 +5,7 @@
 mod author;
 mod draft;
 mod history;
+mod merge;
 mod project;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub use author::Author;
 pub use draft::{Draft, RankedRule};
 pub use history::RuleChange;
+pub use merge::{ImportCounts, ImportMode};
 use parking_lot::{Mutex, RwLock};
 pub use project::{RULES_FILE, ServedFile};
 use tapline_model::{Code, Context, Result};

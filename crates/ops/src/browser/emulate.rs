@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use tapline_model::text::quote;
 use tapline_model::{ColorScheme, Coordinates, Emulation, Error, Result, TabId, Throttle, Viewport};
 
-use super::devices::as_device;
 use crate::arguments::check_range;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -120,7 +119,7 @@ impl Emulate {
     fn over(&self, before: Emulation) -> Result<Emulation> {
         let mut now = if self.reset { Emulation::default() } else { before };
         if let Some(device) = &self.device {
-            now = as_device(device, now)?;
+            now = now.with_device(device)?;
         }
         if self.width.or(self.height).is_some() {
             let size =

@@ -2,7 +2,6 @@
 
 pub(crate) mod address;
 mod cdp;
-mod devices;
 mod downloads;
 mod emulate;
 mod navigate;

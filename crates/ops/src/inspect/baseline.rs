@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use similar::{ChangeTag, TextDiff};
 use tapline_engine::Tab;
+use tapline_images::{Difference, compare_pngs};
 use tapline_model::text::{count, quote};
 use tapline_model::{Code, Context as _, Error, Node, Result, Target};
 use tapline_page::{ScreenshotOptions, SnapshotOptions};
 
-use super::pixels;
 use crate::bulk::Bulk;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -148,18 +148,18 @@ impl Operation for BaselineDiff {
         let before =
             tokio::fs::read(&path).await.or_code(Code::NotFound, format_args!("cannot read {}", path.display()))?;
         let (after, tolerance) = (picture(&tab, &kept).await?, self.tolerance.unwrap_or(8));
-        let compared = tokio::task::spawn_blocking(move || pixels::compare(&before, &after, tolerance));
-        let pixels::Difference { sizes: [was, is], changed, total, evidence } =
+        let compared = tokio::task::spawn_blocking(move || compare_pngs(&before, &after, tolerance));
+        let Difference { size_before: was, size_after: is, changed_pixels, total_pixels, marked } =
             compared.await.or_code(Code::Internal, "comparing")??;
         Ok(BaselineDifference {
             name,
-            changed,
+            changed: changed_pixels,
             lines: None,
-            pixels: Some(total),
+            pixels: Some(total_pixels),
             resized: (was != is).then(|| format!("{}×{} to {}×{}", was.0, was.1, is.0, is.1)),
-            region: evidence.as_ref().map(|(region, _)| region.to_vec()),
-            path: evidence
-                .map(|(_, png)| artifacts.save("difference", "png", &png).map(|saved| saved.path))
+            region: marked.as_ref().map(|marked| marked.region.to_vec()),
+            path: marked
+                .map(|marked| artifacts.save("difference", "png", &marked.png).map(|saved| saved.path))
                 .transpose()?,
         })
     }

@@ -4,7 +4,6 @@ mod baseline;
 mod elements;
 mod explain;
 mod forms;
-mod pixels;
 mod reading;
 
 pub(crate) use baseline::{BaselineDiff, BaselineSave};

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Cue, Filming, Reel, Sound, Tab, Unfinished, add_sound, now};
+use tapline_engine::{Cue, Filming, Reel, Sound, Tab, Takes, Unfinished, add_sound, now};
 use tapline_model::{Code, Context as _, Error, JobId, Millis, Result, Seq, is_default, name_of};
 
 use super::recordings::{Recording, file_name};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
-use crate::{Group, Needs, Spec, takes};
+use crate::{Group, Needs, Spec, jobs};
 
 const WHAT: &str = "recording";
 
@@ -85,7 +85,7 @@ impl Running {
     /// Whatever becomes of the tab or the video, the timeline is kept.
     async fn finish(mut self) -> Result<Recorded> {
         let ended = tokio::select! {
-            ended = self.cue.wait(&self.tab, takes::LONGEST) => ended,
+            ended = self.cue.wait(&self.tab, Takes::LONGEST) => ended,
             error = collect(&mut self.film) => Err(error),
         };
         let Self { cx, tab, name, started, url, .. } = self;
@@ -199,7 +199,7 @@ impl Operation for RecordStart {
             Running { cx: cx.clone(), tab, name: name.clone(), cue, manifest, film, sound, started, after, url };
         Ok(Recorded {
             name,
-            job: Some(takes::spawn(cx, Self::SPEC.name, (id, WHAT), running.finish())?),
+            job: Some(jobs::start_take(cx, Self::SPEC.name, (id, WHAT), running.finish())?),
             recording: None,
         })
     }
@@ -210,7 +210,7 @@ impl Operation for RecordStop {
     type Output = Recorded;
 
     async fn run(self, cx: &Context) -> Result<Recorded> {
-        takes::stop(cx, &[WHAT], WHAT, RecordStart::SPEC.name).await
+        jobs::stop_take(cx, &[WHAT], WHAT, RecordStart::SPEC.name).await
     }
 }
 

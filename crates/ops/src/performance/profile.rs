@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Cue, Instrument, Profiling, Tab};
+use tapline_engine::{Cue, Instrument, Profiling, Tab, Takes};
 use tapline_model::{Action, Code, Error, JobId, Navigate, Result, TabId, is_default, name_of};
 
 use super::summary::Summary;
@@ -14,7 +14,7 @@ use crate::arguments::check_ms;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
-use crate::{Effect, Group, Needs, Spec, takes};
+use crate::{Effect, Group, Needs, Spec, jobs};
 
 /// Start a trace, a CPU profile, an allocation profile, or JS and CSS coverage.
 ///
@@ -75,7 +75,7 @@ impl Running {
         let (cx, tab, kind) = (&self.cx, &self.tab, &self.kind);
         let stopped = self
             .cue
-            .wait(tab, after.unwrap_or(takes::LONGEST))
+            .wait(tab, after.unwrap_or(Takes::LONGEST))
             .await
             .map_err(|error| error.within(format_args!("the {} is lost", noun(*kind))))?;
         let mut summary = Summary::of(cx, tab, *kind, self.profiling).await?;
@@ -130,7 +130,7 @@ impl Operation for ProfileStart {
         if let Some(ms) = self.duration_ms {
             return running.finish(Some(Duration::from_millis(ms))).await;
         }
-        let job = takes::spawn(cx, Self::SPEC.name, (id, noun(kind)), running.finish(None))?;
+        let job = jobs::start_take(cx, Self::SPEC.name, (id, noun(kind)), running.finish(None))?;
         Ok(Profile { kind, tab: id, job: Some(job), summary: None })
     }
 }
@@ -142,7 +142,7 @@ impl Operation for ProfileStop {
     async fn run(self, cx: &Context) -> Result<Profile> {
         let all = [Instrument::Trace, Instrument::Cpu, Instrument::Allocations, Instrument::Coverage];
         let kinds: Vec<_> = all.into_iter().filter(|kind| self.kind.is_none_or(|own| own == *kind)).map(noun).collect();
-        takes::stop(cx, &kinds, self.kind.map_or("profile", noun), ProfileStart::SPEC.name).await
+        jobs::stop_take(cx, &kinds, self.kind.map_or("profile", noun), ProfileStart::SPEC.name).await
     }
 }
 

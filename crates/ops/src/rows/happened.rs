@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_engine::Observed;
-use tapline_findings::Finding;
+use tapline_findings::{Finding, Retry};
 use tapline_model::text::count;
 use tapline_model::{
     ActionId, Dialog, Entry, Event, EventId, Gap, Level, LogOrigin, Navigation, PageChange, RequestId, Resource,
@@ -16,7 +16,7 @@ use tapline_model::{
 use tapline_rules::RuleSet;
 
 use super::{
-    LogRow, MessageRow, RequestRow, Retry, describe_dialog, describe_gap, describe_navigation, describe_tab, is_routine,
+    LogRow, MessageRow, RequestRow, describe_dialog, describe_gap, describe_navigation, describe_tab, is_routine,
 };
 use crate::context::Context;
 use crate::text::Text;

@@ -7,7 +7,6 @@ mod log;
 mod message;
 mod other;
 mod request;
-mod retry;
 
 pub(crate) use bar::Bar;
 pub(crate) use excerpt::Excerpt;
@@ -16,4 +15,3 @@ pub(crate) use log::{LogRow, render_stack};
 pub(crate) use message::MessageRow;
 pub(crate) use other::{describe_action, describe_dialog, describe_gap, describe_navigation, describe_tab};
 pub(crate) use request::{RequestRow, is_routine};
-pub(crate) use retry::Retry;

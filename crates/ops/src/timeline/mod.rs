@@ -10,7 +10,6 @@ mod logs;
 mod request;
 mod requests;
 mod rpc;
-mod select;
 mod waterfall;
 
 pub(crate) use capture::{Capture, Clear};

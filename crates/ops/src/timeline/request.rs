@@ -4,17 +4,18 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tapline_engine::{Found, Query};
+use tapline_findings::shape;
 use tapline_formats::Captured;
 use tapline_formats::curl::Curl;
 use tapline_model::rpc::RpcProtocol;
+use tapline_model::text::quote;
 use tapline_model::{Body, Code, Entry, Error, Event, EventId, Exchange, Headers, Kind, RequestId, Result, is_default};
 
 use super::assembled::Assembled;
 use super::detail::{Content, Detail, View};
 use super::rpc::RpcMessages;
-use super::select::select;
 use crate::arguments::check_range;
 use crate::context::Context;
 use crate::operation::Operation;
@@ -155,7 +156,7 @@ impl Request {
     fn page(&self, cx: &Context, body: &Body, headers: &Headers) -> Result<Content> {
         let text = match &self.select {
             Some(selector) => {
-                Some(select(&body.json().ok_or_else(|| self.not_json(body))?, selector)?.to_string().into())
+                Some(selected(&body.json().ok_or_else(|| self.not_json(body))?, selector)?.to_string().into())
             }
             None => body.text(),
         };
@@ -254,4 +255,12 @@ async fn summarise(cx: &Context, exchange: &Exchange, detail: &mut Detail) -> Re
             Some(RpcMessages::of(cx, unmasked(cx, exchange.id).await?, None, page).await?).filter(RpcMessages::has_any);
     }
     Ok(())
+}
+
+fn selected(json: &Value, selector: &str) -> Result<Value> {
+    tapline_views::select(json, selector)?.ok_or_else(|| {
+        let message =
+            format!("nothing is at {}; the body's shape is {}", quote(selector.trim(), 120), shape(json, 400));
+        Error::new(Code::NotFound, message)
+    })
 }

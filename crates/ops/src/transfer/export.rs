@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use tapline_engine::rule_files::wiremock::{self, BODIES, Exported, MAPPINGS_FILE};
 use tapline_engine::{Files, Identity, Namespace};
 use tapline_formats::{Note, document, mockpro, native};
 use tapline_model::text::count;
@@ -12,7 +13,6 @@ use tapline_model::{Code, Error, Redactor, Result, RuleId, is_default, is_secret
 use tapline_rules::json::escape;
 
 use super::notes::Notes;
-use super::wiremock::{self, BODIES, Exported, MAPPINGS_FILE};
 use super::{check_unmasked, fill, mask_emails_if_set, off_thread};
 use crate::context::Context;
 use crate::operation::{Operation, Output};

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Author, Draft, Identity, Namespace};
+use tapline_engine::rule_files::{self, Document};
+use tapline_engine::{Author, Draft, Identity, ImportCounts, ImportMode, Namespace};
 use tapline_formats::{Captured, Format, Imported, Note, Origin, replay};
 use tapline_model::text::{count, head, inline};
 use tapline_model::{Code, Error, Filter, RequestId, Result, RuleId, has_mask, is_default};
 use tapline_rules::Rule;
 
-use super::merge::{Counts, Mode, merge};
 use super::notes::Notes;
-use super::{off_thread, source, traffic};
+use super::{off_thread, traffic};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::rules::{refuse_masks, secrets};
@@ -29,19 +29,19 @@ const PREVIEW_ROWS: usize = 30;
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct RuleImport {
     /// A file, or a WireMock root folder.
-    pub(super) path: Option<PathBuf>,
+    path: Option<PathBuf>,
     /// Or the document itself, as JSON or YAML.
-    pub(super) text: Option<String>,
+    text: Option<String>,
     /// Or the captured requests that match, e.g. /api/* since:a4.
     filter: Option<Filter>,
     /// Or one captured request, such as `r12`.
     request: Option<RequestId>,
     /// Told from the content when absent.
-    pub(super) format: Option<Format>,
+    format: Option<Format>,
     /// `merge` (the default) updates a rule that has the same `when`, scenario state and name; `append` always adds;
     /// `replace` first deletes every rule, or with `group` that group's.
     #[serde(default)]
-    mode: Mode,
+    mode: ImportMode,
     /// Say what would happen, and change nothing.
     #[serde(default)]
     preview: bool,
@@ -57,10 +57,10 @@ pub(crate) struct RuleImport {
     ignore: Vec<String>,
     /// For OpenAPI: another number gives other data.
     #[serde(default)]
-    pub(super) seed: u64,
+    seed: u64,
     /// For OpenAPI: paths like /pets and /pets/{id} create, read, update and delete.
     #[serde(default)]
-    pub(super) stateful: bool,
+    stateful: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -71,7 +71,7 @@ pub(crate) struct ImportedRules {
     #[serde(default, skip_serializing_if = "is_default")]
     preview: bool,
     #[serde(flatten)]
-    counts: Counts,
+    counts: ImportCounts,
     /// How many of them are switched off.
     off: usize,
     /// The first that are switched on, as they are tried.
@@ -101,7 +101,7 @@ impl Operation for RuleImport {
     fn effect(&self) -> Effect {
         match (self.preview, self.mode) {
             (true, _) => Effect::Reads,
-            (_, Mode::Replace) => Effect::Destroys,
+            (_, ImportMode::Replace) => Effect::Destroys,
             _ => Effect::Acts,
         }
     }
@@ -131,7 +131,7 @@ impl Operation for RuleImport {
             rules.iter().enumerate().filter(|(_, rule)| rule.enabled).take(if preview { PREVIEW_ROWS } else { ROWS });
         let shown: Vec<_> = shown.map(|(place, rule)| (place, rule.summary(namespace.redactor()))).collect();
         let off = rules.iter().filter(|rule| !rule.enabled).count();
-        let apply = move |book: &mut Draft| merge(book, groups, rules, mode, group.as_deref());
+        let apply = move |book: &mut Draft| book.import(groups, rules, mode, group.as_deref());
         let (counts, ids) = match preview {
             true => off_thread(cx, |_, namespace| apply(&mut Draft::clone(&namespace.rules.book()))).await?,
             false => namespace.rules.change(author, apply).await?,
@@ -154,14 +154,14 @@ impl Operation for RuleImport {
 }
 
 impl RuleImport {
-    pub(super) fn origin(&self) -> Result<Option<Origin>> {
+    fn origin(&self) -> Result<Option<Origin>> {
         self.origin.as_deref().map(str::parse).transpose().map_err(|error: Error| error.within("origin"))
     }
 
-    pub(super) fn replay(&self, captured: &[Captured], namespace: &Namespace) -> Result<Imported> {
+    fn options(&self) -> Result<rule_files::Options> {
         let ignore = self.ignore.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned()).collect();
-        let options = replay::Options { ignore, origin: self.origin()?.unwrap_or_default() };
-        Ok(replay::rules(captured, &options, namespace.redactor()))
+        let origin = self.origin()?;
+        Ok(rule_files::Options { format: self.format, origin, ignore, seed: self.seed, stateful: self.stateful })
     }
 
     /// The rules, ready to be stored.
@@ -172,9 +172,17 @@ impl RuleImport {
         namespace: &Namespace,
         author: &Author,
     ) -> Result<(Option<Format>, Imported)> {
+        let options = self.options()?;
         let (format, mut imported, folder) = match captured {
-            Some(captured) => (None, self.replay(&captured, namespace)?, None),
-            None => source::read(self, client, namespace)?,
+            Some(captured) => (None, replay::rules(&captured, &options.for_traffic(), namespace.redactor()), None),
+            None => {
+                let document = match &self.path {
+                    Some(path) => Document::Path(path),
+                    None => Document::Text(self.text.as_deref().unwrap_or_default()),
+                };
+                let file = rule_files::read(document, &options, &client.files(), namespace.redactor())?;
+                (Some(file.format), file.imported, file.folder)
+            }
         };
         let (book, mut known) = (namespace.rules.book(), None);
         for (place, mut rule) in std::mem::take(&mut imported.rules).into_iter().enumerate() {
@@ -215,7 +223,7 @@ fn nothing(left_out: Vec<Note>) -> Error {
 
 impl Output for ImportedRules {
     fn render(&self, out: &mut Text) {
-        let Counts { added, updated, unchanged, deleted } = self.counts;
+        let ImportCounts { added, updated, unchanged, deleted } = self.counts;
         let (total, left_out) = (added + updated + unchanged, self.left_out.count);
         let parts = [
             (added, "added"),

@@ -3,11 +3,8 @@
 mod export;
 mod har;
 mod import;
-mod merge;
 pub(crate) mod notes;
-mod source;
 pub(crate) mod traffic;
-mod wiremock;
 
 pub(crate) use export::{RuleExport, effect};
 pub(crate) use har::{HarExport, HarImport, masked_har, masked_har_with_notes};

@@ -5,10 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tapline_model::text::count;
 use tapline_model::{Error, Result, Secrets, has_mask};
+use tapline_wiremock::remote::{Admin, OwnerTag, Ownership, item_path};
 
-use super::admin::{Admin, item};
 use super::mappings::{Mapping, list};
-use super::ownership::{OwnerTag, Ownership};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
@@ -123,7 +122,8 @@ impl Operation for WiremockCreate {
     type Output = MappingChange;
 
     async fn run(self, cx: &Context) -> Result<MappingChange> {
-        let (admin, mut mapping) = (Admin::of(cx, self.instance.as_deref())?, Value::Object(self.mapping));
+        let (admin, mut mapping) =
+            (cx.client.settings.wiremock.admin(self.instance.as_deref())?, Value::Object(self.mapping));
         refuse_masks(&mapping)?;
         admin.owner.tag(&mut mapping);
         Ok(MappingChange::new("created", admin.call("POST", "mappings", Some(&mapping)).await?, &admin))
@@ -137,7 +137,8 @@ impl Operation for WiremockUpdate {
     type Output = MappingChange;
 
     async fn run(self, cx: &Context) -> Result<MappingChange> {
-        let (admin, mut mapping) = (Admin::of(cx, self.instance.as_deref())?, Value::Object(self.mapping));
+        let (admin, mut mapping) =
+            (cx.client.settings.wiremock.admin(self.instance.as_deref())?, Value::Object(self.mapping));
         let (stored, mut secrets) = (admin.mapping(&self.id).await?, Secrets::default());
         match admin.owner.check_write(&stored, self.allow_unmanaged)? {
             Ownership::Unmanaged => OwnerTag::untag(&mut mapping),
@@ -150,7 +151,7 @@ impl Operation for WiremockUpdate {
         }
         Ok(MappingChange::new(
             "updated",
-            admin.call("PUT", &item("mappings", &self.id)?, Some(&mapping)).await?,
+            admin.call("PUT", &item_path("mappings", &self.id)?, Some(&mapping)).await?,
             &admin,
         ))
     }
@@ -161,10 +162,10 @@ impl Operation for WiremockDelete {
     type Output = MappingChange;
 
     async fn run(self, cx: &Context) -> Result<MappingChange> {
-        let admin = Admin::of(cx, self.instance.as_deref())?;
+        let admin = cx.client.settings.wiremock.admin(self.instance.as_deref())?;
         let stored = admin.mapping(&self.id).await?;
         admin.owner.check_write(&stored, self.allow_unmanaged)?;
-        admin.call("DELETE", &item("mappings", &self.id)?, None).await?;
+        admin.call("DELETE", &item_path("mappings", &self.id)?, None).await?;
         Ok(MappingChange::new("deleted", stored, &admin))
     }
 }
@@ -174,7 +175,7 @@ impl Operation for WiremockAdopt {
     type Output = MappingChange;
 
     async fn run(self, cx: &Context) -> Result<MappingChange> {
-        let admin = Admin::of(cx, self.instance.as_deref())?;
+        let admin = cx.client.settings.wiremock.admin(self.instance.as_deref())?;
         admin.owner.check_scoped()?;
         let mut mapping = admin.mapping(&self.id).await?;
         if admin.owner.check_write(&mapping, true)? == Ownership::Owned {
@@ -183,22 +184,9 @@ impl Operation for WiremockAdopt {
         admin.owner.tag(&mut mapping);
         Ok(MappingChange::new(
             "adopted",
-            admin.call("PUT", &item("mappings", &self.id)?, Some(&mapping)).await?,
+            admin.call("PUT", &item_path("mappings", &self.id)?, Some(&mapping)).await?,
             &admin,
         ))
-    }
-}
-
-impl Admin {
-    /// Gives their ids.
-    pub(super) async fn delete_all(&self, mappings: &[Value]) -> Result<Vec<String>> {
-        let ids: Vec<String> =
-            mappings.iter().filter_map(|mapping| mapping["id"].as_str().map(str::to_owned)).collect();
-        for (done, id) in ids.iter().enumerate() {
-            let deleted = self.call("DELETE", &item("mappings", id)?, None).await;
-            deleted.map_err(|error| error.within(format_args!("after deleting {done} of {}", ids.len())))?;
-        }
-        Ok(ids)
     }
 }
 
@@ -207,7 +195,7 @@ impl Operation for WiremockDeleteOwned {
     type Output = MappingsLeft;
 
     async fn run(self, cx: &Context) -> Result<MappingsLeft> {
-        let admin = Admin::of(cx, self.instance.as_deref())?;
+        let admin = cx.client.settings.wiremock.admin(self.instance.as_deref())?;
         admin.owner.check_scoped()?;
         let all = list(admin.get("mappings").await?, "mappings").into_iter();
         let (owned, others): (Vec<_>, Vec<_>) =
@@ -221,7 +209,7 @@ impl Operation for WiremockReset {
     type Output = MappingsLeft;
 
     async fn run(self, cx: &Context) -> Result<MappingsLeft> {
-        let admin = Admin::of(cx, self.instance.as_deref())?;
+        let admin = cx.client.settings.wiremock.admin(self.instance.as_deref())?;
         admin.owner.check_global("use wiremock_delete_owned")?;
         admin.call("POST", "mappings/reset", None).await?;
         Ok(MappingsLeft { deleted: None, remaining: list(admin.get("mappings").await?, "mappings").len() })

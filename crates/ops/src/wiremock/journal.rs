@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tapline_model::text::{count, inline};
 use tapline_model::{Code, Error, Result};
+use tapline_wiremock::remote::item_path;
 
-use super::admin::{Admin, item};
 use super::mappings::{ROWS, list};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -105,7 +105,7 @@ impl Operation for WiremockRequests {
 
     async fn run(self, cx: &Context) -> Result<Journal> {
         cx.allow_long_if(self.limit.is_some());
-        let (admin, limit) = (Admin::of(cx, self.instance.as_deref())?, self.limit.unwrap_or(ROWS));
+        let (admin, limit) = (cx.client.settings.wiremock.admin(self.instance.as_deref())?, self.limit.unwrap_or(ROWS));
         let is_narrowed = self.unmatched || self.since.is_some();
         // The server's own total ignores what narrows the list, so a narrowed one is fetched whole and cut here.
         let pairs = [("unmatched", self.unmatched.then(|| "true".into())), ("since", self.since)];
@@ -143,7 +143,13 @@ impl Operation for WiremockRequest {
     type Output = JournalEntry;
 
     async fn run(self, cx: &Context) -> Result<JournalEntry> {
-        Admin::of(cx, self.instance.as_deref())?.get(&item("requests", &self.id)?).await.map(JournalEntry::new)
+        cx.client
+            .settings
+            .wiremock
+            .admin(self.instance.as_deref())?
+            .get(&item_path("requests", &self.id)?)
+            .await
+            .map(JournalEntry::new)
     }
 }
 
@@ -160,7 +166,7 @@ impl Operation for WiremockCount {
     type Output = JournalCount;
 
     async fn run(self, cx: &Context) -> Result<JournalCount> {
-        let admin = Admin::of(cx, self.instance.as_deref())?;
+        let admin = cx.client.settings.wiremock.admin(self.instance.as_deref())?;
         let answer = journaled(admin.call("POST", "requests/count", Some(&self.pattern.into())).await?)?;
         Ok(JournalCount { count: answer["count"].as_u64().unwrap_or_default() as usize })
     }
@@ -177,7 +183,7 @@ impl Operation for WiremockClear {
     type Output = JournalCleared;
 
     async fn run(self, cx: &Context) -> Result<JournalCleared> {
-        let admin = Admin::of(cx, self.instance.as_deref())?;
+        let admin = cx.client.settings.wiremock.admin(self.instance.as_deref())?;
         admin.owner.check_global("list with since instead")?;
         let cleared = journaled(admin.get("requests?limit=1").await?)?["meta"]["total"].as_u64().unwrap_or_default();
         admin.call("DELETE", "requests", None).await.map(|_| JournalCleared { cleared: cleared as usize })

@@ -5,9 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tapline_model::text::{count, inline, quote};
 use tapline_model::{Result, name_of};
+use tapline_wiremock::remote::{Admin, Ownership};
 
-use super::admin::{Admin, named};
-use super::ownership::Ownership;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
@@ -81,13 +80,12 @@ impl Operation for WiremockStatus {
     type Output = WiremockHealth;
 
     async fn run(self, cx: &Context) -> Result<WiremockHealth> {
-        let admin = Admin::of(cx, self.instance.as_deref())?;
+        let admin = cx.client.settings.wiremock.admin(self.instance.as_deref())?;
         let mappings = admin.get("mappings?limit=1").await?["meta"]["total"].as_u64().unwrap_or_default();
         // Servers before 3.1 have no such route.
         let health = admin.get("health").await.unwrap_or_default();
         let [status, version] = ["status", "version"].map(|field| health[field].as_str().map(str::to_owned));
-        let instances =
-            named(&cx.client.settings.wiremock.wiremock_instance).map(|(name, _)| name.to_owned()).collect();
+        let instances = cx.client.settings.wiremock.instance_names();
         let (namespace, allow_global_destructive) = (admin.owner.namespace, admin.owner.allows_global);
         Ok(WiremockHealth { url: admin.url, status, version, mappings, namespace, allow_global_destructive, instances })
     }
@@ -144,7 +142,7 @@ impl Operation for WiremockGet {
     type Output = Mapping;
 
     async fn run(self, cx: &Context) -> Result<Mapping> {
-        let admin = Admin::of(cx, self.instance.as_deref())?;
+        let admin = cx.client.settings.wiremock.admin(self.instance.as_deref())?;
         Ok(Mapping::of(admin.mapping(&self.id).await?, &admin))
     }
 }
@@ -160,7 +158,7 @@ impl Operation for WiremockList {
 
     async fn run(self, cx: &Context) -> Result<MappingList> {
         cx.allow_long_if(self.limit.is_some());
-        let admin = Admin::of(cx, self.instance.as_deref())?;
+        let admin = cx.client.settings.wiremock.admin(self.instance.as_deref())?;
         let mut all = list(admin.get("mappings").await?, "mappings");
         let (total, text) = (all.len(), self.text.unwrap_or_default().to_lowercase());
         all.retain(|mapping| text.is_empty() || mapping.to_string().to_lowercase().contains(&text));

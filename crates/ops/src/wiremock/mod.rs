@@ -1,11 +1,9 @@
 //! Managing WireMock servers that run elsewhere. They stay the source of truth: nothing of theirs is stored here, and
 //! their mappings pass through whole.
 
-mod admin;
 mod changes;
 mod journal;
 mod mappings;
-mod ownership;
 mod push;
 
 pub(crate) use changes::{

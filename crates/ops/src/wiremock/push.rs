@@ -11,7 +11,6 @@ use tapline_net::Machine;
 use tapline_rules::{Rule, World};
 use tapline_wiremock::mapping::from_rule;
 
-use super::admin::Admin;
 use super::mappings::list;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -67,7 +66,8 @@ impl Operation for WiremockPush {
     type Output = Pushed;
 
     async fn run(self, cx: &Context) -> Result<Pushed> {
-        let (admin, book) = (Admin::of(cx, self.instance.as_deref())?, cx.namespace()?.rules.book());
+        let (admin, book) =
+            (cx.client.settings.wiremock.admin(self.instance.as_deref())?, cx.namespace()?.rules.book());
         let selection = Selection { ids: self.id, group: self.group, tag: self.tag, text: None };
         let (rules, from) = (selection.of(&book)?, cx.namespace()?.rules.fingerprint());
         if rules.is_empty() {

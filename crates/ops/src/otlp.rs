@@ -1,16 +1,13 @@
 //! The timeline to an OpenTelemetry collector.
 
-mod collector;
-mod events;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tapline_engine::otlp::{Collector, events_to_export, mask_for_export};
 use tapline_formats::otlp::Spans;
 use tapline_model::text::{count, head, quote};
 use tapline_model::{Code, Error, Filter, Result, is_default, mask_emails};
 
-use self::collector::Collector;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
@@ -66,7 +63,7 @@ impl Operation for OtlpExport {
     }
 
     async fn run(self, cx: &Context) -> Result<SpansSent> {
-        let (collector, spans) = (Collector::of(cx)?, self.spans(cx).await?);
+        let (collector, spans) = (Collector::of(&cx.client)?, self.spans(cx).await?);
         let (traces, total) = (spans.traces(), spans.all.len());
         let mut sent = SpansSent {
             url: collector.shown.clone(),
@@ -95,10 +92,10 @@ impl Operation for OtlpExport {
 
 impl OtlpExport {
     async fn spans(&self, cx: &Context) -> Result<Spans> {
-        let mut events = events::matching(cx.namespace()?, &self.filter).await?;
+        let mut events = events_to_export(cx.namespace()?, &self.filter).await?;
         let salt = cx.client.namespace_key();
         let spans = off_thread(cx, move |client, namespace| {
-            events.iter_mut().for_each(|event| events::mask(event, namespace.redactor()));
+            events.iter_mut().for_each(|event| mask_for_export(event, namespace.redactor()));
             let mut spans = Spans::of(&events, &salt);
             for text in spans.all.iter_mut().flat_map(|span| span.texts_mut()) {
                 let mut value = Value::from(std::mem::take(text));

@@ -8,13 +8,13 @@ use tapline_model::{Event, Exchange, RequestId};
 const MOST: usize = 20;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Retry {
+pub struct Retry {
     pub refused: RequestId,
     pub accepted: RequestId,
 }
 
 impl Retry {
-    pub(crate) fn among(events: &[Event]) -> Vec<Self> {
+    pub fn among(events: &[Event]) -> Vec<Self> {
         let requests = || events.iter().filter_map(Event::exchange);
         let retry = |refused: &Exchange| {
             let accepted = requests().find(|again| {

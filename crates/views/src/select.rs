@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 use serde_json_path::JsonPath;
-use tapline_findings::shape;
 use tapline_model::text::quote;
 use tapline_model::{Code, Error, Result};
 
@@ -11,7 +10,7 @@ const LONGEST: usize = 1000;
 const DEEPEST: usize = 6;
 
 /// `selector` is a JSON pointer, or a JSONPath whose `$.` may be left out. Several matches come as a list.
-pub(super) fn select(json: &Value, selector: &str) -> Result<Value> {
+pub fn select(json: &Value, selector: &str) -> Result<Option<Value>> {
     let selector = selector.trim();
     if selector.len() > LONGEST || selector.matches(['(', '?']).count() > DEEPEST {
         return Err(Error::new(
@@ -33,14 +32,12 @@ pub(super) fn select(json: &Value, selector: &str) -> Result<Value> {
         })?;
         path.query(json).all()
     };
-    match found[..] {
-        [] => Err(Error::new(
-            Code::NotFound,
-            format!("nothing is at {}; the body's shape is {}", quote(selector, 120), shape(json, 400)),
-        )),
-        [one] if !selector.contains(['*', '?', ':']) && !selector.contains("..") => Ok(one.clone()),
-        _ => Ok(found.into_iter().cloned().collect()),
-    }
+    let may_match_many = selector.contains(['*', '?', ':']) || selector.contains("..");
+    Ok(match found[..] {
+        [] => None,
+        [one] if !may_match_many => Some(one.clone()),
+        _ => Some(found.into_iter().cloned().collect()),
+    })
 }
 
 #[cfg(test)]
@@ -53,10 +50,10 @@ mod tests {
     fn pointers_and_paths_select_alike() {
         let body = json!({ "items": [{ "id": 1 }, { "id": 2 }] });
         for selector in ["/items/1/id", "items[1].id", "$.items[1].id", ".items[-1].id"] {
-            assert_eq!(select(&body, selector), Ok(json!(2)), "{selector}");
+            assert_eq!(select(&body, selector), Ok(Some(json!(2))), "{selector}");
         }
-        assert_eq!(select(&body, "items[?@.id>1].id"), Ok(json!([2])));
-        assert!(select(&body, "item").unwrap_err().message.contains("items"));
+        assert_eq!(select(&body, "items[?@.id>1].id"), Ok(Some(json!([2]))));
+        assert_eq!(select(&body, "item"), Ok(None));
         assert_eq!(select(&body, &"[?(".repeat(50)).unwrap_err().code, Code::TooLarge);
     }
 }

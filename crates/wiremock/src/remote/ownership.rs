@@ -3,20 +3,19 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tapline_engine::WiremockSettings;
 use tapline_model::text::quote;
 use tapline_model::{Code, Error, Result};
 
 const TAG: &str = "wiremockMcp";
 
-pub(super) struct OwnerTag {
+pub struct OwnerTag {
     pub namespace: Option<String>,
     pub allows_global: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
-pub(super) enum Ownership {
+pub enum Ownership {
     Owned,
     /// Another namespace's.
     Foreign,
@@ -27,23 +26,23 @@ pub(super) enum Ownership {
 }
 
 impl OwnerTag {
-    pub(super) fn of(settings: &WiremockSettings) -> Result<Self> {
-        let namespace = settings.wiremock_namespace.as_deref().map(str::trim).filter(|name| !name.is_empty());
-        let is_sound = |name: &&str| {
+    pub fn new(namespace: Option<&str>, allow_global_destructive: bool) -> Result<Self> {
+        let namespace = namespace.map(str::trim).filter(|name| !name.is_empty());
+        let is_valid = |name: &&str| {
             let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
             is_plain && name.len() <= 128 && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         };
-        if let Some(name) = namespace.filter(|name| !is_sound(name)) {
+        if let Some(name) = namespace.filter(|name| !is_valid(name)) {
             let hint = "use up to 128 letters, digits, dots, underscores and hyphens, with a letter or digit first";
             return Err(
                 Error::new(Code::InvalidSettings, format!("{} is no WireMock namespace", quote(name, 60))).hint(hint)
             );
         }
-        let allows_global = namespace.is_none() || settings.wiremock_allow_global_destructive;
+        let allows_global = namespace.is_none() || allow_global_destructive;
         Ok(Self { namespace: namespace.map(str::to_owned), allows_global })
     }
 
-    pub(super) fn ownership(&self, mapping: &Value) -> Ownership {
+    pub fn ownership(&self, mapping: &Value) -> Ownership {
         let tag = &mapping["metadata"][TAG];
         match (&self.namespace, tag["namespace"].as_str().filter(|_| tag["managed"] == true)) {
             (None, _) => Ownership::Unscoped,
@@ -54,7 +53,7 @@ impl OwnerTag {
     }
 
     /// Makes the mapping this namespace's, if there is one. Its other metadata stays.
-    pub(super) fn tag(&self, mapping: &mut Value) {
+    pub fn tag(&self, mapping: &mut Value) {
         if let Some(namespace) = &self.namespace {
             if !mapping["metadata"].is_object() {
                 mapping["metadata"] = json!({});
@@ -63,14 +62,15 @@ impl OwnerTag {
         }
     }
 
-    pub(super) fn untag(mapping: &mut Value) {
-        let metadata = mapping.get_mut("metadata").and_then(Value::as_object_mut);
-        if metadata.is_some_and(|metadata| metadata.shift_remove(TAG).is_some() && metadata.is_empty()) {
-            mapping.as_object_mut().map(|mapping| mapping.shift_remove("metadata"));
+    pub fn untag(mapping: &mut Value) {
+        let Some(mapping) = mapping.as_object_mut() else { return };
+        let Some(Value::Object(metadata)) = mapping.get_mut("metadata") else { return };
+        if metadata.shift_remove(TAG).is_some() && metadata.is_empty() {
+            mapping.shift_remove("metadata");
         }
     }
 
-    pub(super) fn check_write(&self, mapping: &Value, allow_unmanaged: bool) -> Result<Ownership> {
+    pub fn check_write(&self, mapping: &Value, allow_unmanaged: bool) -> Result<Ownership> {
         match self.ownership(mapping) {
             Ownership::Foreign => {
                 let other = mapping["metadata"][TAG]["namespace"].as_str().unwrap_or_default();
@@ -85,7 +85,7 @@ impl OwnerTag {
         }
     }
 
-    pub(super) fn check_global(&self, instead: &str) -> Result<()> {
+    pub fn check_global(&self, instead: &str) -> Result<()> {
         let hint = format!("{instead}; or the user can set WIREMOCK_MCP_ALLOW_GLOBAL_DESTRUCTIVE=true");
         if self.allows_global {
             Ok(())
@@ -94,9 +94,11 @@ impl OwnerTag {
         }
     }
 
-    pub(super) fn check_scoped(&self) -> Result<()> {
-        let unscoped =
-            || Error::invalid("this client has no namespace").hint("the user sets one with WIREMOCK_MCP_NAMESPACE");
-        self.namespace.as_ref().map(drop).ok_or_else(unscoped)
+    pub fn check_scoped(&self) -> Result<()> {
+        if self.namespace.is_none() {
+            let error = Error::invalid("this client has no namespace");
+            return Err(error.hint("the user sets one with WIREMOCK_MCP_NAMESPACE"));
+        }
+        Ok(())
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use tapline_engine::{Namespace, Query};
 use tapline_formats::otlp::Spans;
-use tapline_model::{Code, Entry, Error, Event, Filter, Headers, Kind, Redactor, Result, Seq, Trace};
+use tapline_model::{Body, Code, Entry, Error, Event, Filter, Headers, Kind, Redactor, Result, Seq, Trace};
+
+use crate::{Namespace, Query};
 
 const MOST_EVENTS: usize = 100_000;
 
 /// In order, and unmasked.
-pub(super) async fn matching(namespace: &Namespace, filter: &Filter) -> Result<Vec<Event>> {
+pub async fn events_to_export(namespace: &Namespace, filter: &Filter) -> Result<Vec<Event>> {
     let query = Query { keep: Some(Box::new(Spans::takes)), limit: Some(MOST_EVENTS + 1), ..Query::default() };
     let matches = namespace.timeline.read_unmasked(namespace.timeline.narrow(query, filter).await?).await?.events;
     if matches.len() > MOST_EVENTS {
@@ -42,12 +43,15 @@ pub(super) async fn matching(namespace: &Namespace, filter: &Filter) -> Result<V
 }
 
 /// Of its headers only the trace is kept, as it was: a masked one would join nothing.
-pub(super) fn mask(event: &mut Event, redactor: &Redactor) {
+pub fn mask_for_export(event: &mut Event, redactor: &Redactor) {
     let mut trace = None;
     if let Entry::Request(exchange) = &mut event.entry {
         trace = Trace::of(&exchange.request_headers);
-        (exchange.request_body, exchange.initiator) = Default::default();
-        exchange.response.iter_mut().for_each(|response| response.body = Default::default());
+        exchange.request_body = Body::default();
+        exchange.initiator = None;
+        if let Some(response) = &mut exchange.response {
+            response.body = Body::default();
+        }
     }
     redactor.event(event);
     if let Entry::Request(exchange) = &mut event.entry {
