@@ -62,10 +62,8 @@ fn never_sent<'a>(
 }
 
 fn given_cookie(exchange: &Exchange) -> Option<&str> {
-    let headers = exchange.response.as_ref()?.headers.iter();
-    let cookies = headers.filter(|header| header.name.eq_ignore_ascii_case("set-cookie"));
-    let mut pairs = cookies.filter_map(|header| header.value.split(';').next()?.split_once('='));
-    pairs.find(|(name, value)| is_credential(name) && !value.is_empty()).map(|(name, _)| name)
+    let mut cookies = exchange.response.as_ref()?.headers.cookies_set();
+    cookies.find(|cookie| is_credential(cookie.name) && !cookie.value.is_empty()).map(|cookie| cookie.name)
 }
 
 fn is_credential(name: &str) -> bool {
@@ -80,8 +78,7 @@ fn header(exchange: &Exchange) -> Option<&Header> {
 }
 
 fn cookie(exchange: &Exchange) -> Option<&str> {
-    let pairs = exchange.request_headers.get("cookie")?.split(';');
-    pairs.filter_map(|pair| Some(pair.split_once('=')?.0.trim())).find(|name| is_credential(name))
+    exchange.request_headers.cookies_sent().map(|cookie| cookie.name).find(|name| is_credential(name))
 }
 
 /// A refused sign-in is about what was typed.

@@ -3,6 +3,7 @@
 
 mod action;
 mod console;
+mod cookies;
 mod decode;
 mod devices;
 mod download;
@@ -32,6 +33,7 @@ mod trace;
 
 pub use action::*;
 pub use console::*;
+pub use cookies::CookiePair;
 pub use decode::Decoder;
 pub use download::*;
 pub use edit::*;

@@ -82,10 +82,7 @@ impl<'a> Asked<'a> {
     }
 
     pub fn cookies(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let unquoted =
-            |value: &'a str| value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(value);
-        let pairs = self.request.headers.all("cookie").flat_map(|header| header.split(';'));
-        pairs.filter_map(|pair| pair.split_once('=')).map(move |(name, value)| (name.trim(), unquoted(value.trim())))
+        self.request.headers.cookies_sent().map(|cookie| (cookie.name, cookie.unquoted()))
     }
 
     /// The fields of a URL-encoded body.

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
-use tapline_model::Header;
+use tapline_model::{CookiePair, Header};
 
 use crate::helpers::url_decode;
 use crate::value::{Style, Value};
@@ -80,8 +80,8 @@ impl Input<'_> {
     fn request(&self) -> Value {
         let line = self.request_line();
         let cookies = self.headers.iter().filter(|header| header.name.eq_ignore_ascii_case("cookie"));
-        let cookies = cookies.flat_map(|header| header.value.split(';')).filter_map(|cookie| cookie.split_once('='));
-        let cookies = cookies.map(|(name, value)| (name.trim().into(), value.trim().trim_matches('"').into()));
+        let cookies = cookies.flat_map(|header| CookiePair::sent(&header.value));
+        let cookies = cookies.map(|cookie| (cookie.name.into(), cookie.unquoted().into()));
         let parts = self.parts.iter().map(|part| {
             let is_binary = std::str::from_utf8(part.body).is_err();
             let own = [("name", part.name.into()), ("headers", headers(part.headers)), ("binary", is_binary.into())];

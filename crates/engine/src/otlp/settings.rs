@@ -46,7 +46,9 @@ impl<'a> Setting<'a> {
             match entry.split_once('=').map(|(key, value)| (decode(key), decode(value))) {
                 Some((key, value)) if Header::can_be_sent(&key, &value) => pairs.push((key, value)),
                 _ => {
-                    return Err(self.invalid(format!("takes NAME=VALUE between commas, and entry {number} is not that")));
+                    return Err(
+                        self.invalid(format!("takes NAME=VALUE between commas, and entry {number} is not that"))
+                    );
                 }
             }
         }

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tapline_model::text::inline;
 use tapline_model::{
-    Action, ActionRecord, Address, Entry, Event, EventId, Exchange, OwnSites, Seq, Source, is_secret_name, site_of,
+    Action, ActionRecord, Address, CookiePair, Entry, Event, EventId, Exchange, OwnSites, Seq, Source, is_secret_name,
+    site_of,
 };
 
 static MASK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[masked:[0-9a-f]{6}\]").expect("a valid regex"));
@@ -108,8 +109,7 @@ impl Owners {
             }
         }
         // Only a server's cookies count, since analytics scripts keep their own ids in the page's.
-        let set = response.into_iter().flat_map(|response| response.headers.all("set-cookie")).flat_map(str::lines);
-        for (name, value) in set.filter_map(|cookie| cookie.split(';').next()?.split_once('=')) {
+        for CookiePair { name, value, .. } in response.into_iter().flat_map(|response| response.headers.cookies_set()) {
             if is_own && is_lasting_secret(name) {
                 self.claim(
                     value,

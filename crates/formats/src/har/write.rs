@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use tapline_model::{Address, Body, Exchange, Headers, Response, Timing, form_pairs, has_mask, name_of};
+use tapline_model::{Address, Body, CookiePair, Exchange, Headers, Response, Timing, form_pairs, has_mask, name_of};
 
 use super::{content, messages};
 use crate::Captured;
@@ -34,7 +34,7 @@ fn entry(captured: &Captured) -> Value {
             "status": response.status,
             "statusText": "",
             "httpVersion": version,
-            "cookies": cookies(response.headers.all("set-cookie").filter_map(|cookie| cookie.split(';').next())),
+            "cookies": cookies(response.headers.cookies_set()),
             "headers": response.headers,
             "content": content(&response.body, &response.headers, "encoding"),
             "redirectURL": response.headers.get("location").unwrap_or_default(),
@@ -65,7 +65,7 @@ fn request(exchange: &Exchange, version: &str) -> Value {
         "method": method,
         "url": escaped_masks(url.split('#').next().unwrap_or(url)),
         "httpVersion": version,
-        "cookies": cookies(headers.all("cookie").flat_map(|cookies| cookies.split(';'))),
+        "cookies": cookies(headers.cookies_sent()),
         "headers": headers,
         "queryString": query.collect::<Value>(),
         "headersSize": -1,
@@ -86,9 +86,8 @@ fn escaped_masks(url: &str) -> String {
     url.split_inclusive(']').map(piece).collect()
 }
 
-fn cookies<'a>(pairs: impl Iterator<Item = &'a str>) -> Value {
-    let pairs = pairs.filter_map(|pair| pair.split_once('='));
-    pairs.map(|(name, value)| json!({ "name": name.trim(), "value": value.trim() })).collect()
+fn cookies<'a>(cookies: impl Iterator<Item = CookiePair<'a>>) -> Value {
+    cookies.map(|cookie| json!({ "name": cookie.name, "value": cookie.value })).collect()
 }
 
 /// Masking changes a body's length, and a reader takes a larger size for a cut.

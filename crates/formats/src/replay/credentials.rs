@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Regex;
-use tapline_model::{Entry, ReadAs, Redactor, STAND_IN, is_secret_field, is_secret_name, is_slug};
+use tapline_model::{CookiePair, Entry, ReadAs, Redactor, STAND_IN, is_secret_field, is_secret_name, is_slug};
 
 use crate::Captured;
 
@@ -86,8 +86,14 @@ impl<'a> Credentials<'a> {
         if !name.eq_ignore_ascii_case("set-cookie") {
             return self.text(value, ReadAs::Header(name));
         }
-        let (pair, attributes) = value.split_at(value.find(';').unwrap_or(value.len()));
-        let (name, value) = pair.split_once('=').unwrap_or(("", pair));
+        value.lines().map(|line| self.set_cookie(line)).collect::<Vec<_>>().join("\n")
+    }
+
+    fn set_cookie(&self, line: &str) -> String {
+        let Some(CookiePair { name, value, attributes, .. }) = CookiePair::set(line).next() else {
+            // A browser takes a cookie with no equals sign for a value with no name.
+            return self.set_cookie(&format!("={line}"));
+        };
         let is_secret = is_secret_name(name)
             || (value.len() >= 16 && !is_slug(value))
             || attributes.to_ascii_lowercase().contains("httponly");

@@ -4,6 +4,7 @@ use percent_encoding::percent_decode_str;
 
 use super::names::{Class, classify, is_secret_name};
 use super::pass::Span;
+use crate::CookiePair;
 
 /// Values that show that a credential is absent, which is often the very bug.
 const ABSENT: &[&str] = &[
@@ -59,8 +60,11 @@ pub(super) fn secret_parts(class: Class, value: &str) -> Vec<Span> {
 }
 
 fn parts(class: Class, value: &str) -> Vec<Span> {
-    if matches!(class, Class::Cookie | Class::SetCookie) && value.contains('=') {
-        return cookie_values(value, class == Class::SetCookie);
+    if class == Class::Cookie && value.contains('=') {
+        return cookie_values(CookiePair::sent(value));
+    }
+    if class == Class::SetCookie && value.contains('=') {
+        return cookie_values(CookiePair::set(value));
     }
     if class == Class::Protocols {
         return protocol_credentials(value);
@@ -106,24 +110,20 @@ fn protocol_credentials(header: &str) -> Vec<Span> {
     spans
 }
 
-fn cookie_values(header: &str, only_first: bool) -> Vec<Span> {
-    let (mut spans, mut start, mut is_first) = (Vec::new(), 0, true);
-    // The DevTools protocol joins repeated Set-Cookie headers with line breaks.
-    for piece in header.split_inclusive([';', '\n']) {
-        if let Some((name, value)) = piece.split_once('=').filter(|_| is_first || !only_first) {
-            let inner = value.trim_matches([';', '\n', '\r', ' ', '"']);
-            let at = start + name.len() + 1 + value.find(inner).unwrap_or(0);
-            let secret = percent_decode_str(inner).decode_utf8_lossy();
-            // Cookies also hold user ids and settings, which a reader needs to recognise elsewhere.
-            let is_opaque = secret.len() >= 20 && is_generated(&secret) && !is_identifier(&secret) && !is_slug(&secret);
-            let memorable = is_secret_name(name.trim()) || is_opaque;
-            let range = at..at + inner.len();
-            spans.extend((!is_absent(inner)).then(|| Span {
-                memorable,
-                ..Span::new(range, secret.as_ref()).named(&format!("cookie {}", name.trim()))
-            }));
+fn cookie_values<'a>(cookies: impl Iterator<Item = CookiePair<'a>>) -> Vec<Span> {
+    let mut spans = Vec::new();
+    for cookie in cookies {
+        // A header that was cut may have only the opening quote.
+        let value = cookie.value.trim_matches([' ', '"']);
+        if is_absent(value) {
+            continue;
         }
-        (start, is_first) = (start + piece.len(), piece.ends_with('\n'));
+        let start = cookie.value_start + cookie.value.find(value).unwrap_or(0);
+        let secret = percent_decode_str(value).decode_utf8_lossy();
+        // Cookies also hold user ids and settings, which a reader needs to recognise elsewhere.
+        let is_opaque = secret.len() >= 20 && is_generated(&secret) && !is_identifier(&secret) && !is_slug(&secret);
+        let span = Span::new(start..start + value.len(), secret.as_ref()).named(&format!("cookie {}", cookie.name));
+        spans.push(Span { memorable: is_secret_name(cookie.name) || is_opaque, ..span });
     }
     spans
 }
