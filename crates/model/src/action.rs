@@ -169,6 +169,7 @@ pub struct Script {
 
 /// An action on the timeline. Its effects are the events after it, up to `until`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "ActionRecord")]
 pub struct ActionRecord {
     pub id: ActionId,
     #[serde(flatten)]
@@ -196,6 +197,7 @@ pub struct ActionRecord {
 /// The element that an input reached, and the state it was left in.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[serde(remote = "Touched")]
 pub struct Touched {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub element: Option<Element>,

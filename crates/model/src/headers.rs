@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 pub struct Headers(pub Vec<Header>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Header")]
 pub struct Header {
     pub name: String,
     pub value: String,

@@ -51,8 +51,8 @@ pub use nesting::too_deep;
 pub use outline::*;
 pub use pattern::{Address, Comparison, Piece, Pieces, Side, UrlPattern, form_pairs};
 pub use redact::{
-    Masking, ReadAs, Redactor, STAND_IN, SecretKind, Secrets, has_mask, is_secret_field, is_secret_name, is_slug,
-    mask_emails,
+    AppJson, HoldsSecrets, Masking, ReadAs, Redactor, STAND_IN, SecretKind, Secrets, has_mask, is_secret_field,
+    is_secret_name, is_slug, mask_emails,
 };
 pub use signed_in::*;
 pub use site::{OwnSites, ip_of, site_of};
@@ -80,9 +80,13 @@ pub fn name_of(variant: &impl serde::Serialize) -> String {
 #[macro_export]
 macro_rules! serde_as_string {
     ($name:ident) => {
+        $crate::serde_as_string!($name, std::convert::identity);
+    };
+    // `$written` gives what to write in the value's place.
+    ($name:ident, $written:path) => {
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
+                serializer.collect_str(&$written(self))
             }
         }
 

@@ -31,6 +31,7 @@ pub struct Element {
 /// One line of a snapshot.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[serde(remote = "Node")]
 pub struct Node {
     #[serde(skip_serializing_if = "is_default")]
     pub depth: u32,

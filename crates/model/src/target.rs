@@ -263,7 +263,7 @@ impl fmt::Display for Target {
     }
 }
 
-serde_as_string!(Target);
+serde_as_string!(Target, crate::HoldsSecrets::for_serializing);
 
 #[cfg(test)]
 mod tests {

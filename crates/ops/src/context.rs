@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tapline_engine::{Client, Engine, Namespace, Progress, Tab};
 use tapline_model::text::size_limit;
-use tapline_model::{Code, Context as _, Error, Event, Result, Seq, TabId, is_secret_name};
+use tapline_model::{Code, Context as _, Error, Event, Redactor, Result, Seq, TabId, is_secret_name};
 use tokio::sync::watch;
 
 use crate::arguments::Scoped;
@@ -137,6 +137,16 @@ impl Context {
 
     pub(crate) fn namespace(&self) -> Result<&Arc<Namespace>> {
         self.namespace.as_ref().map_err(Error::clone)
+    }
+
+    /// `value` as JSON, with what its types know to be secret masked.
+    pub(crate) fn output_json(&self, value: &impl Serialize) -> Result<Value> {
+        // Without a namespace nothing has been captured, and there is no earlier mask to agree with.
+        let json = match self.namespace() {
+            Ok(namespace) => namespace.redactor().output(value),
+            Err(_) => Redactor::new([0; 32]).output(value),
+        };
+        json.or_code(Code::Internal, "writing the output")
     }
 
     pub(crate) fn named_tab(&self) -> Option<TabId> {

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use tapline_engine::{Performed, Tab, Unsettled};
 use tapline_model::text::inline;
 use tapline_model::{
-    Action, ActionRecord, Category, Code, Dialog, Resource, Result, TabId, is_default, name_of, split_origin,
+    Action, ActionRecord, AppJson, Category, Code, Dialog, Resource, Result, TabId, is_default, name_of, split_origin,
 };
 use tapline_page::SnapshotOptions;
 
@@ -37,7 +37,7 @@ pub(crate) struct Effects {
     pending: Option<Unsettled>,
     /// A script's result. Absent for `undefined`.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
-    result: Option<Value>,
+    result: Option<AppJson>,
     /// The page could not tell its changes, so an empty `changes` proves nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     changes_unknown: bool,
@@ -65,8 +65,8 @@ enum End {
 }
 
 /// Keeps a script's `null` apart from its `undefined`.
-fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
+fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<AppJson>, D::Error> {
+    AppJson::deserialize(deserializer).map(Some)
 }
 
 impl Context {
@@ -102,7 +102,7 @@ impl Context {
             took_ms: took.as_millis() as u64,
             end,
             pending: unsettled,
-            result: value,
+            result: value.map(AppJson),
             changes_unknown: watched && !replaced && more_changes.is_none(),
             capture_off: namespace.capture.off().into_iter().collect(),
             happened,
@@ -147,7 +147,7 @@ impl Effects {
                     out,
                     "{} returned {}",
                     self.action.id,
-                    result.as_ref().map_or("undefined".into(), |result| inline(&result.to_string(), usize::MAX))
+                    result.as_ref().map_or("undefined".into(), |result| inline(&result.0.to_string(), usize::MAX))
                 );
             }
             (Action::Navigate(_), _) if self.happened.dialogs.iter().any(holds_back) => {

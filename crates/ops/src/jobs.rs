@@ -59,8 +59,9 @@ pub(crate) fn start_take<T: Output>(
     (tab, kind): (TabId, &str),
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Result<JobId> {
+    let own = cx.clone();
     let work = async move {
-        let output = serde_json::to_value(work.await?).or_code(Code::Internal, "keeping a job's result")?;
+        let output = own.output_json(&work.await?)?;
         Ok(Produced { output, failed: false })
     };
     let job = start(cx, tool, Instant::now(), Box::pin(work))?;

@@ -181,9 +181,9 @@ fn render(
 ) -> Result<Reply> {
     let set_aside = std::mem::take(&mut cx.extras.lock().unmasked);
     let (own, others): (Vec<_>, Vec<_>) = set_aside.iter().partition(|unmasked| unmasked.is_for(&cx.client));
-    others.iter().for_each(|unmasked| unmasked.put_back(&mut output));
+    others.iter().for_each(|unmasked| unmasked.put_back(&mut output, &cx.client));
     mask(cx, &mut output);
-    own.iter().for_each(|unmasked| unmasked.put_back(&mut output));
+    own.iter().for_each(|unmasked| unmasked.put_back(&mut output, &cx.client));
     let mut out = Text::new(&cx.client.front);
     match json {
         true => out.line(output),
@@ -203,7 +203,7 @@ fn mask(cx: &Context, value: &mut Value) {
 }
 
 pub(crate) fn masked<T: Serialize + serde::de::DeserializeOwned>(cx: &Context, value: &T) -> Result<T> {
-    let mut value = serde_json::to_value(value).or_code(Code::Internal, "masking")?;
+    let mut value = cx.output_json(value)?;
     mask(cx, &mut value);
     serde_json::from_value(value).or_code(Code::Internal, "masking")
 }

@@ -196,7 +196,7 @@ pub(crate) struct Prepared {
     args: Map<String, Value>,
 }
 
-/// An operation's output, not yet masked.
+/// An operation's output, masked only as far as its types know.
 #[derive(Clone)]
 pub(crate) struct Produced {
     pub output: Value,
@@ -231,9 +231,8 @@ impl<O: Operation> Input for O {
     fn run(self: Box<Self>, cx: Context) -> BoxFuture<'static, Result<Produced>> {
         Box::pin(async move {
             let output = Operation::run(*self, &cx).await?;
-            let (failed, is_unmasked) = (output.is_failure(), output.is_unmasked());
-            let output = serde_json::to_value(output).or_code(Code::Internal, "writing the output")?;
-            Ok(Produced { output: if is_unmasked { cx.set_aside(output) } else { output }, failed })
+            let json = if output.is_unmasked() { cx.set_aside(&output)? } else { cx.output_json(&output)? };
+            Ok(Produced { output: json, failed: output.is_failure() })
         })
     }
 }

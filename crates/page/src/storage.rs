@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_model::{Result, Target};
+use tapline_model::{HoldsSecrets, Redactor, Result, Target, masked_in_output};
 
 use crate::Page;
 
@@ -26,11 +26,19 @@ pub struct Stored {
     pub total: usize,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "StorageItem")]
 pub struct StorageItem {
     pub key: String,
     pub value: String,
 }
+
+impl HoldsSecrets for StorageItem {
+    fn mask(&mut self, redactor: &Redactor) {
+        redactor.named_value(&self.key, &mut self.value);
+    }
+}
+masked_in_output!(StorageItem);
 
 /// A part of the storage of the frame that holds `frame`, or of the page.
 #[derive(Serialize)]

@@ -72,7 +72,21 @@ impl Redactor {
     }
 
     pub fn headers(&self, headers: &mut Headers) {
-        headers.0.iter_mut().for_each(|header| self.in_place(self.masking.classify(&header.name), &mut header.value));
+        headers.0.iter_mut().for_each(|header| self.named_value(&header.name, &mut header.value));
+    }
+
+    /// The value of a header, a field or a key of this name.
+    pub fn named_value(&self, name: &str, value: &mut String) {
+        self.in_place(self.masking.classify(name), value);
+    }
+
+    /// What a control holds, if the control is sensitive.
+    pub fn control_value(&self, control: &Element, value: &mut Option<String>) {
+        if control.sensitive
+            && let Some(value) = value
+        {
+            self.whole(value);
+        }
     }
 
     fn content(&self, headers: &mut Headers, body: &mut Body) {
@@ -99,13 +113,13 @@ impl Redactor {
     }
 
     fn control(&self, element: Option<&mut Element>, value: &mut Option<String>) {
-        if element.as_ref().is_some_and(|element| element.sensitive) {
-            value.iter_mut().for_each(|value| self.whole(value));
+        if let Some(element) = &element {
+            self.control_value(element, value);
         }
         self.each(element.map(|element| &mut element.name).into_iter().chain(value));
     }
 
-    fn action(&self, record: &mut ActionRecord) {
+    pub(super) fn action(&self, record: &mut ActionRecord) {
         let touched = &record.touched;
         let element = |index: usize| touched.get(index).and_then(|touched| touched.element.as_ref());
         match &mut record.action {
@@ -141,7 +155,7 @@ impl Redactor {
             Action::Upload(upload) => self.target(&mut upload.target),
             Action::DomEdit(edit) => {
                 self.each(edit.text.iter_mut().chain(&mut edit.html));
-                edit.attributes.iter_mut().for_each(|(name, value)| self.in_place(self.masking.classify(name), value));
+                edit.attributes.iter_mut().for_each(|(name, value)| self.named_value(name, value));
                 self.target([&mut edit.target]);
             }
             Action::CssEdit(edit) => {
@@ -162,7 +176,7 @@ impl Redactor {
         record.error.iter_mut().for_each(|error| self.each([&mut error.message].into_iter().chain(&mut error.hint)));
     }
 
-    fn target<'a>(&self, targets: impl IntoIterator<Item = &'a mut Target>) {
+    pub(super) fn target<'a>(&self, targets: impl IntoIterator<Item = &'a mut Target>) {
         for target in targets {
             if let Some(masked) = self.parsed(&target.to_string(), "css=") {
                 *target = masked;

@@ -1,9 +1,11 @@
 //! Masking secrets on the way out.
 //!
-//! A secret is known in one of three ways: by the name that it sits under (`names`, found in text by `pairs`,
-//! `markup` and `json_text`), by its own look (`shapes` and `keys`), or by having been seen before (`memory`). Its mask carries a
-//! keyed fingerprint, so a reader can tell "the same token" from "another token" without seeing either.
+//! A secret is known in one of four ways: by the type that holds it (`typed` and `events`), by the name that it sits
+//! under (`names`, found by `document`, and in text by `pairs`, `markup` and `json_text`), by its own look (`shapes` and
+//! `keys`), or by having been seen before (`memory`). Its mask carries a keyed fingerprint, so a reader can tell "the
+//! same token" from "another token" without seeing either.
 
+mod document;
 mod events;
 mod json_text;
 mod keys;
@@ -12,7 +14,6 @@ mod masking;
 mod memory;
 mod names;
 mod national;
-mod output;
 mod pairs;
 mod pass;
 mod restore;
@@ -20,6 +21,7 @@ mod shapes;
 mod stand_in;
 #[cfg(test)]
 mod tests;
+mod typed;
 mod values;
 
 use std::borrow::Cow;
@@ -29,14 +31,15 @@ use hmac::{Hmac, Mac};
 use parking_lot::RwLock;
 use sha2::Sha256;
 
+pub use self::document::mask_emails;
 pub use self::masking::{Masking, SecretKind};
 use self::memory::Memory;
 pub use self::names::is_secret_name;
 use self::names::{Class, classify};
-pub use self::output::mask_emails;
 use self::pass::{Pass, Span, is_mask};
 pub use self::restore::{Secrets, has_mask};
 pub use self::stand_in::{ReadAs, STAND_IN};
+pub use self::typed::{AppJson, HoldsSecrets};
 pub use self::values::{is_secret_field, is_slug};
 use crate::{Body, Element, Entry, Exchange, Headers};
 
@@ -45,6 +48,7 @@ const LEARN_BYTES: usize = 32 * 1024;
 /// A bound that keeps masking linear in time. Ordinary text needs none.
 const EXTRA_PASSES: usize = 3;
 
+#[derive(Clone)]
 pub struct Redactor {
     keyed: Hmac<Sha256>,
     memory: Arc<RwLock<Memory>>,

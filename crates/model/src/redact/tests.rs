@@ -152,11 +152,10 @@ fn a_sensitive_field_is_masked_even_if_it_holds_a_plain_word() {
     let element = json!({"role": "textbox", "name": "Code", "sensitive": true});
     let fields = json!([{"target": "e1", "value": "plain"}, {"target": "textbox \"Password\"", "value": "plain"}]);
     let touched = json!([{"element": element, "value": "plain"}]);
-    let mut json =
-        json!({"seq": 1, "at": 0, "action": {"id": "a1", "do": "fill", "fields": fields, "touched": touched}});
-    let mut event: Event = serde_json::from_value(json.clone()).unwrap();
+    let json = json!({"seq": 1, "at": 0, "action": {"id": "a1", "do": "fill", "fields": fields, "touched": touched}});
+    let mut event: Event = serde_json::from_value(json).unwrap();
+    let json = redactor().output(&event).unwrap();
     redactor().event(&mut event);
-    redactor().json(&mut json);
     assert!(!json.to_string().contains("plain"), "{json}");
     assert_eq!(serde_json::from_value::<Event>(json).unwrap(), event);
 }
@@ -234,9 +233,9 @@ fn a_name_of_the_users_is_secret_in_every_spelling_but_not_as_a_field_of_ours() 
     let own = redactor().with(Masking { names: vec!["IBAN".into(), "id".into()], ..Masking::default() });
     check(&own, r#"{"iban":"«DE89370400»"}"#);
     check(&own, "/pay?iban=«DE89370400»&n=1");
-    let mut output = json!({ "id": "r1", "action": {}, "result": { "id": "u-77" } });
-    own.json(&mut output);
-    assert_eq!(output, json!({ "id": "r1", "action": {}, "result": { "id": own.mask("u-77") } }));
+    let mut rule = json!({ "id": "m1", "json": { "id": "u-77" } });
+    own.json(&mut rule);
+    assert_eq!(rule, json!({ "id": "m1", "json": { "id": own.mask("u-77") } }));
 }
 
 #[test]

@@ -6,9 +6,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
 use serde_json::{Value, json};
 use tapline_engine::{Client, Consent, Questions};
-use tapline_model::{Exchange, Hosts, Masking, Result};
+use tapline_model::{Code, Context as _, Exchange, Hosts, Masking, Result};
 
 use super::Question;
 use crate::context::Context;
@@ -19,6 +20,8 @@ const GRANT: Duration = Duration::from_secs(15 * 60);
 pub(crate) struct Unmasked {
     stand_in: Value,
     output: Value,
+    /// What any other client gets.
+    masked: Value,
     /// Its client is known by these.
     owner: Questions,
 }
@@ -46,11 +49,13 @@ impl Context {
     }
 
     /// Gives the stand-in.
-    pub(crate) fn set_aside(&self, output: Value) -> Value {
+    pub(crate) fn set_aside(&self, output: &impl Serialize) -> Result<Value> {
+        let masked = self.output_json(output)?;
+        let output = serde_json::to_value(output).or_code(Code::Internal, "writing the output")?;
         let stand_in = json!({ "unmasked output": fastrand::u32(..) });
         let owner = self.client.questions.clone();
-        self.extras.lock().unmasked.push(Unmasked { stand_in: stand_in.clone(), output, owner });
-        stand_in
+        self.extras.lock().unmasked.push(Unmasked { stand_in: stand_in.clone(), output, masked, owner });
+        Ok(stand_in)
     }
 }
 
@@ -59,11 +64,13 @@ impl Unmasked {
         Arc::ptr_eq(&self.owner, &client.questions)
     }
 
-    pub(crate) fn put_back(&self, value: &mut Value) {
+    pub(crate) fn put_back(&self, value: &mut Value, reader: &Client) {
         match value {
-            value if *value == self.stand_in => value.clone_from(&self.output),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.put_back(item)),
-            Value::Object(object) => object.values_mut().for_each(|item| self.put_back(item)),
+            value if *value == self.stand_in => {
+                value.clone_from(if self.is_for(reader) { &self.output } else { &self.masked });
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.put_back(item, reader)),
+            Value::Object(object) => object.values_mut().for_each(|item| self.put_back(item, reader)),
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_model::{Element, Result, Target};
+use tapline_model::{Element, HoldsSecrets, Redactor, Result, Target, masked_in_output};
 
 use crate::Page;
 
@@ -14,7 +14,8 @@ pub struct FormState {
     pub controls: Vec<ControlState>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "ControlState")]
 pub struct ControlState {
     pub element: Element,
     /// Its name attribute.
@@ -56,7 +57,8 @@ pub struct InputTrace {
     pub dropped: usize,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(remote = "TracedEvent")]
 pub struct TracedEvent {
     /// Since the first event.
     pub ms: u64,
@@ -71,6 +73,23 @@ pub struct TracedEvent {
     pub prevented: bool,
     pub stopped: bool,
 }
+
+impl HoldsSecrets for ControlState {
+    fn mask(&mut self, redactor: &Redactor) {
+        redactor.control_value(&self.element, &mut self.value);
+        if let (Some(name), Some(value)) = (&self.name, &mut self.value) {
+            redactor.named_value(name, value);
+        }
+    }
+}
+masked_in_output!(ControlState);
+
+impl HoldsSecrets for TracedEvent {
+    fn mask(&mut self, redactor: &Redactor) {
+        redactor.control_value(&self.element, &mut self.value);
+    }
+}
+masked_in_output!(TracedEvent);
 
 impl Page {
     pub async fn form_state(&self, target: Option<&Target>) -> Result<FormState> {

@@ -1,4 +1,7 @@
-//! The last pass over an operation's output, which must still read back as its own type.
+//! Masking any JSON document, which must still read back as what it was. It is also the last pass over every output.
+//!
+//! The keys that are named here are those of the formats that users write: rules, steps and WireMock's mappings. What
+//! is secret in an output of ours is known by its type, in `typed`.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -23,6 +26,10 @@ impl Redactor {
         self.json_under(None, false, value);
     }
 
+    pub(super) fn app_json(&self, value: &mut Value) {
+        self.json_under(None, true, value);
+    }
+
     /// The user's own secret names count as keys only in what is `foreign`, since one such as `id` is ours too.
     fn json_under(&self, class: Option<Class>, foreign: bool, value: &mut Value) {
         match value {
@@ -39,17 +46,15 @@ impl Redactor {
     }
 
     fn object(&self, class: Option<Class>, foreign: bool, object: &mut Map<String, Value>) {
-        self.typed_values(object);
+        self.typed_text(object);
         // An element's name is a label, and the page has already said whether its value is sensitive.
         let name = object.get("name").or(object.get("key")).filter(|_| !object.contains_key("role"));
         let of_value = name.and_then(Value::as_str).and_then(|name| self.masking.classify(name)).or(class);
         // Cookies as a map from name to value, where a list of them would have a `value` in each.
         let of_any = (class == Some(Class::Cookie) && !object.contains_key("value")).then_some(Class::Doubtful);
-        let is_of_action = object.contains_key("action");
         for (key, value) in object.iter_mut() {
             let named = if foreign { self.masking.classify(key) } else { classify(key) };
-            let foreign =
-                foreign || matches!(key.as_str(), "value" | "json" | "headers") || (is_of_action && key == "result");
+            let foreign = foreign || matches!(key.as_str(), "value" | "json" | "headers");
             match (key.as_str(), &mut *value) {
                 ("url", Value::String(text)) if text.starts_with("re:") => self.keep_form::<UrlPattern>(text, "re:"),
                 ("target" | "to", Value::String(text)) => self.keep_form::<Target>(text, "css="),
@@ -63,21 +68,11 @@ impl Redactor {
         }
     }
 
-    /// What a sensitive element holds, and what a fill asked to put there.
-    fn typed_values(&self, object: &mut Map<String, Value>) {
-        let is_sensitive = |holder: &Value| holder["sensitive"] == true;
-        let touched = object.get("touched").and_then(Value::as_array).into_iter().flatten();
-        let reached: Vec<bool> = touched.map(|touched| is_sensitive(&touched["element"])).collect();
-        let fields = object.get_mut("fields").and_then(Value::as_array_mut).into_iter().flatten();
-        for (field, _) in fields.zip(reached).filter(|(_, sensitive)| *sensitive) {
-            if let Some(Value::String(value)) = field.get_mut("value") {
-                self.whole(value);
-            }
-        }
-        let sensitive = object.get("sensitive").is_some_and(|flag| flag == true)
-            || object.get("element").is_some_and(is_sensitive)
-            || object.get("target").and_then(Value::as_str).is_some_and(names_secret);
-        if let Some(Value::String(value)) = object.get_mut("value").filter(|_| sensitive) {
+    /// What a step would type into a target such as `textbox "Password"`.
+    fn typed_text(&self, step: &mut Map<String, Value>) {
+        if step.get("target").and_then(Value::as_str).is_some_and(names_secret)
+            && let Some(Value::String(value)) = step.get_mut("value")
+        {
             self.whole(value);
         }
     }
