@@ -51,6 +51,8 @@ export class Attachment {
   #running = new Set();
   #isAttached = false;
   #isMocked = false;
+  /** It has an emulation or a preloaded script, which detaching would end. */
+  #isKept = false;
   #unanswered = 0;
   #began = Date.now();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
@@ -118,6 +120,10 @@ export class Attachment {
     if (obstacle) throw new Refusal('denied', obstacle, 'open another page');
     if (method === 'Page.navigate' && isBlank(params.url)) return goBlank(this, params.url);
     if (method === 'Page.navigate' && /^data:/i.test(params.url)) throw unavailable('data:');
+    if (method === 'Tapline.keepAttached') {
+      this.#isKept = Boolean(params.keep);
+      return {};
+    }
     if (method === 'Tapline.startAudio') return startAudio(this.tab.id);
     if (method === 'Tapline.stopAudio') return stopAudio(this.tab.id);
     if (method === 'Runtime.terminateExecution') return this.#stuck.end(child);
@@ -163,8 +169,8 @@ export class Attachment {
   restartIdling() {
     clearTimeout(this.#idleTimer);
     const { idleMinutes } = options;
-    if (!idleMinutes || this.#isMocked || this.#unanswered > 0 || this.#running.size > 0) return;
-    const reason = `it was idle for ${idleMinutes} min; using it starts capture again, without its emulation and preloaded scripts`;
+    if (!idleMinutes || this.#isMocked || this.#isKept || this.#unanswered > 0 || this.#running.size > 0) return;
+    const reason = `it was idle for ${idleMinutes} min; using it starts capture again`;
     this.#idleTimer = setTimeout(() => this.#isLive && this.tab.release(reason), idleMinutes * 60_000);
   }
 

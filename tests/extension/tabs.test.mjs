@@ -161,6 +161,16 @@ test('an idle tab is detached unless it is mocked, and using it attaches again u
   await chromium.badgeComesTo(page, 'ON');
 });
 
+test('an idle tab stays attached for as long as it has an emulation', async () => {
+  const { page, tab } = await captured('Emulated');
+  await call('call', { tool: 'emulate', args: { tab, timezone: 'Asia/Tokyo' } });
+  await chromium.choose('idleMinutes', 0.005);
+  const zoneLater = `new Promise((resolve) => setTimeout(resolve, 900)).then(() => Intl.DateTimeFormat().resolvedOptions().timeZone)`;
+  assert.equal(await page.run(zoneLater), 'Asia/Tokyo');
+  await call('call', { tool: 'emulate', args: { tab, reset: true } });
+  await chromium.badgeComesTo(page, 'ON');
+});
+
 test('capture and mocks resume by themselves after Chrome has taken the debugger away', async () => {
   const { page, tab } = await captured('Taken');
   await call('mock', { url: '/ping', body: '"mocked"' });

@@ -84,7 +84,7 @@ test("a client killed in the middle of a call leaves no browser, and the daemon 
 });
 
 // A limit on the size of the daemon's files makes each write fail as a full disk does, and takes no privilege.
-test('with no room on the disk, writes are refused, traffic flows and leaves a gap, and room mends it', { skip: process.platform !== 'linux' && 'it takes prlimit' }, async (t) => {
+test('with no room on the disk, writes are refused, traffic flows, and room mends it', { skip: process.platform !== 'linux' && 'it takes prlimit' }, async (t) => {
   const [box, { serve }] = [sandboxFor(t), await siteFor(t)];
   await box.ok('-c', `trap '' XFSZ; exec "$0" mock /before`, BINARY, { binary: 'sh' });
   const [proxy, { daemon }, url] = [await proxyIn(box), await box.json('status'), serve(json({ ok: true }))];
@@ -93,13 +93,12 @@ test('with no room on the disk, writes are refused, traffic flows and leaves a g
   assert.match((await box.cli('mock', '/during')).stdout, /^! storage: cannot store the rules[^]*make room on the disk/);
   assert.equal((await proxy.ask(url)).text, '{"ok":true}');
   assert.doesNotMatch(await box.ok('rules'), /during/);
-  // Traffic is written in batches, and a read waits for the one that is gathering.
-  assert.doesNotMatch((await box.cli('requests')).stdout, /GET/);
+  assert.match(await box.ok('requests'), /GET/);
 
   room('unlimited');
   await box.ok('mock', '/after');
-  assert.match(await box.ok('timeline'), /! gap.*cannot write the timeline/);
   await box.ok('stop');
+  assert.match(await box.ok('requests'), /GET/);
   assert.deepEqual((await box.ok('rules')).match(/\/\w+/g).toSorted(), ['/after', '/before']);
 });
 

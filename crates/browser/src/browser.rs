@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_cdp::{Connection, Event, Ignored, Session, SessionId};
-use tapline_model::Result;
+use tapline_model::{Code, Error, Result};
 use tapline_net::dashboard;
 
 use crate::attach::GridSession;
@@ -17,6 +17,8 @@ use crate::launch::Process;
 use crate::{Access, Endpoint, Launch, TabHost, Tabs};
 
 const START: Duration = Duration::from_secs(30);
+/// How long a browser gets to show that it is there.
+pub(crate) const CHECK: Duration = Duration::from_secs(3);
 
 pub struct Browser {
     pub(crate) root: Session,
@@ -162,6 +164,14 @@ impl Browser {
 
     pub fn is_alive(&self) -> bool {
         !self.root.connection().is_closed()
+    }
+
+    /// Fails if it does not answer.
+    pub async fn check(&self) -> Result<()> {
+        let answer = self.root.call_within::<Ignored>(CHECK, "Browser.getVersion", json!({})).await;
+        let silent =
+            |_| Error::new(Code::Browser, "the browser does not answer").next("close it", "browser_close", json!({}));
+        answer.map(drop).map_err(silent)
     }
 
     /// An empty set of tabs for `owner`, whose downloads go to that folder.

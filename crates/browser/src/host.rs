@@ -1,5 +1,6 @@
 //! What the browser needs from whoever owns a set of tabs.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -21,6 +22,8 @@ pub trait TabHost: Send + Sync {
     fn record(&self, tab: Option<TabId>, at: Millis, entry: Entry) -> Option<Seq>;
     /// Replaces a recorded event. Bodies left empty keep what was recorded.
     fn revise(&self, event: Event);
+    /// Moves a finished download to its place. `name` is what the page suggests.
+    fn keep_download(&self, file: &Path, name: &str) -> Result<PathBuf>;
 
     /// URL patterns that cover every request a rule could answer, or `admits` refuse. Nothing else is intercepted.
     fn globs(&self) -> Vec<String>;

@@ -275,7 +275,7 @@ impl Tab {
     fn dialog_closed(&self, accepted: Option<bool>) {
         if let Some(OpenDialog { seq: Some(seq), at, dialog, .. }) = self.dialog.lock().take() {
             let entry = Entry::Dialog(Dialog { accepted: accepted.or(Some(false)), ..dialog });
-            self.capture.owner.revise(tapline_model::Event { seq, at, tab: Some(self.id), entry });
+            self.capture.owner.revise(tapline_model::Event::new(seq, at, Some(self.id), entry));
         }
         self.state.send_modify(|state| (state.dialog, state.dialogs_closed) = (None, state.dialogs_closed + 1));
     }

@@ -102,6 +102,25 @@ impl Identity {
         Some(Endpoint::Grid(settings.grid.clone()?, Wishes { edge, flags }))
     }
 
+    /// Where its browser is, unless that is launched or reached through the extension.
+    fn endpoint(&self) -> Option<Endpoint> {
+        let settings = &self.settings.browser;
+        match (settings.attach.as_deref(), &settings.port_file) {
+            (Some("auto"), _) => Some(Endpoint::Running),
+            (Some(url), _) => Some(Endpoint::Url(url.to_owned())),
+            (None, Some(file)) => Some(Endpoint::PortFile(file.clone())),
+            (None, None) => self.grid(),
+        }
+    }
+
+    /// Fails if there is a browser to attach to, and nothing listens at its address.
+    pub(crate) async fn check_endpoint(&self) -> Result<()> {
+        match self.endpoint() {
+            Some(endpoint) => endpoint.check(&self.access()?).await,
+            None => Ok(()),
+        }
+    }
+
     fn access(&self) -> Result<Access> {
         Ok(Access { upstream: Arc::new(Upstream::routed(self.routing()?)), headers: self.settings.attach_headers()? })
     }
@@ -153,16 +172,10 @@ impl Browsers {
         if settings.uses_extension() {
             return Ok(Arc::new(Running { browser: self.doors.browser(client).await?, scratch: None, _gate: None }));
         }
-        let endpoint = match (settings.attach.as_deref(), &settings.port_file) {
-            (Some("auto"), _) => Endpoint::Running,
-            (Some(url), _) => Endpoint::Url(url.to_owned()),
-            (None, Some(file)) => Endpoint::PortFile(file.clone()),
-            (None, None) => match client.grid() {
-                Some(grid) => grid,
-                None => return self.launch(client).await,
-            },
-        };
-        self.attach(client, &endpoint).await
+        match client.endpoint() {
+            Some(endpoint) => self.attach(client, &endpoint).await,
+            None => self.launch(client).await,
+        }
     }
 
     pub(crate) async fn attach(&self, client: &Identity, endpoint: &Endpoint) -> Result<Arc<Running>> {

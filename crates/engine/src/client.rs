@@ -51,7 +51,9 @@ pub struct Client {
     /// Until when the user has let it see requests unmasked.
     pub unmasked_until: Arc<Mutex<Option<Instant>>>,
     /// Tells it from other agents of the same name.
-    number: u64,
+    pub(crate) number: u64,
+    /// It lasts for as long as the client is connected, or has a job running.
+    pub(crate) connection: Arc<()>,
 }
 
 static LAST_STATE_KEY: AtomicU64 = AtomicU64::new(0);
@@ -74,6 +76,7 @@ impl Client {
             questions: Arc::default(),
             unmasked_until: Arc::default(),
             number: state_key,
+            connection: Arc::default(),
         }
     }
 
@@ -89,6 +92,7 @@ impl Client {
             questions,
             unmasked_until,
             number,
+            connection: self.connection.clone(),
         }
     }
 

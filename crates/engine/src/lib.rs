@@ -22,7 +22,7 @@ mod join;
 mod lighthouse;
 mod namespace;
 pub mod otlp;
-pub mod owner_only;
+mod owner_only;
 mod perform;
 mod pool;
 mod program;
@@ -60,7 +60,7 @@ pub use condition::Condition;
 pub use countries::Countries;
 pub use dashboard::{Viewed, Viewer};
 pub use extension::{EXTENSION_ID, ExtensionStatus, Operate};
-pub use files::Files;
+pub use files::{Files, WriteOptions};
 pub use home::{Home, fingerprint, sha256};
 pub use jobs::{Job, JobState, JobStatus, Jobs, Progress};
 pub use lighthouse::{Audit, Lighthouse};
@@ -128,10 +128,10 @@ impl Engine {
         let mut namespaces = self.namespaces.lock().await;
         let key = client.namespace_key();
         if let Some(namespace) = namespaces.get(&key) {
-            return Ok(namespace.masked_by(client.settings.masking()));
+            return Ok(namespace.seen_by(client));
         }
         let namespace = Namespace::open(client, self, stores).await?;
-        Ok(namespaces.entry(key).or_insert(namespace).masked_by(client.settings.masking()))
+        Ok(namespaces.entry(key).or_insert(namespace).seen_by(client))
     }
 
     /// The client has disconnected.
@@ -162,10 +162,13 @@ impl Engine {
             namespace.servers.stop(None).await;
             namespace.proxies.stop(None).await;
             namespace.tabs.close_browser().await;
+            namespace.capture.end();
             namespace.save().await;
         }
         if let Some(stores) = self.stores.get() {
-            let _ = stores.traffic.flush().await;
+            if let Err(error) = stores.traffic.finish().await {
+                tracing::error!("{error}");
+            }
             stores.scratch.iter().for_each(Scratch::remove);
         }
     }

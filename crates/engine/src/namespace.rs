@@ -49,18 +49,21 @@ impl Namespace {
             redactor.remember(&secret);
         }
         let rulebook = Rulebook::open(stores.state.clone(), key.clone())?;
-        let recorder = Arc::new(Recorder::new(stored, redactor, rulebook));
-
         let artifacts = Arc::new(Artifacts::of(client, &engine.home));
-        let tabs = Arc::new(Browsing::new(recorder.clone(), engine.browsers.clone(), artifacts.clone()));
+        let recorder = Arc::new(Recorder::new(stored, redactor, rulebook, artifacts.clone()));
+
+        let tabs = Arc::new(Browsing::new(recorder.clone(), engine.browsers.clone()));
         let timeline = Timeline::new(recorder.clone(), tabs.clone(), &client.settings);
         let actions = Actions::new(timeline.clone());
         let waits = Waits::new(timeline.clone(), actions.clone());
+        let proxies = Arc::new(Proxies::new(recorder.clone(), tabs.clone(), waits.marks.clone()));
+        let servers = Arc::new(Servers::new(recorder.clone()));
+        let capture = Capture::new(recorder.clone(), tabs.clone(), proxies.clone(), servers.clone(), &client.settings);
         let namespace = Arc::new(Self {
-            capture: Arc::new(Capture::new(recorder.clone(), &client.settings)),
+            capture: Arc::new(capture),
             rules: Arc::new(Rules::new(recorder.clone(), tabs.clone(), client)),
-            proxies: Arc::new(Proxies::new(recorder.clone(), tabs.clone(), waits.marks.clone())),
-            servers: Arc::new(Servers::new(recorder.clone())),
+            proxies,
+            servers,
             jobs: Arc::new(Jobs::new(recorder.clone())),
             takes: Arc::default(),
             cases: Arc::new(Cases::new(stores.state.clone(), key)),
@@ -91,21 +94,25 @@ impl Namespace {
     }
 
     pub fn masked_by(&self, masking: Masking) -> Arc<Self> {
-        let timeline = self.timeline.masked_by(masking);
+        self.reading(self.timeline.masked_by(masking))
+    }
+
+    pub(crate) fn seen_by(&self, client: &Client) -> Arc<Self> {
+        self.reading(self.timeline.seen_under(&client.settings))
+    }
+
+    fn reading(&self, timeline: Timeline) -> Arc<Self> {
         let actions = self.actions.reading(timeline.clone());
         let waits = self.waits.reading(timeline.clone());
         Arc::new(Self { timeline, actions, waits, ..self.clone() })
     }
 
-    /// Takes up the rules file, and the retention and capture settings, if they have changed.
-    pub async fn apply_settings(&self, client: &Client) -> Result<()> {
+    /// Comes before each call: takes up the rules file if it has changed.
+    pub async fn begin_call(&self, client: &Client) {
         self.rules.read_file(Some(client)).await;
-        // It asks all the time, and would undo the settings of those whom it watches.
-        if matches!(client.front, crate::Front::Dashboard) {
-            return Ok(());
+        if client.settings.browser.attaches() && !matches!(client.front, crate::Front::Dashboard) {
+            self.capture.admit_if_first(client);
         }
-        self.timeline.name_parties(&client.settings);
-        self.capture.apply(&client.settings).await
     }
 
     pub fn redactor(&self) -> &Redactor {

@@ -2,7 +2,7 @@
 
 #![cfg_attr(windows, allow(unused_mut, unused_variables))]
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{DirBuilder, OpenOptions};
 #[cfg(unix)]
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 
@@ -25,11 +25,4 @@ pub(crate) fn file() -> OpenOptions {
     #[cfg(unix)]
     options.mode(0o600);
     options
-}
-
-/// For a file that is already there.
-pub fn restrict(file: &File) -> std::io::Result<()> {
-    #[cfg(unix)]
-    file.set_permissions(PermissionsExt::from_mode(0o600))?;
-    Ok(())
 }

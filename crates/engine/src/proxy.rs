@@ -34,7 +34,8 @@ pub struct Proxies {
     marks: Arc<Mutex<Marks>>,
     running: Mutex<Vec<(Arc<Proxy>, Serving)>>,
     addresses: Arc<Mutex<Vec<SocketAddr>>>,
-    excluded: Arc<RwLock<Vec<UrlPattern>>>,
+    /// By the operation, for every proxy. A setting's hosts are only in the list of the proxy that its client started.
+    excluded: Mutex<Vec<UrlPattern>>,
 }
 
 pub struct ProxySetup {
@@ -81,6 +82,10 @@ impl Identity {
             .filter(|path| Trust::default().add_authorities(path).is_ok())
             .chain(self.settings.upstream_ca.clone())
             .collect()
+    }
+
+    fn excluded_hosts(&self) -> Result<Vec<UrlPattern>> {
+        self.settings.proxy_exclude.iter().map(|hosts| host_pattern(hosts)).collect()
     }
 
     /// How the client's settings and variables say that servers are to be reached.
@@ -130,7 +135,7 @@ pub fn host_pattern(hosts: &str) -> Result<UrlPattern> {
 
 impl Proxies {
     pub(crate) fn new(recorder: Arc<Recorder>, tabs: Arc<Browsing>, marks: Arc<Mutex<Marks>>) -> Self {
-        Self { recorder, tabs, marks, running: Mutex::default(), addresses: Arc::default(), excluded: Arc::default() }
+        Self { recorder, tabs, marks, running: Mutex::default(), addresses: Arc::default(), excluded: Mutex::default() }
     }
 
     /// One that is running for the same upstream is given again, unless another port is asked for.
@@ -160,20 +165,18 @@ impl Proxies {
                     json!({}),
                 ));
             }
+            let mut excluded = self.excluded.lock().clone();
+            excluded.extend(client.excluded_hosts()?);
             let (own, patience) = (self.addresses.clone(), Some(setup.timeout.unwrap_or(SERVER_PATIENCE)));
             let proxy = Arc::new(Proxy {
                 host: self.recorder.clone(),
                 upstream: Arc::new(Upstream::routed(Routing { own, patience, ..client.routing()? })),
                 authority: home.authority()?.0,
                 reverse: setup.upstream,
-                excluded: self.excluded.clone(),
+                excluded: Arc::new(RwLock::new(excluded)),
                 patience: setup.timeout.unwrap_or(CLIENT_PATIENCE),
                 counts: Default::default(),
             });
-            self.exclude(
-                &client.settings.proxy_exclude.iter().map(|hosts| host_pattern(hosts)).collect::<Result<Vec<_>>>()?,
-                &[],
-            );
             let head = self.recorder.timeline.head();
             let listener = match setup.port {
                 Some(port) => Listener::bind(setup.address, port)?,
@@ -209,11 +212,33 @@ impl Proxies {
     }
 
     /// Gives the hosts that are now relayed untouched. Connections that are open stay as they are.
-    pub fn exclude(&self, add: &[UrlPattern], remove: &[UrlPattern]) -> Vec<String> {
-        let mut excluded = self.excluded.write();
-        excluded.retain(|hosts| !add.contains(hosts) && !remove.contains(hosts));
-        excluded.extend_from_slice(add);
-        excluded.iter().map(|hosts| hosts.as_str().trim_start_matches('/').to_owned()).collect()
+    pub fn exclude(&self, client: &Client, add: &[UrlPattern], remove: &[UrlPattern]) -> Result<Vec<String>> {
+        let running = self.running.lock();
+        let mut for_all = self.excluded.lock();
+        let mut by_settings = client.excluded_hosts()?;
+        for (proxy, _) in running.iter() {
+            by_settings.extend(proxy.excluded.read().iter().filter(|hosts| !for_all.contains(hosts)).cloned());
+        }
+        if !client.is_user() && remove.iter().any(|hosts| by_settings.contains(hosts)) {
+            let error = Error::new(Code::Denied, "the user's settings exclude that host");
+            return Err(error.hint("only the user can lift that"));
+        }
+        let change = |list: &mut Vec<UrlPattern>| {
+            list.retain(|hosts| !add.contains(hosts) && !remove.contains(hosts));
+            list.extend_from_slice(add);
+        };
+        change(&mut for_all);
+        let mut listed = for_all.clone();
+        for (proxy, _) in running.iter() {
+            let mut own = proxy.excluded.write();
+            change(&mut own);
+            for hosts in own.iter() {
+                if !listed.contains(hosts) {
+                    listed.push(hosts.clone());
+                }
+            }
+        }
+        Ok(listed.iter().map(|hosts| hosts.as_str().trim_start_matches('/').to_owned()).collect())
     }
 
     async fn trace_tabs(&self) {

@@ -2,27 +2,27 @@
 //! go unnoticed.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use tapline_browser::TabHost;
-use tapline_model::Source;
 use tapline_model::{
-    Body, Category, ConsoleId, Entry, Event, Exchange, Level, Message, Millis, Redactor, RequestId, Resource, Result,
-    Seq, TabEvent, TabId,
+    Body, Category, ConsoleId, Entry, Event, EventOrigin, Exchange, Level, Message, Millis, Redactor, RequestId,
+    Resource, Result, Seq, Source, TabEvent, TabId,
 };
 use tapline_net::hold::Holds;
 use tapline_net::proxy::Host;
 use tapline_net::{Flowing, Log, Relay};
 use tapline_rules::{Answer, Plan, Request, RuleSet};
-use tapline_store::Timeline;
+use tapline_store::{Secret, Timeline};
 
-use crate::Files;
 use crate::join::Join;
 use crate::rulebook::Rulebook;
 use crate::streams::Streams;
 use crate::trial::Stages;
+use crate::{Artifacts, Files};
 
 const NOTICES_KEPT: usize = 200;
 
@@ -30,6 +30,7 @@ pub struct Recorder {
     pub(crate) timeline: Timeline,
     pub(crate) redactor: Redactor,
     pub(crate) rules: Arc<Rulebook>,
+    pub(crate) artifacts: Arc<Artifacts>,
     pub(crate) stages: Stages,
     pub(crate) capture_off: RwLock<BTreeSet<Category>>,
     /// Tabs that an agent took to a `file:` URL, with the files that their pages may load.
@@ -61,11 +62,12 @@ pub(crate) fn next(counter: &AtomicU64) -> u64 {
 }
 
 impl Recorder {
-    pub(crate) fn new(timeline: Timeline, redactor: Redactor, rules: Arc<Rulebook>) -> Self {
+    pub(crate) fn new(timeline: Timeline, redactor: Redactor, rules: Arc<Rulebook>, artifacts: Arc<Artifacts>) -> Self {
         Self {
             timeline,
             redactor,
             rules,
+            artifacts,
             stages: Stages::default(),
             capture_off: RwLock::default(),
             confined: RwLock::default(),
@@ -104,7 +106,7 @@ impl Recorder {
     /// Masks this text wherever it shows from now on.
     pub(crate) fn remember(&self, secret: &str) {
         if self.redactor.remember(secret) {
-            self.timeline.keep_secret(secret.to_owned());
+            self.timeline.keep_secret(Secret { value: secret.to_owned(), told: true });
         }
     }
 
@@ -112,11 +114,41 @@ impl Recorder {
     pub(crate) fn entry(&self, mut exchange: Exchange) -> Entry {
         exchange.note_rpc();
         if !self.captures(Category::Bodies) {
-            let bodies =
-                exchange.response.iter_mut().map(|response| &mut response.body).chain([&mut exchange.request_body]);
-            bodies.filter(|body| body.size > 0).for_each(|body| *body = Body::missing("capture of bodies is off"));
+            for body in exchange.bodies_mut().filter(|body| body.size > 0) {
+                *body = Body::missing("capture of bodies is off");
+            }
         }
         Entry::Request(Box::new(exchange))
+    }
+
+    /// Gives the event its place, unless capture of its category is off.
+    pub(crate) fn add(&self, event: Event) -> Option<Seq> {
+        let Event { at, tab, origin, cause, entry, .. } = event;
+        if entry.category().is_some_and(|category| !self.captures(category)) {
+            return None;
+        }
+        self.learn(&entry);
+        if let (Entry::Tab(TabEvent::Opened { opener: Some(opener), .. }), Some(popup)) = (&entry, tab) {
+            self.stages.follow_popup(*opener, popup);
+        }
+        let concerns = match &entry {
+            Entry::Tab(TabEvent::Opened { opener, .. }) => opener.map(Some),
+            Entry::Tab(_) | Entry::Dialog(_) => Some(tab),
+            Entry::Console(entry) if entry.level == Level::Error && !entry.about_request => Some(tab),
+            _ => None,
+        };
+        let add = |entry| self.timeline.add(Event { seq: 0, at, tab, origin, cause, entry });
+        let seq = match entry {
+            // An imported one has its number, and is kept.
+            Entry::Message(message) if message.number == 0 => {
+                let (seq, surplus) = self.streams.add(message, |message| add(Entry::Message(message)));
+                surplus.into_iter().for_each(|surplus| self.timeline.forget(surplus));
+                seq
+            }
+            entry => add(entry),
+        };
+        concerns.into_iter().for_each(|tab| self.notice(seq, tab));
+        Some(seq)
     }
 
     fn learn(&self, entry: &Entry) {
@@ -125,7 +157,9 @@ impl Recorder {
         {
             self.join.lock().follow(exchange);
         }
-        self.redactor.learn(entry).into_iter().for_each(|secret| self.timeline.keep_secret(secret));
+        for value in self.redactor.learn(entry) {
+            self.timeline.keep_secret(Secret { value, told: false });
+        }
     }
 
     fn notice(&self, seq: Seq, tab: Option<TabId>) {
@@ -166,31 +200,7 @@ impl TabHost for Recorder {
     }
 
     fn record(&self, tab: Option<TabId>, at: Millis, entry: Entry) -> Option<Seq> {
-        if entry.category().is_some_and(|category| !self.captures(category)) {
-            return None;
-        }
-        self.learn(&entry);
-        if let (Entry::Tab(TabEvent::Opened { opener: Some(opener), .. }), Some(popup)) = (&entry, tab) {
-            self.stages.follow_popup(*opener, popup);
-        }
-        let concerns = match &entry {
-            Entry::Tab(TabEvent::Opened { opener, .. }) => opener.map(Some),
-            Entry::Tab(_) | Entry::Dialog(_) => Some(tab),
-            Entry::Console(entry) if entry.level == Level::Error && !entry.about_request => Some(tab),
-            _ => None,
-        };
-        let seq = match entry {
-            // An imported one has its number, and is kept.
-            Entry::Message(message) if message.number == 0 => {
-                let (seq, surplus) =
-                    self.streams.add(message, |message| self.timeline.record(tab, at, Entry::Message(message)));
-                surplus.into_iter().for_each(|surplus| self.timeline.forget(surplus));
-                seq
-            }
-            entry => self.timeline.record(tab, at, entry),
-        };
-        concerns.into_iter().for_each(|tab| self.notice(seq, tab));
-        Some(seq)
+        self.add(Event::new(0, at, tab, entry))
     }
 
     fn revise(&self, mut event: Event) {
@@ -212,6 +222,10 @@ impl TabHost for Recorder {
         if failed {
             self.notice(seq, tab);
         }
+    }
+
+    fn keep_download(&self, file: &Path, name: &str) -> Result<PathBuf> {
+        Ok(self.artifacts.keep_download(file, name)?.path)
     }
 
     fn globs(&self) -> Vec<String> {
@@ -261,7 +275,9 @@ impl Log for Recorder {
             if !is_ruled && join.is_from_tab(&Request::of(exchange), exchange.program.as_deref()) {
                 return None;
             }
-            join.place(exchange);
+            let passed_on = join.is_passed_on(&Request::of(exchange));
+            exchange.passed_on = passed_on;
+            exchange.set_cause(join.cause_at_start(exchange));
         }
         exchange.id = self.next_request();
         // Its secrets are learned once, from a later state.
@@ -270,13 +286,13 @@ impl Log for Recorder {
     }
 
     fn revise(&self, seq: Seq, mut exchange: Exchange) {
-        // The tab may have told of its request only after the backend had acted on it.
-        self.join.lock().place_again(&mut exchange);
-        TabHost::revise(self, Event { seq, at: exchange.started, tab: None, entry: self.entry(exchange) });
+        let cause = self.join.lock().cause_by_now(&exchange);
+        exchange.set_cause(cause);
+        TabHost::revise(self, Event::new(seq, exchange.started, None, self.entry(exchange)));
     }
 
     fn message(&self, message: Message) {
-        self.record(None, crate::now(), Entry::Message(message));
+        self.add(Event { origin: EventOrigin::Listener, ..Event::new(0, crate::now(), None, Entry::Message(message)) });
     }
 
     fn follow(&self, id: RequestId, flowing: Flowing) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tapline_model::{Code, Error, Result};
-use tapline_store::{AuditLog, SetAside, State, Traffic, set_aside_if_damaged};
+use tapline_store::{AuditLog, SetAside, State, Traffic, release_reserve, set_aside_if_damaged};
 
 use crate::scratch::{self, Scratch};
 use crate::{Calls, Engine, Home};
@@ -24,7 +24,25 @@ pub(crate) struct Losses {
 }
 
 impl Engine {
+    /// Opening takes a little room, and `clear` must work on a full disk.
     pub(crate) fn open_stores(&self) -> Result<Stores> {
+        match self.open_databases() {
+            Err(_) if !self.private && release_reserve(&self.home.path().join("store/traffic.db")) => {
+                self.open_databases()
+            }
+            opened => opened,
+        }
+    }
+
+    /// Fails unless all traffic so far is on the disk, and there is room for more.
+    pub async fn check_disk(&self) -> Result<()> {
+        match self.stores.get() {
+            Some(stores) => stores.traffic.check().await,
+            None => Ok(()),
+        }
+    }
+
+    fn open_databases(&self) -> Result<Stores> {
         scratch::sweep();
         let scratch = self.private.then(Scratch::new).transpose()?;
         let home = scratch.as_ref().map_or_else(|| self.home.clone(), |scratch| Home::at(scratch.path()));

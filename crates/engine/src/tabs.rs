@@ -11,13 +11,12 @@ use tapline_model::{Code, Error, Result, Seq, TabId};
 
 use crate::browsers::{Browsers, Running};
 use crate::pool::Guest;
-use crate::{Artifacts, BrowserSettings, BrowserStatus, Client, Recorder};
+use crate::{BrowserSettings, BrowserStatus, Client, Recorder};
 
 pub struct Browsing {
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) browsers: Arc<Browsers>,
     /// Where downloads go.
-    artifacts: Arc<Artifacts>,
     lease: Mutex<Option<Lease>>,
     /// Held while the browser is being got or given up. Nothing that only reads waits for it.
     leasing: tokio::sync::Mutex<()>,
@@ -42,11 +41,10 @@ struct ClientState {
 }
 
 impl Browsing {
-    pub(crate) fn new(recorder: Arc<Recorder>, browsers: Arc<Browsers>, artifacts: Arc<Artifacts>) -> Self {
+    pub(crate) fn new(recorder: Arc<Recorder>, browsers: Arc<Browsers>) -> Self {
         Self {
             recorder,
             browsers,
-            artifacts,
             lease: Mutex::default(),
             leasing: Default::default(),
             guests: Mutex::default(),
@@ -91,8 +89,7 @@ impl Browsing {
     }
 
     pub(crate) fn tabs_in(&self, running: &Running) -> Arc<Tabs> {
-        let downloads = self.artifacts.made_folder().unwrap_or_else(|_| self.artifacts.folder());
-        running.browser.tabs(self.recorder.clone(), downloads)
+        running.browser.tabs(self.recorder.clone(), self.recorder.artifacts.drafts())
     }
 
     /// The tabs in use, without asking the browser.
@@ -104,6 +101,15 @@ impl Browsing {
         let lease = self.lease.lock();
         let running = lease.as_ref().filter(|lease| lease.running.browser.is_alive());
         running.map_or_else(|| client.planned_browser(), |lease| Ok(lease.status.clone()))
+    }
+
+    /// Fails unless the running browser answers, or the one to attach to is listening. It asks no page.
+    pub async fn check_browser(&self, client: &Client) -> Result<()> {
+        let running = self.lease.lock().as_ref().map(|lease| lease.running.browser.clone());
+        match running.filter(|browser| browser.is_alive()) {
+            Some(browser) => browser.check().await,
+            None => client.check_endpoint().await,
+        }
     }
 
     /// The tabs of a browser that fits the client's settings, which is launched or attached to if need be.

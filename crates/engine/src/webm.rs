@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use tapline_browser::ScreenFrame;
 use tapline_model::{Code, Context, Error, Result};
 
-use crate::Identity;
 use crate::program::run_logged;
 use crate::scratch::Scratch;
+use crate::{Identity, Unfinished};
 
 const PER_SECOND: f64 = 15.0;
 
@@ -67,7 +67,7 @@ impl Reel {
 }
 
 /// Makes `sound` the video's own track, with neither encoded again. False if there is no ffmpeg to do it.
-pub async fn add_sound(client: &Identity, video: &Path, sound: &Path) -> Result<bool> {
+pub async fn add_sound(client: &Identity, video: &Path, sound: &Path, replacement: Unfinished) -> Result<bool> {
     let Some(ffmpeg) = client.find_program("ffmpeg", client.settings.ffmpeg.as_deref()) else { return Ok(false) };
     let scratch = Scratch::new()?;
     let joined = scratch.path().join("joined").with_extension(video.extension().unwrap_or_default());
@@ -75,7 +75,10 @@ pub async fn add_sound(client: &Identity, video: &Path, sound: &Path) -> Result<
     command.args(["-nostdin", "-v", "error", "-i"]).arg(video).arg("-i").arg(sound);
     command.args(["-c", "copy", "-strict", "experimental"]).arg(&joined);
     match run_logged(&mut command, &scratch.path().join("log")).await? {
-        (true, _) => tokio::fs::copy(joined, video).await.or_code(Code::Storage, "cannot keep the video").map(|_| true),
+        (true, _) => {
+            tokio::fs::copy(joined, replacement.path()).await.or_code(Code::Storage, "cannot keep the video")?;
+            replacement.finish().map(|_| true)
+        }
         (false, printed) => Err(Error::new(Code::ScriptFailed, format!("ffmpeg failed\n{printed}"))),
     }
 }

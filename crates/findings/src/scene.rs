@@ -77,7 +77,7 @@ impl Scene {
     }
 
     pub fn with(mut self, at: Millis, entry: Entry) -> Self {
-        self.events.push(Event { seq: self.events.len() as Seq, at, tab: None, entry });
+        self.events.push(Event::new(self.events.len() as Seq, at, None, entry));
         self
     }
 
@@ -86,7 +86,7 @@ impl Scene {
     }
 
     pub fn after(mut self, exchange: Exchange) -> Self {
-        self.earlier.push(Event { seq: 0, at: exchange.started, tab: None, entry: Entry::Request(Box::new(exchange)) });
+        self.earlier.push(Event::new(0, exchange.started, None, Entry::Request(Box::new(exchange))));
         self
     }
 

@@ -73,7 +73,7 @@ impl Captured {
     /// Masks it for an export, in which binary content leaves too. Such content cannot take a mask without
     /// breaking, so it is withheld if it holds a secret.
     pub fn masked(self, redactor: &Redactor) -> Self {
-        let event = |at, entry| Event { seq: 0, at, tab: None, entry };
+        let event = |at, entry| Event::new(0, at, None, entry);
         let messages = self.messages.into_iter().map(|(at, message)| event(at, Entry::Message(message)));
         let mut events: Vec<_> = [event(0, Entry::Request(self.exchange.into()))].into_iter().chain(messages).collect();
         events.iter_mut().for_each(|event| redactor.event(event));

@@ -67,7 +67,7 @@ fn config() -> Config {
 }
 
 fn event(url: String) -> Event {
-    Event { seq: 1, at: 0, tab: None, entry: Entry::Request(Box::new(Exchange { url, ..Exchange::default() })) }
+    Event::new(1, 0, None, Entry::Request(Box::new(Exchange { url, ..Exchange::default() })))
 }
 
 fn input(document: &Value) -> Option<Input<'static>> {

@@ -3,9 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ActionRecord, ConsoleEntry, EventId, Exchange, Message, Millis, PageChange, Seq, TabId, is_default};
+use crate::{
+    ActionRecord, ConsoleEntry, EventCause, EventId, EventOrigin, Exchange, Message, Millis, PageChange, Seq, TabId,
+    is_default,
+};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Event {
     pub seq: Seq,
     /// When it happened; for a request, when it began.
@@ -13,6 +16,9 @@ pub struct Event {
     /// Absent for what belongs to no one tab, such as a service worker's request.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tab: Option<TabId>,
+    pub origin: EventOrigin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<EventCause>,
     #[serde(flatten)]
     pub entry: Entry,
 }

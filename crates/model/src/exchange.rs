@@ -330,11 +330,6 @@ impl Exchange {
         }
     }
 
-    /// The tab's request that it is shown under.
-    pub fn parent(&self) -> Option<RequestId> {
-        self.caused_by.or(self.during)
-    }
-
     /// Takes up the RPC status, if it shows by now.
     pub fn note_rpc(&mut self) {
         self.rpc = self.rpc.take().or_else(|| RpcStatus::of(self));
@@ -355,6 +350,10 @@ impl Exchange {
 
     pub fn response_body(&self) -> Option<&Body> {
         self.response.as_ref().map(|response| &response.body)
+    }
+
+    pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
+        self.response.iter_mut().map(|response| &mut response.body).chain([&mut self.request_body])
     }
 }
 

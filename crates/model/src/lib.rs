@@ -22,6 +22,7 @@ mod image;
 mod nesting;
 mod outline;
 mod pattern;
+mod provenance;
 mod redact;
 pub mod rpc;
 mod signed_in;
@@ -50,9 +51,10 @@ pub use image::ImageFormat;
 pub use nesting::too_deep;
 pub use outline::*;
 pub use pattern::{Address, Comparison, Piece, Pieces, Side, UrlPattern, form_pairs};
+pub use provenance::{EventCause, EventOrigin};
 pub use redact::{
     AppJson, HoldsSecrets, Masking, ReadAs, Redactor, STAND_IN, SecretKind, Secrets, has_mask, is_secret_field,
-    is_secret_name, is_slug, mask_emails,
+    is_secret_name, is_slug, mask_emails, secret_spellings,
 };
 pub use signed_in::*;
 pub use site::{OwnSites, ip_of, site_of};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Artifact, now};
+use tapline_engine::{Artifact, WriteOptions, now};
 use tapline_model::text::{count, size};
 use tapline_model::{Code, Context as _, Error, Result};
 
@@ -123,15 +123,21 @@ impl Operation for ArtifactExport {
 impl Written {
     pub(crate) async fn copy(cx: &Context, from: &Path, to: &Path, overwrite: bool) -> Result<Self> {
         let files = cx.client.files();
-        // Creating it would empty it.
         if files.resolved(to) == files.resolved(from) {
             return Err(Error::invalid(format!("{} is the artifact itself", to.display())));
         }
         let mut from =
-            tokio::fs::File::open(from).await.or_code(Code::Storage, format_args!("cannot read {}", from.display()))?;
-        let (file, path) = files.create(to, overwrite)?;
-        let size = tokio::io::copy(&mut from, &mut tokio::fs::File::from_std(file)).await;
-        Ok(Self { size: size.or_code(Code::Storage, format_args!("cannot write {}", path.display()))?, path })
+            std::fs::File::open(from).or_code(Code::Storage, format_args!("cannot read {}", from.display()))?;
+        let to = to.to_owned();
+        let copy = move || {
+            let mut size = 0;
+            let path = files.write_with(&to, WriteOptions { overwrite, private: false }, |file| {
+                size = std::io::copy(&mut from, file)?;
+                Ok(())
+            })?;
+            Ok(Self { path, size })
+        };
+        tokio::task::spawn_blocking(copy).await.or_code(Code::Internal, "copying")?
     }
 }
 

@@ -139,6 +139,11 @@ impl Group {
         Self::Artifacts,
         Self::Control,
     ];
+
+    /// Whether those of its operations that act can set off what is captured.
+    pub(crate) fn adds_to_timeline(self) -> bool {
+        !matches!(self, Self::Timeline | Self::Rules | Self::Wiremock | Self::Jobs | Self::Artifacts | Self::Control)
+    }
 }
 
 impl Spec {

@@ -151,7 +151,7 @@ async fn execute(cx: &Context, tool: &str, args: Value) -> Result<(&'static Defi
     let (prepared, started) = (cx.prepare(tool, args)?, Instant::now());
     let definition = prepared.definition;
     if definition.spec.needs >= Needs::Namespace {
-        cx.namespace()?.apply_settings(&cx.client).await?;
+        cx.namespace()?.begin_call(&cx.client).await;
     }
     crate::extension::attend(cx, definition.spec.needs).await;
     let mut work = guarded(cx, prepared.run(cx));

@@ -324,6 +324,12 @@ impl Prepared {
                 cx.ask(spec.name, &self.args.clone().into(), question).await?;
                 cx.approved = true;
             }
+            if self.effect() > Effect::Reads
+                && spec.group.adds_to_timeline()
+                && let Ok(namespace) = cx.namespace()
+            {
+                namespace.capture.admit(&cx.client)?;
+            }
             // A call that only lists what its operation can also change is no step.
             let only_lists = self.effect() == Effect::Reads && spec.effect > Effect::Reads;
             match spec.kept && !cx.in_flow && !only_lists {

@@ -44,22 +44,24 @@ fn is_damage(error: &rusqlite::Error) -> bool {
     matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
+pub(crate) fn is_lack_of_room(error: &rusqlite::Error) -> bool {
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure))
+}
+
 /// The error of a read or write, with its remedy.
 pub(crate) fn explain(db: &Connection, doing: &str, error: &rusqlite::Error) -> Error {
     let (path, told) =
         (Path::new(db.path().unwrap_or_default()), Error::new(Code::Storage, format!("{doing}: {error}")));
-    match error.sqlite_error_code() {
-        _ if is_damage(error) && std::fs::write(beside(path, SUSPECT), "").is_ok() => {
-            told.hint(format!("run `tapline stop`; the next start sets {} aside", path.display()))
-        }
-        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-            told.hint(format!("make room on the disk of {}, and try again", path.display()))
-        }
-        _ => told,
+    if is_damage(error) && std::fs::write(beside(path, SUSPECT), "").is_ok() {
+        told.hint(format!("run `tapline stop`; the next start sets {} aside", path.display()))
+    } else if is_lack_of_room(error) {
+        told.hint(format!("make room on the disk of {}, and try again", path.display()))
+    } else {
+        told
     }
 }
 
-fn beside(path: &Path, suffix: &str) -> PathBuf {
+pub(crate) fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()

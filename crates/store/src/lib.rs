@@ -5,10 +5,17 @@
 //! has the calls.
 
 mod audit;
+mod backlog;
+mod batch;
 mod damage;
 mod database;
+mod dropped;
+mod erase;
+mod item;
 mod query;
 mod retention;
+mod room;
+mod secrets;
 mod state;
 mod stretches;
 mod text_index;
@@ -20,8 +27,10 @@ pub use audit::{AuditLog, CallQuery, Scope};
 pub use damage::{SetAside, set_aside_if_damaged};
 pub use query::{Found, Query};
 pub use retention::{Cut, CutReason, Retention};
+pub use room::release_reserve;
+pub use secrets::Secret;
 pub use state::{Commit, Logged, State};
-pub use timeline::{Counters, Timeline};
+pub use timeline::{Cleared, Counters, Timeline};
 pub use traffic::Traffic;
 
 /// The wall clock, as the timeline counts time.

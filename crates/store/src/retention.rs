@@ -1,8 +1,11 @@
 //! Forgetting traffic. A timeline only ever loses its oldest stretch, and remembers where and why.
+//!
+//! Clients of one namespace may ask for different limits. Each pair of limits that events were stored under is kept
+//! until those events have gone, and the most generous of them hold.
 
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
-use tapline_model::Seq;
+use tapline_model::{Millis, Seq};
 
 use crate::database::{from_json, to_json};
 use crate::traffic::{LAST_SEQ, ROW_SIZE, key};
@@ -35,15 +38,53 @@ pub(crate) fn cut(db: &Connection, timeline: u64) -> rusqlite::Result<Option<Cut
     })
 }
 
-/// Applies every timeline's own limits, those of namespaces that nobody has opened since included.
-pub(crate) fn sweep(db: &mut Connection) -> rusqlite::Result<()> {
-    let transaction = db.transaction()?;
-    let ids: Vec<u64> =
-        transaction.prepare("SELECT id FROM timelines")?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-    ids.into_iter().try_for_each(|id| enforce(&transaction, id))?;
-    transaction.commit()?;
-    // Each step returns one free page to the file system.
-    db.prepare("PRAGMA incremental_vacuum")?.query_map([], |_| Ok(()))?.collect()
+/// The events from now on are stored under these limits too.
+pub(crate) fn add(db: &Connection, timeline: u64, limits: Retention) -> rusqlite::Result<()> {
+    // Events from before any limits were added were stored under the timeline's own.
+    db.execute(
+        "INSERT INTO retentions
+         SELECT id, max_age_ms, max_bytes, (SELECT max(key) & ?3 FROM events WHERE key BETWEEN ?2 AND ?2 | ?3)
+         FROM timelines WHERE id = ?1 AND bytes > 0 AND NOT EXISTS (SELECT 1 FROM retentions WHERE timeline = ?1)",
+        params![timeline, key(timeline, 0), LAST_SEQ],
+    )?;
+    let sql = "INSERT OR REPLACE INTO retentions VALUES (?, ?, ?, NULL)";
+    db.execute(sql, params![timeline, limits.max_age_ms, limits.max_bytes])?;
+    take_most_generous(db, timeline)
+}
+
+/// The clients of an earlier process store nothing after `head`.
+pub(crate) fn end_all(db: &Connection, timeline: u64, head: Seq) -> rusqlite::Result<()> {
+    db.execute("UPDATE retentions SET until = ? WHERE timeline = ? AND until IS NULL", [head, timeline]).map(drop)
+}
+
+/// For a timeline that was cleared. Its limits stay until others are added.
+pub(crate) fn start_afresh(db: &Connection, timeline: u64) -> rusqlite::Result<()> {
+    db.execute("DELETE FROM retentions WHERE timeline = ?", [timeline]).map(drop)
+}
+
+fn take_most_generous(db: &Connection, timeline: u64) -> rusqlite::Result<()> {
+    let spent = "DELETE FROM retentions WHERE timeline = ?1 AND until <= (SELECT cut_seq FROM timelines WHERE id = ?1)";
+    db.execute(spent, [timeline])?;
+    db.execute(
+        "UPDATE timelines
+         SET (max_age_ms, max_bytes) = (SELECT max(max_age_ms), max(max_bytes) FROM retentions WHERE timeline = ?1)
+         WHERE id = ?1 AND EXISTS (SELECT 1 FROM retentions WHERE timeline = ?1)",
+        [timeline],
+    )?;
+    Ok(())
+}
+
+/// The time before which the timeline's events have expired, by age or by size.
+pub(crate) fn expired_before(db: &Connection, timeline: u64) -> rusqlite::Result<Millis> {
+    let max_age_ms: i64 =
+        db.query_row("SELECT max_age_ms FROM timelines WHERE id = ?", [timeline], |row| row.get(0))?;
+    let by_age = crate::now().saturating_sub(max_age_ms);
+    if cut(db, timeline)?.is_none_or(|cut| cut.reason != CutReason::Quota) {
+        return Ok(by_age);
+    }
+    let sql = "SELECT (SELECT at FROM events WHERE key BETWEEN ? AND ? ORDER BY key LIMIT 1)";
+    let oldest: Option<Millis> = db.query_row(sql, [key(timeline, 0), key(timeline, LAST_SEQ)], |row| row.get(0))?;
+    Ok(oldest.unwrap_or_else(crate::now).max(by_age))
 }
 
 pub(crate) fn enforce(db: &Connection, timeline: u64) -> rusqlite::Result<()> {
@@ -67,15 +108,15 @@ pub(crate) fn enforce(db: &Connection, timeline: u64) -> rusqlite::Result<()> {
         bytes -= size;
     }
     drop(rows);
-    last.map_or(Ok(0), |cut| remove(db, timeline, cut))?;
-    // A secret is kept for as long as any event that could echo it.
-    let sql = "DELETE FROM secrets WHERE timeline = ?1 AND at < ?2
-                   AND NOT EXISTS (SELECT 1 FROM events WHERE key BETWEEN ?3 AND ?4)";
-    db.execute(sql, params![timeline, oldest, key(timeline, 0), key(timeline, LAST_SEQ)]).map(drop)
+    if let Some(cut) = last {
+        remove(db, timeline, cut)?;
+        take_most_generous(db, timeline)?;
+    }
+    Ok(())
 }
 
-/// Deletes the events up to `cut` and returns how many there were.
-pub(crate) fn remove(db: &Connection, timeline: u64, cut: Cut) -> rusqlite::Result<usize> {
+/// Deletes the events up to `cut`.
+pub(crate) fn remove(db: &Connection, timeline: u64, cut: Cut) -> rusqlite::Result<()> {
     let range = [key(timeline, 0), key(timeline, cut.seq)];
     let sql = format!("SELECT ifnull(sum({ROW_SIZE}), 0) FROM events WHERE key BETWEEN ? AND ?");
     let freed: i64 = db.query_row(&sql, range, |row| row.get(0))?;
@@ -84,5 +125,5 @@ pub(crate) fn remove(db: &Connection, timeline: u64, cut: Cut) -> rusqlite::Resu
         params![freed, cut.seq, to_json(&cut.reason)?, timeline],
     )?;
     crate::stretches::remove(db, range)?;
-    db.execute("DELETE FROM events WHERE key BETWEEN ? AND ?", range)
+    db.execute("DELETE FROM events WHERE key BETWEEN ? AND ?", range).map(drop)
 }

@@ -34,7 +34,7 @@ fn marks(db: &Connection, keys: [u64; 2]) -> rusqlite::Result<TextMarks> {
     if db.prepare_cached(&size)?.query_row(keys, |row| row.get::<_, u64>(0))? > MOST_BYTES {
         return Ok(TextMarks::default());
     }
-    let mut select = db.prepare_cached("SELECT event, sent, received FROM events WHERE key BETWEEN ? AND ?")?;
+    let mut select = db.prepare_cached("SELECT key, event, sent, received FROM events WHERE key BETWEEN ? AND ?")?;
     let events: Vec<Event> = select.query_map(keys, with_bodies)?.collect::<Result<_, _>>()?;
     Ok(TextMarks::of(&events))
 }

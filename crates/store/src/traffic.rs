@@ -1,7 +1,7 @@
 //! The disposable database: its schema, and the handle that timelines share.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
@@ -10,8 +10,8 @@ use tapline_model::{Code, Context, Error, Result, Seq};
 use tokio::sync::oneshot;
 
 use crate::damage::explain;
-use crate::database;
-use crate::writer::{self, Command};
+use crate::writer::{Command, Waiting, Writer};
+use crate::{database, room};
 
 const MIGRATIONS: &[&str] = &[
     "
@@ -52,6 +52,16 @@ const MIGRATIONS: &[&str] = &[
     ALTER TABLE stretches ADD text BLOB; -- null until the writer has had time for it
     CREATE INDEX stretches_unread ON stretches (id) WHERE text IS NULL;
 ",
+    "
+    CREATE TABLE retentions (
+        timeline INTEGER NOT NULL,
+        max_age_ms INTEGER NOT NULL,
+        max_bytes INTEGER NOT NULL,
+        until INTEGER, -- the last event stored under these limits; null while more may follow
+        PRIMARY KEY (timeline, max_age_ms, max_bytes)
+    ) STRICT;
+    ALTER TABLE secrets ADD told INTEGER NOT NULL DEFAULT 0;
+",
 ];
 
 /// What a row of `events` counts against its timeline's quota, in SQL.
@@ -70,8 +80,7 @@ pub struct Traffic {
     commands: mpsc::Sender<Command>,
     writer: std::thread::Thread,
     reader: Arc<Mutex<Connection>>,
-    /// Bytes handed to the writer and not yet written.
-    pub(crate) queued: Arc<AtomicUsize>,
+    pub(crate) waiting: Arc<Waiting>,
 }
 
 impl Traffic {
@@ -79,15 +88,34 @@ impl Traffic {
         let db = database::open(path, MIGRATIONS)?;
         let reader = database::connect(path).or_code(Code::Storage, "cannot open the timeline")?;
         let (commands, inbox) = mpsc::channel();
-        let queued = Arc::<AtomicUsize>::default();
-        let writer =
-            writer::start(db, inbox, queued.clone()).or_code(Code::Storage, "cannot start the timeline's writer")?;
-        Ok(Self { commands, writer, reader: Arc::new(Mutex::new(reader)), queued })
+        let waiting = Arc::<Waiting>::default();
+        let writer = Writer::start(db, path.to_owned(), inbox, waiting.clone())
+            .or_code(Code::Storage, "cannot start the timeline's writer")?;
+        Ok(Self { commands, writer, reader: Arc::new(Mutex::new(reader)), waiting })
     }
 
-    /// Resolves once everything recorded so far has been written.
-    pub async fn flush(&self) -> Result<()> {
-        self.write(|_| Ok(())).await
+    /// Writes all that is left, with the help of the reserve. For when the process ends.
+    pub async fn finish(&self) -> Result<()> {
+        self.run(|writer| {
+            writer.catch_up().or_else(|_| {
+                room::release_reserve(&writer.path);
+                writer.catch_up()
+            })
+        })
+        .await
+    }
+
+    /// Fails unless everything recorded so far is on the disk, and the disk has room for more.
+    pub async fn check(&self) -> Result<()> {
+        self.run(|writer| {
+            if let Err(mut error) = writer.catch_up() {
+                error.message += "; new events are in memory only, and are lost if tapline stops";
+                return Err(error);
+            }
+            let probed = room::probe(&writer.path).or_code(Code::Storage, "the disk takes no more data");
+            probed.map_err(|error| error.hint(format!("make room on the disk of {}", writer.path.display())))
+        })
+        .await
     }
 
     pub(crate) fn send(&self, command: Command) {
@@ -95,31 +123,24 @@ impl Traffic {
         let _ = self.commands.send(command);
     }
 
-    /// Runs `change` in a transaction on the writer's thread, after everything recorded so far.
-    pub(crate) async fn write<T: Send + 'static>(
+    /// Runs `task` on the writer's thread, after it has dealt with everything recorded so far.
+    pub(crate) async fn run<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        task: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
-        self.send(Command::Run(Box::new(move |db| {
-            let attempt = || {
-                let transaction = db.transaction()?;
-                let value = change(&transaction)?;
-                transaction.commit().map(|()| value)
-            };
-            let _ = answer.send(attempt().map_err(|error| explain(db, "cannot write the timeline", &error)));
-        })));
+        self.send(Command::Run(Box::new(move |writer| drop(answer.send(task(writer))))));
         self.writer.unpark();
         answered.await.map_err(|_| Error::new(Code::Internal, "the timeline's writer has stopped"))?
     }
 
-    /// Runs `read` once everything recorded so far is visible to it. A long read does not hold up the writer.
+    /// Runs `read` once everything recorded so far is in the database or in a backlog. A long read does not hold up the writer.
     pub(crate) async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
-        if self.queued.load(Ordering::Acquire) > 0 {
-            self.flush().await?;
+        if self.waiting.queued.load(Ordering::Acquire) > 0 {
+            self.run(|_| Ok(())).await?;
         }
         let reader = self.reader.clone();
         let read = move || {

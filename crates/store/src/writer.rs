@@ -1,101 +1,270 @@
 //! The one thread that writes traffic. It gathers what has queued up into a transaction, so capture never waits on
-//! the disk.
+//! the disk. What the disk refuses goes to its timeline's backlog, and is tried again.
 
-use std::collections::{BTreeMap, HashSet, btree_map};
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
-use tapline_model::{Entry, Event, Seq, Source};
+use rusqlite::{Connection, TransactionBehavior};
+use tapline_model::{Error, Millis, Result, Seq};
 
-use crate::damage::explain;
-use crate::database::to_json;
-use crate::stretches::Marking;
+use crate::backlog::Backlog;
+use crate::batch::{self, Batch};
+use crate::damage::{explain, is_lack_of_room};
+use crate::erase::{self, Pace};
+use crate::item::Item;
+use crate::secrets::{self, Removed};
 use crate::timeline::Ledger;
-use crate::traffic::{ROW_SIZE, key};
-use crate::{retention, text_index};
+use crate::{retention, room, text_index};
 
 /// How long a batch waits for company, unless a reader is waiting for it.
 const GATHER: Duration = Duration::from_millis(100);
 const NAP: Duration = Duration::from_millis(10);
 const BATCH: usize = 4096;
+const RETRY_EVERY: Duration = Duration::from_secs(1);
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
+/// Finding a timeline's unused secrets reads all of it, so for a large one only every so many sweeps do.
+const SWEEPS_BETWEEN_LONG_SEARCHES: u64 = 60;
+const LONG_SEARCH_BYTES: u64 = 16 << 20;
 
-type Task = Box<dyn FnOnce(&mut Connection) + Send>;
+type Task = Box<dyn FnOnce(&mut Writer) + Send>;
 
 pub(crate) enum Command {
     Put(Arc<Ledger>, Item),
     Run(Task),
 }
 
-pub(crate) enum Item {
-    /// A new event, or a later state of one. Bodies left empty keep what was stored.
-    Event(Event),
-    /// Removes the event at this place.
-    Forget(Seq),
-    Secret(String),
-    /// Nothing but the ledger's counters.
-    Counters,
+/// Bytes that wait for the disk.
+#[derive(Default)]
+pub(crate) struct Waiting {
+    /// The writer has yet to come to them.
+    pub queued: AtomicUsize,
+    /// They are in backlogs.
+    pub refused: AtomicUsize,
 }
 
-impl Item {
-    /// Roughly the memory it holds while queued.
-    pub(crate) fn weight(&self) -> usize {
-        let Self::Event(event) = self else { return 64 };
-        let (sent, received) = bodies(event);
-        let text = match &event.entry {
-            Entry::Message(message) => message.data.len(),
-            Entry::Console(entry) => entry.text.len(),
-            _ => 0,
-        };
-        1024 + text + sent.map_or(0, <[u8]>::len) + received.map_or(0, <[u8]>::len)
-    }
+pub(crate) struct Writer {
+    pub db: Connection,
+    pub path: PathBuf,
+    waiting: Arc<Waiting>,
+    /// The timelines that have a backlog, by id.
+    behind: HashMap<u64, Arc<Ledger>>,
+    /// Why they have.
+    failure: Option<Error>,
+    next_retry: Instant,
+    removed_secrets: HashMap<u64, Removed>,
 }
 
-pub(crate) fn start(mut db: Connection, inbox: Receiver<Command>, queued: Arc<AtomicUsize>) -> std::io::Result<Thread> {
-    let run = move || {
+impl Writer {
+    pub(crate) fn start(
+        mut db: Connection,
+        path: PathBuf,
+        inbox: Receiver<Command>,
+        waiting: Arc<Waiting>,
+    ) -> std::io::Result<Thread> {
         // A power cut may cost the last moments of traffic, which is disposable; it cannot corrupt the file.
         report(db.pragma_update(None, "synchronous", "NORMAL"));
+        report(db.pragma_update(None, "secure_delete", "FAST"));
         db.set_transaction_behavior(TransactionBehavior::Immediate);
-        let (mut next_sweep, mut patience) = (Instant::now(), Duration::ZERO);
+        let writer = Self {
+            db,
+            path,
+            waiting,
+            behind: HashMap::new(),
+            failure: None,
+            next_retry: Instant::now(),
+            removed_secrets: HashMap::new(),
+        };
+        let spawned = std::thread::Builder::new().name("timeline".into()).spawn(move || writer.run(&inbox))?;
+        Ok(spawned.thread().clone())
+    }
+
+    fn run(mut self, inbox: &Receiver<Command>) {
+        let (mut sweeps, mut next_sweep, mut may_index) = (0_u64, Instant::now(), true);
         loop {
             if Instant::now() >= next_sweep {
-                report(retention::sweep(&mut db));
+                report(self.sweep(sweeps.is_multiple_of(SWEEPS_BETWEEN_LONG_SEARCHES)));
+                sweeps += 1;
                 next_sweep = Instant::now() + SWEEP_EVERY;
             }
-            let first = match inbox.recv_timeout(patience) {
-                Ok(command) => command,
-                Err(RecvTimeoutError::Timeout) => {
-                    patience = if report(text_index::extend(&mut db)) { Duration::ZERO } else { SWEEP_EVERY };
-                    continue;
-                }
-                Err(RecvTimeoutError::Disconnected) => return,
-            };
-            let (batch, task) = gather(first, &inbox);
-            if let Err(error) = write(&mut db, &batch) {
-                let error = explain(&db, "cannot write the timeline", &error).message;
-                tracing::error!("{error}");
-                let events = batch.iter().filter(|(_, item)| matches!(item, Item::Event(_)));
-                events.for_each(|(ledger, _)| ledger.lose(error.clone()));
+            if Instant::now() >= self.next_retry {
+                let _ = self.catch_up();
             }
-            queued.fetch_sub(batch.iter().map(|(_, item)| item.weight()).sum(), Ordering::Release);
-            patience = Duration::ZERO;
-            if let Some(task) = task {
-                task(&mut db);
+            let timeout = match (self.behind.is_empty(), may_index) {
+                (false, _) => RETRY_EVERY,
+                (true, true) => Duration::ZERO,
+                (true, false) => next_sweep.saturating_duration_since(Instant::now()),
+            };
+            match inbox.recv_timeout(timeout) {
+                Ok(first) => {
+                    let (batch, task) = gather(first, inbox);
+                    self.write(batch);
+                    if let Some(task) = task {
+                        task(&mut self);
+                    }
+                    may_index = true;
+                }
+                Err(RecvTimeoutError::Timeout) if !self.behind.is_empty() => {}
+                Err(RecvTimeoutError::Timeout) => may_index = report(text_index::extend(&mut self.db)),
+                Err(RecvTimeoutError::Disconnected) => return,
             }
         }
-    };
-    std::thread::Builder::new().name("timeline".into()).spawn(run).map(|writer| writer.thread().clone())
+    }
+
+    fn write(&mut self, batch: Batch) {
+        let weight = batch.iter().map(|(_, item)| item.weight()).sum();
+        // A later state of an event must not overtake an earlier one.
+        let (mut refused, batch): (Batch, Batch) =
+            batch.into_iter().partition(|(ledger, _)| self.behind.contains_key(&ledger.id));
+        if !batch.is_empty()
+            && let Err(error) = batch::write(&mut self.db, &batch, &mut self.removed_secrets)
+        {
+            self.note_failure(&error);
+            refused.extend(batch);
+        }
+        for (ledger, item) in refused {
+            self.behind.entry(ledger.id).or_insert_with(|| ledger.clone());
+            self.change_backlog(&ledger, |backlog| backlog.add(item));
+        }
+        self.waiting.queued.fetch_sub(weight, Ordering::Release);
+    }
+
+    /// Runs `change` in a transaction, which may use up the reserve.
+    pub(crate) fn transact<T>(&mut self, change: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let attempt = |db: &mut Connection| {
+            let transaction = db.transaction()?;
+            let value = change(&transaction)?;
+            transaction.commit().map(|()| value)
+        };
+        let outcome = match attempt(&mut self.db) {
+            Err(error) if is_lack_of_room(&error) && room::release_reserve(&self.path) => attempt(&mut self.db),
+            outcome => outcome,
+        };
+        outcome.map_err(|error| explain(&self.db, "cannot write the timeline", &error))
+    }
+
+    /// Writes the backlogs, or says why some are left.
+    pub(crate) fn catch_up(&mut self) -> Result<()> {
+        for ledger in self.behind.values().cloned().collect::<Vec<_>>() {
+            if let Err(error) = self.write_backlog(&ledger, Pace::AtOnce) {
+                self.note_failure(&error);
+            }
+        }
+        if self.behind.is_empty() {
+            self.failure = None;
+        }
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Removes from the files what the timeline has forgotten, and with `until` every event up to there. If that
+    /// fails, reads are without them all the same, and it is tried again.
+    pub(crate) fn erase(&mut self, ledger: &Arc<Ledger>, until: Option<Seq>) -> Result<()> {
+        self.behind.insert(ledger.id, ledger.clone());
+        ledger.backlog.lock().needs_scrub = true;
+        if let Some(until) = until {
+            self.change_backlog(ledger, |backlog| backlog.clear(until));
+            let unwritten = std::mem::take(&mut ledger.backlog.lock().secrets);
+            self.removed_secrets.entry(ledger.id).or_default().add(unwritten);
+        }
+        let mut outcome = self.write_backlog(ledger, Pace::AtOnce);
+        if outcome.as_ref().is_err_and(is_lack_of_room) {
+            room::release_reserve(&self.path);
+            outcome = self.write_backlog(ledger, Pace::InSteps);
+        }
+        outcome.map_err(|error| self.note_failure(&error))
+    }
+
+    fn write_backlog(&mut self, ledger: &Arc<Ledger>, pace: Pace) -> rusqlite::Result<()> {
+        let cleared = ledger.backlog.lock().cleared;
+        if let Some(until) = cleared {
+            erase::clear(&mut self.db, ledger, until, pace)?;
+            ledger.backlog.lock().cleared = None;
+        }
+        loop {
+            let piece: Batch =
+                ledger.backlog.lock().next_piece().into_iter().map(|item| (ledger.clone(), item)).collect();
+            batch::write(&mut self.db, &piece, &mut self.removed_secrets)?;
+            self.change_backlog(ledger, |backlog| piece.iter().for_each(|(_, item)| backlog.written(item)));
+            if ledger.backlog.lock().events.is_empty() {
+                break;
+            }
+        }
+        if ledger.backlog.lock().needs_scrub {
+            self.remove_unused_secrets(ledger.id, Millis::MAX)?;
+            erase::scrub(&self.db, pace)?;
+            ledger.backlog.lock().needs_scrub = false;
+        }
+        self.behind.remove(&ledger.id);
+        Ok(())
+    }
+
+    /// Keeps the count of refused bytes, and the mark on the disk, in step with the change.
+    fn change_backlog(&self, ledger: &Ledger, change: impl FnOnce(&mut Backlog)) {
+        let (before, after) = {
+            let mut backlog = ledger.backlog.lock();
+            let before = backlog.bytes();
+            change(&mut backlog);
+            (before, backlog.bytes())
+        };
+        self.waiting.refused.fetch_add(after, Ordering::Relaxed);
+        self.waiting.refused.fetch_sub(before, Ordering::Relaxed);
+        match (before, after) {
+            (0, 1..) => room::mark_unwritten(&self.path, ledger.id),
+            (1.., 0) => _ = room::unmark_unwritten(&self.path, ledger.id),
+            _ => {}
+        }
+    }
+
+    fn note_failure(&mut self, error: &rusqlite::Error) -> Error {
+        let error = explain(&self.db, "cannot write the timeline", error);
+        if self.failure.as_ref() != Some(&error) {
+            tracing::error!("{error}");
+        }
+        self.failure = Some(error.clone());
+        self.next_retry = Instant::now() + RETRY_EVERY;
+        error
+    }
+
+    /// Applies every timeline's own limits, those of namespaces that nobody has opened since included.
+    fn sweep(&mut self, searches_long: bool) -> rusqlite::Result<()> {
+        let timelines: Vec<(u64, u64)> = self
+            .db
+            .prepare("SELECT id, bytes FROM timelines")?
+            .query_map([], |row| row.try_into())?
+            .collect::<Result<_, _>>()?;
+        for (id, bytes) in timelines {
+            let transaction = self.db.transaction()?;
+            retention::enforce(&transaction, id)?;
+            transaction.commit()?;
+            if searches_long || bytes < LONG_SEARCH_BYTES {
+                self.remove_unused_secrets(id, retention::expired_before(&self.db, id)?)?;
+            }
+        }
+        erase::scrub(&self.db, Pace::AtOnce)?;
+        if self.behind.is_empty() {
+            room::keep_reserve(&self.path);
+        }
+        Ok(())
+    }
+
+    fn remove_unused_secrets(&mut self, timeline: u64, before: Millis) -> rusqlite::Result<()> {
+        let transaction = self.db.transaction()?;
+        let unused = secrets::remove_unused(&transaction, timeline, before)?;
+        transaction.commit()?;
+        self.removed_secrets.entry(timeline).or_default().add(unused);
+        Ok(())
+    }
 }
 
 fn report<T: Default>(result: rusqlite::Result<T>) -> T {
     result.inspect_err(|error| tracing::error!("timeline upkeep failed: {error}")).unwrap_or_default()
 }
 
-fn gather(first: Command, inbox: &Receiver<Command>) -> (Vec<(Arc<Ledger>, Item)>, Option<Task>) {
+fn gather(first: Command, inbox: &Receiver<Command>) -> (Batch, Option<Task>) {
     let until = Instant::now() + GATHER;
     // Parked, and not waiting on the channel, it is woken by a task and not by every event.
     let next = || loop {
@@ -113,106 +282,4 @@ fn gather(first: Command, inbox: &Receiver<Command>) -> (Vec<(Arc<Ledger>, Item)
         }
     }
     (batch, None)
-}
-
-/// What one transaction does to one timeline.
-struct Touched<'a> {
-    ledger: &'a Ledger,
-    cut: Seq,
-    growth: i64,
-    marking: Marking,
-}
-
-fn write(db: &mut Connection, batch: &[(Arc<Ledger>, Item)]) -> rusqlite::Result<()> {
-    let transaction = db.transaction()?;
-    let (mut timelines, superseded) = (BTreeMap::new(), superseded(batch));
-    for ((ledger, item), is_superseded) in batch.iter().zip(superseded) {
-        let touched = match timelines.entry(ledger.id) {
-            btree_map::Entry::Occupied(entry) => entry.into_mut(),
-            btree_map::Entry::Vacant(entry) => {
-                let cut = retention::cut(&transaction, ledger.id)?.map_or(0, |cut| cut.seq);
-                entry.insert(Touched { ledger, cut, growth: 0, marking: Marking::default() })
-            }
-        };
-        match item {
-            // A request that ends after it was cleared or expired stays gone.
-            Item::Event(event) if event.seq > touched.cut && !is_superseded => {
-                touched.growth += put(&transaction, ledger.id, event)?;
-                touched.marking.add(key(ledger.id, event.seq), event);
-            }
-            Item::Forget(seq) => {
-                let mut delete =
-                    transaction.prepare_cached(&format!("DELETE FROM events WHERE key = ? RETURNING {ROW_SIZE}"))?;
-                touched.growth -=
-                    delete.query_row([key(ledger.id, *seq)], |row| row.get::<_, i64>(0)).optional()?.unwrap_or(0);
-            }
-            Item::Secret(secret) => {
-                let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO secrets VALUES (?, ?, ?)")?;
-                insert.execute(params![ledger.id, secret, crate::now()])?;
-            }
-            Item::Event(_) | Item::Counters => {}
-        }
-    }
-    for Touched { ledger, growth, marking, .. } in timelines.values_mut() {
-        marking.write(&transaction)?;
-        let sql = "UPDATE timelines SET counters = ?, bytes = bytes + ? WHERE id = ? RETURNING bytes > max_bytes";
-        let values = params![to_json(&ledger.counters)?, *growth, ledger.id];
-        if transaction.prepare_cached(sql)?.query_row(values, |row| row.get(0))? {
-            retention::enforce(&transaction, ledger.id)?;
-        }
-    }
-    transaction.commit()?;
-    for Touched { ledger, cut, marking, .. } in timelines.into_values() {
-        ledger.stretches.update(marking, key(ledger.id, cut));
-    }
-    Ok(())
-}
-
-/// For each item, whether a later state of its event makes it pointless to write.
-fn superseded(batch: &[(Arc<Ledger>, Item)]) -> Vec<bool> {
-    let mut later = HashSet::with_capacity(batch.len());
-    let pointless = |(ledger, item): &(Arc<Ledger>, Item)| match item {
-        Item::Event(event) => !later.insert(key(ledger.id, event.seq)) && bodies(event) == (None, None),
-        _ => false,
-    };
-    let mut flags: Vec<bool> = batch.iter().rev().map(pointless).collect();
-    flags.reverse();
-    flags
-}
-
-/// Writes one event and returns by how many bytes the timeline grew.
-pub(crate) fn put(db: &Connection, timeline: u64, event: &Event) -> rusqlite::Result<i64> {
-    let key = key(timeline, event.seq);
-    let (number, open) = match &event.entry {
-        Entry::Action(action) => (Some(action.id.0), false),
-        Entry::Request(exchange) => (Some(exchange.id.0), exchange.is_open()),
-        Entry::Message(message) => (Some(message.request.0), false),
-        Entry::Console(entry) => (Some(entry.id.0), false),
-        _ => (None, false),
-    };
-    // Retention goes by this column, and an imported event may have happened years ago.
-    let is_imported = event.exchange().is_some_and(|exchange| exchange.source == Source::Har);
-    let at = if is_imported || event.message().is_some() { crate::now() } else { event.at };
-    let (sent, received) = bodies(event);
-    let (kind, tab, json) = (event.entry.kind() as u8, event.tab.map(|tab| tab.0), to_json(event)?);
-    let mut insert =
-        db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING")?;
-    if insert.execute(params![key, at, kind, number, tab, open, json, sent, received])? == 1 {
-        return Ok((json.len() + sent.map_or(0, <[u8]>::len) + received.map_or(0, <[u8]>::len)) as i64);
-    }
-    let mut select = db.prepare_cached(&format!("SELECT {ROW_SIZE} FROM events WHERE key = ?"))?;
-    let mut size = || select.query_row([key], |row| row.get::<_, i64>(0));
-    let before = size()?;
-    db.prepare_cached(
-        "UPDATE events SET open = ?, event = ?, sent = ifnull(?, sent), received = ifnull(?, received) WHERE key = ?",
-    )?
-    .execute(params![open, json, sent, received, key])?;
-    Ok(size()? - before)
-}
-
-fn bodies(event: &Event) -> (Option<&[u8]>, Option<&[u8]>) {
-    let Some(exchange) = event.exchange() else { return (None, None) };
-    let [sent, received] = [Some(&exchange.request_body), exchange.response_body()]
-        .map(|body| body.map(|body| &body.bytes[..]).filter(|bytes| !bytes.is_empty()));
-    (sent, received)
 }

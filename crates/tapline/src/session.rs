@@ -1,6 +1,7 @@
 //! A client's way to the engine: through the daemon, or in its own process.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -12,6 +13,8 @@ use tokio::sync::{Mutex, watch};
 
 use crate::daemon::Link;
 use crate::settings::Resolved;
+
+const REPORT_WITHIN: Duration = Duration::from_secs(10);
 
 pub struct Session {
     pub resolved: Resolved,
@@ -51,10 +54,14 @@ impl Session {
 
     /// Dropping the future cancels the call.
     pub async fn call(&self, mut request: Request, progress: watch::Sender<Progress>) -> Reply {
+        if let Some(mut error) = self.resolved.refusal.clone() {
+            error.message += "; mend the file, and restart this MCP server";
+            return self.refuse(error, request.json);
+        }
         let needs = definition(&request.tool).map_or(Needs::Nothing, |definition| definition.spec.needs);
         // What needs no daemon starts none, but goes into the audit log of one that is there.
         if !self.resolved.no_daemon && (needs != Needs::Nothing || self.is_reached()) {
-            match async { self.link().await?.call(&request, &progress).await }.await {
+            match self.call_daemon(&request, needs, &progress).await {
                 Ok(reply) => return reply,
                 Err(error) if needs == Needs::Anything => request.unreachable = Some(error),
                 Err(error) => return self.refuse(error, request.json),
@@ -67,6 +74,16 @@ impl Session {
             Arc::new(client)
         });
         tapline_ops::call(engine.clone(), client.clone(), request, progress).await
+    }
+
+    async fn call_daemon(&self, request: &Request, needs: Needs, progress: &watch::Sender<Progress>) -> Result<Reply> {
+        let link = self.link().await?;
+        let call = link.call(request, progress);
+        if needs != Needs::Anything {
+            return call.await;
+        }
+        // The daemon may have hung since it greeted this client, and this call is the one that must say so.
+        tokio::time::timeout(REPORT_WITHIN, call).await.unwrap_or_else(|_| Err(crate::daemon::not_answering()))
     }
 
     /// Whether a call would start no daemon.

@@ -35,18 +35,31 @@ pub enum Endpoint {
 
 impl Endpoint {
     pub(crate) async fn connect(&self, access: &Access) -> Result<(Connection, Option<GridSession>)> {
+        if let Self::Grid(url, wishes) = self {
+            let (connection, session) = GridSession::start(Server::at(url, access)?, wishes).await?;
+            return Ok((connection, Some(session)));
+        }
+        let attempt = async { self.server(access)?.devtools().await };
+        Ok((attempt.await.map_err(|error| self.hinted(error))?, None))
+    }
+
+    /// Fails unless something listens there. It sends nothing, since Chrome may ask its user about each client.
+    pub async fn check(&self, access: &Access) -> Result<()> {
+        let attempt = async { self.server(access)?.check_listening().await };
+        attempt.await.map_err(|error| self.hinted(error))
+    }
+
+    fn server(&self, access: &Access) -> Result<Server> {
         let url = match self {
-            Self::Url(url) => Ok(url.clone()),
-            Self::PortFile(path) => read_port_file(path),
-            Self::Running => newest_port_file().and_then(|path| read_port_file(&path)),
-            Self::Grid(url, wishes) => {
-                let (connection, session) = GridSession::start(Server::at(url, access)?, wishes).await?;
-                return Ok((connection, Some(session)));
-            }
+            Self::Url(url) | Self::Grid(url, _) => url.clone(),
+            Self::PortFile(path) => read_port_file(path)?,
+            Self::Running => read_port_file(&newest_port_file()?)?,
         };
-        let attempt = async { Server::at(&url?, access)?.devtools().await };
-        let hinted = |error: Error| if error.hint.is_some() { error } else { error.hint(HOW_TO_ENABLE) };
-        Ok((attempt.await.map_err(hinted)?, None))
+        Server::at(&url, access)
+    }
+
+    fn hinted(&self, error: Error) -> Error {
+        if error.hint.is_some() || matches!(self, Self::Grid(..)) { error } else { error.hint(HOW_TO_ENABLE) }
     }
 }
 

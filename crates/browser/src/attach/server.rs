@@ -122,6 +122,16 @@ impl Server {
         Self { url, access: self.access.clone() }
     }
 
+    pub(super) async fn check_listening(&self) -> Result<()> {
+        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let dial = self.access.upstream.dial(host, self.url.port_or_known_default().unwrap_or_default(), false);
+        let dialled = tokio::time::timeout(crate::browser::CHECK, dial).await;
+        dialled
+            .map_err(|_| self.failure("it did not accept a connection in time"))?
+            .map_err(|error| self.failure(error))?;
+        Ok(())
+    }
+
     pub(crate) async fn socket(&self) -> Result<Connection> {
         let Self { url, access: Access { upstream, headers } } = self;
         let open = async {

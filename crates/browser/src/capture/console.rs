@@ -215,7 +215,7 @@ impl Feed {
         let descriptions: Vec<_> =
             abridged.filter(|_| calm).map(|(index, object)| self.describe(index, object)).collect();
         let mapping = self.map_stack(entry.stack.clone(), is_error);
-        let recorded = Arc::new(Mutex::new(Event { seq, at, tab: self.tab, entry: Entry::Console(entry) }));
+        let recorded = Arc::new(Mutex::new(Event::new(seq, at, self.tab, Entry::Console(entry))));
         if descriptions.is_empty() && mapping.is_none() {
             return Some(recorded);
         }

@@ -1,9 +1,6 @@
-//! Following downloads, and giving each finished file a name that tells what it is.
+//! Following downloads, and handing each finished file to the tabs' owner.
 
 use std::collections::{HashSet, VecDeque};
-use std::fs::{self, File};
-use std::io;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -84,35 +81,15 @@ impl Capture {
                 _ => DownloadState::Running,
             };
             let name = known.navigation.download.as_deref().unwrap_or_default();
-            let path = (state == DownloadState::Complete).then(|| rename(&self.download_folder, guid, name)).flatten();
+            let file = self.download_folder.join(guid);
+            let is_here = state == DownloadState::Complete && file.is_file();
+            let path = is_here.then(|| self.owner.keep_download(&file, name).unwrap_or(file));
             known.navigation.downloaded = Some(Download { state, size: *received_bytes as u64, path });
             if let ((Some(seq), at, tab), false) = (known.place, known.is_running()) {
-                self.owner.revise(Event {
-                    seq,
-                    at,
-                    tab: Some(tab),
-                    entry: Entry::Navigation(known.navigation.clone()),
-                });
+                self.owner.revise(Event::new(seq, at, Some(tab), Entry::Navigation(known.navigation.clone())));
             }
         });
     }
-}
-
-/// The prefix keeps a page from choosing the name of another artifact.
-fn rename(folder: &Path, guid: &str, suggested: &str) -> Option<PathBuf> {
-    let file = Some(folder.join(guid)).filter(|file| file.is_file())?;
-    let plain = suggested.replace(|c: char| !c.is_alphanumeric() && !".-_".contains(c), "_");
-    let name = &plain[plain.ceil_char_boundary(plain.len().saturating_sub(150))..];
-    for number in 1.. {
-        let path =
-            folder.join(if number == 1 { format!("download-{name}") } else { format!("download-{number}-{name}") });
-        match File::create_new(&path).map(drop).and_then(|()| fs::rename(&file, &path)) {
-            Ok(()) => return Some(path),
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            Err(_) => break,
-        }
-    }
-    Some(file)
 }
 
 impl Tabs {

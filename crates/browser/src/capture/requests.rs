@@ -186,7 +186,7 @@ impl Hop {
         self.exchange.note_rpc();
         if let Some(seq) = self.seq {
             let entry = Entry::Request(Box::new(self.exchange.clone()));
-            owner.revise(Event { seq, at: self.exchange.started, tab: self.tab, entry });
+            owner.revise(Event::new(seq, self.exchange.started, self.tab, entry));
         }
         self.exchange.request_body.bytes = Default::default();
         if let Some(response) = &mut self.exchange.response {

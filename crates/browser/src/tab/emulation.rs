@@ -21,6 +21,7 @@ impl Tab {
             return Err(error);
         }
         self.setup.lock().emulation = wanted;
+        self.announce_setup();
         Ok(())
     }
 

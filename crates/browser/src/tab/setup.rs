@@ -52,10 +52,13 @@ impl Tab {
             // A frame may go away at any time.
             installed.extend(install(&frame, &source).await.ok().map(|identifier| (frame, identifier)));
         }
-        let mut setup = self.setup.lock();
-        setup.last_preload += 1;
-        let id = setup.last_preload;
-        setup.preloads.push(Preload { id, source, installed });
+        {
+            let mut setup = self.setup.lock();
+            setup.last_preload += 1;
+            let id = setup.last_preload;
+            setup.preloads.push(Preload { id, source, installed });
+        }
+        self.announce_setup();
         Ok(())
     }
 
@@ -66,7 +69,18 @@ impl Tab {
             let removal = json!({ "identifier": identifier });
             let _ = session.call::<Ignored>("Page.removeScriptToEvaluateOnNewDocument", removal).await;
         }
+        self.announce_setup();
         removed.is_some()
+    }
+
+    /// The extension detaches from an idle tab, unless that would end an emulation or a preloaded script. A browser
+    /// itself does not know this command, and refuses it.
+    pub(super) fn announce_setup(&self) {
+        let is_set_up = {
+            let setup = self.setup.lock();
+            setup.emulation != Emulation::default() || !setup.preloads.is_empty()
+        };
+        self.session.send("Tapline.keepAttached", json!({ "keep": is_set_up }));
     }
 
     /// Gives a frame in another process, which has not run yet, what the tab has.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tapline_browser::TabHost;
 use tapline_formats::Captured;
-use tapline_model::{Body, Category, Code, Entry, Error, Exchange, Message, RequestId, Result};
+use tapline_model::{Body, Category, Code, Entry, Error, Event, EventOrigin, Exchange, Message, RequestId, Result};
 use tapline_store::Query;
 
 use super::Capture;
@@ -31,7 +31,7 @@ impl Capture {
                 (at, message.data.len(), Entry::Message(Message { request: id, number, ..message }))
             };
             for (at, bytes, entry) in [request].into_iter().chain(messages.into_iter().zip(1..).map(message)) {
-                recorder.record(None, at, entry);
+                recorder.add(Event { origin: EventOrigin::Import, ..Event::new(0, at, None, entry) });
                 queued += EVENT_BYTES + bytes;
                 if queued > BATCH_BYTES {
                     queued = 0;
@@ -47,11 +47,10 @@ impl Capture {
 
 /// Cuts its bodies to what a timeline keeps, and gives their length.
 fn bound(exchange: &mut Exchange) -> usize {
-    let bodies = exchange.response.iter_mut().map(|response| &mut response.body).chain([&mut exchange.request_body]);
     let cut = |body: &mut Body| {
         body.truncated |= body.bytes.len() > Body::LIMIT;
         body.bytes.truncate(Body::LIMIT);
         body.bytes.len()
     };
-    bodies.map(cut).sum()
+    exchange.bodies_mut().map(cut).sum()
 }

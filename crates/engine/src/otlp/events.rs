@@ -25,7 +25,7 @@ pub async fn events_to_export(namespace: &Namespace, filter: &Filter) -> Result<
     }
 
     // A backend's span may name a tab's request as its parent, and that request its action.
-    let callers: HashSet<_> = events.values().filter_map(|event| event.exchange()?.parent()).collect();
+    let callers: HashSet<_> = events.values().filter_map(Event::parent).collect();
     if !callers.is_empty() {
         let keep = move |event: &Event| event.exchange().is_some_and(|exchange| callers.contains(&exchange.id));
         let query = Query { kind: Some(Kind::Request), until, keep: Some(Box::new(keep)), ..Query::default() };

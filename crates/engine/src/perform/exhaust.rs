@@ -1,28 +1,27 @@
 //! Clicking until the target has gone.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tapline_model::text::count;
 use tapline_model::{Code, Error, Exhaust, Result};
 use tapline_page::Gesture;
 
-use super::{PATIENCE, Underway};
-use crate::settle::{Start, settle};
+use super::input::{Input, TARGET_TIMEOUT};
 
 const CLICKS: u32 = 50;
 
-impl<'a> Underway<'a> {
+impl<'a> Input<'a, '_> {
     pub(super) async fn exhaust(&mut self, exhaust: &'a Exhaust) -> Result<()> {
         let (tab, limit) = (self.tab, exhaust.limit.unwrap_or(CLICKS) as usize);
-        let aim = || tab.guard(tab.page().aim(Gesture::Again(&exhaust.target), PATIENCE));
+        let aim = || tab.guard(tab.page().aim(Gesture::Again(&exhaust.target), TARGET_TIMEOUT));
         let (mut aimed, mut clicks) = (aim().await?, 0);
         loop {
             let began = Instant::now();
-            self.input(aimed, None).await?;
-            self.touched.truncate(1);
+            self.send_aimed(aimed).await?;
+            self.watching.touched().truncate(1);
             clicks += 1;
-            self.touched[0].note = Some(count(clicks, "click"));
-            settle(tab, self.watch.as_mut(), began, Duration::ZERO, Start::AtInput, Vec::new).await;
+            self.watching.touched()[0].note = Some(count(clicks, "click"));
+            self.watching.settle_midway(began).await;
             aimed = match aim().await {
                 Ok(_) if clicks == limit => {
                     let message = format!("it is still there after {}", count(clicks, "click"));

@@ -13,7 +13,7 @@ use serde_json::json;
 use tapline_model::{
     Category, Code, Entry, Error, Event, EventId, Filter, Gap, Kind, Masking, Redactor, RequestId, Result, Seq, TabId,
 };
-use tapline_store::{Cut, CutReason, Found, Query};
+use tapline_store::{Cleared, Cut, CutReason, Found, Query};
 
 pub use self::observed::Observed;
 use self::parties::Parties;
@@ -27,7 +27,7 @@ pub struct Timeline {
     pub(crate) recorder: Arc<Recorder>,
     tabs: Arc<Browsing>,
     redactor: Arc<Redactor>,
-    parties: Arc<Mutex<Parties>>,
+    parties: Arc<Parties>,
     /// The database that was read last.
     countries: Arc<Mutex<Option<Arc<Countries>>>>,
 }
@@ -35,7 +35,7 @@ pub struct Timeline {
 impl Timeline {
     pub(crate) fn new(recorder: Arc<Recorder>, tabs: Arc<Browsing>, settings: &Settings) -> Self {
         let redactor = Arc::new(recorder.redactor.with(Masking::default()));
-        let parties = Arc::new(Mutex::new(Parties::of(settings)));
+        let parties = Arc::new(Parties::of(settings));
         Self { recorder, tabs, redactor, parties, countries: Arc::default() }
     }
 
@@ -43,8 +43,9 @@ impl Timeline {
         Self { redactor: Arc::new(self.redactor.with(masking)), ..self.clone() }
     }
 
-    pub(crate) fn name_parties(&self, settings: &Settings) {
-        *self.parties.lock() = Parties::of(settings);
+    /// With the client's masks, first party and countries.
+    pub(crate) fn seen_under(&self, settings: &Settings) -> Self {
+        Self { parties: Arc::new(Parties::of(settings)), ..self.masked_by(settings.masking()) }
     }
 
     pub fn redactor(&self) -> &Redactor {
@@ -148,7 +149,7 @@ impl Timeline {
     }
 
     /// A request takes its messages with it.
-    pub async fn clear(&self, filter: &Filter) -> Result<usize> {
+    pub async fn clear(&self, filter: &Filter) -> Result<Cleared> {
         let (timeline, head) = (&self.recorder.timeline, self.head());
         if filter.is_empty() {
             return timeline.clear().await;
@@ -171,7 +172,7 @@ impl Timeline {
             let gap = Gap { reason: format!("cleared by the filter {filter}"), dropped: Some(places.len() as u64) };
             timeline.record(None, crate::now(), Entry::Gap(gap));
         }
-        Ok(places.len())
+        Ok(Cleared { events: places.len(), still_stored: timeline.erase_forgotten().await.err() })
     }
 }
 

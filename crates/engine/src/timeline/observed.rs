@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use tapline_findings::{Finding, Stretch};
 use tapline_model::{
-    Entry, Event, EventId, Exchange, Gap, Kind, RequestId, Resource, Result, Seq, Source, TabId, split_origin,
+    Entry, Event, EventId, EventOrigin, Gap, Kind, RequestId, Resource, Result, Seq, TabId, split_origin,
 };
 use tapline_store::{Cut, CutReason, Found, Query};
 
@@ -54,8 +54,8 @@ impl Timeline {
         }
         if let Some(Cut { seq, reason: CutReason::Quota }) = self.cut().await?.filter(|cut| cut.seq > after) {
             let (reason, dropped) =
-                ("they expired at once, for want of retention_mb".into(), Some(seq.min(until) - after));
-            events.insert(0, Event { seq, at: crate::now(), tab: None, entry: Entry::Gap(Gap { reason, dropped }) });
+                ("they expired at once, because retention_mb was reached".into(), Some(seq.min(until) - after));
+            events.insert(0, Event::new(seq, crate::now(), None, Entry::Gap(Gap { reason, dropped })));
         }
         let earlier = self.earlier(tab, after, &events).await?;
         let precedents = self.precedents(after, &events).await?;
@@ -95,7 +95,7 @@ impl Timeline {
                 earlier.extend(self.read(Query::id(EventId::Request(id))).await?.events);
             }
         }
-        earlier.retain(|event| event.exchange().is_some_and(|exchange| exchange.source == Source::Tab));
+        earlier.retain(|event| event.origin == EventOrigin::Tab);
         earlier.sort_by_key(|event| event.seq);
         Ok(earlier)
     }
@@ -103,15 +103,16 @@ impl Timeline {
 
 /// Leaves out the listeners' requests that belong under none of the tab's, and says how many they were.
 fn keep_joined(events: &mut Vec<Event>) -> usize {
-    let exchanges = || events.iter().filter_map(Event::exchange);
+    let requests = || events.iter().filter_map(|event| Some((event, event.exchange()?)));
     let own: HashSet<_> =
-        exchanges().filter(|exchange| exchange.source == Source::Tab).map(|exchange| exchange.id).collect();
-    let is_apart = |exchange: &&Exchange| {
-        exchange.source != Source::Tab
-            && exchange.held.is_none()
-            && exchange.parent().is_none_or(|parent| !own.contains(&parent))
-    };
-    let apart: HashSet<_> = exchanges().filter(is_apart).map(|exchange| exchange.id).collect();
+        requests().filter(|(event, _)| event.origin == EventOrigin::Tab).map(|(_, exchange)| exchange.id).collect();
+    let mut apart = HashSet::new();
+    for (event, exchange) in requests() {
+        let is_joined = event.parent().is_some_and(|parent| own.contains(&parent));
+        if event.origin != EventOrigin::Tab && exchange.held.is_none() && !is_joined {
+            apart.insert(exchange.id);
+        }
+    }
     let request =
         |event: &Event| event.exchange().map(|exchange| exchange.id).or(event.message().map(|message| message.request));
     events.retain(|event| request(event).is_none_or(|id| !apart.contains(&id)));

@@ -16,7 +16,7 @@ const LOOK_BACK: usize = 1000;
 /// How much of a body is searched for secrets.
 const SEARCHED_BYTES: usize = 256 << 10;
 
-/// What the latest client's settings say.
+/// What one client's settings say.
 #[derive(Clone, Default)]
 pub(crate) struct Parties {
     named: OwnSites,
@@ -42,7 +42,7 @@ fn site(exchange: &Exchange) -> String {
 impl Timeline {
     /// Those that settings name, and those that a tab has been at.
     pub async fn own_sites(&self) -> Result<OwnSites> {
-        let mut own = self.parties.lock().named.clone();
+        let mut own = self.parties.named.clone();
         self.tabs.in_use().iter().for_each(|tab| own.add(&tab.state().url));
         for event in self.read_unmasked(latest(Kind::Navigation)).await?.events {
             if let Entry::Navigation(navigation) = event.entry
@@ -56,7 +56,7 @@ impl Timeline {
 
     /// `None` if the user named no database.
     pub async fn countries(&self) -> Result<Option<Arc<Countries>>> {
-        let Some(path) = self.parties.lock().mmdb.clone() else { return Ok(None) };
+        let Some(path) = self.parties.mmdb.clone() else { return Ok(None) };
         let last = self.countries.lock().clone();
         let countries = Some(Countries::open(path, last).await?);
         self.countries.lock().clone_from(&countries);
@@ -78,7 +78,7 @@ impl Timeline {
     /// `events` are masked and have their bodies. `earlier` has the connections of any messages in them.
     pub(crate) async fn secrets_leaving(&self, events: &[Event], earlier: &[Event]) -> Result<Vec<Finding>> {
         // Most stretches end here, with nothing read.
-        let named = self.parties.lock().named.clone();
+        let named = self.parties.named.clone();
         if Outbound::among(events, earlier, &named).is_empty() {
             return Ok(Vec::new());
         }
@@ -119,9 +119,7 @@ impl Timeline {
             exchange.response.iter_mut().for_each(|response| response.body.bytes.truncate(most));
             exchange.request_body.bytes.truncate(SEARCHED_BYTES);
             // A slice would keep the whole allocation alive.
-            let bodies =
-                exchange.response.iter_mut().map(|response| &mut response.body).chain([&mut exchange.request_body]);
-            bodies.for_each(|body| body.bytes = body.bytes.to_vec().into());
+            exchange.bodies_mut().for_each(|body| body.bytes = body.bytes.to_vec().into());
         }
         self.redactor().event(&mut event);
         Ok(Some(event))

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use tapline_model::{Entry, Event, Exchange, Level, RequestId, Seq, TabId, Trace};
+use tapline_model::{Entry, Event, EventCause, Exchange, Level, RequestId, Seq, TabId, Trace};
 
 use super::describe;
 use super::wire::{Link, Span, nanos};
@@ -70,7 +70,7 @@ impl Spans {
                     scenes.push(Scene { action: Some(event), effects: Vec::new() });
                 }
                 (None, exchange) => {
-                    let by_request = exchange.and_then(|exchange| scene_of.get(&exchange.parent()?).copied());
+                    let by_request = event.parent().and_then(|parent| scene_of.get(&parent).copied());
                     let by_action = acting.get(&event.tab).filter(|(until, _)| event.seq <= *until).map(|it| it.1);
                     let index = by_request.or(by_action).unwrap_or_else(|| {
                         scenes.push(Scene::default());
@@ -104,7 +104,7 @@ impl Spans {
                     self.all.push(span);
                 }
                 (Entry::Request(exchange), root) => {
-                    let caller = exchange.parent().and_then(|id| placed.get(&id).copied());
+                    let caller = event.parent().and_then(|id| placed.get(&id).copied());
                     let own = self.add_request(event, exchange, caller, root.as_mut(), salt);
                     placed.extend(own.map(|own| (exchange.id, own)));
                 }
@@ -146,8 +146,8 @@ impl Spans {
         span.place(own, parent);
         let elsewhere = above.filter(|above| !exchange.trace_added && above.id != own.id);
         span.links.extend(elsewhere.map(Link::from));
-        span.set("tapline.caused_by", exchange.caused_by);
-        span.set("tapline.during", exchange.during);
+        span.set("tapline.caused_by", event.cause.and_then(EventCause::traced_request));
+        span.set("tapline.during", event.cause.and_then(EventCause::coinciding_request));
         if let Some((_, root)) = root {
             // A stream may last for hours, so only its opening counts.
             root.end = root.end.max(nanos(answered.filter(|_| exchange.stream.is_some()).unwrap_or(end)));

@@ -26,7 +26,7 @@ fn events() -> Vec<Event> {
     };
     let logs = [log(1, Level::Warn, "don't"), log(2, Level::Error, "TypeError: plan is undefined")];
     let entries = requests.into_iter().map(|exchange| Entry::Request(Box::new(exchange))).chain(logs);
-    entries.zip(1..).map(|(entry, seq)| Event { seq, at: 0, tab: Some(TabId(seq % 2)), entry }).collect()
+    entries.zip(1..).map(|(entry, seq)| Event::new(seq, 0, Some(TabId(seq % 2)), entry)).collect()
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn is_let_through(filter: &Filter, event: &Event) -> bool {
 
 fn answering(body: Vec<u8>) -> Event {
     let response = Some(Response { body: Body::keep(body), ..Response::default() });
-    Event { seq: 1, at: 0, tab: None, entry: Entry::Request(Box::new(Exchange { response, ..Exchange::default() })) }
+    Event::new(1, 0, None, Entry::Request(Box::new(Exchange { response, ..Exchange::default() })))
 }
 
 #[test]
@@ -172,7 +172,7 @@ proptest! {
         source in "(host:)?(https://|\\*\\*)?(api.test|köln.test|\\*.test)?(:443|:8080)?(/(api|%61pi|Köln|a%20bcd|\\*234\\*|:id)){0,2}",
     ) {
         let entry = Entry::Request(Box::new(Exchange { url, ..Exchange::default() }));
-        let event = Event { seq: 1, at: 0, tab: None, entry };
+        let event = Event::new(1, 0, None, entry);
         if let Some(filter) = source.parse::<Filter>().ok().filter(|filter| filter.matches(&event)) {
             prop_assert!(is_let_through(&filter, &event));
         }

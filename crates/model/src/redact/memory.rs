@@ -106,7 +106,7 @@ impl Memory {
 }
 
 /// As it is, in a URL, in a form, in a JSON string (as several encoders write one), in a string in that, and in HTML.
-fn spellings(secret: &str) -> HashSet<String> {
+pub fn spellings(secret: &str) -> HashSet<String> {
     let escape = |text: &str| {
         let json = serde_json::Value::from(text).to_string();
         json[1..json.len() - 1].to_owned()

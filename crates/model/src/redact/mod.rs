@@ -34,6 +34,7 @@ use sha2::Sha256;
 pub use self::document::mask_emails;
 pub use self::masking::{Masking, SecretKind};
 use self::memory::Memory;
+pub use self::memory::spellings as secret_spellings;
 pub use self::names::is_secret_name;
 use self::names::{Class, classify};
 use self::pass::{Pass, Span, is_mask};

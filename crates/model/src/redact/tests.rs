@@ -198,7 +198,7 @@ proptest! {
                 "error": {"code": "timeout", "message": secret, "hint": secret}}}),
         ];
         for entry in others.map(|json| serde_json::from_value(json).unwrap()).into_iter().chain([request]) {
-            let mut event = Event { seq: 1, at: 0, tab: None, entry };
+            let mut event = Event::new(1, 0, None, entry);
             let mut json = serde_json::to_value(&event).unwrap();
             redactor.event(&mut event);
             redactor.json(&mut json);

@@ -86,7 +86,7 @@ impl CaseOpen {
             }
         };
         let event = namespace.timeline.find(id, false).await?;
-        let parent = match event.exchange().and_then(|call| call.parent()) {
+        let parent = match event.parent() {
             Some(parent) => namespace.timeline.find(EventId::Request(parent), false).await?.tab,
             None => None,
         };

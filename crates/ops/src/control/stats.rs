@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Audited, CallEnd, now};
+use tapline_engine::{Audited, CallEnd, WriteOptions, now};
 use tapline_model::text::{count, size};
 use tapline_model::{Code, Context as _, Millis, Result, is_default};
 
@@ -14,7 +14,6 @@ use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::pipeline::masked;
 use crate::text::{Text, ago};
-use crate::transfer::fill;
 use crate::{Effect, Group, Spec};
 
 /// Count and time the calls so far, by operation and by client.
@@ -96,8 +95,7 @@ impl Stats {
         let Some(path) = &self.path else {
             return Ok(cx.namespace()?.artifacts.save("stats", "json", text.as_bytes())?.path);
         };
-        let (file, path) = cx.client.files().create(path, self.overwrite)?;
-        fill(file, &path, text.as_bytes(), false).map(|()| path)
+        cx.client.files().write(path, text.as_bytes(), WriteOptions { overwrite: self.overwrite, private: false })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Keeping how a page was under a name, and comparing it later. A baseline is two artifacts: its outline and its picture.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -73,10 +74,16 @@ impl Operation for BaselineSave {
         }
         let kept = Kept { outline: outline(cx, &tab, &target).await?, target, full_page };
         let text = serde_json::to_vec(&kept).or_code(Code::Internal, "writing the baseline")?;
+        // Both are drafted before either replaces anything.
+        let mut drafts = Vec::new();
         for (file, bytes) in [(&path, picture(&tab, &kept).await?), (&record, text)] {
-            tokio::fs::write(file, bytes)
-                .await
-                .or_code(Code::Storage, format_args!("cannot write {}", file.display()))?;
+            let mut draft =
+                cx.namespace()?.artifacts.begin_replacing(&file.file_name().unwrap_or_default().to_string_lossy())?;
+            draft.file.write_all(&bytes).or_code(Code::Storage, format_args!("cannot write {}", file.display()))?;
+            drafts.push(draft);
+        }
+        for draft in drafts {
+            draft.finish()?;
         }
         Ok(BaselineSaved { name, lines: kept.outline.lines().count(), path })
     }

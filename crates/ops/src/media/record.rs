@@ -122,7 +122,10 @@ impl Running {
                 let file = namespace.artifacts.begin_named(&file_name(&name, "audio.webm"))?.fill(&bytes)?;
                 audio = Some(file.name);
                 match &video {
-                    Some(video) => add_sound(&cx.client, &video.path, &file.path).await,
+                    Some(video) => {
+                        let replacement = namespace.artifacts.begin_replacing(&video.name)?;
+                        add_sound(&cx.client, &video.path, &file.path, replacement).await
+                    }
                     None => Ok(true),
                 }
             };
@@ -142,17 +145,21 @@ impl Running {
 impl RecordStart {
     fn claim_name(&self, cx: &Context) -> Result<(String, Unfinished)> {
         let artifacts = &cx.namespace()?.artifacts;
-        let claim = |name: String| artifacts.begin_named(&file_name(&name, "json")).map(|manifest| (name, manifest));
-        let is_taken = |claimed: &Result<_>| claimed.as_ref().is_err_and(|error| error.code == Code::Exists);
-        match self.name.clone().map(claim) {
-            Some(taken) if is_taken(&taken) => {
-                Err(Error::new(Code::Exists, "a recording has that name").hint("choose another"))
+        if let Some(name) = &self.name {
+            return match artifacts.begin_named(&file_name(name, "json")) {
+                Err(error) if error.code == Code::Exists => {
+                    Err(Error::new(Code::Exists, "a recording has that name").hint("choose another"))
+                }
+                begun => Ok((name.clone(), begun?)),
+            };
+        }
+        let mut number = 0_u32;
+        loop {
+            number += 1;
+            match artifacts.begin_unused(&file_name(&number.to_string(), "json")) {
+                Err(error) if error.code == Code::Exists => {}
+                begun => return Ok((number.to_string(), begun?)),
             }
-            Some(claimed) => claimed,
-            None => (1..)
-                .map(|number: u32| claim(number.to_string()))
-                .find(|claimed| !is_taken(claimed))
-                .expect("numbers never end"),
         }
     }
 }

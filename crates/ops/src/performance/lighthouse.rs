@@ -208,7 +208,7 @@ impl Operation for Lighthouse {
         let artifacts = &cx.namespace()?.artifacts;
         let html = artifacts.save("lighthouse", "html", html)?;
         let json = artifacts
-            .begin_named(&html.name.replace(".html", ".json"))
+            .begin_unused(&html.name.replace(".html", ".json"))
             .or_else(|_| artifacts.begin("lighthouse", "json"))?;
         Ok(Audited {
             url: report["finalDisplayedUrl"].as_str().unwrap_or(&url).into(),

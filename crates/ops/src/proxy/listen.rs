@@ -199,14 +199,7 @@ impl Operation for ProxyExclude {
     async fn run(self, cx: &Context) -> Result<Excluded> {
         let [add, remove] = [&self.add, &self.remove]
             .map(|hosts| hosts.iter().map(|hosts| host_pattern(hosts)).collect::<Result<Vec<_>>>());
-        let (add, remove, settings) = (add?, remove?, &cx.client.settings);
-        let is_the_users = |hosts| settings.proxy_exclude.iter().any(|own| host_pattern(own).as_ref() == Ok(hosts));
-        if !cx.client.is_user() && remove.iter().any(is_the_users) {
-            return Err(
-                Error::new(Code::Denied, "the user's settings exclude that host").hint("only the user can lift that")
-            );
-        }
-        Ok(Excluded { excluded: cx.namespace()?.proxies.exclude(&add, &remove) })
+        Ok(Excluded { excluded: cx.namespace()?.proxies.exclude(&cx.client, &add?, &remove?)? })
     }
 }
 

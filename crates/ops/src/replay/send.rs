@@ -175,7 +175,7 @@ async fn mock(cx: &Context, original: Exchange, answered: RequestId) -> Result<W
 
 impl ReplayPreview {
     fn of(outgoing: &Outgoing, namespace: &Namespace) -> Self {
-        let mut event = Event { seq: 0, at: 0, tab: None, entry: Entry::Request(exchange(outgoing).into()) };
+        let mut event = Event::new(0, 0, None, Entry::Request(exchange(outgoing).into()));
         namespace.redactor().event(&mut event);
         let masked = event.exchange().expect("it was made as a request");
         Self {

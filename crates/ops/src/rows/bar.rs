@@ -84,6 +84,7 @@ impl Bar {
         let text = match &event.entry {
             Entry::Request(exchange) => {
                 more.take_from(exchange);
+                more.parent = event.parent();
                 exchange.url.clone()
             }
             Entry::Action(record) => {
@@ -125,7 +126,7 @@ impl BarFacts {
         let response = exchange.response.as_ref();
         (self.method, self.status) = (Some(exchange.method.clone()), exchange.status());
         self.failed = exchange.is_failed() && !is_routine(exchange);
-        (self.parent, self.rule, self.resource) = (exchange.parent(), exchange.rule, Some(exchange.resource));
+        (self.rule, self.resource) = (exchange.rule, Some(exchange.resource));
         self.note = (exchange.held.map(|_| "held".to_owned()))
             .or_else(|| exchange.failure.as_ref().map(|failure| inline(&failure.text, 80)))
             .or_else(|| exchange.rpc.as_ref().filter(|rpc| !rpc.is_ok()).map(|_| "RPC error".to_owned()));

@@ -137,7 +137,7 @@ impl Happened {
         let streams =
             earlier.iter().filter(|event| event.exchange().is_some_and(|exchange| messages.contains_key(&exchange.id)));
 
-        let parents: HashSet<_> = events.iter().filter_map(|event| event.exchange()?.parent()).collect();
+        let parents: HashSet<_> = events.iter().filter_map(Event::parent).collect();
         let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
         for (event, is_earlier) in streams.map(|event| (event, true)).chain(events.iter().map(|event| (event, false))) {
             let Some(exchange) = event.exchange() else { continue };

@@ -6,8 +6,8 @@ use tapline_findings::telling;
 use tapline_model::rpc::RpcStatus;
 use tapline_model::text::{count, inline, quote, size};
 use tapline_model::{
-    Cause, Event, Exchange, Failure, Millis, RequestId, Resource, RuleId, ServedFrom, Stream, TabId, Worker,
-    is_default, name_of, short_url, split_origin,
+    Cause, Event, EventCause, Exchange, Failure, Millis, RequestId, Resource, RuleId, ServedFrom, Stream, TabId,
+    Worker, is_default, name_of, short_url, split_origin,
 };
 use tapline_model::{Phase, Relayed, Source, Stage};
 use tapline_rules::{Asked, NearMiss, Part, Request, RuleSet};
@@ -126,8 +126,8 @@ impl RequestRow {
             source: exchange.source,
             program: exchange.program.clone(),
             protocol: exchange.protocol.clone(),
-            caused_by: exchange.caused_by,
-            during: exchange.during,
+            caused_by: event.cause.and_then(EventCause::traced_request),
+            during: event.cause.and_then(EventCause::coinciding_request),
             replay_of: exchange.replay_of,
             held: exchange.held,
             relay: exchange.relay.clone(),

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{BrowserStatus, ExtensionStatus, JobState};
+use tapline_engine::{BrowserStatus, End, ExtensionStatus, JobState};
 use tapline_model::text::{count, inline, size};
-use tapline_model::{Category, Error, JobId, Result, name_of};
+use tapline_model::{Category, Code, Error, JobId, Result, is_default, name_of};
 
 use crate::browser::TabRow;
 use crate::context::Context;
@@ -30,8 +30,11 @@ pub(crate) struct Status {
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Report {
     version: String,
-    /// The daemon's process id; absent when the client runs the engine itself.
+    /// The daemon's process id; absent when the client runs the engine itself, or did not reach it.
     daemon: Option<u32>,
+    /// A daemon may be running, with tabs and rules that this report knows nothing of.
+    #[serde(default, skip_serializing_if = "is_default")]
+    daemon_unreached: bool,
     home: PathBuf,
     project: PathBuf,
     namespace: Option<String>,
@@ -49,10 +52,11 @@ pub(crate) struct Report {
     servers: Vec<ServerRow>,
     proxies: Vec<tapline_engine::ProxyStatus>,
     held: Vec<tapline_model::RequestId>,
-    rules: usize,
+    /// Absent, like `timeline_bytes`, if it could not be read.
+    rules: Option<usize>,
     /// The switch for all rules is off.
     rules_off: bool,
-    timeline_bytes: u64,
+    timeline_bytes: Option<u64>,
     capture_off: Vec<Category>,
     running_jobs: Vec<JobId>,
 }
@@ -66,6 +70,7 @@ impl Operation for Status {
         let mut report = Report {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             daemon: (!cx.engine.is_private()).then(std::process::id),
+            daemon_unreached: cx.namespace().is_err_and(|error| error.code == Code::Daemon),
             home: cx.engine.home().path().to_owned(),
             project: client.project.clone(),
             namespace: client.settings.namespace.clone(),
@@ -82,9 +87,12 @@ impl Operation for Status {
         }
         let browser =
             cx.namespace().map_or_else(|_| client.planned_browser(), |namespace| namespace.tabs.browser_status(client));
+        if let (Ok(namespace), Ok(_)) = (cx.namespace(), &browser) {
+            report.problems.extend(namespace.tabs.check_browser(client).await.err());
+        }
         let problems = stored.err().into_iter().chain(browser.clone().err()).chain(report.problems);
         report.problems = problems.map(|error| cx.spelled(error)).collect();
-        report.browser = browser.ok();
+        report.browser = browser.ok().filter(|_| !report.daemon_unreached);
         report.failed = self.check && !report.problems.is_empty();
         Ok(report)
     }
@@ -107,16 +115,21 @@ impl Report {
         let current = namespace.tabs.current(&cx.client);
         self.tabs = namespace.tabs.in_use().iter().map(|tab| TabRow::of(tab, current)).collect();
         self.problems.extend(namespace.tabs.check_hosts(&cx.client).err().filter(|_| !self.tabs.is_empty()));
+        for tab in namespace.tabs.in_use().iter().filter(|tab| tab.state().end == Some(End::Crashed)) {
+            let crashed = Error::new(Code::Crashed, format!("tab {} has crashed", tab.id()));
+            self.problems.push(crashed.next("load it again", "navigate", json!({ "url": "reload", "tab": tab.id() })));
+        }
         self.servers = namespace.servers.list().iter().map(|server| ServerRow::of(server)).collect();
         self.proxies = namespace.proxies.list();
         self.held = namespace.holds().list().iter().map(|held| held.id).collect();
-        self.rules = namespace.rules.set().rules().len();
+        self.rules = Some(namespace.rules.set().rules().len());
         self.rules_off = namespace.rules.set().off;
         self.problems.extend(cx.engine.losses(false).into_iter().chain(namespace.rules.file_problem(false)));
         self.capture_off = namespace.capture.off().into_iter().collect();
         self.running_jobs =
             namespace.jobs.list().iter().filter(|job| job.state == JobState::Running).map(|job| job.id).collect();
-        self.timeline_bytes = namespace.timeline.bytes().await?;
+        self.problems.extend(cx.engine.check_disk().await.err());
+        self.timeline_bytes = Some(namespace.timeline.bytes().await?);
         Ok(())
     }
 }
@@ -128,7 +141,11 @@ impl Output for Report {
 
     fn render(&self, out: &mut Text) {
         self.problems.iter().for_each(|problem| out.error(problem));
-        let daemon = self.daemon.map_or("no daemon".to_owned(), |id| format!("daemon {id}"));
+        let daemon = match self.daemon {
+            Some(id) => format!("daemon {id}"),
+            None if self.daemon_unreached => "daemon not reached".to_owned(),
+            None => "no daemon".to_owned(),
+        };
         say!(out, "tapline {}, {daemon}{}", self.version, if self.readonly { ", read-only" } else { "" });
         say!(
             out,
@@ -149,7 +166,11 @@ impl Output for Report {
             say!(out, "{} held: {}", count(self.held.len(), "request"), out.call("holds", json!({})));
         }
         let off = if self.rules_off { " (all switched off)" } else { "" };
-        say!(out, "{}{off}, {} of timeline", count(self.rules, "rule"), size(self.timeline_bytes));
+        match (self.rules, self.timeline_bytes) {
+            (Some(rules), Some(bytes)) => say!(out, "{}{off}, {} of timeline", count(rules, "rule"), size(bytes)),
+            (Some(rules), None) => say!(out, "{}{off}; the timeline could not be read", count(rules, "rule")),
+            (None, _) => out.line("tabs, rules and the timeline could not be read"),
+        }
         if !self.capture_off.is_empty() {
             say!(out, "capture is off for {}", self.capture_off.iter().map(name_of).collect::<Vec<_>>().join(", "));
         }

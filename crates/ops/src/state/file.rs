@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tapline_engine::WriteOptions;
 use tapline_model::text::{count, quote};
 use tapline_model::{Code, Context as _, Error, Result, SameSite, StorageState};
 use url::Url;
@@ -12,7 +13,6 @@ use super::cookies::is_for;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
-use crate::transfer::fill;
 use crate::{Effect, Group, Needs, Spec};
 
 const MOST_BYTES: u64 = 64 << 20;
@@ -20,7 +20,7 @@ const MOST_ORIGINS: usize = 200;
 
 /// Save the cookies and local storage of the tab's browser context, as Playwright's storageState.
 ///
-/// The file holds credentials, unmasked: keep it out of version control. From a profile or an attached browser, only
+/// The file holds credentials, unmasked, so it is added to the `.gitignore` of its folder. From a profile or an attached browser, only
 /// the cookies of hosts that tapline's tabs have been at are saved.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct StateSave {
@@ -36,6 +36,9 @@ pub(crate) struct StateMoved {
     path: PathBuf,
     /// It went from the file to the browser.
     loaded: bool,
+    /// The `.gitignore` of its folder lists it.
+    #[serde(default, skip_serializing_if = "tapline_model::is_default")]
+    ignored: bool,
     cookie_count: usize,
     /// Those with local storage.
     origins: Vec<String>,
@@ -74,10 +77,20 @@ impl Operation for StateSave {
             origins: cx.namespace()?.tabs.in_browser_of(tab.id())?.read_local_storage(&tab).await?,
         };
         let text = serde_json::to_vec_pretty(&state).or_code(Code::Internal, "writing the state")?;
-        let (file, path) = cx.client.files().create(&self.path, self.overwrite)?;
-        fill(file, &path, &text, true)?;
+        let files = cx.client.files();
+        // A file that is not going to be replaced may be anything, and must not come to be ignored.
+        let is_written = self.overwrite || !files.resolved(&self.path).exists();
+        let ignored = is_written && cx.client.keep_out_of_git(&self.path).await?;
+        let path = files.write(&self.path, &text, WriteOptions { overwrite: self.overwrite, private: true })?;
         let origins = state.origins.into_iter().map(|it| it.origin).collect();
-        Ok(StateMoved { path, loaded: false, cookie_count: state.cookies.len(), origins, left_out: Vec::new() })
+        Ok(StateMoved {
+            path,
+            loaded: false,
+            ignored,
+            cookie_count: state.cookies.len(),
+            origins,
+            left_out: Vec::new(),
+        })
     }
 }
 
@@ -110,7 +123,14 @@ impl Operation for StateLoad {
             .chain(databases.map(|it| format!("the IndexedDB of {}", it.origin)))
             .collect();
         let origins = state.origins.iter().map(|it| it.origin.clone()).collect();
-        Ok(StateMoved { path, loaded: true, cookie_count: state.cookies.len() - refused.len(), origins, left_out })
+        Ok(StateMoved {
+            path,
+            loaded: true,
+            ignored: false,
+            cookie_count: state.cookies.len() - refused.len(),
+            origins,
+            left_out,
+        })
     }
 }
 
@@ -144,11 +164,11 @@ impl Output for StateMoved {
         );
         match self.loaded {
             true => say!(out, "loaded {what}; a page that is open may need a reload"),
-            false => say!(
-                out,
-                "saved {what}: {}\nit holds credentials, so keep it out of version control",
-                self.path.display()
-            ),
+            false => {
+                let care =
+                    if self.ignored { "the .gitignore beside it lists it" } else { "keep it out of version control" };
+                say!(out, "saved {what}: {}\nit holds credentials, so {care}", self.path.display());
+            }
         }
         self.left_out.iter().for_each(|what| say!(out, "! left out {what}"));
     }

@@ -1,7 +1,5 @@
 //! Switching kinds of capture off and on, and starting afresh.
 
-use std::collections::BTreeSet;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::text::count;
@@ -14,7 +12,8 @@ use crate::{Effect, Group, Spec};
 
 /// Show which categories are captured, or switch some off or on.
 ///
-/// It holds for the namespace until the daemon stops. The `capture_off` setting is the lasting form.
+/// It holds for the namespace until the daemon stops. The `capture_off` setting is the lasting form. An agent cannot
+/// lift that setting, nor change capture while another client shares it.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Capture {
     /// Stop capturing these.
@@ -46,14 +45,10 @@ impl Operation for Capture {
 
     async fn run(self, cx: &Context) -> Result<Captured> {
         let namespace = cx.namespace()?;
-        let off: BTreeSet<_> = namespace
-            .capture
-            .off()
-            .into_iter()
-            .chain(self.off)
-            .filter(|category| !self.on.contains(category))
-            .collect();
-        namespace.capture.set_off(off.clone());
+        if self.effect() > Effect::Reads {
+            namespace.capture.switch(&cx.client, &self.off, &self.on)?;
+        }
+        let off = namespace.capture.off();
         let (off, on) = Category::ALL.into_iter().partition(|category| off.contains(category));
         Ok(Captured { on, off })
     }
@@ -69,7 +64,7 @@ impl Output for Captured {
     }
 }
 
-/// Delete the namespace's timeline. Rules, tabs and artifacts stay, and ids go on counting.
+/// Delete the namespace's timeline, from the disk too. Rules, tabs and artifacts stay, and ids go on counting.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Clear {
     /// Only what this filter matches, such as `type:console tab:t2`. A gap marks that it has gone.
@@ -80,6 +75,9 @@ pub(crate) struct Clear {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Cleared {
     events: usize,
+    /// Why the disk still has them. They are removed as soon as that can be done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    still_stored: Option<Error>,
 }
 
 impl Operation for Clear {
@@ -87,12 +85,17 @@ impl Operation for Clear {
     type Output = Cleared;
 
     async fn run(self, cx: &Context) -> Result<Cleared> {
-        Ok(Cleared { events: cx.namespace()?.timeline.clear(&self.filter).await? })
+        let cleared = cx.namespace()?.timeline.clear(&self.filter).await?;
+        Ok(Cleared { events: cleared.events, still_stored: cleared.still_stored })
     }
 }
 
 impl Output for Cleared {
     fn render(&self, out: &mut Text) {
         say!(out, "cleared {}", count(self.events, "event"));
+        if let Some(error) = &self.still_stored {
+            out.line("! the disk still has them; tapline keeps trying to remove them, until it stops");
+            out.error(error);
+        }
     }
 }

@@ -1,19 +1,19 @@
 //! Rules to a file, for a repository or for another tool.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tapline_engine::rule_files::wiremock::{self, BODIES, Exported, MAPPINGS_FILE};
-use tapline_engine::{Files, Identity, Namespace};
+use tapline_engine::{Files, Identity, Namespace, WriteOptions};
 use tapline_formats::{Note, document, mockpro, native};
 use tapline_model::text::count;
 use tapline_model::{Code, Error, Redactor, Result, RuleId, is_default, is_secret_name};
 use tapline_rules::json::escape;
 
 use super::notes::Notes;
-use super::{check_unmasked, fill, mask_emails_if_set, off_thread};
+use super::{check_unmasked, mask_emails_if_set, off_thread};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::rules::Selection;
@@ -161,7 +161,7 @@ impl RuleExport {
             Some(main) => {
                 let bodies =
                     bodies.into_iter().filter_map(|(name, bytes)| Some((root?.join(BODIES).join(name), bytes)));
-                let written = self.write_all([(main, text.into_bytes())].into_iter().chain(bodies), &files)?;
+                let written = self.write_all(bodies.chain([(main, text.into_bytes())]), &files)?;
                 Some(root.map_or(written, |root| files.resolved(root)))
             }
             None if prints && text.len() <= PRINTED.0 && text.lines().count() <= PRINTED.1 => None,
@@ -184,19 +184,25 @@ impl RuleExport {
         })
     }
 
-    /// Gives the first one's full path. If one fails, the new ones before it are taken back.
+    /// Gives the last one's full path. That one names the others, so it is never there without them. If one fails, the
+    /// new ones before it are taken back.
     fn write_all(&self, all: impl Iterator<Item = (PathBuf, Vec<u8>)>, files: &Files) -> Result<PathBuf> {
-        let mut written = Vec::new();
-        let mut write = |path: &Path, bytes: &[u8]| {
-            let (file, path) = files.create(path, self.overwrite)?;
-            written.push(path.clone());
-            fill(file, &path, bytes, self.unmasked)
-        };
-        if let Err(error) = all.into_iter().try_for_each(|(path, bytes)| write(&path, &bytes)) {
-            written.iter().filter(|_| !self.overwrite).for_each(|path| _ = std::fs::remove_file(path));
-            return Err(error);
+        let options = WriteOptions { overwrite: self.overwrite, private: self.unmasked };
+        let (mut created, mut last) = (Vec::new(), PathBuf::new());
+        for (path, bytes) in all {
+            let is_new = !files.resolved(&path).exists();
+            match files.write(&path, &bytes, options) {
+                Ok(written) => last = written,
+                Err(error) => {
+                    created.iter().for_each(|path| _ = std::fs::remove_file(path));
+                    return Err(error);
+                }
+            }
+            if is_new {
+                created.push(last.clone());
+            }
         }
-        Ok(written.swap_remove(0))
+        Ok(last)
     }
 }
 

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tapline_engine::{Identity, Namespace};
+use tapline_engine::{Identity, Namespace, WriteOptions};
 use tapline_formats::{Captured, Input, har};
 use tapline_model::text::{count, size};
 use tapline_model::{Code, Error, Filter, RequestId, Result, is_default};
 
 use super::notes::Notes;
-use super::{check_unmasked, fill, mask_emails_if_set, off_thread, traffic};
+use super::{check_unmasked, mask_emails_if_set, off_thread, traffic};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
@@ -114,8 +114,8 @@ impl Operation for HarExport {
             let text = format!("{document:#}\n");
             let path = match &self.path {
                 Some(path) => {
-                    let (file, path) = client.files().create(path, self.overwrite)?;
-                    fill(file, &path, text.as_bytes(), self.unmasked).map(|()| path)?
+                    let options = WriteOptions { overwrite: self.overwrite, private: self.unmasked };
+                    client.files().write(path, text.as_bytes(), options)?
                 }
                 None => namespace.artifacts.save("traffic", "har", text.as_bytes())?.path,
             };
@@ -145,6 +145,7 @@ impl Operation for HarImport {
         })
         .await?;
         let (namespace, tally) = (cx.namespace()?, Tally::of(&all));
+        namespace.capture.admit(&cx.client)?;
         let (before, failed) =
             (namespace.timeline.head(), all.iter().filter(|captured| captured.exchange.is_failed()).count());
         let ids = namespace.capture.import(all).await?;

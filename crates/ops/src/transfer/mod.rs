@@ -10,8 +10,6 @@ pub(crate) use export::{RuleExport, effect};
 pub(crate) use har::{HarExport, HarImport, masked_har, masked_har_with_notes};
 pub(crate) use import::RuleImport;
 
-use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 
 use serde_json::Value;
@@ -43,15 +41,4 @@ fn mask_emails_if_set(document: &mut Value, client: &Identity, namespace: &Names
     if client.settings.mask_emails {
         mask_emails(namespace.redactor(), document);
     }
-}
-
-/// A file that holds secrets is its owner's alone.
-pub(crate) fn fill(mut file: File, path: &Path, bytes: &[u8], is_private: bool) -> Result<()> {
-    let mut write = || {
-        if is_private {
-            tapline_engine::owner_only::restrict(&file)?;
-        }
-        file.write_all(bytes)
-    };
-    write().or_code(Code::Storage, format_args!("cannot write {}", path.display()))
 }

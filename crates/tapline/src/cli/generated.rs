@@ -1,11 +1,11 @@
 //! Shell completions and man pages, from the command line's own grammar.
 
-use std::io;
 use std::path::Path;
 
 use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
+use tapline_engine::{Files, WriteOptions};
 use tapline_model::{Code, Context, Result};
 
 use super::command::documented;
@@ -20,17 +20,19 @@ pub(super) fn completions(shell: Shell) -> String {
 pub(super) fn write_man_pages(folder: &Path) -> Result<()> {
     let mut root = documented();
     root.build();
-    std::fs::create_dir_all(folder)
-        .and_then(|()| write_pages(&root, folder))
-        .or_code(Code::Storage, format_args!("cannot write in {}", folder.display()))
+    let folder = std::path::absolute(folder).or_code(Code::Storage, folder.display())?;
+    write_pages(&root, &Files::anywhere(&folder))
 }
 
-fn write_pages(command: &Command, folder: &Path) -> io::Result<()> {
+fn write_pages(command: &Command, files: &Files) -> Result<()> {
     // A page shows that a flag takes a value only if the value has a name.
     let named = command.clone().mut_args(|flag| match flag.get_value_names() {
         None if flag.get_action().takes_values() => flag.value_name("VALUE"),
         _ => flag,
     });
-    Man::new(named).source(concat!("tapline ", env!("CARGO_PKG_VERSION"))).generate_to(folder)?;
-    command.get_subcommands().try_for_each(|inner| write_pages(inner, folder))
+    let page = Man::new(named).source(concat!("tapline ", env!("CARGO_PKG_VERSION")));
+    // Writing them again is how they are updated.
+    let options = WriteOptions { overwrite: true, private: false };
+    files.write_with(Path::new(&page.get_filename()), options, |file| page.render(file))?;
+    command.get_subcommands().try_for_each(|inner| write_pages(inner, files))
 }

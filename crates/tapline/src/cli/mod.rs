@@ -57,7 +57,7 @@ async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome
     let mut outcome = Outcome::Done;
     match name {
         "daemon" => daemon::serve(settings::places()?.0).await?,
-        "mcp" => mcp::serve(settings::resolve(chosen)?, chosen.own().get_one("http").copied(), json).await?,
+        "mcp" => mcp::serve(settings::resolve_for_agent(chosen)?, chosen.own().get_one("http").copied(), json).await?,
         "setup" => crate::setup::run(&settings::resolve(chosen)?.identity, chosen.own(), json)?,
         "skill" => crate::skills::install(&settings::resolve(chosen)?.identity, chosen.own(), json)?,
         "serve" => serve::run(chosen.own(), json).await?,

@@ -43,15 +43,17 @@ async fn meet(home: &Home) -> Result<Option<Met>> {
     })
 }
 
+pub fn not_answering() -> Error {
+    Error::new(Code::Daemon, "the daemon does not answer")
+        .hint("`tapline stop` ends it, and the next call starts another")
+}
+
 /// A connection to a daemon of this build.
 pub(super) async fn reach(home: &Home) -> Result<(Reader, Writer)> {
     let (began, build, mut started) = (Instant::now(), protocol::build(), None::<Started>);
     while began.elapsed() < STARTING {
         match meet(home).await? {
-            Some(Met { greeting: None, .. }) => {
-                return Err(Error::new(Code::Daemon, "the daemon does not answer")
-                    .hint("`tapline stop` ends it, and the next call starts another"));
-            }
+            Some(Met { greeting: None, .. }) => return Err(not_answering()),
             Some(Met { reader, writer, greeting: Some(greeting), .. }) if greeting.build == build => {
                 return Ok((reader, writer));
             }

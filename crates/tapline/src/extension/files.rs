@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use tapline_model::{Code, Context, Error, Result};
+use tapline_engine::{Files, WriteOptions};
+use tapline_model::{Code, Context, Result};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
@@ -54,9 +55,7 @@ pub(super) fn unpack(folder: &Path, port: u16) -> Result<()> {
         if fs::read(&path).is_ok_and(|there| there == bytes) {
             return Ok(());
         }
-        fs::create_dir_all(path.parent().unwrap_or(folder))
-            .and_then(|()| fs::write(&path, bytes))
-            .or_code(Code::Storage, format_args!("cannot write {}", path.display()))
+        Files::anywhere(folder).write_whole(&path, bytes, |_| true).map(drop)
     };
     FILES.iter().try_for_each(|(name, bytes)| write(name, bytes))?;
     write("port.json", port.as_bytes())
@@ -64,8 +63,8 @@ pub(super) fn unpack(folder: &Path, port: u16) -> Result<()> {
 
 /// A store refuses a manifest with a `key`, and gives the extension an id of its own.
 pub(super) fn zip(path: &Path) -> Result<()> {
-    let write = || {
-        let mut archive = ZipWriter::new(File::create_new(path)?);
+    let write = |file: &mut File| {
+        let mut archive = ZipWriter::new(file);
         for &(name, bytes) in FILES {
             archive.start_file(name, SimpleFileOptions::default())?;
             if name == "manifest.json" {
@@ -79,10 +78,9 @@ pub(super) fn zip(path: &Path) -> Result<()> {
         archive.finish()?;
         io::Result::Ok(())
     };
-    match write() {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-            Err(Error::new(Code::Exists, format!("{} exists", path.display())).hint("remove it, or name another file"))
-        }
-        written => written.or_code(Code::Storage, format_args!("cannot write {}", path.display())),
+    let path = std::path::absolute(path).or_code(Code::Storage, path.display())?;
+    match Files::anywhere(&path).write_with(&path, WriteOptions::default(), write) {
+        Err(error) if error.code == Code::Exists => Err(error.hint("remove it, or name another file")),
+        written => written.map(drop),
     }
 }

@@ -50,7 +50,8 @@ pub async fn on(session: &Session) -> Result<String> {
     // A second `on` would take our own values for the user's.
     let path = saved(&session.resolved.home);
     if !path.exists() {
-        std::fs::write(&path, json!(change.restore).to_string()).or_code(Code::Storage, path.display())?;
+        let restore = json!(change.restore).to_string();
+        session.resolved.identity.files().write_whole(&path, restore.as_bytes(), |_| false)?;
     }
     run(&change.set)?;
     Ok(format!(

@@ -212,7 +212,9 @@ mod tests {
     fn a_project_can_narrow_policy_and_never_widen_it() {
         assert_eq!(file("readonly = true\nmask_emails = false", true), Ok(json!({ "readonly": true })));
         for setting in SETTINGS.iter().filter(|setting| {
-            ["allow", "browser", "attach", "profile", "upstream"].iter().any(|start| setting.name.starts_with(start))
+            ["allow", "browser", "attach", "profile", "upstream", "capture", "retention", "proxy"]
+                .iter()
+                .any(|start| setting.name.starts_with(start))
         }) {
             assert!(
                 file(&format!("{} = \"1\"", setting.name), true).unwrap_err().contains("may not set"),

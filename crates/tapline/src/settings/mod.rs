@@ -21,6 +21,8 @@ pub struct Resolved {
     pub identity: Identity,
     pub no_daemon: bool,
     pub tools: Vec<String>,
+    /// What is wrong with the project's file. These settings then lack it, and every call is refused.
+    pub refusal: Option<Error>,
 }
 
 /// The folder for all state, and the user's config file.
@@ -35,6 +37,16 @@ pub fn places() -> Result<(Home, PathBuf)> {
 }
 
 pub fn resolve(chosen: &Chosen) -> Result<Resolved> {
+    let resolved = resolve_for_agent(chosen)?;
+    match resolved.refusal {
+        Some(error) => Err(error),
+        None => Ok(resolved),
+    }
+}
+
+/// An MCP client shows nothing of a server that exits. So a mistake in the project's file, which an agent can mend,
+/// becomes the answer to its calls.
+pub fn resolve_for_agent(chosen: &Chosen) -> Result<Resolved> {
     let (home, own_config) = places()?;
     let working_directory =
         std::env::current_dir().or_code(Code::InvalidSettings, "cannot read the working directory")?;
@@ -54,7 +66,11 @@ pub fn resolve(chosen: &Chosen) -> Result<Resolved> {
     let is_own = config == own_config || config.canonicalize().ok() == own_config.canonicalize().ok();
 
     let mut merged = layers::from_file(&config, if is_own { Origin::Own } else { Origin::Named })?;
-    layers::cover(&mut merged, layers::from_file(&project.join("tapline.toml"), Origin::Project)?);
+    let mut refusal = None;
+    match layers::from_file(&project.join("tapline.toml"), Origin::Project) {
+        Ok(layer) => layers::cover(&mut merged, layer),
+        Err(error) => refusal = Some(error),
+    }
     layers::cover(&mut merged, layers::from_environment(&variables, &working_directory)?);
     layers::cover(&mut merged, layers::from_flags(chosen, &working_directory)?);
     let mut merged = Value::Object(merged);
@@ -81,7 +97,7 @@ pub fn resolve(chosen: &Chosen) -> Result<Resolved> {
         settings,
         variables,
     };
-    Ok(Resolved { home, identity, no_daemon: merged["no_daemon"] == true, tools: words(&merged["tools"]) })
+    Ok(Resolved { home, identity, no_daemon: merged["no_daemon"] == true, tools: words(&merged["tools"]), refusal })
 }
 
 fn words(list: &Value) -> Vec<String> {

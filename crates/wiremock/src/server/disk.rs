@@ -1,6 +1,6 @@
 //! The root folder: what mappings may read in `__files`, and what the admin API writes. No name or link leads out.
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -70,9 +70,7 @@ impl Disk {
 
     fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
         self.owner.may_write(path)?;
-        let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-        made.and_then(|()| std::fs::write(path, content))
-            .or_code(Code::Storage, format_args!("cannot write {}", path.display()))
+        write_whole(path, content).or_code(Code::Storage, format_args!("cannot write {}", path.display()))
     }
 
     fn delete(&self, path: &Path) -> Result<()> {
@@ -82,6 +80,21 @@ impl Disk {
             removed => removed.or_code(Code::Storage, format_args!("cannot delete {}", path.display())),
         }
     }
+}
+
+/// Half a mapping would keep the server from starting again.
+fn write_whole(path: &Path, content: &[u8]) -> std::io::Result<()> {
+    // A link stays a link.
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(&path);
+    std::fs::create_dir_all(folder)?;
+    let mut draft = tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))?;
+    if let Ok(existing) = path.metadata() {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.write_all(content)?;
+    draft.persist(&path)?;
+    Ok(())
 }
 
 impl World for Disk {

@@ -1,8 +1,14 @@
-//! Which of a tab's requests a listener's request belongs under, and whether it is that very request.
+//! Which of a tab's requests a listener's request belongs under, and whether it is that very request. It reads
+//! no clock and no timeline: all that it knows, it was told.
+
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use tapline_model::{Exchange, Headers, Millis, RequestId, Resource, RuleId, Source, Trace, split_origin};
+use tapline_model::{
+    EventCause, EventId, Exchange, Headers, Millis, RequestId, Resource, RuleId, Source, Trace, split_origin,
+};
 use tapline_rules::Request;
 
 /// How many traces are remembered, for work that a backend does after it has answered.
@@ -53,35 +59,45 @@ impl Join {
         }
     }
 
-    /// Gives a listener's request its place, as it begins.
-    pub(crate) fn place(&self, exchange: &mut Exchange) {
-        exchange.caused_by = self.cause(&exchange.request_headers);
-        let passed_on = self.originals(&Request::of(exchange)).next().is_some();
-        exchange.passed_on = passed_on;
-        exchange.during = self.open_at(exchange.started, Millis::MIN).filter(|_| exchange.caused_by.is_none());
+    /// The cause of a listener's request, as it begins.
+    pub(crate) fn cause_at_start(&self, exchange: &Exchange) -> Option<EventCause> {
+        self.by_trace(&exchange.request_headers).or_else(|| self.by_time(exchange.started, Millis::MIN))
     }
 
-    /// Gives it the place that it could not have as it began.
-    pub(crate) fn place_again(&self, exchange: &mut Exchange) {
-        if let Some(cause) = exchange.caused_by.or_else(|| self.cause(&exchange.request_headers)) {
-            (exchange.caused_by, exchange.during) = (Some(cause), None);
-        } else if exchange.during.is_none() && exchange.source != Source::Replay {
-            exchange.during = self.open_at(exchange.started, 0);
+    /// Its cause in a later state. The tab may have told of its request only after the backend had acted on it.
+    pub(crate) fn cause_by_now(&self, exchange: &Exchange) -> Option<EventCause> {
+        let known = exchange.cause();
+        if let Some(EventCause::Trace(_)) = known {
+            return known;
         }
+        let cause = self.by_trace(&exchange.request_headers).or(known);
+        if cause.is_none() && exchange.source != Source::Replay {
+            return self.by_time(exchange.started, 0);
+        }
+        cause
+    }
+
+    /// It is a tab's own request once more, as a development server or a gateway passes it on.
+    pub(crate) fn is_passed_on(&self, request: &Request) -> bool {
+        self.originals(request).next().is_some()
     }
 
     /// The latest call that is still waiting, and had waited for at least `least` by then.
-    fn open_at(&self, at: Millis, least: Millis) -> Option<RequestId> {
+    fn by_time(&self, at: Millis, least: Millis) -> Option<EventCause> {
         let fits = |waiting: &Waiting| waiting.is_call && (least..LONGEST_WAIT).contains(&(at - waiting.started));
-        self.waiting.iter().rev().find(|(_, waiting)| fits(waiting)).map(|(id, _)| *id)
+        self.waiting
+            .iter()
+            .rev()
+            .find(|(_, waiting)| fits(waiting))
+            .map(|(id, _)| EventCause::During(EventId::Request(*id)))
     }
 
     /// A page may give all its requests one trace. Then the span, or being the only one still waiting, must single one out.
-    fn cause(&self, headers: &Headers) -> Option<RequestId> {
+    fn by_trace(&self, headers: &Headers) -> Option<EventCause> {
         let trace = Trace::of(headers)?;
         let only = |fits: &dyn Fn(&Trace, &RequestId) -> bool| {
             let mut found = self.traces.iter().filter(|(own, id)| own.id == trace.id && fits(own, id));
-            found.next().filter(|_| found.next().is_none()).map(|(_, id)| *id)
+            found.next().filter(|_| found.next().is_none()).map(|(_, id)| EventCause::Trace(EventId::Request(*id)))
         };
         only(&|_, _| true)
             .or_else(|| only(&|own, _| *own == trace))

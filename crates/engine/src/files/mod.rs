@@ -1,15 +1,15 @@
 //! Which files a client may read and write. A path is resolved first, links included, and confined after.
 
-use std::fs::File;
-use std::io::{self, Write};
+mod git;
+mod write;
+
 use std::path::{Component, Path, PathBuf};
 
-use cap_std::ambient_authority;
-use cap_std::fs::{Dir, OpenOptions};
 use tapline_model::text::quote;
-use tapline_model::{Code, Context, Error, Result};
+use tapline_model::{Code, Error, Result};
 use url::Url;
 
+pub use self::write::WriteOptions;
 use crate::Identity;
 
 /// What the state folder holds that would let an agent widen its policy, or read past the masks.
@@ -36,6 +36,11 @@ impl Files {
         Self::new(client, true)
     }
 
+    /// For a command of the user's own.
+    pub fn anywhere(base: &Path) -> Self {
+        Self { base: base.to_owned(), read_roots: None, write_roots: None, state: None }
+    }
+
     /// Reads in one folder, and writes nowhere.
     pub(crate) fn within(root: &Path) -> Self {
         Self {
@@ -48,9 +53,7 @@ impl Files {
 
     fn new(client: &Identity, confined: bool) -> Self {
         let (settings, project) = (&client.settings, resolve(&client.project));
-        // A client started in one of these has no project, and must not get everything under it.
-        let is_project =
-            project.parent().is_some() && client.user_home.as_deref().map(resolve) != Some(project.clone());
+        let is_project = client.has_project();
         let roots = |own: PathBuf, granted: &[PathBuf]| {
             is_project.then_some(own).into_iter().chain(granted.iter().map(|root| resolve(root))).collect()
         };
@@ -110,53 +113,6 @@ impl Files {
         )
     }
 
-    /// Creates the file and its folders. Returns it with its full path.
-    pub fn create(&self, path: &Path, overwrite: bool) -> Result<(File, PathBuf)> {
-        let options = OpenOptions::new().write(true).create(true).truncate(true).create_new(!overwrite).clone();
-        self.writing(path, |root, inside| Ok(root.open_with(inside, &options)?.into_std()))
-    }
-
-    /// Writes all of the file or nothing. What is there is replaced only if `may_replace` accepts its content.
-    pub fn write_whole(&self, path: &Path, bytes: &[u8], may_replace: impl Fn(&[u8]) -> bool) -> Result<PathBuf> {
-        static ALONE: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
-        let write = |root: &Dir, inside: &Path| {
-            let _alone = ALONE.lock();
-            if root.exists(inside) && !may_replace(&root.read(inside)?) {
-                return Err(io::ErrorKind::AlreadyExists.into());
-            }
-            let draft = inside.with_added_extension(format!("{}.tmp", std::process::id()));
-            let fill = || {
-                let mut file = root.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
-                file.write_all(bytes).and_then(|()| file.sync_all())?;
-                root.rename(&draft, root, inside)
-            };
-            fill().inspect_err(|_| drop(root.remove_file(&draft)))
-        };
-        self.writing(path, write).map(|((), path)| path)
-    }
-
-    fn writing<T>(&self, path: &Path, write: impl FnOnce(&Dir, &Path) -> io::Result<T>) -> Result<(T, PathBuf)> {
-        let path = self.outside_state(path)?;
-        let (root, inside) = match &self.write_roots {
-            Some(roots) => confine(&path, roots, "written", "--allow-file-write-root")?,
-            None => (path.parent().unwrap_or(&path), Path::new(path.file_name().unwrap_or_default())),
-        };
-        let open = || {
-            std::fs::create_dir_all(root)?;
-            // Opened through the root, so that a link made since the check cannot lead out of it.
-            let root = Dir::open_ambient_dir(root, ambient_authority())?;
-            inside.parent().into_iter().try_for_each(|folder| root.create_dir_all(folder))?;
-            write(&root, inside)
-        };
-        match open() {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                Err(Error::new(Code::Exists, format!("{} exists", path.display()))
-                    .hint("choose another path, or set overwrite"))
-            }
-            written => Ok((written.or_code(Code::Storage, format_args!("cannot write {}", path.display()))?, path)),
-        }
-    }
-
     /// The full path of a test that is inside one of `roots`.
     pub(crate) fn runnable(&self, path: &Path, roots: &[PathBuf]) -> Result<PathBuf> {
         let (path, flag) = (self.resolved(path), "--allow-test-run-root");
@@ -166,6 +122,14 @@ impl Files {
         }
         confine(&path, &roots.iter().map(|root| resolve(root)).collect::<Vec<_>>(), "run", flag)?;
         Ok(path)
+    }
+}
+
+impl Identity {
+    /// A client started in the root or the home folder has no project, and must not get everything under it.
+    fn has_project(&self) -> bool {
+        let project = resolve(&self.project);
+        project.parent().is_some() && self.user_home.as_deref().map(resolve) != Some(project)
     }
 }
 
@@ -250,7 +214,10 @@ mod tests {
         let (top, project, outside) = folders();
         symlink(outside.join("unmade"), project.join("tapline/dangling")).unwrap();
         let files = agent_in(&project, top.path(), Settings::default());
-        let create = |path, overwrite| files.create(Path::new(path), overwrite).map(drop).map_err(|error| error.code);
+        let create = |path, overwrite| {
+            let options = WriteOptions { overwrite, private: false };
+            files.write(Path::new(path), b"", options).map(drop).map_err(|error| error.code)
+        };
         assert_eq!([create("tapline/a/b.png", false), create("tapline/a/b.png", false)], [Ok(()), Err(Code::Exists)]);
         assert_eq!(create("tapline/a/b.png", true), Ok(()));
         for path in ["b.png", "tapline/../b.png", "tapline/link/b.png", "tapline/dangling"] {
@@ -265,7 +232,13 @@ mod tests {
         let reader = agent_in(&project, top.path(), Settings { allow_file_access: true, ..Settings::default() });
         let writer = Settings { allow_file_write_root: vec![outside.clone()], ..Settings::default() };
         let (writer, file) = (agent_in(&project, top.path(), writer), outside.join("a"));
-        assert_eq!((reader.check_read(&file).is_ok(), reader.create(&file, false).is_ok()), (true, false));
-        assert_eq!((writer.check_read(&file).is_ok(), writer.create(&file, false).is_ok()), (false, true));
+        assert_eq!(
+            (reader.check_read(&file).is_ok(), reader.write(&file, b"", WriteOptions::default()).is_ok()),
+            (true, false)
+        );
+        assert_eq!(
+            (writer.check_read(&file).is_ok(), writer.write(&file, b"", WriteOptions::default()).is_ok()),
+            (false, true)
+        );
     }
 }

@@ -4,6 +4,10 @@ use tempfile::TempDir;
 use super::*;
 use crate::now;
 
+mod erasing;
+mod full_disk;
+mod retention;
+
 const ROOMY: Retention = Retention { max_age_ms: 3_600_000, max_bytes: 1 << 30 };
 
 async fn open(folder: &TempDir, namespace: &str, retention: Retention) -> Timeline {
@@ -13,6 +17,17 @@ async fn open(folder: &TempDir, namespace: &str, retention: Retention) -> Timeli
 fn request(id: u64, body: &str, ended: Option<Millis>) -> Entry {
     let response = Response { status: 200, body: Body::keep(body.to_owned()), ..Response::default() };
     Entry::Request(Box::new(Exchange { id: RequestId(id), response: Some(response), ended, ..Exchange::default() }))
+}
+
+fn secret(value: &str) -> Secret {
+    Secret { value: value.into(), told: false }
+}
+
+/// Ends the timeline as a daemon does that stops, and opens it again.
+async fn restart(timeline: Timeline, folder: &TempDir, retention: Retention) -> Timeline {
+    timeline.traffic.finish().await.unwrap();
+    drop(timeline);
+    open(folder, "a", retention).await
 }
 
 async fn all(timeline: &Timeline) -> Vec<Event> {
@@ -25,7 +40,7 @@ async fn a_revision_keeps_its_place_and_the_stored_body() {
     let timeline = open(&folder, "a", ROOMY).await;
     let seq = timeline.record(None, now(), request(1, "kept", None));
     timeline.record(None, now(), request(2, "", Some(1)));
-    timeline.revise(Event { seq, at: now(), tab: None, entry: request(1, "", Some(9)) });
+    timeline.revise(Event::new(seq, now(), None, request(1, "", Some(9))));
 
     let events = all(&timeline).await;
     let first = events[0].exchange().unwrap();
@@ -38,8 +53,8 @@ async fn a_restart_goes_on_counting_and_ends_what_was_open() {
     let timeline = open(&folder, "a", ROOMY).await;
     timeline.counters().refs.store(41, Relaxed);
     timeline.record(None, now(), request(1, "", None));
-    timeline.keep_secret("s3cret-value".into());
-    timeline.traffic.flush().await.unwrap();
+    timeline.keep_secret(secret("s3cret-value"));
+    timeline.traffic.finish().await.unwrap();
     drop(timeline);
 
     let timeline = open(&folder, "a", ROOMY).await;
@@ -66,35 +81,13 @@ async fn a_hundred_thousand_requests_stay_within_the_quota_and_spare_other_names
 }
 
 #[tokio::test]
-async fn old_events_expire() {
-    let folder = TempDir::new().unwrap();
-    let timeline = open(&folder, "a", ROOMY).await;
-    timeline.record(None, now() - 120_000, request(1, "", Some(1)));
-    timeline.record(None, now(), request(2, "", Some(1)));
-    timeline.set_retention(Retention { max_age_ms: 60_000, ..ROOMY }).await.unwrap();
-    assert_eq!(timeline.cut().await.unwrap(), Some(Cut { seq: 1, reason: CutReason::Age }));
-    assert!(timeline.read(Query::id(EventId::Request(RequestId(1)))).await.unwrap().events.is_empty());
-}
-
-#[tokio::test]
 async fn a_cleared_request_does_not_come_back_when_it_ends() {
     let folder = TempDir::new().unwrap();
     let timeline = open(&folder, "a", ROOMY).await;
     let seq = timeline.record(None, now(), request(1, "", None));
-    assert_eq!(timeline.clear().await.unwrap(), 1);
-    timeline.revise(Event { seq, at: now(), tab: None, entry: request(1, "late", Some(1)) });
+    assert_eq!(timeline.clear().await.unwrap().events, 1);
+    timeline.revise(Event::new(seq, now(), None, request(1, "late", Some(1))));
     assert_eq!((all(&timeline).await.len(), timeline.bytes().await.unwrap()), (0, 0));
-}
-
-#[tokio::test]
-async fn what_a_full_queue_drops_becomes_a_gap() {
-    let folder = TempDir::new().unwrap();
-    let timeline = open(&folder, "a", ROOMY).await;
-    timeline.traffic.queued.fetch_add(QUEUE_LIMIT, Relaxed);
-    timeline.record(None, now(), request(1, "", Some(1)));
-    timeline.record(None, now(), request(2, "", Some(1)));
-    timeline.traffic.queued.fetch_sub(QUEUE_LIMIT, Relaxed);
-    assert!(matches!(&all(&timeline).await[..], [Event { entry: Entry::Gap(Gap { dropped: Some(2), .. }), .. }]));
 }
 
 #[tokio::test]
@@ -128,7 +121,7 @@ async fn a_sieve_finds_what_was_stored_revised_or_added_since_its_first_use() {
         timeline.record(None, now(), if id == 3 { missing() } else { request(id, "", Some(1)) });
     }
     assert_eq!(found(&timeline).await, [3]);
-    timeline.revise(Event { seq: 600, at: now(), tab: None, entry: missing() });
+    timeline.revise(Event::new(600, now(), None, missing()));
     timeline.record(None, now(), missing());
     assert_eq!(found(&timeline).await, [3, 600, 1001]);
     assert_eq!(found(&open(&folder, "a", ROOMY).await).await, [3, 600, 1001]);
@@ -166,7 +159,7 @@ async fn a_search_reads_only_the_stretches_that_may_have_its_text() {
     once_indexed(&timeline, "'out of stock'", &[300], 3).await;
     once_indexed(&timeline, "refunded", &[], 2).await;
 
-    timeline.revise(Event { seq: 600, at: now(), tab: None, entry: request(600, "Refunded", Some(1)) });
+    timeline.revise(Event::new(600, now(), None, request(600, "Refunded", Some(1))));
     once_indexed(&timeline, "refunded", &[600], 3).await;
     once_indexed(&timeline, "absent", &[], 2).await;
     drop(timeline);

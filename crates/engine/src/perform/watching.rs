@@ -1,0 +1,218 @@
+//! Watching one action: its record on the timeline, settling, and what it caused. It knows nothing of who gives the
+//! input.
+
+use std::time::{Duration, Instant};
+
+use tapline_browser::{Tab, TabHost};
+use tapline_model::{
+    Action, ActionId, ActionRecord, Category, Code, Entry, Error, Event, Millis, RequestId, Result, Seq, Target,
+    Touched,
+};
+use tapline_page::{Changes, Watch};
+use tokio::time::timeout;
+
+use super::Performed;
+use crate::recorder::next;
+use crate::settle::{Start, settle};
+use crate::{Timeline, Unsettled};
+
+/// How long the reply waits for the last bodies, source maps and page changes.
+const GATHERING: Duration = Duration::from_secs(3);
+
+/// An action under way. Its record is completed however it ends, a cancelled call included.
+pub(super) struct Watching<'a> {
+    timeline: &'a Timeline,
+    tab: &'a Tab,
+    record: ActionRecord,
+    /// The least time to watch. With zero, the action is only recorded.
+    settle_for: Option<Duration>,
+    /// How many documents the tab had shown before.
+    documents: u64,
+    beginning: Option<Beginning>,
+    page: Option<Watch<'a>>,
+    /// The page was watched only after it had moved on, which serves for settling and cannot tell what changed.
+    is_late: bool,
+}
+
+/// The first input. What happens before it, while the target is waited for, is no effect of the action.
+#[derive(Clone, Copy)]
+pub(super) struct Beginning {
+    pub seq: Seq,
+    at: Millis,
+    instant: Instant,
+}
+
+impl<'a> Watching<'a> {
+    pub(super) fn new(timeline: &'a Timeline, tab: &'a Tab, action: &Action, settle_for: Option<Duration>) -> Self {
+        let record = ActionRecord {
+            id: ActionId(next(&timeline.recorder.timeline.counters().actions)),
+            action: action.clone(),
+            touched: Vec::new(),
+            error: None,
+            refused_for: None,
+            until: None,
+            complete: false,
+            unstirred: false,
+        };
+        let documents = tab.state().documents;
+        Self { timeline, tab, record, settle_for, documents, beginning: None, page: None, is_late: false }
+    }
+
+    /// The elements that the input has reached.
+    pub(super) fn touched(&mut self) -> &mut Vec<Touched> {
+        &mut self.record.touched
+    }
+
+    pub(super) fn has_begun(&self) -> bool {
+        self.beginning.is_some()
+    }
+
+    /// Starts to note the page's changes, unless that has been started. It comes before [`Self::begin`].
+    pub(super) async fn watch_page(&mut self) -> Result<()> {
+        if self.page.is_none() {
+            self.page = Some(self.tab.guard(self.tab.page().watch()).await?);
+        }
+        Ok(())
+    }
+
+    /// Takes over from the action that opened a dialog, since the page answers nothing until that has gone.
+    pub(super) fn resume_page(&mut self) {
+        self.page = self.tab.page().resume_watch();
+    }
+
+    /// For a page that could not be watched before the input. A document that is still arriving may not answer yet;
+    /// settling then goes by its requests.
+    pub(super) async fn watch_page_late(&mut self) {
+        if !self.settles() || self.page.is_some() {
+            return;
+        }
+        let (tab, is_new) = (self.tab, self.has_navigated());
+        let watch = async { if is_new { tab.page().watch_new_document().await } else { tab.page().watch().await } };
+        self.is_late = true;
+        self.page = timeout(GATHERING, tab.guard(watch)).await.ok().and_then(Result::ok);
+    }
+
+    /// Puts the action on the timeline, unless it is there. What follows is its effects.
+    pub(super) fn begin(&mut self) -> Beginning {
+        if let Some(beginning) = self.beginning {
+            return beginning;
+        }
+        let at = crate::now();
+        let entry = Entry::Action(Box::new(self.record_to_store()));
+        let seq = self.timeline.recorder.timeline.record(Some(self.tab.id()), at, entry);
+        *self.beginning.insert(Beginning { seq, at, instant: Instant::now() })
+    }
+
+    /// The requests that a rule has held since the action began.
+    pub(super) fn held(&self) -> Vec<RequestId> {
+        self.beginning.map_or_else(Vec::new, |beginning| held_since(self.timeline, beginning.at))
+    }
+
+    /// Between two inputs of one action, of which the first was at `since`.
+    pub(super) async fn settle_midway(&mut self, since: Instant) {
+        settle(self.tab, self.page.as_mut(), since, Duration::ZERO, Start::AtInput, Vec::new).await;
+    }
+
+    /// Records why the action failed, and gives the error under the action's id.
+    pub(super) fn fail(mut self, error: Error, refused_for: Option<Target>) -> Error {
+        self.record.error = Some(error.clone());
+        self.record.refused_for = refused_for;
+        error.within(self.record.id)
+    }
+
+    /// Waits until the tab has settled, and reads what the action caused.
+    pub(super) async fn finish(mut self) -> Result<Performed> {
+        let (timeline, tab, documents) = (self.timeline, self.tab, self.documents);
+        let beginning = self.begin();
+        let unsettled = if self.settles() { self.settle(beginning).await } else { None };
+        let took = beginning.instant.elapsed();
+
+        let changes = self.gather().await;
+        let more_changes = changes.as_ref().map(|changes| changes.omitted);
+        let stirred = changes.as_ref().is_none_or(|changes| changes.stirred);
+        let scheduled = changes.as_ref().is_some_and(|changes| changes.scheduled);
+        for (at, change) in changes.into_iter().flat_map(|changes| changes.list) {
+            timeline.recorder.record(Some(tab.id()), at, Entry::Change(change));
+        }
+        let until = timeline.head();
+        // With part of capture off, or a timer yet to fire, silence proves nothing.
+        let misses_effects =
+            timeline.capture_off().iter().any(|off| !matches!(off, Category::Bodies | Category::Issues));
+        let complete =
+            self.settles() && !scheduled && unsettled.is_none() && tab.obstacle().is_none() && !misses_effects;
+        self.record.until = Some(until);
+        self.record.complete = complete;
+        self.record.unstirred = !stirred;
+        let record = self.record_to_store();
+        drop(self);
+
+        let state = tab.state();
+        let observed = timeline.observe(tab.id(), &state.url, beginning.seq - 1, until).await?;
+        let observed = timeline.with_findings(observed, complete, stirred).await?;
+        let new_document = state.documents != documents;
+        Ok(Performed { record, observed, took, unsettled, new_document, more_changes, value: None })
+    }
+
+    fn settles(&self) -> bool {
+        self.settle_for != Some(Duration::ZERO)
+    }
+
+    fn has_navigated(&self) -> bool {
+        matches!(self.record.action, Action::Navigate(_)) && self.tab.state().documents != self.documents
+    }
+
+    async fn settle(&mut self, beginning: Beginning) -> Option<Unsettled> {
+        let start = match self.record.action {
+            // A fill has waited for a frame, to read its value back.
+            Action::Fill { .. } => Start::AfterFrame,
+            _ if self.has_navigated() => Start::Late,
+            _ => Start::AtInput,
+        };
+        let (timeline, minimum) = (self.timeline, self.settle_for.unwrap_or_default());
+        let held = || held_since(timeline, beginning.at);
+        settle(self.tab, self.page.as_mut(), beginning.instant, minimum, start, held).await
+    }
+
+    /// The page's changes, unless it cannot tell them or a snapshot of a new document will.
+    async fn gather(&mut self) -> Option<Changes> {
+        let tab = self.tab;
+        if tab.state().dialog.is_some()
+            && !self.is_late
+            && let Some(page) = self.page.take()
+        {
+            page.suspend();
+        }
+        let page = self.page.take().filter(|_| self.settles() && !self.is_late);
+        let changes = async { timeout(GATHERING, tab.guard(page?.finish())).await.ok()?.ok() };
+        let captured = async {
+            tab.captured().await;
+            Ok(())
+        };
+        tokio::join!(changes, timeout(GATHERING, tab.guard(captured))).0
+    }
+
+    fn record_to_store(&self) -> ActionRecord {
+        let mut record = self.record.clone();
+        if let Action::Fill { fields } = &mut record.action {
+            // Until its control is found, there is no telling whether a value is a password.
+            fields.iter_mut().skip(record.touched.len()).for_each(|field| field.value.clear());
+        }
+        record
+    }
+}
+
+impl Drop for Watching<'_> {
+    fn drop(&mut self) {
+        let Beginning { seq, at, .. } = self.begin();
+        if self.record.until.is_none() {
+            self.record.until = Some(self.timeline.head());
+            self.record.error.get_or_insert_with(|| Error::new(Code::Cancelled, "the call was cancelled"));
+        }
+        let entry = Entry::Action(Box::new(self.record_to_store()));
+        self.timeline.recorder.timeline.revise(Event::new(seq, at, Some(self.tab.id()), entry));
+    }
+}
+
+fn held_since(timeline: &Timeline, at: Millis) -> Vec<RequestId> {
+    timeline.recorder.holds.list().iter().filter(|held| held.since >= at).map(|held| held.id).collect()
+}
