@@ -84,6 +84,17 @@ test('a batch is compressed to a size, with a result for each file, and no file 
   }
   assert.ok(files[0].output.size > 6000, 'the best quality that fits');
   const reply = await refusal('image_compress', { paths: ['absent.png', 'small/a.jpg', 'b.png'], quality: 100, max_width: 240 });
-  assert.match(reply, /^2 of 3 images: .*\n! absent\.png failed: .*\nsmall\/a\.jpg .* as it was\nb\.png /);
+  assert.match(reply, /^2 of 3 images: .*\n! absent\.png failed: .*\nsmall\/a\.jpg .* not encoded again\nb\.png /);
   assert.match(await refusal('image_compress', { paths: Array(101).fill('b.png') }), /too_large: paths takes at most 100, not 101/);
+});
+
+test('a file that would only grow loses its metadata too', async (t) => {
+  const { box, at } = await studio(t);
+  const plain = readFileSync(draw(at('plain.jpg'), NOISE, '-q:v', '31'));
+  const xmp = Buffer.from('\xff\xe1\x00\x0ftaken at home', 'latin1');
+  writeFileSync(at('photo.jpg'), Buffer.concat([plain.subarray(0, 2), xmp, plain.subarray(2)]));
+  const { files: [{ output, quality }] } = await box.json('image', 'compress', '--paths', 'photo.jpg', '--quality', '100');
+  const written = readFileSync(output.path);
+  assert.deepEqual([quality, written.includes('at home')], [undefined, false]);
+  assert.deepEqual(written.subarray(-500), plain.subarray(-500));
 });

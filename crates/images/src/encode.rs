@@ -1,4 +1,4 @@
-//! Writing an image at a quality, or to a size. No metadata is written but the colour profile, which WebP here lacks.
+//! Writing an image at a quality, or to a size. No metadata is written but the colour profile.
 
 use std::collections::HashMap;
 
@@ -9,6 +9,7 @@ use image::{DynamicImage, ImageEncoder, Rgba, RgbaImage, imageops};
 use tapline_model::{Code, Error, ImageFormat, Result, name_of};
 
 use crate::Picture;
+use crate::metadata::webp_with_profile;
 
 const LONGEST_WEBP: u32 = 16_383;
 /// Below this an image is not worth having.
@@ -27,10 +28,7 @@ impl Picture {
             ImageFormat::Webp if width.max(height) > LONGEST_WEBP => {
                 return Err(Error::new(Code::TooLarge, format!("WebP holds at most {LONGEST_WEBP} px a side")));
             }
-            ImageFormat::Webp => webp::Encoder::from_rgba(&self.pixels.to_rgba8(), width, height)
-                .encode_simple(false, quality.into())
-                .map(|bytes| bytes.to_vec())
-                .map_err(|error| format!("{error:?}").into()),
+            ImageFormat::Webp => self.webp(quality),
         };
         written.map_err(|error| Error::invalid(format!("it cannot be written as {}: {error}", name_of(&format))))
     }
@@ -58,6 +56,17 @@ impl Picture {
         self.profile.iter().try_for_each(|profile| encoder.set_icc_profile(profile.clone()))?;
         self.pixels.write_with_encoder(encoder)?;
         Ok(bytes)
+    }
+
+    fn webp(&self, quality: u8) -> Written {
+        let (width, height) = self.size();
+        let encoded =
+            webp::Encoder::from_rgba(&self.pixels.to_rgba8(), width, height).encode_simple(false, quality.into());
+        let bytes = encoded.map_err(|error| format!("{error:?}"))?.to_vec();
+        match &self.profile {
+            Some(profile) => Ok(webp_with_profile(bytes, profile)?),
+            None => Ok(bytes),
+        }
     }
 
     /// What is transparent becomes white.

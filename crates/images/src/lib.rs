@@ -3,6 +3,7 @@
 mod compare;
 mod edit;
 mod encode;
+mod metadata;
 
 use std::io::Cursor;
 
@@ -12,6 +13,7 @@ use image::codecs::png::PngDecoder;
 use image::codecs::webp::WebPDecoder;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageReader};
+pub use metadata::without_metadata;
 use tapline_model::{Code, Error, ImageFormat, Result};
 
 pub const MOST_BYTES: u64 = 100 << 20;

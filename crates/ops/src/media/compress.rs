@@ -75,13 +75,18 @@ impl ImageCompress {
         written: &[PathBuf],
     ) -> Result<CompressedFile> {
         let (path, original, picture) = open(client, namespace, given)?;
+        let is_upright = !picture.reoriented;
         let (before, format) = (picture.size(), self.format.unwrap_or(picture.format));
         let picture = check_still(&picture).and_then(|()| picture.within(self.max_width, self.max_height))?;
         let target = self.target_kb.map(|kb| kb as usize * 1000);
         let (bytes, quality) =
             picture.encode_within(format, self.quality.unwrap_or(80), target.unwrap_or(usize::MAX))?;
-        let only_grew = bytes.len() >= original.len() && (picture.size(), format) == (before, picture.format);
-        let bytes = if only_grew { &original } else { &bytes };
+        // Without its EXIF data, a file that was stored on its side would stay there.
+        let may_be_copied = is_upright && (picture.size(), format) == (before, picture.format);
+        let copy = if may_be_copied { tapline_images::without_metadata(&original) } else { None };
+        let copy = copy.filter(|copy| copy.len() <= bytes.len());
+        let only_grew = copy.is_some();
+        let bytes = copy.as_ref().unwrap_or(&bytes);
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let own = path.extension().filter(|_| format == picture.format).map(|own| own.to_string_lossy().into_owned());
         let extension = own.unwrap_or_else(|| name_of(&format));
@@ -168,7 +173,7 @@ impl Output for Compressed {
             let name = inline(&file.path.to_string_lossy(), 200);
             file.error.iter().for_each(|error| say!(out, "! {name} failed: {}", inline(error, 400)));
             let Some(output) = &file.output else { continue };
-            let how = file.quality.map_or("as it was".into(), |quality| format!("quality {quality}"));
+            let how = file.quality.map_or("not encoded again".into(), |quality| format!("quality {quality}"));
             let (alarm, missed) = if file.reached == Some(false) {
                 ("! ", ", over the target; shrink it with max_width")
             } else {
