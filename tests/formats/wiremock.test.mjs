@@ -1,7 +1,7 @@
 // WireMock's mappings to rules, and rules to a root folder that the real WireMock serves.
 
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { projectFor } from '../support/formats.mjs';
@@ -19,6 +19,19 @@ test('a root folder, or one file of it, comes in with its priorities and body fi
   }
   box.write('root/mappings/z.json', { request: {}, response: { status: 'soon' } });
   assert.match((await box.cli('rule', 'import', 'root')).stdout, /z\.json: \/response\/status/);
+});
+
+test('a mapping keeps its numbers as written, however it was saved', async (t) => {
+  const box = projectFor(t);
+  const text = '{"request": {"url": "/a"},\r\n"response": {"jsonBody": {"name": "Zoë", "price": 1.50}}}';
+  box.write('comma.json', text.replace('1.50', '1.50,'));
+  box.write('root/mappings/wide.json', '');
+  writeFileSync(join(box.project, 'root/mappings/wide.json'), `\ufeff${text}`, 'utf16le');
+  const ask = await box.server();
+  for (const given of [['comma.json'], ['root/mappings/wide.json'], ['root'], ['--text', text]]) {
+    await box.ok('rule', 'import', ...given, '--mode', 'replace');
+    assert.equal((await ask('GET', '/a')).text, '{"name":"Zoë","price":1.50}', given[0]);
+  }
 });
 
 test('real WireMock serves an exported root folder as tapline serves the rules', async (t) => {

@@ -68,11 +68,17 @@ fn json(text: &str) -> Result<Value> {
     if let Ok(value) = serde_json::from_str(text) {
         return Ok(value);
     }
-    let mut bare = text.to_owned();
-    // It leaves lines where they were, and whatever it stumbles on is reported by the parser.
-    _ = json_strip_comments::strip(&mut bare);
+    let bare = plain_json(text.as_bytes());
     let read = serde_json::from_str(&bare).or_code(Code::InvalidArgument, "not valid JSON");
     read.map_err(|error| too_deep(&bare).unwrap_or(error))
+}
+
+/// A JSON file as text, with blanks for its comments and trailing commas.
+pub fn plain_json(bytes: &[u8]) -> String {
+    let mut text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
+    // It leaves lines where they were, and whatever it stumbles on is reported by the parser.
+    _ = json_strip_comments::strip(&mut text);
+    text
 }
 
 fn yaml(text: &str) -> Result<Value> {

@@ -9,6 +9,7 @@ use tapline_model::{Redactor, Result};
 
 use crate::Files;
 
+#[derive(Clone, Copy)]
 pub enum Document<'a> {
     /// A file, or a WireMock root folder.
     Path(&'a Path),
@@ -53,10 +54,10 @@ pub fn read(document: Document, options: &Options, files: &Files, redactor: &Red
             Input::open(&path, &readable)?
         }
     };
-    convert(&input, options, redactor).map_err(|error| input.named(error))
+    convert(document, &input, options, redactor).map_err(|error| input.named(error))
 }
 
-fn convert(input: &Input, options: &Options, redactor: &Redactor) -> Result<RuleFile> {
+fn convert(document: Document, input: &Input, options: &Options, redactor: &Redactor) -> Result<RuleFile> {
     let format = match options.format {
         Some(format) => format,
         None => Format::of(&input.value)?,
@@ -69,7 +70,7 @@ fn convert(input: &Input, options: &Options, redactor: &Redactor) -> Result<Rule
         }
         Format::Tapline => with_origin(native::read(&input.value)?, options)?,
         Format::MockPro => with_origin(mockpro::read(&input.value)?, options)?,
-        Format::WireMock => with_origin(wiremock::read_document(input)?, options)?,
+        Format::WireMock => with_origin(wiremock::read_document(document, input)?, options)?,
     };
     Ok(RuleFile { format, imported, folder: input.folder().map(Path::to_owned) })
 }

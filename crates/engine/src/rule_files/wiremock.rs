@@ -10,6 +10,7 @@ use tapline_model::{Error, Result};
 use tapline_rules::{Named, Rule};
 use tapline_wiremock::mapping;
 
+use super::Document;
 use crate::Files;
 
 pub const MAPPINGS_FILE: &str = "mappings/tapline.json";
@@ -27,11 +28,17 @@ pub(super) fn read_folder(folder: &Path, files: &Files) -> Result<Imported> {
 }
 
 /// Its body files are beside the `mappings` folder that it is in, or else beside it.
-pub(super) fn read_document(input: &Input) -> Result<Imported> {
+pub(super) fn read_document(given: Document, input: &Input) -> Result<Imported> {
     let folder = input.folder().unwrap_or(Path::new(""));
     let root = folder.ancestors().find(|folder| folder.ends_with("mappings")).and_then(Path::parent);
     // Only WireMock's own reader keeps a `jsonBody`'s numbers as they were written.
-    let exact = input.path.as_ref().and_then(|path| mapping::parse(&document::read(path).ok()?).ok());
+    let bytes = match given {
+        Document::Path(path) => document::read(input.path.as_deref().unwrap_or(path))?,
+        Document::Text(text) => text.into(),
+    };
+    let exact = mapping::parse(&bytes).or_else(|_| mapping::parse(document::plain_json(&bytes).as_bytes()));
+    // It reads no YAML, of which it may take a first quoted key for the whole.
+    let exact = exact.ok().filter(|exact| exact.is_object() || exact.is_array());
     rules(&mapping::read_document(exact.as_ref().unwrap_or(&input.value))?, root.unwrap_or(folder))
 }
 

@@ -28,8 +28,8 @@ static HELD: LazyLock<Regex> =
 
 /// Reads a file's or a request's JSON. An error names the line and the column.
 pub fn parse(bytes: &[u8]) -> Result<Value> {
-    let text = String::from_utf8_lossy(bytes);
-    let text = text.trim_start_matches('\u{feff}');
+    // A byte order mark selects UTF-16, which Windows PowerShell writes.
+    let text = &*encoding_rs::UTF_8.decode(bytes).0;
     let mut value = first_value(text).or_else(|_| first_value(&strict(text, false)))?;
     if text.contains("jsonBody") && has_fraction(&value) {
         keep_numbers(&mut value, first_value(&strict(text, true))?);
