@@ -72,27 +72,31 @@ impl Captured {
 
     /// Masks it for an export, in which binary content leaves too. Such content cannot take a mask without
     /// breaking, so it is withheld if it holds a secret.
-    pub fn masked(self, redactor: &Redactor) -> Self {
-        let event = |at, entry| Event::new(0, at, None, entry);
-        let messages = self.messages.into_iter().map(|(at, message)| event(at, Entry::Message(message)));
-        let mut events: Vec<_> = [event(0, Entry::Request(self.exchange.into()))].into_iter().chain(messages).collect();
-        events.iter_mut().for_each(|event| redactor.event(event));
-        let mut masked = Self::gather(events).remove(0);
-
-        let has_secret = |bytes: &[u8]| matches!(redactor.text(&String::from_utf8_lossy(bytes)), Cow::Owned(_));
-        let Exchange { request_body, response, resource, .. } = &mut masked.exchange;
-        let is_media = matches!(resource, Resource::Image | Resource::Font | Resource::Media);
-        let bodies = response.iter_mut().filter(|_| !is_media).map(|response| &mut response.body).chain([request_body]);
-        for body in bodies.filter(|body| body.text().is_none() && has_secret(&body.bytes)) {
-            *body = Body { size: body.size, ..Body::missing("it is binary and holds a secret") };
-        }
-        for (_, message) in masked.messages.iter_mut().filter(|(_, message)| message.binary) {
+    pub fn masked(mut self, redactor: &Redactor) -> Self {
+        let has_secret = |bytes: &[u8]| {
+            matches!(redactor.text(&String::from_utf8_lossy(bytes)), Cow::Owned(_))
+                || matches!(redactor.overwritten(bytes), Cow::Owned(_))
+        };
+        for (_, message) in self.messages.iter_mut().filter(|(_, message)| message.binary) {
             let bytes = BASE64_STANDARD.decode(&message.data).unwrap_or_default();
             match std::str::from_utf8(&bytes) {
                 Ok(text) => message.data = BASE64_STANDARD.encode(&*redactor.text(text)),
                 Err(_) if has_secret(&bytes) => (message.data, message.truncated) = (String::new(), true),
                 Err(_) => {}
             }
+        }
+
+        let event = |at, entry| Event::new(0, at, None, entry);
+        let messages = self.messages.into_iter().map(|(at, message)| event(at, Entry::Message(message)));
+        let mut events: Vec<_> = [event(0, Entry::Request(self.exchange.into()))].into_iter().chain(messages).collect();
+        events.iter_mut().for_each(|event| redactor.event(event));
+        let mut masked = Self::gather(events).remove(0);
+
+        let Exchange { request_body, response, resource, .. } = &mut masked.exchange;
+        let is_media = matches!(resource, Resource::Image | Resource::Font | Resource::Media);
+        let bodies = response.iter_mut().filter(|_| !is_media).map(|response| &mut response.body).chain([request_body]);
+        for body in bodies.filter(|body| body.text().is_none() && has_secret(&body.bytes)) {
+            *body = Body { size: body.size, ..Body::missing("it is binary and holds a secret") };
         }
         masked
     }

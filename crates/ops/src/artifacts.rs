@@ -13,6 +13,7 @@ use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::rows::Excerpt;
 use crate::text::{Text, ago};
+use crate::transfer::off_thread;
 use crate::{Group, Spec};
 
 /// List the artifacts: screenshots, recordings, profiles, binary bodies, and replies that were too long.
@@ -73,6 +74,8 @@ impl Operation for ArtifactRead {
         let text = tokio::fs::read_to_string(&artifact.path)
             .await
             .or_code(Code::Storage, format_args!("cannot read {} as text", artifact.name))?;
+        // Before it is cut, since half a secret cannot be recognised. A download is kept as it came.
+        let text = off_thread(cx, move |_, namespace| Ok(namespace.redactor().text(&text).into_owned())).await?;
         Ok(ArtifactText { excerpt: Excerpt::of(cx, &text, self.offset, self.limit)?, artifact })
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use tapline_engine::{Performed, Tab, Unsettled};
 use tapline_model::text::inline;
 use tapline_model::{
@@ -37,6 +37,7 @@ pub(crate) struct Effects {
     pending: Option<Unsettled>,
     /// A script's result. Absent for `undefined`.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    #[schemars(with = "Option<Value>")]
     result: Option<AppJson>,
     /// The page could not tell its changes, so an empty `changes` proves nothing.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -3,8 +3,11 @@
 pub mod calls;
 pub mod coverage;
 pub mod heap;
+mod secrets;
 mod spans;
 pub mod trace;
+
+pub use secrets::copy_without_secrets;
 
 /// How many entries a summary's lists have.
 const TOP: usize = 8;

@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
 use super::Redactor;
 use super::names::{Class, classify};
 use crate::{
@@ -16,7 +19,11 @@ impl Redactor {
             Entry::Request(exchange) => self.exchange(exchange),
             Entry::Message(message) => {
                 self.each(&mut message.event);
-                self.each((!message.binary).then_some(&mut message.data));
+                if message.binary {
+                    self.base64(&mut message.data);
+                } else {
+                    self.each([&mut message.data]);
+                }
             }
             Entry::Console(entry) => {
                 self.each([&mut entry.text]);
@@ -51,6 +58,14 @@ impl Redactor {
 
     fn each<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
         texts.into_iter().for_each(|text| self.in_place(None, text));
+    }
+
+    fn base64(&self, data: &mut String) {
+        if let Ok(bytes) = BASE64_STANDARD.decode(&data)
+            && let Cow::Owned(overwritten) = self.overwritten(&bytes)
+        {
+            *data = BASE64_STANDARD.encode(overwritten);
+        }
     }
 
     fn exchange(&self, exchange: &mut Exchange) {

@@ -83,17 +83,28 @@ impl Memory {
         }
     }
 
+    /// Where a known secret shows as a word of its own.
     pub fn echoes(&self, text: &str) -> Vec<Span> {
+        self.find(text, true)
+    }
+
+    /// For binary content, where the byte before or after a secret may be a length that reads as a letter.
+    pub fn echoes_within_words(&self, text: &str) -> Vec<Span> {
+        self.find(text, false)
+    }
+
+    fn find(&self, text: &str, whole_words: bool) -> Vec<Span> {
         let (bytes, mut spans, mut done) = (text.as_bytes(), Vec::new(), 0);
         if self.known.is_empty() {
             return spans;
         }
         for (at, prefix) in bytes.windows(PREFIX).enumerate() {
-            if at < done || !starts_token(text, at) {
+            if at < done || (whole_words && !starts_token(text, at)) {
                 continue;
             }
             let fits = |spelling: &&Spelling| {
-                bytes[at..].starts_with(spelling.text.as_bytes()) && !splits_word(bytes, at + spelling.text.len())
+                bytes[at..].starts_with(spelling.text.as_bytes())
+                    && !(whole_words && splits_word(bytes, at + spelling.text.len()))
             };
             let candidates = self.by_prefix.get(prefix).into_iter().flatten();
             if let Some(spelling) = candidates.filter(fits).max_by_key(|spelling| spelling.text.len()) {

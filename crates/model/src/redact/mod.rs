@@ -14,6 +14,7 @@ mod masking;
 mod memory;
 mod names;
 mod national;
+mod overwrite;
 mod pairs;
 mod pass;
 mod restore;

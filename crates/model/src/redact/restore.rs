@@ -63,7 +63,7 @@ impl Secrets {
 }
 
 /// Each mask with the text that stands in its place. `None` if the text between masks differs too.
-fn align(stored: &str, masked: &str) -> Option<Vec<(String, String)>> {
+pub(super) fn align(stored: &str, masked: &str) -> Option<Vec<(String, String)>> {
     let literals: Vec<&str> = MASK.split(masked).collect();
     let [first, between @ .., last] = &literals[..] else { return None };
     let mut rest = stored.strip_prefix(first)?.strip_suffix(last)?;

@@ -57,7 +57,7 @@ macro_rules! masked_in_output {
 
 /// JSON that the app made, such as a script's result. Every key in it is the app's, so the secret names that the user
 /// has added count too.
-#[derive(Clone, Debug, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
 #[serde(transparent)]
 pub struct AppJson(pub Value);
 

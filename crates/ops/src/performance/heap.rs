@@ -6,7 +6,7 @@ use std::io::BufReader;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::Artifact;
+use tapline_engine::{Artifact, MaskedFile};
 use tapline_model::text::{count, inline, size, size_limit};
 use tapline_model::{Code, Context as _, Error, Result, is_default};
 use tapline_profiles::heap::{Heap, HeapSummary};
@@ -59,10 +59,10 @@ impl Operation for HeapSnapshot {
         let earlier =
             off_thread(cx, move |_, _| earlier.map(|earlier| Ok(read(&earlier)?.census())).transpose()).await?;
         let _alone = cx.namespace()?.takes.begin(tab.id(), "heap snapshot")?;
-        let mut artifact = artifacts.begin("heap", "heapsnapshot")?;
-        tab.guard(tab.snapshot_heap(&mut artifact.file)).await?;
-        let artifact = artifact.finish()?;
-        off_thread(cx, move |_, _| {
+        let mut file = MaskedFile::begin(artifacts, "heap", "heapsnapshot")?;
+        tab.guard(tab.snapshot_heap(&mut file.raw)).await?;
+        off_thread(cx, move |_, namespace| {
+            let artifact = file.finish(namespace.redactor())?;
             Ok(HeapTaken { summary: read(&artifact)?.summarise(earlier.as_ref()), artifact, against: self.against })
         })
         .await

@@ -1,12 +1,11 @@
 //! What a profile comes to, in a few lines.
 
-use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Seek, Write};
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tapline_engine::{Instrument, Measurement, Profiling, Tab};
+use tapline_engine::{Instrument, MaskedFile, Measurement, Profiling, Tab};
 use tapline_model::text::{count, inline, quote, size};
 use tapline_model::{Code, Context as _, Frame, Result, is_default, short_url, split_origin};
 use tapline_profiles::calls::{self, AllocationSummary, CpuSummary, Hot};
@@ -49,24 +48,27 @@ impl Summary {
             Instrument::Allocations => ("allocations", "heapprofile"),
             Instrument::Coverage => ("coverage", "json"),
         };
-        let mut artifact = cx.namespace()?.artifacts.begin(stem, extension)?;
-        let measurement = tab.guard(profiling.stop(&mut artifact.file)).await?;
+        let mut file = MaskedFile::begin(&cx.namespace()?.artifacts, stem, extension)?;
+        let measurement = tab.guard(profiling.stop(&mut file.raw)).await?;
         let is_cut = matches!(measurement, Measurement::Trace { is_cut: true, .. });
-        let (mut found, artifact) = off_thread(cx, move |_, _| {
+        let (mut found, artifact) = off_thread(cx, move |_, namespace| {
             let found = match measurement {
                 Measurement::Trace { frame, .. } => {
-                    let file = File::open(artifact.path()).or_code(Code::Storage, "cannot read the trace back")?;
-                    trace::summarise(BufReader::new(file), &frame).map(Measured::Trace)
+                    file.raw.rewind().or_code(Code::Storage, "cannot read the trace back")?;
+                    trace::summarise(BufReader::new(&file.raw), &frame).map(Measured::Trace)
                 }
                 Measurement::Cpu(json) => calls::cpu(&json).map(Measured::Cpu),
                 Measurement::Allocations(json) => calls::allocations(&json).map(Measured::Allocations),
                 Measurement::Coverage(sources) => {
                     let (summary, document) = coverage::summarise(&sources);
-                    return Ok((Measured::Coverage(summary), artifact.fill(document.to_string().as_bytes())?));
+                    file.raw
+                        .write_all(document.to_string().as_bytes())
+                        .or_code(Code::Storage, "cannot keep the coverage")?;
+                    Ok(Measured::Coverage(summary))
                 }
             };
             // It is kept even if it cannot be summed up.
-            let artifact = artifact.finish()?;
+            let artifact = file.finish(namespace.redactor())?;
             Ok((found.or_code(Code::Browser, format_args!("cannot sum up {}", artifact.path.display()))?, artifact))
         })
         .await?;

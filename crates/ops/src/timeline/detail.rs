@@ -87,11 +87,20 @@ pub(super) struct Content {
     /// Where a binary body was saved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) file: Option<Artifact>,
+    /// That file has `*` in place of a secret.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) file_masked: bool,
 }
 
 impl Content {
     pub(super) fn of(body: &Body, headers: &Headers, excerpt: Option<Excerpt>) -> Self {
-        Self { content_type: headers.get("content-type").map(str::to_owned), body: body.clone(), excerpt, file: None }
+        Self {
+            content_type: headers.get("content-type").map(str::to_owned),
+            body: body.clone(),
+            excerpt,
+            file: None,
+            file_masked: false,
+        }
     }
 
     fn render(&self, out: &mut Text, view: &str, detail: &Detail) {
@@ -107,7 +116,10 @@ impl Content {
                 excerpt.render(out, "request", args);
             }
             (.., Some(file)) => {
-                say!(out, "{view}: {} of binary{kind}{kept}, saved to {}", size(self.body.size), file.path.display())
+                say!(out, "{view}: {} of binary{kind}{kept}, saved to {}", size(self.body.size), file.path.display());
+                if self.file_masked {
+                    out.line("the file has * in place of its secrets; unmasked gives it as it was");
+                }
             }
             _ => say!(
                 out,

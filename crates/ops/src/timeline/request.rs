@@ -163,7 +163,10 @@ impl Request {
         let mut content =
             Content::of(body, headers, text.map(|text| Excerpt::of(cx, &text, self.offset, self.limit)).transpose()?);
         if content.excerpt.is_none() {
-            content.file = Some(cx.namespace()?.artifacts.save(&self.id.to_string(), "bin", &body.bytes)?);
+            let namespace = cx.namespace()?;
+            let bytes = namespace.redactor().overwritten(&body.bytes);
+            content.file_masked = *bytes != *body.bytes;
+            content.file = Some(namespace.artifacts.save(&self.id.to_string(), "bin", &bytes)?);
         }
         Ok(content)
     }
