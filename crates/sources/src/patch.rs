@@ -35,8 +35,18 @@ pub fn check(edits: &[RangeEdit]) -> Result<()> {
 pub fn splices(edits: &[RangeEdit], document: &str, redactor: &Redactor) -> Result<Vec<Splice>> {
     let units: Vec<_> = document.encode_utf16().collect();
     let shown = redactor.text(document);
+    let first_secret =
+        redactor.secret_ranges(document).first().map(|secret| document[..secret.start].encode_utf16().count());
     let mut numbered = Vec::new();
     for (edit, number) in edits.iter().zip(1..) {
+        // A mask is not as long as its secret, so the caller may have counted in either text.
+        if let (Some(offset), Some(secret)) = (edit.end.or(edit.start), first_secret)
+            && offset > secret
+        {
+            let message =
+                format!("edit {number}: its range reaches past a masked secret at {secret}, which shifts the offsets");
+            return Err(Error::invalid(message).hint("use find"));
+        }
         let splice =
             edit.splice(document, &shown, &units).map_err(|error| error.within(format_args!("edit {number}")))?;
         numbered.push((splice, number));
@@ -160,6 +170,15 @@ mod tests {
         ] {
             assert!(edited("😀aaa", edits).unwrap_err().message.contains(why), "{why}");
         }
+    }
+
+    #[test]
+    fn an_offset_past_a_mask_is_refused() {
+        let document = r#"{"a": 1, "password": "hunter2-77x", "n": 1}"#;
+        let error = edited(document, json!([{ "start": 41, "end": 42, "text": "2" }])).unwrap_err();
+        assert!(error.message.contains("past a masked secret at 22"), "{error}");
+        let edits = json!([{ "start": 6, "end": 7, "text": "3" }, { "find": "\"n\": 1", "text": "\"n\": 2" }]);
+        assert_eq!(edited(document, edits).unwrap(), r#"{"a": 3, "password": "hunter2-77x", "n": 2}"#);
     }
 
     #[test]
