@@ -122,6 +122,10 @@ fn fit(name: &str, shape: &Shape, value: Value) -> Result<Option<Value>> {
     let misfit = |value: &Value| Error::invalid(format!("{name} must be {shape}, not {}", brief(value)));
     Ok(Some(match (shape, value) {
         (_, Value::Null) => return Ok(None),
+        // Clients that fill in every argument send `fail: false`. Where `none` is a choice, it could mean either.
+        (Shape::Choice(choices), Value::Bool(false)) if !choices.iter().any(|choice| choice == "none") => {
+            return Ok(None);
+        }
         (Shape::Choice(choices), Value::Number(number)) if choices.contains(&number.to_string()) => {
             number.to_string().into()
         }
@@ -226,6 +230,9 @@ mod tests {
         );
         assert_eq!(error("mock", json!({ "url": "/", "status": "ok" })), r#"status must be a whole number, not "ok""#);
         assert!(error("mock", json!({ "url": "/", "headers": "{a:1}" })).contains("broken JSON (key must be a string"));
+        assert!(error("record_start", json!({ "video": false })).starts_with("video must be one of mp4"));
+        let mock = crate::definition("mock").unwrap();
+        assert!(!coerce("mock", mock.arguments(), json!({ "url": "/a", "fail": false })).unwrap().contains_key("fail"));
         assert!(error("click", json!({ "button": true })).starts_with("button must be one of left"));
         assert!(error("navigate", json!({})).starts_with("navigate needs url"));
     }
