@@ -6,7 +6,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rmcp::ErrorData;
 use rmcp::model::{ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::json;
 use tapline_engine::Progress;
 use tapline_model::TabId;
 use tapline_ops::{Outcome, Reply, Request};
@@ -25,10 +26,17 @@ const PACE: Duration = Duration::from_millis(500);
 const MOST_WATCHED: usize = 100;
 
 pub(super) async fn list(session: &Session) -> Vec<Resource> {
+    #[derive(Deserialize)]
+    struct Status {
+        tabs: Vec<Tab>,
+    }
+    #[derive(Deserialize)]
+    struct Tab {
+        id: TabId,
+    }
     let status = ask(session, Request { quiet: true, ..Request::new("status", json!({}), true) }).await;
-    let status: Value = serde_json::from_str(&status.text).unwrap_or_default();
-    let tabs = status["tabs"].as_array().into_iter().flatten().filter_map(|tab| tab["id"].as_str());
-    let of_tabs = tabs.flat_map(|tab| {
+    let tabs = serde_json::from_str::<Status>(&status.text).map(|status| status.tabs).unwrap_or_default();
+    let of_tabs = tabs.into_iter().flat_map(|Tab { id: tab }| {
         OF_A_TAB.map(|(name, ..)| Resource::new(format!("{TABS}{tab}/{name}"), format!("{tab} {name}")))
     });
     [Resource::new(RULES, "rules")].into_iter().chain(of_tabs).map(|resource| resource.with_mime_type(TEXT)).collect()
