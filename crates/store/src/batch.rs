@@ -8,11 +8,11 @@ use tapline_model::{Event, Exchange, Seq, Source};
 
 use crate::database::to_json;
 use crate::item::{Item, bodies, number};
-use crate::retention;
 use crate::secrets::{self, Removed};
 use crate::stretches::Marking;
 use crate::timeline::Ledger;
 use crate::traffic::{ROW_SIZE, key};
+use crate::{retention, room};
 
 pub(crate) type Batch = Vec<(Arc<Ledger>, Item)>;
 
@@ -29,6 +29,7 @@ struct Touched<'a> {
 /// `removed` goes by the id of each timeline.
 pub(crate) fn write(db: &mut Connection, batch: &Batch, removed: &mut HashMap<u64, Removed>) -> rusqlite::Result<()> {
     let transaction = db.transaction()?;
+    let growth_due = room::growth_due(&transaction)?;
     let (mut timelines, superseded) = (BTreeMap::new(), superseded(batch));
     for ((ledger, item), is_superseded) in batch.iter().zip(superseded) {
         let touched = match timelines.entry(ledger.id) {
@@ -66,6 +67,7 @@ pub(crate) fn write(db: &mut Connection, batch: &Batch, removed: &mut HashMap<u6
             retention::enforce(&transaction, ledger.id)?;
         }
     }
+    room::check_growth(&transaction, growth_due)?;
     transaction.commit()?;
     for Touched { ledger, cut, marking, secrets, .. } in timelines.into_values() {
         ledger.stretches.update(marking, key(ledger.id, cut));

@@ -65,6 +65,6 @@ pub(crate) fn scrub(db: &Connection, pace: Pace) -> rusqlite::Result<()> {
 }
 
 /// After a checkpoint, the next transaction writes over the log and does not add to it. Without one it may fit anyway.
-fn reuse_log(db: &Connection) {
+pub(crate) fn reuse_log(db: &Connection) {
     let _ = db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
 }

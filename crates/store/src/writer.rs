@@ -106,6 +106,9 @@ impl Writer {
                     if let Some(task) = task {
                         task(&mut self);
                     }
+                    if report(room::growth_due(&self.db)) > room::MOST_GROWTH_DUE {
+                        erase::reuse_log(&self.db);
+                    }
                     may_index = true;
                 }
                 Err(RecvTimeoutError::Timeout) if !self.behind.is_empty() => {}
