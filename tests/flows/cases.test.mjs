@@ -28,8 +28,7 @@ for (const [failure, button, text, which] of [
 ]) {
   test(`a case on ${failure} still fails on the broken app, and is fixed on the repaired one`, async (t) => {
     const [{ call, click, verify }, repaired] = [await agentAt(t), await libraryFor(t, { fixed: true })];
-    assert.match(await call('case_open', { ...which(await click(button)), expect: { text } }), /^k1 open: [^]*1\. navigate \/\n {2}2\. click .*\n {2}3\. expect /);
-    assert.match(await verify(), /^! k1 still failing: /);
+    assert.match(await call('case_open', { ...which(await click(button)), expect: { text } }), /^k1 open: [^]*1\. navigate \/\n {2}2\. click .*\n {2}3\. expect .*\nreproduced in a fresh context/);
     assert.match(await verify({ base_url: repaired.url }), /^k1 fixed: .*\nno mock answered\nattempt 2 .*one more in a row makes it ready$/);
   });
 }
@@ -38,7 +37,7 @@ test('an error that comes late is watched for as long as it took', async (t) => 
   const { app, call, click, verify } = await agentAt(t);
   await click('Remind');
   const id = (await call('wait', { error: '*' })).match(/! (c\d+)/)[1];
-  await call('case_open', { id, expect: { target: 'button "Remind"' } });
+  await call('case_open', { id, expect: { target: 'button "Remind"' }, replay: false });
   assert.match(await verify(), /still failing: c\d+ ReferenceError/);
   app.fixed = true;
   assert.match(await verify(), /^k1 fixed/);
@@ -52,29 +51,31 @@ test('a case keeps each attempt and transition with its revision, across restart
   await open('Renew', 'Renewed');
   app.fixed = true;
   const both = await Promise.all([1, 2].map(() => verify({ idempotency_key: 'once', patch: 'p1' })));
-  assert.deepEqual([app.writes.length, both.filter((reply) => /not run again/.test(reply)).length], [2, 1]);
-  assert.match(both[0], /no attempt has shown the failure/);
+  assert.deepEqual([app.writes.length, both.filter((reply) => /not run again/.test(reply)).length], [3, 1]);
   assert.match(await verify({ idempotency_key: 'once', base_url: 'localhost:1' }), /^! conflict/);
   assert.match(await refusal('case_verify', { id: 'k1', verdict: 'fixed' }), /no argument "verdict"/);
   assert.match(await verify(), /now ready$/);
   app.fixed = false;
   assert.match(await verify(), /now regressed$/);
-  assert.match(await call('cases'), /^k1 regressed: POST \/api\/loans\/\d+ 422 \(3 attempts, the last still failing\)$/);
+  assert.match(await call('cases'), /^k1 regressed: POST \/api\/loans\/\d+ 422 \(4 attempts, the last still failing\)$/);
   await box.ok('stop');
   const shown = await box.ok('case', 'show', 'k1');
-  assert.match(shown, new RegExp(`attempt 1, fixed: .*at ${git('rev-parse', '--short', 'HEAD')}; after "p1"; open → fixed.*\n.*fixed → ready.*\n.*ready → regressed`));
+  assert.match(shown, new RegExp(`attempt 2, fixed: .*at ${git('rev-parse', '--short', 'HEAD')}; after "p1"; open → fixed.*\n.*fixed → ready.*\n.*ready → regressed`));
   await box.ok('case', 'forget', 'k1');
   assert.match(await box.ok('cases'), /^no case/);
-  assert.match(await box.ok('case', 'open', 'a2', '--expect', '{"text":"Renewed"}'), /^k2 open: POST/);
+  assert.match(await box.ok('case', 'open', 'a2', '--expect', '{"text":"Renewed"}', '--replay=false'), /^k2 open: POST/);
 });
 
-test('fixed is not said of a new error, an unmet expectation, a gap, or an app that is down', async (t) => {
+test('fixed is not said of a new mock, a new error, an unmet expectation, a gap, or an app that is down', async (t) => {
   const { app, call, open, verify } = await agentAt(t);
   await open('Poems', 'No books');
-  await call('mock', { url: '/api/shelves', body: '[{"title":"Odes"}]' });
-  assert.match(await verify(), /^! k1 changed: .*step 3, expect failed[^]*First: Odes[^]*mocks that answered: m1/);
-  app.fixed = true;
-  await call('mock', { url: '/api/shelves', body: '[]' });
+  await call('mock', { url: '/api/shelves', body: '[{"title":"No books"}]' });
+  assert.match(await verify(), /^! k1 inconclusive: .*m1 now mocks GET \/api\/shelves/);
+  await call('rule_delete', { all: true });
+  app.extra = '<script>fetch = async () => Response.json([{ title: "Odes" }])</script>';
+  assert.match(await verify(), /^! k1 changed: .*step 3, expect failed[^]*First: Odes/);
+  Object.assign(app, { fixed: true, extra: '<script>fetch("/api/flags")</script>' });
+  for (const url of ['/api/flags', '/api/unused']) await call('mock', { url, body: '{}' });
   assert.match(await verify(), /^k1 fixed.*\nmocks that answered: m2; 1 rule on and unused/);
   app.extra = '<script>console.error("another thing")</script>';
   assert.match(await verify(), /^! k1 changed: .*this is new: c\d+ another thing/);
@@ -97,10 +98,9 @@ test('the mock that provoked a failure goes with its case', async (t) => {
 });
 
 test('a case signs in again without holding the password, and its report is inert and masked', async (t) => {
-  const { app, box, call, refusal, value, click, open, verify } = await agentAt(t, '/login');
+  const { app, box, call, value, click, open, verify } = await agentAt(t, '/login');
   await call('fill', { target: 'textbox "Password"', value: PASSWORD });
   await click('Sign in');
-  assert.match(await refusal('case_open', { id: 'a3', expect: { text: 'x' } }), /a3 shows no error, failure, refusal or finding/);
   app.extra = '<script>console.error("</pre><img src=x onerror=alert(1)><script>1<\\/script>")</script>';
   await call('navigate', { url: '/' });
   await call('navigate', { url: '/members' });

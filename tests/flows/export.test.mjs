@@ -68,7 +68,7 @@ test('mocks, controls, frames, dialogs and popups carry over, and text stays tex
   ];
   box.write('f.json', { name: `${odd}\nend`, base_url: origins.own, steps });
   await box.ok('flow', 'verify', 'f.json');
-  assert.match(await box.ok('flow', 'export', 'f.json', '--output', 'f.spec.mjs'), /\n! warning: step 16 \(line 1\): snapshot has no counterpart$/);
+  assert.match(await box.ok('flow', 'export', 'f.json', '--output', 'f.spec.mjs'), /\n! warning: step 16 \(line 1\): snapshot only reads, and is left out$/);
   assert.ok((await box.ok('flow', 'export', 'f.json')).startsWith(box.read('f.spec.mjs')));
   assert.match((await playwright('f.spec')).stdout, /1 passed/);
 });

@@ -93,7 +93,7 @@ test('a folder runs with no daemon, writes JUnit, and tells failed from inconclu
   const { code, stdout } = await box.cli('flow', 'verify', 'flows', '--base-url', app.url, '--junit', 'out/junit.xml', '--no-daemon');
   assert.equal(code, 1);
   assert.match(stdout, /^! 4 flows: 1 failed, 1 inconclusive, 2 passed\n! failed "b" at step 2 \(line 4\), click[^]*nearest:\n +button "Lend <[^]*screenshot: /);
-  assert.match(stdout, /passed "a".*\n {2}mocks that answered: its own \(1 request\)\npassed "d".*\n {2}no step minded c\d+ TypeError[^]*skipped .*rules\.yaml/);
+  assert.match(stdout, /passed "a".*\n {2}mocks that answered: its own \(1 request\)\npassed "d".*\n {2}no step checks for c\d+ TypeError[^]*skipped .*rules\.yaml/);
   const read = `const xml = new DOMParser().parseFromString(${JSON.stringify(box.read('out/junit.xml'))}, 'text/xml');
     [...xml.querySelectorAll('parsererror, testcase')].map((one) => [one.getAttribute('name'), one.firstElementChild?.tagName].join())`;
   await box.ok('navigate', 'about:blank');
@@ -118,7 +118,7 @@ test('a broken flow names its line and step before anything runs', async (t) => 
   assert.deepEqual(app.writes, []);
 });
 
-test('a flow that carries its traffic runs with the backend down', async (t) => {
+test('a flow that carries its traffic runs with the backend down, and with the app down only if it is asked to', async (t) => {
   const [app, box] = [await libraryFor(t, { fixed: true }), projectFor(t)];
   await box.ok('run', '--steps', JSON.stringify([{ navigate: app.url }, { click: 'button "Novels"' }, { expect: 'First: Emma' }, { click: 'button "Reserve"' }, { expect: 'Reserved' }]));
   assert.match(await box.ok('flow', 'save', 'f.yaml', '--traffic'), /^saved 5 steps and 4 recorded rules/);
@@ -127,7 +127,11 @@ test('a flow that carries its traffic runs with the backend down', async (t) => 
   await box.ok('flow', 'verify', 'f.yaml', '--live');
   assert.equal(app.writes.length, 2);
   app.close();
-  assert.match(await box.ok('flow', 'verify', 'f.yaml'), /^passed[^]*its recorded pages ran/);
+  const down = await box.cli('flow', 'verify', 'f.yaml', '--junit', 'down.xml');
+  assert.equal(down.code, 1);
+  assert.match(down.stdout, /^! inconclusive[^]*give offline/);
+  assert.match(box.read('down.xml'), /errors="1"/);
+  assert.match(await box.ok('flow', 'verify', 'f.yaml', '--offline'), /^passed[^]*its recorded pages ran/);
   assert.match((await box.cli('flow', 'verify', 'f.yaml', '--live')).stdout, /^! inconclusive/);
 });
 

@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { build } from 'esbuild';
 import { projectFor } from '../support/formats.mjs';
 import { libraryFor } from '../support/library.mjs';
 import { json } from '../support/site.mjs';
@@ -10,8 +11,10 @@ async function sweeping(t, ...steps) {
   const [app, box] = [await libraryFor(t), projectFor(t)];
   box.write('f.json', { base_url: app.url, steps: [{ navigate: '/' }, ...steps] });
   async function sweep(...flags) {
-    const { calls } = await box.json('flow', 'sweep', 'f.json', ...flags);
-    return Object.fromEntries(calls.flatMap(({ cells }) => cells.map(({ fault, outcome }) => [fault, outcome])));
+    const { code, stdout } = await box.cli('--json', 'flow', 'sweep', 'f.json', ...flags);
+    const cells = JSON.parse(stdout).calls.flatMap(({ cells }) => cells);
+    assert.equal(code, cells.every(({ outcome }) => outcome === 'handled') ? 0 : 1, stdout);
+    return Object.fromEntries(cells.map(({ fault, outcome }) => [fault, outcome]));
   }
   return { app, box, sweep };
 }
@@ -54,8 +57,8 @@ test('a blank page is named with a rule that reproduces it, and a sweep reports 
   const { app, box } = await sweeping(t, { click: 'button "Novels"' });
   app.extra = '<script>onunhandledrejection = () => document.body.replaceChildren()</script>';
   const [agent, progress] = [await box.connect(), []];
-  const table = await agent.call('flow_sweep', { path: 'f.json', faults: ['empty_list'] }, { onprogress: ({ message }) => progress.push(message) });
-  assert.match(table, /^swept 1 call of "f" .*1 of 1 run went badly\nGET \/api\/shelves, at step 2: click button "Novels"\n! empty list +blank page: c\d+ TypeError/);
+  const table = await agent.refusal('flow_sweep', { path: 'f.json', faults: ['empty_list'] }, { onprogress: ({ message }) => progress.push(message) });
+  assert.match(table, /^! swept 1 call of "f" .*1 of 1 run went badly\nGET \/api\/shelves, at step 2: click button "Novels"\n! empty list +blank page: c\d+ TypeError/);
   assert.ok(progress.includes('GET /api/shelves: empty list'), String(progress));
   await agent.call('mock', JSON.parse(table.match(/mock (\{.*)/)[1]));
   await agent.call('navigate', { url: app.url });
@@ -80,4 +83,25 @@ test('a crash counts when a later step meets it, and when a crash screen catches
   assert.deepEqual(await sweep('--faults', 'null_fields'), { null_fields: 'uncaught_error' });
   app.extra = scripted(`go = () => ${load}.then((me) => me.name.trim()).catch((error) => { console.error(error); document.body.innerText = 'Application error'; })`);
   assert.deepEqual(await sweep('--faults', 'null_fields,malformed_body'), { null_fields: 'uncaught_error', malformed_body: 'handled' });
+});
+
+test('a sweep that tested nothing does not pass', async (t) => {
+  const { box } = await sweeping(t, { click: 'button "Novels"' });
+  for (const [flags, why] of [[['--request', '/api/other'], /no matching fetch/], [['--faults', 'out_of_order'], /none of the chosen faults/]]) {
+    const { code, stdout } = await box.cli('flow', 'sweep', 'f.json', ...flags);
+    assert.equal(code, 1);
+    assert.match(stdout, /^! nothing was swept/);
+    assert.match(stdout, why);
+  }
+});
+
+test("TanStack Query's retries are waited for, and data that is shown as JSON may have a null", async (t) => {
+  const { app, sweep } = await sweeping(t, { expect: 'Ada' });
+  const contents = `import { QueryClient, QueryObserver } from '@tanstack/query-core';
+    const queryFn = () => fetch('${app.serve(json({ name: 'Ada' }), { path: '/api/me' })}').then((r) => (r.ok ? r.json() : Promise.reject(r.status)));
+    const show = ({ isPending, isError, data }) => (me.textContent = isPending ? 'Loading…' : isError ? 'It could not be loaded' : JSON.stringify(data, null, 2));
+    new QueryObserver(new QueryClient(), { queryKey: ['me'], queryFn }).subscribe(show);`;
+  const { outputFiles } = await build({ stdin: { contents, resolveDir: process.cwd() }, bundle: true, minify: true, write: false });
+  app.extra = `<pre id=me role=status></pre><script src="${app.serve((_, response) => response.end(outputFiles[0].text))}"></script>`;
+  assert.deepEqual(await sweep('--faults', '500,null_fields'), { 500: 'handled', null_fields: 'handled' });
 });

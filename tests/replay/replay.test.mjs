@@ -45,7 +45,7 @@ test('credentials go along only when asked, and show in no reply', async () => {
   await cause(`document.cookie = 'sid=c00k1e7Lm2Zt41vBn; path=/me'`);
   const id = await captured(`/me?api_key=k3y${TOKEN}&tab=1`, { headers: { authorization: `Bearer ${TOKEN}` } });
   const bare = await op('replay', { id });
-  assert.match(bare, /^! r\d+ .* 401 [^]*status 200 → 401[^]*for want of credentials: \?api_key, authorization, cookie$/i);
+  assert.match(bare, /^! r\d+ .* 401 [^]*status 200 → 401[^]*since credentials was not given: \?api_key, authorization, cookie$/i);
   assert.doesNotMatch(JSON.stringify(got[1]), /7Lm2Zt41vBn/);
 
   const replies = [await op('replay', { id, credentials: true, preview: true }), await op('replay', { id, credentials: true })];

@@ -41,7 +41,7 @@ test('format version 1', async (t) => {
   await shows(/^m4 /, 'mock', '/new');
 
   // The flow carries its pages, so it runs with no server. Its port is one that nothing listens on.
-  await shows(/^passed "renew": 4 steps/, 'flow', 'verify', 'tapline/renew.yaml', '--base-url', 'http://127.0.0.1:2');
+  await shows(/^passed "renew": 4 steps/, 'flow', 'verify', 'tapline/renew.yaml', '--offline', '--base-url', 'http://127.0.0.1:2');
   await box.ok('mock', 'http://127.0.0.1:38111/', '--body', '<!doctype html><button>Renew</button><p>Team');
   await box.ok('state', 'load', 'tapline/state.json');
   await box.ok('navigate', JSON.parse(readFileSync(fixture('project/tapline/state.json'))).origins[0].origin);

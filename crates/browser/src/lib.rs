@@ -20,7 +20,7 @@ pub use browser::{Attachments, Browser};
 pub use capture::{Pending, QUIET};
 pub use host::TabHost;
 pub use launch::{Launch, Lent, find_executable};
-pub use tab::{End, Load, Passkey, Tab, TabState};
+pub use tab::{End, Load, Passkey, SessionSeed, Tab, TabState};
 pub use tab::{Filming, Instrument, Measurement, Profiling, ScreenFrame, Sound};
 pub use tabs::{TabInfo, Tabs};
 

@@ -98,6 +98,7 @@ impl Tab {
             self.session.call::<Ignored>("Network.clearBrowserCache", json!({})).await?;
         }
         let shown = inline(url, 200);
+        let documents = self.state().documents;
         let mut downloads = self.capture.downloads.subscribe();
         match self.session.call_within(COMMIT, "Page.navigate", json!({ "url": url })).await {
             Ok(Navigated { is_download: true, .. }) => {
@@ -107,6 +108,11 @@ impl Tab {
             }
             // An error status with an empty body still gives a page, and its row tells the status.
             Ok(Navigated { error_text: Some(error), .. }) if error != "net::ERR_HTTP_RESPONSE_CODE_FAILURE" => {
+                // The browser's error page comes after this answer, and until then the old page seems to stand.
+                if error != "net::ERR_ABORTED" {
+                    let mut states = self.state.subscribe();
+                    let _ = timeout(STUCK, states.wait_for(|state| state.documents > documents)).await.map(drop);
+                }
                 Err(Error::new(Code::Unreachable, format!("{shown} did not load: {error}")).hint(advice(&error)))
             }
             Ok(navigated) => Ok(navigated.loader_id.is_some()),

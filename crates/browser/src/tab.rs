@@ -9,6 +9,7 @@ mod outlet;
 mod profiling;
 mod setup;
 mod sound;
+mod state;
 mod video;
 
 use std::sync::{Arc, OnceLock};
@@ -27,6 +28,7 @@ pub use self::authenticator::Passkey;
 pub(crate) use self::backstage::BACKSTAGE;
 pub use self::profiling::{Instrument, Measurement, Profiling};
 pub use self::sound::Sound;
+pub use self::state::SessionSeed;
 pub use self::video::{Filming, ScreenFrame};
 use crate::Pending;
 use crate::browser::TargetInfo;
@@ -80,7 +82,7 @@ pub struct TabState {
     /// The latest step of loading that has been heard of, which for a new tab `load` only assumes.
     heard: Option<Load>,
     /// The document is the browser's own page for an address that did not load.
-    pub(crate) is_error_page: bool,
+    pub is_error_page: bool,
     pub dialog: Option<Dialog>,
     /// How many dialogs have closed.
     dialogs_closed: u64,

@@ -54,7 +54,7 @@ export interface Case {
   steps: object[]; expect: object[]; opened: Evidence; attempts: Attempt[];
 }
 export interface Cell { fault: string; outcome: string; evidence: string; reproduce?: { tool: string; args: object } }
-export interface Sweep { name: string; took_ms: number; calls: { call: string; step: number; action: string; cells: Cell[] }[] }
+export interface Sweep { name: string; verdict?: string; took_ms: number; calls: { call: string; step: number; action: string; cells: Cell[] }[] }
 export interface Recording {
   name: string; url: string; started: number; ms: number; video: string | null; audio?: string | null; har: string | null;
   actions: number; requests: number; notes?: string[];

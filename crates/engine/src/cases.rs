@@ -1,6 +1,8 @@
-//! Where a namespace keeps its cases. What a case is, only the operations know.
+//! Where a namespace keeps its cases. What a case is, only `proof` knows.
 
 use std::collections::HashMap;
+use std::io::Write;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -11,15 +13,18 @@ use tapline_model::{CaseId, Code, Context, Error, Result};
 use tapline_store::State;
 use tokio::sync::OwnedMutexGuard;
 
+use crate::{Home, fingerprint};
+
 pub struct Cases {
     state: Arc<State>,
     namespace: String,
+    home: Home,
     turns: Mutex<HashMap<CaseId, Arc<tokio::sync::Mutex<()>>>>,
 }
 
 impl Cases {
-    pub(crate) fn new(state: Arc<State>, namespace: String) -> Self {
-        Self { state, namespace, turns: Mutex::default() }
+    pub(crate) fn new(state: Arc<State>, namespace: String, home: Home) -> Self {
+        Self { state, namespace, home, turns: Mutex::default() }
     }
 
     pub async fn list<C: DeserializeOwned + Send + 'static>(&self) -> Result<Vec<(CaseId, C)>> {
@@ -41,6 +46,40 @@ impl Cases {
         let case = case.map(|case| json!(case));
         let was_there = self.stored(move |state, namespace| state.replace_case(namespace, id, case.as_ref())).await?;
         was_there.then_some(()).ok_or_else(|| missing(id))
+    }
+
+    /// Keeps the cookies and storage that a case starts from. They are credentials, so they stay out of its record,
+    /// which is shown and exported, in a file that only the user can read. Gives the name to ask for them by.
+    pub fn keep_private(&self, data: &impl Serialize) -> Result<String> {
+        let name = fingerprint(&format!("{}\n{}\n{}", self.namespace, crate::now(), fastrand::u64(..)));
+        let path = self.private_path(&name)?;
+        let write = || -> std::io::Result<()> {
+            // A temporary file is its owner's alone from the start.
+            let mut file = tempfile::NamedTempFile::new_in(self.home.path())?;
+            file.write_all(json!(data).to_string().as_bytes())?;
+            file.as_file().sync_all()?;
+            file.persist_noclobber(&path)?;
+            Ok(())
+        };
+        write().or_code(Code::Storage, "cannot keep the case's cookies and storage")?;
+        Ok(name)
+    }
+
+    pub fn private<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let doing = "cannot read the case's cookies and storage";
+        let bytes = std::fs::read(self.private_path(name)?).or_code(Code::Storage, doing)?;
+        serde_json::from_slice(&bytes).or_code(Code::Storage, doing)
+    }
+
+    pub fn delete_private(&self, name: &str) -> Result<()> {
+        match std::fs::remove_file(self.private_path(name)?) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+            removed => removed.or_code(Code::Storage, "cannot delete the case's cookies and storage"),
+        }
+    }
+
+    fn private_path(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.home.folder("cases")?.join(name).with_extension("json"))
     }
 
     /// Attempts at one case take turns, so that a retry finds the attempt that it repeats.

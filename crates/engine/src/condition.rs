@@ -3,15 +3,12 @@
 use tapline_browser::Load;
 use tapline_model::text::{count, inline, quote};
 use tapline_model::{Category, ElementState, Filter, Target, UrlPattern, name_of};
+use tapline_page::Phrase;
 
 /// Conditions on the timeline count from the start of the tab's latest action, so one that was met while that action
 /// settled is met at once.
 pub enum Condition {
-    Text {
-        text: String,
-        within: Option<Target>,
-        gone: bool,
-    },
+    Text(Phrase),
     Element {
         target: Target,
         state: ElementState,
@@ -43,7 +40,9 @@ impl std::fmt::Display for Condition {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let holding = |text: &str| if text.is_empty() { String::new() } else { format!(" with {}", quote(text, 80)) };
         match self {
-            Self::Text { text, gone, .. } => write!(f, "text {}{}", quote(text, 80), if *gone { " gone" } else { "" }),
+            Self::Text(Phrase { text, gone, .. }) => {
+                write!(f, "text {}{}", quote(text, 80), if *gone { " gone" } else { "" })
+            }
             // The value may be a password.
             Self::Element { target, value: Some(_), .. } => {
                 write!(f, "{} with that value", inline(&target.to_string(), 120))
@@ -63,25 +62,6 @@ impl std::fmt::Display for Condition {
 }
 
 impl Condition {
-    /// With a text, a target only says where to look, unless more than its presence is asked of it.
-    pub fn on_page(
-        text: &Option<String>,
-        target: &Option<Target>,
-        state: ElementState,
-        value: &Option<String>,
-    ) -> Vec<Self> {
-        let is_about_text =
-            text.is_some() && value.is_none() && matches!(state, ElementState::Visible | ElementState::Gone);
-        let element = target.clone().filter(|_| !is_about_text).map(|target| Self::Element {
-            target,
-            state,
-            value: value.clone(),
-        });
-        let text =
-            text.clone().map(|text| Self::Text { text, within: target.clone(), gone: state == ElementState::Gone });
-        element.into_iter().chain(text).collect()
-    }
-
     /// Whether only a tab can meet it.
     pub fn needs_tab(&self) -> bool {
         !matches!(self, Self::Requests { .. } | Self::Messages { .. })
@@ -96,12 +76,21 @@ impl Condition {
         }
     }
 
-    pub(crate) fn needs(&self, category: Category) -> bool {
+    /// What must be captured for it to be told.
+    pub(crate) fn needs(&self) -> &'static [Category] {
+        match self {
+            Self::Requests { .. } | Self::Idle => &[Category::Requests],
+            Self::Messages { .. } => &[Category::Requests, Category::Messages],
+            Self::Error { .. } => &[Category::Console, Category::Errors],
+            _ => &[],
+        }
+    }
+
+    /// The browser's own page for an address that did not load would meet it, and say nothing about the app.
+    pub(crate) fn needs_the_app(&self) -> bool {
         matches!(
-            (self, category),
-            (Self::Requests { .. } | Self::Messages { .. }, Category::Requests)
-                | (Self::Messages { .. }, Category::Messages)
-                | (Self::Error { .. }, Category::Console | Category::Errors)
+            self,
+            Self::Text(Phrase { gone: true, .. }) | Self::Element { state: ElementState::Gone, .. } | Self::Url(_)
         )
     }
 }

@@ -9,7 +9,7 @@ use tapline_net::hold::Holds;
 use crate::recorder::Recorder;
 use crate::rulebook::Rulebook;
 use crate::{
-    Actions, Artifacts, Browsing, Capture, Cases, Client, Engine, Jobs, KeptSteps, Proxies, Rules, Servers, Stores,
+    Actions, Artifacts, Browsing, Capture, Cases, Client, Engine, History, Jobs, Proxies, Rules, Servers, Stores,
     Takes, Timeline, Viewer, Waits,
 };
 
@@ -35,7 +35,7 @@ pub struct Namespace {
     pub takes: Arc<Takes>,
     pub artifacts: Arc<Artifacts>,
     pub cases: Arc<Cases>,
-    pub kept_steps: Arc<KeptSteps>,
+    pub history: Arc<History>,
     pub viewer: Arc<Viewer>,
     pub(crate) recorder: Arc<Recorder>,
 }
@@ -66,8 +66,8 @@ impl Namespace {
             servers,
             jobs: Arc::new(Jobs::new(recorder.clone())),
             takes: Arc::default(),
-            cases: Arc::new(Cases::new(stores.state.clone(), key)),
-            kept_steps: Arc::default(),
+            cases: Arc::new(Cases::new(stores.state.clone(), key, engine.home.clone())),
+            history: Arc::new(History::new(timeline.head())),
             viewer: Arc::default(),
             timeline,
             actions,

@@ -1,4 +1,4 @@
-//! Other programs, run for a client: with no shell, from its `PATH`, and never outliving their call.
+//! Other programs, run for a client: from its `PATH`, with no shell unless the user typed the line, and never outliving their call.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use tapline_model::{Code, Context, Result};
+use tapline_model::{Code, Context, Error, Result};
 use tokio::process::{Child, Command};
 
 use crate::Identity;
@@ -51,6 +51,24 @@ impl Identity {
 
     pub(crate) fn search_path(&self) -> Option<&str> {
         self.variables.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, path)| path.as_str())
+    }
+
+    /// Runs a command line that the user typed, as their own shell would: in their folder, with all their variables.
+    pub async fn run_typed(&self, line: &str, limit: Duration) -> Result<()> {
+        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+        let mut command = self.command(shell);
+        command.envs(&self.variables).current_dir(&self.working_directory).arg(flag);
+        #[cfg(windows)]
+        command.raw_arg(line);
+        #[cfg(not(windows))]
+        command.arg(line);
+        let log = tempfile::NamedTempFile::new().or_code(Code::Storage, "cannot keep its output")?;
+        match tokio::time::timeout(limit, run_logged(&mut command, log.path())).await {
+            Ok(Ok((true, _))) => Ok(()),
+            Ok(Ok((false, output))) => Err(Error::new(Code::ScriptFailed, format!("it failed\n{}", output.trim_end()))),
+            Ok(Err(error)) => Err(error),
+            Err(_) => Err(Error::new(Code::Timeout, format!("it did not end within {} s", limit.as_secs()))),
+        }
     }
 
     /// The project's commit, with `-dirty` if tracked files differ from it.

@@ -1,16 +1,14 @@
 //! What happened in some tabs over many actions, for judging a run and for saving one.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
-use parking_lot::Mutex;
-use serde_json::{Map, Value};
 use tapline_findings::Finding;
-use tapline_model::{ActionId, Entry, Event, Kind, Result, Seq, TabEvent, TabId, name_of, split_origin};
+use tapline_model::{
+    ActionId, Category, Entry, Event, Kind, Result, Seq, TabEvent, TabId, Unseen, UnseenKind, split_origin,
+};
 use tapline_store::Query;
 
-use crate::{Observed, Timeline};
-
-const STEPS_KEPT: usize = 1000;
+use crate::{Observed, Span, Timeline};
 
 #[derive(Default)]
 pub struct RunLog {
@@ -19,56 +17,25 @@ pub struct RunLog {
     /// Each with the action that it follows.
     pub findings: Vec<(ActionId, Finding)>,
     /// Why something that happened may not be among the events.
-    pub gaps: Vec<String>,
-}
-
-/// A call that is no action and yet belongs in a flow, such as an expectation that held.
-#[derive(Clone)]
-pub struct KeptStep {
-    /// The timeline's head when it ended.
-    pub after: Seq,
-    pub tab: TabId,
-    pub tool: &'static str,
-    pub args: Map<String, Value>,
-}
-
-#[derive(Default)]
-pub struct KeptSteps(Mutex<VecDeque<KeptStep>>);
-
-impl KeptSteps {
-    pub fn add(&self, step: KeptStep) {
-        let mut kept = self.0.lock();
-        kept.push_back(step);
-        if kept.len() > STEPS_KEPT {
-            kept.pop_front();
-        }
-    }
-
-    pub fn list(&self) -> Vec<KeptStep> {
-        self.0.lock().iter().cloned().collect()
-    }
+    pub unseen: Vec<Unseen>,
 }
 
 impl Timeline {
     pub async fn run_log(&self, tabs: &[TabId], after: Seq, until: Seq) -> Result<RunLog> {
-        let (mut log, mut events) = (RunLog::default(), BTreeMap::new());
+        let mut log = RunLog::default();
+        let mut events = BTreeMap::new();
         for &tab in tabs {
             let observed = self.observe(tab, "", after, until).await?;
-            log.gaps.extend((observed.more > 0).then(|| format!("{} events were too many to look at", observed.more)));
+            if observed.more > 0 {
+                let text = format!("{} events were too many to look at", observed.more);
+                log.unseen.push(Unseen::new(UnseenKind::Gap, text));
+            }
             log.findings.extend(self.findings(tab, &observed).await?);
             events.extend(observed.events.into_iter().map(|event| (event.seq, event)));
         }
         log.events = events.into_values().collect();
-        log.gaps.extend(log.events.iter().filter_map(|event| match &event.entry {
-            Entry::Gap(gap) => Some(gap.reason.clone()),
-            Entry::Tab(TabEvent::Released { reason }) => Some(format!("capture stopped: {reason}")),
-            Entry::Tab(TabEvent::BrowserLost) => Some("the browser went away".into()),
-            _ => None,
-        }));
-        log.gaps
-            .extend(self.cut().await?.filter(|cut| cut.seq > after).map(|_| "part of the timeline has gone".into()));
-        log.gaps.extend(self.capture_off().iter().map(|off| format!("capture is off for {}", name_of(off))));
-        log.gaps.dedup();
+        let span = Span { after, until: Some(until), tabs: Some(tabs.to_vec()) };
+        log.unseen.extend(self.unseen(&span, &Category::ALL).await?);
         Ok(log)
     }
 

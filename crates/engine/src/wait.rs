@@ -8,18 +8,21 @@ use parking_lot::Mutex;
 use tapline_browser::{Load, QUIET, Tab};
 use tapline_model::text::{inline, quote};
 use tapline_model::{
-    Code, Entry, Error, Event, EventId, Exchange, Kind, Level, Result, Seq, name_of, short_url, split_origin,
+    Category, Code, Entry, Error, Event, EventId, Exchange, Kind, Level, Result, Seq, Unseen, UnseenKind, name_of,
+    short_url, split_origin,
 };
 use tapline_page::Check;
 use tapline_store::Query;
 use tokio::time::{sleep, timeout};
 
 use crate::condition::{Condition, describe_load};
-use crate::{Actions, Observed, Timeline};
+use crate::{Actions, Observed, Span, Timeline};
 
 const POLL: Duration = Duration::from_millis(40);
-/// How long one look at the page may take.
-const LOOK: Duration = Duration::from_secs(2);
+/// How long one look at the page may take. It outlasts the wait for a stuck frame, so that the rest is still read.
+const LOOK: Duration = Duration::from_secs(5);
+/// How long the reply waits for the last bodies and source maps.
+const GATHERING: Duration = Duration::from_secs(2);
 /// How many of the listeners' events that met a wait are told.
 const MOST_ADDED: usize = 100;
 const IDLE_MS: i64 = 500;
@@ -55,8 +58,37 @@ pub struct Waits {
 
 pub struct Waited {
     pub took: Duration,
+    /// For each condition, what met it; empty where that would only repeat the condition.
+    pub seen: Vec<String>,
     /// The events that met the conditions, and what else happened during the wait.
     pub observed: Observed,
+}
+
+/// The condition that did not hold when the time was up.
+pub struct Unmet {
+    condition: String,
+    limit: Duration,
+    seen: String,
+    /// With any of these, it may have held all the same.
+    pub unseen: Vec<Unseen>,
+}
+
+impl Unmet {
+    pub fn message(&self) -> String {
+        let mut parts = vec![format!("waited {} ms for {}", self.limit.as_millis(), self.condition)];
+        parts.extend([Unseen::list(&self.unseen), self.seen.clone()].into_iter().filter(|part| !part.is_empty()));
+        parts.join("; ")
+    }
+
+    pub fn error(&self) -> Error {
+        if self.unseen.is_empty() {
+            Error::new(Code::Timeout, self.message()).hint("if it only needs longer, raise timeout_ms")
+        } else if self.unseen.iter().any(|unseen| unseen.kind == UnseenKind::Frame) {
+            Error::new(Code::Inconclusive, self.message()).hint("to look for text outside that frame, give a target")
+        } else {
+            Error::new(Code::Inconclusive, self.message())
+        }
+    }
 }
 
 /// A body gets a moment to follow its headers, so that the reply can show it.
@@ -76,14 +108,14 @@ impl Waits {
         Self { timeline, ..self.clone() }
     }
 
-    /// Waits until all of `conditions` hold at once. `progress` hears how long it has been.
+    /// Waits until all of `conditions` hold at once, or for `limit`. `progress` hears how long it has been.
     pub async fn until(
         &self,
         tab: Option<&Tab>,
         conditions: &[Condition],
         limit: Duration,
         progress: impl Fn(Duration),
-    ) -> Result<Waited> {
+    ) -> Result<Result<Waited, Unmet>> {
         let (began, head) = (Instant::now(), self.timeline.head());
         let since = |condition| match tab {
             Some(tab) => self.actions.latest(tab.id()),
@@ -91,37 +123,43 @@ impl Waits {
         };
         let starts: Vec<Seq> = conditions.iter().map(since).collect();
         loop {
-            let (mut matched, mut marks, mut unmet) = (Vec::new(), Vec::new(), None);
+            let (mut matched, mut marks, mut seen) = (Vec::new(), Vec::new(), Vec::new());
+            let mut unmet = None;
             for (condition, &since) in conditions.iter().zip(&starts) {
                 let check = self.check(tab, condition, since, &mut matched).await?;
                 if !check.holds {
-                    unmet = Some((condition, check.seen));
+                    unmet = Some((condition, since, check));
                     break;
                 }
-                marks.extend(matched.last().filter(|_| tab.is_none()).map(|last| (condition.key(), *last)));
-            }
-            match unmet {
-                None => {
-                    self.marks.lock().met.extend(marks);
-                    return self.waited(tab, began.elapsed(), head, matched).await;
+                seen.push(check.seen);
+                if let (Some(last), None) = (matched.last(), tab) {
+                    marks.push((condition.key(), *last));
                 }
-                Some((condition, seen)) if began.elapsed() >= limit => {
-                    let message = format!("waited {} ms for {condition}; {seen}", limit.as_millis());
-                    return Err(Error::new(Code::Timeout, message).hint("if it only needs longer, raise timeout_ms"));
-                }
-                Some(_) => progress(began.elapsed()),
             }
+            let Some((condition, since, Check { seen, mut unseen, .. })) = unmet else {
+                self.marks.lock().met.extend(marks);
+                let took = began.elapsed();
+                return Ok(Ok(Waited { took, seen, observed: self.observed(tab, head, matched).await? }));
+            };
+            if began.elapsed() >= limit {
+                if unseen.is_empty() && !condition.needs().is_empty() {
+                    let span = Span { after: since, until: None, tabs: tab.map(|tab| vec![tab.id()]) };
+                    unseen = self.timeline.unseen(&span, condition.needs()).await?;
+                }
+                return Ok(Err(Unmet { condition: condition.to_string(), limit, seen, unseen }));
+            }
+            progress(began.elapsed());
             // Later looks are further apart, so that a long wait costs the page little.
             sleep(POLL.max(began.elapsed() / 50).min(POLL * 6)).await;
         }
     }
 
-    async fn waited(&self, tab: Option<&Tab>, took: Duration, head: Seq, mut matched: Vec<Seq>) -> Result<Waited> {
+    async fn observed(&self, tab: Option<&Tab>, head: Seq, mut matched: Vec<Seq>) -> Result<Observed> {
         matched.sort_unstable();
         matched.dedup();
         let mut observed = Observed::default();
         if let Some(tab) = tab {
-            let _ = timeout(LOOK, tab.captured()).await;
+            let _ = timeout(GATHERING, tab.captured()).await;
             let after = matched.first().map_or(head, |first| head.min(first - 1));
             observed = self.timeline.observe(tab.id(), &tab.state().url, after, self.timeline.head()).await?;
         }
@@ -132,7 +170,7 @@ impl Waits {
         observed.events = told;
         observed.earlier.extend(earlier.into_iter().filter(|event| event.exchange().is_some()));
         self.add_matched(&mut observed, matched).await?;
-        Ok(Waited { took, observed: self.timeline.with_findings(observed, false, true).await? })
+        self.timeline.with_findings(observed, false, true).await
     }
 
     /// What a listener saw is told because it was waited for, though nothing ties it to a tab.
@@ -157,6 +195,9 @@ impl Waits {
     }
 
     async fn check_idle(&self, tab: &Tab) -> Result<Check> {
+        if self.timeline.capture_off().contains(&Category::Requests) {
+            return Ok(Check::unknown(vec![Unseen::capture_off(Category::Requests)]));
+        }
         let query = Query {
             kind: Some(Kind::Request),
             tab: Some(tab.id()),
@@ -174,7 +215,7 @@ impl Waits {
         let seen = latest.as_ref().map_or("the page is loading".into(), |event| {
             format!("the latest request:{}", line(event, split_origin(&state.url).0))
         });
-        Ok(Check { holds: latest.is_none() && !state.loading, seen })
+        Ok(Check::new(latest.is_none() && !state.loading, seen))
     }
 
     async fn check(
@@ -187,27 +228,22 @@ impl Waits {
         let in_tab = || tab.ok_or_else(|| Error::new(Code::NoTab, format!("waiting for {condition} needs a tab")));
         let holds_text = |found: &str, text: &str| found.to_lowercase().contains(&text.to_lowercase());
         let query = |kind| Query { after: since, kind: Some(kind), tab: tab.map(Tab::id), ..Query::default() };
+        if let Some(state) = tab.map(Tab::state).filter(|state| state.is_error_page && condition.needs_the_app()) {
+            let text = format!("{} did not load", inline(&state.url, 200));
+            return Ok(Check::unknown(vec![Unseen::new(UnseenKind::Unreachable, text)]));
+        }
         let (query, wanted) = match condition {
-            Condition::Text { text, within, gone } => {
+            Condition::Text(phrase) => {
                 let tab = in_tab()?;
-                let check = look(tab, tab.page().check_text(text, within.as_ref())).await?;
-                return Ok(match check {
-                    Some(check) if *gone => Check { holds: !check.holds, seen: "it is still there".into() },
-                    check => check.unwrap_or_else(unanswered),
-                });
+                return look(tab, tab.page().check_text(phrase)).await;
             }
             Condition::Element { target, state, value } => {
                 let tab = in_tab()?;
-                return Ok(look(tab, tab.page().check_element(target, *state, value.as_deref()))
-                    .await?
-                    .unwrap_or_else(unanswered));
+                return look(tab, tab.page().check_element(target, *state, value.as_deref())).await;
             }
             Condition::Url(pattern) => {
                 let state = in_tab()?.state();
-                return Ok(Check {
-                    holds: pattern.matches(&state.url),
-                    seen: format!("the URL is {}", inline(&state.url, 200)),
-                });
+                return Ok(Check::new(pattern.matches(&state.url), format!("the URL is {}", inline(&state.url, 200))));
             }
             Condition::Load(load) => {
                 let state = in_tab()?.state();
@@ -217,15 +253,13 @@ impl Waits {
                 } else {
                     format!("it got as far as {}", describe_load(state.load))
                 };
-                return Ok(Check { holds: state.load >= *load && !leaving, seen });
+                return Ok(Check::new(state.load >= *load && !leaving, seen));
             }
             Condition::Idle => return self.check_idle(in_tab()?).await,
             Condition::Painted => {
                 let tab = in_tab()?;
-                let painted = async {
-                    Ok(Check { holds: tab.page().vitals().await?.fcp.is_some(), seen: "none has been".into() })
-                };
-                return Ok(look(tab, painted).await?.unwrap_or_else(unanswered));
+                let painted = async { Ok(Check::new(tab.page().vitals().await?.fcp.is_some(), "none has been")) };
+                return look(tab, painted).await;
             }
             Condition::Requests { filter, count } => {
                 let matching = |keep: fn(&Event) -> bool| {
@@ -275,13 +309,10 @@ impl Waits {
         let found = self.timeline.recorder.timeline.read(Query { limit: Some(wanted), ..query }).await?.events;
         if found.len() == wanted {
             matched.extend(found.iter().map(|event| event.seq));
-            return Ok(Check { holds: true, seen: String::new() });
+            return Ok(Check::new(true, ""));
         }
         if let Some(obstacle) = tab.and_then(Tab::obstacle) {
             return Err(obstacle);
-        }
-        if let Some(off) = self.timeline.capture_off().into_iter().find(|off| condition.needs(*off)) {
-            return Ok(Check { holds: false, seen: format!("capture is off for {}", name_of(&off)) });
         }
         let url = tab.map(|tab| tab.state().url).unwrap_or_default();
         let latest: String =
@@ -291,21 +322,18 @@ impl Waits {
             (_, "") => "there was none of its kind since the last action".to_owned(),
             (matches, latest) => format!("{matches} matched; the latest of its kind:{latest}"),
         };
-        Ok(Check { holds: false, seen })
+        Ok(Check::new(false, seen))
     }
 }
 
-/// `None` when the page does not answer, as while it navigates.
-async fn look(tab: &Tab, check: impl Future<Output = Result<Check>>) -> Result<Option<Check>> {
+/// A page does not answer while it navigates, or runs a long script.
+async fn look(tab: &Tab, check: impl Future<Output = Result<Check>>) -> Result<Check> {
+    let silent = || Ok(Check::unknown(vec![Unseen::new(UnseenKind::Page, "the page is not answering")]));
     match timeout(LOOK, tab.guard(check)).await {
-        Ok(Err(error)) if error.code == Code::Browser => Ok(None),
-        Ok(check) => check.map(Some),
-        Err(_) => Ok(None),
+        Ok(Err(error)) if error.code == Code::Browser => silent(),
+        Ok(check) => check,
+        Err(_) => silent(),
     }
-}
-
-fn unanswered() -> Check {
-    Check { holds: false, seen: "the page is not answering".into() }
 }
 
 fn line(event: &Event, origin: &str) -> String {

@@ -8,7 +8,7 @@ use crate::stretch::{CLOCK_SLACK, is_call};
 use crate::{Finding, FindingKind, Stretch, shape};
 
 /// What JavaScript makes of a missing or mistaken value.
-pub(crate) const ACCIDENTS: [&str; 4] = ["undefined", "NaN", "[object Object]", "Invalid Date"];
+pub const ACCIDENTS: [&str; 4] = ["undefined", "NaN", "[object Object]", "Invalid Date"];
 /// Time enough to parse a response and render it.
 const SOON: Millis = 250;
 /// A text of more words is prose, which may be about these very things.
@@ -41,7 +41,7 @@ fn judge(stretch: &Stretch, event: &Event) -> Option<Finding> {
     Some(Finding::about(FindingKind::GarbledText, [call.id], text))
 }
 
-pub(crate) fn has_word(text: &str, word: &str) -> bool {
+pub fn has_word(text: &str, word: &str) -> bool {
     text.match_indices(word).any(|(at, _)| {
         !text[..at].ends_with(char::is_alphabetic) && !text[at + word.len()..].starts_with(char::is_alphabetic)
     })

@@ -12,9 +12,9 @@ mod garbled_text;
 mod html_for_json;
 mod malformed_message;
 mod no_effect;
-mod ordeal;
 mod out_of_order;
 mod retry;
+mod routine;
 #[cfg(test)]
 mod scene;
 mod secret_to_third_party;
@@ -29,15 +29,16 @@ mod writes;
 
 use std::fmt;
 
-pub use ordeal::{Ending, Ordeal};
+pub use garbled_text::{ACCIDENTS, has_word};
 pub use retry::Retry;
+pub use routine::is_routine;
 use schemars::JsonSchema;
 pub use secret_to_third_party::Outbound;
 use serde::{Deserialize, Serialize};
 pub use shape::shape;
 pub use shape_changed::question;
 pub use stretch::Stretch;
-pub use symptom::{Symptom, SymptomKind, path_template, symptoms, undecided};
+pub use symptom::{Symptom, SymptomKind, endpoint, path_template, symptoms, undecided};
 use tapline_model::{EventId, RequestId, name_of};
 pub use telling::telling;
 pub use writes::is_command;

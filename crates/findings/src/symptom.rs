@@ -39,6 +39,8 @@ pub enum SymptomKind {
     Retried,
     Refusal,
     Finding,
+    /// A wrong result with no other sign. Only a case has it.
+    Expectation,
 }
 
 static ORIGIN: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:https?|wss?)://[^/\s]+"));
@@ -142,7 +144,8 @@ fn of_refusal(record: &ActionRecord) -> Option<Symptom> {
     })
 }
 
-fn endpoint(call: &Exchange) -> String {
+/// Its method, its path without ids, and its GraphQL operation.
+pub fn endpoint(call: &Exchange) -> String {
     let operation = call.request_body.json().and_then(|body| Some(format!(" {}", body["operationName"].as_str()?)));
     format!("{} {}{}", call.method, path_template(&call.url), operation.unwrap_or_default())
 }

@@ -1,6 +1,9 @@
 //! Results as JUnit XML, which CI services show.
 
+use std::sync::LazyLock;
+
 use maud::{PreEscaped, html};
+use regex::Regex;
 use tapline_model::text::inline;
 
 pub struct Case {
@@ -47,6 +50,14 @@ pub fn write(cases: &[Case]) -> String {
         "\n"
     };
     document.into_string()
+}
+
+/// Whether a file is such a report, from any tool, or is empty.
+pub fn is_report(bytes: &[u8]) -> bool {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s)^(?:\s|<\?.*?\?>|<!--.*?-->)*(?:<testsuites?[\s/>]|$)").expect("a valid regex")
+    });
+    START.is_match(&encoding_rs::UTF_8.decode(bytes).0)
 }
 
 /// XML has no way to write most control characters, or these two.

@@ -17,7 +17,6 @@ pub mod native;
 pub mod openapi;
 mod origin;
 pub mod otlp;
-pub mod playwright;
 pub mod replay;
 pub mod report;
 mod stack;

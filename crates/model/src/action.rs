@@ -165,6 +165,9 @@ pub struct Script {
     /// It ran only as far as the browser could prove that it changes nothing.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub pure: bool,
+    /// The browser proved, just before it ran, that it changes nothing.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub only_reads: bool,
 }
 
 /// An action on the timeline. Its effects are the events after it, up to `until`.

@@ -59,6 +59,8 @@ pub enum Code {
     ScriptFailed,
     /// It did not happen in time.
     Timeout,
+    /// What it needed to know could not be observed.
+    Inconclusive,
     /// It was cancelled.
     Cancelled,
     /// There is no tab to work in, or it closed.

@@ -2,6 +2,7 @@
 //! redaction. No I/O.
 
 mod action;
+pub mod address_bar;
 mod console;
 mod cookies;
 mod decode;
@@ -31,6 +32,7 @@ mod stream;
 mod target;
 pub mod text;
 mod trace;
+mod unseen;
 
 pub use action::*;
 pub use console::*;
@@ -42,7 +44,7 @@ pub use emulation::*;
 pub use error::*;
 pub use event::*;
 pub use exchange::*;
-pub use filter::{Filter, Marks, Sieve, TextMarks, is_method};
+pub use filter::{Filter, Marks, RequestTerm, RequestTest, Sieve, TextMarks};
 pub use gesture::*;
 pub use headers::*;
 pub use hosts::{HostName, Hosts};
@@ -61,6 +63,7 @@ pub use site::{OwnSites, ip_of, site_of};
 pub use stream::*;
 pub use target::*;
 pub use trace::Trace;
+pub use unseen::{Unseen, UnseenKind};
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;

@@ -10,6 +10,17 @@ pub struct StorageState {
     pub origins: Vec<OriginState>,
 }
 
+/// What a page of `origin` finds as it starts. Cases store it, so a field is never renamed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BrowserState {
+    pub origin: String,
+    /// Of any host, since the page may call others.
+    pub cookies: Vec<Cookie>,
+    pub local: Vec<StoredItem>,
+    pub session: Vec<StoredItem>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Cookie {
@@ -56,7 +67,7 @@ pub struct OriginState {
     pub indexed_db: Vec<serde::de::IgnoredAny>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredItem {
     pub name: String,
     pub value: String,

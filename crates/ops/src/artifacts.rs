@@ -109,6 +109,7 @@ pub(crate) struct Written {
 
 impl Operation for ArtifactExport {
     const SPEC: Spec = Spec::destroys("artifact_export", Group::Artifacts)
+        .in_flows()
         .positional(2)
         .example(r#"{"name":"screenshot-1.png","path":"tapline/cart.png"}"#);
     type Output = Written;

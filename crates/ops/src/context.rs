@@ -1,6 +1,6 @@
 //! What an operation is given to work with: its client, namespace and tab, and the parts of a reply beside its output.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,14 +8,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tapline_engine::{Client, Engine, Namespace, Progress, Tab};
+use tapline_engine::{Client, Engine, Front, Namespace, Progress, Tab};
 use tapline_model::text::size_limit;
 use tapline_model::{Code, Context as _, Error, Event, Redactor, Result, Seq, TabId, is_secret_name};
 use tokio::sync::watch;
 
 use crate::arguments::Scoped;
 use crate::registry::Prepared;
-use crate::{Effect, definition};
+use crate::{Effect, Group, definition};
 
 /// How deep `run`, `call` and `read` may hold one another.
 const DEEPEST: u8 = 4;
@@ -35,8 +35,6 @@ pub(crate) struct Context {
     pub midway: bool,
     /// The call is a step of a flow.
     pub in_flow: bool,
-    /// Given with the call, for `${NAME}`. They never reach a program's environment.
-    pub variables: Arc<BTreeMap<String, String>>,
     pub progress: watch::Sender<Progress>,
     pub extras: Arc<Mutex<Extras>>,
 }
@@ -64,21 +62,18 @@ impl Context {
         namespace: Result<Arc<Namespace>>,
         progress: watch::Sender<Progress>,
     ) -> Self {
-        let (scoped, depth, approved, midway, in_flow, variables, extras) = Default::default();
-        let readonly = client.settings.readonly;
         Self {
             engine,
-            readonly,
+            readonly: client.settings.readonly,
             client,
             namespace,
-            scoped,
-            depth,
-            approved,
-            midway,
-            in_flow,
-            variables,
+            scoped: Scoped::default(),
+            depth: 0,
+            approved: false,
+            midway: false,
+            in_flow: false,
             progress,
-            extras,
+            extras: Arc::default(),
         }
     }
 
@@ -115,22 +110,34 @@ impl Context {
             )
             .hint(hint));
         }
-        if self.in_flow {
-            crate::flows::admit(&prepared)?;
+        let spec = prepared.definition.spec;
+        if self.in_flow && prepared.effect() > spec.as_step {
+            let hint = match spec.group {
+                _ if spec.as_step > Effect::Reads => "it can be one where it replaces nothing",
+                Group::Rules => "mock and rule_add can, and their rules end with the run",
+                _ => "call it before or after the flow",
+            };
+            return Err(
+                Error::invalid(format!("{} would outlast the flow, so it cannot be a step", spec.name)).hint(hint)
+            );
         }
         prepared.check(self)?;
         Ok(prepared)
     }
 
-    /// The value of `${name}`. If its name says that it is secret, it is masked from now on.
-    pub(crate) fn variable(&self, name: &str) -> Result<&str> {
-        let value = self.variables.get(name).map_or_else(|| self.client.variable(name), |value| Ok(value))?;
-        self.remember_if_secret(name, value).map(|()| value)
-    }
-
     pub(crate) fn remember_if_secret(&self, name: &str, value: &str) -> Result<()> {
         if is_secret_name(name) || name.starts_with("SECRET_") {
             self.namespace()?.remember_secret(value);
+        }
+        Ok(())
+    }
+
+    /// A command runs as the user, so only they may name one, and no flow may.
+    pub(crate) fn check_command(&self, name: &str, command: Option<&String>) -> Result<()> {
+        if command.is_some() && (self.in_flow || !matches!(self.client.front, Front::Cli)) {
+            let error =
+                Error::new(Code::Denied, format!("{name} runs a command, so it can be given only on the command line"));
+            return Err(error);
         }
         Ok(())
     }

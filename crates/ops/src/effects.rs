@@ -11,6 +11,7 @@ use tapline_model::{
     Action, ActionRecord, AppJson, Category, Code, Dialog, Resource, Result, TabId, is_default, name_of, split_origin,
 };
 use tapline_page::SnapshotOptions;
+use tapline_proof::step::Outcome;
 
 use crate::context::Context;
 use crate::operation::Output;
@@ -206,7 +207,8 @@ impl Output for Effects {
         self.snapshot.iter().for_each(|snapshot| snapshot.render_below(out));
     }
 
-    fn is_failure(&self) -> bool {
-        self.end == End::Blocked && self.happened.tabs.iter().any(TabNews::is_crash)
+    fn outcome(&self) -> Outcome {
+        let crashed = self.end == End::Blocked && self.happened.tabs.iter().any(TabNews::is_crash);
+        Outcome { action: Some(self.action.id), ..Outcome::failed_if(crashed) }
     }
 }

@@ -10,12 +10,12 @@ use serde_json::json;
 use tapline_engine::{Job, JobState, JobStatus, Progress};
 use tapline_model::text::inline;
 use tapline_model::{Code, Context as _, Error, JobId, Result, TabId, name_of};
+use tapline_proof::step::{Outcome, StepResult};
 
 use crate::arguments::check_ms;
 use crate::context::{Context, Extras};
 use crate::operation::{Operation, Output};
 use crate::registry::{Definition, Produced};
-use crate::session::Called;
 use crate::text::Text;
 use crate::{Group, Spec, definition};
 
@@ -36,9 +36,9 @@ pub(crate) fn promote(
     work: Work,
 ) -> Result<(&'static Definition, Produced)> {
     let job = start(cx, running.spec.name, started, work)?;
-    let output = serde_json::to_value(JobReport { job: job.status(), result: None })
+    let output = serde_json::to_value(JobReport { job: job.status(), result: None, cancelled_here: false })
         .or_code(Code::Internal, "starting a job")?;
-    Ok((definition(JobResult::SPEC.name)?, Produced { output, failed: false }))
+    Ok((definition(JobResult::SPEC.name)?, Produced { output, outcome: Outcome::passed() }))
 }
 
 /// `work` gives an output of `tool`.
@@ -46,7 +46,7 @@ pub(crate) fn start(cx: &Context, tool: &str, started: Instant, work: Work) -> R
     let own = cx.clone();
     let work = async move {
         let result = work.await;
-        let failed = result.as_ref().map_or(true, |produced| produced.failed);
+        let failed = result.as_ref().map_or(true, |produced| produced.outcome.is_failure());
         (Ended { result, extras: own.extras.lock().clone() }, failed)
     };
     Ok(cx.namespace()?.jobs.start(tool, started, cx.progress.subscribe(), work))
@@ -62,7 +62,7 @@ pub(crate) fn start_take<T: Output>(
     let own = cx.clone();
     let work = async move {
         let output = own.output_json(&work.await?)?;
-        Ok(Produced { output, failed: false })
+        Ok(Produced { output, outcome: Outcome::passed() })
     };
     let job = start(cx, tool, Instant::now(), Box::pin(work))?;
     cx.namespace()?.takes.runs_as(tab, kind, job.clone());
@@ -138,7 +138,10 @@ pub(crate) struct JobReport {
     job: JobStatus,
     /// Absent while it runs, and if it was cancelled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    result: Option<Called>,
+    result: Option<StepResult>,
+    /// This call cancelled it, and so did what it was asked.
+    #[serde(skip)]
+    cancelled_here: bool,
 }
 
 impl Operation for JobResult {
@@ -179,9 +182,9 @@ impl JobReport {
             own.pictures.extend(extras.pictures);
             own.shown.extend(extras.shown);
             own.unmasked.extend(extras.unmasked);
-            Called::of(cx, &status.tool, result)
+            cx.step_result(&status.tool, result)
         });
-        Self { job: status, result }
+        Self { job: status, result, cancelled_here: false }
     }
 }
 
@@ -194,8 +197,14 @@ impl Output for JobReport {
         }
     }
 
-    fn is_failure(&self) -> bool {
-        self.result.as_ref().is_some_and(Called::is_failure)
+    /// A cancelled job did not get as far as a result.
+    fn outcome(&self) -> Outcome {
+        match (&self.result, self.job.state) {
+            (Some(result), _) => result.outcome.clone(),
+            (None, JobState::Running) => Outcome::passed(),
+            (None, _) if self.cancelled_here => Outcome::passed(),
+            (None, _) => Outcome::of_error(&Error::new(Code::Cancelled, "the job was cancelled")),
+        }
     }
 }
 
@@ -213,6 +222,6 @@ impl Operation for JobCancel {
     async fn run(self, cx: &Context) -> Result<JobReport> {
         let job = cx.namespace()?.jobs.get(self.id)?;
         job.cancel().await;
-        Ok(JobReport { job: job.status(), result: None })
+        Ok(JobReport { job: job.status(), result: None, cancelled_here: true })
     }
 }

@@ -38,10 +38,8 @@ mod session;
 mod source;
 mod spelling;
 mod state;
-mod sweep;
 mod timeline;
 mod transfer;
-mod verdict;
 mod wiremock;
 
 pub use arguments::nearest;

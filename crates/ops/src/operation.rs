@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tapline_model::Result;
+use tapline_proof::step::{Meaning, Outcome};
 
 use crate::context::Context;
 use crate::text::Text;
@@ -27,6 +28,11 @@ pub(crate) trait Operation: DeserializeOwned + JsonSchema + Send + Sync + 'stati
         None
     }
 
+    /// What it does as a step of a flow.
+    fn meaning(&self) -> Meaning {
+        if self.effect() == Effect::Reads { Meaning::Reads } else { Meaning::Other }
+    }
+
     /// Refuses what the types cannot, before anything has run.
     fn check(&self, _cx: &Context) -> Result<()> {
         Ok(())
@@ -39,9 +45,9 @@ pub(crate) trait Operation: DeserializeOwned + JsonSchema + Send + Sync + 'stati
 pub(crate) trait Output: Serialize + DeserializeOwned + JsonSchema {
     fn render(&self, out: &mut Text);
 
-    /// The operation ran, and has evidence to show, but did not do all that was asked.
-    fn is_failure(&self) -> bool {
-        false
+    /// An operation can run, and have evidence to show, and yet not pass.
+    fn outcome(&self) -> Outcome {
+        Outcome::passed()
     }
 
     /// The user has let it show as it is.
@@ -61,7 +67,9 @@ pub struct Spec {
     pub default: bool,
     /// Any input of it can be confined to reading, so a read-only client has it listed.
     pub confinable: bool,
-    /// It is no action, and yet `flow_save` keeps a call of it that succeeded.
+    /// The strongest effect that it may have as a step of a flow, which must not change or destroy what outlasts it.
+    pub as_step: Effect,
+    /// It is no action, and yet `flow_save` keeps a call of it.
     pub kept: bool,
     /// How many of its first arguments the CLI also takes by position.
     pub positional: usize,
@@ -155,6 +163,7 @@ impl Spec {
             needs: Needs::Namespace,
             default: false,
             confinable: false,
+            as_step: Effect::Reads,
             kept: false,
             positional: 1,
             example: "{}",
@@ -170,7 +179,13 @@ impl Spec {
     }
 
     pub(crate) const fn needs(self, needs: Needs) -> Self {
-        Self { needs, ..self }
+        let as_step = if matches!(needs, Needs::Action) { Effect::Acts } else { self.as_step };
+        Self { needs, as_step, ..self }
+    }
+
+    /// It may be a step, as long as it only adds something or keeps to the run's own tabs.
+    pub(crate) const fn in_flows(self) -> Self {
+        Self { as_step: Effect::Acts, ..self }
     }
 
     pub(crate) const fn by_default(self) -> Self {
@@ -181,8 +196,9 @@ impl Spec {
         Self { confinable: true, ..self }
     }
 
+    /// All that it changes is in its tab's browser context, and a flow has its own.
     pub(crate) const fn kept(self) -> Self {
-        Self { kept: true, ..self }
+        Self { kept: true, as_step: self.effect, ..self }
     }
 
     pub(crate) const fn positional(self, positional: usize) -> Self {

@@ -7,6 +7,7 @@ use tapline_engine::otlp::{Collector, events_to_export, mask_for_export};
 use tapline_formats::otlp::Spans;
 use tapline_model::text::{count, head, quote};
 use tapline_model::{Code, Error, Filter, Result, is_default, mask_emails};
+use tapline_proof::step::Outcome;
 
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -55,7 +56,7 @@ pub(crate) struct SpansSent {
 }
 
 impl Operation for OtlpExport {
-    const SPEC: Spec = Spec::acts("otlp_export", Group::Timeline).example(r#"{"filter":"since:a4"}"#);
+    const SPEC: Spec = Spec::acts("otlp_export", Group::Timeline).in_flows().example(r#"{"filter":"since:a4"}"#);
     type Output = SpansSent;
 
     fn effect(&self) -> Effect {
@@ -135,7 +136,7 @@ impl Output for SpansSent {
         self.warning.iter().for_each(|warning| say!(out, "the collector says {}", quote(warning, 300)));
     }
 
-    fn is_failure(&self) -> bool {
-        self.rejected > 0
+    fn outcome(&self) -> Outcome {
+        Outcome::failed_if(self.rejected > 0)
     }
 }

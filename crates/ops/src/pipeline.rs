@@ -1,5 +1,7 @@
 //! The one way to call an operation: parse, check policy, run within a deadline, record, mask, render, limit.
 
+mod steps;
+
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -114,7 +116,7 @@ async fn answer(
     let cx = Context::new(engine, client, namespace, progress);
     let logging = (!quiet).then(|| Logging::begin(&cx, &tool, &args)).flatten();
     let done = execute(&cx, &tool, args).await;
-    let code = done.as_ref().map_or_else(|error| Some(error.code), |(_, produced)| failure_in(&produced.output));
+    let code = done.as_ref().map_or_else(|error| Some(error.code), |(_, produced)| produced.outcome.code);
     let is_job =
         done.as_ref().is_ok_and(|(answering, _)| definition(&tool).is_ok_and(|asked| !std::ptr::eq(asked, *answering)));
     let mut reply =
@@ -140,11 +142,6 @@ async fn answer(
     };
     logging.into_iter().for_each(|logging| logging.end(end, code.filter(|_| end != CallEnd::Done), reply.text.len()));
     reply
-}
-
-/// What stopped the last of a call's steps.
-fn failure_in(output: &Value) -> Option<Code> {
-    Code::deserialize(&output["steps"].as_array()?.last()?["error"]["code"]).ok()
 }
 
 async fn execute(cx: &Context, tool: &str, args: Value) -> Result<(&'static Definition, Produced)> {
@@ -176,7 +173,7 @@ pub(crate) fn guarded(cx: &Context, work: jobs::Work) -> jobs::Work {
 fn render(
     cx: &Context,
     definition: &Definition,
-    Produced { mut output, failed }: Produced,
+    Produced { mut output, outcome }: Produced,
     json: bool,
 ) -> Result<Reply> {
     let set_aside = std::mem::take(&mut cx.extras.lock().unmasked);
@@ -189,7 +186,7 @@ fn render(
         true => out.line(output),
         false => definition.render(&output, &mut out)?,
     }
-    Ok(Reply::of(if failed { Outcome::Failed } else { Outcome::Done }, out.finish()))
+    Ok(Reply::of(if outcome.is_failure() { Outcome::Failed } else { Outcome::Done }, out.finish()))
 }
 
 fn mask(cx: &Context, value: &mut Value) {

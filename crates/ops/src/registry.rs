@@ -6,6 +6,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
 use tapline_model::text::quote;
 use tapline_model::{Code, Context as _, Error, Result, name_of};
+use tapline_proof::step::{Meaning, Outcome, Parsed};
 
 use crate::arguments::{self, Scoped, nearest};
 use crate::context::Context;
@@ -15,7 +16,7 @@ use crate::schema::Signature;
 use crate::text::Text;
 use crate::{
     Argument, Effect, Group, Needs, Spec, artifacts, browser, cases, flows, jobs, page, proxy, rules, server, session,
-    sweep, timeline, transfer, wiremock,
+    timeline, transfer, wiremock,
 };
 
 macro_rules! registry {
@@ -111,7 +112,7 @@ registry! {
     flows::Expect,
     flows::FlowSave,
     flows::FlowVerify,
-    sweep::FlowSweep,
+    flows::FlowSweep,
     flows::FlowExport,
     flows::TestRun,
     cases::CaseOpen,
@@ -200,11 +201,12 @@ pub(crate) struct Prepared {
 #[derive(Clone)]
 pub(crate) struct Produced {
     pub output: Value,
-    pub failed: bool,
+    pub outcome: Outcome,
 }
 
 trait Input: Send + Sync {
     fn effect(&self) -> Effect;
+    fn meaning(&self) -> Meaning;
     fn confine(&mut self);
     fn always_asks(&self) -> Option<String>;
     fn check(&self, cx: &Context) -> Result<()>;
@@ -214,6 +216,10 @@ trait Input: Send + Sync {
 impl<O: Operation> Input for O {
     fn effect(&self) -> Effect {
         Operation::effect(self)
+    }
+
+    fn meaning(&self) -> Meaning {
+        Operation::meaning(self)
     }
 
     fn confine(&mut self) {
@@ -232,7 +238,7 @@ impl<O: Operation> Input for O {
         Box::pin(async move {
             let output = Operation::run(*self, &cx).await?;
             let json = if output.is_unmasked() { cx.set_aside(&output)? } else { cx.output_json(&output)? };
-            Ok(Produced { output: json, failed: output.is_failure() })
+            Ok(Produced { output: json, outcome: output.outcome() })
         })
     }
 }
@@ -302,6 +308,12 @@ impl Prepared {
         self.input.effect()
     }
 
+    pub(crate) fn parsed(&self) -> Parsed {
+        let meaning = self.input.meaning();
+        let is_action = self.definition.spec.needs == Needs::Action || matches!(meaning, Meaning::Open { .. });
+        Parsed { meaning, tab: self.scoped.tab, settle_ms: self.scoped.settle_ms, is_action }
+    }
+
     pub(crate) fn confine(&mut self) {
         self.input.confine();
     }
@@ -315,9 +327,14 @@ impl Prepared {
         Box::pin(async move {
             let question = match self.input.always_asks().filter(|_| !cx.client.is_user()) {
                 Some(wish) => Some(Question::once(wish)),
-                None if self.effect() > Effect::Reads && cx.needs_approval() => {
-                    Some(cx.question_about(spec, &self.args.clone().into()).await)
-                }
+                None if self.effect() > Effect::Reads && cx.needs_approval() => Some(
+                    cx.question_about(
+                        spec.name,
+                        spec.needs >= Needs::Tab,
+                        self.input.meaning().targets().first().copied(),
+                    )
+                    .await,
+                ),
                 None => None,
             };
             if let Some(question) = question {
@@ -330,12 +347,11 @@ impl Prepared {
             {
                 namespace.capture.admit(&cx.client)?;
             }
-            // A call that only lists what its operation can also change is no step.
-            let only_lists = self.effect() == Effect::Reads && spec.effect > Effect::Reads;
-            match spec.kept && !cx.in_flow && !only_lists {
-                true => flows::keeping(cx.clone(), spec.name, self.args, self.input.run(cx)).await,
-                false => self.input.run(cx).await,
+            let meaning = self.input.meaning();
+            if spec.kept && !cx.in_flow && meaning.belongs_in_history() {
+                return cx.keeping(spec.name, self.args, &meaning, self.input.run(cx.clone())).await;
             }
+            self.input.run(cx).await
         })
     }
 }

@@ -4,7 +4,7 @@ import { approach, area, atPoint, fromFrame, throughFrame } from './aim.js';
 import { editElement, editRule, fileInput } from './alter.js';
 import { selectPart } from './caret.js';
 import { checkElement, checkText } from './checks.js';
-import { namings } from './durable.js';
+import { namings, position } from './durable.js';
 import { assign, choice, distance, focus, isShut, readBack, vet } from './fill.js';
 import { find, placedLine } from './find.js';
 import { formAudit, formState } from './forms.js';
@@ -62,7 +62,7 @@ export const api = {
   },
   ...{ survey, unprobed, adoptRoots, adoptListeners, nameFrame, framesWithin },
   ...{ heading, snapshot, keepSnapshot, sinceSnapshot, layout, area, fromFrame },
-  ...{ match, hiddenMatch, find, describe, focused, atPoint, checkText, checkElement, namings, glance },
+  ...{ match, hiddenMatch, find, describe, focused, atPoint, checkText, checkElement, namings, position, glance },
   ...{ approach, throughFrame, scroll, scrollPageTo, focus, vet, assign, isShut, choice, distance, readBack },
   ...{ ancestor, frameFacts },
   ...{ watch, nextFrame, tick, gainedElements, changes, unwatch },

@@ -1,7 +1,7 @@
 // The ways to name an element that are likely to outlive this page, best first. The Rust side tries them.
 
 import { elementOf } from './ids.js';
-import { contentOf, nameOf } from './names.js';
+import { contentOf, isClickable, nameOf } from './names.js';
 import { CELLS, CONTROLS, DIALOGS } from './roles.js';
 import { current } from './survey.js';
 import { textOf, tidy } from './text.js';
@@ -58,7 +58,7 @@ function containers(shape, own) {
   return found;
 }
 
-/** The last is the one to count among its like. @param {{ id: number }} query @returns {Step[][]} */
+/** Where none of them finds it alone, the last that finds it at all is the one to count among its like. @param {{ id: number }} query @returns {Step[][]} */
 export function namings({ id }) {
   const element = elementOf(id);
   if (!element) return [];
@@ -75,5 +75,20 @@ export function namings({ id }) {
   const named = isShort(name) ? (role ? { role, name } : { text: name }) : null;
   const plain = named ?? (role ? { role } : { css: tag });
   const placed = containers(shape, name).map((container) => [container, plain]);
-  return [...(named ? [[named], ...placed, ...marked] : [...marked, ...placed]), [plain]];
+  // A text names the innermost element that holds it, which may not be the one that listens.
+  const clickable = !role && isShort(name) && isClickable(shape) ? [[{ role: 'clickable', name }]] : [];
+  return [...(named ? [[named], ...placed, ...marked] : [...marked, ...placed]), ...clickable, [plain]];
+}
+
+/** A selector by position alone, for an element that nothing else tells from its twins. @param {{ id: number }} query */
+export function position({ id }) {
+  const steps = [];
+  for (let at = /** @type {Element | null | undefined} */ (elementOf(id)); at; at = at.parentElement) {
+    const [mark] = steps.length > 0 ? selectors(at) : [];
+    if (mark?.css) return [mark.css, ...steps].join(' > ');
+    const tag = tagOf(at);
+    const twins = [...(at.parentNode?.children ?? [])].filter((sibling) => tagOf(sibling) === tag);
+    steps.unshift(CSS.escape(tag) + (twins.length > 1 ? `:nth-of-type(${twins.indexOf(at) + 1})` : ''));
+  }
+  return steps.join(' > ');
 }

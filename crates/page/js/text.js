@@ -69,7 +69,7 @@ export const isWhole = (text, at, length) =>
 /**
  * Each place where `wanted` shows, in any case, even across elements.
  * @param {Shape} scope @param {string} wanted
- * @returns {Generator<{ shape: Shape, sameCase: boolean, wholeWords: boolean, wholeNumbers: boolean, wholeNodes: boolean }>}
+ * @returns {Generator<{ shape: Shape, sameCase: boolean, wholeWords: boolean, wholeNodes: boolean }>}
  * `shape` is the smallest element around it.
  */
 export function* occurrences(scope, wanted) {
@@ -96,7 +96,6 @@ export function* occurrences(scope, wanted) {
       shape,
       sameCase: parts.join('').replaceAll(' ', '') === wanted.replaceAll(' ', ''),
       wholeWords: isWhole(page, index, found.length),
-      wholeNumbers: [index, index + found.length].every((edge) => !/^\d\d/.test(page.slice(edge - 1, edge + 1))),
       wholeNodes: !before.trim() && !after.trim(),
     };
   }

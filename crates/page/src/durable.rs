@@ -68,6 +68,18 @@ impl Page {
             let place = matches.iter().position(|other| *other == found);
             counted = place.map(|place| [steps, vec![TargetStep::Nth(place + 1)]].concat()).or(counted);
         }
-        Ok(counted)
+        if counted.is_some() {
+            return Ok(counted);
+        }
+        let selector: String = view.frames[found.frame].world.call("position", json!({ "id": found.node })).await?;
+        let steps = [before, &[TargetStep::Css(selector)]].concat();
+        let Some(target) = Target::of(steps.clone()) else { return Ok(None) };
+        Ok(match &self.matches(view, &target).await?[..] {
+            [only] if *only == found => Some(steps),
+            matches => matches
+                .iter()
+                .position(|other| *other == found)
+                .map(|at| [steps, vec![TargetStep::Nth(at + 1)]].concat()),
+        })
     }
 }

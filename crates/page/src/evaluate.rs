@@ -1,5 +1,6 @@
 //! Running a user's script among the page's own, and making its result readable.
 
+mod proof;
 mod pure;
 
 use std::time::Duration;
@@ -16,6 +17,8 @@ use crate::{Page, despite_navigation, link};
 
 /// A page that does not answer in this time, once a script's deadline has passed, is still running it.
 const STUCK: Duration = Duration::from_millis(250);
+/// A script that takes longer is not proved to only read.
+const PROOF_TIME: Duration = Duration::from_millis(200);
 /// Carries the target from one command to the next; the script's first statement removes it.
 const SLOT: &str = "globalThis[Symbol.for('tapline.el')]";
 
@@ -44,6 +47,14 @@ impl Page {
         match tokio::time::timeout(deadline, running).await {
             Ok(result) => result,
             Err(_) => Err(stage.give_up().await),
+        }
+    }
+
+    /// Whether the browser can prove that the script, run now, changes nothing. Finding out changes nothing either.
+    pub async fn only_reads(&self, script: &Script) -> bool {
+        match self.stage(script, PROOF_TIME).await {
+            Ok(stage) => stage.only_reads(script.expression.trim()).await.unwrap_or(false),
+            Err(_) => false,
         }
     }
 

@@ -49,7 +49,7 @@ use tapline_cdp::{Event, Session, SessionId};
 use tapline_model::{Code, Result};
 
 pub use aim::{Aimed, Gesture};
-pub use check::Check;
+pub use check::{Check, Glance, Phrase, Sighting};
 pub use editor::{Document, document_hash};
 pub use evaluate::Evaluated;
 pub use image::{Image, ImageFormat};
@@ -58,6 +58,7 @@ pub use inspect::{
     Listener, StyleRule, TracedEvent,
 };
 pub use keys::spell_chord;
+pub use link::JUDGING_FUNCTIONS;
 pub use screenshot::{Screenshot, ScreenshotOptions};
 pub use snapshot::{Snapshot, SnapshotOptions};
 pub use storage::{StorageArea, StorageItem, StoragePlace, Stored};

@@ -17,7 +17,7 @@ macro_rules! modules {
 const MODULES: Modules = modules!(
     "aim" "api" "checks" "diff" "durable" "editors" "fill" "find" "glance" "ids" "lines" "match" "modal" "mutations"
     "names" "outline" "presence" "readable" "roles" "scan" "scroll" "snapshot" "states" "survey" "text" "timers" "tree"
-    "vitals" "watch"
+    "phrase" "sight" "vitals" "watch"
     "about" "alter" "caret" "forms" "inspect" "markdown" "storage" "trace"
 );
 
@@ -44,6 +44,10 @@ pub static EDITORS: LazyLock<String> = LazyLock::new(|| {
     let module = link(MODULES, "editors");
     format!("function (...args) {{ return {module}.operate(...args);\n//# sourceURL=tapline://editors.js\n}}")
 });
+
+/// Modules that an exported test carries, so that it judges a page as tapline does. Each comes with how it is used there.
+pub const JUDGING_FUNCTIONS: [(&str, &str); 2] =
+    [("${findPhrase}", include_str!("../js/phrase.js")), ("${obstruction}", include_str!("../js/sight.js"))];
 
 /// An expression whose value holds the exports of `entry`.
 fn link(modules: Modules, entry: &str) -> String {

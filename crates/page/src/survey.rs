@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, join_all};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -14,6 +15,7 @@ use tapline_model::{Code, Result};
 
 use crate::Page;
 use crate::frames::WithFrame;
+use crate::resolve::Found;
 use crate::world::{Described, Handles, NodeId, Resolved, World};
 
 /// A frame that takes longer is left out, so that a stuck advert does not stop the page around it.
@@ -39,6 +41,8 @@ pub enum Care {
 #[derive(Clone)]
 pub struct View {
     pub frames: Vec<Frame>,
+    /// The elements, each with its document, that hold a visible frame which has failed to answer.
+    unread: Arc<Mutex<Vec<(Arc<World>, NodeId)>>>,
 }
 
 #[derive(Clone)]
@@ -80,6 +84,12 @@ impl View {
         self.frames.iter().position(|frame| frame.owner.as_ref().is_some_and(holds))
     }
 
+    /// The elements that hold a frame which did not answer the survey, or a question since.
+    pub fn unread(&self) -> Vec<Found> {
+        let found = |(world, node): &(Arc<World>, NodeId)| Some(Found { frame: self.index_of(world)?, node: *node });
+        self.unread.lock().iter().filter_map(found).collect()
+    }
+
     /// Calls `name` in each frame that `argument` has one for. Only the main frame's failure is an error.
     pub async fn ask<R: DeserializeOwned>(
         &self,
@@ -95,6 +105,9 @@ impl View {
                     0 => Some(call.await?),
                     _ => tokio::time::timeout(FRAME_PATIENCE, call).await.ok().and_then(Result::ok),
                 };
+                if answer.is_none() {
+                    self.unread.lock().extend(frame.owner.clone());
+                }
                 Ok(answer.map(|answer| (index, answer)))
             });
         }
@@ -105,14 +118,14 @@ impl View {
 impl Page {
     pub(crate) async fn survey(&self, care: Care) -> Result<View> {
         let frame = self.main_frame().await?;
-        let frames = self.survey_frame(frame, None, Vec::new(), care).await?;
+        let view = self.survey_frame(frame, None, Vec::new(), care).await?;
         // A background tab otherwise gets no animation frames and no focus events. This waits until the page has
         // answered, because Chromium 156 crashes a tab that changes process with the command still unanswered.
         if !self.frames.lock().focused {
             self.session.call::<Ignored>("Emulation.setFocusEmulationEnabled", json!({ "enabled": true })).await?;
             self.frames.lock().focused = true;
         }
-        Ok(View { frames })
+        Ok(view)
     }
 
     async fn main_frame(&self) -> Result<String> {
@@ -134,14 +147,17 @@ impl Page {
         owner: Option<(Arc<World>, NodeId)>,
         path: Vec<u32>,
         care: Care,
-    ) -> BoxFuture<'_, Result<Vec<Frame>>> {
+    ) -> BoxFuture<'_, Result<View>> {
         Box::pin(async move {
             let inherited = owner.as_ref().map_or(&self.session, |(parent, _)| &parent.session);
             let (world, scanned) = self.scan(&id, inherited, care).await?;
-            let children = scanned.frames.into_iter().filter(|_| path.len() < DEEPEST_FRAME).map(|element| {
+            let children = scanned.frames.iter().map(|element| {
                 let (world, path) = (world.clone(), [&path[..], &[element.order]].concat());
                 async move {
-                    let id = frame_in(&world, &element).await?;
+                    if path.len() > DEEPEST_FRAME {
+                        return None;
+                    }
+                    let id = frame_in(&world, element).await?;
                     let patience = if self.frames.lock().stuck.contains(&id) { SECOND_CHANCE } else { FRAME_PATIENCE };
                     // Each level waits a little less, so that a stuck frame does not take its parent with it.
                     let patience = patience - patience / 10 * (path.len() as u32 - 1);
@@ -156,9 +172,18 @@ impl Page {
                 }
             });
             let children = join_all(children.collect::<Vec<_>>()).await;
-            let mut frames = vec![Frame { world, owner, path }];
-            frames.extend(children.into_iter().flatten().flatten());
-            Ok(frames)
+            let mut frames = vec![Frame { world: world.clone(), owner, path }];
+            let mut unread = Vec::new();
+            for (element, child) in scanned.frames.iter().zip(children) {
+                match child {
+                    Some(child) => {
+                        frames.extend(child.frames);
+                        unread.append(&mut child.unread.lock());
+                    }
+                    None => unread.push((world.clone(), element.id)),
+                }
+            }
+            Ok(View { frames, unread: Arc::new(Mutex::new(unread)) })
         })
     }
 

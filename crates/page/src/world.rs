@@ -49,6 +49,7 @@ pub struct Remote {
     #[serde(rename = "type")]
     pub kind: String,
     pub subtype: Option<String>,
+    pub class_name: Option<String>,
     pub value: Value,
     pub unserializable_value: Option<String>,
     pub description: Option<String>,

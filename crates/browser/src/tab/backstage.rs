@@ -13,6 +13,8 @@ use crate::{Tab, Tabs};
 /// The address by which such a page is known as it opens.
 pub(crate) const BACKSTAGE: &str = "about:blank#tapline-backstage";
 
+const READ: &str = "Object.keys(localStorage).sort().map((name) => ({ name, value: localStorage.getItem(name) }))";
+
 struct Backstage {
     session: Session,
     target: String,
@@ -24,8 +26,7 @@ impl Tabs {
         let origins = self.capture.visited.lock().get(&tab.context).cloned().unwrap_or_default();
         let (page, mut states) = (self.backstage(tab).await?, Vec::new());
         for origin in origins {
-            let read = "Object.keys(localStorage).sort().map((name) => ({ name, value: localStorage.getItem(name) }))";
-            let local_storage: Vec<StoredItem> = page.at(&origin, read).await?;
+            let local_storage: Vec<StoredItem> = page.at(&origin, READ).await?;
             states.extend((!local_storage.is_empty()).then_some(OriginState {
                 origin,
                 local_storage,
@@ -33,6 +34,10 @@ impl Tabs {
             }));
         }
         Ok(states)
+    }
+
+    pub(crate) async fn local_storage_of(&self, tab: &Tab, origin: &str) -> Result<Vec<StoredItem>> {
+        self.backstage(tab).await?.at(origin, READ).await
     }
 
     pub async fn write_local_storage(&self, tab: &Tab, states: &[OriginState]) -> Result<()> {

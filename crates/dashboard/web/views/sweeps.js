@@ -34,12 +34,20 @@ export function sweepsView() {
     label: 'Sweeps',
     list,
     describe({ key, created, sweep }) {
-      const bad = sweep.calls.flatMap(({ cells }) => cells).filter(({ reproduce }) => reproduce).length;
-      return { key, title: sweep.name, about: `${moment(created)} · ${count(sweep.calls.length, 'call')}`, mark: bad ? badge(`${bad} bad`, 'bad') : badge('none bad', 'good') };
+      return { key, title: sweep.name, about: `${moment(created)} · ${count(sweep.calls.length, 'call')}`, mark: markOf(sweep) };
     },
     open: async ({ sweep }) => show(sweep),
     none: empty('table', 'No sweeps yet', 'A sweep runs a flow under each fault for each of its API calls, and shows what the user would have met.', 'tapline flow sweep tapline/checkout.yaml'),
   });
+}
+
+/** @param {Sweep} sweep */
+function markOf({ calls, verdict }) {
+  const cells = calls.flatMap(({ cells }) => cells);
+  const bad = cells.filter(({ reproduce }) => reproduce).length;
+  if (bad) return badge(`${bad} bad`, 'bad');
+  const isJudged = verdict !== 'inconclusive' && cells.length > 0 && cells.every(({ outcome }) => outcome === 'handled');
+  return isJudged ? badge('none bad', 'good') : badge('inconclusive');
 }
 
 /** @param {Sweep} sweep */

@@ -4,6 +4,8 @@
 mod observed;
 mod parties;
 mod precedents;
+mod traffic;
+mod unseen;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,6 +19,7 @@ use tapline_store::{Cleared, Cut, CutReason, Found, Query};
 
 pub use self::observed::Observed;
 use self::parties::Parties;
+pub use self::unseen::Span;
 use crate::{Browsing, Countries, Recorder, Settings};
 
 const READ_AT_ONCE: usize = 1000;

@@ -5,6 +5,9 @@
 mod condition;
 mod marks;
 mod parse;
+mod requests;
+
+pub(crate) use parse::is_method;
 #[cfg(test)]
 mod tests;
 mod text_marks;
@@ -16,7 +19,7 @@ use std::sync::Arc;
 
 use self::condition::Condition;
 pub use self::marks::{Marks, Sieve};
-pub use self::parse::is_method;
+pub use self::requests::{RequestTerm, RequestTest};
 pub use self::text_marks::TextMarks;
 use crate::{Event, EventId, Millis, serde_as_string};
 

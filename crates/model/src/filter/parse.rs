@@ -12,7 +12,7 @@ const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OP
 const KEYS: [&str; 13] =
     ["method", "url", "host", "status", "is", "type", "level", "tab", "source", "app", "country", "since", "until"];
 
-pub fn is_method(word: &str) -> bool {
+pub(crate) fn is_method(word: &str) -> bool {
     METHODS.iter().any(|method| method.eq_ignore_ascii_case(word))
 }
 

@@ -92,6 +92,7 @@ pub(crate) struct CdpAnswer {
 
 impl Operation for Cdp {
     const SPEC: Spec = Spec::destroys("cdp", Group::Browser)
+        .kept()
         .needs(Needs::Tab)
         .positional(2)
         .example(r#"{"method":"Page.getLayoutMetrics"}"#);

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::text::count;
 use tapline_model::{Navigation, Result};
+use tapline_proof::step::{Change, Meaning, Subject};
 
 use crate::arguments::check_ms;
 use crate::context::Context;
@@ -46,6 +47,13 @@ impl Operation for Downloads {
 
     fn check(&self, _: &Context) -> Result<()> {
         check_ms("timeout_ms", self.timeout_ms)
+    }
+
+    fn meaning(&self) -> Meaning {
+        match self.allow {
+            Some(_) => Meaning::setting(Subject::Downloads, Change::Set(Vec::new())),
+            None => Meaning::Reads,
+        }
     }
 
     async fn run(self, cx: &Context) -> Result<DownloadList> {

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::text::quote;
 use tapline_model::{ColorScheme, Coordinates, Emulation, Error, Result, TabId, Throttle, Viewport};
+use tapline_proof::step::{Change, Meaning, Subject};
 
 use crate::arguments::check_range;
 use crate::context::Context;
@@ -102,6 +103,33 @@ impl Operation for Emulate {
         }
         // So that a wrong device or location opens no browser.
         self.over(Emulation { viewport: Some(Viewport { width: 1, height: 1 }), ..Emulation::default() }).map(drop)
+    }
+
+    fn meaning(&self) -> Meaning {
+        if self.effect() == Effect::Reads {
+            return Meaning::Reads;
+        }
+        // A part is undone only by the same arguments, since a device or a network sets several at once.
+        let given = [
+            ("device", self.device.is_some()),
+            ("width", self.width.is_some()),
+            ("height", self.height.is_some()),
+            ("pixel_ratio", self.pixel_ratio.is_some()),
+            ("mobile", self.mobile.is_some()),
+            ("user_agent", self.user_agent.is_some()),
+            ("network", self.network.is_some()),
+            ("latency_ms", self.latency_ms.is_some()),
+            ("download_kbps", self.download_kbps.is_some()),
+            ("upload_kbps", self.upload_kbps.is_some()),
+            ("cpu", self.cpu.is_some()),
+            ("location", self.location.is_some()),
+            ("timezone", self.timezone.is_some()),
+            ("locale", self.locale.is_some()),
+            ("color_scheme", self.color_scheme.is_some()),
+            ("reduced_motion", self.reduced_motion.is_some()),
+        ];
+        let parts = given.into_iter().filter(|(_, is_given)| *is_given).map(|(part, _)| part.to_owned()).collect();
+        Meaning::setting(Subject::Emulation, if self.reset { Change::Reset(parts) } else { Change::Set(parts) })
     }
 
     async fn run(self, cx: &Context) -> Result<Emulated> {

@@ -1,6 +1,5 @@
 //! Opening pages, and managing tabs and the browser.
 
-pub(crate) mod address;
 mod cdp;
 mod downloads;
 mod emulate;

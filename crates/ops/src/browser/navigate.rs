@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tapline_engine::Tab;
-use tapline_model::{Action, Error, Result};
+use tapline_model::{Action, Error, Result, address_bar};
 
-use super::address;
 use crate::context::Context;
 use crate::effects::Effects;
 use crate::operation::Operation;
 use crate::{Group, Needs, Spec};
+use tapline_proof::step::Meaning;
 
 const MOVES: [&str; 3] = ["back", "forward", "reload"];
 
@@ -45,6 +45,10 @@ impl Operation for Navigate {
         }
     }
 
+    fn meaning(&self) -> Meaning {
+        Meaning::Open { url: Some(self.url.clone()), new_tab: self.new_tab, isolated: false }
+    }
+
     async fn run(self, cx: &Context) -> Result<Effects> {
         if let Some(word) = as_move(&self.url) {
             return go(cx, &*cx.tab()?, word.to_owned(), self.hard).await;
@@ -69,13 +73,23 @@ pub(crate) struct TabOpen {
 }
 
 impl Operation for TabOpen {
-    const SPEC: Spec = Spec::acts("tab_open", Group::Browser).example(r#"{"url":"/login","isolated":"second-user"}"#);
+    const SPEC: Spec =
+        Spec::acts("tab_open", Group::Browser).in_flows().example(r#"{"url":"/login","isolated":"second-user"}"#);
     type Output = Effects;
+
+    fn meaning(&self) -> Meaning {
+        Meaning::Open { url: self.url.clone(), new_tab: true, isolated: self.context().is_some() }
+    }
 
     async fn run(self, cx: &Context) -> Result<Effects> {
         let url = destination(cx, self.url.as_deref().unwrap_or("about:blank"))?;
-        let isolated = self.isolated.as_deref().filter(|name| !matches!(*name, "" | "false"));
-        go(cx, &*cx.namespace()?.tabs.open(&cx.client, isolated).await?, url, false).await
+        go(cx, &*cx.namespace()?.tabs.open(&cx.client, self.context()).await?, url, false).await
+    }
+}
+
+impl TabOpen {
+    fn context(&self) -> Option<&str> {
+        self.isolated.as_deref().filter(|name| !matches!(*name, "" | "false"))
     }
 }
 
@@ -89,9 +103,9 @@ pub(crate) fn destination(cx: &Context, given: &str) -> Result<String> {
 }
 
 fn allowed_url(cx: &Context, given: &str, base: Option<&str>) -> Result<String> {
-    let url = address::resolve(given, base)?;
+    let url = address_bar::resolve(given, base)?;
     if !cx.client.is_user() {
-        address::check_for_agent(&url)?;
+        address_bar::check_for_agent(&url)?;
     }
     cx.client.settings.hosts.check(url.as_str())?;
     if tapline_net::dashboard::is_at(url.as_str()) {
@@ -103,6 +117,12 @@ fn allowed_url(cx: &Context, given: &str, base: Option<&str>) -> Result<String> 
 }
 
 async fn go(cx: &Context, tab: &Tab, url: String, hard: bool) -> Result<Effects> {
-    cx.namespace()?.tabs.confine(&cx.client, tab, &url).await;
-    cx.perform_in(tab, Action::Navigate(tapline_model::Navigate { url, hard })).await
+    let namespace = cx.namespace()?;
+    namespace.tabs.confine(&cx.client, tab, &url).await;
+    let navigation = cx.perform_in(tab, Action::Navigate(tapline_model::Navigate { url: url.clone(), hard }));
+    if cx.in_flow {
+        return navigation.await;
+    }
+    let tabs = namespace.tabs.in_browser_of(tab.id())?;
+    namespace.history.visit(&tabs, tab, namespace.timeline.head(), &url, navigation).await
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_model::text::{count, quote};
 use tapline_model::{Code, Error, Result, TabId};
+use tapline_proof::step::{Change, Meaning, Subject};
 
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -57,6 +58,16 @@ impl Operation for Preload {
             }
             _ => Ok(()),
         }
+    }
+
+    fn meaning(&self) -> Meaning {
+        let change = match (self.source.is_some() || self.path.is_some(), self.remove) {
+            (false, None) => return Meaning::Reads,
+            (false, Some(id)) => Change::Remove(id),
+            (true, None) => Change::Add,
+            (true, Some(_)) => Change::Other,
+        };
+        Meaning::setting(Subject::Preloads, change)
     }
 
     async fn run(self, cx: &Context) -> Result<Preloads> {

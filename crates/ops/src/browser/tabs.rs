@@ -6,6 +6,7 @@ use serde_json::json;
 use tapline_engine::{BrowserStatus, End, Tab};
 use tapline_model::text::{inline, quote};
 use tapline_model::{Dialog, Emulation, Result, TabId, is_default};
+use tapline_proof::step::Meaning;
 
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -125,7 +126,7 @@ impl Output for TabList {
 pub(crate) struct TabFocus {}
 
 impl Operation for TabFocus {
-    const SPEC: Spec = Spec::acts("tab_focus", Group::Browser).needs(Needs::Tab).example(r#"{"tab":"t2"}"#);
+    const SPEC: Spec = Spec::acts("tab_focus", Group::Browser).in_flows().needs(Needs::Tab).example(r#"{"tab":"t2"}"#);
     type Output = TabList;
 
     async fn run(self, cx: &Context) -> Result<TabList> {
@@ -139,8 +140,12 @@ impl Operation for TabFocus {
 pub(crate) struct TabClose {}
 
 impl Operation for TabClose {
-    const SPEC: Spec = Spec::destroys("tab_close", Group::Browser).needs(Needs::Tab).example(r#"{"tab":"t2"}"#);
+    const SPEC: Spec = Spec::destroys("tab_close", Group::Browser).kept().needs(Needs::Tab).example(r#"{"tab":"t2"}"#);
     type Output = TabList;
+
+    fn meaning(&self) -> Meaning {
+        Meaning::CloseTab
+    }
 
     async fn run(self, cx: &Context) -> Result<TabList> {
         let closed = cx.without_news(cx.namespace()?.tabs.close(&cx.client, cx.named_tab())).await?.id();

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_model::text::{count, inline, quote};
 use tapline_model::{Code, Error, Result, TabId};
+use tapline_proof::step::{Change, Meaning, Subject};
 
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -49,6 +50,14 @@ impl Operation for Webauthn {
             (Some(false), _) => Effect::Destroys,
             (None, None) => Effect::Reads,
             _ => Effect::Acts,
+        }
+    }
+
+    fn meaning(&self) -> Meaning {
+        match self.effect() {
+            Effect::Reads => Meaning::Reads,
+            Effect::Acts => Meaning::setting(Subject::Authenticator, Change::Other),
+            Effect::Destroys => Meaning::setting(Subject::Authenticator, Change::Reset(Vec::new())),
         }
     }
 

@@ -4,14 +4,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_engine::now;
-use tapline_model::text::count;
-use tapline_model::{CaseId, Result};
+use tapline_model::text::{count, quote};
+use tapline_model::{CaseId, Millis, Result, name_of};
+use tapline_proof::case::{self, Case, CaseState};
 
-use super::Case;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
-use crate::text::Text;
+use crate::text::{Text, ago};
 use crate::{Group, Spec};
+
+const ATTEMPTS_SHOWN: usize = 10;
 
 /// List the cases, each with its state.
 #[derive(Deserialize, JsonSchema)]
@@ -24,7 +26,7 @@ pub(crate) struct CaseShow {
     id: CaseId,
 }
 
-/// Delete a case, with its attempts and screenshots.
+/// Delete a case, with its attempts, screenshots, cookies and storage.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct CaseForget {
     /// The case, such as `k1`.
@@ -72,12 +74,7 @@ impl Operation for CaseForget {
     type Output = Forgotten;
 
     async fn run(self, cx: &Context) -> Result<Forgotten> {
-        let cases = &cx.namespace()?.cases;
-        let _turn = cases.turn(self.id).await;
-        let mut case: Case = cases.get(self.id).await?;
-        cases.replace(self.id, None::<&Case>).await?;
-        case.opened.delete_screenshots();
-        case.attempts.iter_mut().for_each(|attempt| attempt.evidence.delete_screenshots());
+        case::forget(cx.namespace()?, self.id).await?;
         Ok(Forgotten { id: self.id })
     }
 }
@@ -91,21 +88,55 @@ impl Output for CaseList {
             let last = case.attempts.last().map(|last| format!(", the last {}", last.verdict)).unwrap_or_default();
             let mocks = case.attempts.last().and_then(|last| last.evidence.trace.mocked());
             let mocks = mocks.map(|mocks| format!("; {mocks}")).unwrap_or_default();
-            say!(out, "{} ({}{last}{mocks})", case.heading(*id), count(case.attempts.len(), "attempt"));
+            say!(out, "{} ({}{last}{mocks})", heading(*id, case), count(case.attempts.len(), "attempt"));
         }
     }
 }
 
 impl Output for ShownCase {
     fn render(&self, out: &mut Text) {
-        out.line(self.case.heading(self.id));
-        self.case.render_steps(out);
-        self.case.render_attempts(out, now(), false);
+        out.line(heading(self.id, &self.case));
+        render_steps(&self.case, out);
+        render_attempts(&self.case, out, now(), false);
     }
 }
 
 impl Output for Forgotten {
     fn render(&self, out: &mut Text) {
         say!(out, "forgot {}", self.id);
+    }
+}
+
+pub(super) fn heading(id: CaseId, case: &Case) -> String {
+    let title = if case.title.is_empty() { String::new() } else { quote(&case.title, 120) + ", " };
+    let doubt = if case.state == CaseState::Open || case.is_reproduced() { "" } else { ", but never reproduced" };
+    format!("{id} {}{doubt}: {title}{}", name_of(&case.state), case.failure.text)
+}
+
+pub(super) fn render_steps(case: &Case, out: &mut Text) {
+    for (index, step) in case.steps.iter().chain(&case.expect).enumerate() {
+        say!(out, "  {}. {step}", index + 1);
+    }
+    if case.starts_from.is_some() {
+        out.line("it starts from the cookies and storage that the failing run had");
+    }
+}
+
+pub(super) fn render_attempts(case: &Case, out: &mut Text, now: Millis, all: bool) {
+    let skipped = if all { 0 } else { case.attempts.len().saturating_sub(ATTEMPTS_SHOWN) };
+    if skipped > 0 {
+        say!(out, "{skipped} earlier attempts are in its JSON");
+    }
+    for (index, attempt) in case.attempts.iter().enumerate().skip(skipped) {
+        let mut about = Vec::from_iter(ago(attempt.evidence.at, now).filter(|_| !all));
+        about.extend(attempt.evidence.revision.as_ref().map(|revision| format!("at {revision}")));
+        about.extend(attempt.patch.as_ref().map(|patch| format!("after {}", quote(patch, 80))));
+        about.extend(attempt.base_url.as_ref().map(|url| format!("on {url}")));
+        about.extend(attempt.evidence.trace.mocked());
+        if attempt.from != attempt.to {
+            about.push(format!("{} → {}", name_of(&attempt.from), name_of(&attempt.to)));
+        }
+        let about = if about.is_empty() { String::new() } else { format!(" ({})", about.join("; ")) };
+        say!(out, "attempt {}, {}: {}{about}", index + 1, attempt.verdict, attempt.why);
     }
 }

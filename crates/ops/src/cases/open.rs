@@ -1,41 +1,47 @@
-//! Opening a case on a failure that the timeline shows.
+//! Opening a case, and replaying it for the first time.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use tapline_engine::{Namespace, Query, RunLog, now};
-use tapline_findings::{FindingKind, Symptom, SymptomKind, symptoms};
-use tapline_formats::flow::MOST_STEPS;
-use tapline_model::{ActionId, CaseId, Code, Error, Event, EventId, Result, Seq, TabId, Target, is_default};
+use tapline_findings::FindingKind;
+use tapline_model::text::inline;
+use tapline_model::{ActionId, CaseId, Error, EventId, Result, is_default};
+use tapline_proof::case::{self, Attempted, Case, CaseVerdict, Opening, Verification};
+use tapline_proof::expect::Expect;
+use tapline_proof::flow::Options;
+use tapline_proof::step::Step;
 
-use super::case::{Case, CaseState, Evidence};
+use super::list::{heading, render_steps};
 use crate::context::Context;
-use crate::flows::{Recording, Trace, actions_in, opens_page, screenshot};
+use crate::flows::render_stop;
 use crate::operation::{Operation, Output};
-use crate::session::steps;
 use crate::text::Text;
 use crate::{Group, Spec};
 
-/// A failure that came later than this after its action is watched for that long, and a little more.
-const PROMPT_MS: i64 = 300;
-const LONGEST_WATCH_MS: i64 = 60_000;
-
-/// Open a case on a failure, with the steps that led to it and what working looks like.
+/// Open a case on a failure, and replay it once to see that it fails. The replay really submits.
 ///
-/// The steps start at the latest `navigate` before it, after any sign-in. Mocks that answered become steps too.
+/// The steps start at the latest `navigate` before the failure, after any sign-in, with the cookies and storage of that
+/// moment. Mocks that answered become steps too. With no `id` or `finding`, the failure is that `expect` does not hold
+/// after the tab's latest action.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct CaseOpen {
-    /// The error (c3), the failed request (r12) or the refused action (a4).
+    /// The error (c3), the failed request (r12), or the action (a4) that was refused or gave a wrong result.
     id: Option<EventId>,
     /// Or a finding's kind: the latest such, or the one at `id`.
     finding: Option<FindingKind>,
-    /// The arguments of `expect` that hold once it works, e.g. {"text":"Renewed"}; or a list of them.
+    /// The arguments of `expect` that hold once it works, e.g. {"text":"Renewed"}; or a list of them. By default, those
+    /// that failed after the last action.
+    #[serde(default)]
     expect: Vec<Map<String, Value>>,
     /// What is wrong, in your words.
     #[serde(default)]
     title: String,
     /// Start the steps at this action instead.
     since: Option<ActionId>,
+    /// Replay it now (true). A case cannot be fixed until a replay has shown its failure.
+    replay: Option<bool>,
+    /// A shell command that puts the app's data back, run before the replay. Only on the command line.
+    reset: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -45,193 +51,79 @@ pub(crate) struct Opened {
     case: Case,
     #[serde(default, skip_serializing_if = "is_default")]
     notes: Vec<String>,
-}
-
-/// From the last page that was opened, and before that the visit in which a password was typed.
-fn leading_to(mut actions: Vec<Event>) -> Vec<Event> {
-    let start_of =
-        |actions: &[Event]| actions.iter().rposition(|event| event.action().is_some_and(opens_page)).unwrap_or(0);
-    let last_visit = actions.split_off(start_of(&actions));
-    let signs_in = |event: &Event| {
-        event
-            .action()
-            .into_iter()
-            .flat_map(|record| &record.touched)
-            .any(|input| input.element.as_ref().is_some_and(|it| it.sensitive))
-    };
-    let mut visits = actions.chunk_by(|_, next| !next.action().is_some_and(opens_page));
-    let sign_in = visits.rfind(|visit| visit.iter().any(signs_in)).filter(|_| !last_visit.iter().any(signs_in));
-    [sign_in.unwrap_or_default(), &last_visit].concat()
-}
-
-impl CaseOpen {
-    /// The event that the failure is at, and its tab.
-    async fn anchor(&self, cx: &Context) -> Result<(Event, TabId)> {
-        let namespace = cx.namespace()?;
-        let id = match (self.id, self.finding) {
-            (Some(id), _) => id,
-            (None, kind) => {
-                let tabs = namespace.timeline.family(cx.tab()?.id()).await?;
-                let recent = leading_to(actions_in(namespace, &tabs, Query::default()).await?);
-                let course = namespace
-                    .timeline
-                    .run_log(&tabs, recent.first().map_or(0, |first| first.seq - 1), namespace.timeline.head())
-                    .await?;
-                let found = course.findings.iter().rfind(|(_, finding)| Some(finding.kind) == kind);
-                let none = || {
-                    Error::new(Code::NotFound, "there is no such finding since the tab's latest navigate")
-                        .hint("give its action as id too")
-                };
-                EventId::Action(found.ok_or_else(none)?.0)
-            }
-        };
-        let event = namespace.timeline.find(id, false).await?;
-        let parent = match event.parent() {
-            Some(parent) => namespace.timeline.find(EventId::Request(parent), false).await?.tab,
-            None => None,
-        };
-        let is_apart = event.exchange().is_some_and(|call| call.source != tapline_model::Source::Tab);
-        match event.tab.or(parent) {
-            Some(tab) => Ok((event, tab)),
-            None if is_apart => Err(Error::invalid(format!("no action led to {id}, so there are no steps to replay"))
-                .hint("replay sends a request again")),
-            None => Ok((event, cx.tab()?.id())),
-        }
-    }
-
-    /// The failure, and the events that it is about.
-    fn failure(&self, course: &RunLog, all: &[Symptom], id: EventId, last: &Event) -> Result<(Symptom, Vec<EventId>)> {
-        let own = all.iter().find(|seen| seen.id == id && seen.finding.is_none() && self.finding.is_none());
-        let found = course.findings.iter().rfind(|(action, finding)| {
-            (EventId::Action(*action) == id || finding.ids.contains(&id))
-                && self.finding.is_none_or(|kind| kind == finding.kind)
-        });
-        let found = found.and_then(|(_, finding)| {
-            Some((all.iter().rfind(|seen| seen.text.ends_with(&finding.text))?.clone(), finding.ids.clone()))
-        });
-        let is_effect = |seen: &&Symptom| {
-            course.events.iter().any(|event| event.seq > last.seq && event.entry.id() == Some(seen.id))
-        };
-        let effect = all.iter().find(is_effect).filter(|_| matches!(id, EventId::Action(_)) && self.finding.is_none());
-        let alone = |seen: &Symptom| (seen.clone(), vec![seen.id]);
-        own.map(alone)
-            .or(effect.filter(|seen| seen.kind == SymptomKind::Error).map(alone))
-            .or(found)
-            .or(effect.map(alone))
-            .ok_or_else(|| {
-                let what = self
-                    .finding
-                    .map_or("no error, failure, refusal or finding".into(), |kind| format!("no {kind} finding"));
-                Error::invalid(format!("{id} shows {what}"))
-                    .hint("for a wrong result with no symptom, save a flow with an expect")
-            })
-    }
-}
-
-/// Where the stretch of an action ends: at the next one in these tabs.
-async fn end_of(namespace: &Namespace, tabs: &[TabId], action: &Event) -> Result<Seq> {
-    let later = actions_in(namespace, tabs, Query { after: action.seq, ..Query::default() }).await?;
-    Ok(later.first().map_or(namespace.timeline.head(), |next| next.seq - 1))
+    /// Its first attempt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    replay: Option<Attempted>,
+    /// Why that could not be made.
+    #[serde(default, skip_serializing_if = "is_default")]
+    replay_error: Option<Error>,
 }
 
 impl Operation for CaseOpen {
-    const SPEC: Spec = Spec::acts("case_open", Group::Cases).example(r#"{"id":"c3","expect":[{"text":"Renewed"}]}"#);
+    const SPEC: Spec =
+        Spec::acts("case_open", Group::Cases).in_flows().example(r#"{"id":"c3","expect":[{"text":"Renewed"}]}"#);
     type Output = Opened;
 
     fn check(&self, cx: &Context) -> Result<()> {
-        if self.id.is_none() && self.finding.is_none() {
-            return Err(Error::invalid("case_open needs id or finding"));
-        }
-        if self.expect.is_empty() {
-            return Err(
-                Error::invalid("expect is empty").hint(r#"say what working looks like, such as {"text":"Saved"}"#)
-            );
-        }
         for args in &self.expect {
-            cx.inner().prepare("expect", args.clone().into()).map_err(|error| error.within("expect"))?;
-            if args
-                .get("target")
-                .and_then(|target| target.as_str()?.parse().ok())
-                .is_some_and(|target: Target| target.has_ref())
-            {
-                return Err(Error::invalid("expect: a ref does not outlive its page")
-                    .hint(r#"name the element, as in button "Save""#));
-            }
+            cx.inner().prepare(Expect::SPEC.name, args.clone().into()).map_err(|error| error.within("expect"))?;
         }
-        Ok(())
+        cx.check_command("reset", self.reset.as_ref())
     }
 
     async fn run(self, cx: &Context) -> Result<Opened> {
-        let (namespace, (event, tab)) = (cx.namespace()?, self.anchor(cx).await?);
-        let (id, tabs) = (event.entry.id().expect("it was found by its id"), namespace.timeline.family(tab).await?);
-        let actions = actions_in(namespace, &tabs, Query { until: Some(event.seq), ..Query::default() }).await?;
-        let actions = match self.since {
-            Some(since) => {
-                actions.into_iter().skip_while(|event| event.action().is_some_and(|record| record.id < since)).collect()
+        let Self { id, finding, expect, title, since, replay, reset } = self;
+        let steps = cx.steps()?;
+        let expect = expect.into_iter().map(|args| Step::new(Expect::SPEC.name, args.into())).collect();
+        let (id, case, notes) = case::open(&steps, Opening { id, finding, expect, title, since }).await?;
+        let mut opened = Opened { id, case, notes, replay: None, replay_error: None };
+        if replay != Some(false) {
+            let verification =
+                Verification { options: Options { reset, ..Options::default() }, ..Verification::default() };
+            match cx.without_news(verification.run(&steps, id)).await {
+                Ok(attempted) => opened.replay = Some(attempted),
+                Err(error) => opened.replay_error = Some(cx.spelled(error)),
             }
-            None => leading_to(actions),
-        };
-        let Some(last) = actions.last().filter(|_| actions.len() < MOST_STEPS / 2) else {
-            return Err(Error::invalid(format!(
-                "{} actions led to {id}; a case takes 1 to {}",
-                actions.len(),
-                MOST_STEPS / 2 - 1
-            ))
-            .hint("give since"));
-        };
-        let (after, until) = (actions[0].seq - 1, end_of(namespace, &tabs, last).await?);
-        let course = namespace.timeline.run_log(&tabs, after, until).await?;
-        let all = symptoms(&course.events, &course.findings);
-        let (failure, about) = self.failure(&course, &all, id, last)?;
-
-        let mut recording = Recording::of(namespace, &tabs, &actions, true).await?;
-        let involved = course.events.iter().filter(|event| event.entry.id().is_some_and(|id| about.contains(&id)));
-        let took =
-            involved.map(|event| event.exchange().and_then(|call| call.ended).unwrap_or(event.at) - last.at).max();
-        let acting = recording
-            .steps
-            .iter_mut()
-            .rfind(|step| steps::read(step).is_ok_and(|(tool, _)| tool.spec.needs == crate::Needs::Action));
-        if let Some((step, took)) =
-            acting.zip(took.filter(|took| *took > PROMPT_MS && failure.kind != SymptomKind::Refusal))
-        {
-            let (definition, mut args) = steps::read(step)?;
-            args["settle_ms"] = json!(((took + took / 5 + PROMPT_MS) / 100 * 100).min(LONGEST_WATCH_MS));
-            *step = steps::write(definition.spec.name, args);
+            opened.case = cx.namespace()?.cases.get(id).await?;
         }
-        let steps = std::mem::take(&mut recording.steps);
-        self.expect.into_iter().for_each(|args| recording.push(namespace, None, "expect", args.into()));
-
-        let is_showing =
-            until == namespace.timeline.head() && cx.tab().is_ok_and(|current| tabs.contains(&current.id()));
-        let shot = if is_showing { screenshot(cx).await } else { None };
-        let screenshots = shot.map(|path| ("When the case was opened".to_owned(), path)).into_iter().collect();
-        let (at, revision, trace) = (now(), cx.client.revision().await, Trace::of(&course));
-        let case = Case {
-            title: namespace.redactor().text(&self.title).into_owned(),
-            state: CaseState::Open,
-            failure,
-            known: all.into_iter().map(|seen| seen.fingerprint).collect(),
-            base_url: recording.base_url,
-            steps,
-            expect: recording.steps,
-            actions: actions.iter().filter_map(Event::action).map(|record| record.id).collect(),
-            opened: Evidence { at, revision, tabs, after, until, trace, screenshots },
-            attempts: Vec::new(),
-        };
-        Ok(Opened { id: namespace.cases.add(&case).await?, case, notes: recording.notes })
+        Ok(opened)
     }
 }
 
 impl Output for Opened {
     fn render(&self, out: &mut Text) {
-        out.line(self.case.heading(self.id));
-        self.case.render_steps(out);
-        self.notes.iter().for_each(|note| out.line(note));
-        say!(
-            out,
-            "replay it now to see it fail, and again after the fix: {}",
-            out.call("case_verify", json!({ "id": self.id }))
-        );
+        out.line(heading(self.id, &self.case));
+        render_steps(&self.case, out);
+        for note in &self.notes {
+            out.line(note);
+        }
+        let verify = out.call("case_verify", json!({ "id": self.id }));
+        let Some(Attempted { attempt, submitted, stop, .. }) = &self.replay else {
+            if let Some(error) = &self.replay_error {
+                out.error(&error.clone().within("it was not replayed"));
+            }
+            return say!(out, "replay it before the fix, which really submits, and again after: {verify}");
+        };
+        let stretch = attempt.evidence.trace.stretch();
+        let is_reproduced = attempt.verdict == CaseVerdict::StillFailing;
+        if is_reproduced {
+            say!(out, "reproduced in a fresh context{stretch}");
+        } else {
+            say!(out, "! the failure did not show in a replay{stretch}: {}", attempt.why);
+        }
+        if let Some(stop) = stop {
+            render_stop(stop, out);
+        }
+        let writes =
+            if submitted.is_empty() { String::new() } else { format!(": {}", inline(&submitted.join(", "), 200)) };
+        say!(out, "each replay really submits what its steps submit{writes}");
+        if is_reproduced {
+            say!(out, "after the fix: {verify}");
+        } else {
+            say!(
+                out,
+                "it cannot be fixed until a replay fails: start it earlier with since, or put the app's data back and call {verify}"
+            );
+        }
     }
 }

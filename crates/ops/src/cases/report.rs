@@ -8,14 +8,14 @@ use tapline_engine::{Query, now};
 use tapline_formats::report::{self, Report, Section};
 use tapline_model::text::{count, size};
 use tapline_model::{CaseId, Event, Kind, Result, is_default};
+use tapline_proof::case::{Case, Evidence};
 
-use super::case::{Case, Evidence};
+use super::list::{heading, render_attempts, render_steps};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::pipeline::masked;
 use crate::text::Text;
 use crate::timeline::line;
-use crate::transfer::traffic::with_messages;
 use crate::transfer::{effect, masked_har};
 use crate::{Effect, Group, Spec};
 
@@ -51,15 +51,15 @@ async fn run_section(
     origin: &str,
 ) -> Result<Section> {
     let (namespace, Evidence { tabs, after, until, .. }) = (cx.namespace()?, evidence);
-    let course = namespace.timeline.run_log(tabs, *after, *until).await?;
+    let log = namespace.timeline.run_log(tabs, *after, *until).await?;
     let findings =
-        course.findings.iter().map(|(action, finding)| format!("! {action} {}: {}", finding.kind, finding.text));
-    let lines: Vec<_> = course.events.iter().map(|event| line(event, origin)).chain(findings).collect();
+        log.findings.iter().map(|(action, finding)| format!("! {action} {}: {}", finding.kind, finding.text));
+    let lines: Vec<_> = log.events.iter().map(|event| line(event, origin)).chain(findings).collect();
     let query =
         Query { after: *after, until: Some(*until), kind: Some(Kind::Request), bodies: true, ..Query::default() };
     let mut requests = namespace.timeline.read_unmasked(query).await?.events;
-    requests.retain(|request: &Event| course.events.binary_search_by_key(&request.seq, |event| event.seq).is_ok());
-    let captured = with_messages(namespace, requests).await?;
+    requests.retain(|request: &Event| log.events.binary_search_by_key(&request.seq, |event| event.seq).is_ok());
+    let captured = namespace.timeline.with_messages(requests).await?;
     let read = |(caption, path): &(String, PathBuf)| Some((caption.clone(), std::fs::read(path).ok()?));
     Ok(Section {
         heading,
@@ -74,8 +74,10 @@ async fn run_section(
 }
 
 impl Operation for CaseReport {
-    const SPEC: Spec =
-        Spec::destroys("case_report", Group::Cases).positional(2).example(r#"{"id":"k1","path":"tapline/renew.html"}"#);
+    const SPEC: Spec = Spec::destroys("case_report", Group::Cases)
+        .in_flows()
+        .positional(2)
+        .example(r#"{"id":"k1","path":"tapline/renew.html"}"#);
     type Output = Reported;
 
     fn effect(&self) -> Effect {
@@ -92,9 +94,9 @@ impl Operation for CaseReport {
                 .filter(|section| !section.text.is_empty())
         };
         let origin = case.base_url.as_deref().unwrap_or_default();
-        let steps = section(format!("Steps {origin}").trim(), &|out| case.render_steps(out));
+        let steps = section(format!("Steps {origin}").trim(), &|out| render_steps(&case, out));
         let mut sections: Vec<_> =
-            steps.into_iter().chain(section("Attempts", &|out| case.render_attempts(out, now(), true))).collect();
+            steps.into_iter().chain(section("Attempts", &|out| render_attempts(&case, out, now(), true))).collect();
         let told = sections.len();
         sections.push(
             run_section(cx, "When it was opened".into(), format!("{id}-opened.har"), &case.opened, origin).await?,
@@ -108,7 +110,7 @@ impl Operation for CaseReport {
         }
         let expired = sections[told..].iter().filter(|run| run.har.is_none()).map(|run| run.heading.clone()).collect();
         let screenshots = sections.iter().map(|section| section.screenshots.len()).sum();
-        let page = report::write(&Report { title: case.heading(id), sections });
+        let page = report::write(&Report { title: heading(id, &case), sections });
         let path = match &self.path {
             Some(path) => cx.client.files().write_whole(path, page.as_bytes(), |_| self.overwrite)?,
             None => namespace.artifacts.save("case", "html", page.as_bytes())?.path,

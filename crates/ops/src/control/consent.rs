@@ -9,7 +9,6 @@ use tapline_model::{Code, Error, Result, Target};
 
 use crate::context::Context;
 use crate::pipeline::masked;
-use crate::{Needs, Spec};
 
 const NAMING: Duration = Duration::from_secs(1);
 
@@ -32,11 +31,11 @@ impl Context {
     }
 
     /// The plain question about a call. A ref means nothing to the user, so its element is named.
-    pub(crate) async fn question_about(&self, spec: &Spec, args: &Value) -> Question {
-        let mut wish = format!("call {}", spec.name);
-        if let Some(tab) = self.tab().ok().filter(|_| spec.needs >= Needs::Tab || spec.name == "run") {
-            if let Some(target) = args["target"].as_str().and_then(|it| it.parse().ok()).filter(Target::has_ref)
-                && let Ok(Ok(Some(named))) = tokio::time::timeout(NAMING, tab.durable(&target)).await
+    pub(crate) async fn question_about(&self, tool: &str, is_in_tab: bool, target: Option<&Target>) -> Question {
+        let mut wish = format!("call {tool}");
+        if let Some(tab) = self.tab().ok().filter(|_| is_in_tab) {
+            if let Some(target) = target.filter(|target| target.has_ref())
+                && let Ok(Ok(Some(named))) = tokio::time::timeout(NAMING, tab.durable(target)).await
             {
                 wish += &format!(" on {named}");
             }

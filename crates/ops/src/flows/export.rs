@@ -4,28 +4,24 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use tapline_engine::sha256;
 use tapline_formats::Note;
-use tapline_formats::flow::Flow;
-use tapline_formats::playwright::{self, Exported, Step};
-use tapline_model::{CaseId, Code, Error, Result, is_default};
-use tapline_rules::Rule;
+use tapline_model::{CaseId, Code, Error, Result, address_bar, is_default};
+use tapline_proof::case::Case;
+use tapline_proof::flow::{Flow, load};
+use tapline_proof::playwright::{self, Exported};
+use tapline_proof::replay::ReplayRow;
 
-use super::{export_table, load};
-use crate::browser::address;
-use crate::cases::Case;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
-use crate::replay::ReplayRow;
-use crate::rules::Mock;
-use crate::session::steps;
 use crate::text::Text;
-use crate::{Effect, Group, Spec, arguments};
+use crate::{Effect, Group, Spec};
 
 /// Write a flow, a case or a replay table as a Playwright test, or print it.
 ///
-/// The test reads `BASE_URL` and each secret from the environment. What cannot be translated is a warning.
+/// The test reads `BASE_URL` and each secret from the environment. What cannot be translated is a warning, and
+/// keeps the test from passing.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct FlowExport {
     /// A flow file.
@@ -59,55 +55,34 @@ pub(crate) struct ExportedTest {
     warnings: Vec<Note>,
 }
 
-/// Checks each step as a run would, but leaves its variables in it.
-fn steps_of(cx: &Context, flow: &Flow) -> Result<Vec<(String, Step)>> {
-    let mut checking = cx.inner();
-    (checking.readonly, checking.in_flow) = (false, true);
-    checking.variables = std::sync::Arc::new(flow.variables().into_iter().map(|name| (name, "1".to_owned())).collect());
-    let translate = |step: &Value| {
-        steps::prepare(&checking, step)?;
-        let (definition, args) = steps::read(step)?;
-        let tool = definition.spec.name;
-        let Ok(mut args) = arguments::coerce(tool, definition.arguments(), args) else {
-            return Ok(Step::Lost(format!("only the texts of {tool} can be variables")));
-        };
-        if let Some(key) = args.get_mut("key").filter(|_| tool == "press") {
-            *key = tapline_page::spell_chord(key.as_str().unwrap_or_default()).map_or(key.take(), Value::from);
-        }
-        Ok(match tool {
-            "mock" => Step::Mock(arguments::parse::<Mock>(args)?.rule()?.into()),
-            "rule_add" => Step::Mock(Rule::read(&args["rule"])?.into()),
-            _ => Step::Call { tool: tool.to_owned(), args: args.into() },
-        })
-    };
-    let recorded = flow.traffic.iter().rev().map(|rule| Ok(("traffic".to_owned(), Step::Mock(rule.clone().into()))));
-    let own = flow.steps.iter().enumerate().map(|(index, step)| {
-        translate(step).map(|step| (flow.place(index), step)).map_err(|error: Error| error.within(flow.place(index)))
-    });
-    recorded.chain(own).collect()
-}
-
 impl FlowExport {
     async fn translate(&self, cx: &Context) -> Result<Exported> {
-        let base_url = self.base_url.as_deref().map(|url| address::resolve(url, None).map(String::from)).transpose()?;
-        let (mut flow, absence) = match (&self.path, self.case, &self.table[..]) {
-            (None, None, [_, ..]) => return export_table::export(cx.namespace()?, &self.table, base_url).await,
-            (Some(path), None, []) => (load(cx, path)?.0, None),
+        let base_url =
+            self.base_url.as_deref().map(|url| address_bar::resolve(url, None).map(String::from)).transpose()?;
+        let steps = cx.steps()?.never_run();
+        let as_asked = |flow: Flow| Flow {
+            base_url: base_url.clone().or(flow.base_url),
+            name: self.name.clone().unwrap_or(flow.name),
+            ..flow
+        };
+        match (&self.path, self.case, &self.table[..]) {
+            (None, None, [_, ..]) => playwright::export_table(cx.namespace()?, &self.table, base_url).await,
+            (Some(path), None, []) => {
+                let flow = as_asked(load::one(&cx.client.files(), path)?.0);
+                playwright::export_flow(&steps, &flow).map_err(|error| error.within(path.display()))
+            }
             (None, Some(id), []) => {
                 let case: Case = cx.namespace()?.cases.get(id).await?;
-                (case.flow(), Some((id.to_string(), case.absence())))
+                playwright::export_case(&steps, &case, &as_asked(case.flow()))
             }
-            _ => return Err(Error::invalid("flow_export needs one of path, case and table")),
-        };
-        (flow.base_url, flow.name) = (base_url.or(flow.base_url), self.name.clone().unwrap_or(flow.name));
-        let steps = steps_of(cx, &flow)
-            .map_err(|error| self.path.iter().fold(error, |error, path| error.within(path.display())))?;
-        Ok(playwright::write(&flow, &steps.into_iter().chain(absence).collect::<Vec<_>>()))
+            _ => Err(Error::invalid("flow_export needs one of path, case and table")),
+        }
     }
 }
 
 impl Operation for FlowExport {
     const SPEC: Spec = Spec::destroys("flow_export", Group::Flows)
+        .in_flows()
         .example(r#"{"path":"tapline/renew.yaml","output":"tapline/renew.spec.js"}"#);
     type Output = ExportedTest;
 

@@ -5,23 +5,22 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Namespace, Query};
-use tapline_formats::flow::{Flow, MOST_STEPS, VERSION};
-use tapline_formats::{Note, replay};
+use tapline_engine::Query;
 use tapline_model::text::count;
-use tapline_model::{ActionId, Code, Error, Event, Filter, Kind, Result, Source, TabId, is_default, split_origin};
+use tapline_model::{ActionId, Code, Error, Event, Filter, Result, is_default};
+use tapline_proof::flow::{Flow, VERSION};
+use tapline_proof::record::{Purpose, Recording, Traffic, actions_in, record_traffic};
+use tapline_proof::step::MOST_STEPS;
 
-use super::{Recording, Script, actions_in};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
 use crate::transfer::notes::Notes;
-use crate::transfer::traffic::with_messages;
 use crate::{Effect, Group, Needs, Spec};
 
 const LISTED: usize = 30;
 
-/// Save a tab's actions as a flow file, with the waits and expectations that held and the mocks that answered.
+/// Save a tab's actions as a flow file, with its waits and expectations and the mocks that answered.
 ///
 /// Refs become lasting targets, and secrets become variables.
 #[derive(Deserialize, JsonSchema)]
@@ -49,6 +48,8 @@ pub(crate) struct FlowSaved {
     last: ActionId,
     /// Each in one line.
     steps: Vec<String>,
+    /// Some step is an `expect` or a `wait`.
+    has_check: bool,
     /// What a run needs values for.
     variables: Vec<String>,
     /// Rules made from its traffic.
@@ -63,51 +64,9 @@ pub(crate) struct FlowSaved {
     replaced: Notes,
 }
 
-/// The tabs' requests from the first action until the one after the last, as rules.
-async fn record_traffic(
-    namespace: &Namespace,
-    tabs: &[TabId],
-    actions: &[Event],
-    flow: &mut Flow,
-    replaced: &mut Vec<Note>,
-) -> Result<Vec<Note>> {
-    let later =
-        actions_in(namespace, tabs, Query { after: actions[actions.len() - 1].seq, ..Query::default() }).await?;
-    let query =
-        Query { after: actions[0].seq, until: later.first().map(|next| next.seq), bodies: true, ..Query::default() };
-    let mut requests = namespace.timeline.read_unmasked(Query { kind: Some(Kind::Request), ..query }).await?.events;
-    requests.retain(|event| {
-        let is_own = |call: &tapline_model::Exchange| {
-            call.source == Source::Tab
-                && call.rule.is_none()
-                && call.method != "OPTIONS"
-                && !call.url.ends_with("/favicon.ico")
-        };
-        event.tab.is_none_or(|tab| tabs.contains(&tab)) && event.exchange().is_some_and(is_own)
-    });
-    let all = with_messages(namespace, requests).await?;
-    let is_call = |call: &tapline_model::Exchange| call.resource.is_api() || call.method != "GET";
-    let (calls, pages): (Vec<_>, Vec<_>) = all.into_iter().partition(|captured| is_call(&captured.exchange));
-    let (mut left_out, host) =
-        (Vec::new(), flow.base_url.as_ref().and_then(|base| Some(base.split_once("://")?.1.to_owned())));
-    for (captured, rules) in [(calls, &mut flow.traffic), (pages, &mut flow.pages)] {
-        let imported = replay::rules(&captured, &replay::Options::default(), namespace.redactor());
-        left_out.extend(imported.left_out);
-        replaced.extend(imported.replaced);
-        for mut rule in imported.rules {
-            // The app's own paths follow the base URL.
-            let origin = rule.when.url.as_ref().map(|url| split_origin(url.as_str()).0);
-            if origin.and_then(|origin| Some(origin.split_once("://")?.1)) == host.as_deref() {
-                tapline_formats::Origin::Drop.apply(&mut rule)?;
-            }
-            rules.push(rule);
-        }
-    }
-    Ok(left_out)
-}
-
 impl Operation for FlowSave {
     const SPEC: Spec = Spec::destroys("flow_save", Group::Flows)
+        .in_flows()
         .needs(Needs::Tab)
         .example(r#"{"path":"tapline/renew.yaml","filter":"since:a4"}"#);
     type Output = FlowSaved;
@@ -136,26 +95,31 @@ impl Operation for FlowSave {
             let error = Error::new(Code::NotFound, format!("{tab} has no action to save"));
             return Err(error.next("see what there is", "timeline", json!({ "filter": "type:action" })));
         };
-        let Recording { steps, base_url, notes, .. } = Recording::of(namespace, &tabs, &actions, false).await?;
+        let Recording { steps, base_url, mut notes, has_check, .. } =
+            Recording::of(&cx.steps()?, &tabs, &actions, Purpose::Flow).await?;
+        if steps.is_empty() {
+            return Err(Error::new(Code::NotFound, format!("{tab} has no step to save: {}", notes.join("; "))));
+        }
         if steps.len() > MOST_STEPS {
             return Err(
                 Error::new(Code::TooLarge, format!("a flow has at most {MOST_STEPS} steps")).hint("narrow the filter")
             );
         }
         let mut flow = Flow { version: Some(VERSION), name: self.name, base_url, steps, ..Flow::default() };
-        let mut replaced = Vec::new();
-        let left_out = if self.traffic {
-            record_traffic(namespace, &tabs, &actions, &mut flow, &mut replaced).await?
+        let Traffic { left_out, replaced, unseen } = if self.traffic {
+            record_traffic(namespace, &tabs, &actions, &mut flow).await?
         } else {
-            Vec::new()
+            Traffic::default()
         };
+        notes.extend(unseen.iter().map(|unseen| format!("! its traffic may lack requests: {unseen}")));
         let is_json = self.path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("json"));
-        let text = if is_json { format!("{:#}\n", json!(flow)) } else { flow.write()? };
+        let text = if is_json { format!("{:#}\n", json!(flow)) } else { flow.to_yaml()? };
         Ok(FlowSaved {
             path: cx.client.files().write_whole(&self.path, text.as_bytes(), |_| self.overwrite)?,
             first,
             last,
-            steps: (0..flow.steps.len()).map(|index| Script::describe(&flow, index)).collect(),
+            steps: flow.steps.iter().map(ToString::to_string).collect(),
+            has_check,
             variables: flow.variables().into_iter().collect(),
             recorded: flow.traffic.len() + flow.pages.len(),
             notes,
@@ -178,14 +142,16 @@ impl Output for FlowSaved {
             self.path.display()
         );
         self.steps.iter().take(LISTED).for_each(|step| out.block(step));
-        (self.steps.len() > LISTED).then(|| say!(out, "  and {} more", self.steps.len() - LISTED));
+        if self.steps.len() > LISTED {
+            say!(out, "  and {} more", self.steps.len() - LISTED);
+        }
         if !self.variables.is_empty() {
             say!(out, "a run needs values for {}", self.variables.join(", "));
         }
         self.notes.iter().for_each(|note| out.line(note));
         self.left_out.render(out, "not recorded: ");
         self.replaced.render(out, "");
-        if !self.steps.iter().any(|step| step.starts_with("expect") || step.starts_with("wait")) {
+        if !self.has_check {
             out.line("it checks nothing yet: add an expect step, or call expect and save again");
         }
     }

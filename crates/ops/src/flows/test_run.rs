@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use regex::Regex;
@@ -10,15 +10,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tapline_engine::{TestFile, TestOutput};
-use tapline_formats::playwright::{BASE_URL, declared};
 use tapline_model::text::{count, quote};
-use tapline_model::{Error, Result, is_default, name_of};
+use tapline_model::{Error, Result, Unseen, UnseenKind, is_default};
+use tapline_proof::Verdict;
+use tapline_proof::playwright::{BASE_URL, declared};
+use tapline_proof::step::{Outcome, Variables};
 
 use crate::arguments::check_ms;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
-use crate::verdict::Verdict;
 use crate::{Group, Spec};
 
 const TIMEOUT_MS: u64 = 120_000;
@@ -48,8 +49,10 @@ pub(crate) struct TestRun {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct TestResult {
-    /// Inconclusive if no test ran.
+    /// Inconclusive if no test ran, or one was skipped or passed only when it was tried again.
     verdict: Verdict,
+    #[serde(default, skip_serializing_if = "is_default")]
+    unseen: Vec<Unseen>,
     passed: u64,
     failed: u64,
     took_ms: u64,
@@ -60,17 +63,18 @@ pub(crate) struct TestResult {
 
 impl TestRun {
     fn environment(&self, cx: &Context, file: &TestFile) -> Result<BTreeMap<String, String>> {
-        let (names, mut given) = (declared(&file.text), cx.clone());
+        let names = declared(&file.text);
         if let Some(name) = self.variables.keys().find(|name| !names.contains(&name.as_str())) {
             return Err(Error::invalid(format!("the test does not declare {}", quote(name, 60)))
                 .hint("its // Variables: line names those it gets"));
         }
         let base_url =
             self.base_url.clone().or(cx.client.settings.base_url.clone()).map(|url| (BASE_URL.to_owned(), url));
-        given.variables = Arc::new(base_url.into_iter().chain(self.variables.clone()).collect());
-        let value = |name: &str| match given.variable(name) {
+        let given = base_url.into_iter().chain(self.variables.clone()).collect();
+        let variables = Variables { given: &given, client: &cx.client, namespace: cx.namespace()? };
+        let value = |name: &str| match variables.value(name) {
             Err(_) if name == BASE_URL => None,
-            value => Some(value.map(|value| (name.to_owned(), value.to_owned()))),
+            value => Some(value.map(|value| (name.to_owned(), value))),
         };
         names.into_iter().filter_map(value).collect()
     }
@@ -107,7 +111,7 @@ impl Operation for TestRun {
         let TestOutput { succeeded, report, printed } =
             file.run(&cx.client, self.environment(cx, &file)?, limit).await?;
         let tally = |name: &str| report["stats"][name].as_u64().unwrap_or_default();
-        let (passed, failed, mut errors) = (tally("expected") + tally("flaky"), tally("unexpected"), failures(&report));
+        let (passed, failed, mut errors) = (tally("expected"), tally("unexpected"), failures(&report));
         errors.extend(
             report["errors"]
                 .as_array()
@@ -115,30 +119,40 @@ impl Operation for TestRun {
                 .flatten()
                 .filter_map(|error| Some(error["message"].as_str()?.to_owned())),
         );
-        let verdict = match (failed, passed) {
-            (1.., _) => Verdict::Failed,
-            (0, 1..) if succeeded => Verdict::Passed,
-            _ => Verdict::Inconclusive,
-        };
-        errors.extend((verdict != Verdict::Passed && errors.is_empty()).then_some(printed));
+        let mut unseen = Vec::new();
+        for (name, fate) in [("skipped", "did not run to the end"), ("flaky", "failed before passing")] {
+            if tally(name) > 0 {
+                unseen
+                    .push(Unseen::new(UnseenKind::Untested, format!("{} {fate}", count(tally(name) as usize, "test"))));
+            }
+        }
+        if unseen.is_empty() && failed == 0 && (passed == 0 || !succeeded) {
+            unseen.push(Unseen::new(UnseenKind::Untested, "Playwright did not report a whole run"));
+        }
+        let verdict = Verdict::of(failed > 0, &unseen);
+        if verdict != Verdict::Passed && errors.is_empty() && tally("skipped") + tally("flaky") == 0 {
+            errors.push(printed);
+        }
         let plain = |error: &String| {
             let error = COLOUR.replace_all(error, "");
             error.lines().filter(|line| !line.trim().is_empty()).take(LINES_OF_EACH).collect::<Vec<_>>().join("\n")
         };
         let errors = errors.iter().take(MOST_FAILURES).map(plain).collect();
-        Ok(TestResult { verdict, passed, failed, took_ms: began.elapsed().as_millis() as u64, errors })
+        Ok(TestResult { verdict, unseen, passed, failed, took_ms: began.elapsed().as_millis() as u64, errors })
     }
 }
 
 impl Output for TestResult {
     fn render(&self, out: &mut Text) {
-        let (alarm, ran) =
-            (if self.is_failure() { "! " } else { "" }, count((self.passed + self.failed) as usize, "test"));
-        say!(out, "{alarm}{}: {} of {ran} passed in {} ms", name_of(&self.verdict), self.passed, self.took_ms);
-        self.errors.iter().for_each(|error| out.block(error));
+        let ran = count((self.passed + self.failed) as usize, "test");
+        let unseen: String = self.unseen.iter().map(|unseen| format!("; {unseen}")).collect();
+        say!(out, "{}: {} of {ran} passed in {} ms{unseen}", self.verdict, self.passed, self.took_ms);
+        for error in &self.errors {
+            out.block(error);
+        }
     }
 
-    fn is_failure(&self) -> bool {
-        self.verdict != Verdict::Passed
+    fn outcome(&self) -> Outcome {
+        Outcome::new(self.verdict, &self.unseen)
     }
 }

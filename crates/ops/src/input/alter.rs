@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tapline_model::{Action, CssEdit, DomEdit, Error, Field, Insertion, Result, Target};
+use tapline_proof::step::Meaning;
 
 use crate::context::Context;
 use crate::effects::Effects;
@@ -43,10 +44,21 @@ impl Operation for TextEdit {
         }
     }
 
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(self.action())
+    }
+
     async fn run(self, cx: &Context) -> Result<Effects> {
-        let Self { target, value, start, end, at_caret } = self;
-        let insert = Some(Insertion { start, end, at_caret });
-        cx.perform(Action::Fill { fields: vec![Field { target, value, insert, per_key: false }] }).await
+        cx.perform(self.action()).await
+    }
+}
+
+impl TextEdit {
+    fn action(&self) -> Action {
+        let insert = Some(Insertion { start: self.start, end: self.end, at_caret: self.at_caret });
+        Action::Fill {
+            fields: vec![Field { target: self.target.clone(), value: self.value.clone(), insert, per_key: false }],
+        }
     }
 }
 
@@ -66,6 +78,10 @@ impl Operation for DomEdit {
         }
     }
 
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(Action::DomEdit(self.clone()))
+    }
+
     async fn run(self, cx: &Context) -> Result<Effects> {
         cx.perform(Action::DomEdit(self)).await
     }
@@ -80,6 +96,10 @@ impl Operation for CssEdit {
 
     fn check(&self, _: &Context) -> Result<()> {
         if self.properties.is_empty() { Err(Error::invalid("properties is empty")) } else { Ok(()) }
+    }
+
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(Action::CssEdit(self.clone()))
     }
 
     async fn run(self, cx: &Context) -> Result<Effects> {

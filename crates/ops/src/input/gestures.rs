@@ -1,6 +1,7 @@
 //! Dragging, touching, and clicking until gone.
 
 use tapline_model::{Action, Direction, Drag, Error, Exhaust, Result, Stroke, Target, Touch};
+use tapline_proof::step::Meaning;
 
 use crate::arguments::check_range;
 use crate::context::Context;
@@ -18,6 +19,10 @@ impl Operation for Drag {
     fn check(&self, _: &Context) -> Result<()> {
         check_place(["target", "x", "y"], &self.target, self.x, self.y)?;
         check_place(["to", "to_x", "to_y"], &self.to, self.to_x, self.to_y)
+    }
+
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(Action::Drag(self.clone()))
     }
 
     async fn run(self, cx: &Context) -> Result<Effects> {
@@ -54,6 +59,10 @@ impl Operation for Touch {
         check_place(["target", "x", "y"], &self.target, self.x, self.y)
     }
 
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(Action::Touch(self.clone()))
+    }
+
     async fn run(self, cx: &Context) -> Result<Effects> {
         cx.perform(Action::Touch(self)).await
     }
@@ -66,6 +75,10 @@ impl Operation for Exhaust {
 
     fn check(&self, _: &Context) -> Result<()> {
         check_range("limit", self.limit, 1, 1000)
+    }
+
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(Action::Exhaust(self.clone()))
     }
 
     async fn run(self, cx: &Context) -> Result<Effects> {

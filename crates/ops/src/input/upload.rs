@@ -1,6 +1,7 @@
 //! Uploading files that the client may read.
 
 use tapline_model::{Action, Result, Upload};
+use tapline_proof::step::Meaning;
 
 use crate::arguments::check_count;
 use crate::context::Context;
@@ -16,6 +17,10 @@ impl Operation for Upload {
 
     fn check(&self, _: &Context) -> Result<()> {
         check_count("paths", self.paths.len(), 0, 100)
+    }
+
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(Action::Upload(self.clone()))
     }
 
     async fn run(self, cx: &Context) -> Result<Effects> {

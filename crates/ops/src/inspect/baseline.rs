@@ -54,7 +54,8 @@ pub(crate) struct BaselineSaved {
 }
 
 impl Operation for BaselineSave {
-    const SPEC: Spec = Spec::destroys("baseline_save", Group::Inspect).needs(Needs::Tab).example(r#"{"name":"cart"}"#);
+    const SPEC: Spec =
+        Spec::destroys("baseline_save", Group::Inspect).in_flows().needs(Needs::Tab).example(r#"{"name":"cart"}"#);
     type Output = BaselineSaved;
 
     fn effect(&self) -> Effect {

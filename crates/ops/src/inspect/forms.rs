@@ -121,7 +121,7 @@ pub(crate) struct InputEvents {
 
 impl Operation for InputTrace {
     const SPEC: Spec =
-        Spec::acts("input_trace", Group::Inspect).needs(Needs::Tab).example(r#"{"target":"css=#signup"}"#);
+        Spec::acts("input_trace", Group::Inspect).in_flows().needs(Needs::Tab).example(r#"{"target":"css=#signup"}"#);
     type Output = InputEvents;
 
     fn check(&self, _: &Context) -> Result<()> {

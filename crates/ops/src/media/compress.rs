@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tapline_engine::{Identity, Namespace};
 use tapline_model::text::{count, inline, size};
 use tapline_model::{ImageFormat, Result, is_default, name_of};
+use tapline_proof::step::Outcome;
 
 use super::images::{ImageFile, check_still, open};
 use crate::arguments::check_range;
@@ -118,6 +119,7 @@ impl ImageCompress {
 
 impl Operation for ImageCompress {
     const SPEC: Spec = Spec::destroys("image_compress", Group::Media)
+        .in_flows()
         .example(r#"{"paths":["a.png","b.jpg"],"folder":"tapline/small","target_kb":200}"#);
     type Output = Compressed;
 
@@ -191,7 +193,7 @@ impl Output for Compressed {
         }
     }
 
-    fn is_failure(&self) -> bool {
-        self.files.iter().any(|file| file.error.is_some())
+    fn outcome(&self) -> Outcome {
+        Outcome::failed_if(self.files.iter().any(|file| file.error.is_some()))
     }
 }

@@ -150,6 +150,7 @@ impl ImageEdit {
 
 impl Operation for ImageEdit {
     const SPEC: Spec = Spec::destroys("image_edit", Group::Media)
+        .in_flows()
         .positional(2)
         .example(r#"{"path":"hero.png","output":"tapline/hero.webp","width":1280,"height":720,"fit":"cover"}"#);
     type Output = ImageFile;

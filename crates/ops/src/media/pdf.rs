@@ -45,8 +45,10 @@ enum Paper {
 }
 
 impl Operation for Pdf {
-    const SPEC: Spec =
-        Spec::destroys("pdf", Group::Media).needs(Needs::Tab).example(r#"{"path":"tapline/invoice.pdf","paper":"a4"}"#);
+    const SPEC: Spec = Spec::destroys("pdf", Group::Media)
+        .in_flows()
+        .needs(Needs::Tab)
+        .example(r#"{"path":"tapline/invoice.pdf","paper":"a4"}"#);
     type Output = Written;
 
     fn effect(&self) -> Effect {

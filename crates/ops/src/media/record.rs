@@ -165,7 +165,8 @@ impl RecordStart {
 }
 
 impl Operation for RecordStart {
-    const SPEC: Spec = Spec::acts("record_start", Group::Media).needs(Needs::Tab).example(r#"{"name":"checkout"}"#);
+    const SPEC: Spec =
+        Spec::acts("record_start", Group::Media).in_flows().needs(Needs::Tab).example(r#"{"name":"checkout"}"#);
     type Output = Recorded;
 
     fn check(&self, _: &Context) -> Result<()> {
@@ -213,7 +214,7 @@ impl Operation for RecordStart {
 }
 
 impl Operation for RecordStop {
-    const SPEC: Spec = Spec::acts("record_stop", Group::Media).needs(Needs::Tab);
+    const SPEC: Spec = Spec::acts("record_stop", Group::Media).in_flows().needs(Needs::Tab);
     type Output = Recorded;
 
     async fn run(self, cx: &Context) -> Result<Recorded> {

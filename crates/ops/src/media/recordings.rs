@@ -15,7 +15,6 @@ use crate::operation::{Operation, Output};
 use crate::pipeline::masked;
 use crate::text::{Text, ago};
 use crate::timeline::line;
-use crate::transfer::traffic::with_messages;
 use crate::transfer::{masked_har_with_notes, off_thread};
 use crate::{Group, Spec};
 
@@ -91,7 +90,7 @@ impl Recording {
             .read_unmasked(Query { kind: Some(Kind::Request), bodies: true, ..stretch() })
             .await?
             .events;
-        let captured = with_messages(namespace, requests).await?;
+        let captured = namespace.timeline.with_messages(requests).await?;
         (self.actions, self.requests) = (self.events.iter().filter_map(Event::action).count(), captured.len());
         self.har = (!captured.is_empty()).then(|| file_name(&self.name, "har"));
         let mut kept = masked(cx, &Self { version: VERSION, folder: namespace.artifacts.folder(), ..self })?;

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::{Action, Answer, Error, Result, TabId};
+use tapline_proof::step::{Meaning, Outcome};
 
 use crate::context::Context;
 use crate::effects::Effects;
@@ -48,7 +49,7 @@ impl Dialog {
 
 impl Operation for Dialog {
     const SPEC: Spec =
-        Spec::acts("dialog", Group::Page).needs(Needs::Action).by_default().example(r#"{"accept":true}"#);
+        Spec::acts("dialog", Group::Page).kept().needs(Needs::Action).by_default().example(r#"{"accept":true}"#);
     type Output = Answered;
 
     fn check(&self, _: &Context) -> Result<()> {
@@ -58,6 +59,10 @@ impl Operation for Dialog {
             }
             _ => Ok(()),
         }
+    }
+
+    fn meaning(&self) -> Meaning {
+        Meaning::Dialog { answer: self.answer(), standing: self.standing }
     }
 
     async fn run(self, cx: &Context) -> Result<Answered> {
@@ -82,5 +87,9 @@ impl Output for Answered {
                 .map_or("wait for an answer", |answer| if answer.accept { "are accepted" } else { "are dismissed" });
             say!(out, "from now on, dialogs in {tab} {fate}");
         }
+    }
+
+    fn outcome(&self) -> Outcome {
+        self.effects.as_ref().map_or(Outcome::passed(), Output::outcome)
     }
 }

@@ -1,8 +1,11 @@
 //! Running a script in the page.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tapline_model::{Action, Result, Script, Target};
+use tapline_proof::step::Meaning;
 
 use crate::arguments::check_ms;
 use crate::context::Context;
@@ -10,11 +13,13 @@ use crate::effects::Effects;
 use crate::operation::Operation;
 use crate::{Effect, Group, Needs, Spec};
 
+const PROOF_TIMEOUT: Duration = Duration::from_millis(500);
+
 /// Run JavaScript in the page; gives its result and effects.
 ///
 /// Promises are awaited. Known secrets are masked in the result, but a script can read and encode anything that the
 /// page can.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 pub(crate) struct Evaluate {
     /// An expression, statements, or a function to call.
     #[schemars(extend("obvious" = true))]
@@ -54,8 +59,26 @@ impl Operation for Evaluate {
         check_ms("timeout_ms", self.timeout_ms)
     }
 
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(Action::Evaluate(self.script()))
+    }
+
     async fn run(self, cx: &Context) -> Result<Effects> {
-        let Self { expression, target, timeout_ms, pure } = self;
-        cx.perform(Action::Evaluate(Script { expression, target, timeout_ms, pure })).await
+        let tab = cx.tab()?;
+        let mut script = self.script();
+        // A saved flow may leave out a script only with this proof.
+        if !self.pure && !cx.in_flow {
+            let proof =
+                tokio::time::timeout(PROOF_TIMEOUT, tab.guard(async { Ok(tab.page().only_reads(&script).await) }));
+            script.only_reads = matches!(proof.await, Ok(Ok(true)));
+        }
+        cx.perform_in(&tab, Action::Evaluate(script)).await
+    }
+}
+
+impl Evaluate {
+    fn script(&self) -> Script {
+        let Self { expression, target, timeout_ms, pure } = self.clone();
+        Script { expression, target, timeout_ms, pure, only_reads: false }
     }
 }

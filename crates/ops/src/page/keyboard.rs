@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tapline_model::{Action, Error, Result, Target};
+use tapline_proof::step::Meaning;
 
 use crate::context::Context;
 use crate::effects::Effects;
@@ -59,15 +60,25 @@ impl Operation for Fill {
         }
     }
 
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(self.action())
+    }
+
     async fn run(self, cx: &Context) -> Result<Effects> {
-        let one = self.value.map(|value| Field { target: self.target, value, per_key: false });
-        let field = |Field { target, value, per_key }| tapline_model::Field {
-            target,
-            value,
-            per_key: per_key || self.per_key,
+        cx.perform(self.action()).await
+    }
+}
+
+impl Fill {
+    fn action(&self) -> Action {
+        let one = self.value.clone().map(|value| Field { target: self.target.clone(), value, per_key: false });
+        let field = |field: &Field| tapline_model::Field {
+            target: field.target.clone(),
+            value: field.value.clone(),
+            per_key: field.per_key || self.per_key,
             insert: None,
         };
-        cx.perform(Action::Fill { fields: one.into_iter().chain(self.fields).map(field).collect() }).await
+        Action::Fill { fields: one.iter().chain(&self.fields).map(field).collect() }
     }
 }
 
@@ -85,6 +96,10 @@ pub(crate) struct Press {
 impl Operation for Press {
     const SPEC: Spec = Spec::acts("press", Group::Page).needs(Needs::Action).by_default().example(r#"{"key":"Enter"}"#);
     type Output = Effects;
+
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(Action::Press(tapline_model::Press { key: self.key.clone(), target: self.target.clone() }))
+    }
 
     async fn run(self, cx: &Context) -> Result<Effects> {
         cx.perform(Action::Press(tapline_model::Press { key: self.key, target: self.target })).await

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tapline_model::{Action, Button, Direction, Error, Modifier, Point, Result, Target};
+use tapline_proof::step::Meaning;
 
 use crate::context::Context;
 use crate::effects::Effects;
@@ -49,10 +50,24 @@ impl Operation for Click {
         }
     }
 
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(self.action())
+    }
+
     async fn run(self, cx: &Context) -> Result<Effects> {
-        let Self { target, double, button, modifiers, x, y } = self;
-        let point = x.zip(y).map(|(x, y)| Point { x, y });
-        cx.perform(Action::Click(tapline_model::Click { target, point, button, double, modifiers })).await
+        cx.perform(self.action()).await
+    }
+}
+
+impl Click {
+    fn action(&self) -> Action {
+        Action::Click(tapline_model::Click {
+            target: self.target.clone(),
+            point: Point::of(self.x, self.y),
+            button: self.button,
+            double: self.double,
+            modifiers: self.modifiers.clone(),
+        })
     }
 }
 
@@ -67,6 +82,10 @@ impl Operation for Hover {
     const SPEC: Spec =
         Spec::acts("hover", Group::Page).needs(Needs::Action).example(r#"{"target":"link \"Products\""}"#);
     type Output = Effects;
+
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(Action::Hover { target: self.target.clone() })
+    }
 
     async fn run(self, cx: &Context) -> Result<Effects> {
         cx.perform(Action::Hover { target: self.target }).await
@@ -89,9 +108,18 @@ impl Operation for Scroll {
         Spec::acts("scroll", Group::Page).needs(Needs::Action).example(r#"{"direction":"down","target":"dialog"}"#);
     type Output = Effects;
 
+    fn meaning(&self) -> Meaning {
+        Meaning::Input(self.action())
+    }
+
     async fn run(self, cx: &Context) -> Result<Effects> {
-        let Self { direction, target, pixels } = self;
-        let direction = direction.or((target.is_none() || pixels.is_some()).then_some(Direction::Down));
-        cx.perform(Action::Scroll(tapline_model::Scroll { target, direction, pixels })).await
+        cx.perform(self.action()).await
+    }
+}
+
+impl Scroll {
+    fn action(&self) -> Action {
+        let direction = self.direction.or((self.target.is_none() || self.pixels.is_some()).then_some(Direction::Down));
+        Action::Scroll(tapline_model::Scroll { target: self.target.clone(), direction, pixels: self.pixels })
     }
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 use tapline_engine::Audit;
 use tapline_model::text::{count, inline};
 use tapline_model::{Error, Result, is_default, name_of};
+use tapline_proof::step::Outcome;
 
 use crate::arguments::{check_ms, check_range};
 use crate::browser::destination;
@@ -161,6 +162,7 @@ impl Lighthouse {
 
 impl Operation for Lighthouse {
     const SPEC: Spec = Spec::acts("lighthouse", Group::Performance)
+        .in_flows()
         .needs(Needs::Tab)
         .example(r#"{"url":"localhost:3000","runs":3,"budgets":{"performance":80}}"#);
     type Output = Audited;
@@ -244,7 +246,7 @@ impl Output for Audited {
         let scores: Vec<_> = self.scores.iter().map(ToString::to_string).collect();
         let runs = if self.runs > 1 { format!(", median of {} runs", self.runs) } else { String::new() };
         say!(out, "{}: {}, {}{runs}", scores.join(", "), inline(&self.url, 200), name_of(&self.device));
-        (self.scores.iter().any(|score| score.budget.is_some()) && !self.is_failure())
+        (self.scores.iter().any(|score| score.budget.is_some()) && !self.outcome().is_failure())
             .then(|| out.line("every budget is met"));
         let metric = |(name, value): &(String, f64)| {
             if name == "CLS" { format!("CLS {value:.3}") } else { format!("{name} {value:.0} ms") }
@@ -264,8 +266,8 @@ impl Output for Audited {
         say!(out, "reports: {} and {}", self.html.display(), self.json.file_name().unwrap_or_default().display());
     }
 
-    fn is_failure(&self) -> bool {
-        self.scores.iter().any(|score| score.misses().is_some())
+    fn outcome(&self) -> Outcome {
+        Outcome::failed_if(self.scores.iter().any(|score| score.misses().is_some()))
     }
 }
 

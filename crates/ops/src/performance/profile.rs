@@ -90,8 +90,10 @@ impl Running {
 }
 
 impl Operation for ProfileStart {
-    const SPEC: Spec =
-        Spec::acts("profile_start", Group::Performance).needs(Needs::Tab).example(r#"{"kind":"trace","reload":true}"#);
+    const SPEC: Spec = Spec::acts("profile_start", Group::Performance)
+        .in_flows()
+        .needs(Needs::Tab)
+        .example(r#"{"kind":"trace","reload":true}"#);
     type Output = Profile;
 
     fn effect(&self) -> Effect {
@@ -118,7 +120,7 @@ impl Operation for ProfileStart {
         if self.reload {
             let reloaded =
                 cx.perform_in(&tab, Action::Navigate(Navigate { url: "reload".into(), hard: false })).await?;
-            if reloaded.is_failure() {
+            if reloaded.outcome().is_failure() {
                 return Err(Error::new(Code::Unreachable, "the page did not reload").next(
                     "see why",
                     "navigate",
@@ -136,7 +138,7 @@ impl Operation for ProfileStart {
 }
 
 impl Operation for ProfileStop {
-    const SPEC: Spec = Spec::acts("profile_stop", Group::Performance).needs(Needs::Tab);
+    const SPEC: Spec = Spec::acts("profile_stop", Group::Performance).in_flows().needs(Needs::Tab);
     type Output = Profile;
 
     async fn run(self, cx: &Context) -> Result<Profile> {

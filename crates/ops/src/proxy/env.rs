@@ -77,7 +77,7 @@ fn keep(folder: &Path, name: &str, mark: &str, content: &[u8]) -> Result<PathBuf
 }
 
 impl Operation for ProxyEnv {
-    const SPEC: Spec = Spec::acts("proxy_env", Group::Proxy);
+    const SPEC: Spec = Spec::acts("proxy_env", Group::Proxy).in_flows();
     type Output = Variables;
 
     async fn run(self, cx: &Context) -> Result<Variables> {

@@ -131,6 +131,7 @@ impl HoldAnswer {
 
 impl Operation for HoldAnswer {
     const SPEC: Spec = Spec::acts("hold_answer", Group::Proxy)
+        .in_flows()
         .positional(2)
         .example(r#"{"id":"r12","action":"respond","status":503}"#);
     type Output = Released;

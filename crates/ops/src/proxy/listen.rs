@@ -105,7 +105,7 @@ pub fn stranded(proxy: &ProxyStatus) -> Option<String> {
 }
 
 impl Operation for ProxyStart {
-    const SPEC: Spec = Spec::acts("proxy_start", Group::Proxy);
+    const SPEC: Spec = Spec::acts("proxy_start", Group::Proxy).in_flows();
     type Output = ProxyStarted;
 
     async fn run(self, cx: &Context) -> Result<ProxyStarted> {

@@ -2,22 +2,21 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use tapline_engine::Namespace;
 use tapline_model::text::{count, quote};
-use tapline_model::{Error, Filter, RequestId, Result, is_default, split_origin};
+use tapline_model::{Error, Filter, RequestId, Result, Unseen, is_default, split_origin};
+use tapline_proof::Verdict;
+use tapline_proof::replay::{
+    self, Difference, Expected, Judged, MOST_CHANGES, Pair, ReplayRow, Run, Side, check_pointers,
+};
+use tapline_proof::step::Outcome;
 
-use super::diff::{MOST_CHANGES, check_pointers};
-use super::expected::{Expected, Judged};
-use super::pair::{Difference, Side};
-use super::runs::{self, Run};
-use super::send::{check_timeout, render_withheld};
-use super::table::{self, ReplayRow};
+use super::send::{check_timeout, render_changes, render_withheld, row_of};
 use crate::arguments::check_range;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::rows::RequestRow;
 use crate::text::Text;
-use crate::verdict::Verdict;
 use crate::{Effect, Group, Spec};
 
 /// Changes shown for a pair that is alone, and for one of many.
@@ -59,6 +58,9 @@ pub(crate) struct Compared {
     /// Absent if nothing was expected.
     #[serde(default, skip_serializing_if = "is_default")]
     verdict: Option<Verdict>,
+    /// What could not be observed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    unseen: Vec<Unseen>,
     pairs: Vec<ComparedPair>,
     /// Of two runs as a whole.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -76,7 +78,7 @@ enum Compares {
 /// A request that only one run made lacks the other side. Lost evidence lacks both.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(super) struct ComparedPair {
+struct ComparedPair {
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,6 +125,7 @@ impl Compare {
 
 impl Operation for Compare {
     const SPEC: Spec = Spec::acts("compare", Group::Replay)
+        .in_flows()
         .positional(2)
         .example(r#"{"before":"r12","after":"r15","expect":{"status":200,"only_changed":["/total"]}}"#);
     type Output = Compared;
@@ -151,39 +154,63 @@ impl Operation for Compare {
     }
 
     async fn run(self, cx: &Context) -> Result<Compared> {
-        let (namespace, expected, mut checks) = (cx.namespace()?, self.expect.as_ref(), Vec::new());
-        let one = |before, after| (Compares::Requests, vec![ComparedPair::of(before, after, &self.ignore, expected)]);
-        let (of, mut pairs) = match self.asked()? {
+        let (namespace, expected) = (cx.namespace()?, self.expect.as_ref());
+        let one = |before, after| replay::Compared {
+            pairs: vec![Pair::of(before, after, &self.ignore, expected)],
+            checks: Vec::new(),
+        };
+        let (of, compared) = match self.asked()? {
             Asked::Requests(before, after) => {
-                one(Side::read(namespace, before).await?, Side::read(namespace, after).await?)
+                (Compares::Requests, one(Side::read(namespace, before).await?, Side::read(namespace, after).await?))
             }
             Asked::Replay(id) => {
                 let after = Side::read(namespace, id).await?;
                 let no_replay = || Error::invalid(format!("{id} is no replay")).hint("give a second request as after");
-                one(Side::read(namespace, after.exchange.replay_of.ok_or_else(no_replay)?).await?, after)
+                let before = Side::read(namespace, after.exchange().replay_of.ok_or_else(no_replay)?).await?;
+                (Compares::Requests, one(before, after))
             }
             Asked::Runs(before, after) => {
                 let (before, after) = (Run::read(namespace, &before).await?, Run::read(namespace, &after).await?);
-                let pairs = runs::compare(before, after, &self.ignore, expected);
-                checks.extend(expected.filter(|expected| expected.same == Some(false)).map(|_| runs::differ(&pairs)));
-                (Compares::Runs, pairs)
+                (Compares::Runs, replay::Compared::runs(before, after, &self.ignore, expected))
             }
-            Asked::Table => (Compares::Table, table::run(cx, &self.table, self.confirm, self.timeout_ms).await?),
+            Asked::Table => {
+                let compared = replay::run_table(&cx.steps()?, &self.table, self.confirm, self.timeout_ms).await?;
+                cx.extras
+                    .lock()
+                    .shown
+                    .extend(compared.pairs.iter().filter_map(|pair| Some(pair.after.as_ref()?.0.seq)));
+                (Compares::Table, compared)
+            }
         };
-        let verdict = (expected.is_some() || of == Compares::Table).then(|| runs::verdict(&pairs, &checks));
+        let (verdict, unseen) = (expected.is_some() || of == Compares::Table).then(|| compared.judge()).unzip();
         cx.allow_long_if(self.limit.is_some());
         let limit = self.limit.unwrap_or(if of == Compares::Requests { CHANGES_OF_ONE } else { CHANGES_OF_MANY });
-        pairs.iter_mut().for_each(|pair| pair.difference = pair.difference.take().map(|it| it.cut_to(limit)));
-        Ok(Compared { of, verdict, pairs, checks })
+        let pairs = compared.pairs.into_iter().map(|pair| ComparedPair::of(pair, namespace, limit)).collect();
+        Ok(Compared { of, verdict, unseen: unseen.unwrap_or_default(), pairs, checks: compared.checks })
+    }
+}
+
+/// One that passed needs no line.
+fn render_checks(checks: &[Judged], out: &mut Text) {
+    for Judged { expected, verdict, found, .. } in checks {
+        match (verdict, found) {
+            (_, None) => {}
+            (Verdict::Failed, Some(found)) => say!(out, "  expected {expected}, found {found}"),
+            (_, Some(why)) => say!(out, "  cannot check {expected}: {why}"),
+        }
     }
 }
 
 impl ComparedPair {
-    pub(super) fn of(before: Side, after: Side, ignore: &[String], expected: Option<&Expected>) -> Self {
-        let difference = Difference::of(&before.exchange, &after.exchange, ignore);
-        let checks = expected.map(|expected| expected.judge(&before.exchange, &after.exchange, &difference));
-        let (before, after) = (Some(before.row), Some(after.row));
-        Self { before, after, difference: Some(difference), checks: checks.unwrap_or_default(), ..Self::default() }
+    fn of(pair: Pair, namespace: &Namespace, most_changes: usize) -> Self {
+        Self {
+            name: pair.name,
+            before: pair.before.map(|side| row_of(&side, namespace)),
+            after: pair.after.map(|side| row_of(&side, namespace)),
+            difference: pair.difference.map(|difference| difference.cut_to(most_changes)),
+            checks: pair.checks,
+            withheld: pair.withheld,
+        }
     }
 
     fn is_same(&self) -> bool {
@@ -215,9 +242,9 @@ impl ComparedPair {
     }
 
     fn render_below(&self, out: &mut Text) {
-        self.checks.iter().for_each(|checked| checked.render(out));
+        render_checks(&self.checks, out);
         if let (Some(before), Some(after), Some(difference)) = (&self.before, &self.after, &self.difference) {
-            difference.render_changes(out, json!({ "before": before.id, "after": after.id }));
+            render_changes(out, difference, before.id, after.id);
         }
         render_withheld(out, "  ", &self.withheld);
     }
@@ -256,7 +283,7 @@ impl Output for Compared {
             None if self.of == Compares::Runs => out.line(self.tally()),
             None => {}
         }
-        self.checks.iter().for_each(|checked| checked.render(out));
+        render_checks(&self.checks, out);
         for (index, pair) in self.pairs.iter().enumerate() {
             if let Some(verdict) = Judged::verdict(&pair.checks).filter(|_| self.of == Compares::Table) {
                 let name = pair.name.as_ref().map_or_else(|| (index + 1).to_string(), |name| quote(name, 80));
@@ -271,7 +298,7 @@ impl Output for Compared {
         }
     }
 
-    fn is_failure(&self) -> bool {
-        self.verdict.is_some_and(|verdict| verdict != Verdict::Passed)
+    fn outcome(&self) -> Outcome {
+        Outcome::new(self.verdict.unwrap_or(Verdict::Passed), &self.unseen)
     }
 }

@@ -9,13 +9,17 @@ use tapline_engine::{Identity, Namespace};
 use tapline_formats::openapi::contract::{self, Judged};
 use tapline_formats::{Captured, Input};
 use tapline_model::text::{count, inline};
-use tapline_model::{Code, Error, Exchange, Filter, RequestId, Resource, Result, RuleId, is_default, short_url};
+use tapline_model::{
+    Code, Error, Exchange, Filter, RequestId, Resource, Result, RuleId, Unseen, UnseenKind, is_default, short_url,
+};
+use tapline_proof::Verdict;
+use tapline_proof::replay::{unseen_in, whole_body};
+use tapline_proof::step::Outcome;
 
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
-use crate::transfer::{off_thread, traffic};
-use crate::verdict::Verdict;
+use crate::transfer::off_thread;
 use crate::{Group, Spec};
 
 const IDS_SHOWN: usize = 3;
@@ -40,8 +44,11 @@ pub(crate) struct ContractCheck {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct ContractReport {
-    /// Inconclusive if no call could be checked in full.
+    /// Inconclusive if no call could be checked in full, or one was not captured whole.
     verdict: Verdict,
+    /// What could not be observed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    unseen: Vec<Unseen>,
     calls: usize,
     /// Calls that were checked in full, and keep to the description.
     conforming: usize,
@@ -79,18 +86,25 @@ impl Operation for ContractCheck {
 
     async fn run(self, cx: &Context) -> Result<ContractReport> {
         cx.client.files().check_read(&self.path)?;
-        let mut calls = traffic::matching(cx.namespace()?, &self.filter).await?;
+        let mut calls = cx.namespace()?.timeline.traffic(&self.filter).await?;
         calls.retain(|call| matches!(call.exchange.resource, Resource::Fetch | Resource::Xhr | Resource::EventSource));
         if calls.is_empty() {
             let error = Error::new(Code::NotFound, "none of the matching requests is an API call");
             return Err(error.next("see what there is", "requests", json!({})));
         }
-        off_thread(cx, move |client, namespace| self.judge(&calls, client, namespace)).await
+        let unseen = unseen_in(cx.namespace()?, &self.filter).await?;
+        off_thread(cx, move |client, namespace| self.judge(&calls, unseen, client, namespace)).await
     }
 }
 
 impl ContractCheck {
-    fn judge(&self, calls: &[Captured], client: &Identity, namespace: &Namespace) -> Result<ContractReport> {
+    fn judge(
+        &self,
+        calls: &[Captured],
+        mut unseen: Vec<Unseen>,
+        client: &Identity,
+        namespace: &Namespace,
+    ) -> Result<ContractReport> {
         let files = client.files();
         let allow = |path: &Path| files.readable(path);
         let input = Input::open(&self.path, &allow)?;
@@ -105,18 +119,28 @@ impl ContractCheck {
                 continue;
             };
             conforming += usize::from(broken.is_empty() && skipped.is_empty());
+            if !skipped.is_empty() {
+                unseen.extend(uncaptured(exchange));
+            }
             broken.into_iter().for_each(|text| breaches.add(operation.clone(), text, exchange));
             skipped.into_iter().for_each(|text| unchecked.add(operation.clone(), text, exchange));
         }
         let [breaches, unchecked, undescribed] = [breaches, unchecked, undescribed].map(|notes| notes.list);
-        let verdict = match () {
-            () if !breaches.is_empty() || (self.strict && !undescribed.is_empty()) => Verdict::Failed,
-            () if conforming == 0 => Verdict::Inconclusive,
-            () => Verdict::Passed,
-        };
+        if conforming == 0 {
+            unseen.push(Unseen::new(UnseenKind::Untested, "no call could be checked in full"));
+        }
+        let verdict = Verdict::of(!breaches.is_empty() || (self.strict && !undescribed.is_empty()), &unseen);
         let (calls, strict) = (calls.len(), self.strict);
-        Ok(ContractReport { verdict, calls, conforming, breaches, unchecked, undescribed, strict })
+        Ok(ContractReport { verdict, unseen, calls, conforming, breaches, unchecked, undescribed, strict })
     }
+}
+
+/// A stream has no whole body to check, and a call that failed or was given up has no answer to keep to anything.
+fn uncaptured(call: &Exchange) -> Option<Unseen> {
+    if call.request_body.truncated || call.request_body.missing.is_some() {
+        return Some(Unseen::new(UnseenKind::Body, format!("{} has only part of what it sent", call.id)));
+    }
+    whole_body(call).err().filter(|_| call.stream.is_none() && call.failure.is_none())
 }
 
 #[derive(Default)]
@@ -155,6 +179,11 @@ impl Output for ContractReport {
             count(self.calls, "call")
         );
         self.breaches.iter().for_each(|note| say!(out, "! {note}"));
+        for unseen in
+            self.unseen.iter().filter(|unseen| matches!(unseen.kind, UnseenKind::Gap | UnseenKind::CaptureOff))
+        {
+            say!(out, "there may have been more calls: {unseen}");
+        }
         self.unchecked.iter().for_each(|note| say!(out, "not checked: {note}"));
         let alarm = if self.strict { "! " } else { "" };
         self.undescribed.iter().take(UNDESCRIBED_SHOWN).for_each(|note| say!(out, "{alarm}not described: {note}"));
@@ -166,7 +195,7 @@ impl Output for ContractReport {
         }
     }
 
-    fn is_failure(&self) -> bool {
-        self.verdict != Verdict::Passed
+    fn outcome(&self) -> Outcome {
+        Outcome::new(self.verdict, &self.unseen)
     }
 }

@@ -1,27 +1,22 @@
 //! Sending one captured request again.
 
-use std::time::Duration;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_engine::Namespace;
-use tapline_formats::{Captured, replay};
 use tapline_model::text::{inline, size};
-use tapline_model::{Body, Code, Entry, Error, Event, Exchange, Headers, RequestId, Resource, Result, is_default};
+use tapline_model::{Entry, Error, Event, Exchange, Headers, RequestId, Result, is_default};
+use tapline_proof::replay::{Difference, Outgoing, Overrides, Side, rule_from, unmasked};
+use tapline_proof::step::Outcome;
 
-use super::outgoing::{Outgoing, Overrides};
-use super::pair::{Difference, Side};
 use crate::arguments::check_range;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::rows::{Excerpt, RequestRow};
 use crate::rules::{Written, add};
 use crate::text::Text;
-use crate::transfer::traffic;
 use crate::{Effect, Group, Spec};
 
-const TIMEOUT_MS: u64 = 30_000;
 const CHANGES_SHOWN: usize = 5;
 
 /// Send a captured request again, with changes, and say how the answer differs.
@@ -80,7 +75,7 @@ struct ReplayPreview {
 }
 
 impl Operation for Replay {
-    const SPEC: Spec = Spec::acts("replay", Group::Replay).example(r#"{"id":"r12","query":{"page":"2"}}"#);
+    const SPEC: Spec = Spec::acts("replay", Group::Replay).in_flows().example(r#"{"id":"r12","query":{"page":"2"}}"#);
     type Output = Replayed;
 
     fn effect(&self) -> Effect {
@@ -104,78 +99,48 @@ impl Operation for Replay {
         if self.preview {
             return Ok(Replayed { preview: Some(ReplayPreview::of(&outgoing, namespace)), ..replayed });
         }
-        check_confirmed(&outgoing, self.confirm)?;
+        outgoing.check_confirmed(self.confirm)?;
         // Read first, since the new request may push it out of the quota.
         let before = Side::read(namespace, self.id).await?;
-        let after = send(cx, &outgoing, self.timeout_ms).await?;
-        replayed.difference = Some(Difference::of(&before.exchange, &after.exchange, &[]).cut_to(CHANGES_SHOWN));
+        let after = outgoing.send(namespace, &cx.client, self.timeout_ms).await?;
+        cx.extras.lock().shown.insert(after.0.seq);
+        replayed.difference = Some(Difference::of(before.exchange(), after.exchange(), &[]).cut_to(CHANGES_SHOWN));
         if self.mock {
-            match mock(cx, original, after.exchange.id).await {
+            match mock(cx, &original, after.exchange().id).await {
                 Ok(rule) => replayed.rule = Some(rule),
                 Err(error) => replayed.no_rule = Some(cx.spelled(error)),
             }
         }
-        Ok(Replayed { request: Some(after.row.with_bodies(&after.exchange, false)), ..replayed })
+        Ok(Replayed { request: Some(row_of(&after, namespace).with_bodies(after.exchange(), false)), ..replayed })
     }
-}
-
-pub(crate) async fn unmasked(namespace: &Namespace, id: RequestId) -> Result<Exchange> {
-    let found = traffic::one(namespace, id).await?.pop();
-    Ok(found.ok_or_else(|| Error::new(Code::NotFound, format!("{id} has expired")))?.exchange)
 }
 
 pub(super) fn check_timeout(timeout_ms: Option<u64>) -> Result<()> {
     check_range("timeout_ms", timeout_ms, 1, 600_000)
 }
 
-pub(super) fn check_confirmed(outgoing: &Outgoing, confirm: bool) -> Result<()> {
-    outgoing.unsafe_method().filter(|_| !confirm).map_or(Ok(()), |method| {
-        let message = format!("{} would be sent as a {}, which may change data", outgoing.original, inline(method, 20));
-        Err(Error::new(Code::Denied, message).hint("set confirm to send it"))
-    })
+pub(super) fn row_of(side: &Side, namespace: &Namespace) -> RequestRow {
+    RequestRow::of(&side.0, side.exchange(), &namespace.rules.set())
 }
 
-pub(super) async fn send(cx: &Context, outgoing: &Outgoing, timeout_ms: Option<u64>) -> Result<Side> {
-    let (namespace, within) = (cx.namespace()?, Duration::from_millis(timeout_ms.unwrap_or(TIMEOUT_MS)));
-    let id = namespace.capture.resend(&cx.client, exchange(outgoing), within).await?;
-    let side = Side::read(namespace, id).await?;
-    cx.extras.lock().shown.insert(side.seq);
-    Ok(side)
-}
-
-fn exchange(outgoing: &Outgoing) -> Exchange {
-    Exchange {
-        resource: Resource::Fetch,
-        method: outgoing.method.clone(),
-        url: outgoing.url.clone(),
-        request_headers: outgoing.headers.clone(),
-        request_body: Body::keep(outgoing.body.clone()),
-        replay_of: Some(outgoing.original),
-        ..Exchange::default()
+pub(super) fn render_changes(out: &mut Text, difference: &Difference, before: RequestId, after: RequestId) {
+    for change in &difference.changes {
+        say!(out, "  {change}");
+    }
+    if difference.more_changes > 0 {
+        let all = out.call("compare", json!({ "before": before, "after": after, "limit": difference.total() }));
+        say!(out, "  … {} more: {all}", difference.more_changes);
     }
 }
 
-/// The rule is made as `rule_import` would make it, had the original been given the replay's answer.
-async fn mock(cx: &Context, original: Exchange, answered: RequestId) -> Result<Written> {
-    let (namespace, Exchange { method, url, request_headers, request_body, .. }) = (cx.namespace()?, original);
-    let mut captured = traffic::one(namespace, answered).await?;
-    for Captured { exchange, .. } in &mut captured {
-        if let Some(failure) = &exchange.failure {
-            return Err(Error::new(Code::Unreachable, format!("{answered} got no whole answer: {}", failure.text)));
-        }
-        (exchange.method, exchange.url) = (method.clone(), url.clone());
-        (exchange.request_headers, exchange.request_body) = (request_headers.clone(), request_body.clone());
-    }
-    let mut made = replay::rules(&captured, &replay::Options::default(), namespace.redactor());
-    match made.rules.pop() {
-        Some(rule) => Ok(add(cx, json!(rule)).await?.noting(made.replaced)),
-        None => Err(Error::new(Code::NotFound, made.left_out.pop().map(|note| note.why).unwrap_or_default())),
-    }
+async fn mock(cx: &Context, original: &Exchange, answered: RequestId) -> Result<Written> {
+    let (rule, replaced) = rule_from(cx.namespace()?, original, answered).await?;
+    Ok(add(cx, json!(rule)).await?.noting(replaced))
 }
 
 impl ReplayPreview {
     fn of(outgoing: &Outgoing, namespace: &Namespace) -> Self {
-        let mut event = Event::new(0, 0, None, Entry::Request(exchange(outgoing).into()));
+        let mut event = Event::new(0, 0, None, Entry::Request(outgoing.exchange().into()));
         namespace.redactor().event(&mut event);
         let masked = event.exchange().expect("it was made as a request");
         Self {
@@ -201,7 +166,7 @@ impl ReplayPreview {
 
 pub(super) fn render_withheld(out: &mut Text, indent: &str, withheld: &[String]) {
     if !withheld.is_empty() {
-        say!(out, "{indent}left out, for want of credentials: {}", inline(&withheld.join(", "), 200));
+        say!(out, "{indent}left out, since credentials was not given: {}", inline(&withheld.join(", "), 200));
     }
 }
 
@@ -212,7 +177,7 @@ impl Output for Replayed {
             out.line(row.line(tapline_model::split_origin(&row.url).0, true));
             row.render_details(out);
             say!(out, "against {}: {}", self.original, difference.summary());
-            difference.render_changes(out, json!({ "before": self.original, "after": row.id }));
+            render_changes(out, difference, self.original, row.id);
         }
         render_withheld(out, "", &self.withheld);
         self.rule.iter().for_each(|rule| rule.render(out));
@@ -220,7 +185,8 @@ impl Output for Replayed {
     }
 
     /// An error status is an answer.
-    fn is_failure(&self) -> bool {
-        self.no_rule.is_some() || self.request.as_ref().is_some_and(|row| row.failure.is_some() && row.rule.is_none())
+    fn outcome(&self) -> Outcome {
+        let got_no_answer = self.request.as_ref().is_some_and(|row| row.failure.is_some() && row.rule.is_none());
+        Outcome::failed_if(self.no_rule.is_some() || got_no_answer)
     }
 }

@@ -14,4 +14,5 @@ pub(crate) use happened::{Happened, TabNews};
 pub(crate) use log::{LogRow, render_stack};
 pub(crate) use message::MessageRow;
 pub(crate) use other::{describe_action, describe_dialog, describe_gap, describe_navigation, describe_tab};
-pub(crate) use request::{RequestRow, is_routine};
+pub(crate) use request::RequestRow;
+pub(crate) use tapline_findings::is_routine;

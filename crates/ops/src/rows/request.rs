@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tapline_findings::telling;
+use tapline_findings::{is_routine, telling};
 use tapline_model::rpc::RpcStatus;
 use tapline_model::text::{count, inline, quote, size};
 use tapline_model::{
@@ -103,14 +103,6 @@ pub(crate) struct RequestRow {
     /// The latest of them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<MessageRow>,
-}
-
-/// Something that loaded, or that only the browser cares about: a preflight that passed, the icon that it asks for.
-pub(crate) fn is_routine(exchange: &Exchange) -> bool {
-    let is_icon = exchange.resource == Resource::Other && split_origin(&exchange.url).1 == "/favicon.ico";
-    let loads =
-        exchange.resource.is_asset() && exchange.method == "GET" && exchange.rule.or(exchange.delayed_by).is_none();
-    is_icon || (!exchange.is_failed() && (loads || exchange.resource == Resource::Preflight))
 }
 
 impl RequestRow {

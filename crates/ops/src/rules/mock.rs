@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use tapline_model::{Call, Error, Result, UrlPattern};
+use tapline_proof::step::Meaning;
 use tapline_rules::{Fault, Forward, Outcome, Respond, Rule, When};
 
 use super::write::{Written, add};
@@ -117,12 +118,17 @@ impl Mock {
 
 impl Operation for Mock {
     const SPEC: Spec = Spec::acts("mock", Group::Rules)
+        .in_flows()
         .by_default()
         .example(r#"{"url":"/api/renew","method":"POST","body":"{\"ok\":true}"}"#);
     type Output = Written;
 
     fn check(&self, _: &Context) -> Result<()> {
         self.rule().map(drop)
+    }
+
+    fn meaning(&self) -> Meaning {
+        self.rule().map_or(Meaning::Other, |rule| Meaning::Mock(rule.into()))
     }
 
     async fn run(self, cx: &Context) -> Result<Written> {

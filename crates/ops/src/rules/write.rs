@@ -8,6 +8,7 @@ use tapline_formats::Note;
 use tapline_model::text::inline;
 use tapline_model::{Error, Event, Kind, Redactor, RequestId, Result, RuleId, Secrets, has_mask, is_default};
 use tapline_net::Machine;
+use tapline_proof::step::Meaning;
 use tapline_rules::{Live, NearMiss, Request, Rule, RuleSet};
 
 use super::remarks::remarks;
@@ -130,10 +131,14 @@ fn patch(target: &mut Map<String, Value>, changes: Map<String, Value>, within: &
 }
 
 impl Operation for RuleAdd {
-    const SPEC: Spec = Spec::acts("rule_add", Group::Rules).example(
+    const SPEC: Spec = Spec::acts("rule_add", Group::Rules).in_flows().example(
         r#"{"rule":{"when":{"url":"/api/job"},"then":{"sequence":[{"fail":"reset"},{"respond":{"json":{"done":true}}}]}}}"#,
     );
     type Output = Written;
+
+    fn meaning(&self) -> Meaning {
+        Rule::read(&self.rule.clone().into()).map_or(Meaning::Other, |rule| Meaning::Mock(rule.into()))
+    }
 
     async fn run(self, cx: &Context) -> Result<Written> {
         add(cx, self.rule.into()).await

@@ -58,7 +58,8 @@ pub(crate) struct Started {
 }
 
 impl Operation for ServerStart {
-    const SPEC: Spec = Spec::acts("server_start", Group::Server).example(r#"{"port": 8080, "root_dir": "wiremock"}"#);
+    const SPEC: Spec =
+        Spec::acts("server_start", Group::Server).in_flows().example(r#"{"port": 8080, "root_dir": "wiremock"}"#);
     type Output = Started;
 
     async fn run(self, cx: &Context) -> Result<Started> {

@@ -3,45 +3,22 @@
 use std::time::Instant;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
-use tapline_model::{Error, Result, is_default};
+use tapline_model::{Error, Result};
+use tapline_proof::step::{Meaning, Outcome, StepResult};
 
 use crate::context::Context;
 use crate::operation::{Operation, Output};
-use crate::registry::{Prepared, Produced};
+use crate::registry::Prepared;
 use crate::text::Text;
 use crate::{Effect, Group, Spec, definition, jobs, pipeline};
 
-/// What another operation gave.
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Called {
-    pub tool: String,
-    /// That operation's own output.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub output: Option<Value>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub error: Option<Error>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    failed: bool,
+async fn run(cx: &Context, prepared: Prepared) -> Result<StepResult> {
+    Ok(cx.step_result(prepared.definition.spec.name, Ok(prepared.run(cx).await?)))
 }
 
-impl Called {
-    pub(crate) fn of(cx: &Context, tool: &str, result: Result<Produced>) -> Self {
-        match result {
-            Ok(Produced { output, failed }) => {
-                Self { tool: tool.to_owned(), output: Some(output), error: None, failed }
-            }
-            Err(error) => Self { tool: tool.to_owned(), output: None, error: Some(cx.spelled(error)), failed: true },
-        }
-    }
-
-    async fn run(cx: &Context, prepared: Prepared) -> Result<Self> {
-        Ok(Self::of(cx, prepared.definition.spec.name, Ok(prepared.run(cx).await?)))
-    }
-}
-
-impl Output for Called {
+impl Output for StepResult {
     fn render(&self, out: &mut Text) {
         let unrendered = self
             .output
@@ -50,8 +27,8 @@ impl Output for Called {
         self.error.iter().chain(&unrendered).for_each(|error| out.error(error));
     }
 
-    fn is_failure(&self) -> bool {
-        self.failed
+    fn outcome(&self) -> Outcome {
+        self.outcome.clone()
     }
 }
 
@@ -80,15 +57,19 @@ impl Operation for Read {
         .by_default()
         .positional(2)
         .example(r#"{"tool":"timeline","args":{"filter":"since:a4"}}"#);
-    type Output = Called;
+    type Output = StepResult;
 
     fn check(&self, cx: &Context) -> Result<()> {
         self.prepare(cx).map(drop)
     }
 
-    async fn run(self, cx: &Context) -> Result<Called> {
+    fn meaning(&self) -> Meaning {
+        Meaning::Other
+    }
+
+    async fn run(self, cx: &Context) -> Result<StepResult> {
         let (inner, prepared) = self.prepare(cx)?;
-        Called::run(&inner, prepared).await
+        run(&inner, prepared).await
     }
 }
 
@@ -112,7 +93,7 @@ impl Operation for Call {
         .by_default()
         .positional(2)
         .example(r#"{"tool":"rule_delete","args":{"id":"m2"}}"#);
-    type Output = Called;
+    type Output = StepResult;
 
     /// The inner call is judged by itself.
     fn effect(&self) -> Effect {
@@ -120,6 +101,9 @@ impl Operation for Call {
     }
 
     fn check(&self, cx: &Context) -> Result<()> {
+        if self.background && cx.in_flow {
+            return Err(Error::invalid("a job would outlast the flow, so background cannot be in a step"));
+        }
         if self.background && cx.engine.is_private() && cx.client.is_user() {
             return Err(
                 Error::invalid("with --no-daemon, a job would end with this command").hint("leave out one of the two")
@@ -128,16 +112,20 @@ impl Operation for Call {
         cx.inner().prepare(&self.tool, self.args.clone().into()).map(drop)
     }
 
-    async fn run(self, cx: &Context) -> Result<Called> {
+    fn meaning(&self) -> Meaning {
+        Meaning::Other
+    }
+
+    async fn run(self, cx: &Context) -> Result<StepResult> {
         let mut inner = cx.inner();
         let prepared = inner.prepare(&self.tool, self.args.into())?;
         if !self.background {
-            return Called::run(&inner, prepared).await;
+            return run(&inner, prepared).await;
         }
         (inner.extras, inner.progress) = Default::default();
         let running = prepared.definition;
         let (answering, report) =
             jobs::promote(&inner, running, Instant::now(), pipeline::guarded(&inner, prepared.run(&inner)))?;
-        Ok(Called::of(cx, answering.spec.name, Ok(report)))
+        Ok(cx.step_result(answering.spec.name, Ok(report)))
     }
 }

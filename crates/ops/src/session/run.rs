@@ -4,12 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tapline_engine::Progress;
-use tapline_formats::flow::MOST_STEPS;
 use tapline_model::text::count;
 use tapline_model::{Code, Error, Filter, Result};
+use tapline_proof::step::{MOST_STEPS, Meaning, Outcome, Step, StepResult, Variables};
 use tokio::sync::watch;
 
-use super::{Called, steps};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::registry::Prepared;
@@ -37,16 +36,16 @@ pub(crate) struct Ran {
     /// How many steps there were.
     total: usize,
     /// Those that ran. Only the last can have failed.
-    steps: Vec<Step>,
+    steps: Vec<RanStep>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-struct Step {
+struct RanStep {
     #[serde(flatten)]
-    called: Called,
+    called: StepResult,
     /// The screenshot and the requests that were asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    kept: Vec<Called>,
+    kept: Vec<StepResult>,
 }
 
 impl Run {
@@ -58,22 +57,26 @@ impl Run {
             }
             _ => {}
         }
+        let variables = Variables { given: &Default::default(), client: &cx.client, namespace: cx.namespace()? };
         let prepare = |(index, step): (_, &Map<_, _>)| {
-            steps::prepare(cx, &step.clone().into())
+            Step::try_from(Value::from(step.clone()))
+                // A flow has filled in its steps' variables already.
+                .and_then(|step| if cx.in_flow { Ok(step) } else { step.filled(|name| variables.value(name)) })
+                .and_then(|step| cx.prepare_step(&step))
                 .map_err(|error| error.within(format_args!("nothing was run, because of step {}", index + 1)))
         };
         self.steps.iter().enumerate().map(prepare).collect()
     }
 
     /// `cx` shows no pictures: one for every step would fill the reader's context.
-    async fn keep(&self, cx: &Context, since: Option<Filter>) -> Vec<Called> {
+    async fn keep(&self, cx: &Context, since: Option<Filter>) -> Vec<StepResult> {
         let wanted = [
             self.screenshots.then(|| ("screenshot", json!({}))),
             since.filter(|_| self.traffic).map(|since| ("requests", json!({ "filter": since }))),
         ];
         let mut kept = Vec::new();
         for (tool, args) in wanted.into_iter().flatten() {
-            kept.push(Called::of(cx, tool, async { cx.prepare(tool, args)?.run(cx).await }.await));
+            kept.push(cx.step_result(tool, async { cx.prepare(tool, args)?.run(cx).await }.await));
         }
         kept
     }
@@ -94,6 +97,10 @@ impl Operation for Run {
         self.prepare(&cx.inner()).map(drop)
     }
 
+    fn meaning(&self) -> Meaning {
+        Meaning::Other
+    }
+
     async fn run(self, cx: &Context) -> Result<Ran> {
         let mut inner = cx.inner();
         inner.progress = watch::Sender::new(Progress::default());
@@ -101,7 +108,7 @@ impl Operation for Run {
         // One question covers them all, so that a no leaves nothing half done.
         if cx.needs_approval() && steps.iter().any(|step| step.effect() > Effect::Reads) {
             let args = json!({ "steps": self.steps });
-            cx.ask(Self::SPEC.name, &args, cx.question_about(&Self::SPEC, &args).await).await?;
+            cx.ask(Self::SPEC.name, &args, cx.question_about(Self::SPEC.name, true, None).await).await?;
             inner.approved = true;
         }
         let mut keeping = inner.clone();
@@ -111,19 +118,15 @@ impl Operation for Run {
             let spec = prepared.definition.spec;
             cx.report(index as u64, ran.total as u64, format!("step {} of {}: {}", index + 1, ran.total, spec.name));
             inner.midway = cx.midway || index + 1 < ran.total;
-            let result = prepared.run(&inner).await;
-            let action = result.as_ref().ok().and_then(|produced| {
-                produced.output.pointer("/action/id").or(produced.output.pointer("/effects/action/id"))
-            });
-            let since = action.and_then(|id| format!("since:{}", id.as_str()?).parse().ok());
-            let called = Called::of(cx, spec.name, result);
-            let kept = if spec.needs == Needs::Action || called.is_failure() {
+            let called = cx.step_result(spec.name, prepared.run(&inner).await);
+            let since = called.outcome.action.and_then(|id| format!("since:{id}").parse().ok());
+            let kept = if spec.needs == Needs::Action || called.failed {
                 self.keep(&keeping, since).await
             } else {
                 Vec::new()
             };
-            ran.steps.push(Step { called, kept });
-            if ran.is_failure() {
+            ran.steps.push(RanStep { called, kept });
+            if ran.outcome().is_failure() {
                 break;
             }
         }
@@ -133,7 +136,7 @@ impl Operation for Run {
 
 impl Output for Ran {
     fn render(&self, out: &mut Text) {
-        if let Some(last) = self.steps.last().filter(|_| self.is_failure()) {
+        if let Some(last) = self.steps.last().filter(|last| last.called.failed) {
             let unrun = Some(self.total - self.steps.len())
                 .filter(|n| *n > 0)
                 .map(|n| format!("; {} not run", count(n, "later step")));
@@ -151,7 +154,7 @@ impl Output for Ran {
         }
     }
 
-    fn is_failure(&self) -> bool {
-        self.steps.last().is_some_and(|step| step.called.is_failure())
+    fn outcome(&self) -> Outcome {
+        self.steps.last().map_or(Outcome::passed(), |step| step.called.outcome.clone())
     }
 }

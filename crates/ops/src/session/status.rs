@@ -8,6 +8,7 @@ use serde_json::json;
 use tapline_engine::{BrowserStatus, End, ExtensionStatus, JobState};
 use tapline_model::text::{count, inline, size};
 use tapline_model::{Category, Code, Error, JobId, Result, is_default, name_of};
+use tapline_proof::step::Outcome;
 
 use crate::browser::TabRow;
 use crate::context::Context;
@@ -135,8 +136,8 @@ impl Report {
 }
 
 impl Output for Report {
-    fn is_failure(&self) -> bool {
-        self.failed
+    fn outcome(&self) -> Outcome {
+        Outcome::failed_if(self.failed)
     }
 
     fn render(&self, out: &mut Text) {

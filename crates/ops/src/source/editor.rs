@@ -9,6 +9,7 @@ use tapline_model::{
     Action, ActionId, Code, Edit, Entry, Error, EventId, PatchId, Result, Splice, Target, has_mask, is_default,
 };
 use tapline_page::{Document, document_hash};
+use tapline_proof::step::{Meaning, Outcome};
 use tapline_sources::patch::{self, RangeEdit};
 
 use crate::arguments::check_count;
@@ -132,6 +133,13 @@ impl Operation for EditorEdit {
         patch::check(&self.edits)
     }
 
+    fn meaning(&self) -> Meaning {
+        if self.preview {
+            return Meaning::Reads;
+        }
+        Meaning::Input(Action::Edit(Edit { target: self.target.clone(), ..Edit::default() }))
+    }
+
     async fn run(self, cx: &Context) -> Result<Patched> {
         let (tab, redactor, hash) = (cx.tab()?, cx.namespace()?.redactor(), self.hash.trim().to_lowercase());
         let document = read(&tab, self.target.as_ref()).await?;
@@ -223,7 +231,8 @@ impl Output for Patched {
         self.effects.iter().for_each(|effects| effects.render(out));
     }
 
-    fn is_failure(&self) -> bool {
-        self.later_hash.is_some() || self.effects.as_ref().is_some_and(Output::is_failure)
+    fn outcome(&self) -> Outcome {
+        let own = self.effects.as_ref().map_or(Outcome::passed(), Output::outcome);
+        if self.later_hash.is_some() { Outcome { action: own.action, ..Outcome::failed_if(true) } } else { own }
     }
 }

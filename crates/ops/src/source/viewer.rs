@@ -8,6 +8,7 @@ use serde_json::json;
 use tapline_engine::Viewed;
 use tapline_model::text::{count, inline, size};
 use tapline_model::{Code, Error, Result, is_default};
+use tapline_proof::step::Outcome;
 use tapline_sources::{lines, read_file};
 
 use super::resolve::{GRANT, may_see_lines};
@@ -99,7 +100,7 @@ fn split_line(given: &str) -> (&str, Option<u32>) {
 }
 
 impl Operation for SourceOpen {
-    const SPEC: Spec = Spec::reads("source_open", Group::Source).example(r#"{"path":["src/renew.js:14"]}"#);
+    const SPEC: Spec = Spec::reads("source_open", Group::Source).in_flows().example(r#"{"path":["src/renew.js:14"]}"#);
     type Output = OpenedSources;
 
     fn check(&self, _: &Context) -> Result<()> {
@@ -130,8 +131,8 @@ impl Output for OpenedSources {
         }
     }
 
-    fn is_failure(&self) -> bool {
-        self.files.iter().any(|file| file.error.is_some())
+    fn outcome(&self) -> Outcome {
+        Outcome::failed_if(self.files.iter().any(|file| file.error.is_some()))
     }
 }
 

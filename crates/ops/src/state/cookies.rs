@@ -6,6 +6,7 @@ use serde_json::json;
 use tapline_engine::Tab;
 use tapline_model::text::{count, inline, quote};
 use tapline_model::{Code, Cookie, Error, Millis, Result, SameSite, name_of};
+use tapline_proof::step::{Change, Meaning, Subject};
 use url::Url;
 
 use crate::arguments::check_range;
@@ -86,6 +87,7 @@ pub(crate) struct CookieSet {
 
 impl Operation for CookieSet {
     const SPEC: Spec = Spec::acts("cookie_set", Group::State)
+        .kept()
         .needs(Needs::Tab)
         .positional(2)
         .example(r#"{"name":"beta","value":"on"}"#);
@@ -93,6 +95,10 @@ impl Operation for CookieSet {
 
     fn check(&self, _: &Context) -> Result<()> {
         check_range("max_age", self.max_age, 1, LONGEST_SECONDS)
+    }
+
+    fn meaning(&self) -> Meaning {
+        Meaning::setting(Subject::Cookies, Change::Other)
     }
 
     async fn run(self, cx: &Context) -> Result<Jar> {
@@ -135,6 +141,10 @@ impl Operation for CookieClear {
     const SPEC: Spec =
         Spec::destroys("cookie_clear", Group::State).needs(Needs::Tab).kept().example(r#"{"name":"sid"}"#);
     type Output = Jar;
+
+    fn meaning(&self) -> Meaning {
+        Meaning::setting(Subject::Cookies, Change::Other)
+    }
 
     async fn run(self, cx: &Context) -> Result<Jar> {
         let tab = cx.tab()?;

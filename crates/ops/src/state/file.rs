@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tapline_engine::WriteOptions;
 use tapline_model::text::{count, quote};
 use tapline_model::{Code, Context as _, Error, Result, SameSite, StorageState};
+use tapline_proof::step::{Change, Meaning, Subject};
 use url::Url;
 
 use super::cookies::is_for;
@@ -47,8 +48,10 @@ pub(crate) struct StateMoved {
 }
 
 impl Operation for StateSave {
-    const SPEC: Spec =
-        Spec::destroys("state_save", Group::State).needs(Needs::Tab).example(r#"{"path":"tapline/signed-in.json"}"#);
+    const SPEC: Spec = Spec::destroys("state_save", Group::State)
+        .in_flows()
+        .needs(Needs::Tab)
+        .example(r#"{"path":"tapline/signed-in.json"}"#);
     type Output = StateMoved;
 
     fn effect(&self) -> Effect {
@@ -107,6 +110,10 @@ impl Operation for StateLoad {
     const SPEC: Spec =
         Spec::acts("state_load", Group::State).needs(Needs::Tab).kept().example(r#"{"path":"tapline/signed-in.json"}"#);
     type Output = StateMoved;
+
+    fn meaning(&self) -> Meaning {
+        Meaning::setting(Subject::SavedState, Change::Other)
+    }
 
     async fn run(self, cx: &Context) -> Result<StateMoved> {
         let (path, text) = cx.read_text(&self.path, MOST_BYTES).await?;

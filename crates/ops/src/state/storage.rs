@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tapline_model::text::{count, inline, quote};
 use tapline_model::{Error, Result, Target, name_of};
 use tapline_page::{StorageArea, StoragePlace, Stored};
+use tapline_proof::step::{Change, Meaning, Setting, Subject};
 
 use crate::arguments::check_range;
 use crate::context::Context;
@@ -118,6 +119,7 @@ pub(crate) struct StorageWritten {
 
 impl Operation for StorageSet {
     const SPEC: Spec = Spec::acts("storage_set", Group::State)
+        .kept()
         .needs(Needs::Tab)
         .positional(2)
         .example(r#"{"key":"theme","value":"dark"}"#);
@@ -126,6 +128,10 @@ impl Operation for StorageSet {
     fn check(&self, _: &Context) -> Result<()> {
         let is_plain = matches!(self.area, StorageArea::Local | StorageArea::Session);
         if is_plain { Ok(()) } else { Err(tapline_model::Error::invalid("only local and session storage can be set")) }
+    }
+
+    fn meaning(&self) -> Meaning {
+        Meaning::Setting(Setting { subject: Subject::Storage, change: Change::Other, frame: self.target.clone() })
     }
 
     async fn run(self, cx: &Context) -> Result<StorageWritten> {
@@ -176,6 +182,10 @@ impl Operation for StorageClear {
 
     fn check(&self, _: &Context) -> Result<()> {
         if self.key.is_some() && self.area.is_none() { Err(Error::invalid("key needs area")) } else { Ok(()) }
+    }
+
+    fn meaning(&self) -> Meaning {
+        Meaning::Setting(Setting { subject: Subject::Storage, change: Change::Other, frame: self.target.clone() })
     }
 
     async fn run(self, cx: &Context) -> Result<StorageCleared> {

@@ -87,8 +87,9 @@ pub(crate) fn effect(has_path: bool, overwrite: bool) -> Effect {
 }
 
 impl Operation for RuleExport {
-    const SPEC: Spec =
-        Spec::destroys("rule_export", Group::Rules).example(r#"{"path":"tapline/checkout.yaml","group":"Checkout"}"#);
+    const SPEC: Spec = Spec::destroys("rule_export", Group::Rules)
+        .in_flows()
+        .example(r#"{"path":"tapline/checkout.yaml","group":"Checkout"}"#);
     type Output = ExportedRules;
 
     fn effect(&self) -> Effect {

@@ -11,7 +11,7 @@ use tapline_model::text::{count, size};
 use tapline_model::{Code, Error, Filter, RequestId, Result, is_default};
 
 use super::notes::Notes;
-use super::{check_unmasked, mask_emails_if_set, off_thread, traffic};
+use super::{check_unmasked, mask_emails_if_set, off_thread};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
@@ -87,8 +87,9 @@ pub(crate) fn masked_har_with_notes(all: Vec<Captured>, client: &Identity, names
 }
 
 impl Operation for HarExport {
-    const SPEC: Spec =
-        Spec::destroys("har_export", Group::Timeline).example(r#"{"path":"tapline/checkout.har","filter":"since:a4"}"#);
+    const SPEC: Spec = Spec::destroys("har_export", Group::Timeline)
+        .in_flows()
+        .example(r#"{"path":"tapline/checkout.har","filter":"since:a4"}"#);
     type Output = HarWritten;
 
     fn effect(&self) -> Effect {
@@ -100,7 +101,7 @@ impl Operation for HarExport {
     }
 
     async fn run(self, cx: &Context) -> Result<HarWritten> {
-        let mut all = traffic::matching(cx.namespace()?, &self.filter).await?;
+        let mut all = cx.namespace()?.timeline.traffic(&self.filter).await?;
         off_thread(cx, move |client, namespace| {
             let mut replaced = Vec::new();
             if !self.unmasked {
@@ -132,7 +133,7 @@ impl Operation for HarExport {
 }
 
 impl Operation for HarImport {
-    const SPEC: Spec = Spec::acts("har_import", Group::Timeline).example(r#"{"path":"bug.har"}"#);
+    const SPEC: Spec = Spec::acts("har_import", Group::Timeline).in_flows().example(r#"{"path":"bug.har"}"#);
     type Output = HarLoaded;
 
     async fn run(self, cx: &Context) -> Result<HarLoaded> {

@@ -13,7 +13,7 @@ use tapline_model::{Code, Error, Filter, RequestId, Result, RuleId, has_mask, is
 use tapline_rules::Rule;
 
 use super::notes::Notes;
-use super::{off_thread, traffic};
+use super::off_thread;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::rules::{refuse_masks, secrets};
@@ -121,8 +121,8 @@ impl Operation for RuleImport {
         let (namespace, author) = (cx.namespace()?, Author::of(&cx.client));
         let (preview, mode, group, writer) = (self.preview, self.mode, self.group.clone(), author.clone());
         let captured = match (&self.filter, self.request) {
-            (Some(filter), _) => Some(traffic::matching(namespace, filter).await?),
-            (_, Some(id)) => Some(traffic::one(namespace, id).await?),
+            (Some(filter), _) => Some(namespace.timeline.traffic(filter).await?),
+            (_, Some(id)) => Some(namespace.timeline.traffic_of(id).await?),
             _ => None,
         };
         let read = move |client: &Identity, namespace: &Namespace| self.read(captured, client, namespace, &writer);

@@ -4,7 +4,6 @@ mod export;
 mod har;
 mod import;
 pub(crate) mod notes;
-pub(crate) mod traffic;
 
 pub(crate) use export::{RuleExport, effect};
 pub(crate) use har::{HarExport, HarImport, masked_har, masked_har_with_notes};

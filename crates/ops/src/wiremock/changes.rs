@@ -118,6 +118,7 @@ fn refuse_masks(mapping: &Value) -> Result<()> {
 
 impl Operation for WiremockCreate {
     const SPEC: Spec = Spec::acts("wiremock_create", Group::Wiremock)
+        .in_flows()
         .example(r#"{"mapping":{"request":{"method":"GET","url":"/ping"},"response":{"status":200}}}"#);
     type Output = MappingChange;
 

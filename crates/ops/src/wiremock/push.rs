@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tapline_model::text::{count, inline};
 use tapline_model::{Code, Error, Result, RuleId};
 use tapline_net::Machine;
+use tapline_proof::step::Outcome;
 use tapline_rules::{Rule, World};
 use tapline_wiremock::mapping::from_rule;
 
@@ -62,7 +63,7 @@ fn inline_file(mapping: &mut Value, rule: &Rule) -> Result<(), String> {
 }
 
 impl Operation for WiremockPush {
-    const SPEC: Spec = Spec::acts("wiremock_push", Group::Wiremock).example(r#"{"group":"Checkout"}"#);
+    const SPEC: Spec = Spec::acts("wiremock_push", Group::Wiremock).in_flows().example(r#"{"group":"Checkout"}"#);
     type Output = Pushed;
 
     async fn run(self, cx: &Context) -> Result<Pushed> {
@@ -119,7 +120,7 @@ impl Output for Pushed {
         }
     }
 
-    fn is_failure(&self) -> bool {
-        self.created.is_empty()
+    fn outcome(&self) -> Outcome {
+        Outcome::failed_if(self.created.is_empty())
     }
 }
