@@ -16,6 +16,8 @@ for name, columns in places.items():
     with sqlite3.connect(f'{store}/{name}.db') as db:
         for table, column in (place.split('.') for place in columns.split()):
             assert db.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", [old, project]).rowcount
+        if name == 'audit':
+            db.execute('UPDATE resets SET project = ?', [project])
         if name == 'traffic':
             db.execute('UPDATE events SET at = ?', [int(time.time() * 1000)])
     db.close()
@@ -77,7 +79,7 @@ test('format version 1, with version 2 of the traffic database', async (t) => {
   await shows(/\/theirs/, 'rules', '--namespace', 'second');
   await shows(/the user: case_forget/, 'calls', '--tool', 'case_forget');
   assert.doesNotMatch(await box.ok('stats'), /case_forget/);
-  await shows(/^k2 .*"Paying fails"[^]*click button "Pay"/, 'case', 'show', 'k2');
+  await shows(/^k2 .*"Paying fails"[^]*3\. click .*Pay[^]*attempt 1, still failing/, 'case', 'show', 'k2');
   assert.doesNotMatch(await box.ok('cases'), /k1/);
   cpSync(fixture('artifacts'), (await box.json('artifacts')).folder, { recursive: true });
   await shows(/clicked button "Pay"[^]*charges 402 .*caused by r3/, 'recordings', '--name', 'paying');

@@ -32,6 +32,14 @@ test('git add takes no saved sign-in, whatever its name, and still takes the fil
   assert.equal(readFileSync(join(box.project, 'tapline/.gitignore'), 'utf8'), '!*.json\n/a\\ \\[1].json\n');
 });
 
+test('a saved sign-in names the storage that it lacks', async (t) => {
+  const { box } = await signedIn(t);
+  assert.doesNotMatch(await box.ok('state', 'save', 'whole.json'), /left out/);
+  const open = `Object.assign(indexedDB.open('auth'), { onupgradeneeded: (event) => event.target.result.createObjectStore('users'), onsuccess })`;
+  await box.ok('evaluate', `sessionStorage.user = 'ada'; new Promise((onsuccess) => ${open}).then(() => 1)`);
+  assert.match(await box.ok('state', 'save', 'part.json'), /! left out the session storage of http\S+\n! left out the IndexedDB of http/);
+});
+
 test('a sign-in is not saved over a file that git tracks', async (t) => {
   const { box, git, staged } = await signedIn(t);
   git('init', '-q');

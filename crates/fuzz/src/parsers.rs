@@ -11,12 +11,12 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 use tapline_checks::{Check, JavaRegex, JsonPath, PathTemplate, Subject};
-use tapline_formats::flow::Flow;
 use tapline_formats::{Imported, Input, document, har, mockpro, native, openapi};
 use tapline_model::framing::Framer;
 use tapline_model::{
     Body, Entry, Error, Event, Exchange, Filter, Marks, Response, Stream, StreamFormat, Target, TextMarks, UrlPattern,
 };
+use tapline_proof::flow::Flow;
 use tapline_template::Template;
 
 use crate::mutate::{document, text};
@@ -179,7 +179,7 @@ proptest! {
     fn files_as_text(source in text(&[RULES, FLOW])) {
         use_rules(document::parse(source.as_bytes()).and_then(|document| native::read(&document)));
         if let Ok(Some(flow)) = Flow::read(source.as_bytes()) {
-            let again = Flow::read(flow.write().unwrap().as_bytes()).unwrap().unwrap();
+            let again = Flow::read(flow.to_yaml().unwrap().as_bytes()).unwrap().unwrap();
             prop_assert_eq!((flow.variables(), flow.steps), (again.variables(), again.steps));
         }
     }

@@ -257,9 +257,10 @@ impl Open {
         (exchange.ended, exchange.held) = (Some(now()), None);
         exchange.failure = failure.or(exchange.failure.take());
         let is_bomb = [&self.sent, &self.received].into_iter().flatten().any(Copy::is_bomb);
-        exchange.remark = is_bomb.then(|| {
-            "a decompression bomb, or as good as one: passed on as it came, and not decoded past 8 MiB".into()
-        });
+        if is_bomb && exchange.remark.is_none() {
+            let remark = "a decompression bomb, or as good as one: passed on as it came, and not decoded past 8 MiB";
+            exchange.remark = Some(remark.into());
+        }
         self.sent.take().into_iter().for_each(|copy| exchange.request_body = copy.finish());
         if let Some((response, copy)) = exchange.response.as_mut().zip(self.received.take()) {
             response.body = copy.finish();

@@ -41,15 +41,17 @@ pub enum Care {
 #[derive(Clone)]
 pub struct View {
     pub frames: Vec<Frame>,
-    /// The elements, each with its document, that hold a visible frame which has failed to answer.
-    unread: Arc<Mutex<Vec<(Arc<World>, NodeId)>>>,
+    /// The elements that hold a visible frame which has failed to answer.
+    unread: Arc<Mutex<Vec<FrameOwner>>>,
 }
+
+/// A frame's parent document, and the element in it that holds the frame.
+type FrameOwner = (Arc<World>, NodeId);
 
 #[derive(Clone)]
 pub struct Frame {
     pub world: Arc<World>,
-    /// The parent's document, and the element in it that holds this frame.
-    pub owner: Option<(Arc<World>, NodeId)>,
+    pub owner: Option<FrameOwner>,
     /// The positions of the elements that lead here, which sort into page order.
     pub path: Vec<u32>,
 }

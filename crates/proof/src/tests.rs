@@ -25,7 +25,8 @@ fn event(seq: u64, entry: Entry) -> Event {
 
 fn request(seq: u64, line: &str, status: u16, body: &str) -> Event {
     let (method, path) = line.split_once(' ').unwrap();
-    let response = Response { status, mime: "application/json".into(), body: Body::keep(body), ..Response::default() };
+    let response =
+        Response { status, mime: "application/json".into(), body: Body::keep(body.to_owned()), ..Response::default() };
     let call = Exchange {
         id: RequestId(seq),
         resource: Resource::Fetch,
@@ -40,7 +41,7 @@ fn request(seq: u64, line: &str, status: u16, body: &str) -> Event {
 
 fn error(seq: u64, text: &str) -> Event {
     let entry = ConsoleEntry { id: ConsoleId(seq), level: Level::Error, text: text.into(), ..ConsoleEntry::default() };
-    event(seq, Entry::Console(entry.into()))
+    event(seq, Entry::Console(entry))
 }
 
 fn healthy_run() -> Vec<Event> {

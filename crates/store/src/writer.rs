@@ -33,6 +33,7 @@ const LONG_SEARCH_BYTES: u64 = 16 << 20;
 
 type Task = Box<dyn FnOnce(&mut Writer) + Send>;
 
+#[expect(clippy::large_enum_variant, reason = "nearly every command is a `Put`, which a box would only slow")]
 pub(crate) enum Command {
     Put(Arc<Ledger>, Item),
     Run(Task),

@@ -17,7 +17,8 @@ use crate::{
     Authority, Call, Handler, Log, Machine, Peer, Record, Reply, Upstream, answer, carry_out, forward, respond,
 };
 
-/// The largest request body that is held back for a rule to read. A larger one streams through, and matches no such rule.
+/// The largest request body that is held back for a rule to read. A larger one streams through, and matches no such
+/// rule, which its row then says.
 const RULED_BODY_LIMIT: usize = 32 << 20;
 
 /// Whoever the proxy works for. None of its methods may block.
@@ -78,11 +79,15 @@ impl Handler for Proxy {
             return self.pass_unseen(call).await;
         }
         self.counts.requests.fetch_add(1, Relaxed);
+        let mut remark = None;
         if call.body().is_none() && self.host.wants_body(&call.request(Source::Proxy)) {
             match call.read_body(RULED_BODY_LIMIT).await.map(drop) {
                 Err(error) => return self.refuse(&call, 400, &format!("the request's body broke off: {error}")).await,
                 Ok(()) if call.is_bomb() => {
                     return self.refuse(&call, 413, "a decompression bomb: the body decodes to more than 32 MiB").await;
+                }
+                Ok(()) if call.body().is_none() => {
+                    remark = Some("its body is over 32 MiB, so the rules that read it were not tried".to_owned());
                 }
                 Ok(()) => {}
             }
@@ -92,7 +97,9 @@ impl Handler for Proxy {
             // The server will not read it, and the record should still have it.
             let _ = call.read_body(RULED_BODY_LIMIT).await;
         }
-        let record = self.record(call.exchange(Source::Proxy, plan.as_ref()), &call.peer);
+        let mut exchange = call.exchange(Source::Proxy, plan.as_ref());
+        exchange.remark = remark;
+        let record = self.record(exchange, &call.peer);
         match plan {
             None => forward::forward(call, Edits::default(), &self.upstream, record, None).await,
             Some(Plan { answer: Answer::Hold(hold), delay, .. }) => {

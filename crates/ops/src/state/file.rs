@@ -1,12 +1,14 @@
 //! A signed-in state as a file, in the format of Playwright's `storageState`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tapline_engine::WriteOptions;
+use tapline_engine::{Tab, WriteOptions};
 use tapline_model::text::{count, quote};
 use tapline_model::{Code, Context as _, Error, Result, SameSite, StorageState};
+use tapline_page::{StorageArea, StoragePlace};
 use tapline_proof::step::{Change, Meaning, Subject};
 use url::Url;
 
@@ -18,6 +20,7 @@ use crate::{Effect, Group, Needs, Spec};
 
 const MOST_BYTES: u64 = 64 << 20;
 const MOST_ORIGINS: usize = 200;
+const LOOK_WITHIN: Duration = Duration::from_secs(2);
 
 /// Save the cookies and local storage of the tab's browser context, as Playwright's storageState.
 ///
@@ -43,7 +46,7 @@ pub(crate) struct StateMoved {
     cookie_count: usize,
     /// Those with local storage.
     origins: Vec<String>,
-    /// What the file has and the browser did not take.
+    /// What the one has and the other did not take.
     left_out: Vec<String>,
 }
 
@@ -92,9 +95,26 @@ impl Operation for StateSave {
             ignored,
             cookie_count: state.cookies.len(),
             origins,
-            left_out: Vec::new(),
+            left_out: unsaved(&tab).await,
         })
     }
+}
+
+/// What the page keeps that the file has no place for. Some apps keep their sign-in there.
+async fn unsaved(tab: &Tab) -> Vec<String> {
+    let mut unsaved = Vec::new();
+    if !tab.state().url.starts_with("http") {
+        return unsaved;
+    }
+    for (area, name) in [(StorageArea::Session, "session storage"), (StorageArea::Indexeddb, "IndexedDB")] {
+        let place = StoragePlace { frame: None, area, key: None };
+        match tokio::time::timeout(LOOK_WITHIN, tab.guard(tab.page().read_storage(&place, None, 1))).await {
+            Ok(Ok(stored)) if stored.total == 0 => {}
+            Ok(Ok(stored)) => unsaved.push(format!("the {name} of {}", stored.origin)),
+            _ => unsaved.push(format!("any {name} of the page, which could not be read")),
+        }
+    }
+    unsaved
 }
 
 /// Load cookies and local storage from a storageState file into the tab's browser context.
