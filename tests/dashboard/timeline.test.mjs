@@ -77,7 +77,7 @@ test('an action shows live with its effects, down to bodies, messages and source
   await sees(/^<!DOCTYPE html>/i);
 
   box.write('f.json', { steps: [{ navigate: serve(`<p></p><script>fetch('${serve(json([1]))}').then((r) => r.json()).then((all) => all.map(String))</script>`) }] });
-  await box.ok('flow', 'sweep', 'f.json', '--faults', 'malformed_body');
+  assert.equal((await box.cli('flow', 'sweep', 'f.json', '--faults', 'malformed_body')).code, 1);
   await go('Sweeps');
   await press('uncaught error');
   await press('Add this rule');

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { build } from 'esbuild';
 import { projectFor } from '../support/formats.mjs';
 import { libraryFor } from '../support/library.mjs';
-import { json } from '../support/site.mjs';
+import { json, siteFor } from '../support/site.mjs';
 
 async function sweeping(t, ...steps) {
   const [app, box] = [await libraryFor(t), projectFor(t)];
@@ -104,4 +104,31 @@ test("TanStack Query's retries are waited for, and data that is shown as JSON ma
   const { outputFiles } = await build({ stdin: { contents, resolveDir: process.cwd() }, bundle: true, minify: true, write: false });
   app.extra = `<pre id=me role=status></pre><script src="${app.serve((_, response) => response.end(outputFiles[0].text))}"></script>`;
   assert.deepEqual(await sweep('--faults', '500,null_fields'), { 500: 'handled', null_fields: 'handled' });
+});
+
+test('a silent retry is waited for, and a fetch that the page gave up does not stand for the call', async (t) => {
+  const [{ serve }, box] = [await siteFor(t), projectFor(t)];
+  const sweep = async (script, faults) => {
+    const page = serve(`<h1>Shop</h1><p id=p></p><script type=module>${script}</script>`);
+    return (await box.cli('flow', 'sweep', box.write('f.json', { steps: [{ navigate: page }] }), '--faults', faults)).stdout;
+  };
+  const load = `const load = async (signal) => {
+    const response = await fetch('${serve(json({ price: 2 }))}', { signal });
+    if (!response.ok) throw new Error('no price');
+    p.textContent = (await response.json()).price * 2;
+  };`;
+  assert.match(await sweep(`${load} load().catch(() => setTimeout(load, 3500))`, '500'), /uncaught error.*no price/);
+
+  let asked = 0;
+  const halting = serve((request, response) => {
+    response.writeHead(200, { 'content-type': 'application/json' }).write('{"price":');
+    if (asked++ > 0) response.end('2}');
+  });
+  const twice = `for (const first of [true, false]) {
+    const stop = new AbortController();
+    const response = await fetch('${halting}', { signal: stop.signal });
+    if (first) stop.abort();
+    else p.textContent = (await response.json()).price * 2;
+  }`;
+  assert.match(await sweep(twice, 'missing_fields'), /garbled text.*NaN/);
 });

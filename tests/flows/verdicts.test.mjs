@@ -50,3 +50,13 @@ test('an exported test does not pass on hidden text, an error with a secret in i
   assert.match(box.read('case.spec.js'), /^test\("the login"/m);
   assert.match((await playwright('spec', { PASSWORD: 'open-sesame-42' })).stdout, /not\.toContain[^]*2 failed[^]*1 skipped/);
 });
+
+test('a flow does not pass on a gateway with no app behind it, or with a write unanswered', async (t) => {
+  const [{ serve }, box] = [await siteFor(t), projectFor(t)];
+  const verify = async (...steps) => (await box.cli('flow', 'verify', box.write('f.json', { steps }))).stdout;
+  const gateway = serve((request, response) => response.writeHead(502, { 'content-type': 'text/html' }).end('<p>Bad Gateway</p>'));
+  assert.match(await verify({ navigate: gateway }, { expect: { no_errors: true } }), /^! inconclusive.*the app is down: its page r\d+ was a 502/);
+  const page = serve(`<button onclick="fetch('${serve(() => {})}', { method: 'POST' }); this.textContent = 'Saved'">Save</button>`);
+  const steps = [{ navigate: page }, { click: { target: 'button', settle_ms: 0 } }, { expect: 'Saved' }];
+  assert.match(await verify(...steps), /^! inconclusive.*r\d+ has had no response, and may yet fail/);
+});

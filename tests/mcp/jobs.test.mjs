@@ -11,7 +11,7 @@ async function open(t, flags) {
   await agent.call('run', { steps: [{ navigate: serve('<p id=p>Busy</p>') }] }).then(async (reply) => {
     while (/is running/.test(reply)) reply = await agent.call('job_result', { id: reply.match(/^j\d+/)[0] });
   });
-  return { box, ...agent };
+  return { box, serve, ...agent };
 }
 
 test('a call that outlasts its reply goes on as a job, whose result is the reply it would have been', async (t) => {
@@ -39,10 +39,12 @@ test('a background job can be listed and cancelled, and a failed one gives its e
 });
 
 test('a client hears rising progress, and cancelling its call frees the tab', async (t) => {
-  const { raw, call, value } = await open(t);
+  const { raw, call, value, serve } = await open(t);
   const [heard, cancel] = [[], new AbortController()];
-  const onprogress = ({ progress, total }) => heard.push([progress, total]) === 2 && cancel.abort();
-  const steps = [{ evaluate: 'new Promise((done) => setTimeout(done, 400))' }, { evaluate: 'new Promise(() => {})' }, { evaluate: 'p.remove()' }];
+  const onprogress = ({ progress, total }) => heard.push([progress, total]);
+  // A step's progress is told before it begins, so the step itself says when there is something to cancel.
+  const begun = serve(() => eventually(() => heard.length === 2).then(() => cancel.abort()));
+  const steps = [{ evaluate: 'new Promise((done) => setTimeout(done, 400))' }, { evaluate: `fetch('${begun}')` }, { evaluate: 'p.remove()' }];
   await assert.rejects(raw('run', { steps }, { onprogress, signal: cancel.signal }), /abort/i);
   assert.deepEqual(heard, [[0, 3], [1, 3]]);
   assert.equal(await value('p.textContent'), 'Busy');

@@ -105,7 +105,8 @@ test('shards divide flows and a sweep, with nothing left out and nothing run twi
   const page = serve(`<h1>Shop</h1><p id=p></p><script>fetch('${list}').then((it) => it.json()).then(({ items }) => p.append(items[0]))</script>`);
   writeFileSync(join(box.project, 'shop.yaml'), JSON.stringify({ version: 1, steps: [{ navigate: page }, { expect: 'Lamp' }] }));
   const swept = async (shard) => {
-    const { calls } = await box.json('flow', 'sweep', 'shop.yaml', '--faults', '["empty_list","null_fields","malformed_body"]', '--jobs', '2', '--shard', shard);
+    const faults = '["empty_list","null_fields","malformed_body"]';
+    const { calls } = JSON.parse((await box.cli('--json', 'flow', 'sweep', 'shop.yaml', '--faults', faults, '--jobs', '2', '--shard', shard)).stdout);
     return calls[0].cells.map(({ fault, outcome }) => `${fault} ${outcome}`);
   };
   assert.deepEqual([await swept('1/2'), await swept('2/2')], [['empty_list garbled_text', 'malformed_body uncaught_error'], ['null_fields uncaught_error']]);

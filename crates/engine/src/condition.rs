@@ -88,10 +88,7 @@ impl Condition {
 
     /// The browser's own page for an address that did not load would meet it, and say nothing about the app.
     pub(crate) fn needs_the_app(&self) -> bool {
-        matches!(
-            self,
-            Self::Text(Phrase { gone: true, .. }) | Self::Element { state: ElementState::Gone, .. } | Self::Url(_)
-        )
+        !matches!(self, Self::Requests { .. } | Self::Messages { .. } | Self::Error { .. })
     }
 }
 

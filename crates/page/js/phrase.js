@@ -3,8 +3,8 @@
 // Exported Playwright tests carry this function, so it uses nothing from outside itself.
 
 /**
- * Each place that has the words. They start at the start of a word, and do not end within a number: "saved" is not in
- * "Unsaved", nor "1" in "10".
+ * Each place that has the words. They start at the start of a word, and do not split a number: "saved" is not in
+ * "Unsaved", nor "1" in "10", "1.5" or "-1".
  * @param {Node[]} nodes The elements and texts to search, in the order in which they are drawn.
  * @param {string} words
  * @param {boolean} ignoreCase
@@ -36,7 +36,23 @@ export function* findPhrase(nodes, words, ignoreCase) {
   const bare = (text) => text.replace(INVISIBLES, '').replace(BLANKS, '').toLowerCase().toUpperCase();
   const wanted = tidy(words);
   const texts = nodes.map(textOf);
-  if (!wanted || !bare(texts.join('')).includes(bare(wanted))) return;
+  if (!wanted) return;
+
+  /** @type {(word: string) => string} */
+  const source = (word) => Array.from(word, (letter) => letter.replace(/[\\^$.*+?()[\]{}|/]/, '\\$&')).join(`${INVISIBLES.source}*`);
+  const pattern = new RegExp(wanted.split(' ').map(source).join('[\\s\\ue000-\\uf8ff\\u200b]+'), ignoreCase ? 'giu' : 'gu');
+
+  /** What a style sheet writes before or after an element. Each is read by itself, since most are marks and icons. */
+  function* generated() {
+    for (const element of nodes.filter((node) => node instanceof Element)) {
+      for (const part of ['::before', '::after']) {
+        const { content, display } = getComputedStyle(element, part);
+        const line = tidy(/^"(.*)"$/s.exec(content)?.[1] ?? '');
+        if (display !== 'none' && line.search(pattern) >= 0) yield { parts: [element], line, field: null };
+      }
+    }
+  }
+  if (!bare(texts.join('')).includes(bare(wanted))) return yield* generated();
 
   /** @type {(node: Node) => Element | null} */
   const parentOf = (node) => {
@@ -80,9 +96,6 @@ export function* findPhrase(nodes, words, ignoreCase) {
     gap = '';
   }
 
-  /** @type {(word: string) => string} */
-  const source = (word) => Array.from(word, (letter) => letter.replace(/[\\^$.*+?()[\]{}|/]/, '\\$&')).join(`${INVISIBLES.source}*`);
-  const pattern = new RegExp(wanted.split(' ').map(source).join('[\\s\\ue000-\\uf8ff\\u200b]+'), ignoreCase ? 'giu' : 'gu');
   const isStyled = pieces.some(({ written, displayed }) => written !== displayed);
   for (const spelling of /** @type {('displayed' | 'written')[]} */ (isStyled ? ['displayed', 'written'] : ['written'])) {
     let page = '';
@@ -96,6 +109,9 @@ export function* findPhrase(nodes, words, ignoreCase) {
       const isHump = /^\p{Ll}\p{Lu}/u.test(page.slice(start - 1, start + 1));
       const splitsWord = !edges.has(start) && !isHump && LETTER.test(page[start - 1] ?? '') && LETTER.test(page[start]);
       if (splitsWord || splitsNumber(start) || splitsNumber(end)) continue;
+      const [before, after] = [page.slice(Math.max(start - 3, 0), start), page.slice(end, end + 2)];
+      const lacksSign = /^\p{Sc}?\d/u.test(found) && /(?:^|[\s(:])[-−]\p{Sc}?$/u.test(before);
+      if (lacksSign || (/^\d/.test(found) && /\d[.,]$/.test(before)) || (/\d$/.test(found) && /^[.,]\d/.test(after))) continue;
 
       while (starts[first + 1] <= start) first++;
       const parts = [];
@@ -119,4 +135,5 @@ export function* findPhrase(nodes, words, ignoreCase) {
       yield { parts, line: line.length <= 200 ? line : tidy(found), field: /** @type {Element | undefined} */ (field) ?? null };
     }
   }
+  yield* generated();
 }

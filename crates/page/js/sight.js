@@ -92,15 +92,50 @@ export function obstruction(subject) {
     alphaOf(getComputedStyle(element).backgroundColor) > 0.98 &&
     lineage(element).every((outer) => around.includes(outer) || Number(getComputedStyle(outer).opacity) > 0.98);
 
-  /** A bar that is fixed over part of the window does not count, since scrolling brings the rest out. @type {(box: Box) => string} */
-  function cover(box) {
+  /** @type {(box: Box) => boolean} */
+  const isInView = ({ left, right, top, bottom }) =>
+    left + right >= 0 && top + bottom >= 0 && left + right < 2 * innerWidth && top + bottom < 2 * innerHeight;
+
+  /** By their positions and z-indexes, since hit testing cannot reach what is out of view. @type {(element: Element) => boolean} */
+  function isDrawnLater(element) {
+    const others = lineage(element);
+    /** @type {(branch: Element[]) => number} */
+    const layer = (branch) => {
+      const styles = branch.map((outer) => getComputedStyle(outer)).filter(({ position }) => position !== 'static');
+      return Number(styles.findLast(({ zIndex }) => zIndex !== 'auto')?.zIndex ?? (styles.length > 0 ? 0 : -0.5));
+    };
+    const lead = layer(others.filter((outer) => !around.includes(outer))) - layer(around.filter((outer) => !others.includes(outer)));
+    return lead === 0 ? Boolean(drawn[0].compareDocumentPosition(element) & Node.DOCUMENT_POSITION_FOLLOWING) : lead > 0;
+  }
+
+  /** The siblings of the subject and of its ancestors that lie, or may come to lie, at its middle. @type {(box: Box) => Element[]} */
+  function neighbours(box) {
     const [x, y] = [(box.left + box.right) / 2, (box.top + box.bottom) / 2];
-    const isInView = x >= 0 && y >= 0 && x < innerWidth && y < innerHeight;
-    const stack = isInView ? document.elementsFromPoint(x, y) : document.elementsFromPoint(innerWidth / 2, innerHeight / 2);
+    return around.flatMap((outer) => [...outer.children]).filter((element) => {
+      if (around.includes(element) || !element.checkVisibility({ visibilityProperty: true })) return false;
+      const edge = element.getBoundingClientRect();
+      return (edge.left <= x && x <= edge.right && edge.top <= y && y <= edge.bottom) || getComputedStyle(element).position === 'fixed';
+    });
+  }
+
+  /** What may hide it, the topmost first. @type {(box: Box) => { above: Element[], isInPlace: boolean }} */
+  function layersOver(box) {
+    if (!isInView(box)) {
+      const inWindow = document.elementsFromPoint(innerWidth / 2, innerHeight / 2).filter((element) => !around.includes(element));
+      const scrolls = drawn.slice(0, -2).some((outer) => /auto|scroll/.test(getComputedStyle(outer).overflow));
+      return { above: [...inWindow, ...neighbours(box)].filter(isDrawnLater), isInPlace: !scrolls };
+    }
+    const stack = document.elementsFromPoint((box.left + box.right) / 2, (box.top + box.bottom) / 2);
     const own = stack.findIndex((element) => around.includes(element));
     // Hit testing passes over what takes no pointer events, and so cannot say what lies above it.
     const isHit = stack.includes(drawn[0]) || getComputedStyle(drawn[0]).pointerEvents !== 'none';
-    for (const element of isHit ? stack.slice(0, own < 0 ? stack.length : own) : []) {
+    return { above: isHit ? stack.slice(0, own < 0 ? stack.length : own) : [], isInPlace: stack.includes(drawn[0]) };
+  }
+
+  /** A bar that is fixed over part of the window does not count, since scrolling brings the rest out. @type {(box: Box) => string} */
+  function cover(box) {
+    const { above, isInPlace } = layersOver(box);
+    for (const element of above) {
       const outer = lineage(element);
       if (outer.includes(drawn[0]) || !isOpaque(element)) continue;
       const edge = element.getBoundingClientRect();
@@ -108,7 +143,7 @@ export function obstruction(subject) {
       const fillsWindow = edge.width >= innerWidth * 0.97 && edge.height >= innerHeight * 0.97;
       const holdsBox = edge.left <= box.left + 1 && edge.right >= box.right - 1 && edge.top <= box.top + 1 && edge.bottom >= box.bottom - 1;
       // What has been scrolled out of its own box is not where it seems to be.
-      if (isPinned ? fillsWindow : isInView && holdsBox && stack.includes(drawn[0])) return `${named(element)} covers it`;
+      if (isPinned ? fillsWindow : holdsBox && isInPlace) return `${named(element)} covers it`;
     }
     return '';
   }
@@ -120,7 +155,8 @@ export function obstruction(subject) {
     const isPainted = drawn.some((element) => getComputedStyle(element).backgroundClip === 'text');
     if (!isText || isOutlined || isPainted || around[0] instanceof SVGElement) return '';
     if (alphaOf(style.webkitTextFillColor) === 0) return 'its colour is transparent';
-    const stack = document.elementsFromPoint((box.left + box.right) / 2, (box.top + box.bottom) / 2);
+    const [x, y] = [(box.left + box.right) / 2, (box.top + box.bottom) / 2];
+    const stack = isInView(box) ? document.elementsFromPoint(x, y) : neighbours(box).length === 0 ? drawn : [];
     if (!stack.includes(drawn[0])) return '';
     let background = /dark/.test(style.colorScheme) || window !== window.top ? '' : 'rgb(255, 255, 255)';
     for (const element of stack.slice(stack.indexOf(drawn[0]))) {

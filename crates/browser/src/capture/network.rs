@@ -265,8 +265,10 @@ pub(super) fn take_wire_response(exchange: &mut Exchange, status: u16, headers: 
         Some(response) if status == 304 && response.status != 304 => response.served_from = Some(ServedFrom::Cache),
         Some(response) => response.headers = headers,
         None => {
-            let (at, body) =
-                (exchange.ended.unwrap_or(exchange.started), Body::missing("the page was not allowed to read it"));
+            let (at, body) = (
+                exchange.ended.unwrap_or(exchange.started),
+                Body::missing("the page gave it up, or was not allowed to read it"),
+            );
             exchange.response = Some(Response { status, at, headers, body, ..Response::default() });
         }
     }

@@ -59,7 +59,7 @@ impl Case {
                 return Judgement::inconclusive(why.clone(), vec![Unseen::new(UnseenKind::Untested, why)]);
             }
             if self.failure.kind == SymptomKind::Expectation && stop.step > self.steps.len() {
-                return Judgement::new(CaseVerdict::StillFailing, self.failure.text.clone());
+                return Judgement::new(CaseVerdict::StillFailing, "the expectation does not hold".into());
             }
         }
         let mut unseen = self.unseen_in(log);

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use tapline_engine::{Client, Namespace, Query, Span, Tab, Timeline};
+use tapline_model::text::inline;
 use tapline_model::{
     Body, Category, Cause, Entry, Event, Exchange, Filter, Kind, Level, RequestTest, Response, Result, Source,
     TabEvent, Unseen, UnseenKind,
@@ -89,6 +90,13 @@ impl Look<'_> {
         if self.expect.whole { &self.run } else { &self.last_action }
     }
 
+    /// The browser's own error page makes no request and throws nothing.
+    fn page_not_loaded(&self) -> Option<Unseen> {
+        let state = self.tab.state();
+        let text = format!("{} did not load", inline(&state.url, 200));
+        state.is_error_page.then(|| Unseen::new(UnseenKind::Unreachable, text))
+    }
+
     async fn requests(&self, filter: &Filter) -> Result<Requests> {
         let (timeline, span) = (&self.namespace.timeline, self.span());
         // These are read first, so that a call that fails between the two readings is in one of them.
@@ -104,6 +112,7 @@ impl Look<'_> {
             found = matching(|_| true).await?;
         }
         let mut unseen = timeline.unseen(span, &[Category::Requests]).await?;
+        unseen.extend(self.page_not_loaded().filter(|_| self.expect.count == Some(0)));
         if self.expect.count.is_some() || found.events.is_empty() {
             unseen.extend(self.unwatched_source(filter).filter(|_| found.events.is_empty()));
             unseen.extend(self.unsearched_body(filter).await?);
@@ -173,7 +182,7 @@ impl Look<'_> {
         let undecided = timeline.read(Query { bodies: true, ..self.last_action.query(Kind::Request, is_unanswered) });
         let mut undecided = undecided.await?.events;
         undecided.retain(is_write);
-        let mut unseen = Vec::new();
+        let mut unseen = Vec::from_iter(self.page_not_loaded());
         if self.tab.obstacle().is_none() {
             // A page reports in order, so once it has answered, what it threw before has arrived.
             let caught_up = async {

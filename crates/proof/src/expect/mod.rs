@@ -86,6 +86,10 @@ impl OnPage<'_> {
         let (target, state) = (self.target.cloned(), self.state.unwrap_or_default());
         let mut conditions = Vec::new();
         if let Some(target) = target.clone().filter(|_| !self.is_about_text()) {
+            // A value is also checked in a field that nobody can see, unless that is asked too.
+            if self.state == Some(ElementState::Visible) && self.value.is_some() {
+                conditions.push(Condition::Element { target: target.clone(), state, value: None });
+            }
             conditions.push(Condition::Element { target, state, value: self.value.map(str::to_owned) });
         }
         if let Some(text) = self.text {

@@ -27,6 +27,10 @@ impl Evidence<'_> {
         }
         let mut unseen = self.gaps.to_vec();
         unseen.extend(app_down(self.events));
+        if let Some(write) = unanswered_write(self.events) {
+            let text = format!("{} has had no response, and may yet fail", write.id);
+            unseen.push(Unseen::new(UnseenKind::Response, text));
+        }
         for mock in self.unmet_backend_mocks {
             let text = format!("no request met its mock {mock}, so the backend may have made the real call");
             unseen.push(Unseen::new(UnseenKind::Backend, text));
@@ -39,8 +43,29 @@ impl Evidence<'_> {
     }
 }
 
-/// The first request to the app's own origin that found nothing listening, and was not answered there later.
+/// One that a rule keeps waiting is meant to have no response.
+pub(super) fn unanswered_write(events: &[Event]) -> Option<&Exchange> {
+    events.iter().filter_map(Event::exchange).find(|call| {
+        let is_real = call.source == Source::Tab && call.rule.or(call.delayed_by).is_none();
+        is_real && call.resource.is_api() && call.is_waiting() && tapline_findings::is_command(call)
+    })
+}
+
 pub(crate) fn app_down(events: &[Event]) -> Option<Unseen> {
+    nothing_listening(events).or_else(|| only_a_gateway(events))
+}
+
+/// The last page of the run is a gateway's word that it has no app behind it.
+fn only_a_gateway(events: &[Event]) -> Option<Unseen> {
+    let mut pages = events.iter().filter_map(Event::exchange).filter(|call| call.resource == Resource::Document);
+    let first = pages.next()?;
+    let last = pages.rfind(|page| split_origin(&page.url).0 == split_origin(&first.url).0).unwrap_or(first);
+    let status = last.status().filter(|status| (502..=504).contains(status) && last.rule.is_none())?;
+    Some(Unseen::new(UnseenKind::Unreachable, format!("the app is down: its page {} was a {status}", last.id)))
+}
+
+/// The first request to the app's own origin that found nothing listening, and was not answered there later.
+fn nothing_listening(events: &[Event]) -> Option<Unseen> {
     let calls = || events.iter().filter_map(Event::exchange).filter(|call| call.source == Source::Tab);
     let page = calls().find(|call| call.resource == Resource::Document && call.rule.is_none())?;
     let is_own = |call: &&Exchange| call.rule.is_none() && split_origin(&call.url).0 == split_origin(&page.url).0;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use schemars::JsonSchema;
@@ -12,11 +12,15 @@ use tapline_findings::{SymptomKind, symptoms};
 use tapline_model::{Code, Result, Source, Unseen, UnseenKind, is_default};
 use tapline_rules::Rule;
 
+use super::judge::unanswered_write;
 use super::spread::at_once;
 use super::{Evidence, Script, Stop, Trace};
 use crate::Verdict;
 
 const MOST_PROBLEMS: usize = 3;
+/// How long a write that the last step left open gets for its response.
+const LAST_WRITE_WITHIN: Duration = Duration::from_secs(5);
+const POLL: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Verified {
@@ -105,7 +109,11 @@ async fn run_once(script: &Script<'_>, pages: &[Rule], pool: &Pool, report: impl
         stop.screenshot = run.screenshot().await;
     }
     let namespace = script.operations.namespace();
-    let log = run.trial.run_log().await?;
+    let (mut log, ended) = (run.trial.run_log().await?, Instant::now());
+    while stop.is_none() && unanswered_write(&log.events).is_some() && ended.elapsed() < LAST_WRITE_WITHIN {
+        tokio::time::sleep(POLL).await;
+        log = run.trial.run_log().await?;
+    }
     let span = Span { after: run.trial.began(), until: None, tabs: Some(run.trial.tabs()) };
     let gaps = namespace.timeline.unseen(&span, &[]).await?;
     let mut mocks = run.trial.rules();

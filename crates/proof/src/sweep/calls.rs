@@ -67,6 +67,10 @@ pub(super) fn calls(
         let Some(when) = when(request, home).filter(|_| is_call && worked) else { continue };
         match calls.iter_mut().find(|call| call.when == when && code(&call.first) == code(request)) {
             None => calls.push(Call { when, first: request.clone(), step: *step, newer: None }),
+            // React's strict mode gives up its first fetch of everything, which then has no body to vary.
+            Some(call) if !has_whole_body(&call.first) && has_whole_body(request) && request.url == call.first.url => {
+                call.first = request.clone();
+            }
             Some(call) => {
                 let asks_otherwise =
                     (&request.url, &request.request_body.bytes) != (&call.first.url, &call.first.request_body.bytes);
@@ -78,6 +82,16 @@ pub(super) fn calls(
         }
     }
     calls
+}
+
+/// Its answer was JSON, and that is not at hand.
+pub(super) fn lacks_json(request: &Exchange) -> bool {
+    let is_json = request.response.as_ref().is_some_and(|response| response.mime.ends_with("json"));
+    is_json && !has_whole_body(request)
+}
+
+fn has_whole_body(request: &Exchange) -> bool {
+    request.response_body().is_some_and(|body| !body.truncated && body.missing.is_none())
 }
 
 /// The response as it was, cookies included, so that a sign-in still works.

@@ -76,6 +76,12 @@ impl<'a> Comparison<'a> {
         self.after.iter().find(|line| line.loading && !self.healthy.contains(line))
     }
 
+    /// The page lacks what the healthy one gained, and shows nothing in its place.
+    pub fn is_silent(&self) -> bool {
+        let is_new = |line: &&Shown| !self.before.contains(line);
+        self.after != self.healthy && !self.after.is_empty() && !less(self.after, self.healthy).iter().any(is_new)
+    }
+
     /// Next to nothing is left of the healthy page, though something else may stand in its place.
     pub fn is_replaced(&self) -> bool {
         less(self.healthy, self.after).len() * 5 > self.healthy.len() * 4

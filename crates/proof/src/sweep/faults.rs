@@ -54,6 +54,10 @@ impl FaultKind {
         matches!(self, Self::ServerError | Self::Unauthorized | Self::NoAnswer)
     }
 
+    pub(super) fn changes_body(self) -> bool {
+        matches!(self, Self::EmptyList | Self::MissingFields | Self::NullFields | Self::MalformedBody)
+    }
+
     /// `None` where it makes no sense, as an empty list for a reply that has no list.
     pub(super) fn rule(self, call: &Call) -> Option<Rule> {
         let respond =

@@ -128,6 +128,12 @@ impl Sweep {
         } else if plan.is_empty() {
             swept.unseen.push(Unseen::new(UnseenKind::Untested, "none of the chosen faults makes sense for its calls"));
         }
+        if self.faults.is_empty() || self.faults.iter().any(|fault| fault.changes_body()) {
+            for call in calls.iter().filter(|call| calls::lacks_json(&call.first)) {
+                let text = format!("the body of {} was not kept whole, so no fault could change it", call.label());
+                swept.unseen.push(Unseen::new(UnseenKind::Body, text));
+            }
+        }
         let plan = share(self.shard, plan);
         let author = Author::of(operations.client());
         for (.., rule) in &plan {

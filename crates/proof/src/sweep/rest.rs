@@ -1,4 +1,5 @@
-//! How long a page under a fault gets to come to rest. A spinner may be waiting for a retry, and retries back off.
+//! How long a page under a fault gets to come to rest. A spinner, or a page that says nothing, may be waiting for
+//! a retry, and retries back off.
 
 use std::time::Duration;
 
@@ -29,17 +30,18 @@ pub(super) struct Sample {
     /// How often the fault has struck.
     pub hits: u64,
     pub is_pending: bool,
-    pub has_spinner: bool,
+    /// It shows a spinner, or nothing yet about a call that failed.
+    pub is_undecided: bool,
 }
 
 impl Rest {
-    pub(super) fn decide(&mut self, Sample { at, hits, is_pending, has_spinner }: Sample) -> Decision {
+    pub(super) fn decide(&mut self, Sample { at, hits, is_pending, is_undecided }: Sample) -> Decision {
         if hits != self.hits || is_pending {
             self.backoff = self.backoff.max(at - self.last_busy);
             self.last_busy = at;
             self.hits = hits;
         }
-        if hits > 0 && !has_spinner {
+        if hits > 0 && !is_undecided {
             return Decision::Judge;
         }
         if at > LONGEST {
@@ -63,7 +65,7 @@ mod tests {
                 at: Duration::from_secs(second),
                 hits,
                 is_pending: false,
-                has_spinner: second < gives_up,
+                is_undecided: second < gives_up,
             })
         };
         (0..).find(|second| decide(*second) == Decision::Judge).unwrap()

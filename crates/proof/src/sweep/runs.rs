@@ -108,7 +108,9 @@ impl Healthy {
         let mut first_judged = None;
         let judged = loop {
             let healthy = self.page_after(script, step);
-            let after = at_rest(&run, &healthy.lines, &fault, began).await;
+            let pages = Comparison { before: &before.lines, healthy: &healthy.lines, ..Comparison::default() };
+            let may_retry = kind.is_refusal() && step == last;
+            let after = at_rest(&run, &pages, may_retry, &fault, began).await;
             let log = run.trial.run_log().await?;
             if fault.hits() == 0 {
                 break (Ending::Inconclusive, "the page did not make the call this time".into());
@@ -194,18 +196,19 @@ async fn act_until(script: &Script<'_>, run: &mut Run<'_>, last: usize, watch: O
     None
 }
 
-/// The page, once the fault has struck and any spinner has had its time.
-async fn at_rest(run: &Run<'_>, healthy: &[Shown], fault: &Live, since: Instant) -> Glance {
+/// The page, once the fault has struck and any spinner or retry has had its time.
+async fn at_rest(run: &Run<'_>, pages: &Comparison<'_>, may_retry: bool, fault: &Live, since: Instant) -> Glance {
     let began = Instant::now();
     let mut rest = Rest::default();
     loop {
         let mut after = glance(run).await;
         let pending = run.tab().map(|tab| tab.pending(since)).unwrap_or_default();
+        let pages = Comparison { after: &after.lines, ..*pages };
         let sample = Sample {
             at: began.elapsed(),
             hits: fault.hits(),
             is_pending: pending.iter().any(|request| request.resource.is_api() && !request.responded),
-            has_spinner: Comparison { healthy, after: &after.lines, ..Comparison::default() }.spinner().is_some(),
+            is_undecided: pages.spinner().is_some() || (may_retry && pages.is_silent()),
         };
         match rest.decide(sample) {
             Decision::Wait => tokio::time::sleep(POLL).await,
