@@ -1,0 +1,1 @@
+//! Running a program and seeing inside it.
