@@ -1,0 +1,1 @@
+"""SQL statements: one file for each driver, over `statements`."""

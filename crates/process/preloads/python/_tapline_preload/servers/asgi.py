@@ -1,0 +1,56 @@
+"""A call of an ASGI app as a request. A WebSocket is one request for as long as it is open."""
+
+from __future__ import annotations
+
+from .. import context, patch
+from . import lifecycle
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_HEADERS = {b"host": "host", b"traceparent": "traceparent", b"user-agent": "agent"}
+
+
+def wrap(app: Any) -> Any:
+    return patch.wrap_async(app, lambda call: _serving(call, 0))
+
+
+def method_hook(call: patch.Call) -> patch.Steps:
+    """For a `__call__` that takes the scope, `receive` and `send`."""
+    return _serving(call, 1)
+
+
+def _serving(call: patch.Call, index: int) -> patch.Steps:
+    scope = call.argument(index, "scope")
+    if scope["type"] not in ("http", "websocket"):
+        return
+    # Having a request is not enough: a connection's next request may inherit the context of its last.
+    outer = context.current()
+    if outer is not None and outer.headers is scope["headers"]:
+        return
+    request = lifecycle.begin(_fields(scope))
+    request.headers = scope["headers"]
+
+    def sending(send: patch.Call) -> None:
+        message = send.argument(0, "message")
+        if message["type"] in ("http.response.start", "websocket.http.response.start"):
+            lifecycle.respond(request, int(message["status"]))
+        elif message["type"] == "websocket.accept":
+            lifecycle.respond(request, 101)
+
+    call.replace(index + 2, "send", patch.wrap_async(call.argument(index + 2, "send"), sending))
+    yield from lifecycle.serving(request, call)
+    lifecycle.end(request)
+
+
+def _fields(scope: dict[str, Any]) -> dict[str, str]:
+    raw_path, query = scope.get("raw_path"), scope.get("query_string")
+    url = raw_path.decode("latin-1").partition("?")[0] if raw_path else scope["path"]
+    fields = {"method": scope.get("method", "GET"), "url": f"{url}?{query.decode('latin-1')}" if query else url}
+    # The list may be any iterable, and one that can be read only once is the app's to read.
+    if isinstance(scope["headers"], (list, tuple)):
+        for name, value in scope["headers"]:
+            if name in _HEADERS:
+                fields[_HEADERS[name]] = value.decode("latin-1")
+    return fields
