@@ -50,10 +50,12 @@ def _of(request: context.Request) -> Caught:
     return request.caught
 
 
-def handled_by_framework(error: BaseException | None) -> None:
+def handled_by_framework(error: BaseException | None, unless_known: bool = False) -> None:
     request = context.current()
     if request is not None and request.status is None and static.is_a(error, Exception):
-        _of(request).handled = error
+        caught = _of(request)
+        if caught.handled is None or not unless_known:
+            caught.handled = error
 
 
 def reached_app(code: CodeType, error: BaseException, traceback: TracebackType | None) -> None:

@@ -74,7 +74,8 @@ def describe(error: BaseException, traceback: TracebackType | None, brief: bool 
         cause = cause_of(cause)
     fields = _describe_one(error, traceback, brief)
     if causes:
-        fields["causes"] = [_describe_one(cause, cause.__traceback__, brief=True) for cause in causes]
+        # The nearest cause is often the real fault, in a wrapper of a framework's.
+        fields["causes"] = [_describe_one(each, each.__traceback__, brief or each is not causes[0]) for each in causes]
     return fields
 
 

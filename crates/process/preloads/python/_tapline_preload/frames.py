@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from _thread import _local
 
-from . import places
+from . import patch, places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def _package(frame: FrameType) -> str:
 
 def _kind(frame: FrameType) -> str:
     # One wrapper of ours bears the name of logging's file.
-    if frame.f_code.co_name == "wrapper" and _package(frame) == __package__:
+    if frame.f_code.co_name == "wrapper" and patch.is_ours(frame):
         return places.OURS
     return places.kind(frame.f_code.co_filename)
 

@@ -20,6 +20,7 @@ from . import spool
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable, Iterator
+    from types import FrameType
     from typing import Any
 
     Steps = Iterator[None]
@@ -62,7 +63,11 @@ def around(owner: Any, name: str, hook: Hook) -> None:
     if original is None:
         return
     is_coroutine = hasattr(original, "__code__") and original.__code__.co_flags & _COROUTINE_FLAG
-    wrapper = wrap_async(original, hook) if is_coroutine else wrap(original, hook)
+    substitute(owner, name, wrap_async(original, hook) if is_coroutine else wrap(original, hook))
+
+
+def substitute(owner: Any, name: str, wrapper: Any) -> None:
+    original = getattr(owner, name)
     for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
         if hasattr(original, attribute):
             setattr(wrapper, attribute, getattr(original, attribute))
@@ -102,7 +107,7 @@ def wrap(original: Callable[..., Any], hook: Hook) -> Any:
                 raise call.instead
             return call.result
         except BaseException as error:
-            _hide_frames(error)
+            hide_frames(error)
             raise
 
     return wrapper
@@ -127,7 +132,7 @@ def wrap_async(original: Callable[..., Awaitable[Any]], hook: Hook) -> Any:
                 raise call.instead
             return call.result
         except BaseException as error:
-            _hide_frames(error)
+            hide_frames(error)
             raise
 
     return wrapper
@@ -156,17 +161,22 @@ def _after(steps: Steps | None, call: Call, error: BaseException | None) -> None
     call.error = None
 
 
-def _hide_frames(error: BaseException) -> None:
+def hide_frames(error: BaseException) -> None:
     """A bare `raise` after this adds no frame, so the traceback is the one that the program would have had alone."""
     try:
         traceback = error.__traceback__
-        while traceback is not None and traceback.tb_frame.f_globals.get("__package__") == __package__:
+        while traceback is not None and is_ours(traceback.tb_frame):
             traceback = traceback.tb_next
         BaseException.with_traceback(error, traceback)
         if sys.version_info < (3, 11) and type(error) is not StopIteration:
             _set_handled(type(error), error, traceback)
     except Exception:
         pass
+
+
+def is_ours(frame: FrameType) -> bool:
+    package = dict.get(frame.f_globals, "__package__")
+    return type(package) is str and package.partition(".")[0] == __package__
 
 
 def _set_handled(*exc_info: object) -> None:

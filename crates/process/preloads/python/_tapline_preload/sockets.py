@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _TLS_HANDSHAKE = b"\x16\x03"
+_SERVER_NAME_EXTENSION = 0
 _MAX_SILENT = 1000
 
 #: The connections on which nothing has been sent yet, by the socket's address in memory.
@@ -59,8 +60,33 @@ def _sending(call: patch.Call) -> None:
     start = bytes(call.args[1][:4096])
     first_line = start.partition(b"\r\n")[0]
     is_http = first_line.endswith((b" HTTP/1.0", b" HTTP/1.1", b" HTTP/2.0")) and first_line[:3].strip(b"* ").isupper()
-    if is_http or start.startswith(_TLS_HANDSHAKE):
-        _tell_unrouted(call.args[0], address, None)
+    if is_http:
+        _tell_unrouted(call.args[0], address, _host_header(start))
+    elif start.startswith(_TLS_HANDSHAKE):
+        _tell_unrouted(call.args[0], address, _server_name(start))
+
+
+def _host_header(head: bytes) -> str | None:
+    value = head.lower().partition(b"\r\nhost:")[2].partition(b"\r\n")[0].strip().decode("latin-1")
+    return None if value.startswith("[") else value.partition(":")[0] or None
+
+
+def _server_name(hello: bytes) -> str | None:
+    """The name in a TLS ClientHello. By now the socket knows only an address."""
+
+    def number(start: int, size: int) -> int:
+        return int.from_bytes(hello[start : start + size], "big")
+
+    # After the fixed part come the session id, the ciphers and the compression methods, each with its length.
+    at = 43
+    for size in (1, 2, 1):
+        at += size + number(at, size)
+    at += 2
+    while at + 9 <= len(hello):
+        if number(at, 2) == _SERVER_NAME_EXTENSION:
+            return hello[at + 9 : at + 9 + number(at + 7, 2)].decode("ascii", "replace")
+        at += 4 + number(at + 2, 2)
+    return None
 
 
 def _wrapping(call: patch.Call) -> None:

@@ -41,7 +41,8 @@ class _Asyncpg(statements.Driver):
 
 class _Prepared(_Asyncpg):
     def rows(self, call: patch.Call, text: str) -> int | None:
-        return _rows_in_status(call.args[0].get_statusmsg() or "") if call.result is not None else None
+        # A batch leaves the status of whatever ran before it.
+        return None if call.result is None else _rows_in_status(call.args[0].get_statusmsg() or "")
 
     def execute(self, call: patch.Call) -> patch.Steps:
         prepared = call.args[0]
@@ -58,6 +59,18 @@ def _rows_in_status(status: str) -> int | None:
     return int(count) if count.isdigit() else None
 
 
+def _when_awaited(hook: patch.Hook) -> patch.Hook:
+    """For a plain function that returns a coroutine."""
+
+    def calling(call: patch.Call) -> patch.Steps:
+        yield
+        if call.error is None:
+            coroutine = call.result
+            call.result = patch.wrap_async(lambda *_, **__: coroutine, hook)(*call.args, **call.kwargs)
+
+    return calling
+
+
 def install(module: Any) -> None:
     driver, prepared = _Asyncpg(), _Prepared()
     patch.around(module.Connection, "execute", driver.execute)
@@ -68,6 +81,6 @@ def install(module: Any) -> None:
     # A pool does this to each connection that it gets back.
     patch.around(module.Connection, "reset", statements.untold)
     for name in ("fetch", "fetchrow", "fetchval"):
-        patch.around(module.prepared_stmt.PreparedStatement, name, prepared.execute)
+        patch.around(module.prepared_stmt.PreparedStatement, name, _when_awaited(prepared.execute))
     for name in ("executemany", "fetchmany"):
-        patch.around(module.prepared_stmt.PreparedStatement, name, prepared.executemany)
+        patch.around(module.prepared_stmt.PreparedStatement, name, _when_awaited(prepared.executemany))

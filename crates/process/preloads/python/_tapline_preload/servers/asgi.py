@@ -16,6 +16,20 @@ def wrap(app: Any) -> Any:
     return patch.wrap_async(app, lambda call: _serving(call, 0))
 
 
+def install_app_class(cls: Any) -> None:
+    """For a framework's app. uvicorn calls one with no arguments, and takes it for a factory unless that fails."""
+    inner = patch.wrap_async(cls.__call__, method_hook)
+
+    async def wrapper(self: Any, scope: Any, receive: Any, send: Any) -> Any:
+        try:
+            return await inner(self, scope, receive, send)
+        except BaseException as error:
+            patch.hide_frames(error)
+            raise
+
+    patch.substitute(cls, "__call__", wrapper)
+
+
 def method_hook(call: patch.Call) -> patch.Steps:
     """For a `__call__` that takes the scope, `receive` and `send`."""
     return _serving(call, 1)

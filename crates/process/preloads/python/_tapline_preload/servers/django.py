@@ -17,7 +17,7 @@ def install_wsgi(module: Any) -> None:
 
 
 def install_asgi(module: Any) -> None:
-    patch.around(module.ASGIHandler, "__call__", asgi.method_hook)
+    asgi.install_app_class(module.ASGIHandler)
 
 
 def install_handler(module: Any) -> None:
@@ -33,4 +33,5 @@ def _creating_response(call: patch.Call) -> patch.Steps:
     yield
     status = static.attribute(call.args[0], "status_code")
     if call.error is None and static.is_a(status, int) and status >= 500:
-        caught.handled_by_framework(sys.exc_info()[1])
+        # Django's own error page is made while it handles the lack of a `500.html`.
+        caught.handled_by_framework(sys.exc_info()[1], unless_known=True)

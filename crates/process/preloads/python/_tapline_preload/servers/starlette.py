@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def install(applications: Any) -> None:
-    patch.around(applications.Starlette, "__call__", asgi.method_hook)
+    asgi.install_app_class(applications.Starlette)
     # The look-up of an exception's handler was a method before it had a module of its own.
     owner = sys.modules.get("starlette._exception_handler") or applications.ExceptionMiddleware
     patch.around(owner, "_lookup_exception_handler", lambda call: caught.handled_by_framework(call.argument(1, "exc")))

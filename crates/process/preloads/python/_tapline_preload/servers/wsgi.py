@@ -26,6 +26,8 @@ def method_hook(call: patch.Call) -> patch.Steps | None:
 
 def _serving(call: patch.Call, index: int) -> patch.Steps:
     environ = call.argument(index, "environ")
+    if not isinstance(environ, dict):
+        return
     fields = {
         "method": environ.get("REQUEST_METHOD"),
         "url": environ.get("RAW_URI") or environ.get("REQUEST_URI") or _url(environ),
