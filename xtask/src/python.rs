@@ -7,7 +7,7 @@ use crate::shell::{binaries, command, on_path, root, run, succeeds};
 use crate::{Result, packages};
 
 const REQUIREMENTS: &str = "tests/inside/python/requirements.txt";
-/// The oldest that the pinned packages all support.
+/// The requirements were pinned on this version. The preload itself runs on 3.10 too.
 const OLDEST_MINOR: u32 = 11;
 
 /// mysqlclient is compiled as it is installed. These are alternatives, for apt, dnf, zypper, apk, pacman and Homebrew.

@@ -62,7 +62,9 @@ test('the path, the threads, the streams and the types are as they are alone', a
       class Store:
           connect = sqlite3.connect
       print(json.OWN, sys.path, len(threading.enumerate()), type(sys.stdout), sys.excepthook is sys.__excepthook__, flush=True)
-      print(type(Store().connect(":memory:").cursor()), type(logging.__loader__), flush=True)
+      database = Store().connect(":memory:")
+      print(type(database.cursor()), type(logging.__loader__), flush=True)
+      database.close()
       logging.basicConfig(format="%(filename)s:%(lineno)d %(message)s")
       logging.warning("here", stack_info=True)
       if os.fork() == 0:

@@ -160,6 +160,18 @@ test('a worker that one request started does not tie later jobs to it', async (t
   assert.equal(only(app.records('statement')).request, undefined);
 });
 
+test('nor does a process pool that one request forked', async (t) => {
+  const { app, server } = await serving(t, `
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+    from shop import mark
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
+    def view(): pool.submit(mark, "job").result()`);
+  await server.get('/view');
+  await server.get('/view');
+  assert.deepEqual(app.records('statement').map(({ request }) => request), [undefined, undefined]);
+});
+
 test('a probe reads paths, runs no code, says its state, and is limited', async (t) => {
   const { app, server } = await serving(t, `
     class Order:

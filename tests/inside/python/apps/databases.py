@@ -106,7 +106,7 @@ def through_django():
 
     database = {"ENGINE": f"django.db.backends.{address.scheme}", "NAME": address.path[1:]}
     database.update(HOST=address.hostname, PORT=address.port, USER=address.username)
-    settings.configure(DATABASES={"default": database}, USE_TZ=False)
+    settings.configure(DATABASES={"default": database}, USE_TZ=False, DEBUG=True)
     django.setup()
 
     class Item(models.Model):

@@ -105,7 +105,7 @@ def settle(request: context.Request, failed: bool, being_handled: BaseException 
         exceptions.tell_described(likeliest.identity, likeliest.fields, request)
     elif error is not None:
         exceptions.tell(error, "failed", request)
-    if caught.left_out:
+    if caught.left_out and (error is None or _is_answer(error)):
         limits.tally(request).drop("caught exceptions", caught.left_out)
 
 

@@ -26,12 +26,11 @@ _environment_size = -1
 class Request:
     status: int | None = None
     ended_at: float | None = None
-    #: The process that has told it. A child that is forked during the request tells it again.
-    told_by: int | None = None
+    is_told = False
     tally: Tally | None = None
     caught: Caught | None = None
-    #: An ASGI scope's list of headers, by which an inner app knows that the request has begun already.
-    headers: object = None
+    #: The ASGI scope, by which an inner app knows that the request has begun already.
+    scope: dict[str, Any] | None = None
 
     def __init__(self, fields: dict[str, Any]) -> None:
         self.number = next(_numbers)
@@ -53,7 +52,7 @@ def current() -> Request | None:
 def tell(kind: str, request: Request | None, fields: dict[str, Any]) -> None:
     with spool.lock:
         if request is not None:
-            if request.told_by != os.getpid():
+            if not request.is_told:
                 _introduce(request)
             fields["request"] = request.number
         elif kind in ("exception", "statement", "probe", "output"):
@@ -62,7 +61,7 @@ def tell(kind: str, request: Request | None, fields: dict[str, Any]) -> None:
 
 
 def _introduce(request: Request) -> None:
-    request.told_by = os.getpid()
+    request.is_told = True
     _tell_environment()
     spool.write("request", request.fields)
     if request.status is not None:
@@ -88,3 +87,5 @@ def _may_be_secret(name: str, value: str) -> bool:
 def restart_after_fork() -> None:
     global _environment_size
     _environment_size = -1
+    # The child may be a pool's worker, which goes on to serve other requests.
+    variable.set(None)

@@ -52,6 +52,8 @@ OBSERVED = [
     ("asyncpg.connection", "drivers.asyncpg.install"),
     ("pymysql", "drivers.pymysql.install"),
     ("MySQLdb.connections", "drivers.mysqlclient.install"),
+    ("django.db.backends.base.base", "drivers.django.install"),
+    ("django.db.backends.sqlite3.operations", "drivers.django.install_sqlite"),
 ]
 
 _installers: dict[str, list[str]] = {}

@@ -7,7 +7,7 @@ import atexit
 import os
 import sys
 
-from . import context, limits, patch, spool, ticker
+from . import context, limits, patch, spool, ticker, tracing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ def _forked() -> None:
     context.restart_after_fork()
     limits.restart_after_fork()
     ticker.restart_after_fork()
+    tracing.restart_after_fork()
     _hello()
 
 

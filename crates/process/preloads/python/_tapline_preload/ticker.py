@@ -11,7 +11,7 @@ from _thread import allocate_lock, start_new_thread
 from os import stat
 from time import sleep
 
-from . import limits, patch, spool
+from . import limits, patch, spool, tracing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,10 +28,7 @@ _running: tuple[LockType, LockType] | None = None
 
 def install() -> None:
     patch.attempt(read_probes)
-    if _probes_version is not None:
-        from . import tracing
-
-        tracing.follow_thread_if_probed()
+    tracing.follow_thread_if_probed()
     _start()
     if sys.version_info >= (3, 12):
         patch.around(os, "fork", _forking)

@@ -75,6 +75,24 @@ def leave() -> None:
             sys.settrace(None)
 
 
+def untraced(function: Callable[..., None], *args: Any) -> None:
+    """Runs work of our own at full speed."""
+    if sys.gettrace() is not _on_call:
+        return function(*args)
+    sys.settrace(None)
+    try:
+        return function(*args)
+    finally:
+        sys.settrace(_on_call)
+
+
+def restart_after_fork() -> None:
+    _thread.depth = 0
+    if sys.gettrace() is _on_call:
+        sys.settrace(None)
+    follow_thread_if_probed()
+
+
 def follow_thread_if_probed() -> None:
     """A thread can start only its own tracing, so one that serves no request must do so at its start."""
     if _lines is not None:

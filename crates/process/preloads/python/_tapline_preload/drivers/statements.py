@@ -6,7 +6,7 @@ import itertools
 from _contextvars import ContextVar
 from _weakref import ref
 
-from .. import context, frames, limits, messages, patch, spool, static, values
+from .. import context, frames, limits, messages, patch, spool, static, tracing, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,9 +80,11 @@ class Driver:
             return
         started_at = spool.monotonic()
         yield from untold(call)
-        if only_failure and call.error is None:
-            return
         ms = round((spool.monotonic() - started_at) * 1000, 3)
+        if call.error is not None or not only_failure:
+            tracing.untraced(self._tell, call, connection, query, parameters, many, ms)
+
+    def _tell(self, call: patch.Call, connection: Any, query: object, parameters: Any, many: bool, ms: float) -> None:
         text = _text(query)
         if text is None:
             text, parameters = _text(self.composed_text(call)) or "", None

@@ -37,14 +37,10 @@ def method_hook(call: patch.Call) -> patch.Steps:
 
 def _serving(call: patch.Call, index: int) -> patch.Steps:
     scope = call.argument(index, "scope")
-    if scope["type"] not in ("http", "websocket"):
-        return
-    # Having a request is not enough: a connection's next request may inherit the context of its last.
-    outer = context.current()
-    if outer is not None and outer.headers is scope["headers"]:
+    if scope["type"] not in ("http", "websocket") or _has_begun(scope):
         return
     request = lifecycle.begin(_fields(scope))
-    request.headers = scope["headers"]
+    request.scope = scope
 
     def sending(send: patch.Call) -> None:
         message = send.argument(0, "message")
@@ -56,6 +52,15 @@ def _serving(call: patch.Call, index: int) -> patch.Steps:
     call.replace(index + 2, "send", patch.wrap_async(call.argument(index + 2, "send"), sending))
     yield from lifecycle.serving(request, call)
     lifecycle.end(request)
+
+
+def _has_begun(scope: dict[str, Any]) -> bool:
+    """Having a request is not enough, because a server may start one in the context of another."""
+    outer = context.current()
+    if outer is None or outer.scope is None or outer.status is not None:
+        return False
+    is_same_call = all(outer.scope.get(key) == scope.get(key) for key in ("client", "raw_path"))
+    return is_same_call or outer.scope["headers"] is scope["headers"]
 
 
 def _fields(scope: dict[str, Any]) -> dict[str, str]:

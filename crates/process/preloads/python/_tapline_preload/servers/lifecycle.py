@@ -48,13 +48,13 @@ def _set_status(request: context.Request, status: int) -> None:
     _flush(request)
     with spool.lock:
         request.status = status
-        if request.told_by is not None:
+        if request.is_told:
             spool.write("response", {"request": request.number, "status": status})
 
 
 def end(request: context.Request) -> None:
     request.ended_at = spool.monotonic()
-    request.caught = request.headers = None
+    request.caught = request.scope = None
     _flush(request)
 
 
