@@ -2,7 +2,7 @@ import js from '@eslint/js';
 import globals from 'globals';
 
 export default [
-  { ignores: ['target/'] },
+  { ignores: ['target/', 'tests/inside/node/.scratch/'] },
   js.configs.recommended,
   {
     linterOptions: { reportUnusedDisableDirectives: 'error' },
@@ -17,7 +17,7 @@ export default [
   { files: ['*.mjs', 'crates/**/*.{cjs,mjs}', 'npm/**'], languageOptions: { globals: globals.node } },
   // Tests run in Node, and also hold the pages that they serve and the functions that they run in them.
   {
-    files: ['tests/**/*.{js,mjs,jsx}'],
+    files: ['tests/**/*.{js,cjs,mjs,jsx}'],
     languageOptions: {
       globals: { ...globals.node, ...globals.browser },
       parserOptions: { ecmaFeatures: { jsx: true } },

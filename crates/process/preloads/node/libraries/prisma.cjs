@@ -1,0 +1,3 @@
+'use strict';
+/** @type {import('./index.cjs').Library} */
+module.exports = { modules: [] };

@@ -1,0 +1,1 @@
+export const prices: Record<string, { cents: number }> = { lamp: { cents: 2500 } };
