@@ -4,10 +4,14 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::shell::{binaries, command, on_path, read, root, run};
+use crate::shell::{binaries, command, on_path, read, root, run, succeeds};
 use crate::{Result, packages};
 
 const OLDEST: u32 = 20;
+/// The preload's tests also run on this version, which has `node:sqlite` and keeps contexts in another way.
+const NEWER: u32 = 24;
+/// The apps that the preload is tested with have packages of their own.
+const APPS: &str = "tests/inside/node";
 
 pub struct Node {
     program: PathBuf,
@@ -23,10 +27,10 @@ impl Node {
                 Self::find().ok_or("Node or npm is still not on PATH; open a new terminal and try again")?
             }
         };
-        if !is_recent(&node.program) {
-            node.program = node.private_copy()?;
+        if !is_at_least(&node.program, OLDEST) {
+            node.program = node.private_copy(OLDEST)?;
         }
-        node.install_packages()?;
+        node.install_packages(".", "ci")?;
         Ok(node)
     }
 
@@ -34,26 +38,62 @@ impl Node {
         Some(Self { program: on_path("node")?, npm: on_path("npm")? })
     }
 
-    /// Long-term distributions ship an older Node, and replacing the system's could break other programs.
-    fn private_copy(&self) -> Result<PathBuf> {
-        let folder = binaries()?.join("node");
-        let program = folder.join(format!("node_modules/node/bin/node{}", env::consts::EXE_SUFFIX));
-        if !is_recent(&program) {
-            eprintln!("xtask: Node is older than {OLDEST}; installing a newer one in {}", folder.display());
-            std::fs::create_dir_all(&folder)?;
-            run(command(&self.npm, &format!("install --no-save node@{OLDEST} --prefix")).arg(&folder))?;
+    /// Installs the packages of the preload's test apps, and gives the Node that tests expect in `NODE24`.
+    pub fn ensure_apps(&self) -> Result<PathBuf> {
+        // Prisma's install script downloads engines that the tests do not use. Only better-sqlite3 needs its own.
+        self.install_packages(APPS, "ci --ignore-scripts")?;
+        if !succeeds(self.command("-e new(require('better-sqlite3'))")?.current_dir(root().join(APPS))) {
+            eprintln!("xtask: better-sqlite3 is not built for this Node; building it");
+            run(&mut self.npm_in(APPS, "rebuild better-sqlite3")?)?;
         }
-        if is_recent(&program) { Ok(program) } else { Err(format!("install Node {OLDEST} or later").into()) }
+        self.newer()
     }
 
-    fn install_packages(&self) -> Result {
-        let modified = |path: &str| root().join(path).metadata().and_then(|file| file.modified()).ok();
+    fn newer(&self) -> Result<PathBuf> {
+        let folder = binaries()?.join(format!("conda-node{NEWER}"));
+        let from_conda = folder.join(if cfg!(windows) { "node.exe" } else { "bin/node" });
+        let candidates = [env::var_os("NODE24").map(PathBuf::from), on_path("node"), Some(from_conda.clone())];
+        if let Some(found) = candidates.into_iter().flatten().find(|program| is_at_least(program, NEWER)) {
+            return Ok(found);
+        }
+        let Some(micromamba) = on_path("micromamba") else {
+            return self.private_copy(NEWER);
+        };
+        eprintln!("xtask: there is no Node {NEWER}; installing one in {}", folder.display());
+        run(command(micromamba, &format!("create -y -c conda-forge nodejs={NEWER} -p")).arg(&folder))?;
+        Ok(from_conda)
+    }
+
+    /// Long-term distributions ship an older Node, and replacing the system's could break other programs.
+    fn private_copy(&self, version: u32) -> Result<PathBuf> {
+        let folder = binaries()?.join(format!("node{version}"));
+        let program = folder.join(format!("node_modules/node/bin/node{}", env::consts::EXE_SUFFIX));
+        if !is_at_least(&program, version) {
+            eprintln!("xtask: Node is older than {version}; installing a newer one in {}", folder.display());
+            std::fs::create_dir_all(&folder)?;
+            run(command(&self.npm, &format!("install --no-save node@{version} --prefix")).arg(&folder))?;
+        }
+        if is_at_least(&program, version) {
+            Ok(program)
+        } else {
+            Err(format!("install Node {version} or later").into())
+        }
+    }
+
+    fn install_packages(&self, folder: &str, args: &str) -> Result {
+        let modified = |path: &str| root().join(folder).join(path).metadata().and_then(|file| file.modified()).ok();
         // npm writes this file last, so an interrupted install has none.
         if modified("node_modules/.package-lock.json") >= modified("package-lock.json") {
             return Ok(());
         }
-        eprintln!("xtask: the npm packages for tests are missing or out of date; installing them");
-        run(&mut self.first_on_path(command(&self.npm, "ci"))?)
+        eprintln!("xtask: the npm packages of {folder}/package.json are missing or out of date; installing them");
+        run(&mut self.npm_in(folder, args)?)
+    }
+
+    fn npm_in(&self, folder: &str, args: &str) -> Result<Command> {
+        let mut npm = self.first_on_path(command(&self.npm, args))?;
+        npm.current_dir(root().join(folder));
+        Ok(npm)
     }
 
     pub fn command(&self, args: &str) -> Result<Command> {
@@ -71,7 +111,7 @@ impl Node {
     }
 }
 
-fn is_recent(program: &Path) -> bool {
+fn is_at_least(program: &Path, oldest: u32) -> bool {
     let major = |version: String| version.trim_start_matches('v').split('.').next()?.parse::<u32>().ok();
-    read(&mut command(program, "--version")).ok().and_then(major).is_some_and(|major| major >= OLDEST)
+    read(&mut command(program, "--version")).ok().and_then(major).is_some_and(|major| major >= oldest)
 }

@@ -107,3 +107,15 @@ test('a probe calls no getter', async (t) => {
   assert.deepEqual(server.the('probe').variables.map(([, value]) => value), [...Array(3).fill({ $: '[getter]' }), 1e6]);
   assert.equal((await server.get('/getters')).text, '0');
 });
+
+test("a probe reports each run of a one-line handler, but not each turn of a line's own callback", async (t) => {
+  const probes = [
+    { id: 'p1', file: app('express.mjs'), line: lineOf(app('express.mjs'), '/doubles'), values: ['req.method'] },
+    { id: 'p2', file: app('routes.cjs'), line: lineOf(app('routes.cjs'), 'number * n'), values: ['n'] },
+  ];
+  const server = await serve(t, [app('express.mjs')], { probes });
+  await server.get('/doubles');
+  assert.deepEqual(server.the('probe', '/doubles').variables, [['req.method', 'GET']]);
+  await server.get('/maps?n=4');
+  assert.deepEqual(server.the('probe', '/maps?n=4').variables, [['n', 4]]);
+});

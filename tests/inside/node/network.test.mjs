@@ -76,6 +76,7 @@ for (const [runtime, node] of runtimes()) {
     const [first] = records('call');
     assert.deepEqual([connections[0].line.to, connections[0].line.connection], [undefined, first.connection]);
     assertAt(first, CLIENTS, "'/axios'");
+    assert.deepEqual([records('call').filter(appFrame).length, records('unrouted')], [5, []]);
   });
 
   test(`${runtime}: fifty concurrent calls over shared connections keep their request and their place on the connection`, async (t) => {

@@ -27,7 +27,7 @@ test("a route's exception is in the original file, with its imports by name", as
 test("a page's call and exception have their lines, once each", async () => {
   await server.get('/weather');
   const page = join(cwd, 'app/weather/page.tsx');
-  assertAt(server.records('call', '/weather').find(appFrame) ?? server.the('call', '/weather'), page, 'await fetch');
+  assertAt(server.the('call', '/weather'), page, 'await fetch');
   const exception = server.the('exception', '/weather');
   assertAt(exception, page, 'forecast.days.length');
   assert.equal(variables(appFrame(exception)).forecast.latest, '16.0.0');

@@ -80,5 +80,5 @@ export async function standInProxy(t) {
   }
   const server = net.createServer({ noDelay: true }, (socket) => accept(socket.on('error', () => {})).catch(() => socket.destroy()));
   const url = `http://127.0.0.1:${await listening(t, server)}`;
-  return { connections, env: { TAPLINE_PROXIED_BY: url, TAPLINE_CA: caFile, NODE_EXTRA_CA_CERTS: caFile, HTTP_PROXY: url, NO_PROXY: '' } };
+  return { connections, env: { TAPLINE_PROXIED_BY: url, TAPLINE_CA: caFile, NODE_EXTRA_CA_CERTS: caFile, HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: '' } };
 }

@@ -23,6 +23,7 @@ const AFTERMATH_MS = 10_000;
  * @typedef {object} Context
  * @property {Request} [request]
  * @property {import('./debug/frames.cjs').Frame[]} [frames] The app's line, for work that a library does later on its behalf.
+ * @property {import('./debug/frames.cjs').Frame[]} [fetchFrames] The same for a `fetch` that a framework has replaced.
  */
 
 /** @type {AsyncLocalStorage<Context | undefined>} */
@@ -48,12 +49,12 @@ function bind(context, callback) {
 
 /** Writes a record, after those that must come before it. @param {Request | undefined} request @param {object} record */
 function tell(request, record) {
+  if (!request || request.untold) tellEnvironment();
   if (!request) return write(record);
   const numbered = { ...record, request: request.number };
   const { untold, status } = request;
   if (!untold) return write(numbered);
   request.untold = undefined;
-  tellEnvironment();
   if (status === undefined) return write(untold, numbered);
   return write(untold, { t: 'response', request: request.number, status }, numbered);
 }

@@ -3,6 +3,7 @@
 'use strict';
 
 const { currentRequest, storage, tell } = require('./context.cjs');
+const { noteFailedStatement } = require('./debug/exceptions.cjs');
 const { callerFrames, isApp } = require('./debug/frames.cjs');
 const { guarded } = require('./hooks.cjs');
 const { count, summariesOf, tellSummaries } = require('./limits.cjs');
@@ -60,7 +61,7 @@ function begin(system, text, values, origin) {
     lent: storage.getStore(),
     frames: origin?.frames ?? (isPastLimit ? undefined : callerFrames()),
     system,
-    text: typeof text === 'string' ? cut(text, MAX_TEXT) : '',
+    text: typeof text === 'string' ? text : '',
     values: values === undefined ? undefined : copy(values),
     startedAt: clock(),
     isPastLimit,
@@ -76,7 +77,7 @@ function end(statement, { connection, rows, error, open }) {
     t: 'statement',
     system,
     connection: connection && numberOf(connection),
-    text,
+    text: cut(text, MAX_TEXT),
     values,
     rows: typeof rows === 'number' || typeof rows === 'bigint' ? Number(rows) : undefined,
     ms: Math.round(Number(clock() - statement.startedAt) / 1000) / 1000,
@@ -90,6 +91,7 @@ function end(statement, { connection, rows, error, open }) {
     tellSummaries(request);
   }
   const frames = statement.frames ?? callerFrames();
+  if (error) noteFailedStatement(error, request, [...frames, ...(lent?.frames ?? [])].filter(isApp).slice(0, 1));
   if (frames.some(isApp) || !lent?.frames) return tell(request, { ...record, frames });
   const tellWithLentFrames = () => tell(request, { ...record, frames: lent.frames?.some(isApp) ? lent.frames : frames });
   // An empty list is filled by a microtask that is already queued: see `lendAwaitingLine`.

@@ -43,6 +43,9 @@ const groups = {
   proxied: {
     axios: async () => (await axios.get(at(plain, '/axios'))).status,
     axiosRefused: () => axios.get(at(closed), { httpAgent: new http.Agent() }),
+    axiosOwnCa: async () => (await axios.get(at(secure, '/', 'https'), { httpsAgent: new https.Agent({ ca }) })).status,
+    axiosUntrusted: () => axios.get(at(secure, '/', 'https')),
+    undiciOwnCa: async () => (await undici.fetch(`https://localhost:${secure}`, { dispatcher: new undici.EnvHttpProxyAgent({ connect: { ca }, requestTls: { ca } }) })).status,
   },
   failing: {
     refused: () => answer(http.get(at(closed))),

@@ -66,6 +66,9 @@ module.exports = {
     const odd = [undefined, NaN, 1n, total, new Date(0), new Map([['a', 1]]), Buffer.alloc(3)];
     throw new RangeError(`${[order, own, proxy, circle, huge, odd].length} values`);
   },
+  async maps(n) {
+    return [1, 2, 3].map((number) => number * n);
+  },
   getters: async () => gettersCalled,
   async floods() {
     for (let line = 0; line < 5000; line++) console.log(`line ${line}`);

@@ -24,6 +24,7 @@ const TELLING_MESSAGE = 12;
  * @property {unknown} value
  * @property {Request} [request]
  * @property {Place[]} places The stack at the throw, if the debugger saw it.
+ * @property {Place[]} [askedAt] For a statement's error, where the statement was asked for.
  * @property {boolean} [isHanded] Whether it reached a framework's error handling.
  * @property {boolean} [isTold]
  */
@@ -65,9 +66,8 @@ function noteThrown(value, request, places) {
   return thrown;
 }
 
-/** @param {unknown} value */
-function thrownNow(value) {
-  const request = currentRequest();
+/** @param {unknown} value @param {Request | undefined} [request] */
+function thrownNow(value, request = currentRequest()) {
   const found = alreadyThrown(value, request);
   if (found) return found;
   // A driver rejects outside the request that awaits it.
@@ -82,8 +82,9 @@ function isAppsOwn({ places }) {
 }
 
 /** The pause has variables and the whole running stack. The error's text has the functions that await it, and where it was made. @param {Thrown} thrown */
-function placesOf({ value, places }) {
+function placesOf({ value, places, askedAt = [] }) {
   const written = parseStack(stackOf(value) ?? '');
+  if (!written.some(isApp)) written.push(...askedAt.filter(isApp));
   const isSame = (/** @type {Place} */ one, /** @type {Place} */ other) => one.file === other.file && one.line === other.line;
   const made = written.find(isApp);
   if (places.length > 0 && (!made || places.some((place) => isSame(place, made)))) {
@@ -168,6 +169,11 @@ function noteHanded(value) {
   if (currentRequest() && isError(value)) thrownNow(value).isHanded = true;
 }
 
+/** A driver may reject with no code of the request's on the stack. @param {unknown} error @param {Request | undefined} request @param {Place[]} askedAt */
+function noteFailedStatement(error, request, askedAt) {
+  if (request && isError(error)) thrownNow(error, request).askedAt = askedAt;
+}
+
 /**
  * Packages throw and catch as part of their work, so theirs count only in a server error that nothing else explains.
  * @param {Request} request
@@ -190,4 +196,4 @@ function tellFailure(request, status) {
 /** Routers throw a response, or the like, to redirect or to answer 404. @param {Thrown} thrown */
 const isSignal = ({ value }) => !isError(value);
 
-module.exports = { alreadyThrown, noteHanded, noteThrown, stackOf, tellFailure, tellLogged, tellPrinted, tellUncaught };
+module.exports = { alreadyThrown, noteFailedStatement, noteHanded, noteThrown, stackOf, tellFailure, tellLogged, tellPrinted, tellUncaught };

@@ -4,7 +4,7 @@
 'use strict';
 
 const { isProxy } = require('node:util').types;
-const { isObject } = require('../values.cjs');
+const { isObject, peek } = require('../values.cjs');
 const { sourceLines } = require('./frames.cjs');
 const scripts = require('./scripts.cjs');
 
@@ -14,6 +14,8 @@ const NAME_AND_PROPERTY = /^(?:\(0, ?)?([A-Za-z_$][\w$]*)(?:\.([\w$]+)|\["([\w$]
 const LONGEST_ACCESS = 600;
 /** How bundlers export a variable. Such a getter is not the app's, and only reads. */
 const EXPORT_GETTER = /^(\(\) ?=> ?\(?(\/\*[^*]*\*\/ ?)?[\w$]+\)?|(function ?\(\)|get\(\)|\(\) ?=>) ?\{ ?(try ?\{ ?)?return [\w$]+;? ?(\} ?catch ?\{\} ?)?\})$/;
+/** esbuild's leads to one of those, if the module was an ES module. */
+const ESBUILD_GETTER = /^\(\) ?=> ?from\[key\]$/;
 
 /** @param {unknown} moduleObject @param {string} name */
 function readExport(moduleObject, name) {
@@ -21,7 +23,9 @@ function readExport(moduleObject, name) {
   try {
     const descriptor = Object.getOwnPropertyDescriptor(moduleObject, name);
     if (!descriptor?.get) return descriptor && { value: descriptor.value };
-    return EXPORT_GETTER.test(Function.prototype.toString.call(descriptor.get)) ? { value: descriptor.get() } : undefined;
+    const source = Function.prototype.toString.call(descriptor.get);
+    const isBundlers = EXPORT_GETTER.test(source) || (ESBUILD_GETTER.test(source) && peek(moduleObject, '__esModule') === true);
+    return isBundlers ? { value: descriptor.get() } : undefined;
   } catch {
     // The module has not run that far.
     return undefined;

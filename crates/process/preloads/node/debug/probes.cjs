@@ -122,13 +122,34 @@ function follow(variables, [name, ...steps]) {
   return copy(value);
 }
 
+/** Whether the function is a callback that the probe's own line is running, as in `items.map((item) => item.id)`. @param {Probe} probe @param {import('node:inspector').Debugger.CallFrame[]} callFrames */
+function isCallbackOfLine({ definition }, [callFrame, ...callers]) {
+  const start = JSON.stringify(callFrame.functionLocation);
+  return callers.slice(0, 3).some((caller) => {
+    const at = locatePaused(caller);
+    return at?.file === definition.file && at.line === definition.line && JSON.stringify(caller.functionLocation) !== start;
+  });
+}
+
+/** @param {Probe} probe @param {import('node:inspector').Debugger.Location} location */
+function withdrawFrom(probe, { scriptId, lineNumber, columnNumber }) {
+  lift(probe);
+  probe.locations = probe.locations.filter((each) => each.scriptId !== scriptId || each.lineNumber !== lineNumber || each.columnNumber !== columnNumber);
+  setBreakpoints(probe, probe.locations);
+}
+
 /** @param {import('node:inspector').Debugger.PausedEventDataType} pause */
-function paused({ callFrames: [callFrame], hitBreakpoints = [] }) {
+function paused({ callFrames, hitBreakpoints = [] }) {
+  const [callFrame] = callFrames;
   const hit = [...probes.values()].filter(({ breakpoints }) => breakpoints.some((id) => hitBreakpoints.includes(id)));
   for (const probe of hit) {
     if (probe.second.hits > MAX_HITS) lift(probe);
     const at = probe.second.hits <= MAX_RECORDS && locatePaused(callFrame);
     if (!at) continue;
+    if (isCallbackOfLine(probe, callFrames)) {
+      withdrawFrom(probe, callFrame.location);
+      continue;
+    }
     const variables = require('./variables.cjs').variablesOf(callFrame, at);
     const { id, values } = probe.definition;
     tell(currentRequest(), { t: 'probe', id, variables: values.map(({ text, path }) => [text, follow(variables, path)]) });

@@ -6,10 +6,14 @@ const { bind, currentRequest, storage } = require('../context.cjs');
 const { callerFrames, isApp } = require('../debug/frames.cjs');
 const { guarded, wrap } = require('../hooks.cjs');
 
-/** The request and the line of the running code. @returns {import('../context.cjs').Context} */
-function here() {
+/**
+ * The request and the line of the running code.
+ * @param {'frames' | 'fetchFrames'} [fallback] Where the context may have the line, if the stack does not.
+ * @returns {import('../context.cjs').Context}
+ */
+function here(fallback = 'frames') {
   const frames = callerFrames();
-  const lent = storage.getStore()?.frames;
+  const lent = storage.getStore()?.[fallback];
   return { request: currentRequest(), frames: lent && !frames.some(isApp) ? lent : frames };
 }
 

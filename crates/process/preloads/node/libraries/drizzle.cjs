@@ -9,7 +9,7 @@ module.exports = {
   markers: [
     {
       file: /\/drizzle-orm\/query-promise\.c?js$/,
-      text: 'return this.execute().then(onFulfilled, onRejected)',
+      text: /return this\.execute\(\)\.then\(onFulfilled, onRejected\)/g,
       args: 'onFulfilled',
       reached: lendAwaitingLine,
       // Each kind of `select` has a copy of this method, so there is no one prototype to change.

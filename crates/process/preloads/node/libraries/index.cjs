@@ -17,6 +17,7 @@ const LIBRARIES = [
   require('./express.cjs'),
   require('./fastify.cjs'),
   require('./mysql2.cjs'),
+  require('./next.cjs'),
   require('./node-sqlite.cjs'),
   require('./pg.cjs'),
   require('./pino.cjs'),
@@ -32,7 +33,7 @@ const LIBRARIES = [
  *
  * @typedef {object} Marker
  * @property {RegExp} [file] Where the text is when it is not bundled, unless `modules` covers that.
- * @property {string} text The start of a statement.
+ * @property {RegExp} text Global, and matches from the start of a statement.
  * @property {string} args Evaluated before that statement, and given to `reached`.
  * @property {(...values: any[]) => void} reached
  * @property {boolean} [isLasting] Whether `reached` is called each time, and not only the first.
@@ -60,7 +61,7 @@ function moduleLoading(module) {
 
 /** @param {import('../debug/scripts.cjs').Script} script @param {string} source @param {Marker} marker */
 function mark(script, source, { text, args, reached, isLasting }) {
-  for (let index = source.indexOf(text); index >= 0; index = source.indexOf(text, index + 1)) {
+  for (const { index } of source.matchAll(text)) {
     const lines = source.slice(0, index).split('\n');
     const location = { scriptId: script.id, lineNumber: lines.length - 1, columnNumber: lines[lines.length - 1].length };
     const condition = session.callTo((...values) => {

@@ -90,7 +90,7 @@ module.exports = {
     { file: /\/node_modules\/mysql2\/lib\/(base\/)?pool\.js$/, loaded: (Pool) => watchPools(Pool.prototype) },
   ],
   markers: [
-    { file: /^webpack.*\/mysql2\/lib\/(base\/)?connection\.js$/, text: 'this._commands = new Queue(', args: 'this', reached: watchConnections },
-    { file: /^webpack.*\/mysql2\/lib\/(base\/)?pool\.js$/, text: 'this._connectionQueue = new Queue(', args: 'this', reached: watchPools },
+    { file: /^webpack.*\/mysql2\/lib\/(base\/)?connection\.js$/, text: /this\._commands = new Queue\(/g, args: 'this', reached: watchConnections },
+    { file: /^webpack.*\/mysql2\/lib\/(base\/)?pool\.js$/, text: /this\._connectionQueue = new Queue\(/g, args: 'this', reached: watchPools },
   ],
 };

@@ -5,7 +5,7 @@
 const { currentRequest } = require('../context.cjs');
 const { guarded, wrap } = require('../hooks.cjs');
 const { begin, end } = require('../statements.cjs');
-const { copy, cut, lineage } = require('../values.cjs');
+const { copy, lineage } = require('../values.cjs');
 const { here } = require('./callbacks.cjs');
 
 const OPENS_TRANSACTION = /^\s*(begin|start\s+transaction)\b/i;
@@ -19,8 +19,7 @@ const watchedPrototypes = new WeakSet();
 
 /** The text and values exist only once the query is built, with any fragments in it. @param {any} query @param {import('../statements.cjs').Statement} statement */
 function readBuilt(query, statement) {
-  const text = query.built?.text ?? query.string ?? query.strings.join('?');
-  statement.text = cut(text, 10_000);
+  statement.text = query.built?.text ?? query.string ?? query.strings.join('?');
   const values = query.built?.values ?? query.parameters;
   // Version 3 turns the values into text as it sends them. With no fragment among them, the arguments are the same values.
   const given = !query.built && values?.length === query.args.length ? statement.values : undefined;
@@ -63,5 +62,5 @@ function reached(first) {
 
 /** @type {import('./index.cjs').Library} */
 module.exports = {
-  markers: [{ file: /\/node_modules\/postgres[^/]*\/(cjs\/)?src\/query\.js$/, text: 'this.tagged = Array.isArray(strings', args: 'this', reached }],
+  markers: [{ file: /\/node_modules\/postgres[^/]*\/(cjs\/)?src\/query\.js$/, text: /this\.tagged = Array\.isArray\(strings/g, args: 'this', reached }],
 };

@@ -9,27 +9,29 @@ const https = require('node:https');
 const { currentRequest, tell } = require('../context.cjs');
 const { guarded, listen, wrap } = require('../hooks.cjs');
 const { FOLDER } = require('../spool.cjs');
-const { dialing, isOtlp, routeOf, tellUnrouted, watchSockets } = require('./routes.cjs');
+const { OTLP, addressIn, isAt } = require('./addresses.cjs');
+const { dialing, tellUnrouted } = require('./routes.cjs');
+const { directAddressOf, routeOf, watchSockets } = require('./sockets.cjs');
 
 /** @typedef {import('../context.cjs').Context} Origin */
 
 /** Where each of undici's requests was made. @type {WeakMap<object, Origin>} */
 const origins = new WeakMap();
-const watchedSessions = new WeakSet();
 
-/** @returns {Origin} */
-const here = () => (FOLDER ? require('../libraries/callbacks.cjs').here() : { request: currentRequest() });
+/** @param {'frames' | 'fetchFrames'} [fallback] @returns {Origin} */
+const here = (fallback) => (FOLDER ? require('../libraries/callbacks.cjs').here(fallback) : {});
 
-/** @param {any} socket @param {Origin} origin @param {() => string} target The request's URL, at least as far as its port. */
-function sending(socket, origin, target) {
+/** @param {any} socket @param {Origin} origin @param {string} [path] A whole URL, if the client speaks to the proxy. */
+function sending(socket, origin, path = '') {
   const route = routeOf(socket);
   if (!route) {
-    if (socket?.remoteFamily || socket?.connecting) tellUnrouted(target(), 'the client opened its connection itself', origin);
+    const address = directAddressOf(socket);
+    if (address) tellUnrouted(address, 'the client opened its connection itself', origin);
     return;
   }
-  if (!route.to) route.lastTarget = target();
+  if (!route.to && URL.canParse(path)) route.asked = addressIn(path);
   route.requests += 1;
-  if (!FOLDER || (!route.to && isOtlp(route.lastTarget))) return;
+  if (!FOLDER || (route.asked && isAt(route.asked, OTLP))) return;
   tell(origin.request, { t: 'call', connection: route.name, nth: route.requests, frames: origin.frames });
 }
 
@@ -63,10 +65,9 @@ function watchHttp() {
   }
   wrap(http.ClientRequest.prototype, 'onSocket', {
     before(/** @type {http.ClientRequest} */ request) {
-      if (request.method === 'CONNECT' || Reflect.get(request, 'socketPath')) return;
-      const target = () => (request.path.startsWith('http') ? request.path : `${request.protocol}//${request.getHeader('host') ?? request.host}`);
+      if (request.method === 'CONNECT') return;
       // A request that is aborted before this event leaves its connection unused.
-      const send = (/** @type {object} */ socket) => sending(socket, made.get(request) ?? { request: currentRequest() }, target);
+      const send = (/** @type {object} */ socket) => sending(socket, made.get(request) ?? { request: currentRequest() }, request.path);
       request.prependOnceListener('socket', guarded(send));
     },
   });
@@ -79,23 +80,19 @@ function watchUndici() {
     // The connector runs next. One that opens its connection later must not leave the mark for another's.
     queueMicrotask(() => (dialing.undici = false));
   });
-  listen('undici:request:create', ({ request }) => origins.set(request, here()));
+  listen('undici:request:create', ({ request }) => origins.set(request, here('fetchFrames')));
   listen('undici:client:sendHeaders', ({ request, socket }) => {
-    const target = () => (request.path.startsWith('http') ? request.path : String(request.origin));
-    if (request.method !== 'CONNECT') sending(socket, origins.get(request) ?? {}, target);
+    if (request.method !== 'CONNECT') sending(socket, origins.get(request) ?? {}, request.path);
   });
 }
 
 function watchHttp2() {
   dials(http2, 'connect', 'http2');
   wrap(http2, 'connect', {
-    before: (_, [authority]) => ({ authority }),
-    after({ authority }, session) {
+    after(_, session) {
       // undici opens its sessions on connections whose requests it tells itself.
-      if (watchedSessions.has(session) || routeOf(session.socket)?.isUndici) return;
-      watchedSessions.add(session);
-      const target = () => (typeof authority === 'string' ? authority : `${authority.protocol ?? 'https:'}//${authority.host}`);
-      wrap(session, 'request', { after: () => sending(session.socket, here(), target) });
+      if (routeOf(session.socket)?.isUndici) return;
+      wrap(session, 'request', { after: () => sending(session.socket, here()) });
     },
   });
 }

@@ -13,7 +13,7 @@ const LOOPBACK = /^(localhost|127\.[\d.]+|::1|0\.0\.0\.0)$/;
 const UV_EAI_NONAME = -3008;
 const RETRY_MS = 2000;
 
-/** @typedef {import('./routes.cjs').Address} Address @typedef {import('./routes.cjs').Route} Route */
+/** @typedef {import('./addresses.cjs').Address} Address @typedef {import('./routes.cjs').Route} Route */
 
 // Taken before they are wrapped, so that they go direct.
 const { connect: connectPlain } = net.Socket.prototype;
