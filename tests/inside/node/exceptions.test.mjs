@@ -72,6 +72,11 @@ for (const [runtime, node] of runtimes()) {
         assert.equal((await server.get('/getters')).text, '0');
       });
 
+      test("a library that throws often does not hide the app's variables", async () => {
+        await server.get('/afterNoise?n=8');
+        assert.equal(variables(server.the('exception', '/afterNoise?n=8').frames[0]).order.id, 8);
+      });
+
       test('throws in a loop are cut and counted, and the one that fails the request is still told', async () => {
         await server.get('/loops');
         const exceptions = server.records('exception', '/loops');

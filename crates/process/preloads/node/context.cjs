@@ -18,7 +18,7 @@ const AFTERMATH_MS = 10_000;
  * @property {Record<string, number>} counts What it has used of each limit.
  * @property {import('./debug/exceptions.cjs').Thrown[]} thrown The latest exceptions in it.
  * @property {Set<string>} [toldExceptions]
- * @property {boolean} [hasUnseenThrows]
+ * @property {'packages' | 'all'} [unseenThrows] Whose throws the debugger has let pass, for a limit.
  *
  * @typedef {object} Context
  * @property {Request} [request]

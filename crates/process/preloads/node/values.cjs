@@ -11,6 +11,8 @@ const MAX_TEXT = 2000;
 /** Roughly the characters that one value may take. Once they are spent, objects are left out and texts are short. */
 const BUDGET = 12_000;
 const SHORT_TEXT = 100;
+/** These are behind getters, but the runtime's own. */
+const FETCH_FIELDS = { Request: ['method', 'url'], Response: ['status', 'url'] };
 
 /** @typedef {{ left: number }} Budget */
 
@@ -128,6 +130,9 @@ function copyWithin(value, parents, budget) {
   if (held) {
     fields.entries = copyItems(held, copyChild);
     return fields;
+  }
+  if ((name === 'Request' || name === 'Response') && Object.getPrototypeOf(value) === globalThis[name].prototype) {
+    for (const key of FETCH_FIELDS[name]) fields[key] = copyChild(Reflect.get(globalThis[name].prototype, key, value));
   }
   if (isError(value)) fields.message = copyChild(errorText(value, 'message') ?? GETTER);
   const keys = Object.keys(value).filter((key) => !isStream || !key.startsWith('_'));

@@ -74,6 +74,12 @@ module.exports = {
     for (let line = 0; line < 5000; line++) console.log(`line ${line}`);
     return 'ok';
   },
+  async afterNoise(n) {
+    // This throws and catches.
+    const { decode } = require('qs/lib/utils.js');
+    for (let turn = 0; turn < 500; turn++) await Promise.resolve('%').then(decode);
+    return total({ id: n, items: [{}] });
+  },
   async loops() {
     for (let turn = 0; turn < 20_000; turn++) {
       try {

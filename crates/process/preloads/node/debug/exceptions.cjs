@@ -189,8 +189,8 @@ function tellFailure(request, status) {
   }
   const causes = likely.flatMap(({ value }) => causesOf(value));
   for (const thrown of likely.filter(({ value }) => !causes.includes(value)).slice(-MAX_FOR_FAILURE)) tellThrown(thrown, 'failed');
-  if (request.hasUnseenThrows) tell(request, { t: 'dropped', what: 'throws' });
-  request.hasUnseenThrows = false;
+  const mayLackCause = request.unseenThrows === 'all' || (request.unseenThrows === 'packages' && !request.toldExceptions);
+  if (isServerError && mayLackCause) tell(request, { t: 'dropped', what: 'throws' });
 }
 
 /** Routers throw a response, or the like, to redirect or to answer 404. @param {Thrown} thrown */

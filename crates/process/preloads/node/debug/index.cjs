@@ -9,6 +9,7 @@ const { getEnvironmentData, isMainThread, parentPort, setEnvironmentData } = req
 const { guarded } = require('../hooks.cjs');
 const { onTick } = require('../ticks.cjs');
 const { tellUncaught } = require('./exceptions.cjs');
+const pausing = require('./pausing.cjs');
 const probes = require('./probes.cjs');
 const scripts = require('./scripts.cjs');
 const session = require('./session.cjs');
@@ -27,7 +28,7 @@ function turnOn() {
   hasFailed = true;
   session.connect();
   hasFailed = false;
-  throws.resume();
+  pausing.resume();
 }
 
 /** V8 must not lose the session while it reports a script, so this is called between modules. */
@@ -35,7 +36,7 @@ function turnOffIfCostly() {
   if (isWanted || loadedCharacters <= STARTUP_CHARACTERS || !session.isConnected() || probes.areAny()) return;
   session.disconnect();
   scripts.forgetAll();
-  throws.forgetState();
+  pausing.forget();
 }
 
 /** @param {import('node:inspector').Debugger.ScriptParsedEventDataType} parsed */
@@ -49,7 +50,7 @@ function scriptParsed(parsed) {
 
 /** @param {import('node:inspector').Debugger.PausedEventDataType} pause */
 function paused(pause) {
-  if (session.isShared()) return throws.resume();
+  if (session.isShared()) return pausing.resume();
   try {
     if (pause.reason === 'exception' || pause.reason === 'promiseRejection') throws.paused(pause);
     else probes.paused(pause);
@@ -65,13 +66,13 @@ function startSoon() {
 function requestArrived() {
   isWanted = true;
   turnOn();
-  throws.resume();
+  pausing.resume();
   probes.refresh();
 }
 
 function tick() {
   if (isWanted) turnOn();
-  throws.nextPeriod();
+  pausing.nextPeriod();
   probes.refresh();
 }
 

@@ -8,52 +8,11 @@ const { isInside } = require('../hooks.cjs');
 const { errorText, peek } = require('../values.cjs');
 const { alreadyThrown, noteThrown, stackOf } = require('./exceptions.cjs');
 const { MAX_FRAMES, isApp, locatePaused } = require('./frames.cjs');
+const { countPause } = require('./pausing.cjs');
 const session = require('./session.cjs');
 
-/** In a quarter of a second. Past either, caught exceptions go unseen until the next quarter or request. */
-const MAX_PAUSES = 100;
-const MAX_PAUSES_FOR_ONE = 25;
 const INNERMOST_WITH_VARIABLES = 2;
 const APP_FRAMES_WITH_VARIABLES = 3;
-
-/** @typedef {'none' | 'uncaught' | 'all'} State */
-
-/** @type {State} */
-let state = 'none';
-let pauses = 0;
-/** @type {Map<unknown, number>} */
-const pausesByRequest = new Map();
-
-/** @param {State} wanted */
-function pauseOn(wanted) {
-  if (wanted === state) return;
-  state = wanted;
-  session.post('Debugger.setPauseOnExceptions', { state });
-}
-
-function resume() {
-  if (!session.isConnected()) return;
-  if (session.isShared()) pauseOn('none');
-  else if (pauses < MAX_PAUSES) pauseOn('all');
-}
-
-function nextPeriod() {
-  pauses = 0;
-  pausesByRequest.clear();
-  resume();
-}
-
-/** @param {import('../context.cjs').Request | undefined} request @param {number} depth V8 describes every frame, so a deep stack counts as several. */
-function countPause(request, depth) {
-  const weight = Math.ceil(depth / 100);
-  const own = (pausesByRequest.get(request) ?? 0) + weight;
-  pausesByRequest.set(request, own);
-  pauses += weight;
-  if (own < MAX_PAUSES_FOR_ONE && pauses < MAX_PAUSES) return;
-  if (request) request.hasUnseenThrows = true;
-  // Unhandled rejections can come in a loop too.
-  pauseOn(state === 'all' ? 'uncaught' : 'none');
-}
 
 /**
  * V8 writes an error's `stack` when it is first read, with the message as it is then, and the pause has just read it. An app
@@ -89,12 +48,13 @@ function placesWithVariables(callFrames, inPackagesToo) {
   return places;
 }
 
-/** @param {import('node:inspector').Debugger.PausedEventDataType} pause @param {boolean} isOurs */
-function record({ callFrames, data }, isOurs) {
+/** @param {import('node:inspector').Debugger.PausedEventDataType} pause */
+function paused({ callFrames, data }) {
   const request = currentRequest();
   countPause(request, callFrames.length);
   const anchor = callFrames[0]?.scopeChain[0]?.object.objectId;
-  if (isOurs || !anchor || !data) return;
+  // One guard is that of the listener that called us.
+  if (isInside(1) || !anchor || !data) return;
   const remote = /** @type {import('node:inspector').Runtime.RemoteObject & { uncaught?: boolean }} */ (data);
   const [value] = session.valuesOf(anchor, [remote]);
   // React throws a promise to suspend.
@@ -108,10 +68,4 @@ function record({ callFrames, data }, isOurs) {
   else if (places.some(isApp)) earlier.places = [...earlier.places.slice(0, INNERMOST_WITH_VARIABLES), ...places];
 }
 
-module.exports = {
-  forgetState: () => (state = 'none'),
-  nextPeriod,
-  // The listener that calls this is itself ours.
-  paused: (/** @type {import('node:inspector').Debugger.PausedEventDataType} */ pause) => record(pause, isInside(1)),
-  resume,
-};
+module.exports = { paused };

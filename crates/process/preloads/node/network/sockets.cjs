@@ -104,6 +104,8 @@ function connectThroughProxy(args, options, route) {
 function beforeTlsConnect(_, args) {
   let options = optionsIn(args);
   const tunnel = routeOf(options.socket);
+  // Some tunnelling agents name an IP address as the server, which they do not do alone, and Node warns of it.
+  if (tunnel && net.isIP(options.servername)) options = { ...options, host: options.servername, servername: undefined };
   if (tunnel?.asked && hasOwnTerms(options)) {
     // The tunnel's first line went before the client said whom it trusts, so it is given up for a connection that says so.
     options.socket.destroy();
