@@ -92,7 +92,8 @@ test('a probe in a hot loop is cut, counted and lifted, and then comes back', as
   const cart = join(cwd, 'cart.ts');
   const server = await serve(t, bundle(cwd), { cwd, probes: [{ id: 'p1', file: cart, line: lineOf(cart, FAULTY), values: ['line.count'] }] });
   await server.get('/lamp/3000000');
-  assert.deepEqual(server.records('probe', '/lamp/3000000').slice(0, 20).map((hit) => variables(hit)['line.count']), Array.from({ length: 20 }, (_, index) => index + 1));
+  const counts = server.records('probe', '/lamp/3000000').map((hit) => variables(hit)['line.count']);
+  assert.deepEqual(counts.slice(0, 20), Array.from({ length: 20 }, (_, index) => index + 1));
   const { more } = await eventually(() => server.records('probe').find((record) => record.more));
   assert.ok(more <= 181, `${more}`);
   await server.get('/lamp');

@@ -47,7 +47,11 @@ function bind(context, callback) {
   };
 }
 
-/** Writes a record, after those that must come before it. @param {Request | undefined} request @param {object} record */
+/**
+ * Writes a record, after those that must come before it.
+ * @param {Request | undefined} request
+ * @param {object} record
+ */
 function tell(request, record) {
   if (!request || request.untold) tellEnvironment();
   if (!request) return write(record);

@@ -12,7 +12,10 @@ const REREAD_MS = 1000;
 const told = new Map();
 let readAt = 0;
 
-/** Tells those that are new. @param {{ fresh?: boolean }} [options] `fresh` reads them even if that was just done. */
+/**
+ * Tells those that are new.
+ * @param {{ fresh?: boolean }} [options] `fresh` reads them even if that was just done.
+ */
 function tellEnvironment({ fresh = false } = {}) {
   if (!fresh && now() - readAt < REREAD_MS) return;
   const isFirst = readAt === 0;

@@ -10,7 +10,10 @@ const OWN_FOLDER = __dirname + sep;
 
 let depth = 0;
 
-/** Whether our own code is running, so that what is thrown now is not the app's. @param {number} besides Guards of the caller's own. */
+/**
+ * Whether our own code is running, so that what is thrown now is not the app's.
+ * @param {number} besides Guards of the caller's own.
+ */
 const isInside = (besides) => depth > besides;
 
 /** Notes a fault of ours in the spool, where tests look for it. @param {unknown} error */
@@ -89,16 +92,21 @@ function wrap(owner, name, advice) {
       result = Reflect.apply(original, this, args);
     } catch (error) {
       hideWrapper(error, wrapper);
-      if (state !== undefined) failed?.(state, error);
+      if (state != null) failed?.(state, error);
       // Node heeds the next comment, and does not quote this line above an uncaught error.
       throw error; // node-do-not-add-exception-line
     }
-    return state === undefined ? result : (after?.(state, result) ?? result);
+    return state == null ? result : (after?.(state, result) ?? result);
   }
   replace(owner, name, wrapper);
 }
 
-/** Puts a function in a method's place, with the method's name, length and properties. @param {any} owner @param {string | symbol} name @param {Function} value */
+/**
+ * Puts a function in a method's place, with the method's name, length and properties.
+ * @param {any} owner
+ * @param {string | symbol} name
+ * @param {Function} value
+ */
 function replace(owner, name, value) {
   for (const key of Reflect.ownKeys(owner[name])) {
     if (key === 'prototype' || key === 'arguments' || key === 'caller') continue;

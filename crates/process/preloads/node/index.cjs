@@ -9,7 +9,10 @@ const LOADED = Symbol.for('tapline.preload');
 
 const WATCHERS = ['./lifecycle.cjs', './servers.cjs', './output.cjs', './libraries/index.cjs', './debug/index.cjs'];
 
-/** Each part starts alone, so a runtime that lacks what one needs still gets the others. @param {string} file */
+/**
+ * Each part starts alone, so a runtime that lacks what one needs still gets the others.
+ * @param {string} file
+ */
 function start(file) {
   try {
     require(file).start();

@@ -12,7 +12,11 @@ let outside = { since: 0, counts: /** @type {Record<string, number>} */ ({}) };
 /** @type {Map<Request | undefined, Map<string, any>>} */
 const summaries = new Map();
 
-/** Counts one more of `what`, and gives the count. @param {Request | undefined} request @param {string} what */
+/**
+ * Counts one more of `what`, and gives the count.
+ * @param {Request | undefined} request
+ * @param {string} what
+ */
 function count(request, what) {
   if (!request && now() - outside.since >= 1000) outside = { since: now(), counts: {} };
   const { counts } = request ?? outside;
@@ -20,14 +24,22 @@ function count(request, what) {
   return counts[what];
 }
 
-/** The records, by kind, that stand for what was left out and are not yet told. @param {Request | undefined} request */
+/**
+ * The records, by kind, that stand for what was left out and are not yet told.
+ * @param {Request | undefined} request
+ */
 function summariesOf(request) {
   const found = summaries.get(request) ?? new Map();
   summaries.set(request, found);
   return found;
 }
 
-/** Whether one more of `what` fits. If not, it is counted as dropped. @param {Request | undefined} request @param {string} what @param {number} limit */
+/**
+ * Whether one more of `what` fits. If not, it is counted as dropped.
+ * @param {Request | undefined} request
+ * @param {string} what
+ * @param {number} limit
+ */
 function admit(request, what, limit) {
   if (count(request, what) <= limit) return true;
   const held = summariesOf(request);
@@ -41,7 +53,10 @@ function tellSummaries(request) {
   summaries.delete(request);
 }
 
-/** A request that has not answered yet tells its own when it does, unless the process ends first. @param {{ exiting: boolean }} options */
+/**
+ * A request that has not answered yet tells its own when it does, unless the process ends first.
+ * @param {{ exiting: boolean }} options
+ */
 function tellLateSummaries({ exiting }) {
   for (const request of summaries.keys()) {
     if (exiting || !request || request.status || request.endedAt) tellSummaries(request);

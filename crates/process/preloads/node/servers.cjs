@@ -23,7 +23,8 @@ let lastNumber = 0;
 function begin(method, url, headers) {
   lastNumber += 1;
   const host = headers[':authority'] ?? headers.host;
-  const untold = { t: 'request', at: now(), request: lastNumber, method, url, host, traceparent: headers.traceparent, agent: headers['user-agent'] };
+  const { traceparent, 'user-agent': agent } = headers;
+  const untold = { t: 'request', at: now(), request: lastNumber, method, url, host, traceparent, agent };
   const context = { request: /** @type {Request} */ ({ number: lastNumber, untold, counts: {}, thrown: [] }) };
   storage.enterWith(context);
   watchStreams();

@@ -98,7 +98,11 @@ function end(statement, { connection, rows, error, open }) {
   return lent.frames.length > 0 ? tellWithLentFrames() : queueMicrotask(guarded(tellWithLentFrames));
 }
 
-/** Keeps the latest, which is told in the end with the count of the others. @param {Statement['request']} request @param {object} record */
+/**
+ * Keeps the latest, which is told in the end with the count of the others.
+ * @param {Statement['request']} request
+ * @param {object} record
+ */
 function leaveOut(request, record) {
   const held = summariesOf(request);
   held.set('statement', Object.assign(record, { more: (held.get('statement')?.more ?? -1) + 1 }));

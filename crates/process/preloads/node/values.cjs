@@ -62,7 +62,11 @@ const inherits = (value, prototype) => [...lineage(value)].includes(prototype);
 /** Some libraries' errors only inherit from `Error`. @param {unknown} value @returns {value is Error} */
 const isError = (value) => types.isNativeError(value) || (isObject(value) && inherits(value, Error.prototype));
 
-/** An error's `name` or `message`, if it can be had without running the app's code. @param {unknown} error @param {'name' | 'message'} key */
+/**
+ * An error's `name` or `message`, if it can be had without running the app's code.
+ * @param {unknown} error
+ * @param {'name' | 'message'} key
+ */
 function errorText(error, key) {
   const text = peek(error, key);
   if (typeof text === 'string') return text;
@@ -72,8 +76,11 @@ function errorText(error, key) {
 
 /** The runtime's objects that have no fields to show, as text. @param {any} value @param {string} name */
 function asText(value, name) {
-  if (typeof value === 'function') return `[Function ${typeof peek(value, 'name') === 'string' ? peek(value, 'name') : ''}]`.replace(' ]', ']');
-  if (types.isDate(value)) return Number.isNaN(Date.prototype.getTime.call(value)) ? 'Invalid Date' : Date.prototype.toISOString.call(value);
+  if (typeof value === 'function') {
+    const ownName = peek(value, 'name');
+    return typeof ownName === 'string' && ownName !== '' ? `[Function ${ownName}]` : '[Function]';
+  }
+  if (types.isDate(value)) return new Date(Date.prototype.getTime.call(value)).toJSON() ?? 'Invalid Date';
   if (types.isRegExp(value)) return `/${Reflect.get(RegExp.prototype, 'source', value)}/`;
   if (types.isTypedArray(value)) return `[${name} of ${Reflect.get(Uint8Array.prototype, 'length', value)}]`;
   if (types.isPromise(value)) return '[Promise]';
@@ -82,7 +89,12 @@ function asText(value, name) {
   return undefined;
 }
 
-/** The runtime's collections, as the pairs or items in them. @param {any} value @param {string} name @returns {Iterable<unknown> | undefined} */
+/**
+ * The runtime's collections, as the pairs or items in them.
+ * @param {any} value
+ * @param {string} name
+ * @returns {Iterable<unknown> | undefined}
+ */
 function contents(value, name) {
   if (types.isMap(value)) return Map.prototype.entries.call(value);
   if (types.isSet(value)) return Set.prototype.values.call(value);

@@ -45,7 +45,10 @@ const groups = {
     axiosRefused: () => axios.get(at(closed), { httpAgent: new http.Agent() }),
     axiosOwnCa: async () => (await axios.get(at(secure, '/', 'https'), { httpsAgent: new https.Agent({ ca }) })).status,
     axiosUntrusted: () => axios.get(at(secure, '/', 'https')),
-    undiciOwnCa: async () => (await undici.fetch(`https://localhost:${secure}`, { dispatcher: new undici.EnvHttpProxyAgent({ connect: { ca }, requestTls: { ca } }) })).status,
+    async undiciOwnCa() {
+      const dispatcher = new undici.EnvHttpProxyAgent({ connect: { ca }, requestTls: { ca } });
+      return (await undici.fetch(at(secure, '/', 'https'), { dispatcher })).status;
+    },
   },
   failing: {
     refused: () => answer(http.get(at(closed))),
@@ -73,7 +76,10 @@ const groups = {
   },
 };
 
-const describe = (error) => error && { ...Object.fromEntries(['name', 'message', 'code', 'errno', 'syscall', 'address', 'port'].map((field) => [field, error[field]])), cause: describe(error.cause) };
+function describe({ name, message, code, errno, syscall, address, port, cause }) {
+  return { name, message, code, errno, syscall, address, port, cause: cause && describe(cause) };
+}
+
 const results = {};
 for (const [name, call] of Object.entries(groups[process.argv[2]])) results[name] = await call().catch(describe);
 console.log(JSON.stringify(results));

@@ -7,7 +7,12 @@ const session = require('./session.cjs');
 
 /** @typedef {import('node:inspector').Debugger.Location} Location */
 
-/** @param {Location} start @param {number} lastLine @param {{ restrictToFunction: boolean }} options @returns {Location[]} */
+/**
+ * @param {Location} start
+ * @param {number} lastLine
+ * @param {{ restrictToFunction: boolean }} options
+ * @returns {Location[]}
+ */
 function possibleFrom(start, lastLine, { restrictToFunction }) {
   const { scriptId } = start;
   const end = { scriptId, lineNumber: lastLine + 1, columnNumber: 0 };

@@ -81,7 +81,10 @@ function isAppsOwn({ places }) {
   return first !== undefined && isApp(first);
 }
 
-/** The pause has variables and the whole running stack. The error's text has the functions that await it, and where it was made. @param {Thrown} thrown */
+/**
+ * The pause has variables and the whole running stack. The error's text has the functions that await it, and where it was made.
+ * @param {Thrown} thrown
+ */
 function placesOf({ value, places, askedAt = [] }) {
   const written = parseStack(stackOf(value) ?? '');
   if (!written.some(isApp)) written.push(...askedAt.filter(isApp));
@@ -153,7 +156,11 @@ function tellLogged(args) {
   }
 }
 
-/** Tells the request's exceptions that a text quotes, as it is or inside JSON. @param {Request} request @param {string} text */
+/**
+ * Tells the request's exceptions that a text quotes, as it is or inside JSON.
+ * @param {Request} request
+ * @param {string} text
+ */
 function tellPrinted(request, text) {
   for (const thrown of request.thrown.toReversed()) {
     const message = errorText(thrown.value, 'message');
@@ -169,7 +176,12 @@ function noteHanded(value) {
   if (currentRequest() && isError(value)) thrownNow(value).isHanded = true;
 }
 
-/** A driver may reject with no code of the request's on the stack. @param {unknown} error @param {Request | undefined} request @param {Place[]} askedAt */
+/**
+ * A driver may reject with no code of the request's on the stack.
+ * @param {unknown} error
+ * @param {Request | undefined} request
+ * @param {Place[]} askedAt
+ */
 function noteFailedStatement(error, request, askedAt) {
   if (request && isError(error)) thrownNow(error, request).askedAt = askedAt;
 }
@@ -181,7 +193,11 @@ function noteFailedStatement(error, request, askedAt) {
  */
 function tellFailure(request, status) {
   const isServerError = status !== undefined && status >= 500;
-  const likely = request.thrown.filter((each) => (each.isHanded && status !== 404) || (isAppsOwn(each) && (isServerError || !isSignal(each))));
+  const likely = request.thrown.filter((each) => {
+    if (each.isHanded && status !== 404) return true;
+    // Routers throw a response, or the like, to answer 401 or 404.
+    return isAppsOwn(each) && (isServerError || isError(each.value));
+  });
   if (isServerError && !request.toldExceptions && !likely.some(({ isHanded }) => isHanded)) {
     const later = request.thrown.slice(request.thrown.indexOf(likely[likely.length - 1]) + 1).filter(({ value }) => isError(value));
     const last = later.findLast((each) => placesOf(each).some(isApp)) ?? (likely.length === 0 ? later.at(-1) : undefined);
@@ -193,7 +209,14 @@ function tellFailure(request, status) {
   if (isServerError && mayLackCause) tell(request, { t: 'dropped', what: 'throws' });
 }
 
-/** Routers throw a response, or the like, to redirect or to answer 404. @param {Thrown} thrown */
-const isSignal = ({ value }) => !isError(value);
-
-module.exports = { alreadyThrown, noteFailedStatement, noteHanded, noteThrown, stackOf, tellFailure, tellLogged, tellPrinted, tellUncaught };
+module.exports = {
+  alreadyThrown,
+  noteFailedStatement,
+  noteHanded,
+  noteThrown,
+  stackOf,
+  tellFailure,
+  tellLogged,
+  tellPrinted,
+  tellUncaught,
+};

@@ -55,7 +55,10 @@ function locate(script, line, column, name) {
   };
 }
 
-/** The lines of a file, as they were when it was compiled if its map says. @param {Pick<Place, 'file' | 'source'>} place */
+/**
+ * The lines of a file, as they were when it was compiled if its map says.
+ * @param {Pick<Place, 'file' | 'source'>} place
+ */
 function sourceLines({ file, source }) {
   if (typeof source?.content !== 'string') return scripts.fileLines(file);
   source.lines ??= source.content.split('\n');
@@ -92,18 +95,34 @@ function callSites() {
   }
 }
 
+/**
+ * The same few places make most statements and calls, so each is looked up once.
+ * @param {NodeJS.CallSite} site
+ * @param {string} url
+ */
+function frameOfSite(site, url) {
+  const script = scripts.atUrl(url);
+  script.callers ??= new Map();
+  let frame = script.callers.get(site.getPosition());
+  if (!frame) {
+    frame = toFrame(locate(script, site.getLineNumber() ?? 1, site.getColumnNumber() ?? 1, site.getFunctionName()));
+    script.callers.set(site.getPosition(), frame);
+  }
+  return frame;
+}
+
 /** Where a statement or a call comes from: the first frame in the app, or else the innermost few outside the driver. */
 function callerFrames() {
-  /** @type {Place[]} */
+  /** @type {[NodeJS.CallSite, string][]} */
   const outside = [];
   for (const site of callSites()) {
     const url = site.getScriptNameOrSourceURL();
     if (!url || url.startsWith('node:') || url.startsWith(OWN_FOLDER)) continue;
-    const place = locate(scripts.atUrl(url), site.getLineNumber() ?? 1, site.getColumnNumber() ?? 1, site.getFunctionName());
-    if (isApp(place)) return [toFrame(place)];
-    if (outside.length < LIBRARY_FRAMES && !isDriver(place.file)) outside.push(place);
+    const frame = scripts.isPackage(url) ? undefined : frameOfSite(site, url);
+    if (frame && isApp(frame)) return [frame];
+    if (outside.length < LIBRARY_FRAMES && !isDriver(url)) outside.push([site, url]);
   }
-  return outside.map(toFrame);
+  return outside.map(([site, url]) => frameOfSite(site, url));
 }
 
 /** @param {string} file */

@@ -13,7 +13,12 @@ const NAME = /^[A-Za-z_$][\w$]*/;
 const NAME_AND_PROPERTY = /^(?:\(0, ?)?([A-Za-z_$][\w$]*)(?:\.([\w$]+)|\["([\w$]+)"\])?/;
 const LONGEST_ACCESS = 600;
 /** How bundlers export a variable. Such a getter is not the app's, and only reads. */
-const EXPORT_GETTER = /^(\(\) ?=> ?\(?(\/\*[^*]*\*\/ ?)?[\w$]+\)?|(function ?\(\)|get\(\)|\(\) ?=>) ?\{ ?(try ?\{ ?)?return [\w$]+;? ?(\} ?catch ?\{\} ?)?\})$/;
+const EXPORT_GETTERS = [
+  // () => name
+  /^\(\) ?=> ?\(?(\/\*[^*]*\*\/ ?)?[\w$]+\)?$/,
+  // () => { try { return name } catch {} }
+  /^(function ?\(\)|get\(\)|\(\) ?=>) ?\{ ?(try ?\{ ?)?return [\w$]+;? ?(\} ?catch ?\{\} ?)?\}$/,
+];
 /** esbuild's leads to one of those, if the module was an ES module. */
 const ESBUILD_GETTER = /^\(\) ?=> ?from\[key\]$/;
 
@@ -24,7 +29,8 @@ function readExport(moduleObject, name) {
     const descriptor = Object.getOwnPropertyDescriptor(moduleObject, name);
     if (!descriptor?.get) return descriptor && { value: descriptor.value };
     const source = Function.prototype.toString.call(descriptor.get);
-    const isBundlers = EXPORT_GETTER.test(source) || (ESBUILD_GETTER.test(source) && peek(moduleObject, '__esModule') === true);
+    const isEsbuilds = ESBUILD_GETTER.test(source) && peek(moduleObject, '__esModule') === true;
+    const isBundlers = isEsbuilds || EXPORT_GETTERS.some((pattern) => pattern.test(source));
     return isBundlers ? { value: descriptor.get() } : undefined;
   } catch {
     // The module has not run that far.
@@ -72,7 +78,11 @@ function originalNames({ scriptId, lineNumber, columnNumber = 0 }, place) {
   };
 }
 
-/** How a compiler tells apart two variables of one name, also when its map lists no names. @param {string} generated @param {string} original */
+/**
+ * How a compiler tells apart two variables of one name, also when its map lists no names.
+ * @param {string} generated
+ * @param {string} original
+ */
 const isNumbered = (generated, original) => generated.replace(/^_|[$_]?\d+$/g, '') === original;
 
 module.exports = { originalNames };

@@ -33,7 +33,8 @@ function goTo(next) {
   step = Math.min(next, LAST_STEP);
   const wanted = STEPS[step];
   if (wanted.state !== applied.state) session.post('Debugger.setPauseOnExceptions', { state: wanted.state });
-  if (wanted.skipsPackages !== applied.skipsPackages) session.post('Debugger.setBlackboxPatterns', { patterns: wanted.skipsPackages ? PACKAGES : [] });
+  const patterns = wanted.skipsPackages ? PACKAGES : [];
+  if (wanted.skipsPackages !== applied.skipsPackages) session.post('Debugger.setBlackboxPatterns', { patterns });
   applied = wanted;
 }
 
@@ -52,7 +53,10 @@ function forget() {
   applied = { state: 'none', skipsPackages: false };
 }
 
-/** @param {import('../context.cjs').Request | undefined} request @param {number} depth V8 describes every frame, so a deep stack counts as several. */
+/**
+ * @param {import('../context.cjs').Request | undefined} request
+ * @param {number} depth V8 describes every frame, so a deep stack counts as several.
+ */
 function countPause(request, depth) {
   const [own, all] = [request, ALL].map((key) => {
     const count = (counts[step].get(key) ?? 0) + Math.ceil(depth / 100);

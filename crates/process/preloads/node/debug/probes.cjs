@@ -4,6 +4,7 @@
 
 const { readFileSync, statSync } = require('node:fs');
 const { join } = require('node:path');
+const { isDeepStrictEqual } = require('node:util');
 const { currentRequest, tell } = require('../context.cjs');
 const { FOLDER, now, write } = require('../spool.cjs');
 const { GETTER, copy, peek } = require('../values.cjs');
@@ -83,8 +84,9 @@ function shouldPause(probe) {
 
 /** @param {Definition} definition */
 function add(definition) {
+  const condition = session.callTo(() => shouldPause(probe));
   /** @type {Probe} */
-  const probe = { definition, condition: session.callTo(() => shouldPause(probe)), locations: [], breakpoints: [], second: { since: 0, hits: 0 }, more: 0 };
+  const probe = { definition, condition, locations: [], breakpoints: [], second: { since: 0, hits: 0 }, more: 0 };
   for (const script of [...scripts.all()]) place(probe, script);
   if (!probe.state) setState(probe, 'not_loaded');
   return probe;
@@ -122,19 +124,23 @@ function follow(variables, [name, ...steps]) {
   return copy(value);
 }
 
-/** Whether the function is a callback that the probe's own line is running, as in `items.map((item) => item.id)`. @param {Probe} probe @param {import('node:inspector').Debugger.CallFrame[]} callFrames */
+/**
+ * Whether the function is a callback that the probe's own line is running, as in `items.map((item) => item.id)`.
+ * @param {Probe} probe
+ * @param {import('node:inspector').Debugger.CallFrame[]} callFrames
+ */
 function isCallbackOfLine({ definition }, [callFrame, ...callers]) {
-  const start = JSON.stringify(callFrame.functionLocation);
   return callers.slice(0, 3).some((caller) => {
     const at = locatePaused(caller);
-    return at?.file === definition.file && at.line === definition.line && JSON.stringify(caller.functionLocation) !== start;
+    const isRecursion = isDeepStrictEqual(caller.functionLocation, callFrame.functionLocation);
+    return at?.file === definition.file && at.line === definition.line && !isRecursion;
   });
 }
 
 /** @param {Probe} probe @param {import('node:inspector').Debugger.Location} location */
-function withdrawFrom(probe, { scriptId, lineNumber, columnNumber }) {
+function withdrawFrom(probe, location) {
   lift(probe);
-  probe.locations = probe.locations.filter((each) => each.scriptId !== scriptId || each.lineNumber !== lineNumber || each.columnNumber !== columnNumber);
+  probe.locations = probe.locations.filter((each) => !isDeepStrictEqual(each, location));
   setBreakpoints(probe, probe.locations);
 }
 

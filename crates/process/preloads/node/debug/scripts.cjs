@@ -20,6 +20,7 @@ const MAX_CACHED = 40;
  * @property {string} path A file's path, or else the URL.
  * @property {string} [mapUrl]
  * @property {Set<string>} [sources] The files in its map, kept when the map itself is not.
+ * @property {Map<number, import('./frames.cjs').Frame>} [callers] The frames of statements and calls, by position.
  */
 
 /** @type {Map<string, Script>} */
@@ -48,7 +49,8 @@ function cached(make) {
 const isPackage = (path) => /[\\/]node_modules[\\/]/.test(path);
 
 /** @param {string} url */
-const toPath = (url) => (url.startsWith('file://') ? fileURLToPath(url) : url);
+const toPath = (url) => (url.startsWith('file://') ? pathOfFileUrl(url) : url);
+const pathOfFileUrl = cached((/** @type {string} */ url) => fileURLToPath(url));
 
 /** @param {string} path */
 const read = (path) => (isAbsolute(path) && existsSync(path) ? readFileSync(path, 'utf8') : undefined);

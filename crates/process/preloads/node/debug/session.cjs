@@ -10,13 +10,20 @@ const BRIDGE = '__tapline';
 
 /** @type {import('node:inspector').Session | undefined} */
 let session;
+/** @type {typeof import('node:inspector') | undefined} */
+let inspector;
 /** @type {Map<string, (params: any) => void>} */
 const listeners = new Map();
 /** @type {Map<number, (...values: any[]) => unknown>} */
 const receivers = new Map();
 let lastReceiver = 0;
 
-/** The result, or nothing if the command failed. @param {string} method @param {object} [params] @returns {any} */
+/**
+ * The result, or nothing if the command failed.
+ * @param {string} method
+ * @param {object} [params]
+ * @returns {any}
+ */
 function post(method, params) {
   let answer;
   session?.post(method, params, (_, result) => (answer = result));
@@ -29,10 +36,10 @@ function on(event, listener) {
 }
 
 function connect() {
-  const { Session } = require('node:inspector');
+  inspector = require('node:inspector');
   const bridge = (/** @type {number} */ number, /** @type {any[]} */ ...values) => receivers.get(number)?.(...values) === true;
   Reflect.defineProperty(globalThis, BRIDGE, { value: bridge });
-  const opened = new Session();
+  const opened = new inspector.Session();
   opened.connect();
   opened.on('inspectorNotification', ({ method, params }) => listeners.get(method)?.(params));
   session = opened;
@@ -47,7 +54,7 @@ function disconnect() {
 const isConnected = () => session !== undefined;
 
 /** With `--inspect`, each pause of ours would stop the program in the person's own debugger. */
-const isShared = () => require('node:inspector').url() !== undefined;
+const isShared = () => inspector?.url() !== undefined;
 
 /**
  * Source text for a call of `receiver`, which is true if that returns true.

@@ -66,7 +66,11 @@ function mappingsOf(section) {
   return mappings;
 }
 
-/** The index of the last item at or before a position, or -1. @param {Position[]} sorted @param {Position} position */
+/**
+ * The index of the last item at or before a position, or -1.
+ * @param {Position[]} sorted
+ * @param {Position} position
+ */
 function lastUpTo(sorted, { line, column }) {
   let low = 0;
   let high = sorted.length;
@@ -98,7 +102,10 @@ class SourceMap {
     return new Set(this.sections.flatMap(({ sources }) => sources.map(({ path }) => path)));
   }
 
-  /** The mapping that covers a generated position, if its file exists: bundlers also list modules of their own making. @param {Position} position */
+  /**
+   * The mapping that covers a generated position, if its file exists: bundlers also list modules of their own making.
+   * @param {Position} position
+   */
   original(position) {
     const section = this.sections[lastUpTo(this.sections, position)];
     const mappings = section ? mappingsOf(section) : [];
@@ -115,7 +122,11 @@ class SourceMap {
     return sections.flatMap((section) => mappingsOf(section).filter((each) => each.sourceLine === line && each.source?.path === path));
   }
 
-  /** Up to `count` mappings on each side of a generated position. @param {Position} position @param {number} count */
+  /**
+   * Up to `count` mappings on each side of a generated position.
+   * @param {Position} position
+   * @param {number} count
+   */
   around(position, count) {
     const section = this.sections[lastUpTo(this.sections, position)];
     const mappings = section ? mappingsOf(section) : [];

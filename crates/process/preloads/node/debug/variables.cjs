@@ -2,6 +2,7 @@
 
 'use strict';
 
+const { isProxy } = require('node:util').types;
 const { GETTER, className, copy, isObject, newBudget, peek } = require('../values.cjs');
 const { codeAt } = require('./frames.cjs');
 const { originalNames } = require('./names.cjs');
@@ -88,6 +89,8 @@ function snapshot(callFrame, place) {
 }
 
 /** @param {unknown} value */
-const isInstance = (value) => isObject(value) && peek(value, 'constructor') !== GETTER && !Array.isArray(value) && className(value) !== 'Object';
+function isInstance(value) {
+  return isObject(value) && !isProxy(value) && !Array.isArray(value) && className(value) !== 'Object';
+}
 
 module.exports = { snapshot, variablesOf };

@@ -11,6 +11,7 @@ const scripts = require('../debug/scripts.cjs');
 const session = require('../debug/session.cjs');
 const { beforeUse, guarded } = require('../hooks.cjs');
 
+/** @type {Library[]} */
 const LIBRARIES = [
   require('./better-sqlite3.cjs'),
   require('./drizzle.cjs'),

@@ -4,7 +4,7 @@
 
 const { errorMonitor } = require('node:events');
 const { bind } = require('../context.cjs');
-const { guarded, wrap } = require('../hooks.cjs');
+const { guarded, replace, wrap } = require('../hooks.cjs');
 const { begin, end } = require('../statements.cjs');
 const { lineage } = require('../values.cjs');
 const { keepContext } = require('./callbacks.cjs');
@@ -17,7 +17,12 @@ const watchedPrototypes = new WeakSet();
 
 /** @typedef {{ connection: object, statement: import('../statements.cjs').Statement }} Run */
 
-/** @param {Run} run @param {unknown} error @param {any} result Rows, or what the server says of a write. @param {number} [streamed] */
+/**
+ * @param {Run} run
+ * @param {unknown} error
+ * @param {any} result Rows, or what the server says of a write.
+ * @param {number} [streamed]
+ */
 function finish({ connection, statement }, error, result, streamed) {
   if (typeof result?.serverStatus === 'number') transactions.set(connection, (result.serverStatus & SERVER_STATUS_IN_TRANS) !== 0);
   const rows = Array.isArray(result) ? result.length : (result?.affectedRows ?? streamed);
@@ -31,7 +36,11 @@ function finishingBefore(run, callback) {
   return holder.callback;
 }
 
-/** Gives the run only if it has no callback, and so reports by events. @param {object} connection @param {any[]} args */
+/**
+ * Gives the run only if it has no callback, and so reports by events.
+ * @param {object} connection
+ * @param {any[]} args
+ */
 function before(connection, args) {
   const [first, second] = args;
   const given = typeof second === 'function' ? undefined : second;
@@ -58,10 +67,14 @@ function watchEvents(run, command) {
   command.prependListener('result', guarded(count));
   command.prependListener(errorMonitor, guarded((error) => finish(run, error, undefined)));
   command.prependListener('end', guarded(() => finish(run, undefined, written, rows)));
-  Object.defineProperty(command, 'emit', { value: bind({ request: run.statement.request }, command.emit), writable: true, configurable: true });
+  replace(command, 'emit', bind({ request: run.statement.request }, command.emit));
 }
 
-/** The prototype that has `method` as its own, the first time that it is met. @param {unknown} object @param {string} method */
+/**
+ * The prototype that has `method` as its own, the first time that it is met.
+ * @param {unknown} object
+ * @param {string} method
+ */
 function unwatchedOwner(object, method) {
   const owner = [...lineage(object)].findLast((each) => Object.hasOwn(each, method));
   if (!owner || watchedPrototypes.has(owner)) return undefined;
@@ -90,7 +103,17 @@ module.exports = {
     { file: /\/node_modules\/mysql2\/lib\/(base\/)?pool\.js$/, loaded: (Pool) => watchPools(Pool.prototype) },
   ],
   markers: [
-    { file: /^webpack.*\/mysql2\/lib\/(base\/)?connection\.js$/, text: /this\._commands = new Queue\(/g, args: 'this', reached: watchConnections },
-    { file: /^webpack.*\/mysql2\/lib\/(base\/)?pool\.js$/, text: /this\._connectionQueue = new Queue\(/g, args: 'this', reached: watchPools },
+    {
+      file: /^webpack.*\/mysql2\/lib\/(base\/)?connection\.js$/,
+      text: /this\._commands = new Queue\(/g,
+      args: 'this',
+      reached: watchConnections,
+    },
+    {
+      file: /^webpack.*\/mysql2\/lib\/(base\/)?pool\.js$/,
+      text: /this\._connectionQueue = new Queue\(/g,
+      args: 'this',
+      reached: watchPools,
+    },
   ],
 };

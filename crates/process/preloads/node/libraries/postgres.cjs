@@ -17,7 +17,11 @@ const origins = new WeakMap();
 const inTransaction = new WeakSet();
 const watchedPrototypes = new WeakSet();
 
-/** The text and values exist only once the query is built, with any fragments in it. @param {any} query @param {import('../statements.cjs').Statement} statement */
+/**
+ * The text and values exist only once the query is built, with any fragments in it.
+ * @param {any} query
+ * @param {import('../statements.cjs').Statement} statement
+ */
 function readBuilt(query, statement) {
   statement.text = query.built?.text ?? query.string ?? query.strings.join('?');
   const values = query.built?.values ?? query.parameters;
@@ -62,5 +66,12 @@ function reached(first) {
 
 /** @type {import('./index.cjs').Library} */
 module.exports = {
-  markers: [{ file: /\/node_modules\/postgres[^/]*\/(cjs\/)?src\/query\.js$/, text: /this\.tagged = Array\.isArray\(strings/g, args: 'this', reached }],
+  markers: [
+    {
+      file: /\/node_modules\/postgres[^/]*\/(cjs\/)?src\/query\.js$/,
+      text: /this\.tagged = Array\.isArray\(strings/g,
+      args: 'this',
+      reached,
+    },
+  ],
 };

@@ -35,7 +35,9 @@ function watchSqlite(Database, Statement, isInTransaction) {
   const running = (database, text, args) => ({ database, statement: begin('sqlite', text, valuesIn(args)) });
 
   /** @param {ReturnType<typeof running>} run @param {{ rows?: unknown, error?: unknown }} outcome */
-  const finish = ({ database, statement }, outcome) => end(statement, { ...outcome, connection: database, open: isInTransaction(database) });
+  function finish({ database, statement }, outcome) {
+    end(statement, { ...outcome, connection: database, open: isInTransaction(database) });
+  }
 
   wrap(Database.prototype, 'exec', {
     before: (database, [text]) => running(database, text, []),

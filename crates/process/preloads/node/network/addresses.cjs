@@ -10,7 +10,11 @@ function addressIn(url) {
   return { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port) || (protocol === 'https:' ? 443 : 80) };
 }
 
-/** Where the options of a `connect` lead, unless to a Unix socket or an error. @param {any} options @returns {Address | undefined} */
+/**
+ * Where the options of a `connect` lead, unless to a Unix socket or an error.
+ * @param {any} options
+ * @returns {Address | undefined}
+ */
 function addressOf(options) {
   const host = options.host || 'localhost';
   const port = Number(options.port);

@@ -18,8 +18,8 @@ const { directAddressOf, routeOf, watchSockets } = require('./sockets.cjs');
 /** Where each of undici's requests was made. @type {WeakMap<object, Origin>} */
 const origins = new WeakMap();
 
-/** @param {'frames' | 'fetchFrames'} [fallback] @returns {Origin} */
-const here = (fallback) => (FOLDER ? require('../libraries/callbacks.cjs').here(fallback) : {});
+/** @type {(fallback?: 'frames' | 'fetchFrames') => Origin} */
+const here = FOLDER ? require('../libraries/callbacks.cjs').here : () => ({});
 
 /** @param {any} socket @param {Origin} origin @param {string} [path] A whole URL, if the client speaks to the proxy. */
 function sending(socket, origin, path = '') {
@@ -35,7 +35,12 @@ function sending(socket, origin, path = '') {
   tell(origin.request, { t: 'call', connection: route.name, nth: route.requests, frames: origin.frames });
 }
 
-/** Connections that a method opens while it runs are for HTTP. @param {object} owner @param {string} name @param {'http1' | 'http2'} protocol */
+/**
+ * Connections that a method opens while it runs are for HTTP.
+ * @param {object} owner
+ * @param {string} name
+ * @param {'http1' | 'http2'} protocol
+ */
 function dials(owner, name, protocol) {
   /** @param {{ outer: 'http1' | 'http2' | undefined }} state */
   function restore({ outer }) {

@@ -24,7 +24,9 @@ function makeError(code, reason, { host, port }) {
   const errno = -Reflect.get(constants.errno, code);
   /** @param {string} message @param {object} fields */
   const error = (message, fields) => Object.assign(new Error(message), fields, { stack: `Error: ${message}` });
-  if (code === 'ENOTFOUND') return error(`getaddrinfo ENOTFOUND ${host}`, { errno: UV_EAI_NONAME, code, syscall: 'getaddrinfo', hostname: host });
+  if (code === 'ENOTFOUND') {
+    return error(`getaddrinfo ENOTFOUND ${host}`, { errno: UV_EAI_NONAME, code, syscall: 'getaddrinfo', hostname: host });
+  }
   if (code === 'ECONNRESET') return error('read ECONNRESET', { errno, code, syscall: 'read' });
   if (code === 'ECERT') return error(reason, { code: 'UNABLE_TO_VERIFY_LEAF_SIGNATURE' });
   return error(`connect ${code} ${host}:${port}`, { errno, code, syscall: 'connect', address: host, port });
@@ -39,7 +41,9 @@ function makeError(code, reason, { host, port }) {
  */
 function meetErrorAlone(address, tlsOptions, done) {
   /** @type {net.Socket} */
-  const socket = tlsOptions ? connectTls({ ...tlsOptions, ...address, session: undefined }) : Reflect.apply(connectPlain, new net.Socket(), [address]);
+  const socket = tlsOptions
+    ? connectTls({ ...tlsOptions, ...address, session: undefined })
+    : Reflect.apply(connectPlain, new net.Socket(), [address]);
   /** @type {Error | undefined} */
   let met;
   socket.setTimeout(RETRY_MS, () => socket.destroy());
@@ -48,7 +52,13 @@ function meetErrorAlone(address, tlsOptions, done) {
   socket.once('close', () => done(met));
 }
 
-/** Makes a socket that is destroyed by a failure report the error of a direct attempt. @param {net.Socket} socket @param {Route} route @param {() => Address} addressOf @param {(error: any) => boolean} applies */
+/**
+ * Makes a socket that is destroyed by a failure report the error of a direct attempt.
+ * @param {net.Socket} socket
+ * @param {Route} route
+ * @param {() => Address} addressOf
+ * @param {(error: any) => boolean} applies
+ */
 function withErrorMetAlone(socket, route, addressOf, applies) {
   const destroy = socket._destroy;
   /** @type {typeof destroy} */
@@ -78,7 +88,8 @@ function watchFailures(socket, route, addressOf) {
     if (code === 'ECONNRESET' && !/reset/i.test(reason)) return 'hung up';
     const address = addressOf();
     // A mock may stand for a remote server so that it is never contacted.
-    if (code === 'ECERT' || (code === 'ECONNREFUSED' && LOOPBACK.test(address.host))) withErrorMetAlone(socket, route, addressOf, () => true);
+    const mayTryAlone = code === 'ECERT' || (code === 'ECONNREFUSED' && LOOPBACK.test(address.host));
+    if (mayTryAlone) withErrorMetAlone(socket, route, addressOf, () => true);
     return makeError(code, reason, address);
   });
   const { push } = socket;

@@ -90,7 +90,10 @@ function chooseRoute(options, { isTls, isHttp }) {
 /** @param {tls.ConnectionOptions} options */
 const isInsecure = ({ rejectUnauthorized }) => (rejectUnauthorized ?? process.env.NODE_TLS_REJECT_UNAUTHORIZED !== '0') === false;
 
-/** Whether the proxy's own way of connecting would not do for this client. @param {tls.ConnectionOptions} options */
+/**
+ * Whether the proxy's own way of connecting would not do for this client.
+ * @param {tls.ConnectionOptions} options
+ */
 const hasOwnTerms = (options) => Boolean(options.ca || isInsecure(options) || obstacleIn(options, true));
 
 /** @param {Route} route */

@@ -50,7 +50,10 @@ function watchForTunnel(socket, route) {
   });
 }
 
-/** The client's roots with the proxy's. Without roots of its own, it has those of NODE_EXTRA_CA_CERTS. @param {tls.ConnectionOptions} options */
+/**
+ * The client's roots with the proxy's. Without roots of its own, it has those of NODE_EXTRA_CA_CERTS.
+ * @param {tls.ConnectionOptions} options
+ */
 function trustingProxy({ ca }) {
   if (!ca || !TAPLINE_CA) return ca;
   authority ??= readFileSync(TAPLINE_CA, 'utf8');
@@ -88,7 +91,12 @@ function afterConnect({ socket, route }) {
   if (!route.to) watchForTunnel(socket, route);
 }
 
-/** The first line goes before the handshake, so TLS is laid over a plain socket. @param {any[]} args @param {any} options @param {Route} route */
+/**
+ * The first line goes before the handshake, so TLS is laid over a plain socket.
+ * @param {any[]} args
+ * @param {any} options
+ * @param {Route} route
+ */
 function connectThroughProxy(args, options, route) {
   const ca = trustingProxy(options);
   const line = firstLine(route);
@@ -120,7 +128,10 @@ function beforeTlsConnect(_, args) {
   return route && connectThroughProxy(args, options, route);
 }
 
-/** A connection outlives the request that opened it, and its events must not be that request's. @param {any} owner */
+/**
+ * A connection outlives the request that opened it, and its events must not be that request's.
+ * @param {any} owner
+ */
 function connectOutsideRequests(owner) {
   const { connect } = owner;
   /** @this {unknown} @param {any[]} args */
