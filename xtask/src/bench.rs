@@ -1,10 +1,11 @@
 //! The benchmarks. Each is a script that runs a release build and its peers on loopback, and prints a table.
 
 use crate::node::Node;
+use crate::python::Python;
 use crate::shell::{binaries, cargo, run};
 use crate::{Result, browser, packages};
 
-const ALL: &[&str] = &["browser", "capture", "dashboard", "timeline", "server", "proxy"];
+const ALL: &[&str] = &["browser", "capture", "dashboard", "timeline", "server", "proxy", "exec"];
 /// It takes ten minutes, and runs only when it is named.
 const SOAK: &str = "soak";
 
@@ -22,11 +23,16 @@ pub fn run_all(names: &[&str]) -> Result {
         packages::ensure("wrk", &["wrk"])?;
     }
     let node = Node::ensure()?;
+    let python = names.contains(&"exec").then(|| node.ensure_apps().and_then(|_| Python::ensure())).transpose()?;
     run(&mut cargo("build --release --locked -p tapline"))?;
     let tapline = binaries()?.with_file_name("release").join(format!("tapline{}", std::env::consts::EXE_SUFFIX));
     let peers = binaries()?.with_file_name("peers");
     for name in names {
-        run(node.command(&format!("tests/bench/{name}.mjs"))?.env("TAPLINE", &tapline).env("PEERS", &peers))?;
+        let mut script = node.command(&format!("tests/bench/{name}.mjs"))?;
+        if let Some(python) = python.as_ref().filter(|_| *name == "exec") {
+            script.env("PYTHON", &python.program);
+        }
+        run(script.env("TAPLINE", &tapline).env("PEERS", &peers))?;
     }
     Ok(())
 }

@@ -3,23 +3,34 @@
 use std::path::{Path, PathBuf};
 
 use crate::node::Node;
+use crate::python::Python;
 use crate::shell::{binaries, cargo, command, root, run, succeeds};
-use crate::{Result, browser, packages};
+use crate::{Result, browser, packages, runtimes};
 
 pub fn run_all() -> Result {
     ensure_component("fmt", "rustfmt")?;
     ensure_component("clippy", "clippy")?;
     browser::ensure()?;
     packages::ensure_test_programs()?;
-    let node = Node::ensure()?;
+    let (node, python) = (Node::ensure()?, Python::ensure()?);
+    runtimes::ensure_databases()?;
+    let dotnet = runtimes::ensure_languages()?;
+    let newer_node = node.ensure_apps()?;
 
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
     run(&mut node.command("node_modules/eslint/bin/eslint.js --max-warnings 0 .")?)?;
     // Code for pages, for the extension, and for Node.
-    for project in ["tsconfig.json", "extension/tsconfig.json", "crates/ops/js/tsconfig.json", "npm/tsconfig.json"] {
+    for project in [
+        "tsconfig.json",
+        "extension/tsconfig.json",
+        "crates/proof/js/tsconfig.json",
+        "crates/process/preloads/tsconfig.json",
+        "npm/tsconfig.json",
+    ] {
         run(&mut node.command(&format!("node_modules/typescript/bin/tsc --checkJs --project {project}"))?)?;
     }
+    python.check()?;
     run(&mut cargo("test --workspace --locked"))?;
     // `-p tapline` would resolve other features than the tests did, and build the dependencies a second time.
     run(&mut cargo("build --workspace --tests --bin tapline --locked"))?;
@@ -31,7 +42,13 @@ pub fn run_all() -> Result {
     }
     files.sort();
     let tapline = binaries()?.join(format!("tapline{}", std::env::consts::EXE_SUFFIX));
-    run(node.command("--test --test-concurrency=2 --test-reporter=spec")?.args(files).env("TAPLINE", tapline))
+    run(node
+        .command("--test --test-concurrency=2 --test-reporter=spec")?
+        .args(files)
+        .env("TAPLINE", tapline)
+        .env("PYTHON", &python.program)
+        .env("NODE24", newer_node)
+        .env("DOTNET", dotnet))
 }
 
 /// Rust's minimal profile, which container images use, has neither rustfmt nor clippy.
@@ -48,7 +65,7 @@ fn find_tests(folder: &Path, files: &mut Vec<PathBuf>) -> Result {
     for entry in root().join(folder).read_dir()? {
         let entry = entry?;
         let path = folder.join(entry.file_name());
-        if entry.file_type()?.is_dir() && !path.ends_with("node_modules") {
+        if entry.file_type()?.is_dir() && !path.ends_with("node_modules") && !path.ends_with(".scratch") {
             find_tests(&path, files)?;
         } else if path.to_string_lossy().ends_with(".test.mjs") {
             files.push(path);

@@ -6,6 +6,8 @@ mod checks;
 mod dist;
 mod node;
 mod packages;
+mod python;
+mod runtimes;
 mod shell;
 
 use std::process::ExitCode;

@@ -27,6 +27,7 @@ pub mod otlp;
 mod owner_only;
 mod perform;
 mod pool;
+mod processes;
 mod program;
 mod proxy;
 mod recorder;
@@ -71,7 +72,8 @@ pub use masked_file::MaskedFile;
 pub use namespace::Namespace;
 pub use perform::{Actions, Performed};
 pub use pool::Pool;
-pub use proxy::{OWN_PROXY_VARIABLE, Proxies, ProxySetup, ProxyStatus, host_pattern};
+pub use processes::{Attachment, ProbeStatus, Processes};
+pub use proxy::{Proxies, ProxySetup, ProxyStatus, host_pattern};
 pub use recorder::Recorder;
 pub use rulebook::{Author, Draft, ImportCounts, ImportMode, RULES_FILE, RankedRule, RuleChange, Rules, ServedFile};
 pub use run_log::RunLog;
@@ -136,6 +138,11 @@ impl Engine {
         }
         let namespace = Namespace::open(client, self, stores).await?;
         Ok(namespaces.entry(key).or_insert(namespace).seen_by(client))
+    }
+
+    /// Takes up the reports of a program that the client runs.
+    pub async fn attach(&self, client: &Client) -> Result<Attachment> {
+        self.namespace(client).await?.processes.attach(client, &self.home, !self.private).await
     }
 
     /// The client has disconnected.

@@ -9,8 +9,8 @@ use tapline_net::hold::Holds;
 use crate::recorder::Recorder;
 use crate::rulebook::Rulebook;
 use crate::{
-    Actions, Artifacts, Browsing, Capture, Cases, Client, Engine, History, Jobs, Proxies, Rules, Servers, Stores,
-    Takes, Timeline, Viewer, Waits,
+    Actions, Artifacts, Browsing, Capture, Cases, Client, Engine, History, Jobs, Processes, Proxies, Rules, Servers,
+    Stores, Takes, Timeline, Viewer, Waits,
 };
 
 /// How many stored secrets are masked again after a restart.
@@ -30,6 +30,7 @@ pub struct Namespace {
     pub tabs: Arc<Browsing>,
     pub rules: Arc<Rules>,
     pub proxies: Arc<Proxies>,
+    pub processes: Arc<Processes>,
     pub servers: Arc<Servers>,
     pub jobs: Arc<Jobs>,
     pub takes: Arc<Takes>,
@@ -59,8 +60,10 @@ impl Namespace {
         let proxies = Arc::new(Proxies::new(recorder.clone(), tabs.clone(), waits.marks.clone()));
         let servers = Arc::new(Servers::new(recorder.clone()));
         let capture = Capture::new(recorder.clone(), tabs.clone(), proxies.clone(), servers.clone(), &client.settings);
+        let capture = Arc::new(capture);
         let namespace = Arc::new(Self {
-            capture: Arc::new(capture),
+            processes: Arc::new(Processes::new(recorder.clone(), proxies.clone(), capture.clone())),
+            capture,
             rules: Arc::new(Rules::new(recorder.clone(), tabs.clone(), client)),
             proxies,
             servers,
@@ -107,8 +110,9 @@ impl Namespace {
         Arc::new(Self { timeline, actions, waits, ..self.clone() })
     }
 
-    /// Comes before each call: takes up the rules file if it has changed.
+    /// Comes before each call: takes up the rules file if it has changed, and what processes have yet to report.
     pub async fn begin_call(&self, client: &Client) {
+        self.processes.catch_up().await;
         self.rules.read_file(Some(client)).await;
         if client.settings.browser.attaches() && !matches!(client.front, crate::Front::Dashboard) {
             self.capture.admit_if_first(client);
@@ -134,6 +138,7 @@ impl Namespace {
             Source::Tab => !self.tabs.in_use().is_empty(),
             Source::Server => !self.servers.list().is_empty(),
             Source::Proxy => !self.proxies.list().is_empty(),
+            Source::Process => self.processes.any_running(),
             Source::Har | Source::Replay => false,
         }
     }

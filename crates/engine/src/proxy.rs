@@ -12,9 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_model::text::quote;
 use tapline_model::{Code, Error, Result, UrlPattern};
-use tapline_net::proxy::Proxy;
+use tapline_net::proxy::{Host, Proxy};
 use tapline_net::tls::Trust;
 use tapline_net::{Chain, Listener, Routing, Serving, Upstream};
+
+use tapline_process::environment::OWN_PROXY_VARIABLE;
 
 use crate::wait::Marks;
 use crate::{Browsing, Client, Home, Identity, Recorder};
@@ -24,8 +26,6 @@ const CLIENT_PATIENCE: Duration = Duration::from_secs(60);
 const SERVER_PATIENCE: Duration = Duration::from_secs(600);
 /// Where other programs look for further roots. What they trust, the proxy must trust in their place.
 const CA_VARIABLES: [&str; 4] = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
-/// Set by `exec` and `proxy_env`, so that the proxy variables beside it are known for our own.
-pub const OWN_PROXY_VARIABLE: &str = "TAPLINE_PROXIED_BY";
 
 pub struct Proxies {
     recorder: Arc<Recorder>,
@@ -54,6 +54,9 @@ pub struct ProxyStatus {
     /// For a reverse proxy, where its requests go.
     pub upstream: Option<String>,
     pub connections: u64,
+    /// Those of them that came from programs under `exec`, which can do without it.
+    #[serde(default)]
+    pub through_exec: u64,
     pub requests: u64,
     /// Connections that were passed on unread.
     pub relayed: u64,
@@ -64,10 +67,19 @@ pub struct ProxyStatus {
 impl ProxyStatus {
     fn of((proxy, serving): &(Arc<Proxy>, Serving)) -> Self {
         let counts = &proxy.counts;
+        let through_exec = counts.through_exec.load(Relaxed);
         let [connections, requests, relayed, distrusted] =
             [&counts.connections, &counts.requests, &counts.relayed, &counts.distrusted]
                 .map(|count| count.load(Relaxed));
-        Self { url: serving.url("http"), upstream: proxy.reverse.clone(), connections, requests, relayed, distrusted }
+        Self {
+            url: serving.url("http"),
+            upstream: proxy.reverse.clone(),
+            connections,
+            through_exec,
+            requests,
+            relayed,
+            distrusted,
+        }
     }
 }
 
@@ -86,6 +98,20 @@ impl Identity {
 
     fn excluded_hosts(&self) -> Result<Vec<UrlPattern>> {
         self.settings.proxy_exclude.iter().map(|hosts| host_pattern(hosts)).collect()
+    }
+
+    /// A forward proxy of this client's own, which belongs to no namespace.
+    pub fn own_proxy(&self, home: &Home, host: Arc<dyn Host>) -> Result<Proxy> {
+        Ok(Proxy {
+            host,
+            upstream: Arc::new(Upstream::routed(self.routing()?)),
+            authority: home.authority()?.0,
+            reverse: None,
+            excluded: Arc::new(RwLock::new(self.excluded_hosts()?)),
+            patience: CLIENT_PATIENCE,
+            counts: Default::default(),
+            is_stand_in: false,
+        })
     }
 
     /// How the client's settings and variables say that servers are to be reached.
@@ -176,6 +202,7 @@ impl Proxies {
                 excluded: Arc::new(RwLock::new(excluded)),
                 patience: setup.timeout.unwrap_or(CLIENT_PATIENCE),
                 counts: Default::default(),
+                is_stand_in: false,
             });
             let head = self.recorder.timeline.head();
             let listener = match setup.port {

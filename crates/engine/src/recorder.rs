@@ -9,8 +9,8 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::{Mutex, RwLock};
 use tapline_browser::TabHost;
 use tapline_model::{
-    Body, Category, ConsoleId, Entry, Event, EventOrigin, Exchange, Level, Message, Millis, Redactor, RequestId,
-    Resource, Result, Seq, Source, TabEvent, TabId,
+    Body, CallKey, Category, ConsoleId, Entry, Event, EventOrigin, Exchange, Level, Message, Millis, ProcessChange,
+    Redactor, RequestId, Resource, Result, Seq, Source, TabEvent, TabId,
 };
 use tapline_net::hold::Holds;
 use tapline_net::proxy::Host;
@@ -18,7 +18,8 @@ use tapline_net::{Flowing, Log, Relay};
 use tapline_rules::{Answer, Plan, Request, RuleSet};
 use tapline_store::{Secret, Timeline};
 
-use crate::join::Join;
+use crate::join::{Caller, Calls, Join};
+use crate::processes::Runs;
 use crate::rulebook::Rulebook;
 use crate::streams::Streams;
 use crate::trial::Stages;
@@ -39,6 +40,9 @@ pub struct Recorder {
     pub(crate) hosts: RwLock<tapline_model::Hosts>,
     pub(crate) notices: Mutex<VecDeque<Notice>>,
     pub(crate) join: Mutex<Join>,
+    /// Held while a proxied request is recorded, so that a later state never gives way to an earlier one.
+    calls: Mutex<Calls>,
+    pub(crate) runs: Runs,
     /// A proxy is running.
     pub(crate) tracing: AtomicBool,
     pub(crate) holds: Holds,
@@ -74,6 +78,8 @@ impl Recorder {
             hosts: RwLock::default(),
             notices: Mutex::default(),
             join: Mutex::default(),
+            calls: Mutex::default(),
+            runs: Runs::default(),
             tracing: false.into(),
             holds: Holds::default(),
             streams: Streams::default(),
@@ -127,7 +133,7 @@ impl Recorder {
         if entry.category().is_some_and(|category| !self.captures(category)) {
             return None;
         }
-        self.learn(&entry);
+        self.learn(&entry, tab);
         if let (Entry::Tab(TabEvent::Opened { opener: Some(opener), .. }), Some(popup)) = (&entry, tab) {
             self.stages.follow_popup(*opener, popup);
         }
@@ -135,6 +141,8 @@ impl Recorder {
             Entry::Tab(TabEvent::Opened { opener, .. }) => opener.map(Some),
             Entry::Tab(_) | Entry::Dialog(_) => Some(tab),
             Entry::Console(entry) if entry.level == Level::Error && !entry.about_request => Some(tab),
+            Entry::Process(event) if event.change != ProcessChange::Started => Some(tab),
+            Entry::Probe(_) => Some(tab),
             _ => None,
         };
         let add = |entry| self.timeline.add(Event { seq: 0, at, tab, origin, cause, entry });
@@ -151,11 +159,28 @@ impl Recorder {
         Some(seq)
     }
 
-    fn learn(&self, entry: &Entry) {
-        if let Entry::Request(exchange) = entry
-            && exchange.source == Source::Tab
-        {
-            self.join.lock().follow(exchange);
+    /// A preload has told where a proxied request was made.
+    pub(crate) fn place_call(&self, key: CallKey, caller: Caller) {
+        let mut calls = self.calls.lock();
+        if let Some((seq, exchange)) = calls.tell(key, caller) {
+            TabHost::revise(self, Event::new(seq, exchange.started, None, self.entry(exchange)));
+        }
+    }
+
+    fn learn(&self, entry: &Entry, tab: Option<TabId>) {
+        if let Entry::Request(exchange) = entry {
+            let mut join = self.join.lock();
+            if exchange.source == Source::Tab {
+                join.follow(exchange);
+            }
+            if matches!(exchange.source, Source::Tab | Source::Proxy | Source::Replay) && !exchange.passed_on {
+                join.recent.follow(exchange, tab);
+            }
+            let adopted = if exchange.source == Source::Tab { join.take_adopted() } else { Vec::new() };
+            drop(join);
+            for (seq, orphan) in adopted {
+                Log::revise(self, seq, orphan);
+            }
         }
         for value in self.redactor.learn(entry) {
             self.timeline.keep_secret(Secret { value, told: false });
@@ -211,11 +236,11 @@ impl TabHost for Recorder {
                 self.streams.end(exchange.id);
             }
         }
-        self.learn(&event.entry);
+        self.learn(&event.entry, event.tab);
         let failed = event.exchange().is_some_and(|exchange| {
             let matters =
                 exchange.resource.is_api() || matches!(exchange.resource, Resource::Document | Resource::Tunnel);
-            exchange.held.is_some() || (exchange.is_failed() && matters)
+            exchange.held.is_some() || (exchange.is_failed() && matters && !tapline_findings::is_hop(exchange))
         });
         let (seq, tab) = (event.seq, event.tab);
         self.timeline.revise(event);
@@ -280,14 +305,24 @@ impl Log for Recorder {
             exchange.set_cause(join.cause_at_start(exchange));
         }
         exchange.id = self.next_request();
+        if !self.captures(Category::Requests) {
+            return None;
+        }
+        let mut calls = exchange.call.is_some().then(|| self.calls.lock());
+        calls.iter_mut().for_each(|calls| calls.see(exchange, None));
         // Its secrets are learned once, from a later state.
-        let record = || self.timeline.record(None, exchange.started, self.entry(exchange.clone()));
-        self.captures(Category::Requests).then(record)
+        let seq = self.timeline.record(None, exchange.started, self.entry(exchange.clone()));
+        calls.iter_mut().for_each(|calls| calls.see(exchange, Some(seq)));
+        if exchange.source != Source::Server && !exchange.passed_on {
+            self.join.lock().recent.follow(exchange, None);
+        }
+        Some(seq)
     }
 
     fn revise(&self, seq: Seq, mut exchange: Exchange) {
-        let cause = self.join.lock().cause_by_now(&exchange);
-        exchange.set_cause(cause);
+        self.join.lock().place(seq, &mut exchange);
+        let mut calls = exchange.call.is_some().then(|| self.calls.lock());
+        calls.iter_mut().for_each(|calls| calls.see(&mut exchange, Some(seq)));
         TabHost::revise(self, Event::new(seq, exchange.started, None, self.entry(exchange)));
     }
 

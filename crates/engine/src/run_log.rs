@@ -18,11 +18,13 @@ pub struct RunLog {
     pub findings: Vec<(ActionId, Finding)>,
     /// Why something that happened may not be among the events.
     pub unseen: Vec<Unseen>,
+    /// A program is running under `exec`.
+    pub watches_backend: bool,
 }
 
 impl Timeline {
     pub async fn run_log(&self, tabs: &[TabId], after: Seq, until: Seq) -> Result<RunLog> {
-        let mut log = RunLog::default();
+        let mut log = RunLog { watches_backend: self.recorder.runs.any_running(), ..RunLog::default() };
         let mut events = BTreeMap::new();
         for &tab in tabs {
             let observed = self.observe(tab, "", after, until).await?;

@@ -52,6 +52,7 @@ impl Trial {
 
     /// All that has happened in it.
     pub async fn run_log(&self) -> Result<RunLog> {
+        self.namespace.timeline.hear_from_backends().await;
         self.namespace.timeline.run_log(&self.tabs(), self.began, self.namespace.timeline.head()).await
     }
 

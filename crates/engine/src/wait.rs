@@ -160,6 +160,7 @@ impl Waits {
         let mut observed = Observed::default();
         if let Some(tab) = tab {
             let _ = timeout(GATHERING, tab.captured()).await;
+            self.timeline.hear_from_backends().await;
             let after = matched.first().map_or(head, |first| head.min(first - 1));
             observed = self.timeline.observe(tab.id(), &tab.state().url, after, self.timeline.head()).await?;
         }

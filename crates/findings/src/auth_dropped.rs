@@ -2,7 +2,7 @@
 //! given one, or where a variable that was not set took its place.
 
 use tapline_model::text::{inline, quote};
-use tapline_model::{Exchange, Header, Resource, is_secret_name, split_origin};
+use tapline_model::{Exchange, Header, Resource, Source, is_secret_name, split_origin};
 
 use crate::stretch::path_words;
 use crate::{Finding, FindingKind, Stretch};
@@ -12,6 +12,21 @@ pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
         matches!(exchange.status(), Some(401 | 403)) && exchange.resource.is_api() && !is_sign_in(exchange)
     };
     stretch.requests().filter(is_refused).filter_map(|exchange| judge(stretch, exchange)).collect()
+}
+
+/// A backend's own call is wrong whatever its answer was, since a mock accepts anything.
+pub(crate) fn find_in_backend(stretch: &Stretch) -> Vec<Finding> {
+    let judge = |call: &Exchange| {
+        let is_unset = |header: &&Header| {
+            let last = header.value.split_whitespace().last().unwrap_or_default();
+            let is_blank = matches!(last, "" | "Bearer") && matches!(call.status(), Some(401 | 403));
+            is_credential(&header.name) && (is_blank || matches!(last, "undefined" | "null" | "None" | "nil"))
+        };
+        let header = call.request_headers.iter().find(is_unset)?;
+        let text = format!("{} has {} {}", call.id, inline(&header.name, 40), quote(&header.value, 40));
+        Some(Finding::about(FindingKind::AuthDropped, [call.id], text))
+    };
+    stretch.with_upstream().filter(|call| call.source == Source::Proxy && !call.passed_on).filter_map(judge).collect()
 }
 
 fn judge(stretch: &Stretch, refused: &Exchange) -> Option<Finding> {
@@ -115,6 +130,18 @@ mod tests {
             .says(r#"auth-dropped r3 has Authorization "Bearer undefined"; r1 /a carried one and was accepted"#);
         (Scene::click().after(get(1, "/a", "").header("cookie", "theme=1; sid=2")).request(refused("/b")))
             .says("auth-dropped r3 has no sid cookie; r1 /a carried one and was accepted");
+    }
+
+    #[test]
+    fn a_backend_sends_a_variable_that_was_not_set() {
+        let call =
+            |value| Exchange { source: Source::Proxy, ..get(2, "/v1/charges", "").header("Authorization", value) };
+        Scene::click()
+            .request(call("Bearer undefined"))
+            .says(r#"auth-dropped r2 has Authorization "Bearer undefined""#);
+        Scene::click().request(call("Bearer None")).says(r#"auth-dropped r2 has Authorization "Bearer None""#);
+        Scene::click().request(call("Bearer [masked:3fa91c]").status_is(401)).is_silent();
+        Scene::click().request(Exchange { passed_on: true, ..call("Bearer null") }).is_silent();
     }
 
     #[test]

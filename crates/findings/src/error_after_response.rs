@@ -12,7 +12,7 @@ const SHAPE_CHARS: usize = 200;
 
 pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
-    let errors = stretch.events.iter().filter_map(|event| Some((event.at, event.console()?)));
+    let errors = stretch.events.iter().filter_map(|event| Some((event.at, event.page_console()?)));
     for (at, error) in errors.filter(|(_, entry)| entry.is_crash() && !is_about_transport(&entry.text)).take(50) {
         let finding = judge(stretch, at, error);
         findings.extend(finding.filter(|new| findings.iter().all(|old| old.ids[1] != new.ids[1])));

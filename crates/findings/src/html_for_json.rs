@@ -16,7 +16,7 @@ fn judge(stretch: &Stretch, exchange: &Exchange) -> Option<Finding> {
     let hop = exchange.redirected_from.and_then(|id| stretch.all_requests().find(|hop| hop.id == id));
     let later = stretch.events.iter().filter(|event| event.at + CLOCK_SLACK >= response.at);
     let is_parse_error = |text: &str| text.contains("Unexpected token '<'") && text.contains("JSON");
-    let error = later.filter_map(|event| event.console()).find(|entry| is_parse_error(&entry.text));
+    let error = later.filter_map(|event| event.page_console()).find(|entry| is_parse_error(&entry.text));
     // Without the error, only a whole page under a 2xx is news: fragments are fetched on purpose, and an error
     // status has its own line.
     let is_news = is_2xx(exchange) && is_document(&text) && wants_json(hop.unwrap_or(exchange));

@@ -11,6 +11,7 @@ mod failure_in_2xx;
 mod garbled_text;
 mod html_for_json;
 mod malformed_message;
+mod n_plus_one;
 mod no_effect;
 mod out_of_order;
 mod retry;
@@ -25,13 +26,14 @@ mod stream_broken;
 mod stretch;
 mod symptom;
 mod telling;
+mod uncommitted;
 mod writes;
 
 use std::fmt;
 
 pub use garbled_text::{ACCIDENTS, has_word};
 pub use retry::Retry;
-pub use routine::is_routine;
+pub use routine::{is_hop, is_routine};
 use schemars::JsonSchema;
 pub use secret_to_third_party::Outbound;
 use serde::{Deserialize, Serialize};
@@ -44,9 +46,12 @@ pub use telling::telling;
 pub use writes::is_command;
 
 /// Causes come before symptoms.
-const FINDERS: [fn(&Stretch) -> Vec<Finding>; 13] = [
+const FINDERS: [fn(&Stretch) -> Vec<Finding>; 16] = [
     cors::find,
     auth_dropped::find,
+    auth_dropped::find_in_backend,
+    uncommitted::find,
+    n_plus_one::find,
     failure_in_2xx::find,
     html_for_json::find,
     shape_changed::find,
@@ -89,6 +94,8 @@ pub enum FindingKind {
     StillLoading,
     NoEffect,
     SecretToThirdParty,
+    NPlusOne,
+    Uncommitted,
 }
 
 pub fn find(stretch: &Stretch) -> Vec<Finding> {
@@ -102,6 +109,12 @@ fn fold(mut findings: Vec<Finding>) -> Vec<Finding> {
         last.ids.extend(rest.iter().filter_map(|finding| finding.ids.first()));
     }
     findings
+}
+
+/// ` at app.py:7`, or nothing.
+fn place(stack: &[tapline_model::Frame]) -> String {
+    let frame = tapline_sources::main_frame(stack);
+    frame.map(|frame| format!(" at {}", tapline_model::text::inline(&frame.place(""), 160))).unwrap_or_default()
 }
 
 impl Finding {

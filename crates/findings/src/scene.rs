@@ -29,6 +29,11 @@ pub fn get(id: u64, path: &str, body: &str) -> Exchange {
     }
 }
 
+pub fn sql(id: u64, text: &str) -> Statement {
+    let stack = vec![Frame { url: "app.py".into(), line: 7, ..Frame::default() }];
+    Statement { id: StatementId(id), text: text.into(), stack, ..Statement::default() }
+}
+
 /// Request 1, still open.
 pub fn stream(format: StreamFormat) -> Exchange {
     Exchange { stream: Some(Stream::new(format)), ended: None, ..get(1, "/live", "") }
@@ -83,6 +88,13 @@ impl Scene {
 
     pub fn request(self, exchange: Exchange) -> Self {
         self.with(exchange.started, Entry::Request(Box::new(exchange)))
+    }
+
+    /// Request 1 ran it.
+    pub fn statement(self, statement: Statement) -> Self {
+        let mut scene = self.with(5, Entry::Statement(statement.into()));
+        scene.events.last_mut().unwrap().cause = Some(EventCause::Trace(EventId::Request(RequestId(1))));
+        scene
     }
 
     pub fn after(mut self, exchange: Exchange) -> Self {

@@ -38,7 +38,7 @@ impl<'a> Stretch<'a> {
 
     /// The same with the calls that backends made for them, or during them.
     pub(crate) fn with_upstream(&self) -> impl Iterator<Item = &'a Exchange> + use<'a> {
-        self.events.iter().filter_map(Event::exchange)
+        self.events.iter().filter_map(Event::exchange).filter(|exchange| !crate::is_hop(exchange))
     }
 
     /// Those before the stretch, then its own.

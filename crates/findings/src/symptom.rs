@@ -9,7 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::text::{head, inline};
 use tapline_model::{
-    ActionId, ActionRecord, Address, Cause, ConsoleEntry, Event, EventId, Exchange, Level, Resource, Source, name_of,
+    ActionId, ActionRecord, Address, Cause, ConsoleEntry, Event, EventId, Exchange, Level, Resource, Source, Statement,
+    name_of,
 };
 
 use crate::stretch::is_2xx;
@@ -35,6 +36,8 @@ pub enum SymptomKind {
     Request,
     /// A backend's own request.
     Upstream,
+    /// An error, or a statement that failed, inside a backend.
+    Backend,
     /// A request that failed, and worked when the page repeated it.
     Retried,
     Refusal,
@@ -57,11 +60,12 @@ pub fn symptoms(events: &[Event], findings: &[(ActionId, Finding)]) -> Vec<Sympt
     let requests = || events.iter().filter_map(Event::exchange);
     let of_event = |event: &Event| {
         let error = event.console().filter(|entry| entry.level == Level::Error && !entry.about_request);
-        let failed = event.exchange().filter(|call| call.is_failed() && !is_browsers_own(call));
+        let failed = event.exchange().filter(|call| call.is_failed() && !is_browsers_own(call) && !crate::is_hop(call));
         let is_retried =
             |call: &Exchange| requests().any(|later| later.id > call.id && repeats(later, call) && is_2xx(later));
         (error.map(of_error))
             .or_else(|| failed.map(|call| of_request(call, is_retried(call))))
+            .or_else(|| of_statement(event.statement()?))
             .or_else(|| of_refusal(event.action()?))
     };
     let of_finding = |(action, finding): &(ActionId, Finding)| {
@@ -102,11 +106,30 @@ fn of_error(entry: &ConsoleEntry) -> Symptom {
     let steady = |text: &str| VARYING.replace_all(&ORIGIN.replace_all(text, ""), "#").into_owned();
     let at = place.as_ref().map(|place| format!(" at {}", inline(place, 160))).unwrap_or_default();
     Symptom {
-        kind: SymptomKind::Error,
+        kind: if entry.process.is_some() { SymptomKind::Backend } else { SymptomKind::Error },
         id: EventId::Console(entry.id),
         text: inline(line, 300) + &at,
         fingerprint: format!("{} in {}", steady(line), steady(&BUILD_HASH.replace(file, "$1"))),
         finding: None,
+    }
+}
+
+fn of_statement(statement: &Statement) -> Option<Symptom> {
+    let error = statement.error.as_deref()?.lines().next().unwrap_or_default();
+    Some(Symptom {
+        kind: SymptomKind::Backend,
+        id: EventId::Statement(statement.id),
+        text: format!("{} failed: {}", inline(&statement.brief(), 120), inline(error, 200)),
+        fingerprint: format!("{} in {}", VARYING.replace_all(head(error, 300), "#"), head(&statement.shape(), 300)),
+        finding: None,
+    })
+}
+
+impl Symptom {
+    /// Only a process under `exec` could show it.
+    pub fn is_in_backend(&self) -> bool {
+        self.kind == SymptomKind::Backend
+            || matches!(self.finding, Some(FindingKind::NPlusOne | FindingKind::Uncommitted))
     }
 }
 

@@ -1,9 +1,9 @@
-//! What a page logged or threw, and where in its source.
+//! What a page or a process logged or threw, and where in its source.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ConsoleId, Worker, is_default};
+use crate::{ConsoleId, ProcessName, Variable, Worker, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -18,9 +18,22 @@ pub struct ConsoleEntry {
     pub stack: Vec<Frame>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker: Option<Worker>,
-    /// The browser's note that a request failed, which the request's own record tells better.
+    /// The browser's note that a request failed, or a line of an access log. The request's own record tells it better.
     #[serde(skip_serializing_if = "is_default")]
     pub about_request: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process: Option<ProcessName>,
+    /// The exceptions that led to it, nearest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<Thrown>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Thrown {
+    /// `TypeError: message`
+    pub text: String,
+    /// Innermost frame first.
+    pub stack: Vec<Frame>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +61,14 @@ pub enum LogOrigin {
     Browser,
     /// An entry of the browser's Issues panel.
     Issue,
+    /// What a process printed or logged.
+    Output,
+    /// An exception that a process logged, or caught in a request that then failed.
+    Caught,
+    /// A span that is no request and no statement.
+    Span,
+    /// Stands for what a process reported past a limit.
+    Limit,
 }
 
 /// A place in a script. Lines and columns count from 1.
@@ -56,7 +77,7 @@ pub enum LogOrigin {
 pub struct Frame {
     #[serde(skip_serializing_if = "is_default")]
     pub function: String,
-    /// The script as it was served.
+    /// The script as it was served. In a process, the file, from the project's root if it is in there.
     pub url: String,
     pub line: u32,
     pub column: u32,
@@ -66,6 +87,11 @@ pub struct Frame {
     /// The text of that line, from the original source where the map holds it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    /// In a process: it is in a package or the runtime.
+    #[serde(skip_serializing_if = "is_default")]
+    pub library: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<Variable>,
     /// The browser's id for the script, which tells an attribute's handler from a script on the same line.
     #[serde(skip)]
     pub script: String,
@@ -83,6 +109,12 @@ impl Frame {
     pub fn place(&self, origin: &str) -> String {
         match &self.original {
             Some(original) => format!("{}:{}", original.file, original.line),
+            None if self.library => {
+                let folders = ["/node_modules/", "/site-packages/", "/dist-packages/", "/gems/", "/pkg/mod/", "/lib/"];
+                let path = format!("/{}", self.url.replace('\\', "/"));
+                let within = folders.iter().find_map(|folder| Some(path.rsplit_once(folder)?.1));
+                format!("{}:{}", within.unwrap_or(&self.url), self.line)
+            }
             None => {
                 let script = self.url.split(['?', '#']).next().unwrap_or_default();
                 format!("{}:{}", crate::short_url(script, origin), self.line)
@@ -92,7 +124,7 @@ impl Frame {
 }
 
 impl ConsoleEntry {
-    /// The page threw it and nothing caught it.
+    /// It was thrown, and nothing caught it.
     pub fn is_uncaught(&self) -> bool {
         self.level == Level::Error && matches!(self.origin, LogOrigin::Exception | LogOrigin::Rejection)
     }

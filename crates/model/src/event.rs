@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ActionRecord, ConsoleEntry, EventCause, EventId, EventOrigin, Exchange, Message, Millis, PageChange, Seq, TabId,
-    is_default,
+    ActionRecord, ConsoleEntry, EventCause, EventId, EventOrigin, Exchange, Message, Millis, PageChange, ProbeHit,
+    ProcessEvent, Seq, Statement, TabId, is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -13,7 +13,8 @@ pub struct Event {
     pub seq: Seq,
     /// When it happened; for a request, when it began.
     pub at: Millis,
-    /// Absent for what belongs to no one tab, such as a service worker's request.
+    /// Absent for what belongs to no one tab, such as a service worker's request. What a process did for a tab's request
+    /// has that tab.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tab: Option<TabId>,
     pub origin: EventOrigin,
@@ -36,6 +37,9 @@ pub enum Entry {
     Tab(TabEvent),
     Change(PageChange),
     Gap(Gap),
+    Statement(Box<Statement>),
+    Process(Box<ProcessEvent>),
+    Probe(Box<ProbeHit>),
 }
 
 /// Which variant an [`Entry`] is. The numbers are stored.
@@ -51,6 +55,9 @@ pub enum Kind {
     Tab = 7,
     Change = 8,
     Gap = 9,
+    Statement = 10,
+    Process = 11,
+    Probe = 12,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -123,10 +130,11 @@ pub enum Category {
     Navigations,
     Dialogs,
     Changes,
+    Statements,
 }
 
 impl Category {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Console,
         Self::Errors,
         Self::Issues,
@@ -136,6 +144,7 @@ impl Category {
         Self::Navigations,
         Self::Dialogs,
         Self::Changes,
+        Self::Statements,
     ];
 }
 
@@ -151,6 +160,9 @@ impl Entry {
             Self::Tab(_) => Kind::Tab,
             Self::Change(_) => Kind::Change,
             Self::Gap(_) => Kind::Gap,
+            Self::Statement(_) => Kind::Statement,
+            Self::Process(_) => Kind::Process,
+            Self::Probe(_) => Kind::Probe,
         }
     }
 
@@ -159,25 +171,38 @@ impl Entry {
             Self::Action(action) => Some(EventId::Action(action.id)),
             Self::Request(exchange) => Some(EventId::Request(exchange.id)),
             Self::Console(entry) => Some(EventId::Console(entry.id)),
+            Self::Statement(statement) => Some(EventId::Statement(statement.id)),
             _ => None,
         }
     }
 
-    /// The switch that governs this entry. Actions, tabs and gaps are always kept.
+    /// The process that it came from.
+    pub fn process(&self) -> Option<&crate::ProcessName> {
+        match self {
+            Self::Console(entry) => entry.process.as_ref(),
+            Self::Statement(statement) => Some(&statement.process),
+            Self::Process(event) => Some(&event.process),
+            Self::Probe(hit) => hit.process.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The switch that governs this entry. Actions, tabs, processes, probes and gaps are always kept.
     pub fn category(&self) -> Option<Category> {
-        use crate::LogOrigin::{Browser, Console, Exception, Issue, Rejection};
+        use crate::LogOrigin::{Browser, Caught, Console, Exception, Issue, Limit, Output, Rejection, Span};
         Some(match self {
             Self::Request(_) => Category::Requests,
             Self::Message(_) => Category::Messages,
             Self::Console(entry) => match entry.origin {
-                Console => Category::Console,
-                Exception | Rejection => Category::Errors,
+                Console | Output | Span | Limit => Category::Console,
+                Exception | Rejection | Caught => Category::Errors,
                 Browser | Issue => Category::Issues,
             },
             Self::Navigation(_) => Category::Navigations,
             Self::Dialog(_) => Category::Dialogs,
             Self::Change(_) => Category::Changes,
-            Self::Action(_) | Self::Tab(_) | Self::Gap(_) => return None,
+            Self::Statement(_) => Category::Statements,
+            Self::Action(_) | Self::Tab(_) | Self::Gap(_) | Self::Process(_) | Self::Probe(_) => return None,
         })
     }
 }
@@ -193,6 +218,24 @@ impl Event {
 
     pub fn console(&self) -> Option<&ConsoleEntry> {
         if let Entry::Console(entry) = &self.entry { Some(entry) } else { None }
+    }
+
+    /// A console entry that is a page's or a worker's, and not a process's.
+    pub fn page_console(&self) -> Option<&ConsoleEntry> {
+        self.console().filter(|entry| entry.process.is_none())
+    }
+
+    pub fn statement(&self) -> Option<&Statement> {
+        if let Entry::Statement(statement) = &self.entry { Some(statement) } else { None }
+    }
+
+    /// For an event that is no request: a tab's, unless it came from a process.
+    pub fn source(&self) -> crate::Source {
+        match self.exchange() {
+            Some(exchange) => exchange.source,
+            None if self.origin == EventOrigin::Process => crate::Source::Process,
+            None => crate::Source::Tab,
+        }
     }
 
     pub fn message(&self) -> Option<&Message> {

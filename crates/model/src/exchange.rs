@@ -80,6 +80,16 @@ pub struct Exchange {
     // Stored, since it can be in a body, which a listing does not load.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rpc: Option<RpcStatus>,
+    /// By which a preload tells the line that made it.
+    #[serde(skip)]
+    pub call: Option<CallKey>,
+}
+
+/// The `nth` request on a connection that a preload named.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CallKey {
+    pub connection: String,
+    pub nth: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -109,6 +119,8 @@ pub enum Source {
     Server,
     Har,
     Replay,
+    // Only a process told of it, so it has no headers and no bodies.
+    Process,
 }
 
 /// What the request was for.

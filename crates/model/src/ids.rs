@@ -44,6 +44,8 @@ fn number_after(letter: char, text: &str) -> Option<u64> {
 id!(/** An action, `a4`. */ ActionId, 'a', "an action id");
 id!(/** A request, `r12`. */ RequestId, 'r', "a request id");
 id!(/** A console entry, `c3`. */ ConsoleId, 'c', "a console entry id");
+id!(/** An SQL statement, `s7`. */ StatementId, 's', "a statement id");
+id!(/** A probe, `p1`. */ ProbeId, 'p', "a probe id");
 id!(/** A rule, `m2`. */ RuleId, 'm', "a rule id");
 id!(/** A tab, `t1`. */ TabId, 't', "a tab id");
 id!(/** A job, `j1`. */ JobId, 'j', "a job id");
@@ -68,6 +70,7 @@ pub enum EventId {
     Action(ActionId),
     Request(RequestId),
     Console(ConsoleId),
+    Statement(StatementId),
 }
 
 impl fmt::Display for EventId {
@@ -76,6 +79,7 @@ impl fmt::Display for EventId {
             Self::Action(id) => id.fmt(f),
             Self::Request(id) => id.fmt(f),
             Self::Console(id) => id.fmt(f),
+            Self::Statement(id) => id.fmt(f),
         }
     }
 }
@@ -87,7 +91,8 @@ impl FromStr for EventId {
         (text.parse().map(Self::Action))
             .or_else(|_| text.parse().map(Self::Request))
             .or_else(|_| text.parse().map(Self::Console))
-            .map_err(|_| Error::invalid(format!("{} is not an id such as a4, r12 or c3", quote(text, 40))))
+            .or_else(|_| text.parse().map(Self::Statement))
+            .map_err(|_| Error::invalid(format!("{} is not an id such as a4, r12, c3 or s7", quote(text, 40))))
     }
 }
 

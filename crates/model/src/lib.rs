@@ -23,16 +23,19 @@ mod image;
 mod nesting;
 mod outline;
 mod pattern;
+mod process;
 mod provenance;
 mod redact;
 pub mod rpc;
 mod signed_in;
 mod site;
+mod sql;
 mod stream;
 mod target;
 pub mod text;
 mod trace;
 mod unseen;
+mod variable;
 
 pub use action::*;
 pub use console::*;
@@ -53,6 +56,7 @@ pub use image::ImageFormat;
 pub use nesting::too_deep;
 pub use outline::*;
 pub use pattern::{Address, Comparison, Piece, Pieces, Side, UrlPattern, form_pairs};
+pub use process::*;
 pub use provenance::{EventCause, EventOrigin};
 pub use redact::{
     AppJson, HoldsSecrets, Masking, ReadAs, Redactor, STAND_IN, SecretKind, Secrets, has_mask, is_secret_field,
@@ -60,10 +64,12 @@ pub use redact::{
 };
 pub use signed_in::*;
 pub use site::{OwnSites, ip_of, site_of};
+pub use sql::{Statement, StatementKind};
 pub use stream::*;
 pub use target::*;
 pub use trace::Trace;
 pub use unseen::{Unseen, UnseenKind};
+pub use variable::Variable;
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;

@@ -13,6 +13,8 @@ pub enum EventOrigin {
     Tab,
     /// On a connection of tapline's own: a proxy's, a mock server's or a replay's.
     Listener,
+    /// In a program under `exec`.
+    Process,
     /// In a file.
     Import,
     /// tapline says it of the whole timeline.
@@ -23,7 +25,7 @@ pub enum EventOrigin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EventCause {
-    /// It carries that event's trace.
+    /// It carries that event's trace, or its process was serving that request.
     Trace(EventId),
     /// That event was under way when it began, which proves no connection.
     During(EventId),
@@ -47,6 +49,7 @@ impl Event {
         let (origin, cause) = match &entry {
             Entry::Request(exchange) => (exchange.source.into(), exchange.cause()),
             Entry::Gap(_) if tab.is_none() => (EventOrigin::Tapline, None),
+            entry if entry.process().is_some() => (EventOrigin::Process, None),
             _ => (EventOrigin::Tab, None),
         };
         Self { seq, at, tab, origin, cause, entry }
@@ -64,6 +67,7 @@ impl From<Source> for EventOrigin {
             Source::Tab => Self::Tab,
             Source::Proxy | Source::Server | Source::Replay => Self::Listener,
             Source::Har => Self::Import,
+            Source::Process => Self::Process,
         }
     }
 }

@@ -12,7 +12,11 @@ pub struct Trace {
 
 impl Trace {
     pub fn of(headers: &Headers) -> Option<Self> {
-        let mut fields = headers.get("traceparent")?.trim().split('-').skip(1);
+        Self::parse(headers.get("traceparent")?)
+    }
+
+    pub fn parse(traceparent: &str) -> Option<Self> {
+        let mut fields = traceparent.trim().split('-').skip(1);
         let (id, span) =
             (u128::from_str_radix(fields.next()?, 16).ok()?, u64::from_str_radix(fields.next()?, 16).ok()?);
         (id != 0 && span != 0).then_some(Self { id, span })

@@ -31,7 +31,7 @@ pub enum UnseenKind {
     Body,
     /// The app, the browser or tapline's own storage could not be reached.
     Unreachable,
-    /// A backend's calls did not go through the proxy.
+    /// A backend's calls did not go through the proxy, or it was not under `exec`.
     Backend,
     /// A mock answered in the place of what was to be judged.
     Mocked,

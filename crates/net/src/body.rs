@@ -23,7 +23,7 @@ pub fn whole(bytes: impl Into<Bytes>) -> Body {
     Full::new(bytes.into()).map_err(Cause::from).boxed_unsync()
 }
 
-pub(crate) fn of_frames(frames: impl Stream<Item = Result<Frame<Bytes>, Cause>> + Send + 'static) -> Body {
+pub fn of_frames(frames: impl Stream<Item = Result<Frame<Bytes>, Cause>> + Send + 'static) -> Body {
     StreamBody::new(frames).boxed_unsync()
 }
 

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
@@ -16,6 +17,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::body::{self, Body, Cause};
 use crate::hold::Amendment;
+use crate::proxy::preface::{Preface, Via};
+use crate::proxy::program::{self, Program};
 
 /// The other end of a connection.
 #[derive(Clone)]
@@ -27,7 +30,12 @@ pub struct Peer {
     pub secure: bool,
     /// The host and port of the tunnel that it speaks through.
     pub tunnel: Option<String>,
-    pub program: Option<String>,
+    pub(crate) program: Program,
+    pub(crate) preface: Option<Arc<Preface>>,
+    /// What the `CONNECT` that opened its tunnel said of its program.
+    pub(crate) agent: Option<String>,
+    /// How many requests the connection has had.
+    pub(crate) requests: Arc<AtomicU32>,
     pub(crate) stopped: CancellationToken,
 }
 
@@ -39,6 +47,10 @@ pub struct Call {
     pub headers: Headers,
     pub peer: Arc<Peer>,
     pub started: Millis,
+    /// Which request of its connection it is, counted from 1.
+    pub(crate) nth: u32,
+    /// A reverse proxy has put its upstream in the URL.
+    pub(crate) is_reversed: bool,
     pub(crate) parts: Parts,
     /// What has been read of the body, and what follows it.
     read: Bytes,
@@ -57,9 +69,22 @@ impl Peer {
             local,
             secure: false,
             tunnel: None,
-            program: None,
+            program: Program::default(),
+            preface: None,
+            agent: None,
+            requests: Arc::default(),
             stopped,
         }
+    }
+
+    pub(crate) fn via(&self) -> Option<&Via> {
+        self.preface.as_ref()?.exec.as_ref()
+    }
+
+    /// As far as that is known now.
+    pub(crate) fn program(&self, headers: &Headers) -> Option<String> {
+        let named = self.program.get().map(str::to_owned).or_else(|| program::by_agent(headers));
+        named.or_else(|| self.agent.clone()).or_else(|| Some(self.via()?.command.clone()))
     }
 }
 
@@ -87,8 +112,11 @@ impl Call {
         };
         let (method, started, decoded) =
             (parts.method.as_str().to_owned(), crate::now(), rest.is_none().then(Bytes::new));
+        let nth = peer.requests.fetch_add(1, Relaxed) + 1;
         (
             Self {
+                nth,
+                is_reversed: false,
                 method,
                 url,
                 headers,
@@ -114,7 +142,21 @@ impl Call {
         let (peer, read) =
             (Arc::new(Peer::new(here, here, CancellationToken::new())), exchange.request_body.bytes.clone());
         let (started, decoded) = (exchange.started, Some(read.clone()));
-        Ok(Self { method, url, headers, peer, started, parts, read, trailers: None, rest: None, decoded, unread: None })
+        Ok(Self {
+            nth: 1,
+            is_reversed: false,
+            method,
+            url,
+            headers,
+            peer,
+            started,
+            parts,
+            read,
+            trailers: None,
+            rest: None,
+            decoded,
+            unread: None,
+        })
     }
 
     /// The path with its query.
@@ -122,13 +164,19 @@ impl Call {
         tapline_model::split_origin(&self.url).1
     }
 
-    /// The client wrote the whole URL, as it does to a proxy.
+    /// The client wrote the whole URL, as it does to a proxy. Over HTTP/2 it always does, so the URL must be another's.
     pub fn is_for_proxy(&self) -> bool {
-        self.parts.version < Version::HTTP_2 && self.parts.uri.authority().is_some()
+        let own_port = self.peer.via().map_or(self.peer.local.port(), |via| via.relay_port);
+        let is_another = |authority: &Authority| authority.port_u16() != Some(own_port);
+        self.parts
+            .uri
+            .authority()
+            .is_some_and(|authority| self.parts.version < Version::HTTP_2 || is_another(authority))
     }
 
     /// Makes it a request to `base`, with its path added.
     pub(crate) fn send_to(&mut self, base: &str) {
+        self.is_reversed = true;
         let scheme = if self.url.starts_with("ws") { "ws" } else { "http" };
         self.url = format!("{scheme}{}{}", base.trim_start_matches("http"), self.target());
         let host = tapline_model::split_origin(base).0.split("://").nth(1).and_then(|host| host.parse().ok());
@@ -195,6 +243,11 @@ impl Call {
     pub fn request(&self, source: Source) -> Request<'_> {
         let request = Request::new(&self.method, &self.url, &self.headers);
         Request { body: self.decoded.as_deref(), source, client_ip: &self.peer.ip, ..request }
+    }
+
+    /// As it was sent, if all of it has been read.
+    pub(crate) fn whole_body(&self) -> Option<Bytes> {
+        self.rest.is_none().then(|| self.read.clone())
     }
 
     /// As it was sent, with its trailers.

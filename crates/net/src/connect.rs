@@ -20,6 +20,7 @@ use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsConnector;
 
+use crate::tls::Trust;
 use crate::wire::Wire;
 use crate::{Routing, chain};
 
@@ -31,6 +32,25 @@ const HEAD_START: Duration = Duration::from_millis(100);
 pub struct Broke {
     pub phase: Phase,
     pub text: String,
+    pub kind: io::ErrorKind,
+}
+
+impl Broke {
+    pub(crate) fn new(phase: Phase, text: impl Into<String>) -> Self {
+        Self { phase, text: text.into(), kind: io::ErrorKind::Other }
+    }
+
+    /// As the system would have told a client that connected by itself.
+    pub(crate) fn code(&self) -> &'static str {
+        match (self.phase, self.kind) {
+            (Phase::Dns, _) => "ENOTFOUND",
+            (_, io::ErrorKind::TimedOut) => "ETIMEDOUT",
+            (_, io::ErrorKind::HostUnreachable | io::ErrorKind::NetworkUnreachable) => "EHOSTUNREACH",
+            (Phase::Connect, _) => "ECONNREFUSED",
+            (Phase::UpstreamTls, io::ErrorKind::InvalidData) => "ECERT",
+            _ => "ECONNRESET",
+        }
+    }
 }
 
 /// How a connection was made. Each response over it carries one.
@@ -43,6 +63,8 @@ pub(crate) struct Route {
 #[derive(Clone)]
 pub(crate) struct Connector {
     pub routing: Arc<Routing>,
+    /// In place of the routing's.
+    pub trust: Option<Arc<Trust>>,
     /// Absent for a connection that is not for HTTP.
     pub offers_h2: Option<bool>,
     /// Plain HTTP goes through another proxy in a tunnel too.
@@ -73,7 +95,7 @@ async fn phase<T>(
     let began = Instant::now();
     match timeout(PATIENCE, work).await.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into())) {
         Ok(done) => Ok((done, Some((began.elapsed().as_secs_f64() * 1e4).round() / 10.0))),
-        Err(error) => Err(Broke { phase, text: format!("{what}: {error}") }),
+        Err(error) => Err(Broke { phase, text: format!("{what}: {error}"), kind: error.kind() }),
     }
 }
 
@@ -109,14 +131,11 @@ impl Connector {
         let (secure, proxy) = (uri.scheme_str() == Some("https"), self.routing.chain.proxy_for(&uri));
         let ((host, port), first) = (place(&uri), place(proxy.as_ref().map_or(&uri, |proxy| proxy.uri())));
         if !self.routing.hosts.admits(host, port) {
-            return Err(Broke { phase: Phase::Connect, text: Hosts::refusal(host, port) });
+            return Err(Broke::new(Phase::Connect, Hosts::refusal(host, port)));
         }
         let (mut wire, route) = dial(first.0, first.1).await?;
         if self.routing.is_own(route.address) {
-            return Err(Broke {
-                phase: Phase::Connect,
-                text: format!("proxy loop: {} is this proxy itself", route.address),
-            });
+            return Err(Broke::new(Phase::Connect, format!("proxy loop: {} is this proxy itself", route.address)));
         }
         let is_proxy = proxy.is_some() && !secure && !self.always_tunnels;
         if let Some(proxy) = proxy.as_ref().filter(|_| !is_proxy) {
@@ -130,7 +149,8 @@ impl Connector {
         }
         let handshake = async {
             let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-            TlsConnector::from(self.routing.trust.config(host, self.offers_h2)).connect(name, wire).await
+            let trust = self.trust.as_deref().unwrap_or(&self.routing.trust);
+            TlsConnector::from(trust.config(host, self.offers_h2)).connect(name, wire).await
         };
         let (secured, tls) = phase(Phase::UpstreamTls, host, handshake).await?;
         route.timing.lock().iter_mut().for_each(|timing| timing.tls = tls);

@@ -36,9 +36,9 @@ pub trait Handler: Send + Sync + 'static {
         PATIENCE
     }
 
-    /// Runs before a new connection is read.
-    fn greet(&self, _peer: &mut Peer) -> impl Future<Output = ()> + Send {
-        async {}
+    /// Runs before a new connection is read. It gives the connection back, unless it has served it itself.
+    fn greet(self: Arc<Self>, wire: Wire, peer: Peer) -> impl Future<Output = Option<(Wire, Peer)>> + Send {
+        async { Some((wire, peer)) }
     }
 
     /// The future is dropped if the client leaves.
@@ -64,8 +64,8 @@ impl Reply {
     }
 }
 
-pub(crate) async fn serve<H: Handler>(handler: Arc<H>, mut wire: Wire, mut peer: Peer, tls: Option<Arc<ServerConfig>>) {
-    handler.greet(&mut peer).await;
+pub(crate) async fn serve<H: Handler>(handler: Arc<H>, wire: Wire, peer: Peer, tls: Option<Arc<ServerConfig>>) {
+    let Some((mut wire, mut peer)) = handler.clone().greet(wire, peer).await else { return };
     if let Some(config) = tls {
         match timeout(handler.patience(), TlsAcceptor::from(config).accept(wire))
             .await

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::Body as _;
+use hyper::body::{Body as _, Incoming};
 use hyper::header::{ACCEPT_ENCODING, CONNECTION, HOST, HeaderName, UPGRADE};
 use hyper::{HeaderMap, StatusCode, Uri, Version};
 use hyper_util::rt::TokioIo;
@@ -11,7 +11,7 @@ use tapline_model::{Headers, Phase};
 use tapline_rules::{Edits, Fault, Hold, Response};
 use tokio::io::AsyncWriteExt;
 
-use crate::answer::{abort, header_map};
+use crate::answer::{abort, fail, header_map};
 use crate::body::{self, Body, Cause};
 use crate::call::{decode, listed};
 use crate::connect::{Broke, Route};
@@ -22,6 +22,9 @@ use crate::{Call, Record, Reply, Upstream, frames, respond};
 /// They speak of one connection, and not of the message.
 const HOP_BY_HOP: [&str; 6] =
     ["connection", "keep-alive", "proxy-connection", "proxy-authorization", "upgrade", "http2-settings"];
+
+const RESENT_BODY_LIMIT: usize = 1 << 20;
+const LINGER: std::time::Duration = std::time::Duration::from_secs(2);
 
 /// Where the response is to wait, if it is.
 type Holding<'a> = Option<(&'a Holds, Hold)>;
@@ -34,8 +37,7 @@ pub(crate) async fn forward(
     hold: Holding<'_>,
 ) -> Reply {
     let sent = async {
-        let request = request(&mut call, &edits, &record)?;
-        let mut response = upstream.send(request).await?;
+        let mut response = send(&mut call, &edits, upstream, &record).await?;
         if let Some(route) = response.extensions_mut().remove::<Route>() {
             record.edit(|exchange| {
                 exchange.timing = route.take_timing();
@@ -49,19 +51,70 @@ pub(crate) async fn forward(
     };
     match sent.await {
         Ok(reply) => reply,
-        Err(Broke { phase, text }) => {
-            let response = Response::text(502, format!("tapline could not forward the request: {text}\n"));
+        Err(broke) => {
             record.edit(|exchange| exchange.response.take_if(|response| response.status == 0).map_or((), drop));
-            record.fail(phase, text);
-            respond(&call, response, Record::default()).await
+            record.fail(broke.phase, broke.text.clone());
+            tell_failure(&call, &broke).await
         }
+    }
+}
+
+/// A program that tapline put behind the proxy must meet an error, as it would alone. Any other client chose to use a
+/// proxy, and gets a proxy's answer.
+async fn tell_failure(call: &Call, broke: &Broke) -> Reply {
+    match call.peer.preface.as_deref() {
+        Some(preface) if preface.marks => {
+            let why: String = broke.text.chars().filter(|c| c.is_ascii_graphic() || *c == ' ').collect();
+            let head = format!("HTTP/1.1 599 {}\r\nTapline-Failure: {why}\r\nContent-Length: 0\r\n\r\n", broke.code());
+            Reply::takeover(move |mut wire| async move {
+                let _ = wire.write_all(head.as_bytes()).await;
+                let _ = wire.shutdown().await;
+                // Closing with a body unread would reset the connection, and the answer would be lost.
+                let _ = tokio::time::timeout(LINGER, tokio::io::copy(&mut wire, &mut tokio::io::sink())).await;
+            })
+        }
+        Some(_) => fail(Fault::Reset),
+        None => {
+            let response = Response::text(502, format!("tapline could not forward the request: {}\n", broke.text));
+            respond(call, response, Record::default()).await
+        }
+    }
+}
+
+/// Behind a proxy, curl speaks HTTP/1 even when it was told that its server knows only HTTP/2.
+async fn send(
+    call: &mut Call,
+    edits: &Edits,
+    upstream: &Upstream,
+    record: &Record,
+) -> Result<hyper::Response<Incoming>, Broke> {
+    let is_curls = call.headers.get("user-agent").is_some_and(|agent| agent.contains("curl/"));
+    if !is_curls || call.peer.via().is_none() || !call.is_for_proxy() || edits.url.is_some() {
+        return upstream.send(request(call, edits, record)?).await;
+    }
+    if call.headers.get("content-length").is_some() && call.body().is_none() {
+        call.read_body(RESENT_BODY_LIMIT).await.map_err(|error| Broke::new(Phase::Request, error.to_string()))?;
+        record.edit(|exchange| exchange.request_body = call.exchange(exchange.source, None).request_body);
+    }
+    let (body, first) = (call.whole_body(), request(call, edits, record)?);
+    let mut again = hyper::Request::new(body::whole(body.clone().unwrap_or_default()));
+    (*again.method_mut(), *again.uri_mut(), *again.headers_mut()) =
+        (first.method().clone(), first.uri().clone(), first.headers().clone());
+    *again.version_mut() = Version::HTTP_2;
+    match upstream.send(first).await {
+        Err(broke)
+            if broke.phase == Phase::Response && body.is_some() && upstream.greets_in_http2(again.uri()).await =>
+        {
+            upstream.send(again).await
+        }
+        sent => sent,
     }
 }
 
 fn request(call: &mut Call, edits: &Edits, record: &Record) -> Result<hyper::Request<Body>, Broke> {
     let url = edits.url.as_ref().unwrap_or(&call.url);
     let url = url.strip_prefix("ws").map_or_else(|| url.clone(), |rest| format!("http{rest}"));
-    let uri = Uri::try_from(url).map_err(|error| Broke { phase: Phase::Request, text: error.to_string() })?;
+    let uri = Uri::try_from(url).map_err(|error| Broke::new(Phase::Request, error.to_string()))?;
     let given = edits.request_headers.as_ref().map(header_map);
     let given = given.as_ref().unwrap_or(&call.parts.headers);
     let is_h2 = call.parts.version == Version::HTTP_2;
@@ -84,7 +137,7 @@ fn request(call: &mut Call, edits: &Edits, record: &Record) -> Result<hyper::Req
 
     let mut request = hyper::Request::new(record.request(call));
     // A server that is put in another's place may not speak cleartext HTTP/2, though a gRPC one must.
-    let is_as_asked = edits.url.is_none() && call.peer.tunnel.is_some();
+    let is_as_asked = edits.url.is_none() && (call.peer.tunnel.is_some() || (call.is_for_proxy() && !call.is_reversed));
     let stays_h2 = is_h2
         && (is_as_asked || uri.scheme_str() == Some("https") || call.headers.mime().starts_with("application/grpc"));
     *request.version_mut() = if stays_h2 { Version::HTTP_2 } else { Version::HTTP_11 };
@@ -96,7 +149,7 @@ fn request(call: &mut Call, edits: &Edits, record: &Record) -> Result<hyper::Req
 
 async fn pass(
     call: &Call,
-    response: hyper::Response<hyper::body::Incoming>,
+    response: hyper::Response<Incoming>,
     edits: &Edits,
     record: Record,
     hold: Holding<'_>,
@@ -149,7 +202,7 @@ async fn pass(
 
 /// As it was sent, and decoded.
 async fn read_whole(headers: &Headers, body: Body) -> Result<(Bytes, Bytes), Broke> {
-    let broke = |text| Broke { phase: Phase::Response, text };
+    let broke = |text: String| Broke::new(Phase::Response, text);
     // Boxed, since the compiler cannot otherwise prove that a future which holds `Limited` may be sent.
     let limited = Limited::new(body, Edits::MERGE_LIMIT).boxed_unsync();
     let why = |error: Cause| {
@@ -161,14 +214,10 @@ async fn read_whole(headers: &Headers, body: Body) -> Result<(Bytes, Bytes), Bro
 }
 
 /// From here on the two ends speak another protocol.
-async fn switch(
-    call: &Call,
-    mut response: hyper::Response<hyper::body::Incoming>,
-    record: Record,
-) -> Result<Reply, Broke> {
+async fn switch(call: &Call, mut response: hyper::Response<Incoming>, record: Record) -> Result<Reply, Broke> {
     let headers = listed(response.headers());
     let server = hyper::upgrade::on(&mut response).await;
-    let server = TokioIo::new(server.map_err(|error| Broke { phase: Phase::Response, text: root_cause(&error) })?);
+    let server = TokioIo::new(server.map_err(|error| Broke::new(Phase::Response, root_cause(&error)))?);
     let (head, is_socket) = (switching(call, headers, &record), call.url.starts_with("ws"));
     Ok(Reply::takeover(move |mut client| async move {
         if client.write_all(&head).await.is_ok() {

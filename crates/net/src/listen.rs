@@ -55,6 +55,12 @@ impl Listener {
         }
     }
 
+    /// Goes on with a socket that is listening already.
+    pub fn adopt(socket: std::net::TcpListener) -> std::io::Result<Self> {
+        socket.set_nonblocking(true)?;
+        Ok(Self { address: socket.local_addr()?, socket: TcpListener::from_std(socket)? })
+    }
+
     pub fn address(&self) -> SocketAddr {
         self.address
     }

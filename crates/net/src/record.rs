@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use tapline_model::framing::{Framer, stream_format};
 use tapline_model::rpc::RpcProtocol;
 use tapline_model::{
-    Cause, Exchange, Failure, Headers, Message, Phase, Relayed, RequestId, Resource, Response, Seq, Source, Stream,
-    StreamFormat,
+    CallKey, Cause, Exchange, Failure, Headers, Message, Phase, Relayed, RequestId, Resource, Response, Seq, Source,
+    Stream, StreamFormat,
 };
 use tapline_rules::{Hold, Plan};
 use tokio_util::sync::CancellationToken;
@@ -21,6 +21,7 @@ use crate::body::{self, Body};
 use crate::call::listed;
 use crate::copy::Copy;
 use crate::hold::{Holds, Verdict};
+use crate::proxy::program::Program;
 use crate::{Call, Peer, now};
 
 /// A body of known length up to this is over before anyone could see its request listed as open.
@@ -71,6 +72,7 @@ struct Open {
     place: Option<(Arc<dyn Log>, Seq)>,
     endings: Vec<Ending>,
     stopped: Option<CancellationToken>,
+    program: Program,
     sent: Option<Copy>,
     received: Option<Copy>,
     /// The response body's length, if its head gave one. hyper drops such a body without reading on to its end.
@@ -91,6 +93,7 @@ impl Call {
     /// The request as the timeline has it.
     pub fn exchange(&self, source: Source, plan: Option<&Plan>) -> Exchange {
         let is_socket = self.url.starts_with("ws");
+        let connection = self.peer.preface.as_ref().and_then(|preface| preface.connection.clone());
         let mut exchange = Exchange {
             source,
             resource: if is_socket { Resource::WebSocket } else { Resource::Fetch },
@@ -99,7 +102,8 @@ impl Call {
             request_headers: self.headers.clone(),
             request_body: self.body().map(|body| tapline_model::Body::keep(body.clone())).unwrap_or_default(),
             started: self.started,
-            program: self.peer.program.clone(),
+            program: self.peer.program(&self.headers),
+            call: connection.map(|connection| CallKey { connection, nth: self.nth }),
             protocol: Some(self.short_protocol().into()),
             stream: is_socket.then(|| Stream::new(StreamFormat::WebSocket)),
             ..Exchange::default()
@@ -112,8 +116,16 @@ impl Call {
 impl Record {
     pub fn new(mut exchange: Exchange, log: Option<Arc<dyn Log>>) -> Self {
         let place = log.and_then(|log| log.begin(&mut exchange).map(|seq| (log, seq)));
-        let open =
-            Open { exchange, place, endings: Vec::new(), stopped: None, sent: None, received: None, length: None };
+        let open = Open {
+            exchange,
+            place,
+            endings: Vec::new(),
+            stopped: None,
+            program: Program::default(),
+            sent: None,
+            received: None,
+            length: None,
+        };
         let is_rpc = RpcProtocol::of(&open.exchange).is_some();
         let shared = Arc::new(Mutex::new(open));
         if is_rpc {
@@ -122,10 +134,13 @@ impl Record {
         Self(Some(shared))
     }
 
-    /// Lets the record tell a listener that was stopped from a client that left.
+    /// Lets the record tell a listener that was stopped from a client that left, and learn its program's name.
     #[must_use]
     pub fn on(self, peer: &Peer) -> Self {
-        self.with(|open| open.stopped = Some(peer.stopped.clone()));
+        self.with(|open| {
+            open.stopped = Some(peer.stopped.clone());
+            open.program = peer.program.clone();
+        });
         self
     }
 
@@ -255,6 +270,9 @@ impl Open {
         }
         let exchange = &mut self.exchange;
         (exchange.ended, exchange.held) = (Some(now()), None);
+        if let Some(program) = self.program.get() {
+            exchange.program = Some(program.to_owned());
+        }
         exchange.failure = failure.or(exchange.failure.take());
         let is_bomb = [&self.sent, &self.received].into_iter().flatten().any(Copy::is_bomb);
         if is_bomb && exchange.remark.is_none() {

@@ -55,6 +55,17 @@ impl Trust {
         Ok(())
     }
 
+    /// This trust, and that of one client.
+    pub(crate) fn widened(&self, pem: &str, anyone: bool) -> Self {
+        let more = CertificateDer::pem_slice_iter(pem.as_bytes()).flatten();
+        Self {
+            extra: self.extra.iter().cloned().chain(more).collect(),
+            anyone: self.anyone || anyone,
+            identities: self.identities.clone(),
+            configs: Mutex::default(),
+        }
+    }
+
     /// `path` is a PEM file with a chain and its key.
     pub fn add_identity(&mut self, hosts: UrlPattern, path: &Path) -> Result<()> {
         self.identities.push((hosts, certified(path, path)?));

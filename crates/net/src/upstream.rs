@@ -1,5 +1,6 @@
 //! The HTTP client, with its pools of connections.
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +25,8 @@ use crate::{Chain, chain};
 
 /// Below the 5 s after which Node closes an idle connection, so that no request is sent into one that is closing.
 const IDLE: Duration = Duration::from_secs(4);
+const GREETS_WITHIN: Duration = Duration::from_millis(300);
+const MOST_TRUSTS: usize = 32;
 const FETCH_LIMIT: usize = 256 << 20;
 
 /// How servers are reached.
@@ -40,6 +43,9 @@ pub struct Routing {
 
 pub struct Upstream {
     routing: Arc<Routing>,
+    trust: Option<Arc<Trust>>,
+    /// For clients with roots of their own, by those and by whether they accept any certificate.
+    others: Mutex<HashMap<(String, bool), Arc<Self>>>,
     http1: Client<Connector, Body>,
     /// Over TLS, what the server chooses.
     negotiated: Client<Connector, Body>,
@@ -70,13 +76,27 @@ impl Upstream {
     }
 
     pub fn routed(routing: Routing) -> Self {
-        let routing = Arc::new(routing);
+        Self::with(Arc::new(routing), None)
+    }
+
+    /// It has connections of its own, so that no other client is handed one that only this trust allowed.
+    pub(crate) fn trusting(&self, pem: &str, anyone: bool) -> Arc<Self> {
+        let mut others = self.others.lock();
+        if others.len() > MOST_TRUSTS {
+            others.clear();
+        }
+        let make = || Self::with(self.routing.clone(), Some(self.routing.trust.widened(pem, anyone).into())).into();
+        others.entry((pem.to_owned(), anyone)).or_insert_with(make).clone()
+    }
+
+    fn with(routing: Arc<Routing>, trust: Option<Arc<Trust>>) -> Self {
         let client = |offers_h2, only_h2| {
             let mut builder = Client::builder(TokioExecutor::new());
             builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE).http2_only(only_h2);
             builder.http1_preserve_header_case(true).http1_title_case_headers(true).http1_max_headers(256);
             builder.http2_max_header_list_size(256 << 10).build(Connector {
                 routing: routing.clone(),
+                trust: trust.clone(),
                 offers_h2: Some(offers_h2),
                 always_tunnels: only_h2,
             })
@@ -86,6 +106,8 @@ impl Upstream {
             negotiated: client(true, false),
             cleartext_http2: client(false, true),
             routing: routing.clone(),
+            trust: trust.clone(),
+            others: Mutex::default(),
         }
     }
 
@@ -93,9 +115,25 @@ impl Upstream {
     pub async fn dial(&self, host: &str, port: u16, secure: bool) -> Result<Wire, Broke> {
         let host = if host.contains(':') { format!("[{host}]") } else { host.to_owned() };
         let uri = format!("{}://{host}:{port}", if secure { "https" } else { "http" }).parse();
-        let uri = uri.map_err(|_| Broke { phase: Phase::Request, text: format!("{host} is no host") })?;
-        let connector = Connector { routing: self.routing.clone(), offers_h2: None, always_tunnels: true };
+        let uri = uri.map_err(|_| Broke::new(Phase::Request, format!("{host} is no host")))?;
+        let connector = Connector {
+            routing: self.routing.clone(),
+            trust: self.trust.clone(),
+            offers_h2: None,
+            always_tunnels: true,
+        };
         Ok(connector.connect(uri).await?.io.into_inner())
+    }
+
+    /// Whether the server begins with HTTP/2's settings, unasked. Such a one cannot have acted on an HTTP/1 request.
+    pub(crate) async fn greets_in_http2(&self, uri: &hyper::Uri) -> bool {
+        const SETTINGS: u8 = 4;
+        let greeting = async {
+            let host = uri.host()?.trim_matches(['[', ']']);
+            let mut server = self.dial(host, uri.port_u16().unwrap_or(80), false).await.ok()?;
+            Some(matches!(server.peek().await.ok()?, [0, 0, _, SETTINGS, ..]))
+        };
+        tokio::time::timeout(GREETS_WITHIN, greeting).await == Ok(Some(true))
     }
 
     /// HTTP/2 is used only for a request that came by it, so that the server sees what the client would have sent.
@@ -111,10 +149,10 @@ impl Upstream {
             request.headers_mut().append(VIA, HeaderValue::from_static(&chain::VIA));
         }
         let patience = self.routing.patience.unwrap_or(Duration::MAX);
-        let late = |_| Broke { phase: Phase::Response, text: format!("the server gave no answer within {patience:?}") };
+        let late = |_| Broke::new(Phase::Response, format!("the server gave no answer within {patience:?}"));
         tokio::time::timeout(patience, client.request(request)).await.map_err(late)?.map_err(|error| {
             let known = causes(&error).find_map(|cause| cause.downcast_ref::<Broke>().cloned());
-            known.unwrap_or_else(|| Broke { phase: Phase::Response, text: root_cause(&error) })
+            known.unwrap_or_else(|| Broke::new(Phase::Response, root_cause(&error)))
         })
     }
 

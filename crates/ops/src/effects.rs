@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use tapline_engine::{Performed, Tab, Unsettled};
 use tapline_model::text::inline;
 use tapline_model::{
-    Action, ActionRecord, AppJson, Category, Code, Dialog, Resource, Result, TabId, is_default, name_of, split_origin,
+    Action, ActionRecord, Address, AppJson, Category, Code, Dialog, Event, RequestId, Resource, Result, Source, TabId,
+    is_default, name_of, split_origin,
 };
 use tapline_page::SnapshotOptions;
 use tapline_proof::step::Outcome;
@@ -46,6 +47,9 @@ pub(crate) struct Effects {
     /// What is not being captured, and so cannot show here.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     capture_off: Vec<Category>,
+    /// A request that a server on this machine failed, which is not under `exec`. It is told once for each server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unwatched_server: Option<RequestId>,
     #[serde(flatten)]
     pub happened: Happened,
     /// Of a new document, or of one that a dialog had kept from view.
@@ -107,6 +111,7 @@ impl Context {
             result: value.map(AppJson),
             changes_unknown: watched && !replaced && more_changes.is_none(),
             capture_off: namespace.capture.off().into_iter().collect(),
+            unwatched_server: self.unwatched_server(&observed.events, &happened).await?,
             happened,
             snapshot: None,
         };
@@ -123,6 +128,31 @@ impl Context {
             effects.changes_unknown = effects.snapshot.is_none();
         }
         Ok(effects)
+    }
+
+    async fn unwatched_server(&self, events: &[Event], happened: &Happened) -> Result<Option<RequestId>> {
+        let namespace = self.namespace()?;
+        // The last is the innermost, where a development server has passed a request on.
+        let failed = events.iter().filter_map(Event::exchange).rfind(|exchange| {
+            let is_local = exchange.server_ip().is_some_and(|ip| ip.is_loopback());
+            let is_explained = [Some(exchange.id), exchange.caused_by]
+                .into_iter()
+                .flatten()
+                .any(|id| happened.backend.has_exception_under(id));
+            exchange.status() >= Some(500)
+                && exchange.rule.is_none()
+                && is_local
+                && !is_explained
+                && (exchange.source == Source::Tab || exchange.passed_on)
+        });
+        let Some(failed) = failed.filter(|_| !self.in_flow) else { return Ok(None) };
+        let port = Address::of(&failed.url).port().parse().unwrap_or_default();
+        let is_ours = |url: &str| Address::of(url).port().parse() == Ok(port);
+        if namespace.servers.list().iter().any(|server| server.urls().any(|url| is_ours(url))) {
+            return Ok(None);
+        }
+        let is_news = namespace.processes.is_news_of_unwatched(&self.client, port).await;
+        Ok(is_news.then(|| failed.caused_by.unwrap_or(failed.id)))
     }
 }
 
@@ -189,8 +219,7 @@ impl Output for Effects {
                 && !row.failed
                 && row.rule.or(row.delayed_by).is_none()
                 && row.near_miss.is_none();
-            let has_calls = self.happened.requests.iter().any(|call| call.parent() == Some(row.id));
-            has_calls
+            self.happened.has_any_under(row.id)
                 || !(plain
                     && row.resource == Resource::Document
                     && row.duration_ms.is_some()
@@ -198,6 +227,12 @@ impl Output for Effects {
         });
         happened.render(out, Some(self.action.id));
         self.render_pending(out);
+        if let Some(id) = self.unwatched_server {
+            say!(
+                out,
+                "to see the exception, output and SQL behind {id}, start its server with `tapline exec -- COMMAND`"
+            );
+        }
         if !self.capture_off.is_empty() {
             say!(out, "capture is off for {}", self.capture_off.iter().map(name_of).collect::<Vec<_>>().join(", "));
         }

@@ -27,6 +27,7 @@ mod otlp;
 mod page;
 mod performance;
 mod pipeline;
+mod processes;
 mod proxy;
 mod registry;
 mod replay;

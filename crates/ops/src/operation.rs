@@ -75,6 +75,8 @@ pub struct Spec {
     pub positional: usize,
     /// Arguments, as JSON.
     pub example: &'static str,
+    /// What someone who needs it might say, beside the words of its description. `help` searches these first.
+    pub needed_for: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -109,6 +111,7 @@ pub enum Group {
     Inspect,
     State,
     Timeline,
+    Processes,
     Rules,
     Flows,
     Cases,
@@ -133,6 +136,7 @@ impl Group {
         Self::Inspect,
         Self::State,
         Self::Timeline,
+        Self::Processes,
         Self::Rules,
         Self::Flows,
         Self::Cases,
@@ -167,6 +171,7 @@ impl Spec {
             kept: false,
             positional: 1,
             example: "{}",
+            needed_for: "",
         }
     }
 
@@ -203,6 +208,10 @@ impl Spec {
 
     pub(crate) const fn positional(self, positional: usize) -> Self {
         Self { positional, ..self }
+    }
+
+    pub(crate) const fn needed_for(self, needed_for: &'static str) -> Self {
+        Self { needed_for, ..self }
     }
 
     pub(crate) const fn example(self, example: &'static str) -> Self {

@@ -88,7 +88,12 @@ fn seen_with(losses: &[Loss], mut events: Vec<Event>) -> RunLog {
             _ => {}
         }
     }
-    RunLog { unseen: events.iter().filter_map(Unseen::at).collect(), events, findings: Vec::new() }
+    RunLog {
+        watches_backend: false,
+        unseen: events.iter().filter_map(Unseen::at).collect(),
+        events,
+        findings: Vec::new(),
+    }
 }
 
 fn expectation(args: &Value, log: &RunLog) -> Outcome {

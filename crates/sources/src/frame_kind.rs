@@ -1,5 +1,8 @@
 //! Whose code a frame is in.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::Frame;
@@ -8,6 +11,12 @@ use tapline_model::Frame;
 const DEPENDENCY_FOLDERS: [&str; 4] = ["node_modules", "bower_components", ".yarn", "@vite"];
 /// URL schemes of the runtime's own code.
 const INTERNAL_SCHEMES: [&str; 6] = ["node", "chrome", "chrome-extension", "moz-extension", "devtools", "tapline"];
+
+/// A call that hands a request, or any arguments, to whatever comes next.
+static PASSES_ON: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(?:get_response|call_next)\(|(?:^|[\s(])next\(\)|\((?:environ, start_response|scope, receive, send)\w*\)|\w\((?:\w+, )?\*args, \*\*kwargs\)")
+        .expect("a valid regex")
+});
 
 /// In the order of their rank.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -31,9 +40,12 @@ pub fn main_frame(stack: &[Frame]) -> Option<&Frame> {
 pub fn main_frame_index(stack: &[Frame]) -> usize {
     let is_in_dependency = |frame: &Frame| match &frame.original {
         Some(original) => is_dependency(&original.file),
-        None => is_dependency(&frame.url),
+        None => frame.library || is_dependency(&frame.url),
     };
-    stack.iter().position(|frame| !is_in_dependency(frame)).unwrap_or(0)
+    // A middleware or a decorator is on the way to every exception, and the cause of none.
+    let only_passes_on =
+        |frame: &Frame| stack[0].library && frame.code.as_ref().is_some_and(|code| PASSES_ON.is_match(code));
+    stack.iter().position(|frame| !is_in_dependency(frame) && !only_passes_on(frame)).unwrap_or(0)
 }
 
 /// `file` is a path or a URL.
@@ -63,6 +75,16 @@ mod tests {
         assert_eq!(main_frame_index(&stack), 3);
         assert_eq!(main_frame(&dependencies), dependencies.first());
         assert_eq!(main_frame(&[]), None);
+    }
+
+    #[test]
+    fn a_middleware_is_not_where_a_package_failed() {
+        let stack =
+            |code: &str| [Frame { library: true, ..at("text.py") }, Frame { code: Some(code.into()), ..at("app.py") }];
+        assert_eq!(main_frame_index(&stack("return self.get_response(request)")), 0);
+        assert_eq!(main_frame_index(&stack("await next();")), 0);
+        assert_eq!(main_frame_index(&stack("return rows.next().value")), 1);
+        assert_eq!(main_frame_index(&stack("return unescape(request.GET)")), 1);
     }
 
     #[test]

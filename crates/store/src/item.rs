@@ -35,6 +35,7 @@ pub(crate) fn weight(event: &Event) -> usize {
     let text = match &event.entry {
         Entry::Message(message) => message.data.len(),
         Entry::Console(entry) => entry.text.len(),
+        Entry::Statement(statement) => statement.text.len(),
         _ => 0,
     };
     1024 + text + sent.map_or(0, <[u8]>::len) + received.map_or(0, <[u8]>::len)
@@ -55,6 +56,7 @@ pub(crate) fn number(event: &Event) -> Option<u64> {
         Entry::Request(exchange) => Some(exchange.id.0),
         Entry::Message(message) => Some(message.request.0),
         Entry::Console(entry) => Some(entry.id.0),
+        Entry::Statement(statement) => Some(statement.id.0),
         _ => None,
     }
 }

@@ -58,6 +58,7 @@ impl Query {
             EventId::Action(id) => (Kind::Action, id.0),
             EventId::Request(id) => (Kind::Request, id.0),
             EventId::Console(id) => (Kind::Console, id.0),
+            EventId::Statement(id) => (Kind::Statement, id.0),
         };
         Self { kind: Some(kind), number: Some(number), ..Self::default() }
     }

@@ -48,6 +48,8 @@ pub struct Counters {
     pub actions: AtomicU64,
     pub requests: AtomicU64,
     pub console: AtomicU64,
+    pub statements: AtomicU64,
+    pub probes: AtomicU64,
     pub tabs: AtomicU64,
     pub jobs: AtomicU64,
     pub refs: Arc<AtomicU64>,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tapline_engine::{Client, Consent, Engine, Identity, Progress, Questions};
+use tapline_engine::{Attachment, Client, Consent, Engine, Identity, Progress, Questions};
 use tapline_model::{ApprovalId, Code, Context, Error, Result};
 use tapline_ops::{Needs, Reply, Request, definition};
 use tokio::sync::{Mutex, watch};
@@ -67,13 +67,27 @@ impl Session {
                 Err(error) => return self.refuse(error, request.json),
             }
         }
+        let (engine, client) = self.in_process();
+        tapline_ops::call(engine.clone(), client.clone(), request, progress).await
+    }
+
+    fn in_process(&self) -> (&Arc<Engine>, &Arc<Client>) {
         let engine = self.engine.get_or_init(|| Engine::new(self.resolved.home.clone(), true));
         let client = self.own.get_or_init(|| {
             let mut client = Client::new(self.identity());
             client.questions = self.questions.clone();
             Arc::new(client)
         });
-        tapline_ops::call(engine.clone(), client.clone(), request, progress).await
+        (engine, client)
+    }
+
+    /// For `exec`. It starts no daemon, and gives `None` if there is none.
+    pub async fn attach(&self) -> Result<Option<Attachment>> {
+        if !self.resolved.no_daemon {
+            return crate::daemon::attach(&self.resolved.home, &self.identity()).await;
+        }
+        let (engine, client) = self.in_process();
+        engine.attach(client).await.map(Some)
     }
 
     async fn call_daemon(&self, request: &Request, needs: Needs, progress: &watch::Sender<Progress>) -> Result<Reply> {

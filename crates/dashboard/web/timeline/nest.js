@@ -43,7 +43,7 @@ export class Nest {
   #add(row) {
     const isAction = row.kind === 'action';
     const action = isAction ? undefined : this.#actions.get(row.tab);
-    const cause = row.kind === 'request' && row.parent ? this.#requests.get(row.parent) : undefined;
+    const cause = row.kind !== 'message' && row.parent ? this.#requests.get(row.parent) : undefined;
     const above = cause ?? (action && row.seq <= (action.row.until ?? runningUntil(action.row, row)) ? action : undefined);
     const { start, end } = this.#burst;
     if (!above && (isAction || row.at < start || row.at > Math.min(end + PAUSE, start + LONGEST_BURST))) this.#burst = { start: row.at, end: row.at };

@@ -1,20 +1,26 @@
-//! Which of a tab's requests a listener's request belongs under, and whether it is that very request. It reads
-//! no clock and no timeline: all that it knows, it was told.
+//! Which request a listener's request or a process's report belongs under, and whether it is that very request. It
+//! reads no clock and no timeline: all that it knows, it was told.
 
+mod calls;
+mod recent;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, VecDeque};
 
 use tapline_model::{
-    EventCause, EventId, Exchange, Headers, Millis, RequestId, Resource, RuleId, Source, Trace, split_origin,
+    EventCause, EventId, Exchange, Headers, Millis, RequestId, Resource, RuleId, Seq, Source, Trace, split_origin,
 };
 use tapline_rules::Request;
+
+pub(crate) use self::calls::{Caller, Calls};
+use self::recent::Recent;
 
 /// How many traces are remembered, for work that a backend does after it has answered.
 const TRACES_KEPT: usize = 512;
 /// A request that has waited longer than this is a long poll, and coincides with everything.
 const LONGEST_WAIT: Millis = 30_000;
+const ORPHANS_KEPT: usize = 32;
 const BROWSERS: [&str; 5] = ["chrom", "google", "msedge", "brave", "vivaldi"];
 
 #[derive(Default)]
@@ -23,6 +29,9 @@ pub(crate) struct Join {
     waiting: BTreeMap<RequestId, Waiting>,
     /// The latest last.
     traces: VecDeque<(Trace, RequestId)>,
+    pub recent: Recent,
+    /// Requests with a browser's agent and a trace, which ended before any tab had told of that trace.
+    orphans: VecDeque<(Seq, Exchange)>,
 }
 
 struct Waiting {
@@ -65,7 +74,7 @@ impl Join {
     }
 
     /// Its cause in a later state. The tab may have told of its request only after the backend had acted on it.
-    pub(crate) fn cause_by_now(&self, exchange: &Exchange) -> Option<EventCause> {
+    fn cause_by_now(&self, exchange: &Exchange) -> Option<EventCause> {
         let known = exchange.cause();
         if let Some(EventCause::Trace(_)) = known {
             return known;
@@ -75,6 +84,31 @@ impl Join {
             return self.by_time(exchange.started, 0);
         }
         cause
+    }
+
+    /// Gives a listener's request its cause in a later state, and tells by that whether it was only passed on.
+    pub(crate) fn place(&mut self, seq: Seq, exchange: &mut Exchange) {
+        exchange.set_cause(self.cause_by_now(exchange));
+        exchange.passed_on |= exchange.source != Source::Replay && self.recent.is_repeated_by(exchange);
+        let is_browsers = exchange.request_headers.get("user-agent").is_some_and(|agent| agent.starts_with("Mozilla/"));
+        let awaits_tab = exchange.caused_by.is_none() && is_browsers && Trace::of(&exchange.request_headers).is_some();
+        if awaits_tab && !exchange.is_open() && exchange.source != Source::Replay {
+            let mut state = exchange.clone();
+            state.bodies_mut().for_each(|body| body.bytes = Default::default());
+            self.orphans.push_back((seq, state));
+            if self.orphans.len() > ORPHANS_KEPT {
+                self.orphans.pop_front();
+            }
+        }
+    }
+
+    /// Those whose trace a tab has told of by now, to be recorded again.
+    pub(crate) fn take_adopted(&mut self) -> Vec<(Seq, Exchange)> {
+        let orphans = std::mem::take(&mut self.orphans).into_iter();
+        let (adopted, others): (Vec<_>, Vec<_>) =
+            orphans.partition(|(_, orphan)| self.by_trace(&orphan.request_headers).is_some());
+        self.orphans = others.into();
+        adopted
     }
 
     /// It is a tab's own request once more, as a development server or a gateway passes it on.
@@ -92,9 +126,12 @@ impl Join {
             .map(|(id, _)| EventCause::During(EventId::Request(*id)))
     }
 
-    /// A page may give all its requests one trace. Then the span, or being the only one still waiting, must single one out.
     fn by_trace(&self, headers: &Headers) -> Option<EventCause> {
-        let trace = Trace::of(headers)?;
+        self.with_trace(Trace::of(headers)?)
+    }
+
+    /// A page may give all its requests one trace. Then the span, or being the only one still waiting, must single one out.
+    pub(crate) fn with_trace(&self, trace: Trace) -> Option<EventCause> {
         let only = |fits: &dyn Fn(&Trace, &RequestId) -> bool| {
             let mut found = self.traces.iter().filter(|(own, id)| own.id == trace.id && fits(own, id));
             found.next().filter(|_| found.next().is_none()).map(|(_, id)| EventCause::Trace(EventId::Request(*id)))

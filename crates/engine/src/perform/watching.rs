@@ -134,6 +134,9 @@ impl<'a> Watching<'a> {
         for (at, change) in changes.into_iter().flat_map(|changes| changes.list) {
             timeline.recorder.record(Some(tab.id()), at, Entry::Change(change));
         }
+        if self.settles() {
+            timeline.recorder.hear_from_backends(beginning.at).await;
+        }
         let until = timeline.head();
         // With part of capture off, or a timer yet to fire, silence proves nothing.
         let misses_effects =

@@ -63,6 +63,11 @@ impl Timeline {
         self.recorder.timeline.head()
     }
 
+    /// Returns once the backends have reported what they did for the requests so far.
+    pub async fn hear_from_backends(&self) {
+        self.recorder.hear_from_backends(0).await;
+    }
+
     pub async fn read(&self, query: Query) -> Result<Found> {
         let mut found = self.read_unmasked(query).await?;
         found.events.iter_mut().for_each(|event| self.redactor().event(event));
@@ -118,6 +123,7 @@ impl Timeline {
             EventId::Action(id) => (id.0, &counters.actions, "timeline"),
             EventId::Request(id) => (id.0, &counters.requests, "requests"),
             EventId::Console(id) => (id.0, &counters.console, "logs"),
+            EventId::Statement(id) => (id.0, &counters.statements, "queries"),
         };
         let why = match self.cut().await?.map(|cut| cut.reason) {
             _ if number > last.load(std::sync::atomic::Ordering::Relaxed) => "has not happened",

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use tapline_findings::{Finding, Stretch};
 use tapline_model::{
-    Entry, Event, EventId, EventOrigin, Gap, Kind, RequestId, Resource, Result, Seq, TabId, split_origin,
+    Entry, Event, EventId, EventOrigin, Gap, Kind, ProcessChange, RequestId, Resource, Result, Seq, TabId, split_origin,
 };
 use tapline_store::{Cut, CutReason, Found, Query};
 
@@ -101,20 +101,29 @@ impl Timeline {
     }
 }
 
-/// Leaves out the listeners' requests that belong under none of the tab's, and says how many they were.
+/// Leaves out what listeners and processes saw that belongs under none of the tab's requests, and says how many
+/// requests that was. What happens to a process as a whole stays.
 fn keep_joined(events: &mut Vec<Event>) -> usize {
     let requests = || events.iter().filter_map(|event| Some((event, event.exchange()?)));
-    let own: HashSet<_> =
+    let mut joined: HashSet<_> =
         requests().filter(|(event, _)| event.origin == EventOrigin::Tab).map(|(_, exchange)| exchange.id).collect();
     let mut apart = HashSet::new();
-    for (event, exchange) in requests() {
-        let is_joined = event.parent().is_some_and(|parent| own.contains(&parent));
-        if event.origin != EventOrigin::Tab && exchange.held.is_none() && !is_joined {
+    for (event, exchange) in requests().filter(|(event, _)| event.origin != EventOrigin::Tab) {
+        if exchange.held.is_some() || event.parent().is_some_and(|parent| joined.contains(&parent)) {
+            joined.insert(exchange.id);
+        } else {
             apart.insert(exchange.id);
         }
     }
-    let request =
-        |event: &Event| event.exchange().map(|exchange| exchange.id).or(event.message().map(|message| message.request));
-    events.retain(|event| request(event).is_none_or(|id| !apart.contains(&id)));
+    events.retain(|event| match &event.entry {
+        Entry::Request(exchange) => !apart.contains(&exchange.id),
+        Entry::Message(message) => !apart.contains(&message.request),
+        _ if event.origin != EventOrigin::Process => true,
+        _ if event.parent().is_some_and(|parent| joined.contains(&parent)) => true,
+        Entry::Console(entry) => entry.is_uncaught(),
+        Entry::Process(news) => news.change != ProcessChange::Started,
+        Entry::Probe(_) => event.cause.is_none(),
+        _ => false,
+    });
     apart.len()
 }

@@ -6,7 +6,10 @@ use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
 
 use crate::pattern::{Address, Origin};
-use crate::{Entry, Event, Exchange, Kind, Level, LogOrigin, Resource, Source, TabEvent, TabId, UrlPattern};
+use crate::{
+    Entry, Event, Exchange, Kind, Level, LogOrigin, RequestId, Resource, Source, StatementKind, TabEvent, TabId,
+    UrlPattern,
+};
 
 #[derive(Debug)]
 pub(super) enum Condition {
@@ -24,6 +27,8 @@ pub(super) enum Condition {
     /// How a program's name starts, so that `python` is `python3.11` too.
     App(String),
     Country(String),
+    /// It is shown under this request.
+    Under(RequestId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +42,7 @@ pub(super) enum State {
     Error,
     /// Of a message; otherwise received.
     Sent(bool),
+    Statement(StatementKind),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,10 +67,13 @@ impl Condition {
             Self::Type(Type::Log(origin)) => event.console().is_some_and(|entry| entry.origin == *origin),
             Self::Level(levels) => event.console().is_some_and(|entry| levels.contains(&entry.level)),
             Self::Tab(tab) => event.tab == Some(*tab),
-            Self::Source(source) => exchange.map_or(Source::Tab, |exchange| exchange.source) == *source,
-            Self::App(start) => exchange
-                .and_then(|exchange| exchange.program.as_ref())
-                .is_some_and(|name| name.to_lowercase().starts_with(start)),
+            Self::Source(source) => event.source() == *source,
+            Self::App(start) => {
+                let process = event.entry.process().map(|process| &process.name);
+                let name = process.or(exchange.and_then(|exchange| exchange.program.as_ref()));
+                name.is_some_and(|name| name.to_lowercase().starts_with(start))
+            }
+            Self::Under(request) => event.parent() == Some(*request),
             Self::Country(code) => country.is_some_and(|country| country.eq_ignore_ascii_case(code)),
         }
     }
@@ -77,6 +86,9 @@ impl State {
             (Self::Failed | Self::Error, Entry::Action(action)) => action.error.is_some(),
             (Self::Error, Entry::Console(entry)) => entry.level == Level::Error,
             (Self::Error, Entry::Tab(event)) => matches!(event, TabEvent::Crashed | TabEvent::BrowserLost),
+            (Self::Failed | Self::Error, Entry::Statement(statement)) => statement.error.is_some(),
+            (Self::Error, Entry::Process(event)) => event.is_crash(),
+            (Self::Statement(kind), Entry::Statement(statement)) => statement.kind() == kind,
             (Self::Mocked, Entry::Request(exchange)) => exchange.rule.is_some(),
             (Self::Open, Entry::Request(exchange)) => exchange.is_open(),
             (Self::Open, Entry::Dialog(dialog)) => dialog.accepted.is_none(),
@@ -120,6 +132,14 @@ pub(super) fn any_text(entry: &Entry, mut test: impl FnMut(&[u8]) -> bool) -> bo
                     || action.error.as_ref().is_some_and(|error| has(&error.message))
             }
             Entry::Gap(gap) => has(&gap.reason),
+            Entry::Statement(statement) => {
+                has(&statement.text)
+                    || has(&statement.filled())
+                    || has(&statement.brief())
+                    || statement.error.as_deref().is_some_and(has)
+            }
+            Entry::Process(event) => has(&event.command),
+            Entry::Probe(hit) => has(&hit.probe.to_string()) || has(&hit.frame.url),
             Entry::Navigation(_) | Entry::Tab(_) => false,
         }
 }

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 
 use super::condition::{Condition, State, Type, url};
 use super::{Filter, TextMarks, text_marks};
-use crate::{Event, Source};
+use crate::Event;
 
 // The first bit of each field.
 const STATES: usize = 0;
@@ -38,7 +38,7 @@ impl Marks {
         let exchange = event.exchange();
         let states = (STATES..).zip(MARKED).filter(|(_, state)| state.holds(&event.entry)).map(|(bit, _)| bit);
         let facts = [
-            Some(SOURCES + exchange.map_or(Source::Tab, |exchange| exchange.source) as usize),
+            Some(SOURCES + event.source() as usize),
             exchange.map(|exchange| RESOURCES + exchange.resource as usize),
             exchange.map(|exchange| method(&exchange.method)),
             exchange.and_then(|exchange| exchange.status()).map(status),
@@ -116,7 +116,7 @@ impl Condition {
             Self::Type(Type::Resource(resource)) => vec![vec![RESOURCES + *resource as usize]],
             Self::Level(levels) => levels.iter().map(|level| vec![LEVELS + *level as usize]).collect(),
             Self::Source(source) => vec![vec![SOURCES + *source as usize]],
-            Self::Type(_) | Self::Tab(_) | Self::App(_) | Self::Country(_) => vec![Vec::new()],
+            Self::Type(_) | Self::Tab(_) | Self::App(_) | Self::Country(_) | Self::Under(_) => vec![Vec::new()],
         };
         alternatives.into_iter().map(Needs::Marks).collect()
     }

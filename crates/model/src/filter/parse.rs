@@ -9,8 +9,10 @@ use crate::text::quote;
 use crate::{Code, Error, Millis, Result};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
-const KEYS: [&str; 13] =
-    ["method", "url", "host", "status", "is", "type", "level", "tab", "source", "app", "country", "since", "until"];
+const KEYS: [&str; 14] = [
+    "method", "url", "host", "status", "is", "type", "level", "tab", "source", "app", "country", "under", "since",
+    "until",
+];
 
 pub(crate) fn is_method(word: &str) -> bool {
     METHODS.iter().any(|method| method.eq_ignore_ascii_case(word))

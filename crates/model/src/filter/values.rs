@@ -7,7 +7,7 @@ use regex::bytes::RegexBuilder;
 use super::condition::{Condition, State, Type};
 use crate::pattern::Origin;
 use crate::text::quote;
-use crate::{Code, Context, Error, Kind, Level, LogOrigin, Resource, Result, Source};
+use crate::{Code, Context, Error, Kind, Level, LogOrigin, Resource, Result, Source, StatementKind};
 
 /// Each value's names. Errors list the first, and the rest are accepted too.
 type Names<T> = &'static [(&'static str, T)];
@@ -22,6 +22,8 @@ const STATES: Names<State> = &[
     ("error", State::Error),
     ("sent", State::Sent(true)),
     ("received", State::Sent(false)),
+    ("read", State::Statement(StatementKind::Read)),
+    ("write", State::Statement(StatementKind::Write)),
 ];
 const LEVELS: Names<Level> = &[
     ("debug verbose", Level::Debug),
@@ -36,6 +38,7 @@ const SOURCES: Names<Source> = &[
     ("server", Source::Server),
     ("har", Source::Har),
     ("replay", Source::Replay),
+    ("process backend", Source::Process),
 ];
 const TYPES: Names<Type> = &[
     ("document doc", Type::Resource(Resource::Document)),
@@ -61,6 +64,12 @@ const TYPES: Names<Type> = &[
     ("tab", Type::Kind(Kind::Tab)),
     ("change", Type::Kind(Kind::Change)),
     ("gap", Type::Kind(Kind::Gap)),
+    ("statement sql query", Type::Kind(Kind::Statement)),
+    ("process", Type::Kind(Kind::Process)),
+    ("probe", Type::Kind(Kind::Probe)),
+    ("output", Type::Log(LogOrigin::Output)),
+    ("caught", Type::Log(LogOrigin::Caught)),
+    ("span", Type::Log(LogOrigin::Span)),
     ("exception", Type::Log(LogOrigin::Exception)),
     ("rejection", Type::Log(LogOrigin::Rejection)),
     ("issue", Type::Log(LogOrigin::Issue)),
@@ -85,6 +94,7 @@ pub(super) fn condition(key: &str, value: &str) -> Result<Condition> {
         "level" => Condition::Level(levels(value).map_err(|known| wrong(&format!("{known}, or >=warn")))?),
         "source" => Condition::Source(named(SOURCES, value).map_err(|known| wrong(&known))?),
         "tab" => Condition::Tab(value.parse().or_else(|error| format!("t{value}").parse().or(Err::<_, Error>(error)))?),
+        "under" => Condition::Under(value.parse()?),
         "app" => Condition::App(value.to_lowercase()),
         _ if value.len() == 2 && value.bytes().all(|byte| byte.is_ascii_alphabetic()) => {
             Condition::Country(value.into())

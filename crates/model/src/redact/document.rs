@@ -30,6 +30,11 @@ impl Redactor {
         self.json_under(None, true, value);
     }
 
+    /// An app's value that goes by this name.
+    pub(super) fn named_json(&self, name: &str, value: &mut Value) {
+        self.json_under(self.masking.classify(name), true, value);
+    }
+
     /// The user's own secret names count as keys only in what is `foreign`, since one such as `id` is ours too.
     fn json_under(&self, class: Option<Class>, foreign: bool, value: &mut Value) {
         match value {

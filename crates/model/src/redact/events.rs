@@ -9,7 +9,8 @@ use base64::prelude::BASE64_STANDARD;
 use super::Redactor;
 use super::names::{Class, classify};
 use crate::{
-    Action, ActionRecord, Body, Cause, Element, Entry, Event, Exchange, Frame, Headers, Node, TabEvent, Target,
+    Action, ActionRecord, Body, Cause, Element, Entry, Event, Exchange, Frame, Headers, Node, ProcessChange, TabEvent,
+    Target,
 };
 
 impl Redactor {
@@ -28,6 +29,18 @@ impl Redactor {
             Entry::Console(entry) => {
                 self.each([&mut entry.text]);
                 self.stack(&mut entry.stack);
+                for cause in &mut entry.causes {
+                    self.each([&mut cause.text]);
+                    self.stack(&mut cause.stack);
+                }
+            }
+            Entry::Statement(statement) => self.statement(statement),
+            Entry::Probe(hit) => self.stack(std::slice::from_mut(&mut hit.frame)),
+            Entry::Process(event) => {
+                self.each([&mut event.command]);
+                if let ProcessChange::Unrouted { stack, .. } = &mut event.change {
+                    self.stack(stack);
+                }
             }
             Entry::Navigation(navigation) => self.each([&mut navigation.url]),
             Entry::Dialog(dialog) => self.each([&mut dialog.message]),
@@ -114,10 +127,11 @@ impl Redactor {
         }
     }
 
-    fn stack(&self, stack: &mut [Frame]) {
+    pub(super) fn stack(&self, stack: &mut [Frame]) {
         for frame in stack {
             self.each([&mut frame.url, &mut frame.function].into_iter().chain(&mut frame.code));
             self.each(frame.original.as_mut().map(|original| &mut original.file));
+            frame.variables.iter_mut().for_each(|variable| self.variable(variable));
         }
     }
 

@@ -7,6 +7,7 @@
 
 mod document;
 mod events;
+mod inside;
 mod json_text;
 mod keys;
 mod markup;
@@ -77,7 +78,7 @@ impl Redactor {
         self.memory.write().add(secret, memory::Shelf::Told)
     }
 
-    /// Remembers the credentials that an exchange or a message carries, and returns those that are new.
+    /// Remembers the credentials that an exchange, a message or a variable carries, and returns those that are new.
     pub fn learn(&self, entry: &Entry) -> Vec<String> {
         let (sent, received) = match entry {
             Entry::Request(exchange) => {
@@ -87,6 +88,8 @@ impl Redactor {
                 let start = &message.data[..message.data.floor_char_boundary(LEARN_BYTES)];
                 (Vec::new(), secrets_in(|pass| drop(pass.text(start))))
             }
+            Entry::Console(entry) if entry.process.is_some() => (inside::secrets_of_frames(&entry.stack), Vec::new()),
+            Entry::Probe(hit) => (inside::secrets_of_frames(std::slice::from_ref(&hit.frame)), Vec::new()),
             _ => return Vec::new(),
         };
         // Servers also send labels and translations under names such as `password`.

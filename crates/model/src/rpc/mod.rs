@@ -90,7 +90,7 @@ impl RpcStatus {
         let would_show = match exchange.source {
             Source::Proxy | Source::Server | Source::Replay => true,
             Source::Tab => protocol != RpcProtocol::Grpc,
-            Source::Har => false,
+            Source::Har | Source::Process => false,
         };
         let frames = (is_whole && would_show).then(|| RpcFrames::of(&response.headers, &body.bytes))??;
         let has_end = frames.iter().any(|frame| frame.is_end());

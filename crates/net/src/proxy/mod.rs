@@ -1,6 +1,8 @@
 //! The intercepting proxy: forward, by `CONNECT` or by whole URLs, or in reverse for one upstream.
 
-mod program;
+mod front;
+pub(crate) mod preface;
+pub(crate) mod program;
 mod tunnel;
 
 use std::sync::Arc;
@@ -11,8 +13,11 @@ use parking_lot::RwLock;
 use tapline_model::{Exchange, Phase, Resource, Source, Stage, UrlPattern};
 use tapline_rules::{Answer, Edits, Fault, Plan, Request, Response};
 
+pub use self::front::Front;
+use self::preface::Preface;
 use crate::chain::VIA;
 use crate::hold::{Holds, Verdict};
+use crate::wire::Wire;
 use crate::{
     Authority, Call, Handler, Log, Machine, Peer, Record, Reply, Upstream, answer, carry_out, forward, respond,
 };
@@ -39,11 +44,15 @@ pub struct Proxy {
     /// How long a client has for a handshake or a request's head.
     pub patience: Duration,
     pub counts: Counts,
+    /// It serves while the daemon is away, and so keeps no connection that the daemon's proxy could have.
+    pub is_stand_in: bool,
 }
 
 #[derive(Default)]
 pub struct Counts {
     pub connections: AtomicU64,
+    /// Those of them that `exec` relayed.
+    pub through_exec: AtomicU64,
     pub requests: AtomicU64,
     pub relayed: AtomicU64,
     /// Clients that would not take our certificate.
@@ -57,12 +66,40 @@ impl Handler for Proxy {
         self.patience
     }
 
-    async fn greet(&self, peer: &mut Peer) {
+    async fn greet(self: Arc<Self>, mut wire: Wire, mut peer: Peer) -> Option<(Wire, Peer)> {
         self.counts.connections.fetch_add(1, Relaxed);
-        peer.program = program::behind(peer).await;
+        if self.reverse.is_none() {
+            peer.preface = tokio::time::timeout(self.patience, Preface::read(&mut wire)).await.ok()?.map(Arc::new);
+        }
+        self.counts.through_exec.fetch_add(u64::from(peer.via().is_some()), Relaxed);
+        if !self.is_stand_in {
+            program::name(&peer);
+        }
+        match peer.preface.as_ref().and_then(|preface| preface.to.as_deref()?.parse().ok()) {
+            Some(server) => tunnel::serve(self, wire, peer, &server).await,
+            None => return Some((wire, peer)),
+        }
+        None
     }
 
-    async fn handle(self: Arc<Self>, mut call: Call) -> Reply {
+    async fn handle(self: Arc<Self>, call: Call) -> Reply {
+        let closes = self.is_stand_in && call.parts.version < hyper::Version::HTTP_2;
+        let mut reply = self.answer(call).await;
+        if let (Reply::Response(response), true) = (&mut reply, closes) {
+            response.headers_mut().insert(hyper::header::CONNECTION, hyper::header::HeaderValue::from_static("close"));
+        }
+        reply
+    }
+
+    fn refused(&self, peer: &Peer, phase: Phase, why: String) {
+        self.counts.distrusted.fetch_add(u64::from(phase == Phase::ClientTls), Relaxed);
+        let place = peer.tunnel.clone().unwrap_or_else(|| peer.local.to_string());
+        self.record(connection(&place, peer), peer).fail(phase, why);
+    }
+}
+
+impl Proxy {
+    async fn answer(self: Arc<Self>, mut call: Call) -> Reply {
         if call.headers.all("via").any(|via| via.contains(&*VIA)) {
             return self.refuse(&call, 508, "proxy loop: the upstream proxy sent the request back here").await;
         }
@@ -74,6 +111,10 @@ impl Handler for Proxy {
             }
             (Some(base), _) => call.send_to(base),
             _ => {}
+        }
+        let upstream = self.upstream(&call.peer);
+        if is_for_exec(&call) {
+            return forward::forward(call, Edits::default(), &upstream, Record::default(), None).await;
         }
         if self.excludes(&call.url) || crate::dashboard::is_at(&call.url) {
             return self.pass_unseen(call).await;
@@ -92,7 +133,7 @@ impl Handler for Proxy {
                 Ok(()) => {}
             }
         }
-        let plan = self.host.plan(&call.request(Source::Proxy), call.peer.program.as_deref());
+        let plan = self.host.plan(&call.request(Source::Proxy), call.peer.program(&call.headers).as_deref());
         if plan.as_ref().is_some_and(|plan| !matches!(plan.answer, Answer::Forward(_))) {
             // The server will not read it, and the record should still have it.
             let _ = call.read_body(RULED_BODY_LIMIT).await;
@@ -101,25 +142,27 @@ impl Handler for Proxy {
         exchange.remark = remark;
         let record = self.record(exchange, &call.peer);
         match plan {
-            None => forward::forward(call, Edits::default(), &self.upstream, record, None).await,
+            None => forward::forward(call, Edits::default(), &upstream, record, None).await,
             Some(Plan { answer: Answer::Hold(hold), delay, .. }) => {
                 tokio::time::sleep(delay).await;
                 Box::pin(self.hold(call, hold, record)).await
             }
             Some(plan) => {
-                Box::pin(carry_out(call, (plan.delay, plan.answer), &self.upstream, Arc::new(Machine), record)).await
+                Box::pin(carry_out(call, (plan.delay, plan.answer), &upstream, Arc::new(Machine), record)).await
             }
         }
     }
 
-    fn refused(&self, peer: &Peer, phase: Phase, why: String) {
-        self.counts.distrusted.fetch_add(u64::from(phase == Phase::ClientTls), Relaxed);
-        let place = peer.tunnel.clone().unwrap_or_else(|| peer.local.to_string());
-        self.record(connection(&place, peer), peer).fail(phase, why);
+    /// Servers are trusted as the client would trust them.
+    fn upstream(&self, peer: &Peer) -> Arc<Upstream> {
+        match peer.preface.as_deref() {
+            Some(Preface { ca, insecure, .. }) if ca.is_some() || *insecure => {
+                self.upstream.trusting(ca.as_deref().unwrap_or_default(), *insecure)
+            }
+            _ => self.upstream.clone(),
+        }
     }
-}
 
-impl Proxy {
     fn record(&self, exchange: Exchange, peer: &Peer) -> Record {
         Record::new(exchange, Some(self.host.clone())).on(peer)
     }
@@ -147,13 +190,14 @@ impl Proxy {
             row.edit(|row| row.failure.clone_from(&exchange.failure));
             row.end();
         });
-        forward::forward(call, Edits::default(), &self.upstream, unlisted, None).await
+        let upstream = self.upstream(&call.peer);
+        forward::forward(call, Edits::default(), &upstream, unlisted, None).await
     }
 
     async fn hold(&self, mut call: Call, hold: tapline_rules::Hold, record: Record) -> Reply {
-        let holds = self.host.holds();
+        let (holds, upstream) = (self.host.holds(), self.upstream(&call.peer));
         if hold.at == Stage::Response {
-            return forward::forward(call, Edits::default(), &self.upstream, record, Some((holds, hold))).await;
+            return forward::forward(call, Edits::default(), &upstream, record, Some((holds, hold))).await;
         }
         match record.hold(holds, hold).await {
             Verdict::Abort => answer::abort(&record, Fault::Reset),
@@ -165,10 +209,17 @@ impl Proxy {
                     (sent.method, sent.request_headers, sent.request_body) = (method, request_headers, request_body);
                     sent.url = url.clone().unwrap_or_else(|| call.url.clone());
                 });
-                forward::forward(call, Edits { url, ..Edits::default() }, &self.upstream, record, None).await
+                forward::forward(call, Edits { url, ..Edits::default() }, &upstream, record, None).await
             }
         }
     }
+}
+
+/// A program's OTLP export, on its way to the `exec` that runs it.
+fn is_for_exec(call: &Call) -> bool {
+    let Some(port) = call.peer.via().and_then(|via| via.otlp_port) else { return false };
+    let address = tapline_model::Address::of(&call.url);
+    address.host == "127.0.0.1" && address.port().parse() == Ok(port)
 }
 
 /// The row of a connection whose requests, if it has any, are not seen.
@@ -178,7 +229,7 @@ fn connection(authority: &str, peer: &Peer) -> Exchange {
         resource: Resource::Tunnel,
         method: "CONNECT".into(),
         url: format!("tcp://{authority}"),
-        program: peer.program.clone(),
+        program: peer.program(&Default::default()),
         started: crate::now(),
         ..Exchange::default()
     }

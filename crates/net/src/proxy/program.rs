@@ -1,39 +1,65 @@
-//! Naming the program behind a connection from this machine.
+//! Naming the program behind a connection from this machine. Traffic never waits for it.
 
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use listeners::{Process, Protocol};
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tapline_model::Headers;
 
 use crate::Peer;
 
-/// A look reads every process's sockets, so under a storm of connections most go unnamed.
-const LOOKS_A_SECOND: u32 = 30;
-const PATIENCE: Duration = Duration::from_millis(250);
+/// A look reads every process's sockets. Between two there is a rest this many times as long as the last one took, so
+/// that a storm of connections costs little, and most of it goes by what its requests say.
+const REST: u32 = 10;
 
-static LOOKS: Mutex<Option<(Instant, u32)>> = Mutex::new(None);
-/// A look outlasts our patience on a machine with many sockets, and each would keep a thread.
-static LOOKING: Semaphore = Semaphore::const_new(4);
+/// When the next look may begin.
+static NEXT_LOOK: Mutex<Option<Instant>> = Mutex::new(None);
 
-/// Asked before the connection is served, since a program such as curl is gone as soon as it has its answer.
-pub(super) async fn behind(peer: &Peer) -> Option<String> {
-    let is_local = peer.address.ip().to_canonical().is_loopback() || peer.address.ip() == peer.local.ip();
-    if !is_local || !may_look() {
-        return None;
+/// The program's name, once it is known.
+#[derive(Clone, Default)]
+pub(crate) struct Program(Arc<OnceLock<String>>);
+
+impl Program {
+    pub(crate) fn get(&self) -> Option<&str> {
+        self.0.get().map(String::as_str)
     }
-    let port = peer.address.port();
-    let look = async {
-        let turn = LOOKING.acquire().await.ok()?;
-        tokio::task::spawn_blocking(move || (owner_of(port), turn).0).await.ok()?
-    };
-    let process = tokio::time::timeout(PATIENCE, look).await.ok()??;
-    // The name is its main thread's, which Node, for one, calls `MainThread`.
-    let file = std::path::Path::new(&process.path).file_name().and_then(|name| name.to_str());
-    Some(
-        file.map_or(process.name.as_str(), |name| name.trim_end_matches(" (deleted)").trim_end_matches(".exe"))
-            .to_owned(),
-    )
+}
+
+/// Takes the name from the preface, or starts to look for it.
+pub(super) fn name(peer: &Peer) {
+    let preface = peer.preface.as_deref();
+    if let Some(name) = preface.and_then(|preface| preface.program.clone()) {
+        let _ = peer.program.0.set(name);
+        return;
+    }
+    let is_local = peer.address.ip().to_canonical().is_loopback() || peer.address.ip() == peer.local.ip();
+    let began = Instant::now();
+    {
+        let mut next = NEXT_LOOK.lock();
+        if !is_local || next.is_some_and(|next| began < next) {
+            return;
+        }
+        *next = Some(began + Duration::from_secs(60));
+    }
+    let port = peer.via().map_or(peer.address.port(), |via| via.client_port);
+    let program = peer.program.clone();
+    tokio::task::spawn_blocking(move || {
+        if let Some(process) = owner_of(port) {
+            // The name is its main thread's, which Node, for one, calls `MainThread`.
+            let file = std::path::Path::new(&process.path).file_name().and_then(|name| name.to_str());
+            let name = file.map_or(&*process.name, |name| name.trim_end_matches(" (deleted)").trim_end_matches(".exe"));
+            let _ = program.0.set(name.to_owned());
+        }
+        *NEXT_LOOK.lock() = Some(Instant::now() + began.elapsed() * REST);
+    });
+}
+
+/// For a connection that has no name yet, and may be over before it has: `curl/8.5` is curl. A browser's agent proves
+/// nothing, since a development server passes it on.
+pub(crate) fn by_agent(headers: &Headers) -> Option<String> {
+    let product = headers.get("user-agent")?.split(['/', ' ', '-']).next()?.to_lowercase();
+    (!product.is_empty() && product.len() <= 40 && product != "mozilla").then_some(product)
 }
 
 /// Connections to different places can share a local port. The quick look takes the first, which may be a closed one
@@ -46,12 +72,4 @@ fn owner_of(port: u16) -> Option<Process> {
         let on_port = sockets.filter(|one| one.protocol == Protocol::TCP && one.socket.port() == port);
         on_port.map(|one| one.process).min_by_key(is_ours)
     })
-}
-
-fn may_look() -> bool {
-    let mut looks = LOOKS.lock();
-    looks.take_if(|(since, _)| since.elapsed() >= Duration::from_secs(1));
-    let (_, count) = looks.get_or_insert((Instant::now(), 0));
-    *count += 1;
-    *count <= LOOKS_A_SECOND
 }

@@ -1,17 +1,18 @@
-//! What comes after `CONNECT`. Its first bytes tell TLS from HTTP from anything else, and what is not HTTP is relayed.
+//! What comes after `CONNECT`, or after a preface that names a server. Its first bytes tell TLS from HTTP from anything else, and what is not HTTP is relayed.
 //! No server is looked up or called until something has to be forwarded, so a mocked host need not exist.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use hyper::http::uri::Authority;
 use rustls::server::Acceptor;
 use tapline_model::Phase;
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use super::{Proxy, connection};
+use super::{Proxy, connection, program};
 use crate::connect::Broke;
 use crate::connection::serve_http;
 use crate::wire::Wire;
@@ -33,14 +34,24 @@ struct Tunnel {
 }
 
 pub(super) fn open(proxy: Arc<Proxy>, call: Call) -> Reply {
-    let (host, port) = (call.parts.uri.host().unwrap_or_default(), call.parts.uri.port_u16().unwrap_or(443));
-    let peer = Peer { tunnel: Some(format!("{host}:{port}")), ..Peer::clone(&call.peer) };
-    let tunnel = Tunnel { proxy, peer, host: host.trim_matches(['[', ']']).to_owned(), port };
+    let server = call.parts.uri.authority().cloned();
+    let peer = Peer { agent: program::by_agent(&call.headers), ..Peer::clone(&call.peer) };
+    // A preload counts the requests inside the tunnel.
+    peer.requests.store(0, Relaxed);
     Reply::takeover(move |mut wire| async move {
-        if wire.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await.is_ok() {
-            tunnel.serve(wire).await;
+        if let Some(server) = server
+            && wire.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await.is_ok()
+        {
+            serve(proxy, wire, peer, &server).await;
         }
     })
+}
+
+/// All that comes on the wire is meant for `server`.
+pub(super) async fn serve(proxy: Arc<Proxy>, wire: Wire, peer: Peer, server: &Authority) {
+    let (host, port) = (server.host(), server.port_u16().unwrap_or(443));
+    let peer = Peer { tunnel: Some(format!("{host}:{port}")), ..peer };
+    Tunnel { proxy, peer, host: host.trim_matches(['[', ']']).to_owned(), port }.serve(wire).await;
 }
 
 impl Tunnel {
@@ -99,7 +110,7 @@ impl Tunnel {
     }
 
     async fn dial(&self) -> Result<Wire, Broke> {
-        self.proxy.upstream.dial(&self.host, self.port, self.peer.secure).await
+        self.proxy.upstream(&self.peer).dial(&self.host, self.port, self.peer.secure).await
     }
 
     async fn relay(&self, client: Wire, server: Option<Wire>, why: &str) {
@@ -108,7 +119,10 @@ impl Tunnel {
         record.relays(why);
         match if let Some(server) = server { Ok(server) } else { self.dial().await } {
             Ok(server) => frames::pump(client, server, false, &record).await,
-            Err(Broke { phase, text }) => record.fail(phase, text),
+            Err(Broke { phase, text, .. }) => {
+                record.fail(phase, text);
+                client.reset();
+            }
         }
         record.end();
     }

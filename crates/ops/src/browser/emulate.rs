@@ -77,6 +77,7 @@ pub(crate) struct Emulated {
 
 impl Operation for Emulate {
     const SPEC: Spec = Spec::acts("emulate", Group::Browser)
+        .needed_for("phone mobile tablet viewport dark offline throttle locale timezone")
         .needs(Needs::Tab)
         .kept()
         .example(r#"{"device":"iphone-14","network":"3g"}"#);

@@ -60,8 +60,10 @@ pub(crate) struct Opened {
 }
 
 impl Operation for CaseOpen {
-    const SPEC: Spec =
-        Spec::acts("case_open", Group::Cases).in_flows().example(r#"{"id":"c3","expect":[{"text":"Renewed"}]}"#);
+    const SPEC: Spec = Spec::acts("case_open", Group::Cases)
+        .needed_for("bug reproduce")
+        .in_flows()
+        .example(r#"{"id":"c3","expect":[{"text":"Renewed"}]}"#);
     type Output = Opened;
 
     fn check(&self, cx: &Context) -> Result<()> {

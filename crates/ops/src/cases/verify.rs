@@ -38,7 +38,8 @@ pub(crate) struct CaseVerify {
 }
 
 impl Operation for CaseVerify {
-    const SPEC: Spec = Spec::acts("case_verify", Group::Cases).in_flows().example(r#"{"id":"k1"}"#);
+    const SPEC: Spec =
+        Spec::acts("case_verify", Group::Cases).needed_for("fix work fixed prove").in_flows().example(r#"{"id":"k1"}"#);
     type Output = Attempted;
 
     fn check(&self, cx: &Context) -> Result<()> {

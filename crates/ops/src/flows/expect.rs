@@ -31,6 +31,7 @@ pub(crate) struct Checked {
 
 impl Operation for Expect {
     const SPEC: Spec = Spec::reads("expect", Group::Flows)
+        .needed_for("assert check verify")
         .needs(Needs::Tab)
         .kept()
         .example(r#"{"request":"POST /api/renew","status":200,"json_at":{"/plan":"team"}}"#);

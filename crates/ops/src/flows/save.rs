@@ -66,6 +66,7 @@ pub(crate) struct FlowSaved {
 
 impl Operation for FlowSave {
     const SPEC: Spec = Spec::destroys("flow_save", Group::Flows)
+        .needed_for("record regression test")
         .in_flows()
         .needs(Needs::Tab)
         .example(r#"{"path":"tapline/renew.yaml","filter":"since:a4"}"#);

@@ -54,7 +54,10 @@ pub(crate) struct FlowSweep {
 }
 
 impl Operation for FlowSweep {
-    const SPEC: Spec = Spec::acts("flow_sweep", Group::Flows).in_flows().example(r#"{"path":"tapline/renew.yaml"}"#);
+    const SPEC: Spec = Spec::acts("flow_sweep", Group::Flows)
+        .needed_for("error handling resilience chaos")
+        .in_flows()
+        .example(r#"{"path":"tapline/renew.yaml"}"#);
     type Output = Swept;
 
     fn check(&self, cx: &Context) -> Result<()> {

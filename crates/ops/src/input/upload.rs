@@ -11,6 +11,7 @@ use crate::{Group, Needs, Spec};
 
 impl Operation for Upload {
     const SPEC: Spec = Spec::acts("upload", Group::Input)
+        .needed_for("attach file")
         .needs(Needs::Action)
         .example(r#"{"paths":["fixtures/avatar.png"],"target":"button \"Choose photo\""}"#);
     type Output = Effects;

@@ -37,6 +37,7 @@ pub(crate) struct ElementAccount {
 
 impl Operation for ElementExplain {
     const SPEC: Spec = Spec::reads("element_explain", Group::Inspect)
+        .needed_for("button does nothing, not clickable, dead, covered, hidden, handler, listener, style")
         .needs(Needs::Tab)
         .example(r#"{"target":"css=#save","styles":["color"]}"#);
     type Output = ElementAccount;

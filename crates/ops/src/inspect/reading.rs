@@ -52,7 +52,8 @@ pub(crate) struct Accessibility {
 }
 
 impl Operation for Accessibility {
-    const SPEC: Spec = Spec::reads("accessibility", Group::Inspect).needs(Needs::Tab);
+    const SPEC: Spec =
+        Spec::reads("accessibility", Group::Inspect).needed_for("a11y screen reader aria").needs(Needs::Tab);
     type Output = PageText;
 
     async fn run(self, cx: &Context) -> Result<PageText> {

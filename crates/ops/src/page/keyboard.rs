@@ -42,6 +42,7 @@ struct Field {
 
 impl Operation for Fill {
     const SPEC: Spec = Spec::acts("fill", Group::Page)
+        .needed_for("type enter field input select choose checkbox form")
         .needs(Needs::Action)
         .by_default()
         .positional(2)

@@ -52,6 +52,7 @@ pub(crate) struct Shot {
 
 impl Operation for Screenshot {
     const SPEC: Spec = Spec::reads("screenshot", Group::Page)
+        .needed_for("picture image look")
         .needs(Needs::Tab)
         .by_default()
         .example(r#"{"full_page":true,"format":"jpeg"}"#);

@@ -57,6 +57,7 @@ pub(crate) struct Outline {
 
 impl Operation for Snapshot {
     const SPEC: Spec = Spec::reads("snapshot", Group::Page)
+        .needed_for("read page content structure")
         .needs(Needs::Tab)
         .by_default()
         .example(r#"{"target":"dialog \"Checkout\""}"#);

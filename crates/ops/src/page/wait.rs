@@ -30,6 +30,7 @@ pub(crate) struct Met {
 
 impl Operation for Wait {
     const SPEC: Spec = Spec::reads("wait", Group::Page)
+        .needed_for("until appears spinner loading")
         .needs(Needs::Tab)
         .by_default()
         .kept()

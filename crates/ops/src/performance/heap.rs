@@ -49,6 +49,7 @@ fn read(Artifact { path, size: bytes, .. }: &Artifact) -> Result<Heap> {
 
 impl Operation for HeapSnapshot {
     const SPEC: Spec = Spec::reads("heap_snapshot", Group::Performance)
+        .needed_for("memory leak")
         .needs(Needs::Tab)
         .example(r#"{"against":"heap-1.heapsnapshot"}"#);
     type Output = HeapTaken;

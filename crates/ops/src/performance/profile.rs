@@ -91,6 +91,7 @@ impl Running {
 
 impl Operation for ProfileStart {
     const SPEC: Spec = Spec::acts("profile_start", Group::Performance)
+        .needed_for("cpu jank freeze lag flame coverage")
         .in_flows()
         .needs(Needs::Tab)
         .example(r#"{"kind":"trace","reload":true}"#);

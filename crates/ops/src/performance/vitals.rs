@@ -18,7 +18,8 @@ use crate::{Group, Needs, Spec};
 pub(crate) struct Vitals {}
 
 impl Operation for Vitals {
-    const SPEC: Spec = Spec::reads("vitals", Group::Performance).needs(Needs::Tab);
+    const SPEC: Spec =
+        Spec::reads("vitals", Group::Performance).needed_for("slow page speed performance load").needs(Needs::Tab);
     type Output = tapline_page::Vitals;
 
     async fn run(self, cx: &Context) -> Result<Self::Output> {

@@ -79,7 +79,7 @@ fn name(proxy: &ProxyStatus) -> String {
 }
 
 /// Whether capture works, and if nothing is arriving, why that may be.
-pub(crate) fn describe(out: &mut Text, proxy: &ProxyStatus) {
+pub(crate) fn describe(out: &mut Text, proxy: &ProxyStatus, has_processes: bool) {
     let relayed = if proxy.relayed > 0 { format!(", {} relayed unread", proxy.relayed) } else { String::new() };
     say!(out, "{}, {}{relayed}", name(proxy), count(proxy.requests as usize, "request"));
     match proxy {
@@ -89,6 +89,7 @@ pub(crate) fn describe(out: &mut Text, proxy: &ProxyStatus) {
             count(proxy.distrusted as usize, "connection")
         ),
         ProxyStatus { connections: 0, upstream: Some(_), .. } => out.line("  nothing has connected: give the program this URL in place of the upstream's"),
+        ProxyStatus { connections: 0, .. } if has_processes => {}
         ProxyStatus { connections: 0, .. } => out.line(
             "  nothing has connected: restart the program under `tapline exec --`. Go and Ruby send nothing for localhost \
              through a proxy; for those, start a reverse one with upstream",
@@ -98,10 +99,10 @@ pub(crate) fn describe(out: &mut Text, proxy: &ProxyStatus) {
     }
 }
 
-/// A warning for a proxy that has stopped, unless nothing ever used it.
+/// A warning for a proxy that has stopped, unless only programs under `exec` ever used it.
 pub fn stranded(proxy: &ProxyStatus) -> Option<String> {
     let warning = || format!("a program that still uses {} reaches nothing until that proxy starts again", proxy.url);
-    (proxy.connections > 0).then(warning)
+    (proxy.connections > proxy.through_exec).then(warning)
 }
 
 impl Operation for ProxyStart {

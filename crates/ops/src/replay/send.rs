@@ -75,7 +75,10 @@ struct ReplayPreview {
 }
 
 impl Operation for Replay {
-    const SPEC: Spec = Spec::acts("replay", Group::Replay).in_flows().example(r#"{"id":"r12","query":{"page":"2"}}"#);
+    const SPEC: Spec = Spec::acts("replay", Group::Replay)
+        .needed_for("resend again retry")
+        .in_flows()
+        .example(r#"{"id":"r12","query":{"page":"2"}}"#);
     type Output = Replayed;
 
     fn effect(&self) -> Effect {

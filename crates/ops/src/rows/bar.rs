@@ -93,14 +93,21 @@ impl Bar {
             }
             Entry::Console(entry) => {
                 (more.level, more.failed) = (Some(entry.level), entry.level == Level::Error);
+                more.parent = event.parent();
                 entry.text.clone()
             }
             Entry::Message(message) => {
                 (more.parent, more.size) = (Some(message.request), Some(message.size));
                 super::MessageRow::of(&event, TEXT_CHARS).map(|row| row.to_string()).unwrap_or_default()
             }
+            Entry::Statement(statement) => {
+                (more.parent, more.failed) = (event.parent(), statement.error.is_some());
+                statement.brief()
+            }
             entry => {
-                more.failed = matches!(entry, Entry::Gap(_) | Entry::Tab(TabEvent::Crashed | TabEvent::BrowserLost));
+                more.parent = event.parent();
+                more.failed = matches!(entry, Entry::Gap(_) | Entry::Tab(TabEvent::Crashed | TabEvent::BrowserLost))
+                    || matches!(entry, Entry::Process(news) if news.is_crash());
                 crate::timeline::line(&event, "").trim_start_matches("! ").to_owned()
             }
         };

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_engine::Observed;
-use tapline_findings::{Finding, Retry};
+use tapline_findings::{Finding, Retry, is_hop};
 use tapline_model::text::count;
 use tapline_model::{
     ActionId, Dialog, Entry, Event, EventId, Gap, Level, LogOrigin, Navigation, PageChange, RequestId, Resource,
@@ -16,7 +16,8 @@ use tapline_model::{
 use tapline_rules::RuleSet;
 
 use super::{
-    LogRow, MessageRow, RequestRow, describe_dialog, describe_gap, describe_navigation, describe_tab, is_routine,
+    Backend, LogRow, MessageRow, RequestRow, describe_dialog, describe_gap, describe_navigation, describe_tab,
+    is_routine,
 };
 use crate::context::Context;
 use crate::text::Text;
@@ -57,6 +58,8 @@ pub(crate) struct Happened {
     #[serde(skip_serializing_if = "is_default")]
     pub elsewhere: usize,
     pub console: Vec<LogRow>,
+    #[serde(skip_serializing_if = "Backend::is_empty")]
+    pub backend: Backend,
     pub findings: Vec<Finding>,
     pub changes: Vec<PageChange>,
     pub dialogs: Vec<Dialog>,
@@ -96,6 +99,7 @@ impl Happened {
             findings: findings.clone(),
             more: *more,
             elsewhere: observed.elsewhere,
+            backend: Backend::of(events),
             ..Self::default()
         };
         for event in events {
@@ -137,17 +141,26 @@ impl Happened {
         let streams =
             earlier.iter().filter(|event| event.exchange().is_some_and(|exchange| messages.contains_key(&exchange.id)));
 
-        let parents: HashSet<_> = events.iter().filter_map(Event::parent).collect();
+        let statuses: HashMap<_, _> =
+            events.iter().filter_map(Event::exchange).map(|it| (it.id, it.status())).collect();
+        // A development server may have made something else of the API's answer.
+        let is_folded = |event: &Event| {
+            let hop = event.exchange().filter(|exchange| is_hop(exchange));
+            let shown = event.parent().and_then(|parent| statuses.get(&parent).copied().flatten());
+            hop.is_some_and(|hop| hop.status().zip(shown).is_none_or(|(own, shown)| own == shown || own == 304))
+        };
+        let calls = events.iter().filter(|event| event.exchange().is_some() && !is_folded(event));
+        let parents: HashSet<_> = calls.filter_map(Event::parent).collect();
         let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
         for (event, is_earlier) in streams.map(|event| (event, true)).chain(events.iter().map(|event| (event, false))) {
-            let Some(exchange) = event.exchange() else { continue };
+            let Some(exchange) = event.exchange().filter(|_| !is_folded(event)) else { continue };
             let suspect = suspects.contains(&&EventId::Request(exchange.id));
-            if is_routine(exchange) && !suspect {
+            if is_routine(exchange) && !suspect && !exchange.passed_on {
                 self.assets += usize::from(!matches!(exchange.resource, Resource::Preflight | Resource::Other));
                 continue;
             }
             let row = RequestRow { earlier: is_earlier, ..RequestRow::of(event, exchange, rules) };
-            let is_parent = parents.contains(&row.id);
+            let is_parent = parents.contains(&row.id) || self.backend.has_rows_under(row.id);
             let alone = (suspect || is_parent || messages.contains_key(&row.id)).then_some(row.id);
             match places.entry((row.key(), alone)) {
                 Slot::Occupied(place) => Vec::push(&mut groups[*place.get()], (row, exchange, suspect)),
@@ -178,16 +191,22 @@ impl Happened {
                 .into_iter()
                 .chain(latest)
                 .filter_map(|event| MessageRow::of(event, MessageRow::BRIEF));
-            self.requests.push(RequestRow {
+            let mut row = RequestRow {
                 message_count: all.len(),
                 messages: latest.collect(),
                 ..row.with_bodies(exchange, suspect)
-            });
+            };
+            // An error page says less than the exception that it stands for.
+            let is_page = exchange.response.as_ref().is_some_and(|response| !response.mime.ends_with("json"));
+            if is_page && row.failed && self.backend.has_exception_under(row.id) {
+                (row.body, row.size) = (None, 0);
+            }
+            self.requests.push(row);
         }
     }
 
     fn take_console(&mut self, events: &[Event]) {
-        for (event, entry) in events.iter().filter_map(|event| Some((event, event.console()?))) {
+        for (event, entry) in events.iter().filter_map(|event| Some((event, event.page_console()?))) {
             let least =
                 if matches!(entry.origin, LogOrigin::Browser | LogOrigin::Issue) { Level::Warn } else { Level::Log };
             let is_banner = entry.level < Level::Warn && BANNERS.iter().any(|start| entry.text.starts_with(start));
@@ -203,6 +222,28 @@ impl Happened {
                 self.console.push(row);
             } else {
                 self.more_console += 1;
+            }
+        }
+    }
+
+    /// Whether a backend did anything for it that the reply tells.
+    pub(crate) fn has_any_under(&self, request: RequestId) -> bool {
+        self.requests.iter().any(|call| call.parent() == Some(request)) || !self.backend.items_under(request).is_empty()
+    }
+
+    /// In the order in which it happened. A `!` hangs in the margin.
+    fn render_under(&self, out: &mut Text, parent: &RequestRow, margin: &str) {
+        let calls = self.requests.iter().filter(|call| call.parent() == Some(parent.id) && call.id != parent.id);
+        let mut items: Vec<_> = calls.map(|call| (call.item_under(parent, &self.origin), Some(call))).collect();
+        items.extend(self.backend.items_under(parent.id).into_iter().map(|item| (item, None)));
+        items.sort_by_key(|(item, _)| item.at);
+        let inner = format!("{margin}    ");
+        for (item, call) in items {
+            say!(out, "{margin}{}{}", if item.is_problem { "! " } else { "  " }, item.text);
+            item.details.iter().for_each(|line| say!(out, "{inner}{line}"));
+            if let Some(call) = call {
+                call.render_details_at(out, &inner);
+                self.render_under(out, call, &inner);
             }
         }
     }
@@ -228,10 +269,7 @@ impl Happened {
                 None => out.line(row.line(&self.origin, false)),
             }
             row.render_details(out);
-            for call in self.requests.iter().filter(|call| call.parent() == Some(row.id)) {
-                out.line(call.line_under(row, &self.origin));
-                call.render_details_at(out, "      ");
-            }
+            self.render_under(out, row, "  ");
         }
         left_out(out, self.more_requests, "more request", "requests");
         if self.elsewhere > 0 {
@@ -245,11 +283,12 @@ impl Happened {
         if self.assets > 0 {
             say!(out, "{} loaded", count(self.assets, "asset"));
         }
+        self.backend.render_rest(out, is_shown);
         for row in &self.console {
             out.line(row.line(&self.origin));
             row.render_details(out);
         }
-        left_out(out, self.more_console, "more console entry", "logs");
+        left_out(out, self.more_console + self.backend.more_logs, "more console entry", "logs");
         self.findings.iter().for_each(|finding| say!(out, "! {} {}", finding.kind, finding.text));
         self.changes.iter().for_each(|change| out.line(change));
         if self.more_changes > 0 {

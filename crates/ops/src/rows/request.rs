@@ -103,13 +103,20 @@ pub(crate) struct RequestRow {
     /// The latest of them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<MessageRow>,
+    /// The line of a backend that made it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub place: Option<String>,
 }
 
 impl RequestRow {
     pub(crate) fn of(event: &Event, exchange: &Exchange, rules: &RuleSet) -> Self {
         let response = exchange.response.as_ref();
         let asked = Asked::new(Request::of(exchange));
-        let could_be_meant = exchange.rule.or(exchange.delayed_by).is_none() && !is_routine(exchange);
+        let could_be_meant = exchange.rule.or(exchange.delayed_by).is_none()
+            && !is_routine(exchange)
+            && exchange.source != Source::Process;
+        let caller = exchange.initiator.as_ref().filter(|_| exchange.source == Source::Proxy && !exchange.passed_on);
+        let caller = caller.filter(|caller| caller.stack.iter().any(|frame| !frame.library));
         Self {
             id: exchange.id,
             at: event.at,
@@ -142,6 +149,7 @@ impl RequestRow {
                 .filter(|response| response.status / 100 == 3)
                 .and_then(|response| Some(response.headers.get("location")?.to_owned())),
             stream: exchange.stream.clone(),
+            place: caller.and_then(|caller| super::place_of(&caller.stack, "")),
             ..Self::default()
         }
     }
@@ -193,11 +201,10 @@ impl RequestRow {
         format!("{}{}", if self.failed { "! " } else { "" }, self.words(origin, measured, link))
     }
 
-    /// Under the row of the tab's request. That one's `!` speaks for both.
-    pub(crate) fn line_under(&self, parent: &Self, origin: &str) -> String {
-        let (alarm, link) =
-            (if self.failed && !parent.failed { "! " } else { "" }, self.during.map_or("", |_| "during it: "));
-        format!("    {alarm}{link}{}", self.words(origin, false, None))
+    /// Under the row of the request that led to it. That one's `!` speaks for both.
+    pub(crate) fn item_under(&self, parent: &Self, origin: &str) -> super::Item {
+        let text = format!("{}{}", self.during.map_or("", |_| "during it: "), self.words(origin, false, None));
+        super::Item { at: self.at, is_problem: self.failed && !parent.failed, text, details: Vec::new() }
     }
 
     /// With no alarm, time or size, for a line that says those itself.
@@ -210,7 +217,10 @@ impl RequestRow {
         let mut words = vec![self.id.to_string()];
         let from = || self.program.as_ref().map_or_else(|| name_of(&self.source), |program| inline(program, 40));
         let of = self.replay_of.map(|original| format!(" of {original}")).unwrap_or_default();
-        words.extend((self.source != Source::Tab).then(|| format!("{}{of}:", from())));
+        // Its line says more than its program's name does.
+        words.extend(
+            (self.source != Source::Tab && (measured || self.place.is_none())).then(|| format!("{}{of}:", from())),
+        );
         words.extend(self.worker.map(|worker| format!("{} worker:", name_of(&worker))));
         words.push(if self.resource == Resource::WebSocket { "WS".to_owned() } else { inline(&self.method, 20) });
         words.push(inline(short_url(&self.url, origin), URL_CHARS));
@@ -228,6 +238,7 @@ impl RequestRow {
         words.extend(
             self.delayed_by.map(|rule| format!("{} by {}", self.held.map_or("delayed", |_| "held"), rule.label())),
         );
+        words.extend(self.place.as_ref().map(|place| format!("at {place}")));
         words.extend(link);
         words.extend(self.protocol.clone().filter(|_| measured));
         words.extend(self.served_from.map(|from| format!("from {}", name_of(&from).replace('_', " "))));

@@ -82,7 +82,9 @@ impl RuleExplain {
 }
 
 impl Operation for RuleExplain {
-    const SPEC: Spec = Spec::reads("rule_explain", Group::Rules).example(r#"{"request":"r12"}"#);
+    const SPEC: Spec = Spec::reads("rule_explain", Group::Rules)
+        .needed_for("mock not matching, not working, ignored, miss")
+        .example(r#"{"request":"r12"}"#);
     type Output = Explained;
 
     async fn run(self, cx: &Context) -> Result<Explained> {

@@ -118,6 +118,7 @@ impl Mock {
 
 impl Operation for Mock {
     const SPEC: Spec = Spec::acts("mock", Group::Rules)
+        .needed_for("fake stub simulate api response fail")
         .in_flows()
         .by_default()
         .example(r#"{"url":"/api/renew","method":"POST","body":"{\"ok\":true}"}"#);

@@ -15,7 +15,7 @@ use crate::{Definition, Effect, Group, Needs, OPERATIONS, Spec, definition, spel
 /// List all operations, search them, or explain one.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Help {
-    /// An operation, a group, words, or: targets, filters, mocking, rule_format, conditions, templates, replies.
+    /// An operation, a group, a need in plain words, or: backend, targets, filters, mocking, rule_format, conditions, templates, replies.
     topic: Option<String>,
 }
 
@@ -58,32 +58,21 @@ impl Operation for Help {
             return Ok(Manual { page: Some((*name).to_owned()), ..Manual::default() });
         }
         let group = Group::ALL.iter().copied().find(|group| name_of(group) == topic);
-        let scores = OPERATIONS.each_ref().map(|operation| {
-            group.map_or_else(|| score(operation, &topic), |group| usize::from(operation.spec.group == group))
-        });
-        let best = scores.into_iter().max().unwrap_or_default();
-        if best == 0 && !topic.is_empty() {
+        let found: Vec<_> = match group {
+            None if !topic.is_empty() => super::search::search(&topic),
+            _ => {
+                OPERATIONS.iter().filter(|operation| group.is_none_or(|group| operation.spec.group == group)).collect()
+            }
+        };
+        if found.is_empty() {
             return Err(Error::new(Code::NotFound, format!("no operation is about {}", quote(&topic, 80))).next(
                 "list them all",
                 "help",
                 json!({}),
             ));
         }
-        let found = OPERATIONS.iter().zip(scores).filter(|(_, score)| *score == best);
-        Ok(Manual { operations: found.map(|(operation, _)| Described::of(operation)).collect(), page: None })
+        Ok(Manual { operations: found.into_iter().map(Described::of).collect(), page: None })
     }
-}
-
-/// How many of the topic's words an operation's documentation has.
-fn score(operation: &Definition, topic: &str) -> usize {
-    let arguments = operation.arguments().iter().flat_map(|argument| [argument.name.as_str(), &argument.description]);
-    let text = [operation.spec.name, operation.description()]
-        .into_iter()
-        .chain(arguments)
-        .collect::<Vec<_>>()
-        .join(" ")
-        .to_lowercase();
-    topic.split_whitespace().take(20).filter(|word| word.len() > 2 && text.contains(word.trim_end_matches('s'))).count()
 }
 
 impl Described {

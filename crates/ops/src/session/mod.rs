@@ -3,6 +3,7 @@
 mod call;
 mod help;
 mod run;
+mod search;
 mod status;
 
 pub(crate) use call::{Call, Read};

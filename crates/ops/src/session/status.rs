@@ -8,6 +8,7 @@ use serde_json::json;
 use tapline_engine::{BrowserStatus, End, ExtensionStatus, JobState};
 use tapline_model::text::{count, inline, size};
 use tapline_model::{Category, Code, Error, JobId, Result, is_default, name_of};
+use tapline_process::ProcessStatus;
 use tapline_proof::step::Outcome;
 
 use crate::browser::TabRow;
@@ -52,6 +53,8 @@ pub(crate) struct Report {
     tabs: Vec<TabRow>,
     servers: Vec<ServerRow>,
     proxies: Vec<tapline_engine::ProxyStatus>,
+    /// Each program under `exec`, and those of its children that listen or have crashed.
+    processes: Vec<ProcessStatus>,
     held: Vec<tapline_model::RequestId>,
     /// Absent, like `timeline_bytes`, if it could not be read.
     rules: Option<usize>,
@@ -122,6 +125,11 @@ impl Report {
         }
         self.servers = namespace.servers.list().iter().map(|server| ServerRow::of(server)).collect();
         self.proxies = namespace.proxies.list();
+        self.processes = namespace.processes.known();
+        self.processes.retain(|process| match &process.exit {
+            Some(exit) => exit.crashed && process.parent.is_some() && namespace.processes.any_running(),
+            None => process.parent.is_none() || !process.ports.is_empty(),
+        });
         self.held = namespace.holds().list().iter().map(|held| held.id).collect();
         self.rules = Some(namespace.rules.set().rules().len());
         self.rules_off = namespace.rules.set().off;
@@ -162,7 +170,17 @@ impl Output for Report {
             say!(out, "… {}: {}", count(self.tabs.len() - MOST_TABS, "more tab"), out.call("tabs", json!({})));
         }
         self.servers.iter().for_each(|server| out.line(server));
-        self.proxies.iter().for_each(|proxy| crate::proxy::describe(out, proxy));
+        self.proxies.iter().for_each(|proxy| crate::proxy::describe(out, proxy, !self.processes.is_empty()));
+        for process in &self.processes {
+            out.line(crate::processes::describe(process).replacen(
+                &process.pid.to_string(),
+                &format!("process {}", process.pid),
+                1,
+            ));
+        }
+        if self.processes.is_empty() && self.proxies.is_empty() && self.rules.is_some() {
+            out.line("backend: not seen; start it with `tapline exec -- COMMAND` for its exceptions, output and SQL");
+        }
         if !self.held.is_empty() {
             say!(out, "{} held: {}", count(self.held.len(), "request"), out.call("holds", json!({})));
         }

@@ -54,7 +54,9 @@ pub(crate) struct ResolvedStack {
 }
 
 impl Operation for SourceResolve {
-    const SPEC: Spec = Spec::reads("source_resolve", Group::Source).example(r#"{"id":"c3"}"#);
+    const SPEC: Spec = Spec::reads("source_resolve", Group::Source)
+        .needed_for("minified source map original")
+        .example(r#"{"id":"c3"}"#);
     type Output = ResolvedStack;
 
     fn check(&self, cx: &Context) -> Result<()> {

@@ -52,6 +52,7 @@ pub(crate) struct StateMoved {
 
 impl Operation for StateSave {
     const SPEC: Spec = Spec::destroys("state_save", Group::State)
+        .needed_for("stay logged in, signed in, login, session, reuse")
         .in_flows()
         .needs(Needs::Tab)
         .example(r#"{"path":"tapline/signed-in.json"}"#);

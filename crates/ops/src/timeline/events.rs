@@ -11,14 +11,15 @@ use super::listing::{Headings, Listing, check_limit};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::rows::{
-    LogRow, MessageRow, RequestRow, describe_action, describe_dialog, describe_gap, describe_navigation, describe_tab,
+    LogRow, MessageRow, ProbeRow, RequestRow, StatementRow, Under, describe_action, describe_dialog, describe_gap,
+    describe_navigation, describe_process, describe_tab,
 };
 use crate::text::Text;
 use crate::{Group, Spec};
 
 const ROWS: usize = 60;
 
-/// Everything in order: actions, requests, messages, console entries, navigations, dialogs and page changes.
+/// Everything in order: actions, requests, messages, console entries, statements, navigations, dialogs and page changes.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Timeline {
     /// Such as `since:a4 until:a6 -is:asset`.
@@ -36,7 +37,9 @@ pub(crate) struct EventList {
 }
 
 impl Operation for Timeline {
-    const SPEC: Spec = Spec::reads("timeline", Group::Timeline).example(r#"{"filter":"since:a4"}"#);
+    const SPEC: Spec = Spec::reads("timeline", Group::Timeline)
+        .needed_for("history happened order")
+        .example(r#"{"filter":"since:a4"}"#);
     type Output = EventList;
 
     fn check(&self, _: &Context) -> Result<()> {
@@ -83,5 +86,8 @@ pub(crate) fn line(event: &Event, origin: &str) -> String {
         Entry::Tab(news) => describe_tab(event.tab, news),
         Entry::Change(change) => change.to_string(),
         Entry::Gap(gap) => describe_gap(gap),
+        Entry::Statement(statement) => StatementRow::of(event, statement).line(),
+        Entry::Process(news) => describe_process(news),
+        Entry::Probe(hit) => ProbeRow::of(event, hit).words() + &Under::of(event).link(),
     }
 }

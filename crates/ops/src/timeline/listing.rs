@@ -80,7 +80,7 @@ impl Listing {
                 Some(_) if any => "nothing matches, and older events have expired",
                 Some(CutReason::Cleared) => "nothing since the timeline was cleared",
                 Some(_) => "nothing is left: older events have expired",
-                None if !namespace.proxies.list().is_empty() => {
+                None if !namespace.proxies.list().is_empty() && !namespace.processes.any_running() => {
                     "there has been none; status says why the proxy may get nothing"
                 }
                 None if namespace.timeline.head() == 0 => "nothing has been captured: no page has been opened",

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_engine::Query;
+use tapline_model::text::inline;
 use tapline_model::{Category, ConsoleEntry, ConsoleId, EventId, Filter, Kind, Result};
 
 use super::listing::{Headings, Listing, check_limit};
@@ -14,13 +15,15 @@ use crate::{Group, Spec};
 
 const ROWS: usize = 30;
 
-/// The latest console entries and errors.
+/// The latest console entries, errors and backend output.
+///
+/// `source:process` gives those of the programs under `tapline exec`, and `under:r12` those for one request.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Logs {
     /// E.g. level:error since:a4 "text".
     #[serde(default)]
     filter: Filter,
-    /// One entry whole, with its stack.
+    /// One entry whole, with its stack and variables.
     id: Option<ConsoleId>,
     /// The most entries to list (30).
     #[schemars(extend("obvious" = true))]
@@ -38,8 +41,10 @@ pub(crate) struct LogList {
 }
 
 impl Operation for Logs {
-    const SPEC: Spec =
-        Spec::reads("logs", Group::Timeline).by_default().example(r#"{"filter":"level:error since:a4"}"#);
+    const SPEC: Spec = Spec::reads("logs", Group::Timeline)
+        .needed_for("backend server exception error 500 crash stack trace traceback output printed console")
+        .by_default()
+        .example(r#"{"filter":"level:error since:a4"}"#);
     type Output = LogList;
 
     fn check(&self, _: &Context) -> Result<()> {
@@ -83,6 +88,10 @@ impl Output for LogList {
                 Some(entry) => {
                     out.block(if row.truncated { &entry.text } else { "" });
                     render_stack(out, &entry.stack, origin);
+                    for cause in &entry.causes {
+                        say!(out, "from {}", inline(&cause.text, 400));
+                        render_stack(out, &cause.stack, origin);
+                    }
                 }
                 None => row.render_details(out),
             }

@@ -58,8 +58,10 @@ pub(crate) struct Request {
 }
 
 impl Operation for Request {
-    const SPEC: Spec =
-        Spec::reads("request", Group::Timeline).by_default().example(r#"{"id":"r12","select":"items[*].id"}"#);
+    const SPEC: Spec = Spec::reads("request", Group::Timeline)
+        .needed_for("response body headers payload")
+        .by_default()
+        .example(r#"{"id":"r12","select":"items[*].id"}"#);
     type Output = Detail;
 
     fn check(&self, cx: &Context) -> Result<()> {

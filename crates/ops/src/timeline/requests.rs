@@ -39,8 +39,10 @@ pub(crate) struct RequestList {
 }
 
 impl Operation for Requests {
-    const SPEC: Spec =
-        Spec::reads("requests", Group::Timeline).by_default().example(r#"{"filter":"/api/* is:failed"}"#);
+    const SPEC: Spec = Spec::reads("requests", Group::Timeline)
+        .needed_for("network failed api calls traffic xhr fetch")
+        .by_default()
+        .example(r#"{"filter":"/api/* is:failed"}"#);
     type Output = RequestList;
 
     fn check(&self, _: &Context) -> Result<()> {

@@ -99,6 +99,9 @@ impl Case {
             let text = "it was in a backend's call, and no proxy saw one in this run";
             unseen.push(Unseen::new(UnseenKind::Backend, text));
         }
+        if self.failure.is_in_backend() && !log.watches_backend {
+            unseen.push(Unseen::new(UnseenKind::Backend, "it was inside a backend, and none is running under exec"));
+        }
         let mut mocked = calls().filter_map(|call| Some((namespace_mock(call)?, endpoint(call))));
         if let Some((rule, endpoint)) = mocked.find(|(_, endpoint)| self.unmocked.contains(endpoint)) {
             let text = format!("{rule} now mocks {endpoint}, which it did not while the case failed");

@@ -101,7 +101,7 @@ impl Opening {
         };
         match event.tab.or(parent) {
             Some(tab) => Ok((event, tab)),
-            None if event.exchange().is_some_and(|call| call.source != Source::Tab) => {
+            None if event.exchange().is_some_and(|call| call.source != Source::Tab) || event.cause.is_some() => {
                 let error = Error::invalid(format!("no action led to {id}, so there are no steps to replay"));
                 Err(error.hint("replay sends a request again"))
             }
@@ -189,7 +189,7 @@ impl Opening {
             |seen: &&Symptom| log.events.iter().any(|event| event.seq > last.seq && event.entry.id() == Some(seen.id));
         let effect = seen.iter().find(follows).filter(|_| matches!(id, EventId::Action(_)));
         Ok(match effect {
-            Some(error) if error.kind == SymptomKind::Error => Some(alone(error)),
+            Some(error) if matches!(error.kind, SymptomKind::Error | SymptomKind::Backend) => Some(alone(error)),
             other => finding.or(other.map(alone)),
         })
     }

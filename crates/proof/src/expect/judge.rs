@@ -51,14 +51,14 @@ impl Judged {
     }
 
     /// Nothing speaks against it, so it passes unless something was missed.
-    fn unless(unseen: Vec<Unseen>, events: Vec<Event>) -> Self {
+    pub(super) fn unless(unseen: Vec<Unseen>, events: Vec<Event>) -> Self {
         let verdict = Verdict::of(false, &unseen);
         let seen = if unseen.is_empty() { Vec::new() } else { vec![Unseen::list(&unseen)] };
         Self { verdict, seen, events, unseen }
     }
 }
 
-fn may_yet_fail(calls: &[Event]) -> Option<Unseen> {
+pub(super) fn may_yet_fail(calls: &[Event]) -> Option<Unseen> {
     let id = calls.first()?.entry.id()?;
     Some(Unseen::new(UnseenKind::Response, format!("{id} has no response, and may yet fail")))
 }

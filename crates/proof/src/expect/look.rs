@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 use tapline_engine::{Client, Namespace, Query, Span, Tab, Timeline};
 use tapline_model::text::inline;
 use tapline_model::{
-    Body, Category, Cause, Entry, Event, Exchange, Filter, Kind, Level, RequestTest, Response, Result, Source,
-    TabEvent, Unseen, UnseenKind,
+    Body, Category, Cause, ConsoleEntry, Entry, Event, Exchange, Filter, Kind, Level, RequestTest, Response, Result,
+    Source, TabEvent, Unseen, UnseenKind,
 };
 
+use super::queries::Queries;
 use super::{Errors, Expect, Judged, Requests};
 use crate::Verdict;
 use crate::record::opens_page;
@@ -47,7 +48,7 @@ impl Expect {
                 }
             }
         }
-        if self.request.is_none() && !self.no_errors {
+        if self.request.is_none() && !self.no_errors && !self.is_about_queries() {
             return Ok(met);
         }
         let last_action = Span { after: namespace.actions.latest(tab.id()), until: None, tabs: Some(vec![tab.id()]) };
@@ -69,6 +70,20 @@ impl Expect {
                     Verdict::Failed if none_matched => return look.explain_no_match(filter).await,
                     _ => return Ok(judged),
                 }
+            }
+        }
+        while self.is_about_queries() {
+            let judged = look.queries().await?.judge(self.max_queries);
+            match judged.verdict {
+                Verdict::Passed => {
+                    met.seen.extend(judged.seen);
+                    met.events.extend(judged.events);
+                    break;
+                }
+                // Too many stay too many.
+                Verdict::Failed if self.max_queries.is_some() => return Ok(judged),
+                _ if may_change(&judged) => pause().await,
+                _ => return Ok(judged),
             }
         }
         if self.no_errors {
@@ -120,6 +135,33 @@ impl Look<'_> {
         Ok(Requests { total: found.events.len() + found.more, matching: found.events, undecided, unseen })
     }
 
+    async fn queries(&self) -> Result<Queries> {
+        let (timeline, span) = (&self.namespace.timeline, self.span());
+        let mut undecided = timeline.read(span.query(Kind::Request, is_unanswered)).await?.events;
+        undecided.retain(|event| event.tab.is_some());
+        timeline.hear_from_backends().await;
+        let for_tab = || span.query(Kind::Statement, |event| event.tab.is_some());
+        let filter = self.expect.query.clone().unwrap_or_default();
+        let mut queries = Queries { undecided, ..Queries::default() };
+        queries.matching = timeline.read(timeline.narrow(for_tab(), &filter).await?).await?.events;
+        if !filter.is_empty() {
+            let all = timeline.read_unmasked(for_tab()).await?.events;
+            queries.uncertain = all.iter().filter_map(Event::statement).map(|statement| statement.more as usize).sum();
+            for event in &mut queries.matching {
+                if let Entry::Statement(statement) = &mut event.entry {
+                    statement.more = 0;
+                }
+            }
+        }
+        queries.unseen = timeline.unseen(span, &[Category::Statements]).await?;
+        queries.unseen.extend(self.page_not_loaded());
+        if !self.namespace.processes.sees_statements() {
+            let text = "no program under exec has told of any statement, so its statements may not be seen";
+            queries.unseen.push(Unseen::new(UnseenKind::Backend, text));
+        }
+        Ok(queries)
+    }
+
     async fn may_yet_match(&self, filter: &Filter) -> Result<Vec<Event>> {
         let timeline = &self.namespace.timeline;
         let mut waiting = timeline.read(self.span().query(Kind::Request, is_unanswered)).await?.events;
@@ -138,7 +180,9 @@ impl Look<'_> {
     /// The filter is only about a backend's calls, and nothing is there to see them.
     fn unwatched_source(&self, filter: &Filter) -> Option<Unseen> {
         let is_unwatched = |test: &RequestTest| match test {
-            RequestTest::Source(source @ (Source::Proxy | Source::Server)) => !self.namespace.serves(*source),
+            RequestTest::Source(source @ (Source::Proxy | Source::Server | Source::Process)) => {
+                !self.namespace.serves(*source)
+            }
             _ => false,
         };
         let is_blind = filter.request_terms().iter().any(|term| !term.negated && term.any_of.iter().all(is_unwatched));
@@ -193,8 +237,12 @@ impl Look<'_> {
                 unseen.push(Unseen::new(UnseenKind::Page, "the page is not answering"));
             }
         }
-        let is_error =
-            |event: &Event| event.console().is_some_and(|entry| entry.level == Level::Error && !entry.about_request);
+        timeline.hear_from_backends().await;
+        let is_error = |event: &Event| {
+            // A backend also works for other clients, and by itself.
+            let is_ours = |entry: &ConsoleEntry| entry.process.is_none() || event.tab.is_some() || entry.is_uncaught();
+            event.console().is_some_and(|entry| entry.level == Level::Error && !entry.about_request && is_ours(entry))
+        };
         let is_crash = |event: &Event| event.entry == Entry::Tab(TabEvent::Crashed);
         let (mut first, mut total) = (Vec::new(), 0);
         for query in [self.run.query(Kind::Tab, is_crash), self.run.query(Kind::Console, is_error)] {

@@ -2,6 +2,7 @@
 
 mod judge;
 mod look;
+mod queries;
 mod wait;
 
 use schemars::JsonSchema;
@@ -45,10 +46,14 @@ pub struct Expect {
     pub count: Option<usize>,
     /// The longest that the request may have taken.
     pub max_ms: Option<u64>,
-    /// Take requests from the start of the flow or, outside one, from the latest `navigate`.
+    /// The most SQL reads and writes that the backend may have run for the tab since its latest action.
+    pub max_queries: Option<usize>,
+    /// A filter, e.g. is:write orders, for those statements. Alone, it asks that one of them matches.
+    pub query: Option<Filter>,
+    /// Take requests and statements from the start of the flow or, outside one, from the latest `navigate`.
     #[serde(default)]
     pub whole: bool,
-    /// Nothing was thrown or logged as an error since the start of the flow, or the latest `navigate`.
+    /// Nothing was thrown or logged as an error, in the page or by a backend for it, since the start of the flow, or the latest `navigate`.
     #[serde(default)]
     pub no_errors: bool,
     /// How long it gets to come true (5000).
@@ -110,18 +115,24 @@ impl Expect {
     pub fn check(&self) -> Result<()> {
         self.on_page().check()?;
         let about_response = self.status.is_some() || self.max_ms.is_some() || !self.json_at.is_empty();
-        let problem = if self.request.is_none() && (about_response || self.count.is_some() || self.whole) {
+        let problem = if self.request.is_none()
+            && (about_response || self.count.is_some() || (self.whole && !self.is_about_queries()))
+        {
             "status, json_at, count, max_ms and whole need request"
         } else if self.count == Some(0) && about_response {
             "with count 0 there is no response to check; narrow the filter instead"
         } else if self.json_at.keys().any(|at| !at.is_empty() && !at.starts_with('/')) {
             "json_at's keys are pointers, such as /items/0/id"
         } else if self.describe().is_empty() {
-            "expect needs one of text, target, url, request or no_errors"
+            "expect needs one of text, target, url, request, query, max_queries or no_errors"
         } else {
             return Ok(());
         };
         Err(Error::invalid(problem))
+    }
+
+    pub(crate) fn is_about_queries(&self) -> bool {
+        self.query.is_some() || self.max_queries.is_some()
     }
 
     fn on_page(&self) -> OnPage<'_> {
@@ -151,6 +162,12 @@ impl Expect {
             }
             words.extend(self.max_ms.map(|ms| format!("within {ms} ms")));
             all.push(words.join(" "));
+        }
+        if self.is_about_queries() {
+            let how_many =
+                self.max_queries.map_or("a query".into(), |most| format!("at most {}", count(most, "query")));
+            let filter = self.query.as_ref().map(|filter| format!(" {}", inline(&filter.to_string(), 120)));
+            all.push(how_many + &filter.unwrap_or_default());
         }
         if self.no_errors {
             all.push("no errors".into());

@@ -12,6 +12,9 @@ use super::script::{list, object, regex, string, text, value};
 use crate::expect::{Expect, Wait};
 
 pub(super) fn expect(wanted: &Expect) -> Translation {
+    if wanted.is_about_queries() {
+        return Err("Playwright cannot see a backend's statements".into());
+    }
     let expect = expect_within(wanted.timeout_ms);
     let mut lines = conditions(&expect, &wanted.conditions())?;
     if let Some(filter) = &wanted.request {

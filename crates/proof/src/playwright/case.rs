@@ -73,7 +73,7 @@ fn absence(failure: &Symptom) -> Translation {
         }
         // The test fails at that action, or at that expectation.
         SymptomKind::Refusal | SymptomKind::Expectation => Ok(Vec::new()),
-        SymptomKind::Upstream | SymptomKind::Finding => {
+        SymptomKind::Upstream | SymptomKind::Backend | SymptomKind::Finding => {
             Err(format!("Playwright cannot see {}", quote(fingerprint, 120)))
         }
     }

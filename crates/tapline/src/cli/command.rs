@@ -20,7 +20,7 @@ const PROGRAMS: [(&str, &str); 15] = [
     ("skill", "Install the skills for the recurring jobs."),
     ("dashboard", "Open the dashboard: the live timeline, rules, approvals and agents' activity."),
     ("serve", "Run a WireMock-compatible mock server in the foreground."),
-    ("exec", "Run a program behind the proxy, trusting its certificate."),
+    ("exec", "Run a backend, so that replies show its exceptions, output, SQL and upstream calls."),
     ("ca", "Print the path of the proxy's certificate authority, or install or remove it."),
     ("system-proxy", "Point the system's proxy setting at tapline, or restore it."),
     ("extension", "Unpack the Chrome extension, and tell how to load and pair it."),

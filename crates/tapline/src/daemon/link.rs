@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use tapline_engine::{Consent, Home, Identity, Progress, Questions};
+use tapline_engine::{Attachment, Consent, Home, Identity, Progress, Questions};
 use tapline_model::{ApprovalId, Code, Context, Error, Result};
 use tapline_ops::{Reply, Request};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use super::protocol::{Reader, ToClient, ToDaemon, Writer};
 use super::start;
@@ -72,6 +72,27 @@ pub async fn dashboard(home: &Home, identity: &Identity) -> Result<String> {
     }
 }
 
+/// For `exec`, over a connection of its own. `None` if no daemon of this build is running.
+pub async fn attach(home: &Home, identity: &Identity) -> Result<Option<Attachment>> {
+    let Some((mut reader, writer)) = start::running(home).await? else { return Ok(None) };
+    for message in [ToDaemon::Hello(Box::new(identity.clone())), ToDaemon::Attach] {
+        writer.send(&message).or_code(Code::Daemon, "cannot send this client's folders and settings")?;
+    }
+    let Ok(Some(ToClient::Attached(attached))) = reader.next().await else { return Ok(None) };
+    let ((reports, mut batches), (ordering, orders)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    tokio::spawn(async move {
+        while let Some(batch) = batches.recv().await {
+            let _ = writer.send(&ToDaemon::Reports(batch));
+        }
+    });
+    tokio::spawn(async move {
+        while let Ok(Some(ToClient::Order(order))) = reader.next().await {
+            let _ = ordering.send(order);
+        }
+    });
+    attached.map(|(proxy, probes)| Some(Attachment { proxy, probes, reports, orders }))
+}
+
 async fn listen(mut reader: Reader, waiting: Arc<Waiting>, questions: Questions) {
     while let Ok(Some(message)) = reader.next().await {
         let mut waiting = waiting.lock();
@@ -82,7 +103,11 @@ async fn listen(mut reader: Reader, waiting: Arc<Waiting>, questions: Questions)
             }
             ToClient::Reply { id, reply } => drop(waiting.remove(&id).map(|(answer, _)| answer.send(reply))),
             ToClient::Asks(open) => drop(questions.send_replace(open)),
-            ToClient::Dashboard(_) | ToClient::Proxies(_) | ToClient::InUse => {}
+            ToClient::Dashboard(_)
+            | ToClient::Proxies(_)
+            | ToClient::Attached(_)
+            | ToClient::Order(_)
+            | ToClient::InUse => {}
         }
     }
     waiting.lock().take();

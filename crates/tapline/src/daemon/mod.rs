@@ -13,7 +13,7 @@ mod start;
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
-pub use link::{Link, dashboard};
+pub use link::{Link, attach, dashboard};
 pub use server::serve;
 pub use start::{not_answering, stop};
 pub use system::allow_many_connections;

@@ -3,12 +3,14 @@
 //! [`Greeting`] and `Stop` are how different versions meet, so their form never changes.
 
 use std::io;
+use std::net::SocketAddr;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tapline_engine::{Approval, Consent, Identity, Progress, ProxyStatus};
 use tapline_model::ApprovalId;
 use tapline_ops::{Reply, Request};
+use tapline_process::{Order, Probe, Report};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Lines};
 use tokio::sync::mpsc;
 
@@ -37,6 +39,9 @@ pub enum ToDaemon {
     },
     /// Asks for the URL of that client's dashboard.
     Dashboard(Box<Identity>),
+    /// The client is an `exec`, whose reports follow.
+    Attach,
+    Reports(Vec<Report>),
     /// Asks which are running, in any namespace.
     Proxies,
     /// The daemon answers by closing the connection once it has shut down, or with `InUse`.
@@ -60,6 +65,9 @@ pub enum ToClient {
     Asks(Vec<Approval>),
     Dashboard(tapline_model::Result<String>),
     Proxies(Vec<ProxyStatus>),
+    /// The proxy's address, and the probes.
+    Attached(tapline_model::Result<(SocketAddr, Vec<Probe>)>),
+    Order(Order),
     InUse,
 }
 

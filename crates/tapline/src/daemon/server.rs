@@ -91,7 +91,7 @@ impl Daemon {
         self.connections.send_modify(|count| *count += 1);
         let _ = writer.send(&Greeting { build: self.build.clone(), process_id: std::process::id() });
         let (mut client, mut calls, mut running) = (None, JoinSet::new(), HashMap::<u64, AbortHandle>::new());
-        let mut asking = JoinSet::new();
+        let (mut telling, mut reports) = (JoinSet::new(), None);
         while let Some(Ok(Some(message))) = self.stopping.run_until_cancelled(reader.next()).await {
             while calls.try_join_next().is_some() {}
             running.retain(|_, call| !call.is_finished());
@@ -100,7 +100,7 @@ impl Daemon {
                     self.idle_seconds.store(identity.settings.idle_seconds, Relaxed);
                     let client = client.insert(Arc::new(Client::new(*identity)));
                     let (mut questions, writer) = (client.questions.subscribe(), writer.clone());
-                    asking.spawn(async move {
+                    telling.spawn(async move {
                         while questions.changed().await.is_ok() {
                             let _ = writer.send(&ToClient::Asks(questions.borrow_and_update().clone()));
                         }
@@ -114,6 +114,20 @@ impl Daemon {
                 (ToDaemon::Answer { id, consent }, Some(client)) => {
                     drop(self.engine.approvals.answer(client, id, consent))
                 }
+                (ToDaemon::Attach, Some(client)) => match self.engine.attach(client).await {
+                    Ok(mut attachment) => {
+                        let _ = writer.send(&ToClient::Attached(Ok((attachment.proxy, attachment.probes))));
+                        let writer = writer.clone();
+                        reports = Some(attachment.reports);
+                        telling.spawn(async move {
+                            while let Some(order) = attachment.orders.recv().await {
+                                let _ = writer.send(&ToClient::Order(order));
+                            }
+                        });
+                    }
+                    Err(error) => drop(writer.send(&ToClient::Attached(Err(error)))),
+                },
+                (ToDaemon::Reports(batch), _) => drop(reports.as_ref().map(|reports| reports.send(batch))),
                 (ToDaemon::Dashboard(identity), _) => {
                     self.idle_seconds.store(identity.settings.idle_seconds, Relaxed);
                     let _ = writer.send(&ToClient::Dashboard(self.dashboards.open(&identity).await));
@@ -129,11 +143,11 @@ impl Daemon {
                     // The end of this connection tells its client that all is over, so it is the last to end.
                     return std::future::pending().await;
                 }
-                (ToDaemon::Hello(_) | ToDaemon::Call { .. } | ToDaemon::Answer { .. }, _) => break,
+                (ToDaemon::Hello(_) | ToDaemon::Call { .. } | ToDaemon::Answer { .. } | ToDaemon::Attach, _) => break,
             }
         }
         calls.shutdown().await;
-        drop((reader, writer, asking));
+        drop((reader, writer, telling, reports));
         if let Some(client) = client.filter(|_| !self.stopping.is_cancelled()) {
             self.engine.leave(&client).await;
         }

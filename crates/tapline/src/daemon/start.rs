@@ -48,7 +48,13 @@ pub fn not_answering() -> Error {
         .hint("`tapline stop` ends it, and the next call starts another")
 }
 
-/// A connection to a daemon of this build.
+/// A connection to a daemon of this build, if one is running.
+pub(super) async fn running(home: &Home) -> Result<Option<(Reader, Writer)>> {
+    let is_ours = |met: &Met| met.greeting.as_ref().is_some_and(|greeting| greeting.build == protocol::build());
+    Ok(meet(home).await?.filter(is_ours).map(|met| (met.reader, met.writer)))
+}
+
+/// A connection to a daemon of this build, which is started if need be.
 pub(super) async fn reach(home: &Home) -> Result<(Reader, Writer)> {
     let (began, build, mut started) = (Instant::now(), protocol::build(), None::<Started>);
     while began.elapsed() < STARTING {

@@ -1,37 +1,76 @@
 //! `tapline demo`: the main job, performed for real on a small app with a bug.
 
-use axum::Router;
-use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
-use axum::response::Html;
-use axum::routing::{get, post};
+mod backend;
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
 use serde_json::{Value, json};
-use tapline_engine::{Front, Home};
+use tapline_engine::{Front, Home, Identity};
 use tapline_model::{Call, Code, Context, Error, Result};
 use tapline_ops::{Outcome, Request, spell};
-use tokio::net::TcpListener;
+use tapline_process::{ProcessStatus, Setup};
 
 use crate::cli::{self, print};
+use crate::exec::Watched;
 use crate::session::Session;
 use crate::settings::Resolved;
 
+/// With this set, `tapline demo` is the demo's backend.
+const BACKEND_VARIABLE: &str = "TAPLINE_DEMO_BACKEND";
+const STARTS_WITHIN: Duration = Duration::from_secs(20);
+
 pub async fn run(resolved: Resolved) -> Result<()> {
-    let listener = TcpListener::bind("127.0.0.1:0").await.or_code(Code::Internal, "cannot start the demo's app")?;
-    let address = listener.local_addr().or_code(Code::Internal, "cannot start the demo's app")?;
-    tokio::spawn(axum::serve(listener, app()).into_future());
-    let home = tempfile::tempdir().or_code(Code::Storage, "cannot make a temporary folder")?;
-    let session = Session::new(Resolved { home: Home::at(home.path()), no_daemon: true, ..resolved });
-    let performed = perform(&session, format!("http://{address}/")).await;
+    if std::env::var_os(BACKEND_VARIABLE).is_some() {
+        return backend::serve().await.or_code(Code::Internal, "the demo's backend");
+    }
+    let folder = tempfile::tempdir().or_code(Code::Storage, "cannot make a temporary folder")?;
+    let (home, project) = (Home::at(folder.path().join("home")), folder.path().join("project"));
+    write_source(&project).or_code(Code::Storage, "cannot write the demo's source")?;
+    let identity = Identity { project: project.clone(), working_directory: project, ..resolved.identity };
+    let session = Arc::new(Session::new(Resolved { home, identity, no_daemon: true, ..resolved }));
+
+    let mut command = Command::new(std::env::current_exe().or_code(Code::Internal, "cannot find this program")?);
+    command.arg("demo").env(BACKEND_VARIABLE, "1").env("RUST_BACKTRACE", "0").stdin(Stdio::null());
+    let backend = Watched::start(&session, Setup { command, is_quiet: true }).await?;
+    let backend = backend.or_code(Code::Internal, "cannot start the demo's backend")?;
+    print("# The app's backend is running under `tapline exec`.\n");
+    let performed = async {
+        let port = tokio::time::timeout(STARTS_WITHIN, port(&session))
+            .await
+            .or_code(Code::Timeout, "the demo's backend")??;
+        perform(&session, format!("http://127.0.0.1:{port}/")).await
+    };
+    let performed = performed.await;
+    drop(backend);
     session.close().await;
     performed
 }
 
-fn app() -> Router {
-    let failure = r#"{"error":"billing refused the renewal","code":"invoice_open"}"#;
-    Router::new()
-        .route("/", get(Html(include_str!("account.html"))))
-        .route("/renew.js", get(([(CONTENT_TYPE, "text/javascript")], include_str!("renew.js"))))
-        .route("/api/renew", post((StatusCode::INTERNAL_SERVER_ERROR, [(CONTENT_TYPE, "application/json")], failure)))
+/// So that its line can be quoted, as that of any project's file is.
+fn write_source(project: &Path) -> std::io::Result<()> {
+    let (name, text) = backend::SOURCE;
+    // A build from a registry names its files in full, and those are not ours to write.
+    let path = project.join(if Path::new(name).is_relative() { name } else { "backend.rs" });
+    std::fs::create_dir_all(path.parent().unwrap_or(project))?;
+    std::fs::write(path, text)
+}
+
+async fn port(session: &Session) -> Result<u16> {
+    #[derive(Deserialize)]
+    struct Listed {
+        processes: Vec<ProcessStatus>,
+    }
+    loop {
+        let Listed { processes } = session.ask("processes", json!({})).await?;
+        if let Some(port) = processes.iter().find_map(|process| process.ports.first()) {
+            return Ok(*port);
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
 }
 
 async fn perform(session: &Session, url: String) -> Result<()> {
@@ -39,7 +78,7 @@ async fn perform(session: &Session, url: String) -> Result<()> {
     let answer = r#"{"plan":{"name":"Team","months":12}}"#;
     let steps: [(&str, &str, Value); 5] = [
         ("Open the app.", "navigate", json!({ "url": url })),
-        ("Renewing fails, and the click's own reply says why.", "click", renew.clone()),
+        ("The server only says 500. The click's own reply has its line.", "click", renew.clone()),
         (
             "Answer the request as the backend should.",
             "mock",

@@ -1,10 +1,10 @@
-// The demo's app. Its bug: it reads the answer without looking at the status.
+// The demo's page.
 
 const outcome = /** @type {HTMLElement} */ (document.getElementById('outcome'));
 
 document.getElementById('renew')?.addEventListener('click', async () => {
   outcome.textContent = 'Loading…';
-  const response = await fetch('/api/renew', { method: 'POST', body: JSON.stringify({ plan: 'team' }) });
+  const response = await fetch('/api/renew', { method: 'POST', body: JSON.stringify({ term: '12 months' }) });
   const { plan } = await response.json();
-  outcome.textContent = `Renewed ${plan.name} for ${plan.months} months`;
+  outcome.textContent = response.ok ? `Renewed ${plan.name} for ${plan.months} months` : 'Something went wrong.';
 });

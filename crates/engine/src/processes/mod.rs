@@ -1,0 +1,104 @@
+//! The programs that run under `exec` in a namespace. Each `exec` sends reports, which `intake` puts on the timeline.
+
+mod intake;
+mod probes;
+mod repeats;
+mod runs;
+mod variables;
+
+use std::collections::HashSet;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tapline_model::{Code, Context, Result};
+use tapline_process::{Order, Probe, ProcessStatus, Report};
+use tokio::sync::mpsc;
+
+use self::intake::Intake;
+pub use self::probes::ProbeStatus;
+use self::probes::Probes;
+pub(crate) use self::runs::Runs;
+use crate::{Capture, Client, Home, Proxies, ProxySetup, Recorder};
+
+pub struct Processes {
+    recorder: Arc<Recorder>,
+    proxies: Arc<Proxies>,
+    capture: Arc<Capture>,
+    probes: Probes,
+    /// Each client that has been told how to see a server's side, with that server's port.
+    told: Mutex<HashSet<(u64, u16)>>,
+}
+
+/// One `exec`'s way in and out. It has left once `reports` is dropped.
+pub struct Attachment {
+    pub proxy: SocketAddr,
+    pub probes: Vec<Probe>,
+    pub reports: mpsc::UnboundedSender<Vec<Report>>,
+    /// It ends once all reports have been recorded.
+    pub orders: mpsc::UnboundedReceiver<Order>,
+}
+
+impl Processes {
+    pub(crate) fn new(recorder: Arc<Recorder>, proxies: Arc<Proxies>, capture: Arc<Capture>) -> Self {
+        Self { recorder, proxies, capture, probes: Probes::default(), told: Mutex::default() }
+    }
+
+    /// Starts the proxy if need be.
+    pub async fn attach(&self, client: &Client, home: &Home, lasts: bool) -> Result<Attachment> {
+        self.capture.admit(client)?;
+        let setup =
+            ProxySetup { lasts, address: Ipv4Addr::LOCALHOST.into(), port: None, upstream: None, timeout: None };
+        let url = self.proxies.start(client, home, setup).await?.url;
+        let proxy = url.trim_start_matches("http://").parse().or_code(Code::Internal, "the proxy's address")?;
+        for secret in tapline_process::environment::secrets(&client.variables) {
+            self.recorder.remember(&secret);
+        }
+        let ((reports, mut batches), (ordering, orders)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let run = self.recorder.runs.add(ordering);
+        let mut intake = Intake::new(self.recorder.clone(), run.clone());
+        tokio::spawn(async move {
+            while let Some(batch) = batches.recv().await {
+                intake.take(batch).await;
+                run.order(Order::Taken);
+            }
+            intake.end();
+        });
+        Ok(Attachment { proxy, probes: self.probes.all(), reports, orders })
+    }
+
+    /// Those that have ended come too, for a while. Each `exec`'s are together, with the program itself first.
+    pub async fn list(&self) -> Vec<ProcessStatus> {
+        self.recorder.runs.flush(true).await;
+        self.known()
+    }
+
+    /// As they were last reported.
+    pub fn known(&self) -> Vec<ProcessStatus> {
+        self.recorder.runs.processes()
+    }
+
+    pub fn any_running(&self) -> bool {
+        self.recorder.runs.any_running()
+    }
+
+    /// A program that is running has told of a statement, so its driver is one that can be seen.
+    pub fn sees_statements(&self) -> bool {
+        self.recorder.runs.sees_statements()
+    }
+
+    /// Whether no program under `exec` has this port, and the client has yet to hear so.
+    pub async fn is_news_of_unwatched(&self, client: &Client, port: u16) -> bool {
+        let has_port = |all: Vec<ProcessStatus>| all.iter().any(|process| process.ports.contains(&port));
+        let is_told = self.told.lock().contains(&(client.state_key, port));
+        !is_told
+            && !has_port(self.known())
+            && !has_port(self.list().await)
+            && self.told.lock().insert((client.state_key, port))
+    }
+
+    /// Returns once all that has happened in them is on the timeline.
+    pub async fn catch_up(&self) {
+        self.recorder.runs.flush(false).await;
+    }
+}
