@@ -63,6 +63,6 @@ test('artifacts are listed, exported without overwriting, and deleted', async (t
 
 test('the demo finds its bug, mocks it, and leaves nothing behind', async (t) => {
   const box = sandboxFor(t);
-  assert.match(await box.ok('demo'), /POST \/api\/renew 500[^]*TypeError.* at \/renew\.js:\d+[^]*\$ tapline mock[^]*mocked by m1[^]*"Renewed Team/);
+  assert.match(await box.ok('demo'), /POST \/api\/renew 500 {"error":"Internal Server Error"}[^]*ParseIntError.* at \S+backend\.rs:\d+\n.*term\.parse\(\)[^]*\$ tapline mock[^]*mocked by m1[^]*"Renewed Team/);
   assert.deepEqual([readdirSync(box.home), readdirSync(box.temporary)], [[], []]);
 });

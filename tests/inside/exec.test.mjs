@@ -77,6 +77,16 @@ test('a reader that has had enough ends the program, and a slow one loses nothin
   assert.equal(await shell('"$0" --namespace slow exec -- head -c 120000 /dev/zero | (sleep 1; wc -c)'), '120000');
 });
 
+test('the program keeps its limit on open files', async () => {
+  const child = box.start(['-c', 'ulimit -Sn 300; "$0" exec -- sh -c "ulimit -Sn"', BINARY], { binary: 'sh' });
+  assert.equal(String(await buffer(child.stdout)), '300\n');
+});
+
+test('under nohup, the program still ignores a hang-up', async () => {
+  const child = box.start([BINARY, 'exec', '--', 'sh', '-c', 'kill -HUP $$ $PPID; echo alive'], { binary: 'nohup' });
+  assert.equal(String(await buffer(child.stdout)), 'alive\n');
+});
+
 test('a flood of output is cut and counted, and the error after it is kept', async () => {
   const own = ['--namespace', 'flood'];
   const { stdout } = await box.cli(...own, 'exec', '--', 'sh', '-c', 'seq 300000; echo "ERROR at last"');
@@ -92,11 +102,14 @@ test('with no preload, an error shows under the request during which it was prin
   const own = withApps(t);
   const server = `import http from 'node:http'; import fs from 'node:fs';
     http.createServer((request, response) => {
+      if (request.url === '/quiet') return console.error('saving: no room'), response.writeHead(500).end();
       if (request.method === 'POST') console.log('charging'), console.error('ERROR no card');
       response.setHeader('content-type', 'text/html').end(request.method === 'POST' ? '' : fs.readFileSync('page.html'));
     }).listen(0, '127.0.0.1', function () { console.log('port ' + this.address().port); })`;
   const { url, port } = await own.serve(node(server), { flags: ['--no-preload'] });
-  assert.match(await (await browsing(own, url)).post('/pay'), /POST \/pay 200\n {2}! during it: c\d+ error "ERROR no card"\n {4}1 log line\n/);
+  const { post } = await browsing(own, url);
+  assert.match(await post('/quiet'), /500\n.*\n {4}during it: c\d+ "saving: no room"/);
+  assert.match(await post('/pay'), /POST \/pay 200\n {2}! during it: c\d+ error "ERROR no card"\n {4}1 log line\n/);
   assert.match(await own.ok('processes'), new RegExp(`: running, on port ${port}$`));
 });
 

@@ -49,7 +49,7 @@ test('a failed statement and its exception say the message once', async () => {
 });
 
 test('the findings name a query for each row, a write with no commit, and a key that was not set', async () => {
-  assert.match(await post('/api/list'), new RegExp(`13 reads\\n! n-plus-one r\\d+ ran 12 reads like s\\d+ SELECT name FROM item WHERE id=\\? at ${at('SELECT name')}`));
+  assert.match(await post('/api/list'), new RegExp(`13 reads\\n! n-plus-one r\\d+ ran 12 reads like s\\d+ SELECT name FROM item WHERE id=\\? at ${at('ids.map')}`));
   assert.match(await expect({ max_queries: 5 }), /^! failed[^]*13 ran, 12 of them like SELECT name/);
   assert.match(await call('queries', { filter: 'since:10s "SELECT name"' }), /\(and 11 like it\)/);
   assert.match(await post('/api/forget'), /^! uncommitted r\d+ answered 200, but s\d+ DELETE FROM item WHERE id=12 .*still open$/m);
@@ -77,6 +77,13 @@ test('fifty requests at once cross no line', async () => {
     const own = statement ? String(statement.values[0] - 1000) : (console?.text ?? request.url).match(/\d+$/)[0];
     assert.equal(owners.get(cause.trace), own);
   }
+});
+
+test('what a healthy app catches on purpose is no error', async () => {
+  await call('navigate', { url: shop.url });
+  assert.doesNotMatch(await post('/api/mild'), /^\s*!/m);
+  assert.match(await post('/api/refuse', { link: 'none' }), /\n {4}c\d+ caught TypeError: Invalid URL at shop/);
+  assert.match(await expect({ no_errors: true }), /^passed/);
 });
 
 test('100,000 statements are cut and counted', async () => {
@@ -115,11 +122,12 @@ test('a case on a backend exception is fixed only where the backend can be seen'
   assert.match(await agent.call('case_verify', { id: 'k1' }), /^k1 fixed/);
   await backend.stop();
   rmSync(join(own.project, 'fixed'));
+  await own.serve([process.execPath, 'gateway.mjs'], { env: { API: backend.url, PORT: await freePort() } });
   const answerAll = `http.createServer((request, response) => response.setHeader('content-type', 'text/html').end(fs.readFileSync('page.html'))).listen(${PORT}, '127.0.0.1', console.log)`;
   const unwatched = own.start(['-e', answerAll], { binary: process.execPath });
   t.after(() => unwatched.kill());
   await new Promise((listening) => unwatched.stdout.once('data', listening));
-  assert.match(await agent.refusal('case_verify', { id: 'k1' }), /inconclusive.*none is running under exec/);
+  assert.match(await agent.refusal('case_verify', { id: 'k1' }), /inconclusive.*inside "node shop.mjs", which is not running under exec/);
   assert.match(await agent.refusal('expect', { max_queries: 0 }), /^! inconclusive/);
 });
 
@@ -154,11 +162,23 @@ test('Django with DEBUG off shows its exception and its SQL, though its start sc
   ]);
 });
 
+for (const [name, command] of Object.entries({ Flask: ['frameworks.py', 'flask'], FastAPI: ['frameworks.py', 'fastapi'] })) {
+  test(`${name} prints an exception too, and it is told once, with no secret of its statement`, async (t) => {
+    const own = withApps(t);
+    const agent = await browsing(own, (await own.serve([PYTHON, ...command], { env: { PORT: await freePort() } })).url);
+    const reply = await agent.post('/twice');
+    assert.deepEqual(steady(reply).match(/^ +! \S+ \S+/gm), ['  ! s# INSERT', '  ! c# sqlalchemy.exc.IntegrityError:'], reply);
+    assert.doesNotMatch(await own.ok('--json', 'timeline'), /pw4711horse/);
+    assert.doesNotMatch(await agent.post('/warn'), /^\s*!/m);
+  });
+}
+
 test('a local 5xx from a server that is not under exec says once how to see its side', async (t) => {
   const { serve } = await siteFor(t);
   const page = serve(`<button onclick="fetch('${serve(json({}, 500))}')">Go</button>`);
   await call('navigate', { url: page });
   assert.match(await call('click', { target: 'button' }), /behind r\d+, start its server with `tapline exec -- COMMAND`/);
   assert.doesNotMatch(await call('click', { target: 'button' }), /tapline exec/);
+  assert.match(await expect({ max_queries: 0 }), /^! inconclusive[^]*the server of r\d+ is not under exec/);
   assert.match(await call('status'), new RegExp(`process \\d+ node shop\\.mjs: running, on port ${shop.port}, preloaded in node \\d+`));
 });

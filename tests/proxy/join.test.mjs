@@ -16,7 +16,7 @@ const show = (url, options = '') => `say(await fetch('${url}', {${options}}).the
 
 serve(async (request, response) => {
   const passed = request.url.includes('traced') ? { traceparent: request.headers.traceparent } : {};
-  const { status } = await proxy.ask(billing, { method: 'POST', headers: passed, body: '{"plan":"team"}' });
+  const { status } = await proxy.ask(billing, { method: 'POST', headers: { ...passed, 'user-agent': 'node' }, body: '{"plan":"team"}' });
   json({ billing: status }, status === 200 ? 200 : 500)(request, response);
 }, { path: '/api/renew' });
 serve(async (request, response) => response.end(`${request.method} ${request.url} ${request.headers['x-edit']} ${await text(request)}`), { path: '/echo' });
@@ -55,7 +55,7 @@ test('the same rule mocks a call that a server makes while it renders', async ()
   after(() => renderer.kill());
   const port = Number((await once(renderer.stdout, 'data'))[0]);
   await call('mock', { url: 'https://cms.invalid/title', body: 'Mocked' });
-  assert.match(await call('navigate', { url: `http://127.0.0.1:${port}/` }), /GET \/ 200\n {4}during it: r\d+ node: GET cms\.invalid\/title 200 mocked by m\d+ "Mocked"[^]*heading "Mocked"/);
+  assert.match(await call('navigate', { url: `http://127.0.0.1:${port}/` }), /GET \/ 200\n {4}r\d+ node: GET cms\.invalid\/title 200 mocked by m\d+ "Mocked"[^]*heading "Mocked"/);
   renderer.kill();
 });
 
@@ -133,7 +133,8 @@ test('a request that a development server passes on meets a rule once, and count
     response.end((await proxy.ask(backend, { headers: { 'user-agent': agent, traceparent } })).text);
   }, { path: '/api/quote' });
   await op('rule_add', { rule: { when: { url: '/api/quote' }, then: { forward: {} }, delay_ms: 300 } });
-  assert.match(await cause(show('/api/quote')), /GET \/api\/quote 200.*delayed by[^]*GET localhost:\d+\/api\/quote 200/);
+  assert.match(await cause(show('/api/quote')), /GET \/api\/quote 200.*delayed by.*\n\+ text/);
+  assert.match(await call('requests', { filter: '/api/quote source:proxy' }), /GET localhost:\d+\/api\/quote 200/);
   assert.match(await call('rules'), /\(1 hit\)/);
   for (const request of ['/api/quote', '/api/quote source:proxy']) {
     await op('expect', { request, count: 1, timeout_ms: 100 });

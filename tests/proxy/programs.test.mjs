@@ -9,7 +9,7 @@ import { createServer as createSecure } from 'node:https';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { certificate, listening, proxyIn } from '../support/proxy.mjs';
-import { BINARY, sandbox, sandboxFor } from '../support/tapline.mjs';
+import { BINARY, eventually, sandbox, sandboxFor } from '../support/tapline.mjs';
 
 const box = sandbox();
 after(box.close);
@@ -41,6 +41,16 @@ for (const [name, [app, command]] of Object.entries(PROGRAMS)) {
     assert.deepEqual(requests.map(({ url, status }) => [url, status]), urls.map((url) => [url, 200]));
   });
 }
+
+test('a connection that says nothing of its program is named once that has been looked up', async () => {
+  const tunnel = await proxy.tunnel(`127.0.0.1:${plain}`);
+  await eventually(async () => {
+    tunnel.write('GET /unnamed HTTP/1.1\r\nHost: a\r\n\r\n');
+    await once(tunnel, 'data');
+    return /node: GET/.test(await box.ok('requests', '/unnamed'));
+  });
+  tunnel.destroy();
+});
 
 test('git trusts the proxy', async () => {
   await box.ok('mock', 'https://git.invalid/repo/info/refs', '--body', `${'1'.repeat(40)}\trefs/heads/main\n`);

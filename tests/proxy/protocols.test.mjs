@@ -31,7 +31,7 @@ test('headers keep their case, order and repeats, and trailers and the reason pa
   const { response } = await proxy.ask(`${url}/case`, { method: 'PUT', headers: { 'x-API-key-id': 'k', 'Proxy-Connection': 'close', TE: 'trailers' }, body: 'sent' });
   assert.deepEqual(seen, [['Host', url.slice(7), 'x-API-key-id', 'k', 'TE', 'trailers', 'Content-Length', '4'], 'sent']);
   assert.deepEqual([response.statusMessage, response.rawHeaders.slice(0, 6), response.trailers], ['Fine', ['X-lOwEr', '1', 'Set-Cookie', 'a=1', 'Set-Cookie', 'b=2'], { 'x-sum': '9' }]);
-  assert.match(await box.ok('request', idIn(await proxy.row(/node: PUT .*\/case 299 http\/1\.1/))), /sent: 4 B\n {2}sent\nbody: 4 B\n {2}done/);
+  assert.match(await box.ok('request', idIn(await proxy.row(/: PUT .*\/case 299 http\/1\.1/))), /sent: 4 B\n {2}sent\nbody: 4 B\n {2}done/);
 });
 
 test('each encoding passes as it came, and is decoded for reading', async (t) => {

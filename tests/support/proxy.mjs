@@ -63,4 +63,7 @@ export async function proxyIn(box, ...flags) {
   return { url, port, authority, ca: readFileSync(authority), open, ask, tunnel, row, curl, raw: () => connect(port, '127.0.0.1').on('error', () => {}) };
 }
 
+/** A connection that is over at once is named only by this. */
+export const AS_NODE = { headers: { 'user-agent': 'node' } };
+
 export const idIn = (row) => row.match(/r\d+/)[0];

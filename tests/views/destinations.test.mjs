@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { proxyIn } from '../support/proxy.mjs';
+import { AS_NODE, proxyIn } from '../support/proxy.mjs';
 import { json, siteFor } from '../support/site.mjs';
 import { sandboxFor } from '../support/tapline.mjs';
 
@@ -39,10 +39,10 @@ test('hosts are summed by requests, bytes, programs, party and country', async (
   const { box, proxy } = await mocking(t, '203.0.113.9', 'api.shop.test');
   assert.match(await box.ok('destinations'), /^there has been none/);
   const url = (await siteFor(t)).serve(json('abc', 500), { site: 'other' });
-  await proxy.ask(url, { method: 'POST', body: '1234' });
+  await proxy.ask(url, { ...AS_NODE, method: 'POST', body: '1234' });
   await proxy.curl(url);
-  await proxy.ask('http://203.0.113.9/a');
-  await proxy.ask('http://api.shop.test/a');
+  await proxy.ask('http://203.0.113.9/a', AS_NODE);
+  await proxy.ask('http://api.shop.test/a', AS_NODE);
   writeFileSync(join(box.project, 'geo.mmdb'), mmdb('DE', 'JP'));
   assert.deepEqual((await box.ok('destinations', '--mmdb', 'geo.mmdb', '--first-party', 'shop.test')).split('\n'), [
     'localhost first party in DE: 2 requests, 2 failed, 4 B sent, 10 B received, by curl node',

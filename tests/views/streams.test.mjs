@@ -31,7 +31,7 @@ test('a wait needs no tab, misses nothing from before it, and when repeated is f
   assert.match(await call('wait', { request: 'GET /orders' }), /\nr1 node: GET \S+\/orders 200 {"n":1}$/);
   assert.match(await refusal('wait', { request: 'GET /orders', timeout_ms: 100 }), /^! timeout: .*no new one/);
   const [next] = await Promise.all([call('wait', { request: 'GET /orders' }), proxy.ask(url)]);
-  assert.match(next, /\nr2 node: /);
+  assert.match(next, /\nr2 \w+: /);
   assert.match(await call('wait', { request: '/orders since:r1', count: 2 }), /\nr1 .*\nr2 /);
   assert.match(await refusal('wait', { text: 'Done' }), /^! no_tab/);
 });
@@ -50,7 +50,7 @@ test("a WebSocket's messages are waited for and listed, with the first and the l
   await once(socket, 'open');
   socket.send('start');
   const met = await call('wait', { message: 'finished' });
-  assert.match(met, /\nr\d+ node: WS \S+\/live 101 .*\n {2}← finished$/);
+  assert.match(met, /\nr\d+ \w+: WS \S+\/live 101 .*\n {2}← finished$/);
   const id = idIn(met);
   assert.match(await call('request', { id, view: 'events', limit: 2 }), /→ start\n {2}← tick 2\n… 5998 more messages: .*\n500 messages between the first and the latest not kept/);
   const { request } = await box.json('request', id, '--view', 'events', '--offset', '999', '--limit', '2');

@@ -79,5 +79,5 @@ test("with a tab open, a wait shows the proxy's request that met it", async () =
   const proxy = await proxyIn(box);
   await stage('');
   await proxy.ask(serve(json({ job: 1 }), { path: '/job' }));
-  assert.match(await call('wait', { request: '/job' }), /\nr\d+ node: GET \/job 200 {"job":1}$/);
+  assert.match(await call('wait', { request: '/job' }), /\nr\d+ \w+: GET \/job 200 {"job":1}$/);
 });

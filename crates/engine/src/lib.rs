@@ -72,7 +72,7 @@ pub use masked_file::MaskedFile;
 pub use namespace::Namespace;
 pub use perform::{Actions, Performed};
 pub use pool::Pool;
-pub use processes::{Attachment, ProbeStatus, Processes};
+pub use processes::{Attachment, Backend, ProbeStatus, Processes, SqlSight};
 pub use proxy::{Proxies, ProxySetup, ProxyStatus, host_pattern};
 pub use recorder::Recorder;
 pub use rulebook::{Author, Draft, ImportCounts, ImportMode, RULES_FILE, RankedRule, RuleChange, Rules, ServedFile};

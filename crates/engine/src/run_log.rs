@@ -8,7 +8,7 @@ use tapline_model::{
 };
 use tapline_store::Query;
 
-use crate::{Observed, Span, Timeline};
+use crate::{Backend, Observed, Span, Timeline};
 
 #[derive(Default)]
 pub struct RunLog {
@@ -18,13 +18,15 @@ pub struct RunLog {
     pub findings: Vec<(ActionId, Finding)>,
     /// Why something that happened may not be among the events.
     pub unseen: Vec<Unseen>,
-    /// A program is running under `exec`.
-    pub watches_backend: bool,
+    /// The processes that are running under `exec`.
+    pub backends: Vec<Backend>,
 }
 
 impl Timeline {
     pub async fn run_log(&self, tabs: &[TabId], after: Seq, until: Seq) -> Result<RunLog> {
-        let mut log = RunLog { watches_backend: self.recorder.runs.any_running(), ..RunLog::default() };
+        let running = self.recorder.runs.processes().into_iter().filter(|process| process.exit.is_none());
+        let backends = running.map(|process| Backend::of(&process, self.redactor())).collect();
+        let mut log = RunLog { backends, ..RunLog::default() };
         let mut events = BTreeMap::new();
         for &tab in tabs {
             let observed = self.observe(tab, "", after, until).await?;

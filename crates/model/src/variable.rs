@@ -52,7 +52,7 @@ impl Frame {
                 |length: usize| Some((self.variables.iter().find(|it| it.name == names[..length].join("."))?, length));
             let Some((variable, length)) = (1..=names.len()).rev().find_map(given) else { continue };
             let (mut name, mut value) = (variable.name.clone(), &variable.value);
-            let mut is_read_whole = true;
+            let mut unread = names.len() - length;
             for field in &names[length..] {
                 // A property is never called, but most keep their value in a private field of the same name.
                 let private = format!("_{}", field.to_lowercase());
@@ -60,18 +60,14 @@ impl Frame {
                     Some((field, part)) if !fits(value) && !is_code(part) => {
                         name = format!("{name}.{field}");
                         value = part;
+                        unread -= 1;
                     }
-                    _ => {
-                        is_read_whole = false;
-                        break;
-                    }
+                    _ => break,
                 }
             }
-            // The first fields of a framework's request are not what its line is about.
-            let is_opaque =
-                !is_read_whole && value.get("$class").is_some() && !fits(value) && value.get("$more").is_some();
+            let is_called = code[chain.get(0).map_or(0, |whole| whole.end())..].starts_with('(');
             let is_unset = value.get("$").is_some() && declared.as_ref().is_some_and(|declared| declared[1] == name);
-            if is_opaque || is_unset {
+            if is_opaque(value, is_called && unread == 1) || is_unset {
                 continue;
             }
             let shown = format!("{name}={}", brief(value, BRIEF_CHARS));
@@ -86,6 +82,12 @@ impl Frame {
 
 fn fits(value: &Value) -> bool {
     written(value, usize::MAX, usize::MAX).chars().count() <= BRIEF_CHARS
+}
+
+/// A session, a logger or a framework's request: its first fields are not what the line is about.
+fn is_opaque(value: &Value, has_method_called: bool) -> bool {
+    let Some(fields) = value.as_object().filter(|fields| fields.contains_key("$class")) else { return false };
+    fields.len() == 1 || (!fits(value) && (has_method_called || fields.contains_key("$more")))
 }
 
 /// A function, a class or a module, which says nothing about the data at fault.
@@ -172,6 +174,7 @@ mod tests {
     fn a_large_value_gives_way_to_the_part_that_is_read() {
         let variables = json!({ "req": { "$class": "Request", "raw": "x".repeat(500), "body": { "qty": null } } });
         assert_eq!(used("req.body?.qty.toFixed()", &variables), "req.body={qty:null}");
+        assert_eq!(used("req.destroy(log)", &json!({ "req": variables["req"], "log": { "$class": "Pino" } })), "");
     }
 
     #[test]

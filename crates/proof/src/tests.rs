@@ -89,7 +89,7 @@ fn seen_with(losses: &[Loss], mut events: Vec<Event>) -> RunLog {
         }
     }
     RunLog {
-        watches_backend: false,
+        backends: Vec::new(),
         unseen: events.iter().filter_map(Unseen::at).collect(),
         events,
         findings: Vec::new(),

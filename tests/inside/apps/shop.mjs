@@ -71,6 +71,23 @@ app.post('/api/own', async (request) => {
   throw new Error(`error for ${n}`);
 });
 
+app.post('/api/mild', (request, response) => {
+  try {
+    db.prepare('INSERT INTO item (name) VALUES (?)').run('item 9');
+  } catch (error) {
+    console.info('it is there already', error);
+  }
+  response.json({});
+});
+
+app.post('/api/refuse', (request, response) => {
+  try {
+    response.json(new URL(request.body.link));
+  } catch {
+    response.status(400).json({});
+  }
+});
+
 app.post('/api/flood', (request, response) => {
   const read = db.prepare('SELECT 1');
   for (let n = 0; n < 100_000; n++) read.get();

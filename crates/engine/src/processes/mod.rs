@@ -1,5 +1,6 @@
 //! The programs that run under `exec` in a namespace. Each `exec` sends reports, which `intake` puts on the timeline.
 
+mod backend;
 mod intake;
 mod probes;
 mod repeats;
@@ -15,6 +16,7 @@ use tapline_model::{Code, Context, Result};
 use tapline_process::{Order, Probe, ProcessStatus, Report};
 use tokio::sync::mpsc;
 
+pub use self::backend::Backend;
 use self::intake::Intake;
 pub use self::probes::ProbeStatus;
 use self::probes::Probes;
@@ -28,6 +30,17 @@ pub struct Processes {
     probes: Probes,
     /// Each client that has been told how to see a server's side, with that server's port.
     told: Mutex<HashSet<(u64, u16)>>,
+}
+
+/// Whether a server's statements would be seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SqlSight {
+    /// It has no preload, and exports no spans.
+    None,
+    /// It has one of those, but may use a driver that tells nothing.
+    Unproven,
+    /// Its program has told of a statement.
+    Proven,
 }
 
 /// One `exec`'s way in and out. It has left once `reports` is dropped.
@@ -82,9 +95,9 @@ impl Processes {
         self.recorder.runs.any_running()
     }
 
-    /// A program that is running has told of a statement, so its driver is one that can be seen.
-    pub fn sees_statements(&self) -> bool {
-        self.recorder.runs.sees_statements()
+    /// Of the server on that port of this machine, or with no port, of any.
+    pub fn sql_sight(&self, port: Option<u16>) -> SqlSight {
+        self.recorder.runs.sight_of(port)
     }
 
     /// Whether no program under `exec` has this port, and the client has yet to hear so.

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tapline_model::{Millis, ProbeId, RequestId, split_origin};
+use tapline_model::{Address, Millis, ProbeId, RequestId, split_origin};
 use tapline_process::{Order, ProbeState, ProcessStatus};
 use tokio::sync::{mpsc, watch};
 
+use super::SqlSight;
 use crate::Recorder;
 
 const ENDED_KEPT: usize = 3;
@@ -103,14 +104,29 @@ impl Runs {
     }
 
     pub(crate) fn any_running(&self) -> bool {
-        !self.running().is_empty()
+        // One that only serves what its program left behind has no process.
+        self.running().iter().any(|run| !run.state.lock().processes.is_empty())
     }
 
-    pub(super) fn sees_statements(&self) -> bool {
-        self.running().iter().any(|run| run.state.lock().has_statements)
+    /// With no port, of any server.
+    pub(super) fn sight_of(&self, port: Option<u16>) -> SqlSight {
+        let sight = |run: &Arc<Run>| {
+            let state = run.state.lock();
+            let is_preloaded = |port| {
+                state.processes.iter().any(|it| it.exit.is_none() && it.preload.is_some() && it.ports.contains(&port))
+            };
+            let exports =
+                |port| state.exporting_origins.iter().any(|origin| Address::of(origin).port().parse() == Ok(port));
+            match (port.is_none_or(|port| is_preloaded(port) || exports(port)), state.has_statements) {
+                (false, _) => SqlSight::None,
+                (true, false) => SqlSight::Unproven,
+                (true, true) => SqlSight::Proven,
+            }
+        };
+        self.running().iter().map(sight).max().unwrap_or(SqlSight::None)
     }
 
-    pub(super) fn processes(&self) -> Vec<ProcessStatus> {
+    pub(crate) fn processes(&self) -> Vec<ProcessStatus> {
         self.0.lock().iter().flat_map(|run| run.state.lock().processes.clone()).collect()
     }
 

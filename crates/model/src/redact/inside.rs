@@ -71,3 +71,25 @@ pub(super) fn secrets_of_frames(stack: &[Frame]) -> Vec<String> {
         }
     })
 }
+
+/// A driver's error often quotes the values of its statement, with no names.
+pub(super) fn secrets_of_statement(statement: &Statement) -> Vec<String> {
+    let values = statement.values.as_array().into_iter().flatten();
+    let may_have =
+        statement.values.is_object() || statement.text.contains(['\'', '"']) || values.clone().any(Value::is_string);
+    if !may_have {
+        return Vec::new();
+    }
+    let tokens = statement.tokens();
+    let placed = tokens.iter().zip(pointers(&tokens, &statement.values)).zip(columns(&tokens));
+    secrets_in(|pass| {
+        for ((token, pointer), column) in placed {
+            let given = pointer.and_then(|pointer| statement.values.pointer(&pointer)?.as_str());
+            let written = (token.kind == TokenKind::Text).then(|| token.text.trim_matches(['\'', '"']));
+            let name = column.or(given.map(|_| token.text));
+            if let Some((text, class)) = given.or(written).zip(name.and_then(classify)) {
+                pass.value(Some(class), text);
+            }
+        }
+    })
+}

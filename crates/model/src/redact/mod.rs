@@ -78,7 +78,7 @@ impl Redactor {
         self.memory.write().add(secret, memory::Shelf::Told)
     }
 
-    /// Remembers the credentials that an exchange, a message or a variable carries, and returns those that are new.
+    /// Remembers the credentials that an exchange, a message, a variable or a statement carries, and returns those that are new.
     pub fn learn(&self, entry: &Entry) -> Vec<String> {
         let (sent, received) = match entry {
             Entry::Request(exchange) => {
@@ -89,6 +89,7 @@ impl Redactor {
                 (Vec::new(), secrets_in(|pass| drop(pass.text(start))))
             }
             Entry::Console(entry) if entry.process.is_some() => (inside::secrets_of_frames(&entry.stack), Vec::new()),
+            Entry::Statement(statement) => (inside::secrets_of_statement(statement), Vec::new()),
             Entry::Probe(hit) => (inside::secrets_of_frames(std::slice::from_ref(&hit.frame)), Vec::new()),
             _ => return Vec::new(),
         };

@@ -148,7 +148,7 @@ fn literal(value: &Value, most: usize) -> String {
     }
 }
 
-/// Leaves out comments, needless quotes, a lone table's name before its columns, and a long list of selected columns.
+/// Leaves out comments, needless quotes, a placeholder's cast, a lone table's name before its columns, and a long list of selected columns.
 fn shortened(tokens: &[Token], parts: Vec<String>, keeps_columns: bool) -> String {
     let mut parts: Vec<_> = parts.into_iter().map(Some).collect();
     let has_one_table = !tokens.iter().any(|token| token.is("join"))
@@ -158,6 +158,17 @@ fn shortened(tokens: &[Token], parts: Vec<String>, keeps_columns: bool) -> Strin
         let is_plain = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
         if token.kind == TokenKind::Comment {
             parts[index] = None;
+        } else if token.is("::") && index > 0 && tokens[index - 1].kind == TokenKind::Placeholder {
+            let is_of_type = |(nth, token): &(usize, &Token)| {
+                *nth < 2 || token.is_any(&["with", "without", "time", "zone", "precision"])
+            };
+            let length = tokens[index..].iter().enumerate().take_while(is_of_type).count();
+            // One with a size or for an array stays whole.
+            if !tokens.get(index + length).is_some_and(|next| next.is_any(&["(", "[", "."])) {
+                parts[index..index + length].fill(Some(String::new()));
+            }
+        } else if parts[index].as_ref().is_some_and(String::is_empty) {
+            continue;
         } else if has_one_table && is_qualifier && !token.is("excluded") {
             parts[index] = Some(String::new());
             parts[index + 1] = Some(String::new());
@@ -172,7 +183,13 @@ fn shortened(tokens: &[Token], parts: Vec<String>, keeps_columns: bool) -> Strin
             parts[columns.start] = Some("…".into());
         }
     }
-    joined(tokens, parts).replace(" = ", "=").trim_end_matches(';').to_owned()
+    joined(tokens, parts)
+        .replace(" = ", "=")
+        .replace(" ,", ",")
+        .replace(" )", ")")
+        .trim_end()
+        .trim_end_matches(';')
+        .to_owned()
 }
 
 /// The tokens between the outermost `SELECT` and its `FROM`.

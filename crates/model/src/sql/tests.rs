@@ -36,6 +36,12 @@ fn an_orms_statement_reads_as_a_person_would_type_it() {
     let select = "/* list */ SELECT `t`.`identifier`, `t`.`first_name`, `t`.`family_name`, `t`.`created_at` \
         FROM `t` WHERE `t`.`id` IN (1, 2, 3);";
     assert_eq!(statement("mysql", select, Value::Null).shape(), "SELECT … FROM t WHERE id IN (?)");
+    let cast =
+        "UPDATE t SET a=$1::INTEGER, b=$2::TIMESTAMP WITHOUT TIME ZONE, c=$1::NUMERIC(5) WHERE t.id = $1::INTEGER";
+    assert_eq!(
+        statement("postgresql", cast, json!([1, "x"])).brief(),
+        "UPDATE t SET a=1, b='x', c=1::NUMERIC(5) WHERE id=1"
+    );
     let join = r#"SELECT "a"."id" FROM "a" JOIN "b c" ON 1"#;
     assert_eq!(statement("sqlite", join, Value::Null).brief(), r#"SELECT a.id FROM a JOIN "b c" ON 1"#);
 }
@@ -84,4 +90,13 @@ fn a_value_for_a_secret_column_is_masked_however_it_is_given() {
     );
     assert_eq!(masked("postgresql", "ALTER ROLE a PASSWORD 'hunter2'", Value::Null), "ALTER ROLE a PASSWORD '*'");
     masked("sqlite", "INSERT INTO u (name, password) VALUES (?, ?)", json!([["a", "hunter2"], ["b", "hunter2"]]));
+}
+
+#[test]
+fn a_value_for_a_secret_column_is_masked_where_an_error_quotes_it() {
+    let insert =
+        statement("postgresql", "INSERT INTO u (name, password) VALUES ($1, $2)", json!(["Ada4711x", "pw4711horse"]));
+    let redactor = Redactor::new([0; 32]);
+    assert_eq!(redactor.learn(&Entry::Statement(insert.into())), ["pw4711horse"]);
+    assert!(!redactor.text("Failing row contains (Ada4711x, pw4711horse)").contains("horse"));
 }

@@ -1,20 +1,27 @@
 //! Naming the program behind a connection from this machine. Traffic never waits for it.
 
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock, Weak};
 
 use listeners::{Process, Protocol};
-use parking_lot::Mutex;
 use tapline_model::Headers;
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 
 use crate::Peer;
 
-/// A look reads every process's sockets. Between two there is a rest this many times as long as the last one took, so
-/// that a storm of connections costs little, and most of it goes by what its requests say.
+/// A look reads every process's sockets. After one there is a rest this many times as long as it took, so that a storm
+/// of connections costs little.
 const REST: u32 = 10;
 
-/// When the next look may begin.
-static NEXT_LOOK: Mutex<Option<Instant>> = Mutex::new(None);
+static LAST_LOOK: Mutex<Option<Look>> = Mutex::const_new(None);
+
+/// One look names all the connections that were open when it began.
+struct Look {
+    began: Instant,
+    rests_until: Instant,
+    by_port: HashMap<u16, String>,
+}
 
 /// The program's name, once it is known.
 #[derive(Clone, Default)]
@@ -34,25 +41,28 @@ pub(super) fn name(peer: &Peer) {
         return;
     }
     let is_local = peer.address.ip().to_canonical().is_loopback() || peer.address.ip() == peer.local.ip();
-    let began = Instant::now();
-    {
-        let mut next = NEXT_LOOK.lock();
-        if !is_local || next.is_some_and(|next| began < next) {
+    if is_local {
+        let port = peer.via().map_or(peer.address.port(), |via| via.client_port);
+        tokio::spawn(find(port, Instant::now(), Arc::downgrade(&peer.program.0)));
+    }
+}
+
+async fn find(port: u16, opened: Instant, name: Weak<OnceLock<String>>) {
+    let mut last = LAST_LOOK.lock().await;
+    if last.as_ref().is_none_or(|look| look.began < opened) {
+        if let Some(look) = last.as_ref().filter(|_| name.strong_count() > 0) {
+            tokio::time::sleep_until(look.rests_until).await;
+        }
+        if name.strong_count() == 0 {
             return;
         }
-        *next = Some(began + Duration::from_secs(60));
+        let began = Instant::now();
+        let by_port = tokio::task::spawn_blocking(owners).await.unwrap_or_default();
+        *last = Some(Look { began, rests_until: Instant::now() + began.elapsed() * REST, by_port });
     }
-    let port = peer.via().map_or(peer.address.port(), |via| via.client_port);
-    let program = peer.program.clone();
-    tokio::task::spawn_blocking(move || {
-        if let Some(process) = owner_of(port) {
-            // The name is its main thread's, which Node, for one, calls `MainThread`.
-            let file = std::path::Path::new(&process.path).file_name().and_then(|name| name.to_str());
-            let name = file.map_or(&*process.name, |name| name.trim_end_matches(" (deleted)").trim_end_matches(".exe"));
-            let _ = program.0.set(name.to_owned());
-        }
-        *NEXT_LOOK.lock() = Some(Instant::now() + began.elapsed() * REST);
-    });
+    if let Some((name, found)) = name.upgrade().zip(last.as_ref().and_then(|look| look.by_port.get(&port))) {
+        let _ = name.set(found.clone());
+    }
 }
 
 /// For a connection that has no name yet, and may be over before it has: `curl/8.5` is curl. A browser's agent proves
@@ -62,14 +72,15 @@ pub(crate) fn by_agent(headers: &Headers) -> Option<String> {
     (!product.is_empty() && product.len() <= 40 && product != "mozilla").then_some(product)
 }
 
-/// Connections to different places can share a local port. The quick look takes the first, which may be a closed one
-/// that nobody owns, or one of tapline's own.
-fn owner_of(port: u16) -> Option<Process> {
-    let is_ours = |process: &Process| process.pid == std::process::id();
-    let first = listeners::get_process_by_port(port, Protocol::TCP).ok();
-    first.filter(|process| !is_ours(process)).or_else(|| {
-        let sockets = listeners::get_all().ok()?.into_iter();
-        let on_port = sockets.filter(|one| one.protocol == Protocol::TCP && one.socket.port() == port);
-        on_port.map(|one| one.process).min_by_key(is_ours)
-    })
+/// Connections to different places can share a local port, and one of them may be tapline's own.
+fn owners() -> HashMap<u16, String> {
+    let sockets = listeners::get_all().unwrap_or_default().into_iter();
+    let others = sockets.filter(|one| one.protocol == Protocol::TCP && one.process.pid != std::process::id());
+    others.map(|one| (one.socket.port(), name_of(&one.process))).collect()
+}
+
+/// Its own name is its main thread's, which Node, for one, calls `MainThread`.
+fn name_of(process: &Process) -> String {
+    let file = std::path::Path::new(&process.path).file_name().and_then(|name| name.to_str());
+    file.map_or(&*process.name, |name| name.trim_end_matches(" (deleted)").trim_end_matches(".exe")).to_owned()
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::text::count;
 use tapline_model::{
-    ConsoleEntry, Entry, Event, Level, LogOrigin, Millis, ProcessChange, ProcessEvent, RequestId, Statement,
+    ConsoleEntry, Entry, Event, Level, LogOrigin, Millis, ProcessChange, ProcessEvent, RequestId, Seq, Statement,
     StatementKind, is_default,
 };
 
@@ -16,6 +16,7 @@ use crate::text::Text;
 
 const MOST_ERRORS: usize = 6;
 const MOST_WARNINGS: usize = 4;
+const LAST_WORDS: usize = 2;
 const MOST_STATEMENTS: usize = 10;
 /// For one request, and for one probe.
 const MOST_WRITES: usize = 5;
@@ -70,6 +71,7 @@ impl Backend {
     pub(crate) fn of(events: &[Event]) -> Self {
         let mut backend = Self::default();
         let thrown: Vec<_> = events.iter().filter(|event| event.console().is_some_and(is_thrown)).collect();
+        let clues = last_words(events);
         // The row that a statement of each shape is folded into.
         let mut shapes = HashMap::new();
         for event in events {
@@ -78,7 +80,7 @@ impl Backend {
             match &event.entry {
                 Entry::Console(entry) if entry.process.is_some() => {
                     let is_told = !is_thrown(entry) && beside.any(|thrown| repeats(&entry.text, &thrown.text));
-                    backend.take_log(event, entry, is_told);
+                    backend.take_log(event, entry, is_told, clues.contains(&event.seq));
                 }
                 Entry::Statement(statement) => {
                     let error = statement.error.as_deref().and_then(|error| error.lines().next());
@@ -109,11 +111,11 @@ impl Backend {
         self.counted.iter_mut().find(|counted| counted.request == request)
     }
 
-    fn take_log(&mut self, event: &Event, entry: &ConsoleEntry, is_told: bool) {
+    fn take_log(&mut self, event: &Event, entry: &ConsoleEntry, is_told: bool, is_clue: bool) {
         if entry.about_request || (entry.origin == LogOrigin::Span && entry.level < Level::Warn) {
             return;
         }
-        if entry.level < Level::Warn || is_told {
+        if (entry.level < Level::Warn && !is_clue) || is_told {
             if let Some(counted) = self.counted_for(event) {
                 counted.lines += 1;
             }
@@ -200,11 +202,15 @@ impl Backend {
         self.logs.iter().any(|row| row.under.parent() == Some(request) && row.is_thrown())
     }
 
-    pub(crate) fn items_under(&self, request: RequestId) -> Vec<Item> {
+    pub(crate) fn items_under(&self, request: RequestId, has_failed: bool) -> Vec<Item> {
         let mut items = Vec::new();
         for row in self.statements.iter().filter(|row| row.under.parent() == Some(request)) {
             let text = format!("{}{}", row.under.lead(), row.words(false));
-            items.push(Item { at: row.at, is_problem: row.error.is_some(), text, details: Vec::new() });
+            // Trying to insert is the usual way to learn that a row is there already.
+            let is_conflict =
+                |error: &String| ["unique", "duplicate"].iter().any(|word| error.to_lowercase().contains(word));
+            let is_problem = row.error.as_ref().is_some_and(|error| has_failed || !is_conflict(error));
+            items.push(Item { at: row.at, is_problem, text, details: Vec::new() });
         }
         let counted = self.counted.iter().find(|counted| counted.request == request).map(Counted::words);
         let mut counted = counted.map(|text| Item { at: Millis::MAX, is_problem: false, text, details: Vec::new() });
@@ -251,6 +257,24 @@ impl Counted {
         ];
         counts.iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(*n, noun)).collect::<Vec<_>>().join(", ")
     }
+}
+
+/// For each server error that no error entry explains, the last lines that were printed for it. Go's `log`, for one, has
+/// no levels.
+fn last_words(events: &[Event]) -> Vec<Seq> {
+    let mut clues = Vec::new();
+    for failed in
+        events.iter().filter_map(Event::exchange).filter(|exchange| exchange.status() >= Some(500)).take(MOST_ERRORS)
+    {
+        let under = events.iter().filter(|event| event.parent() == Some(failed.id));
+        let lines = under.filter_map(|event| Some((event.seq, event.console().filter(|entry| !entry.about_request)?)));
+        if lines.clone().all(|(_, entry)| entry.level < Level::Error) {
+            clues.extend(
+                lines.rev().filter(|(_, entry)| entry.origin != LogOrigin::Span).take(LAST_WORDS).map(|(seq, _)| seq),
+            );
+        }
+    }
+    clues
 }
 
 fn is_thrown(entry: &ConsoleEntry) -> bool {

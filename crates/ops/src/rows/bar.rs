@@ -102,6 +102,7 @@ impl Bar {
             }
             Entry::Statement(statement) => {
                 (more.parent, more.failed) = (event.parent(), statement.error.is_some());
+                more.ms = statement.ms.map(|ms| ms.round() as i64);
                 statement.brief()
             }
             entry => {

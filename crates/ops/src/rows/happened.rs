@@ -228,14 +228,15 @@ impl Happened {
 
     /// Whether a backend did anything for it that the reply tells.
     pub(crate) fn has_any_under(&self, request: RequestId) -> bool {
-        self.requests.iter().any(|call| call.parent() == Some(request)) || !self.backend.items_under(request).is_empty()
+        self.requests.iter().any(|call| call.parent() == Some(request))
+            || !self.backend.items_under(request, false).is_empty()
     }
 
     /// In the order in which it happened. A `!` hangs in the margin.
     fn render_under(&self, out: &mut Text, parent: &RequestRow, margin: &str) {
         let calls = self.requests.iter().filter(|call| call.parent() == Some(parent.id) && call.id != parent.id);
         let mut items: Vec<_> = calls.map(|call| (call.item_under(parent, &self.origin), Some(call))).collect();
-        items.extend(self.backend.items_under(parent.id).into_iter().map(|item| (item, None)));
+        items.extend(self.backend.items_under(parent.id, parent.failed).into_iter().map(|item| (item, None)));
         items.sort_by_key(|(item, _)| item.at);
         let inner = format!("{margin}    ");
         for (item, call) in items {

@@ -115,6 +115,7 @@ impl LogRow {
             LogOrigin::Issue => format!("issue {}", quote(&text, usize::MAX)),
             LogOrigin::Output if self.level == Level::Log => quote(&text, usize::MAX),
             LogOrigin::Output => format!("{} {}", name_of(&self.level), quote(&text, usize::MAX)),
+            LogOrigin::Caught if self.level < Level::Error => format!("caught {}", inline(&text, usize::MAX)),
             LogOrigin::Caught | LogOrigin::Limit => inline(&text, usize::MAX),
             LogOrigin::Span => format!("span {}", quote(&text, usize::MAX)),
         });

@@ -65,7 +65,7 @@ impl StatementRow {
 
     /// `measured` adds the time, the transaction and the place, whatever they are.
     pub(crate) fn words(&self, measured: bool) -> String {
-        if self.sql.is_empty() {
+        if self.sql.is_empty() && self.more > 0 {
             return format!("{} stands for {} past the limit", self.id, count(self.more as usize, "statement"));
         }
         let is_query = matches!(self.kind, StatementKind::Read | StatementKind::Write);

@@ -26,7 +26,7 @@ function tellOutput(chunk, stderr) {
   const written = isUint8Array(chunk) ? Buffer.from(chunk.subarray(0, MAX_TEXT * 4)).toString() : chunk;
   if (typeof written !== 'string' || written === '') return;
   const text = cut(written, MAX_TEXT);
-  tellPrinted(request, text);
+  tellPrinted(request, text, level);
   if (admit(request, 'output', MAX_WRITES)) tell(request, { t: 'output', text, stderr, level });
 }
 
@@ -44,8 +44,8 @@ function watchLogger(owner, name, levelOf) {
   wrap(owner, name, {
     before(logger, args) {
       const outer = level;
-      tellLogged(args);
       level = levelOf(logger, args);
+      tellLogged(args, level);
       return { outer };
     },
     after: restore,

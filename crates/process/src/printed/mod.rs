@@ -41,6 +41,8 @@ pub(crate) struct Printed {
     pub thrown: bool,
     /// The runtime printed it, because nothing had caught it.
     pub uncaught: bool,
+    /// It only led up to a trace that has been told already.
+    pub is_heading: bool,
     /// The `traceparent` that a JSON line gives.
     pub trace: Option<String>,
 }

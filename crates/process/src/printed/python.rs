@@ -8,6 +8,7 @@ use tapline_model::{Frame, Thrown};
 use super::{Found, Printed, frame, regex};
 
 const START: &str = "Traceback (most recent call last):";
+const MESSAGE_LINES: usize = 12;
 const LINKS: [&str; 2] = ["The above exception was the direct cause", "During handling of the above exception"];
 
 static FILE: LazyLock<Regex> = LazyLock::new(|| regex(r#"^  File "(.+)", line (\d+)(?:, in (.+))?$"#));
@@ -25,12 +26,18 @@ pub(super) fn read(lines: &[&str]) -> Found {
         length = 4;
     }
     while lines.get(length).is_some_and(|line| line.ends_with(START)) {
-        let (thrown, taken) = one(&lines[length + 1..]);
-        chain.insert(0, thrown);
+        let (mut thrown, taken) = one(&lines[length + 1..]);
         length += 1 + taken;
-        match lines[length..] {
-            ["", link, "", ..] if is_link(link) => length += 3,
-            _ => break,
+        // Only a link shows where a message of several lines ends.
+        let rest = lines[length..].iter().take(MESSAGE_LINES).take_while(|line| !line.ends_with(START));
+        let link = rest.clone().position(|line| is_link(line));
+        for line in rest.take(link.unwrap_or(0)).filter(|line| !line.is_empty()) {
+            thrown.text += &format!("\n{line}");
+        }
+        chain.insert(0, thrown);
+        match link {
+            Some(link) => length = lines.len().min(length + link + 2),
+            None => break,
         }
     }
     (length > 0).then(|| (Printed::of_chain(chain), length))

@@ -52,6 +52,14 @@ fn a_trace_takes_its_own_lines_and_no_others() {
 }
 
 #[test]
+fn a_cause_with_a_message_of_several_lines_stays_in_its_chain() {
+    let text = "Traceback (most recent call last):\n  File \"db.py\", line 1, in run\nUniqueViolation: taken\nDETAIL: id\n\n\n\
+        The above exception was the direct cause of the following exception:\n\n\
+        Traceback (most recent call last):\n  File \"app.py\", line 2, in save\nIntegrityError: taken";
+    assert_eq!(told(text), ["IntegrityError: taken @app.py:2"]);
+}
+
+#[test]
 fn a_json_line_gives_its_level_its_error_and_its_trace() {
     let pino = r#"{"level":50,"err":{"type":"TypeError","stack":"TypeError: no\n    at /a.js:1:2"},"trace_id":"a","span_id":"b"}"#;
     let (printed, _) = read(&[pino]).remove(0);

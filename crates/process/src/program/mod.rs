@@ -2,7 +2,7 @@
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
-mod system;
+mod platform;
 #[cfg(unix)]
 mod terminal;
 
@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-pub use self::system::end_like;
-use self::system::{Copier, Signals};
+pub use self::platform::end_like;
+use self::platform::{Copier, Signals};
 use crate::Watcher;
 
 /// How long output may still come after the program has ended. Its children may be ending too, if it was interrupted.
@@ -44,7 +44,7 @@ impl Program {
         let words = [command.get_program()].into_iter().chain(command.get_args());
         let words = words.map(|word| word.to_string_lossy().into_owned()).collect();
         let signals = Signals::listen()?;
-        let outlets = system::redirect(&mut command, is_quiet)?;
+        let outlets = platform::redirect(&mut command, is_quiet)?;
         // Dropping the command closes our copies of the ends that the program writes to.
         let child = tokio::process::Command::from(command).kill_on_drop(true).spawn()?;
         watcher.started(child.id().unwrap_or_default(), words);
@@ -69,14 +69,24 @@ impl Program {
         for copier in self.copiers {
             survivors.extend(copier.finish(deadline).await);
         }
-        survivors.extend(self.watcher.finish(system::exit_of(status)).await);
+        survivors.extend(self.watcher.finish(platform::exit_of(status)).await);
         Ok(Ended { status, survivors })
     }
 }
 
+/// sysinfo would keep a file open for every process of the machine, and it raises our limit on open files.
+pub(crate) fn system() -> System {
+    static PREPARED: std::sync::Once = std::sync::Once::new();
+    PREPARED.call_once(|| {
+        self::platform::remember_limits();
+        sysinfo::set_open_files_limit(0);
+    });
+    System::new()
+}
+
 /// Whether any of them is.
 pub fn are_running(pids: &[u32]) -> bool {
-    let (mut system, pids): (_, Vec<_>) = (System::new(), pids.iter().copied().map(Pid::from_u32).collect());
+    let (mut system, pids): (_, Vec<_>) = (system(), pids.iter().copied().map(Pid::from_u32).collect());
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&pids),
         true,

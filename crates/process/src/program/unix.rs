@@ -4,13 +4,15 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures_util::future::select_all;
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{Pid, Signal, getpgrp, kill_current_process_group, kill_process};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, getpgrp, getrlimit, kill_current_process_group, kill_process, setrlimit,
+};
 use tapline_model::Exit;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Mutex, oneshot};
@@ -20,6 +22,8 @@ use crate::Watcher;
 
 const PASSED: [Signal; 7] =
     [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::USR1, Signal::USR2, Signal::WINCH];
+
+static OPEN_FILES: OnceLock<Rlimit> = OnceLock::new();
 
 /// What the program writes to one stream, and where that would have gone.
 pub(super) struct Outlet {
@@ -35,7 +39,7 @@ pub(super) struct Copier {
     done: oneshot::Receiver<()>,
 }
 
-pub(super) struct Signals(Vec<tokio::signal::unix::Signal>);
+pub(super) struct Signals(Vec<(Signal, tokio::signal::unix::Signal)>);
 
 /// Two streams that go to one place share an outlet, which keeps their order.
 pub(super) fn redirect(command: &mut Command, is_quiet: bool) -> io::Result<Vec<Outlet>> {
@@ -56,21 +60,26 @@ pub(super) fn redirect(command: &mut Command, is_quiet: bool) -> io::Result<Vec<
         command.stderr(theirs);
     }
     command.stdout(theirs);
-    end_with_us(command);
+    prepare_child(command);
     Ok(outlets)
 }
 
-/// `SIGKILL` cannot be passed on.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-fn end_with_us(command: &mut Command) {
-    use std::os::unix::process::CommandExt;
-    // SAFETY: the closure makes one system call, and allocates nothing.
-    unsafe { command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?)) };
+pub(super) fn remember_limits() {
+    OPEN_FILES.get_or_init(|| getrlimit(Resource::Nofile));
 }
 
-#[cfg(not(target_os = "linux"))]
-fn end_with_us(_: &mut Command) {}
+/// The program gets the limit that we were given. It ends with us, since `SIGKILL` cannot be passed on.
+#[allow(unsafe_code)]
+fn prepare_child(command: &mut Command) {
+    let open_files = OPEN_FILES.get().copied();
+    let prepare = move || {
+        #[cfg(target_os = "linux")]
+        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        Ok(open_files.map_or(Ok(()), |limit| setrlimit(Resource::Nofile, limit))?)
+    };
+    // SAFETY: the closure only makes system calls, and allocates nothing.
+    unsafe { command.pre_exec(prepare) };
+}
 
 impl Outlet {
     /// With the end that the program is to write to.
@@ -149,13 +158,14 @@ impl Copier {
 
 impl Signals {
     pub(super) fn listen() -> io::Result<Self> {
-        PASSED.iter().map(|kind| signal(SignalKind::from_raw(kind.as_raw()))).collect::<io::Result<_>>().map(Self)
+        let heard = PASSED.into_iter().filter(|kind| *kind == Signal::WINCH || !is_ignored(*kind));
+        heard.map(|kind| Ok((kind, signal(SignalKind::from_raw(kind.as_raw()))?))).collect::<io::Result<_>>().map(Self)
     }
 
     /// Says whether the signal asks the program to end.
     pub(super) async fn pass_one(&mut self, pid: Option<u32>, copiers: &[Copier]) -> bool {
-        let (_, index, _) = select_all(self.0.iter_mut().map(|heard| Box::pin(heard.recv()))).await;
-        let kind = PASSED[index];
+        let (_, index, _) = select_all(self.0.iter_mut().map(|(_, heard)| Box::pin(heard.recv()))).await;
+        let kind = self.0[index].0;
         if kind == Signal::WINCH {
             let outlets = copiers.iter().filter_map(|copier| copier.outlet.upgrade());
             // The program may have asked for the size before we had copied it.
@@ -173,6 +183,16 @@ impl Signals {
     }
 }
 
+/// As under `nohup`. The program inherits that only if we leave it so.
+#[allow(unsafe_code)]
+fn is_ignored(kind: Signal) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(kind.as_raw(), std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
 fn is_in_foreground() -> bool {
     rustix::termios::tcgetpgrp(io::stdin()).or_else(|_| rustix::termios::tcgetpgrp(io::stderr())) == Ok(getpgrp())
 }
@@ -187,8 +207,8 @@ pub(super) fn exit_of(status: ExitStatus) -> Exit {
 pub fn end_like(status: ExitStatus) -> ! {
     if let Some(signal) = status.signal() {
         // It is the program that failed, and a dump of this process would only mislead.
-        let none = rustix::process::Rlimit { current: Some(0), maximum: Some(0) };
-        let _ = rustix::process::setrlimit(rustix::process::Resource::Core, none);
+        let none = Rlimit { current: Some(0), maximum: Some(0) };
+        let _ = setrlimit(Resource::Core, none);
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
     std::process::exit(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))

@@ -17,6 +17,8 @@ pub(super) struct Copier(oneshot::Receiver<()>);
 
 pub(super) struct Signals(tokio::signal::windows::CtrlC);
 
+pub(super) fn remember_limits() {}
+
 pub(super) fn redirect(command: &mut Command, is_quiet: bool) -> io::Result<Vec<Outlet>> {
     let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
     command.stdout(their_stdout).stderr(their_stderr);

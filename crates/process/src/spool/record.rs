@@ -97,6 +97,7 @@ pub(crate) struct Exception {
     pub message: Option<String>,
     pub frames: Vec<RawFrame>,
     pub fate: Fate,
+    pub level: Option<Level>,
     pub causes: Vec<Exception>,
 }
 

@@ -8,6 +8,7 @@ use crate::printed::{self, Printed};
 
 /// A trace is printed at once, so after this long with no byte it is whole.
 const QUIET: Duration = Duration::from_millis(20);
+const HEADING_WITHIN: Millis = 5;
 const MOST_LINE_BYTES: usize = 32 << 10;
 /// Of a stream that is never quiet, this many of the latest lines wait for the next ones.
 const HELD_LINES: usize = 60;
@@ -93,7 +94,12 @@ impl Lines {
                 break;
             }
             taken = range.end;
-            match messages.last_mut().filter(|_| continues) {
+            // A logger's line, and then the trace that it was given.
+            let is_heading = |message: &Message| {
+                let is_alarm = matches!(&message.parts[..], [line] if !line.thrown && line.level >= Some(Level::Warn));
+                is_alarm && printed.thrown && at - message.at <= HEADING_WITHIN
+            };
+            match messages.last_mut().filter(|message| continues || is_heading(message)) {
                 Some(message) => message.parts.push(printed),
                 None => messages.push(Message { at, level, parts: vec![printed] }),
             }

@@ -39,7 +39,9 @@ struct Told {
 impl Told {
     /// A preload calls none of the app's code, so a class that words its own message prints another than was told.
     fn is_printed_as(&self, trace: &Printed) -> bool {
-        let has_message = !self.message.is_empty() && trace.text.contains(&self.message);
+        let printed = trace.text.strip_prefix(&format!("{}: ", self.name)).filter(|printed| !printed.is_empty());
+        let has_message = (!self.message.is_empty() && trace.text.contains(&self.message))
+            || printed.is_some_and(|printed| self.message.starts_with(printed));
         let is_there = self.line.is_some() && self.line == trace.stack.first().map(|frame| frame.line);
         self.when.elapsed() < SAME_WITHIN
             && (has_message || (trace.text.contains(&self.name) && (is_there || self.message.is_empty())))
@@ -164,7 +166,8 @@ impl Output {
         let level = level.filter(|level| *level != Level::Info).or(first.level).or(level);
         // What a logger puts before a trace is no second error.
         let level = if has_trace { level.min(Some(Level::Info)) } else { level };
-        traces.insert(0, Printed { text: text.trim_matches('\n').to_owned(), level, ..first });
+        let is_heading = has_trace && traces.is_empty();
+        traces.insert(0, Printed { text: text.trim_matches('\n').to_owned(), level, is_heading, ..first });
         traces
     }
 
@@ -180,7 +183,7 @@ impl Output {
 }
 
 fn entry(printed: Printed, process: &ProcessName, places: &Places) -> ConsoleEntry {
-    let Printed { text, level, mut stack, mut causes, uncaught, thrown, .. } = printed;
+    let Printed { text, level, mut stack, mut causes, uncaught, thrown, is_heading, .. } = printed;
     places.resolve(&mut stack);
     causes.iter_mut().for_each(|cause| places.resolve(&mut cause.stack));
     ConsoleEntry {
@@ -190,7 +193,7 @@ fn entry(printed: Printed, process: &ProcessName, places: &Places) -> ConsoleEnt
             (false, true) => LogOrigin::Caught,
             (false, false) => LogOrigin::Output,
         },
-        about_request: !thrown && is_access_log(&text),
+        about_request: is_heading || (!thrown && is_access_log(&text)),
         text,
         stack,
         causes,

@@ -91,6 +91,8 @@ impl Watching {
                 Report::Answered { request, status, at }
             }
             Content::Exception(exception) => Report::Entry { at, tie, entry: self.exception(pid, exception) },
+            // A pool's ping.
+            Content::Statement(told) if told.text.trim_matches([' ', ';']).is_empty() && told.more.is_none() => return,
             Content::Statement(told) => {
                 self.records.with_statements.insert(pid);
                 let (connection, open) = (told.connection.map(name), told.open);
@@ -119,19 +121,18 @@ impl Watching {
 
     fn exception(&mut self, pid: u32, exception: Exception) -> Entry {
         let text = exception.text();
-        let (name, message) = (exception.name.as_deref(), exception.message.as_deref());
-        self.output.expect_trace(
-            name.unwrap_or_default(),
-            message.unwrap_or_default(),
-            exception.frames.first().and_then(|it| it.line),
-        );
+        for each in [&exception].into_iter().chain(&exception.causes) {
+            let (name, message) =
+                (each.name.as_deref().unwrap_or_default(), each.message.as_deref().unwrap_or_default());
+            self.output.expect_trace(name, message, each.frames.first().and_then(|frame| frame.line));
+        }
         let is_uncaught = exception.fate == Fate::Uncaught;
         if is_uncaught {
             self.tree.note_uncaught(Some(pid));
         }
         let cause = |cause: Exception| Thrown { text: cause.text(), stack: self.stack(Some(cause.frames)) };
         Entry::Console(ConsoleEntry {
-            level: Level::Error,
+            level: exception.level.unwrap_or(Level::Error),
             origin: if is_uncaught { LogOrigin::Exception } else { LogOrigin::Caught },
             text,
             causes: exception.causes.into_iter().map(cause).collect(),

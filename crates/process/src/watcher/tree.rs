@@ -61,7 +61,7 @@ impl Tree {
     /// `found_ports` is called from another thread, with what [`listening`] gave there.
     pub(super) fn new(found_ports: impl Fn(Ports) + Send + Sync + 'static) -> Self {
         Self {
-            system: System::new(),
+            system: crate::program::system(),
             root: None,
             known: BTreeMap::new(),
             next_look: Instant::now() + LOOK_EVERY,
@@ -300,11 +300,21 @@ impl Known {
     }
 }
 
-/// The program's name, and its command line without that program's folder.
+/// The program's name, and its command line without what would hide the script: folders, and Node's loaders.
 fn described(words: &[String], places: &Places) -> (String, String) {
     let program = words.first().and_then(|program| Path::new(program).file_name()).unwrap_or_default();
     let name = program.to_string_lossy().trim_end_matches(".exe").to_owned();
-    let command = [name.as_str()].into_iter().chain(words.iter().skip(1).map(String::as_str)).collect::<Vec<_>>();
+    let (mut command, mut rest) = (vec![name.as_str()], words.iter().skip(1));
+    while let Some(word) = rest.next() {
+        if name == "node" && ["--require", "--import", "--loader"].contains(&word.as_str()) {
+            rest.next();
+        } else if word.starts_with("from multiprocessing.") {
+            command = vec![&name, if word.contains("resource_tracker") { "(resource tracker)" } else { "(worker)" }];
+            break;
+        } else {
+            command.push(word);
+        }
+    }
     let command = places.relative(command.join(" ").trim_end());
     (name, command)
 }

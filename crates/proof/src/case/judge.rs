@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use tapline_engine::RunLog;
 use tapline_findings::{FindingKind, Symptom, SymptomKind, endpoint, symptoms, undecided};
+use tapline_model::text::quote;
 use tapline_model::{Event, Exchange, RuleId, Source, Unseen, UnseenKind};
 
 use super::{Case, CaseVerdict};
@@ -99,8 +100,14 @@ impl Case {
             let text = "it was in a backend's call, and no proxy saw one in this run";
             unseen.push(Unseen::new(UnseenKind::Backend, text));
         }
-        if self.failure.is_in_backend() && !log.watches_backend {
-            unseen.push(Unseen::new(UnseenKind::Backend, "it was inside a backend, and none is running under exec"));
+        let is_seen =
+            log.backends.iter().any(|running| self.backend.as_ref().is_none_or(|own| running.stands_for(own)));
+        if self.failure.is_in_backend() && !is_seen {
+            let name = self.backend.as_ref().map_or("a backend".into(), |own| quote(&own.command, 80));
+            unseen.push(Unseen::new(
+                UnseenKind::Backend,
+                format!("it was inside {name}, which is not running under exec as it was"),
+            ));
         }
         let mut mocked = calls().filter_map(|call| Some((namespace_mock(call)?, endpoint(call))));
         if let Some((rule, endpoint)) = mocked.find(|(_, endpoint)| self.unmocked.contains(endpoint)) {

@@ -30,6 +30,9 @@ pub struct Case {
     pub title: String,
     pub state: CaseState,
     pub failure: Symptom,
+    /// The process that the failure was in, if it was in one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub backend: Option<tapline_engine::Backend>,
     /// The fingerprints of all that was wrong when it was opened. Anything else is new.
     pub known: BTreeSet<String>,
     /// The endpoints that no mock of the namespace answered while it failed.

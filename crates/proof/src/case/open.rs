@@ -1,7 +1,7 @@
 //! Opening a case on a failure that the timeline shows, or on an expectation that does not hold.
 
 use serde_json::json;
-use tapline_engine::{KeptEnd, Namespace, Query, RunLog, now};
+use tapline_engine::{Backend, KeptEnd, Namespace, Query, RunLog, now};
 use tapline_findings::{FindingKind, Symptom, SymptomKind, symptoms};
 use tapline_model::{ActionId, CaseId, Code, Error, Event, EventId, Result, Seq, Source, TabId, split_origin};
 
@@ -71,6 +71,7 @@ pub async fn open(operations: &dyn Operations, opening: Opening) -> Result<(Case
     let case = Case {
         title: namespace.redactor().text(&opening.title).into_owned(),
         state: CaseState::Open,
+        backend: failure.is_in_backend().then(|| backend_of(namespace, &log, &about)).flatten(),
         failure,
         known: seen.into_iter().map(|seen| seen.fingerprint).collect(),
         unmocked: judge::unmocked(&log.events),
@@ -193,6 +194,13 @@ impl Opening {
             other => finding.or(other.map(alone)),
         })
     }
+}
+
+fn backend_of(namespace: &Namespace, log: &RunLog, about: &[EventId]) -> Option<Backend> {
+    let mut involved = log.events.iter().filter(|event| event.entry.id().is_some_and(|id| about.contains(&id)));
+    let pid = involved.find_map(|event| event.entry.process()?.pid)?;
+    let process = namespace.processes.known().into_iter().rfind(|process| process.pid == pid)?;
+    Some(Backend::of(&process, namespace.redactor()))
 }
 
 fn unmet(namespace: &Namespace, id: EventId, expected: &[String]) -> Symptom {

@@ -9,7 +9,7 @@ use tapline_model::{
     Source, TabEvent, Unseen, UnseenKind,
 };
 
-use super::queries::Queries;
+use super::queries::{Queries, unseen_servers};
 use super::{Errors, Expect, Judged, Requests};
 use crate::Verdict;
 use crate::record::opens_page;
@@ -155,10 +155,8 @@ impl Look<'_> {
         }
         queries.unseen = timeline.unseen(span, &[Category::Statements]).await?;
         queries.unseen.extend(self.page_not_loaded());
-        if !self.namespace.processes.sees_statements() {
-            let text = "no program under exec has told of any statement, so its statements may not be seen";
-            queries.unseen.push(Unseen::new(UnseenKind::Backend, text));
-        }
+        let calls = timeline.read_unmasked(span.query(Kind::Request, |_| true)).await?.events;
+        queries.unseen.extend(unseen_servers(&calls, |port| self.namespace.processes.sql_sight(port)));
         Ok(queries)
     }
 

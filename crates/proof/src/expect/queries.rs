@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use tapline_engine::SqlSight;
 use tapline_model::text::{count, inline};
-use tapline_model::{Event, Statement, Unseen};
+use tapline_model::{Address, Event, Resource, Source, Statement, Unseen, UnseenKind};
 
 use super::Judged;
 
@@ -16,6 +17,35 @@ pub struct Queries {
     /// Calls that have no response, and may run more.
     pub undecided: Vec<Event>,
     pub unseen: Vec<Unseen>,
+}
+
+/// Why the servers that answered the tab's requests, and the calls made for those, may have run statements unseen.
+pub(super) fn unseen_servers(requests: &[Event], sight: impl Fn(Option<u16>) -> SqlSight) -> Option<Unseen> {
+    let (mut best, mut has_calls) = (SqlSight::None, false);
+    for call in requests.iter().filter(|event| event.tab.is_some() || event.cause.is_some()).filter_map(Event::exchange)
+    {
+        let is_call = call.resource.is_api() || call.resource == Resource::Document;
+        if !is_call
+            || call.rule.is_some()
+            || call.response.as_ref().is_none_or(|it| it.served_from.is_some() && it.remote_address.is_none())
+        {
+            continue;
+        }
+        has_calls = true;
+        if !call.server_ip().is_some_and(|ip| ip.is_loopback()) {
+            continue;
+        }
+        match sight(Some(Address::of(&call.url).port().parse().unwrap_or_default())) {
+            SqlSight::None if call.source == Source::Tab || call.passed_on => {
+                let text = format!("the server of {} is not under exec with a preload or OpenTelemetry", call.id);
+                return Some(Unseen::new(UnseenKind::Backend, text));
+            }
+            found => best = best.max(found),
+        }
+    }
+    let best = if has_calls { best } else { sight(None) };
+    let text = "no server that took part has told of any statement, so its driver may be one that is not seen";
+    (best < SqlSight::Proven).then(|| Unseen::new(UnseenKind::Backend, text))
 }
 
 impl Queries {
@@ -47,7 +77,7 @@ impl Queries {
     fn with_uncertain(mut self) -> Vec<Unseen> {
         if self.uncertain > 0 {
             let text = format!("{} were only counted", count(self.uncertain, "statement"));
-            self.unseen.push(Unseen::new(tapline_model::UnseenKind::Gap, text));
+            self.unseen.push(Unseen::new(UnseenKind::Gap, text));
         }
         self.unseen
     }

@@ -27,6 +27,7 @@ const TELLING_MESSAGE = 12;
  * @property {Place[]} [askedAt] For a statement's error, where the statement was asked for.
  * @property {boolean} [isHanded] Whether it reached a framework's error handling.
  * @property {boolean} [isTold]
+ * @property {boolean} [isToldMildly] It was told with a level below an error's, and may yet fail its request.
  */
 
 /** @type {WeakMap<object, Thrown>} */
@@ -121,16 +122,17 @@ function causesOf(error) {
   return causes;
 }
 
-/** @param {Thrown} thrown @param {'uncaught' | 'logged' | 'failed'} fate */
-function tellThrown(thrown, fate) {
-  if (thrown.isTold) return;
-  thrown.isTold = true;
+/** @param {Thrown} thrown @param {'uncaught' | 'logged' | 'failed'} fate @param {string} [level] */
+function tellThrown(thrown, fate, level = 'error') {
+  const isMild = level !== 'error';
+  if (thrown.isTold || (isMild && thrown.isToldMildly)) return;
+  thrown[isMild ? 'isToldMildly' : 'isTold'] = true;
   const { request } = thrown;
   const causes = causesOf(thrown.value).map((value) => alreadyThrown(value, undefined) ?? { value, places: [] });
   for (const cause of causes) cause.isTold = true;
   if (!admit(request, `${fate} exceptions`, MAX_EXCEPTIONS)) return;
   const described = describe(thrown);
-  if (request) {
+  if (request && !isMild) {
     // React makes a copy of an error for each renderer that it passes, and Next logs them all.
     const place = described.frames.find(isApp);
     const key = `${described.message} ${place?.file}:${place?.line}`;
@@ -139,7 +141,7 @@ function tellThrown(thrown, fate) {
     request.toldExceptions.add(key).add(`${described.message} undefined:undefined`);
   }
   tellEnvironment({ fresh: true });
-  tell(request, { t: 'exception', ...described, fate, causes: causes.length > 0 ? causes.map(describe) : undefined });
+  tell(request, { t: 'exception', ...described, fate, level, causes: causes.length > 0 ? causes.map(describe) : undefined });
 }
 
 /** @param {unknown} value */
@@ -147,12 +149,12 @@ function tellUncaught(value) {
   tellThrown(thrownNow(value), 'uncaught');
 }
 
-/** Tells the errors among a logger's arguments and their fields. @param {unknown[]} args */
-function tellLogged(args) {
+/** Tells the errors among a logger's arguments and their fields. @param {unknown[]} args @param {string} [level] */
+function tellLogged(args, level) {
   for (const arg of args) {
     if (!isObject(arg)) continue;
     const error = [arg, peek(arg, 'err'), peek(arg, 'error')].find(isError);
-    if (error) tellThrown(thrownNow(error), 'logged');
+    if (error) tellThrown(thrownNow(error), 'logged', level);
   }
 }
 
@@ -160,13 +162,14 @@ function tellLogged(args) {
  * Tells the request's exceptions that a text quotes, as it is or inside JSON.
  * @param {Request} request
  * @param {string} text
+ * @param {string} [level]
  */
-function tellPrinted(request, text) {
+function tellPrinted(request, text, level) {
   for (const thrown of request.thrown.toReversed()) {
     const message = errorText(thrown.value, 'message');
     if (!message) continue;
     const sought = message.length < TELLING_MESSAGE ? `${errorText(thrown.value, 'name')}: ${message}` : message.slice(0, 200);
-    if (text.includes(sought) || text.includes(JSON.stringify(sought).slice(1, -1))) return tellThrown(thrown, 'logged');
+    if (text.includes(sought) || text.includes(JSON.stringify(sought).slice(1, -1))) return tellThrown(thrown, 'logged', level);
   }
   return undefined;
 }
@@ -204,7 +207,9 @@ function tellFailure(request, status) {
     if (last) likely.push(last);
   }
   const causes = likely.flatMap(({ value }) => causesOf(value));
-  for (const thrown of likely.filter(({ value }) => !causes.includes(value)).slice(-MAX_FOR_FAILURE)) tellThrown(thrown, 'failed');
+  // Refusing a request is often just what the app should do.
+  const level = status !== undefined && status < 500 ? 'warn' : 'error';
+  for (const thrown of likely.filter(({ value }) => !causes.includes(value)).slice(-MAX_FOR_FAILURE)) tellThrown(thrown, 'failed', level);
   const mayLackCause = request.unseenThrows === 'all' || (request.unseenThrows === 'packages' && !request.toldExceptions);
   if (isServerError && mayLackCause) tell(request, { t: 'dropped', what: 'throws' });
 }

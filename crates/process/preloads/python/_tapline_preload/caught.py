@@ -54,7 +54,9 @@ def handled_by_framework(error: BaseException | None, unless_known: bool = False
     request = context.current()
     if request is not None and request.status is None and static.is_a(error, Exception):
         caught = _of(request)
-        if caught.handled is None or not unless_known:
+        # Flask wraps an exception that nothing handled in an answer of its own, which it never raises.
+        is_wrapper = error is not None and error.__traceback__ is None and _is_answer(error)
+        if caught.handled is None or not (unless_known or is_wrapper):
             caught.handled = error
 
 

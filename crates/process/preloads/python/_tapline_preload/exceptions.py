@@ -20,10 +20,12 @@ _MAX_REMEMBERED = 500
 _told: dict[Identity, tuple[float, int | None]] = {}
 
 
-def tell(error: BaseException, fate: str, request: context.Request | None) -> None:
+def tell(error: BaseException, fate: str, request: context.Request | None, level: str = "error") -> None:
     error = _only_member(error)
-    if _admit(identify(error, error.__traceback__), request):
-        context.tell("exception", request, {**describe(error, error.__traceback__), "fate": fate})
+    address, code, instruction, message = identify(error, error.__traceback__)
+    # One that is logged as a warning may yet fail its request, and is then told again.
+    if _admit((address, code, instruction if level == "error" else -1, message), request):
+        context.tell("exception", request, {**describe(error, error.__traceback__), "fate": fate, "level": level})
 
 
 def tell_described(identity: Identity, fields: dict[str, Any], request: context.Request) -> None:
@@ -31,16 +33,16 @@ def tell_described(identity: Identity, fields: dict[str, Any], request: context.
         context.tell("exception", request, {**fields, "fate": "failed"})
 
 
-def tell_if_printed(handled: BaseException, text: str, request: context.Request | None) -> None:
+def tell_if_printed(handled: BaseException, text: str, request: context.Request | None, level: str) -> None:
     """`traceback.print_exc()` and `print(error)` log an exception too."""
     if not static.is_a(handled, Exception):
         return
     if "Traceback (most recent call last)" in text:
-        tell(handled, "logged", request)
+        tell(handled, "logged", request, level)
     elif request is not None:
         message = messages.message(handled)
         if len(message) >= 3 and message in text:
-            tell(handled, "logged", request)
+            tell(handled, "logged", request, level)
 
 
 def identify(error: BaseException, traceback: TracebackType | None) -> Identity:

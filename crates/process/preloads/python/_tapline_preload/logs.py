@@ -49,6 +49,7 @@ def _level(number: int) -> str:
 def _tell_exception(record: Any, request: context.Request | None) -> None:
     from . import exceptions
 
+    level = _level(record.levelno)
     candidates = [record.msg]
     if type(record.exc_info) is tuple:
         candidates.insert(0, record.exc_info[1])
@@ -56,11 +57,11 @@ def _tell_exception(record: Any, request: context.Request | None) -> None:
         candidates.extend(record.args)
     for candidate in candidates:
         if issubclass(type(candidate), BaseException) and candidate.__traceback__ is not None:
-            exceptions.tell(candidate, "logged", request)
+            exceptions.tell(candidate, "logged", request, level)
             return
     handled = sys.exc_info()[1]
     if handled is not None:
-        exceptions.tell_if_printed(handled, _text(record), request)
+        exceptions.tell_if_printed(handled, _text(record), request, level)
 
 
 def _text(record: Any) -> str:

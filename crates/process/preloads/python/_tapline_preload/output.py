@@ -43,7 +43,7 @@ def _writing(call: patch.Call, stderr: bool) -> None:
     if handled is not None and (entry is None or entry.level in ("warn", "error")):
         from . import exceptions
 
-        exceptions.tell_if_printed(handled, text, request)
+        exceptions.tell_if_printed(handled, text, request, entry.level if entry else "error")
     if request is None:
         return
     # `print` writes each argument, and the newline, by itself.
