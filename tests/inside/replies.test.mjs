@@ -87,7 +87,7 @@ test('what a healthy app catches on purpose is no error', async () => {
 });
 
 test('100,000 statements are cut and counted', async () => {
-  assert.match(await post('/api/flood'), /\n {4}1001 reads, 98999 more statements\n/);
+  assert.match(await post('/api/flood'), /\n {4}1001 reads, 98999 more statements$/m);
   assert.match(await expect({ max_queries: 99_999 }), /^! failed[^]*100000 ran/);
   assert.match(await expect({ query: 'is:write', max_queries: 0 }), /^! inconclusive[^]*only counted/);
 });

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { after, test } from 'node:test';
 import { WebSocket, WebSocketServer } from 'ws';
-import { idIn, proxyIn } from '../support/proxy.mjs';
+import { AS_NODE, idIn, proxyIn } from '../support/proxy.mjs';
 import { json, site } from '../support/site.mjs';
 import { repeat, sandbox } from '../support/tapline.mjs';
 
@@ -27,7 +27,7 @@ async function stream(path, text) {
 
 test('a wait needs no tab, misses nothing from before it, and when repeated is for the next', async () => {
   const url = serve(json({ n: 1 }), { path: '/orders' });
-  await proxy.ask(url);
+  await proxy.ask(url, AS_NODE);
   assert.match(await call('wait', { request: 'GET /orders' }), /\nr1 node: GET \S+\/orders 200 {"n":1}$/);
   assert.match(await refusal('wait', { request: 'GET /orders', timeout_ms: 100 }), /^! timeout: .*no new one/);
   const [next] = await Promise.all([call('wait', { request: 'GET /orders' }), proxy.ask(url)]);

@@ -84,7 +84,8 @@ impl Backend {
                 }
                 Entry::Statement(statement) => {
                     let error = statement.error.as_deref().and_then(|error| error.lines().next());
-                    let is_told = error.is_some_and(|error| beside.any(|thrown| thrown.text.contains(error)));
+                    let mut errors = beside.filter(|thrown| thrown.level == Level::Error);
+                    let is_told = error.is_some_and(|error| errors.any(|thrown| thrown.text.contains(error)));
                     backend.take_statement(event, statement, is_told, &mut shapes);
                 }
                 Entry::Probe(hit) => backend.take_hit(ProbeRow::of(event, hit)),

@@ -86,22 +86,30 @@ impl Lines {
         let texts: Vec<_> = self.lines.iter().map(|line| line.text.as_str()).collect();
         let is_over = wholly || self.last_heard.elapsed() >= QUIET;
         let (now, total) = (tapline_net::now(), texts.len());
-        let (mut messages, mut taken) = (Vec::<Message>::new(), 0);
+        let (mut messages, mut taken, mut last_start) = (Vec::<Message>::new(), 0, 0);
         for (printed, range) in printed::read(&texts) {
             let Line { at, level, continues, .. } = self.lines[range.start];
+            // A logger's line, and then the trace that it was given. A JSON line has both in one.
+            let is_heading = |message: &Message| {
+                let is_alarm = matches!(&message.parts[..], [line] if !line.thrown && line.level == Some(Level::Error));
+                is_alarm && printed.thrown && !texts[range.start].starts_with('{') && at - message.at <= HEADING_WITHIN
+            };
+            let has_heading = messages.last().is_some_and(is_heading);
             let may_grow = range.end + HELD_LINES > total && range.len() < MOST_HELD_LINES && now - at < LONGEST_HOLD;
             if may_grow && !is_over {
+                if has_heading {
+                    messages.pop();
+                    taken = last_start;
+                }
                 break;
             }
             taken = range.end;
-            // A logger's line, and then the trace that it was given.
-            let is_heading = |message: &Message| {
-                let is_alarm = matches!(&message.parts[..], [line] if !line.thrown && line.level >= Some(Level::Warn));
-                is_alarm && printed.thrown && at - message.at <= HEADING_WITHIN
-            };
-            match messages.last_mut().filter(|message| continues || is_heading(message)) {
+            match messages.last_mut().filter(|_| continues || has_heading) {
                 Some(message) => message.parts.push(printed),
-                None => messages.push(Message { at, level, parts: vec![printed] }),
+                None => {
+                    last_start = range.start;
+                    messages.push(Message { at, level, parts: vec![printed] });
+                }
             }
         }
         self.lines.drain(..taken);
