@@ -86,6 +86,10 @@ test('what a healthy app catches on purpose is no error', async () => {
   assert.match(await expect({ no_errors: true }), /^passed/);
 });
 
+test('an error that is made only to be logged as a warning is a fault at its line', async () => {
+  assert.match(await post('/api/misuse'), /\n {2}! c\d+ .*params must be awaited at shop/);
+});
+
 test('100,000 statements are cut and counted', async () => {
   assert.match(await post('/api/flood'), /\n {4}1001 reads, 98999 more statements$/m);
   assert.match(await expect({ max_queries: 99_999 }), /^! failed[^]*100000 ran/);

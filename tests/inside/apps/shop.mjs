@@ -80,6 +80,11 @@ app.post('/api/mild', (request, response) => {
   response.json({});
 });
 
+app.post('/api/misuse', (request, response) => {
+  console.warn(new Error('params must be awaited'));
+  response.json({});
+});
+
 app.post('/api/refuse', (request, response) => {
   try {
     response.json(new URL(request.body.link));

@@ -154,8 +154,19 @@ function tellLogged(args, level) {
   for (const arg of args) {
     if (!isObject(arg)) continue;
     const error = [arg, peek(arg, 'err'), peek(arg, 'error')].find(isError);
-    if (error) tellThrown(thrownNow(error), 'logged', level);
+    if (!error) continue;
+    const thrown = thrownNow(error);
+    tellThrown(thrown, 'logged', level === 'warn' && isComplaint(thrown) ? 'error' : level);
   }
+}
+
+/**
+ * An error that was never thrown, and so never handled: it was made to point at the app's line, as frameworks do for a misuse.
+ * @param {Thrown} thrown
+ */
+function isComplaint({ value, places }) {
+  if (places.length > 0 || errorText(value, 'name')?.endsWith('Warning')) return false;
+  return parseStack(stackOf(value) ?? '').some(isApp);
 }
 
 /**
