@@ -5,6 +5,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { Agent, get } from 'node:http';
 import { cpus } from 'node:os';
+import { createInterface } from 'node:readline';
 import { PYTHON, withApps } from '../inside/support.mjs';
 import { freePort } from '../support/databases.mjs';
 import { inTurns, median, number, spread, table, targets, timed } from './measure.mjs';
@@ -22,8 +23,8 @@ await box.ok('proxy', 'start');
 async function start(way, command, env) {
   const child = way === 'exec' ? box.start(['exec', '--', ...command], { env }) : box.start(command.slice(1), { binary: command[0], env });
   child.stderr.resume();
-  const port = Number(String((await once(child.stdout, 'data'))[0]).match(/port (\d+)/)[1]);
-  child.stdout.resume();
+  const [line] = await once(createInterface(child.stdout), 'line');
+  const port = Number(line.match(/port (\d+)/)[1]);
   return { port, stop: () => (child.kill(), once(child, 'exit')) };
 }
 
