@@ -90,6 +90,11 @@ test('an error that is made only to be logged as a warning is a fault at its lin
   assert.match(await post('/api/misuse'), /\n {2}! c\d+ .*params must be awaited at shop/);
 });
 
+test('an exception that is logged as a warning and then fails its request is one error', async () => {
+  const reply = await post('/api/worse', { link: 'none' });
+  assert.deepEqual(steady(reply).match(/^.*Invalid URL/gm), ['  ! c# TypeError: Invalid URL'], reply);
+});
+
 test('100,000 statements are cut and counted', async () => {
   assert.match(await post('/api/flood'), /\n {4}1001 reads, 98999 more statements$/m);
   assert.match(await expect({ max_queries: 99_999 }), /^! failed[^]*100000 ran/);

@@ -85,6 +85,15 @@ app.post('/api/misuse', (request, response) => {
   response.json({});
 });
 
+app.post('/api/worse', (request, response) => {
+  try {
+    response.json(new URL(request.body.link));
+  } catch (error) {
+    console.warn(error);
+    response.status(500).json({});
+  }
+});
+
 app.post('/api/refuse', (request, response) => {
   try {
     response.json(new URL(request.body.link));

@@ -104,11 +104,13 @@ test('logs have their level, and a logged exception is told once, before its tex
     ['unseen 3\n', 'error', undefined],
     ['no newline', undefined, true],
   ]);
-  for (const url of ['/logged', '/quoted', '/printed', '/traced']) {
+  for (const url of ['/logged', '/printed', '/traced']) {
     const response = await server.get(url);
     assert.equal(only(response.records('exception')).fate, 'logged', url);
     assert.deepEqual(response.records().slice(0, 3).map(({ t }) => t), ['request', 'exception', 'output'], url);
   }
+  const warned = (await server.get('/quoted')).records('exception');
+  assert.deepEqual(warned.map(({ fate, level }) => [fate, level]), [['logged', 'warn'], ['failed', undefined]]);
 });
 
 test('floods, throws in a loop and 100,000 statements are cut and counted', async (t) => {

@@ -79,7 +79,12 @@ impl Backend {
                 thrown.iter().filter(|other| other.cause == event.cause).filter_map(|other| other.console());
             match &event.entry {
                 Entry::Console(entry) if entry.process.is_some() => {
-                    let is_told = !is_thrown(entry) && beside.any(|thrown| repeats(&entry.text, &thrown.text));
+                    let is_told = if is_thrown(entry) {
+                        // It was logged as a warning, and then failed its request.
+                        beside.any(|thrown| thrown.level > entry.level && thrown.text == entry.text)
+                    } else {
+                        beside.any(|thrown| repeats(&entry.text, &thrown.text))
+                    };
                     backend.take_log(event, entry, is_told, clues.contains(&event.seq));
                 }
                 Entry::Statement(statement) => {
