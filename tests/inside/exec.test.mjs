@@ -27,8 +27,9 @@ const TERMINAL = `
 import fcntl, json, os, pty, struct, sys, termios
 command, answers = json.loads(sys.argv[1])
 pid, terminal = pty.fork()
-if pid == 0: os.execvp(command[0], command)
-fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 30, 100, 0, 0))
+if pid == 0:
+    fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", 30, 100, 0, 0))
+    os.execvp(command[0], command)
 shown = b""
 while True:
     try: shown += os.read(terminal, 4096)
@@ -45,7 +46,7 @@ test('in a terminal, the program has its colours, its size, its keys and one Ctr
   const program = node(`
     const out = process.stdout;
     process.stdin.setRawMode(true);
-    console.log('\\x1b[31mred\\x1b[0m', out.isTTY, process.stderr.isTTY, out.columns);
+    console.log(['\\x1b[31mred\\x1b[0m', out.isTTY, process.stderr.isTTY, out.columns].join(' '));
     out.write('key? ');
     console.log(String(await new Promise((typed) => process.stdin.once('data', typed))));
     process.stdin.setRawMode(false);
@@ -58,7 +59,7 @@ test('in a terminal, the program has its colours, its size, its keys and one Ctr
   const alone = inTerminal(program, answers);
   assert.deepEqual(inTerminal([BINARY, 'exec', '--', ...program], answers), alone);
   assert.equal(alone[1], 41);
-  assert.ok(alone[0].startsWith('\x1b[31mred\x1b[0m \x1b[33mtrue'), alone[0]);
+  assert.ok(alone[0].startsWith('\x1b[31mred\x1b[0m true true 100'), alone[0]);
 });
 
 test('piped, its bytes, its input and its end by a signal are unchanged, and its lines are on the timeline', async () => {
