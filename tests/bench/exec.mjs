@@ -76,10 +76,12 @@ try {
       const env = { API: `http://127.0.0.1:${api.port}`, PORT: await freePort(), KEEP_ALIVE: keepAlive ? '1' : '' };
       return [await start(way, [process.execPath, 'gateway.mjs'], env), api];
     };
-    const rates = await beside(behindVite, (vite) => rate(vite, '/api/items', keepAlive, CONNECTIONS));
-    const share = median(rates.exec) / median(rates.alone);
-    rows.push([`Through Vite's proxy, ${how}, requests a second`, spread(rates.alone), spread(rates.exec), `${number(share)}×`]);
-    wanted.push([`Share of the rate through Vite, ${how}`, share, 0.7, 'at least']);
+    for (const [work, path] of [['a 1 ms query', '/api/search'], ['a constant', '/api/items']]) {
+      const rates = await beside(behindVite, (vite) => rate(vite, path, keepAlive, CONNECTIONS));
+      const share = median(rates.exec) / median(rates.alone);
+      rows.push([`Through Vite's proxy to ${work}, ${how}, requests a second`, spread(rates.alone), spread(rates.exec), `${number(share)}×`]);
+      wanted.push([`Share of the rate through Vite to ${work}, ${how}`, share, 0.7, 'at least']);
+    }
     for (const [name, command] of Object.entries(APPS)) {
       const times = await beside(async (way) => [await start(way, command)], async (app) => 1000 / (await rate(app, '/api/five', keepAlive, 1)));
       rows.push([`${name} with five statements, ${how}, ms`, spread(times.alone), spread(times.exec), `+${number(added(times))}`]);

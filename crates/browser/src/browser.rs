@@ -133,9 +133,16 @@ impl Browser {
         }
         let root = connection.root();
         let Version { product } = root.call_within(START, "Browser.getVersion", json!({})).await?;
-        let (process, grid, fellows, owners, unclaimed) = Default::default();
-        let browser =
-            Arc::new(Self { root: root.clone(), product, process, grid, fellows, shares_profile, owners, unclaimed });
+        let browser = Arc::new(Self {
+            root: root.clone(),
+            product,
+            process: Default::default(),
+            grid: Default::default(),
+            fellows: Default::default(),
+            shares_profile,
+            owners: Default::default(),
+            unclaimed: Default::default(),
+        });
 
         let listener = browser.clone();
         root.listen(move |event| listener.handle(&event));

@@ -126,7 +126,6 @@ impl Tab {
         feed.enable();
 
         let url = if target.url.is_empty() { "about:blank".into() } else { target.url.clone() };
-        let (dialog, popup, turn) = Default::default();
         let tab = Arc::new(Self {
             id,
             target: target.target_id.clone(),
@@ -138,9 +137,9 @@ impl Tab {
             session,
             capture: capture.clone(),
             state: watch::Sender::new(TabState { url, loading, ..TabState::default() }),
-            dialog,
-            popup,
-            turn,
+            dialog: Default::default(),
+            popup: Default::default(),
+            turn: Default::default(),
         });
         tab.visited(&target.url);
         feed.resume();

@@ -42,8 +42,14 @@ pub struct TabInfo {
 
 impl Tabs {
     pub(crate) fn new(browser: Arc<Browser>, owner: Arc<dyn TabHost>, download_folder: PathBuf) -> Arc<Self> {
-        let (open, offered, contexts, opening) = Default::default();
-        Arc::new(Self { browser, capture: Capture::new(owner, download_folder), open, offered, contexts, opening })
+        Arc::new(Self {
+            browser,
+            capture: Capture::new(owner, download_folder),
+            open: Default::default(),
+            offered: Default::default(),
+            contexts: Default::default(),
+            opening: Default::default(),
+        })
     }
 
     pub fn browser(&self) -> &Arc<Browser> {

@@ -163,8 +163,13 @@ impl Identity {
 
 impl Browsers {
     pub(crate) fn new(home: Home) -> Self {
-        let (launched, launching, attachments) = Default::default();
-        Self { doors: Doors::new(home.clone()), home, launched, launching, attachments }
+        Self {
+            doors: Doors::new(home.clone()),
+            home,
+            launched: Default::default(),
+            launching: Default::default(),
+            attachments: Default::default(),
+        }
     }
 
     pub(crate) async fn get(&self, client: &Identity) -> Result<Arc<Running>> {

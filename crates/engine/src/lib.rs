@@ -111,8 +111,15 @@ pub struct Engine {
 impl Engine {
     pub fn new(home: Home, private: bool) -> Arc<Self> {
         let browsers = Arc::new(browsers::Browsers::new(home.clone()));
-        let (approvals, stores, losses, namespaces) = Default::default();
-        Arc::new(Self { approvals, home, private, stores, losses, namespaces, browsers })
+        Arc::new(Self {
+            approvals: Default::default(),
+            home,
+            private,
+            stores: Default::default(),
+            losses: Default::default(),
+            namespaces: Default::default(),
+            browsers,
+        })
     }
 
     pub fn home(&self) -> &Home {

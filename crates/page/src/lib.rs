@@ -83,8 +83,16 @@ impl Page {
     /// `session` is the tab's own. `refs` holds the last ref number used in the namespace.
     pub fn new(session: Session, refs: Arc<AtomicU64>) -> Self {
         track_timers(&session);
-        let (frames, suspended, dragged, chooser, sheets, traced) = Default::default();
-        Self { session, frames, refs: Mutex::new(refs::Refs::new(refs)), suspended, dragged, chooser, sheets, traced }
+        Self {
+            session,
+            frames: Default::default(),
+            refs: Mutex::new(refs::Refs::new(refs)),
+            suspended: Default::default(),
+            dragged: Default::default(),
+            chooser: Default::default(),
+            sheets: Default::default(),
+            traced: Default::default(),
+        }
     }
 
     /// Takes in an out-of-process frame. Its place in the page is read from the element that owns it.

@@ -73,8 +73,14 @@ impl<'a> Request<'a> {
 impl<'a> Asked<'a> {
     pub fn new(request: Request<'a>) -> Self {
         let (address, body) = (Address::of(request.url), Subject::new(request.body.unwrap_or_default()));
-        let (query, parts, operations) = Default::default();
-        Self { request, address, body, query, parts, operations }
+        Self {
+            request,
+            address,
+            body,
+            query: Default::default(),
+            parts: Default::default(),
+            operations: Default::default(),
+        }
     }
 
     pub fn query(&self) -> &[(Cow<'a, str>, Cow<'a, str>)] {

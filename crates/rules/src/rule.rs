@@ -105,9 +105,22 @@ pub struct RuleFile {
 
 impl Rule {
     pub fn new(when: When, then: Outcome) -> Self {
-        let (id, name, group, tags, delay_ms, jitter, times, probability, scenario) = Default::default();
-        let (enabled, cors, exact) = (true, true, false);
-        Self { id, name, group, tags, enabled, when, then, delay_ms, jitter, times, probability, scenario, cors, exact }
+        Self {
+            id: Default::default(),
+            name: Default::default(),
+            group: Default::default(),
+            tags: Default::default(),
+            enabled: true,
+            when,
+            then,
+            delay_ms: Default::default(),
+            jitter: Default::default(),
+            times: Default::default(),
+            probability: Default::default(),
+            scenario: Default::default(),
+            cors: true,
+            exact: false,
+        }
     }
 
     /// Reads and checks a rule. An error names the field by its JSON pointer.

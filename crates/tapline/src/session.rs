@@ -39,8 +39,14 @@ impl Session {
     }
 
     fn with(resolved: Resolved, engine: Arc<OnceLock<Arc<Engine>>>) -> Self {
-        let (program, questions, own, link) = Default::default();
-        Self { resolved, program, questions, engine, own, link }
+        Self {
+            resolved,
+            program: Default::default(),
+            questions: Default::default(),
+            engine,
+            own: Default::default(),
+            link: Default::default(),
+        }
     }
 
     /// An MCP client says what it is called only after the session has begun.

@@ -26,9 +26,16 @@ pub struct Renderer<'t> {
 }
 
 pub fn render(nodes: &[Node], input: &Input) -> Result<String, Fault> {
-    let (variables, partials, parsed) = Default::default();
     let random = fastrand::Rng::with_seed(input.seed);
-    let mut renderer = Renderer { input, random, variables, partials, parsed, depth: 0, work: 0 };
+    let mut renderer = Renderer {
+        input,
+        random,
+        variables: Default::default(),
+        partials: Default::default(),
+        parsed: Default::default(),
+        depth: 0,
+        work: 0,
+    };
     renderer.nodes(nodes, &Scope { this: input.model(), parent: None, names: Vec::new() })
 }
 

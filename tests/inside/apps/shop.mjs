@@ -37,6 +37,11 @@ app.post('/api/rename', (request, response) => {
 });
 
 app.get('/api/items', (request, response) => response.json([{ id: 1, name: 'item 1' }]));
+// About a millisecond of work, as a real list takes.
+app.get('/api/search', (request, response) => {
+  const numbers = 'WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 4000)';
+  response.json(db.prepare(`${numbers} SELECT name, count(*) AS sold FROM n JOIN item ON id = i % 400 GROUP BY name`).all());
+});
 app.get('/api/five', (request, response) => response.json([1, 2, 3, 4, 5].map((id) => db.prepare('SELECT name FROM item WHERE id = ?').get(id))));
 
 app.post('/api/list', (request, response) => {

@@ -102,3 +102,9 @@ test('a probe lasts across a reloader’s restart, and the old process is seen t
   assert.notEqual(after.from, before.from);
   assert.deepEqual(after.variables, [['ticket.id', 7]]);
 });
+
+test('an answer that does not fit its FastAPI model names the field', async (t) => {
+  const server = await project(t).serve(STACKS['FastAPI under uvicorn']);
+  const { message } = only((await server.get('/wrong-answer')).records('exception'));
+  assert.match(message, /^response\.total: Input should be a valid integer/);
+});

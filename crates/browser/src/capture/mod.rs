@@ -73,8 +73,15 @@ pub(crate) struct Feed {
 
 impl Capture {
     pub(crate) fn new(owner: Arc<dyn TabHost>, download_folder: PathBuf) -> Arc<Self> {
-        let (feeds, requests, chores, downloads, visited) = Default::default();
-        Arc::new(Self { owner, feeds, requests, chores, downloads, download_folder, visited })
+        Arc::new(Self {
+            owner,
+            feeds: Default::default(),
+            requests: Default::default(),
+            chores: Default::default(),
+            downloads: Default::default(),
+            download_folder,
+            visited: Default::default(),
+        })
     }
 
     /// `worker` is its kind, with the feed of whoever started it.

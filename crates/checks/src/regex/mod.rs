@@ -54,8 +54,13 @@ impl JavaRegex {
         if translation.may_not_compile {
             Engine::compile(&translation)?;
         }
-        let (whole, search) = Default::default();
-        Ok(Self(Arc::new(Inner { source: source.into(), dot_all, prefix: translation.prefix, whole, search })))
+        Ok(Self(Arc::new(Inner {
+            source: source.into(),
+            dot_all,
+            prefix: translation.prefix,
+            whole: Default::default(),
+            search: Default::default(),
+        })))
     }
 
     pub fn as_str(&self) -> &str {

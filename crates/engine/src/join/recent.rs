@@ -40,15 +40,15 @@ impl Known {
     }
 
     fn is_like(&self, served: &Served) -> bool {
+        // Most are ruled out by their time, which is the cheapest to compare.
+        if !self.covers(served.at, CLOCK_SLACK) {
+            return false;
+        }
         let (origin, target) = split_origin(&self.url);
         let target = target.split('#').next().unwrap_or_default();
         let is_there = !self.is_proxied || served.host.as_ref().is_none_or(|host| origin.ends_with(host.as_str()));
         let is_same_client = self.agent.is_none() || self.agent == served.agent;
-        self.method == served.method
-            && target == served.target
-            && is_there
-            && is_same_client
-            && self.covers(served.at, CLOCK_SLACK)
+        self.method == served.method && target == served.target && is_there && is_same_client
     }
 }
 

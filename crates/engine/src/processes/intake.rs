@@ -46,8 +46,14 @@ struct Request {
 
 impl Intake {
     pub(super) fn new(recorder: Arc<Recorder>, run: Arc<Run>) -> Self {
-        let (requests, names, transactions, repeats) = Default::default();
-        Self { recorder, run, requests, names, transactions, repeats }
+        Self {
+            recorder,
+            run,
+            requests: Default::default(),
+            names: Default::default(),
+            transactions: Default::default(),
+            repeats: Default::default(),
+        }
     }
 
     pub(super) async fn take(&mut self, batch: Vec<Report>) {

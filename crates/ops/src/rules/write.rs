@@ -109,8 +109,13 @@ pub(crate) async fn add(cx: &Context, value: Value) -> Result<Written> {
     let (namespace, author) = (cx.namespace()?, Author::of(&cx.client));
     let rule = author.admit(unmasked(value, &namespace.rules.book(), namespace.redactor(), None)?, None, None)?;
     if namespace.rules.add_for_trial(&cx.client, vec![rule.clone()]).await.is_some() {
-        let (fits, behind, nearly_fits, remarks) = Default::default();
-        return Ok(Written { row: RuleRow::of_flow(&rule, namespace), fits, behind, nearly_fits, remarks });
+        return Ok(Written {
+            row: RuleRow::of_flow(&rule, namespace),
+            fits: Default::default(),
+            behind: Default::default(),
+            nearly_fits: Default::default(),
+            remarks: Default::default(),
+        });
     }
     Written::of(namespace.rules.change(author, |book| book.add(rule, false)).await?, namespace).await
 }

@@ -37,8 +37,17 @@ pub(super) struct Link {
 
 impl Link {
     pub(super) fn new(session: Arc<Session>, front: Arc<Front>, watcher: Option<Watcher>) -> Self {
-        let (attachment, waiting, on_their_way, dropped, secrets, processes) = Default::default();
-        Self { session, front, watcher, attachment, waiting, on_their_way, dropped, secrets, processes }
+        Self {
+            session,
+            front,
+            watcher,
+            attachment: Default::default(),
+            waiting: Default::default(),
+            on_their_way: Default::default(),
+            dropped: Default::default(),
+            secrets: Default::default(),
+            processes: Default::default(),
+        }
     }
 
     pub(super) fn take_up(&mut self, mut attachment: Attachment) {

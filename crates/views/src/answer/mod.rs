@@ -129,8 +129,13 @@ impl Answer {
     fn part(&mut self, place: Place) -> &mut Part {
         let index = *self.places.entry(place).or_insert(self.parts.len());
         if index == self.parts.len() {
-            let (tool, call_id, text) = Default::default();
-            self.parts.push(Part { kind: place.0, choice: place.1, tool, call_id, text });
+            self.parts.push(Part {
+                kind: place.0,
+                choice: place.1,
+                tool: Default::default(),
+                call_id: Default::default(),
+                text: Default::default(),
+            });
         }
         &mut self.parts[index]
     }

@@ -128,8 +128,16 @@ impl Entry {
     pub fn new(id: Uuid, call: &Call, by: By, delay: Duration) -> Self {
         // A copy, since what was read may have room to spare, which the journal would hold and not count.
         let body = call.body().map(|body| Bytes::copy_from_slice(body)).unwrap_or_default();
-        let (served, sub_events) = Default::default();
-        Self { id, at: call.started, by, request: Packed::of_call(call), body, delay, served, sub_events }
+        Self {
+            id,
+            at: call.started,
+            by,
+            request: Packed::of_call(call),
+            body,
+            delay,
+            served: Default::default(),
+            sub_events: Default::default(),
+        }
     }
 
     pub fn request(&self) -> Logged {

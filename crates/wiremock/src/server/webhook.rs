@@ -90,8 +90,15 @@ impl Server {
         };
         let (method, url) =
             (fill(text("method").unwrap_or("GET"))?, fill(text("url").ok_or("the webhook has no url")?)?);
-        let (client_ip, protocol) = Default::default();
-        Ok(Logged { method, url, client_ip, protocol, headers, body: body.into(), at: disk.now() })
+        Ok(Logged {
+            method,
+            url,
+            client_ip: Default::default(),
+            protocol: Default::default(),
+            headers,
+            body: body.into(),
+            at: disk.now(),
+        })
     }
 
     fn note(&self, entry: &Entry, kind: &str, data: Value) {

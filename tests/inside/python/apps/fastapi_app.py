@@ -48,6 +48,11 @@ async def aborts():
         raise HTTPException(500) from None
 
 
+@app.get("/wrong-answer", response_model=dict[str, int])
+async def wrong_answer():
+    return {"total": "many"}
+
+
 @app.get("/work")
 async def work(tag: str):
     await asyncio.create_task(asyncio.to_thread(shop.work, tag))

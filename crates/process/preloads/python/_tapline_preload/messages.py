@@ -83,8 +83,9 @@ def _is_apps(cls: type) -> bool:
 
 def _from_parts(error: Any, depth: int) -> str:
     if name(error) == "pydantic_core._pydantic_core.ValidationError":
-        problems = error.errors(include_url=False, include_context=False, include_input=False)
-        return "; ".join(".".join(map(str, each["loc"])) + ": " + each["msg"] for each in problems[: values.MAX_ITEMS])
+        return _problems(error.errors(include_url=False, include_context=False, include_input=False))
+    if static.module_name(type(error)) == "fastapi.exceptions" and type(static.attribute(error, "_errors")) is list:
+        return _problems(static.attribute(error, "_errors"))
     arguments = _arguments(error)
     if len(arguments) == 1:
         return text(arguments[0], depth)
@@ -96,3 +97,9 @@ def _from_parts(error: Any, depth: int) -> str:
         return ", ".join(text(argument, depth) for argument in arguments[: values.MAX_ITEMS])
     fields = static.fields(error)
     return text(fields) if fields else ""
+
+
+def _problems(problems: list[Any]) -> str:
+    """Pydantic's, each as the path of a field and what is wrong with it."""
+    shown = problems[: values.MAX_ITEMS]
+    return "; ".join(".".join(map(text, each["loc"])) + ": " + text(each["msg"]) for each in shown)

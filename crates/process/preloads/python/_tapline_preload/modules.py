@@ -54,6 +54,8 @@ OBSERVED = [
     ("MySQLdb.connections", "drivers.mysqlclient.install"),
     ("django.db.backends.base.base", "drivers.django.install"),
     ("django.db.backends.sqlite3.operations", "drivers.django.install_sqlite"),
+    ("django.db.models.sql.query", "drivers.django.install_query"),
+    ("django.db.models.sql.compiler", "drivers.django.install_compiler"),
 ]
 
 _installers: dict[str, list[str]] = {}

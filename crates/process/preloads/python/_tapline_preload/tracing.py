@@ -86,6 +86,21 @@ def untraced(function: Callable[..., None], *args: Any) -> None:
         sys.settrace(_on_call)
 
 
+def spare(owner: Any, name: str) -> None:
+    """Runs a package's method at full speed, for one that makes hundreds of calls and leaves the app out of them."""
+    if _monitoring is None:
+        patch.around(owner, name, _sparing)
+
+
+def _sparing(call: patch.Call) -> patch.Steps:
+    # A probe's line may be anywhere.
+    if sys.gettrace() is _on_call and _lines is None:
+        sys.settrace(None)
+        yield
+        if sys.gettrace() is None:
+            sys.settrace(_on_call)
+
+
 def restart_after_fork() -> None:
     _thread.depth = 0
     if sys.gettrace() is _on_call:

@@ -1,8 +1,8 @@
-"""The statements that Django's ORM runs for itself, which would blur the count of the app's."""
+"""Django's ORM: the statements that it runs for itself are not told, and it builds its queries untraced."""
 
 from __future__ import annotations
 
-from .. import patch
+from .. import patch, tracing
 from . import statements
 
 TYPE_CHECKING = False
@@ -18,3 +18,12 @@ def install(base: Any) -> None:
 def install_sqlite(operations: Any) -> None:
     # With DEBUG on, each query is followed by a `SELECT QUOTE(?)` that formats it for the log.
     patch.around(operations.DatabaseOperations, "last_executed_query", statements.untold)
+
+
+def install_query(query: Any) -> None:
+    tracing.spare(query.Query, "add_q")
+    tracing.spare(query.Query, "get_aggregation")
+
+
+def install_compiler(compiler: Any) -> None:
+    tracing.spare(compiler.SQLCompiler, "execute_sql")
