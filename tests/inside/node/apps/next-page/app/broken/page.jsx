@@ -1,0 +1,4 @@
+export default function Broken() {
+  const notes = undefined;
+  return <p>{notes.length}</p>;
+}

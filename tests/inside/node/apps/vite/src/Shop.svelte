@@ -1,0 +1,5 @@
+<script>
+  import Counter from './Counter.svelte';
+</script>
+
+<main><Counter label="Lamps" /></main>

@@ -1,0 +1,7 @@
+<script setup>
+import Counter from './Counter.vue';
+</script>
+
+<template>
+  <main><Counter label="Lamps" /></main>
+</template>

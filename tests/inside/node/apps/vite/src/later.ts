@@ -1,0 +1,3 @@
+export function later(factor: number) {
+  return factor * 2;
+}

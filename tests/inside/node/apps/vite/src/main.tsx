@@ -1,0 +1,6 @@
+import { StrictMode } from 'react';
+import { createRoot } from 'react-dom/client';
+import { Shop } from './Shop';
+import './shop.css';
+
+createRoot(document.getElementById('app')!).render(<StrictMode><Shop /></StrictMode>);

@@ -1,0 +1,5 @@
+export const version = () => 'version 0';
+
+export function ship(order) {
+  return order.shipping.courier;
+}
