@@ -5,7 +5,7 @@ use crate::python::Python;
 use crate::shell::{binaries, cargo, run};
 use crate::{Result, browser, packages};
 
-const ALL: &[&str] = &["browser", "capture", "dashboard", "timeline", "server", "proxy", "exec"];
+const ALL: &[&str] = &["browser", "capture", "dashboard", "timeline", "server", "proxy", "exec", "page"];
 /// It takes ten minutes, and runs only when it is named.
 const SOAK: &str = "soak";
 
@@ -24,6 +24,9 @@ pub fn run_all(names: &[&str]) -> Result {
     }
     let node = Node::ensure()?;
     let python = names.contains(&"exec").then(|| node.ensure_apps().and_then(|_| Python::ensure())).transpose()?;
+    if names.contains(&"page") {
+        node.ensure_apps()?;
+    }
     run(&mut cargo("build --release --locked -p tapline"))?;
     let tapline = binaries()?.with_file_name("release").join(format!("tapline{}", std::env::consts::EXE_SUFFIX));
     let peers = binaries()?.with_file_name("peers");

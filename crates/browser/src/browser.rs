@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ pub struct Browser {
     pub(crate) root: Session,
     product: String,
     process: Mutex<Option<Process>>,
+    /// It was launched with no window.
+    pub(crate) is_headless: AtomicBool,
     grid: Mutex<Option<GridSession>>,
     fellows: OnceLock<Arc<Attachments>>,
     /// Whether tabs use the profile's own cookies and storage, where otherwise each owner gets fresh ones.
@@ -98,6 +101,7 @@ impl Browser {
             && let Ok(browser) = Self::over(connection, keeps_profile).await
         {
             *browser.process.lock() = Some(process);
+            browser.is_headless.store(launch.headless, Ordering::Relaxed);
             return Ok(browser);
         }
         Err(launch.explain_failure(process, keeps_profile).await)
@@ -112,6 +116,11 @@ impl Browser {
         all.push(Arc::downgrade(&browser));
         drop(all);
         Ok(browser)
+    }
+
+    /// It is tapline's own, and not one that was attached to.
+    pub fn is_launched(&self) -> bool {
+        self.process.lock().is_some()
     }
 
     /// Whether someone uses the tab over another connection.
@@ -137,6 +146,7 @@ impl Browser {
             root: root.clone(),
             product,
             process: Default::default(),
+            is_headless: AtomicBool::new(false),
             grid: Default::default(),
             fellows: Default::default(),
             shares_profile,

@@ -7,6 +7,9 @@ use std::sync::atomic::AtomicU64;
 use tapline_model::{Category, ConsoleId, Entry, Event, Millis, RequestId, Result, Seq, TabId};
 use tapline_net::hold::Holds;
 use tapline_rules::{Answer, Plan, Request};
+use tapline_sources::Project;
+
+use crate::PageProbe;
 
 /// Its methods run on the task that reads the browser's events, so none may block.
 pub trait TabHost: Send + Sync {
@@ -24,6 +27,9 @@ pub trait TabHost: Send + Sync {
     fn revise(&self, event: Event);
     /// Moves a finished download to its place. `name` is what the page suggests.
     fn keep_download(&self, file: &Path, name: &str) -> Result<PathBuf>;
+
+    fn project(&self) -> Arc<Project>;
+    fn probes(&self) -> Arc<[PageProbe]>;
 
     /// URL patterns that cover every request a rule could answer, or `admits` refuse. Nothing else is intercepted.
     fn globs(&self) -> Vec<String>;

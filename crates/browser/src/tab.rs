@@ -2,6 +2,7 @@
 
 mod authenticator;
 mod backstage;
+mod code;
 mod cookies;
 mod emulation;
 mod events;
@@ -185,9 +186,9 @@ impl Tab {
         self.capture.pending(self.id, since)
     }
 
-    /// The URL of a script that one of the tab's sessions knows by this id.
-    pub fn script_url(&self, session: &tapline_cdp::SessionId, id: &str) -> Option<String> {
-        self.capture.script_url(session, id)
+    /// How many calls the page's code has made since then, ended ones too.
+    pub fn calls_since(&self, since: Instant) -> usize {
+        self.capture.calls_since(self.id, since)
     }
 
     /// Resolves when every record so far has its body, arguments and source-mapped stack.

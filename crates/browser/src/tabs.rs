@@ -43,8 +43,12 @@ pub struct TabInfo {
 impl Tabs {
     pub(crate) fn new(browser: Arc<Browser>, owner: Arc<dyn TabHost>, download_folder: PathBuf) -> Arc<Self> {
         Arc::new(Self {
+            capture: Capture::new(
+                owner,
+                download_folder,
+                browser.is_headless.load(std::sync::atomic::Ordering::Relaxed),
+            ),
             browser,
-            capture: Capture::new(owner, download_folder),
             open: Default::default(),
             offered: Default::default(),
             contexts: Default::default(),

@@ -6,11 +6,12 @@ use std::time::Duration;
 use tapline_model::{Masking, Redactor, Result, Source};
 use tapline_net::hold::Holds;
 
+use crate::edits::Edits;
 use crate::recorder::Recorder;
 use crate::rulebook::Rulebook;
 use crate::{
-    Actions, Artifacts, Browsing, Capture, Cases, Client, Engine, History, Jobs, Processes, Proxies, Rules, Servers,
-    Stores, Takes, Timeline, Viewer, Waits,
+    Actions, Artifacts, Browsing, Capture, Cases, Client, Engine, History, Jobs, Probes, Processes, Proxies, Rules,
+    Servers, Stores, Takes, Timeline, Viewer, Waits,
 };
 
 /// How many stored secrets are masked again after a restart.
@@ -31,6 +32,7 @@ pub struct Namespace {
     pub rules: Arc<Rules>,
     pub proxies: Arc<Proxies>,
     pub processes: Arc<Processes>,
+    pub probes: Arc<Probes>,
     pub servers: Arc<Servers>,
     pub jobs: Arc<Jobs>,
     pub takes: Arc<Takes>,
@@ -51,11 +53,11 @@ impl Namespace {
         }
         let rulebook = Rulebook::open(stores.state.clone(), key.clone())?;
         let artifacts = Arc::new(Artifacts::of(client, &engine.home));
-        let recorder = Arc::new(Recorder::new(stored, redactor, rulebook, artifacts.clone()));
+        let recorder = Arc::new(Recorder::new(stored, redactor, rulebook, artifacts.clone(), &client.project));
 
         let tabs = Arc::new(Browsing::new(recorder.clone(), engine.browsers.clone()));
         let timeline = Timeline::new(recorder.clone(), tabs.clone(), &client.settings);
-        let actions = Actions::new(timeline.clone());
+        let actions = Actions::new(timeline.clone(), Edits::new(recorder.clone(), tabs.clone()));
         let waits = Waits::new(timeline.clone(), actions.clone());
         let proxies = Arc::new(Proxies::new(recorder.clone(), tabs.clone(), waits.marks.clone()));
         let servers = Arc::new(Servers::new(recorder.clone()));
@@ -63,6 +65,7 @@ impl Namespace {
         let capture = Arc::new(capture);
         let namespace = Arc::new(Self {
             processes: Arc::new(Processes::new(recorder.clone(), proxies.clone(), capture.clone())),
+            probes: Arc::new(Probes::new(recorder.clone(), tabs.clone())),
             capture,
             rules: Arc::new(Rules::new(recorder.clone(), tabs.clone(), client)),
             proxies,
@@ -97,22 +100,27 @@ impl Namespace {
     }
 
     pub fn masked_by(&self, masking: Masking) -> Arc<Self> {
-        self.reading(self.timeline.masked_by(masking))
+        self.reading(self.timeline.masked_by(masking), self.actions.clone())
     }
 
     pub(crate) fn seen_by(&self, client: &Client) -> Arc<Self> {
-        self.reading(self.timeline.seen_under(&client.settings))
+        let actions = self.actions.clone().looking_inside(!client.settings.no_inside);
+        self.reading(self.timeline.seen_under(&client.settings), actions)
     }
 
-    fn reading(&self, timeline: Timeline) -> Arc<Self> {
-        let actions = self.actions.reading(timeline.clone());
+    fn reading(&self, timeline: Timeline, actions: Actions) -> Arc<Self> {
+        let actions = actions.reading(timeline.clone());
         let waits = self.waits.reading(timeline.clone());
         Arc::new(Self { timeline, actions, waits, ..self.clone() })
     }
 
-    /// Comes before each call: takes up the rules file if it has changed, and what processes have yet to report.
+    /// Comes before each call: takes up the rules file if it has changed, what processes have yet to report, and a build
+    /// that has failed.
     pub async fn begin_call(&self, client: &Client) {
         self.processes.catch_up().await;
+        for tab in self.tabs.in_use() {
+            self.actions.record_new_build_error(&tab).await;
+        }
         self.rules.read_file(Some(client)).await;
         if client.settings.browser.attaches() && !matches!(client.front, crate::Front::Dashboard) {
             self.capture.admit_if_first(client);

@@ -7,15 +7,17 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
-use tapline_browser::TabHost;
+use tapline_browser::{PageProbe, TabHost};
 use tapline_model::{
-    Body, CallKey, Category, ConsoleId, Entry, Event, EventOrigin, Exchange, Level, Message, Millis, ProcessChange,
-    Redactor, RequestId, Resource, Result, Seq, Source, TabEvent, TabId,
+    Body, CallKey, Category, CodeEvent, ConsoleId, Entry, Event, EventOrigin, Exchange, Level, Message, Millis,
+    ProcessChange, Redactor, RequestId, Resource, Result, Seq, Source, TabEvent, TabId,
 };
 use tapline_net::hold::Holds;
 use tapline_net::proxy::Host;
 use tapline_net::{Flowing, Log, Relay};
+use tapline_process::Probe;
 use tapline_rules::{Answer, Plan, Request, RuleSet};
+use tapline_sources::Project;
 use tapline_store::{Secret, Timeline};
 
 use crate::join::{Caller, Calls, Join};
@@ -43,6 +45,10 @@ pub struct Recorder {
     /// Held while a proxied request is recorded, so that a later state never gives way to an earlier one.
     calls: Mutex<Calls>,
     pub(crate) runs: Runs,
+    pub(crate) project: Arc<Project>,
+    pub(crate) probes: Mutex<Vec<Probe>>,
+    /// Those in the project, in the form that a tab takes.
+    pub(crate) page_probes: Mutex<Arc<[PageProbe]>>,
     /// A proxy is running.
     pub(crate) tracing: AtomicBool,
     pub(crate) holds: Holds,
@@ -57,8 +63,10 @@ pub(crate) struct Notice {
     /// Counts notices. A request is noticed when it fails, which is not in the order of the timeline.
     pub serial: u64,
     pub seq: Seq,
-    /// The tab whose users it concerns; with `None`, everyone.
+    /// The tab whose users it concerns; with `None`, those of any.
     pub tab: Option<TabId>,
+    /// It concerns a client that has used no tab too, as one that only runs flows.
+    pub is_for_all: bool,
 }
 
 pub(crate) fn next(counter: &AtomicU64) -> u64 {
@@ -66,7 +74,13 @@ pub(crate) fn next(counter: &AtomicU64) -> u64 {
 }
 
 impl Recorder {
-    pub(crate) fn new(timeline: Timeline, redactor: Redactor, rules: Arc<Rulebook>, artifacts: Arc<Artifacts>) -> Self {
+    pub(crate) fn new(
+        timeline: Timeline,
+        redactor: Redactor,
+        rules: Arc<Rulebook>,
+        artifacts: Arc<Artifacts>,
+        project: &Path,
+    ) -> Self {
         Self {
             timeline,
             redactor,
@@ -80,6 +94,9 @@ impl Recorder {
             join: Mutex::default(),
             calls: Mutex::default(),
             runs: Runs::default(),
+            project: Project::new(project),
+            probes: Mutex::default(),
+            page_probes: Mutex::default(),
             tracing: false.into(),
             holds: Holds::default(),
             streams: Streams::default(),
@@ -138,13 +155,15 @@ impl Recorder {
             self.stages.follow_popup(*opener, popup);
         }
         let concerns = match &entry {
+            _ if entry.is_dev_servers() => None,
             Entry::Tab(TabEvent::Opened { opener, .. }) => opener.map(Some),
             Entry::Tab(_) | Entry::Dialog(_) => Some(tab),
             Entry::Console(entry) if entry.level == Level::Error && !entry.about_request => Some(tab),
             Entry::Process(event) if event.change != ProcessChange::Started => Some(tab),
-            Entry::Probe(_) => Some(tab),
+            Entry::Probe(_) | Entry::Code(_) => Some(tab),
             _ => None,
         };
+        let is_update = matches!(entry, Entry::Code(CodeEvent::Updated { .. }));
         let add = |entry| self.timeline.add(Event { seq: 0, at, tab, origin, cause, entry });
         let seq = match entry {
             // An imported one has its number, and is kept.
@@ -155,7 +174,7 @@ impl Recorder {
             }
             entry => add(entry),
         };
-        concerns.into_iter().for_each(|tab| self.notice(seq, tab));
+        concerns.into_iter().for_each(|tab| self.notice(seq, tab, is_update));
         Some(seq)
     }
 
@@ -187,11 +206,11 @@ impl Recorder {
         }
     }
 
-    fn notice(&self, seq: Seq, tab: Option<TabId>) {
+    fn notice(&self, seq: Seq, tab: Option<TabId>, is_for_all: bool) {
         let mut notices = self.notices.lock();
         if notices.iter().rev().all(|notice| notice.seq != seq) {
             let serial = notices.back().map_or(0, |notice| notice.serial) + 1;
-            notices.push_back(Notice { serial, seq, tab });
+            notices.push_back(Notice { serial, seq, tab, is_for_all });
         }
         if notices.len() > NOTICES_KEPT {
             notices.pop_front();
@@ -240,17 +259,29 @@ impl TabHost for Recorder {
         let failed = event.exchange().is_some_and(|exchange| {
             let matters =
                 exchange.resource.is_api() || matches!(exchange.resource, Resource::Document | Resource::Tunnel);
-            exchange.held.is_some() || (exchange.is_failed() && matters && !tapline_findings::is_hop(exchange))
+            exchange.held.is_some()
+                || (exchange.is_failed()
+                    && matters
+                    && !exchange.is_dev_servers()
+                    && !tapline_findings::is_hop(exchange))
         });
         let (seq, tab) = (event.seq, event.tab);
         self.timeline.revise(event);
         if failed {
-            self.notice(seq, tab);
+            self.notice(seq, tab, false);
         }
     }
 
     fn keep_download(&self, file: &Path, name: &str) -> Result<PathBuf> {
         Ok(self.artifacts.keep_download(file, name)?.path)
+    }
+
+    fn project(&self) -> Arc<Project> {
+        self.project.clone()
+    }
+
+    fn probes(&self) -> Arc<[PageProbe]> {
+        self.page_probes.lock().clone()
     }
 
     fn globs(&self) -> Vec<String> {

@@ -38,6 +38,7 @@ impl Timeline {
             events.extend(observed.events.into_iter().map(|event| (event.seq, event)));
         }
         log.events = events.into_values().collect();
+        log.unseen.extend(log.events.iter().filter_map(Event::code).find_map(Unseen::of_code));
         let span = Span { after, until: Some(until), tabs: Some(tabs.to_vec()) };
         log.unseen.extend(self.unseen(&span, &Category::ALL).await?);
         Ok(log)

@@ -282,7 +282,7 @@ impl Browsing {
             let concerns = |tab: Option<TabId>| tab.map_or(!state.used.is_empty(), |tab| state.used.contains(&tab));
             notices
                 .iter()
-                .filter(|notice| notice.serial > told && concerns(notice.tab))
+                .filter(|notice| notice.serial > told && (notice.is_for_all || concerns(notice.tab)))
                 .map(|notice| notice.seq)
                 .collect()
         })

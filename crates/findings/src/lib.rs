@@ -4,6 +4,7 @@
 //! where an innocent reading is as likely.
 
 mod auth_dropped;
+mod code;
 mod cors;
 mod duplicate_submit;
 mod error_after_response;
@@ -14,6 +15,9 @@ mod malformed_message;
 mod n_plus_one;
 mod no_effect;
 mod out_of_order;
+mod overflow;
+mod render_loop;
+mod request_loop;
 mod retry;
 mod routine;
 #[cfg(test)]
@@ -24,6 +28,7 @@ mod shape_changed;
 mod still_loading;
 mod stream_broken;
 mod stretch;
+mod swallowed;
 mod symptom;
 mod telling;
 mod uncommitted;
@@ -31,7 +36,9 @@ mod writes;
 
 use std::fmt;
 
+pub use code::of_code;
 pub use garbled_text::{ACCIDENTS, has_word};
+pub use no_effect::had_no_effect;
 pub use retry::Retry;
 pub use routine::{is_hop, is_routine};
 use schemars::JsonSchema;
@@ -40,13 +47,15 @@ use serde::{Deserialize, Serialize};
 pub use shape::shape;
 pub use shape_changed::question;
 pub use stretch::Stretch;
+pub use swallowed::explains_failure;
 pub use symptom::{Symptom, SymptomKind, endpoint, path_template, symptoms, undecided};
 use tapline_model::{EventId, RequestId, name_of};
 pub use telling::telling;
 pub use writes::is_command;
 
 /// Causes come before symptoms.
-const FINDERS: [fn(&Stretch) -> Vec<Finding>; 16] = [
+const FINDERS: [fn(&Stretch) -> Vec<Finding>; 20] = [
+    code::find,
     cors::find,
     auth_dropped::find,
     auth_dropped::find_in_backend,
@@ -57,11 +66,14 @@ const FINDERS: [fn(&Stretch) -> Vec<Finding>; 16] = [
     shape_changed::find,
     malformed_message::find,
     stream_broken::find,
+    request_loop::find,
+    render_loop::find,
     out_of_order::find,
     duplicate_submit::find,
     error_after_response::find,
     garbled_text::find,
     still_loading::find,
+    overflow::find,
     no_effect::find,
 ];
 
@@ -96,6 +108,11 @@ pub enum FindingKind {
     SecretToThirdParty,
     NPlusOne,
     Uncommitted,
+    BuildError,
+    StaleCode,
+    RequestLoop,
+    RenderLoop,
+    Overflow,
 }
 
 pub fn find(stretch: &Stretch) -> Vec<Finding> {

@@ -1,6 +1,7 @@
 //! `no-effect`: a click, a drag or a key press reached the page, and nothing at all came of it.
 
-use tapline_model::{Action, Button, EventId};
+use tapline_model::text::inline;
+use tapline_model::{Action, Button, Entry, Event, EventId, LogOrigin, RenderEvent};
 
 use crate::{Finding, FindingKind, Stretch};
 
@@ -13,28 +14,41 @@ const QUIET_KEYS: &[&str] = &[
 ];
 
 pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
-    judge(stretch).into_iter().collect()
+    let Some(record) = stretch.action().filter(|_| had_no_effect(stretch)) else { return Vec::new() };
+    let mut text = format!("{} caused no request, console entry or page change", record.id);
+    if !record.handlers.is_empty() {
+        text += &format!("; it ran {}", inline(&record.handlers.join(", then "), 400));
+    }
+    let is_state = |news: &&RenderEvent| matches!(news, RenderEvent::State { .. });
+    if let Some(change) = stretch.events.iter().filter_map(Event::render).find(is_state) {
+        text += &format!("; only state changed, {change}");
+    }
+    vec![Finding { kind: FindingKind::NoEffect, ids: vec![EventId::Action(record.id)], text }]
 }
 
-fn judge(stretch: &Stretch) -> Option<Finding> {
-    let record = stretch.action().filter(|record| record.error.is_none())?;
+/// What only tapline saw is no effect.
+fn is_effect(event: &Event) -> bool {
+    match &event.entry {
+        Entry::Render(_) | Entry::Code(_) | Entry::Probe(_) => false,
+        Entry::Console(entry) => entry.origin != LogOrigin::Caught || entry.process.is_some(),
+        _ => true,
+    }
+}
+
+pub fn had_no_effect(stretch: &Stretch) -> bool {
+    let Some(record) = stretch.action().filter(|record| record.error.is_none()) else { return false };
     // Closing a socket or giving up a request changes an older event and adds none.
     let ended_one = stretch.all_requests().any(|exchange| exchange.ended > Some(stretch.began()));
-    if !stretch.settled || stretch.stirred || stretch.events.len() > 1 || ended_one {
-        return None;
+    if !stretch.settled || stretch.stirred || stretch.events[1..].iter().any(is_effect) || ended_one {
+        return false;
     }
     let role = record.touched.first().and_then(|touched| touched.element.as_ref()).map(|element| element.role.as_str());
-    let should_act = match &record.action {
+    match &record.action {
         Action::Click(click) => click.button == Button::Left && !role.is_some_and(|role| FIELDS.contains(&role)),
         Action::Press(press) => !is_quiet(&press.key.to_ascii_lowercase()),
         Action::Drag(_) => true,
         _ => false,
-    };
-    should_act.then(|| Finding {
-        kind: FindingKind::NoEffect,
-        ids: vec![EventId::Action(record.id)],
-        text: format!("{} caused no request, console entry or page change", record.id),
-    })
+    }
 }
 
 fn is_quiet(combination: &str) -> bool {

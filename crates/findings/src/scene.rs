@@ -118,11 +118,14 @@ impl Scene {
         self.with(at, Entry::Change(PageChange { how, node, loading: text.starts_with("Loading") }))
     }
 
+    pub fn stretch(&self) -> Stretch<'_> {
+        let Self { events, earlier, settled, stirred } = self;
+        Stretch { events, earlier, precedents: earlier, origin: ORIGIN, settled: *settled, stirred: *stirred }
+    }
+
     /// What all the findings together say.
     pub fn findings(&self) -> Vec<String> {
-        let Self { events, earlier, settled, stirred } = self;
-        let stretch =
-            Stretch { events, earlier, precedents: earlier, origin: ORIGIN, settled: *settled, stirred: *stirred };
+        let (Self { events, earlier, .. }, stretch) = (self, self.stretch());
         let mut own = OwnSites::default();
         own.add(ORIGIN);
         let leaving = crate::Outbound::among(events, earlier, &own).findings(events);

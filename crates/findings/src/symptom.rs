@@ -68,6 +68,8 @@ pub fn symptoms(events: &[Event], findings: &[(ActionId, Finding)]) -> Vec<Sympt
             .or_else(|| of_statement(event.statement()?))
             .or_else(|| of_refusal(event.action()?))
     };
+    // Old code makes a run count for nothing, which its verdict says.
+    let is_of_app = |(_, finding): &&(ActionId, Finding)| finding.kind != FindingKind::StaleCode;
     let of_finding = |(action, finding): &(ActionId, Finding)| {
         let about = requests().find(|call| finding.ids.first() == Some(&EventId::Request(call.id)));
         Symptom {
@@ -78,7 +80,7 @@ pub fn symptoms(events: &[Event], findings: &[(ActionId, Finding)]) -> Vec<Sympt
             finding: Some(finding.kind),
         }
     };
-    events.iter().filter_map(of_event).chain(findings.iter().map(of_finding)).collect()
+    events.iter().filter_map(of_event).chain(findings.iter().filter(is_of_app).map(of_finding)).collect()
 }
 
 /// One endpoint may serve many operations, as in GraphQL.
@@ -100,9 +102,10 @@ fn is_browsers_own(call: &Exchange) -> bool {
 
 fn of_error(entry: &ConsoleEntry) -> Symptom {
     let line = head(entry.text.lines().next().unwrap_or_default(), 300);
-    let place =
-        tapline_sources::main_frame(&entry.stack).map(|frame| frame.place(tapline_model::split_origin(&frame.url).0));
-    let file = place.as_deref().and_then(|place| place.rsplit_once(':')?.0.rsplit('/').next()).unwrap_or_default();
+    let frame = tapline_sources::main_frame(&entry.stack);
+    let place = frame.map(|frame| frame.place(tapline_model::split_origin(&frame.url).0));
+    let file = frame.map(|frame| frame.file(tapline_model::split_origin(&frame.url).0)).unwrap_or_default();
+    let file = file.rsplit('/').next().unwrap_or_default();
     let steady = |text: &str| VARYING.replace_all(&ORIGIN.replace_all(text, ""), "#").into_owned();
     let at = place.as_ref().map(|place| format!(" at {}", inline(place, 160))).unwrap_or_default();
     Symptom {

@@ -32,6 +32,7 @@ static HEADLINE: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?is)<title\b[^>]*>(.*?)</title|<h1\b[^>]*>(.*?)</h1|<pre\b[^>]*>(.*?)(?:<br|\n\s+at |</pre)")
 });
 static MARKUP: LazyLock<Regex> = LazyLock::new(|| regex(r"(?is)<script.*?</script>|<style.*?</style>|<[^>]*>"));
+static UNSHOWN: LazyLock<Regex> = LazyLock::new(|| regex(r"(?is)<title.*?</title>|<noscript.*?</noscript>|<!--.*?-->"));
 static CUT_FIELD: LazyLock<Regex> = LazyLock::new(|| regex(r#""(?:error|message|detail)"\s*:\s*"(?:[^"\\]|\\.)+""#));
 
 fn regex(expression: &str) -> Regex {
@@ -59,6 +60,11 @@ pub fn telling(body: &Body, mime: &str, max_chars: usize) -> Option<String> {
 pub(crate) fn is_document(text: &str) -> bool {
     let start = head(text.trim_start_matches('\u{feff}').trim_start(), 14).to_ascii_lowercase();
     start.starts_with("<!doctype html") || start.starts_with("<html")
+}
+
+/// A page that has scripts and no text.
+pub(crate) fn is_shell(html: &str) -> bool {
+    html.len() < SEARCHED_CHARS && html.contains("<script") && plain(&UNSHOWN.replace_all(html, "")).is_empty()
 }
 
 /// Drops the space between tokens. Printing the parsed value instead would round long numbers.

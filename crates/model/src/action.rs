@@ -195,6 +195,9 @@ pub struct ActionRecord {
     /// The page did nothing beyond what the timeline shows.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unstirred: bool,
+    /// For an action that had no effect: the handlers that its input ran, each with its place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub handlers: Vec<String>,
 }
 
 /// The element that an input reached, and the state it was left in.

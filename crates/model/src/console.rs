@@ -26,6 +26,12 @@ pub struct ConsoleEntry {
     /// The exceptions that led to it, nearest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub causes: Vec<Thrown>,
+    /// It tells of a bug, though its level is below `error`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub alarm: bool,
+    /// Where the component that it names is declared, when its stack has no frame in the app.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub component: Option<Box<Frame>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -63,7 +69,7 @@ pub enum LogOrigin {
     Issue,
     /// What a process printed or logged.
     Output,
-    /// An exception that a process logged, or caught in a request that then failed.
+    /// An exception that a process logged, or that was caught in a request or an action that then failed.
     Caught,
     /// A span that is no request and no statement.
     Span,
@@ -87,9 +93,12 @@ pub struct Frame {
     /// The text of that line, from the original source where the map holds it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
-    /// In a process: it is in a package or the runtime.
+    /// It is in a package or the runtime.
     #[serde(skip_serializing_if = "is_default")]
     pub library: bool,
+    /// Its script's lines are so long that a place needs its column.
+    #[serde(skip_serializing_if = "is_default")]
+    pub minified: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub variables: Vec<Variable>,
     /// The browser's id for the script, which tells an attribute's handler from a script on the same line.
@@ -107,18 +116,26 @@ pub struct Original {
 impl Frame {
     /// `src/renew.js:14`: the original place if known, else the served one, shortened against `origin`.
     pub fn place(&self, origin: &str) -> String {
+        let file = self.file(origin);
         match &self.original {
-            Some(original) => format!("{}:{}", original.file, original.line),
-            None if self.library => {
-                let folders = ["/node_modules/", "/site-packages/", "/dist-packages/", "/gems/", "/pkg/mod/", "/lib/"];
-                let path = format!("/{}", self.url.replace('\\', "/"));
-                let within = folders.iter().find_map(|folder| Some(path.rsplit_once(folder)?.1));
-                format!("{}:{}", within.unwrap_or(&self.url), self.line)
-            }
-            None => {
-                let script = self.url.split(['?', '#']).next().unwrap_or_default();
-                format!("{}:{}", crate::short_url(script, origin), self.line)
-            }
+            Some(original) => format!("{file}:{}", original.line),
+            None if self.minified => format!("{file}:{}:{}", self.line, self.column),
+            None => format!("{file}:{}", self.line),
+        }
+    }
+
+    /// The file of [`Self::place`]. One in a package is named from the package's folder.
+    pub fn file(&self, origin: &str) -> String {
+        let within = |file: &str, folders: &[&str]| {
+            let path = format!("/{}", file.replace('\\', "/"));
+            folders.iter().find_map(|folder| Some(path.rsplit_once(folder)?.1)).unwrap_or(file).to_owned()
+        };
+        let folders = ["/node_modules/", "/site-packages/", "/dist-packages/", "/gems/", "/pkg/mod/", "/lib/"];
+        let script = self.url.split(['?', '#']).next().unwrap_or_default();
+        match &self.original {
+            Some(original) => within(&original.file, &folders[..1]),
+            None if self.library && !self.url.starts_with("http") => within(&self.url, &folders),
+            None => crate::short_url(script, origin).to_owned(),
         }
     }
 }

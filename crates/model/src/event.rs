@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ActionRecord, ConsoleEntry, EventCause, EventId, EventOrigin, Exchange, Message, Millis, PageChange, ProbeHit,
-    ProcessEvent, Seq, Statement, TabId, is_default,
+    ActionRecord, CodeEvent, ConsoleEntry, EventCause, EventId, EventOrigin, Exchange, Message, Millis, PageChange,
+    ProbeHit, ProcessEvent, RenderEvent, Seq, Statement, TabId, is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -40,6 +40,8 @@ pub enum Entry {
     Statement(Box<Statement>),
     Process(Box<ProcessEvent>),
     Probe(Box<ProbeHit>),
+    Code(CodeEvent),
+    Render(Box<RenderEvent>),
 }
 
 /// Which variant an [`Entry`] is. The numbers are stored.
@@ -58,6 +60,8 @@ pub enum Kind {
     Statement = 10,
     Process = 11,
     Probe = 12,
+    Code = 13,
+    Render = 14,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -163,6 +167,8 @@ impl Entry {
             Self::Statement(_) => Kind::Statement,
             Self::Process(_) => Kind::Process,
             Self::Probe(_) => Kind::Probe,
+            Self::Code(_) => Kind::Code,
+            Self::Render(_) => Kind::Render,
         }
     }
 
@@ -187,7 +193,7 @@ impl Entry {
         }
     }
 
-    /// The switch that governs this entry. Actions, tabs, processes, probes and gaps are always kept.
+    /// The switch that governs this entry. Actions, tabs, processes, probes, news of code and gaps are always kept.
     pub fn category(&self) -> Option<Category> {
         use crate::LogOrigin::{Browser, Caught, Console, Exception, Issue, Limit, Output, Rejection, Span};
         Some(match self {
@@ -200,9 +206,11 @@ impl Entry {
             },
             Self::Navigation(_) => Category::Navigations,
             Self::Dialog(_) => Category::Dialogs,
-            Self::Change(_) => Category::Changes,
+            Self::Change(_) | Self::Render(_) => Category::Changes,
             Self::Statement(_) => Category::Statements,
-            Self::Action(_) | Self::Tab(_) | Self::Gap(_) | Self::Process(_) | Self::Probe(_) => return None,
+            Self::Action(_) | Self::Tab(_) | Self::Gap(_) | Self::Process(_) | Self::Probe(_) | Self::Code(_) => {
+                return None;
+            }
         })
     }
 }
@@ -240,6 +248,14 @@ impl Event {
 
     pub fn message(&self) -> Option<&Message> {
         if let Entry::Message(message) = &self.entry { Some(message) } else { None }
+    }
+
+    pub fn code(&self) -> Option<&CodeEvent> {
+        if let Entry::Code(news) = &self.entry { Some(news) } else { None }
+    }
+
+    pub fn render(&self) -> Option<&RenderEvent> {
+        if let Entry::Render(news) = &self.entry { Some(news) } else { None }
     }
 
     pub fn change(&self) -> Option<&PageChange> {

@@ -63,6 +63,9 @@ pub struct Exchange {
     /// It is a tab's own request once more, as a development server or a gateway passes it on.
     #[serde(skip_serializing_if = "is_default")]
     pub passed_on: bool,
+    /// A development server's hot-reload socket, where its URL does not show that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dev_server: bool,
     /// The tab's request whose trace it carries.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caused_by: Option<RequestId>,
@@ -170,6 +173,9 @@ pub struct Response {
     pub remote_address: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served_from: Option<ServedFrom>,
+    /// The server answered 304, and the page got this from its cache.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revalidated: bool,
     pub body: Body,
 }
 

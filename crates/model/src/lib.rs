@@ -3,9 +3,11 @@
 
 mod action;
 pub mod address_bar;
+mod code;
 mod console;
 mod cookies;
 mod decode;
+mod dev_server;
 mod devices;
 mod download;
 mod edit;
@@ -26,6 +28,7 @@ mod pattern;
 mod process;
 mod provenance;
 mod redact;
+mod render;
 pub mod rpc;
 mod signed_in;
 mod site;
@@ -38,6 +41,7 @@ mod unseen;
 mod variable;
 
 pub use action::*;
+pub use code::{BuildError, CodeEvent};
 pub use console::*;
 pub use cookies::CookiePair;
 pub use decode::Decoder;
@@ -62,6 +66,7 @@ pub use redact::{
     AppJson, HoldsSecrets, Masking, ReadAs, Redactor, STAND_IN, SecretKind, Secrets, has_mask, is_secret_field,
     is_secret_name, is_slug, mask_emails, secret_spellings,
 };
+pub use render::RenderEvent;
 pub use signed_in::*;
 pub use site::{OwnSites, ip_of, site_of};
 pub use sql::{Statement, StatementKind};

@@ -54,6 +54,9 @@ pub struct Message {
     /// `data` holds only the beginning.
     #[serde(skip_serializing_if = "is_default")]
     pub truncated: bool,
+    /// It is on a development server's hot-reload socket.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dev_server: bool,
 }
 
 impl Close {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::text::inline;
-use crate::{Category, Entry, Event, TabEvent, name_of};
+use crate::{Category, CodeEvent, Entry, Event, TabEvent, name_of};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Unseen {
@@ -37,6 +37,8 @@ pub enum UnseenKind {
     Mocked,
     /// No replay has shown the failure, or this one did not start as that one did.
     Reproduction,
+    /// The code that ran is not the code on disk.
+    StaleCode,
     /// Its events cannot be told from another run's.
     Shared,
     /// The run did not get as far as what it was to test, or had nothing to test.
@@ -61,6 +63,21 @@ impl Unseen {
             _ => return None,
         };
         Some(Self::new(UnseenKind::Gap, text))
+    }
+
+    /// Why the code that ran may not be the code on disk.
+    pub fn of_code(news: &CodeEvent) -> Option<Self> {
+        let text = match news {
+            CodeEvent::Updated { .. } => return None,
+            CodeEvent::Stale { .. } => format!("stale-code: {news}"),
+            CodeEvent::BuildError(_) => format!("build-error: {news}"),
+        };
+        Some(Self::new(UnseenKind::StaleCode, text))
+    }
+
+    /// What old code did, well or badly, says nothing of the new.
+    pub fn stale_code(events: &[Event]) -> Option<Self> {
+        Self::of_code(events.iter().filter_map(Event::code).find(|news| news.is_stale())?)
     }
 
     /// Each once, as one clause.

@@ -35,7 +35,12 @@ pub struct Variable {
 impl Variable {
     /// `receipt={id:"ch_1"}`, with the value in about `most` characters.
     pub fn brief(&self, most: usize) -> String {
-        format!("{}={}", inline(&self.name, 80), brief(&self.value, most))
+        format!("{}={}", inline(&self.name, 80), self.shown(most))
+    }
+
+    /// The value alone.
+    pub fn shown(&self, most: usize) -> String {
+        brief(&self.value, most)
     }
 }
 

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use tapline_engine::{Performed, Tab, Unsettled};
 use tapline_model::text::inline;
 use tapline_model::{
-    Action, ActionRecord, Address, AppJson, Category, Code, Dialog, Event, RequestId, Resource, Result, Source, TabId,
-    is_default, name_of, split_origin,
+    Action, ActionRecord, Address, AppJson, Category, Code, CodeEvent, Dialog, Event, RequestId, Resource, Result,
+    Source, TabId, is_default, name_of, split_origin,
 };
 use tapline_page::SnapshotOptions;
 use tapline_proof::step::Outcome;
@@ -139,7 +139,11 @@ impl Context {
                 .into_iter()
                 .flatten()
                 .any(|id| happened.backend.has_exception_under(id));
+            let is_shown = happened.requests.iter().any(|row| Some(row.id) == exchange.caused_by.or(Some(exchange.id)));
+            let is_unbuilt =
+                !is_shown && events.iter().any(|event| matches!(event.code(), Some(CodeEvent::BuildError(_))));
             exchange.status() >= Some(500)
+                && !is_unbuilt
                 && exchange.rule.is_none()
                 && is_local
                 && !is_explained

@@ -212,7 +212,10 @@ async fn notices(cx: &Context) -> Result<Option<String>> {
     places.retain(|seq| !cx.extras.lock().shown.contains(seq));
     places.sort_unstable();
     let earlier = places.drain(..places.len().saturating_sub(NOTICES)).count();
-    let events = namespace.timeline.events_at(&places).await?;
+    let mut events = namespace.timeline.events_at(&places).await?;
+    if !events.is_empty() {
+        crate::rows::drop_told_of_build(cx, &mut events).await?;
+    }
     let mut out = Text::new(&cx.client.front);
     for problem in cx.engine.losses(true).into_iter().chain(namespace.rules.file_problem(true)) {
         out.error(&masked(cx, &cx.spelled(problem))?);

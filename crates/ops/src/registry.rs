@@ -85,6 +85,7 @@ registry! {
     timeline::Request,
     timeline::Destinations,
     timeline::Timeline,
+    timeline::Action,
     timeline::Waterfall,
     timeline::Capture,
     timeline::Clear,

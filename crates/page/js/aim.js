@@ -1,5 +1,6 @@
 // Whether an element can take an input now, and at which point of the viewport.
 
+import { clipperOf } from './clipping.js';
 import { controlFor, methodOf } from './fill.js';
 import { elementOf, idOf } from './ids.js';
 import { shapeFor, soleLine, wire } from './lines.js';
@@ -10,13 +11,13 @@ import { CONTROLS, DIALOGS } from './roles.js';
 import { visibleLabel } from './scan.js';
 import { isDisabled } from './states.js';
 import { current, expire } from './survey.js';
-import { elementAt, focusedElement, holds, lineage, selectorOf } from './tree.js';
+import { elementAt, focusedElement, holds, isDevOverlay, lineage, selectorOf } from './tree.js';
 import { aimAt, isCosmetic, willEnd } from './watch.js';
 
 /** @typedef {{ x: number, y: number }} Point */
 /** @typedef {'click' | 'hover' | 'fill' | 'focus' | 'sight' | 'presence' | 'drop'} Need */
 /** @typedef {{ kind: string, by?: string, line?: unknown }} Obstacle */
-/** @typedef {{ point?: Point, obstacle?: Obstacle, scrolled?: boolean, moving?: boolean }} Reach */
+/** @typedef {{ point?: Point, obstacle?: Obstacle, scrolled?: boolean, moving?: boolean, uncovered?: boolean }} Reach */
 
 /** Where in a box to try, as shares of its width and height. */
 const SPOTS = [
@@ -110,6 +111,8 @@ function pointsOf(element, offset) {
 
 /** @param {Element} element @param {Point | null} offset @param {boolean} centre @param {boolean} typed @returns {Reach} */
 function reachOf(element, offset, centre, typed) {
+  const clipper = element === focusedElement() && typed ? undefined : clipperOf(element);
+  if (clipper) return { obstacle: { kind: 'clipped', by: clipper }, moving: isMoving(element) };
   const place = () => JSON.stringify(element.getBoundingClientRect());
   const start = place();
   /** @type {Element | null} */
@@ -132,9 +135,19 @@ function reachOf(element, offset, centre, typed) {
       } else if (hit && (!cover || (block === 'center' && holds(cover, element)))) cover = hit;
     }
     const point = hits.at(-1);
-    if (point) return { point, scrolled: place() !== start || centre, moving: isMoving(element) };
+    if (!point) continue;
+    const uncovered = hideDevOverlay(point);
+    return { point, scrolled: place() !== start || centre || uncovered, moving: isMoving(element), uncovered };
   }
   return { obstacle: obstacleFor(element, cover), scrolled: false, moving: isMoving(element) };
+}
+
+/** A person would close it, and it is in no snapshot for an agent to close. @param {Point} point */
+function hideDevOverlay({ x, y }) {
+  const top = document.elementFromPoint(x, y);
+  if (!(top instanceof HTMLElement) || !isDevOverlay(top)) return false;
+  top.style.setProperty('display', 'none', 'important');
+  return true;
 }
 
 /** Nothing is hit-tested, since what is being dragged often covers it. @param {Element} element @param {Point | null} offset @param {boolean} centre @returns {Reach} */

@@ -4,6 +4,8 @@ import { approach, area, atPoint, fromFrame, throughFrame } from './aim.js';
 import { editElement, editRule, fileInput } from './alter.js';
 import { selectPart } from './caret.js';
 import { checkElement, checkText } from './checks.js';
+import { newOverflow } from './clipping.js';
+import { activated, sinceInput } from './delivery.js';
 import { namings, position } from './durable.js';
 import { assign, choice, distance, focus, isShut, readBack, vet } from './fill.js';
 import { find, placedLine } from './find.js';
@@ -37,6 +39,7 @@ function focused() {
 /** What `attempt` reaches. Each turns a request down by throwing a `DOMException`. */
 const tools = {
   vitals,
+  activated,
   ...{ readStorage, writeStorage, clearStorage },
   ...{ editElement, editRule, fileInput, selectPart },
   ...{ listElements, diagnose, ancestorNames, nameElement, markdown, formState, formAudit, startTrace, stopTrace },
@@ -64,6 +67,6 @@ export const api = {
   ...{ heading, snapshot, keepSnapshot, sinceSnapshot, layout, area, fromFrame },
   ...{ match, hiddenMatch, find, describe, focused, atPoint, checkText, checkElement, namings, position, glance },
   ...{ approach, throughFrame, scroll, scrollPageTo, focus, vet, assign, isShut, choice, distance, readBack },
-  ...{ ancestor, frameFacts },
+  ...{ ancestor, frameFacts, sinceInput, newOverflow },
   ...{ watch, nextFrame, tick, gainedElements, changes, unwatch },
 };

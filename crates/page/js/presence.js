@@ -1,6 +1,6 @@
 // Whether a user can see an element. Snapshots, targets, waits and page changes all take this one answer.
 
-import { lineage, selectorOf, setOf } from './tree.js';
+import { isDevOverlay, lineage, selectorOf, setOf } from './tree.js';
 
 export const SHOWN = 0;
 /** Fully transparent but still clickable, like a row's buttons before the row is hovered. */
@@ -19,6 +19,7 @@ const FAR_OFF = -900;
 
 /** @param {Element} element @param {string} tag @param {number} outer The parent's presence. */
 export function presenceOf(element, tag, outer) {
+  if (isDevOverlay(element)) return GONE;
   if (outer === CLIPPED && !escapesClipping(element)) {
     return element.checkVisibility() || getComputedStyle(element).display === 'contents' ? CLIPPED : GONE;
   }

@@ -9,6 +9,13 @@ export const tagOf = (element) => (typeof element.localName === 'string' ? eleme
 /** @param {Element} element @param {string} selector */
 export const is = (element, selector) => Element.prototype.matches.call(element, selector);
 
+/** The overlays, badges and route announcers that development servers and frameworks add to a page. */
+const DEV_OVERLAY =
+  /^(?:vite-error-overlay|nextjs-portal|next-route-announcer|astro-dev-toolbar|nuxt-error-overlay|#(?:webpack-dev-server-client-overlay|react-refresh-overlay|__next-build-watcher|__next-route-announcer__|svelte-announcer|nuxt-devtools-container|__vue-devtools-container__))$/;
+
+/** @param {Element} element */
+export const isDevOverlay = (element) => DEV_OVERLAY.test(tagOf(element)) || (element.id !== '' && DEV_OVERLAY.test(`#${element.id}`));
+
 /** @param {Element} element */
 export const rootOf = (element) => element.shadowRoot ?? closedRoots.get(element);
 
@@ -41,6 +48,7 @@ export const holds = (outer, inner) => lineage(inner).includes(outer);
 /** The element that a click at this point of the viewport would reach. @param {number} x @param {number} y */
 export function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
+  if (element && isDevOverlay(element)) element = document.elementsFromPoint(x, y).find((under) => !isDevOverlay(under)) ?? null;
   while (element) {
     const root = rootOf(element);
     const inner = root?.elementFromPoint(x, y);

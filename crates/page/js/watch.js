@@ -1,7 +1,7 @@
 // Watching this document during an action: whether it is still busy, and what came, went, or came and went.
 
 import { compare, isLoading, ownerOf, report, wording } from './diff.js';
-import { RUNS_CALLBACKS, changedAt, isUntouched, mutationListeners, revision, rootListeners } from './mutations.js';
+import { RUNS_CALLBACKS, changedAt, changesNothing, isUntouched, mutationListeners, revision, rootListeners } from './mutations.js';
 import { Scan } from './scan.js';
 import { current, expire } from './survey.js';
 import { holds, is, lineage } from './tree.js';
@@ -59,10 +59,13 @@ class Watch {
     if (RUNS_CALLBACKS) current().roots.forEach(this.#listen);
   }
 
-  /** @param {number} since When the youngest spell of changes began. One from before the action is not its doing. */
-  #onMutation = (since) => {
+  /**
+   * @param {number} since When the youngest spell of changes began. One from before the action is not its doing.
+   * @param {MutationRecord[]} records
+   */
+  #onMutation = (since, records) => {
     this.mutated ||= since >= this.began;
-    this.stirred = true;
+    this.stirred ||= this.activityOnly || !changesNothing(records);
     this.#sampleSoon();
   };
 

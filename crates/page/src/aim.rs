@@ -57,6 +57,8 @@ pub(crate) struct Spot {
     pub point: Point,
     /// How to fill it.
     pub method: Option<Method>,
+    /// A development server's overlay lay over it, and was hidden.
+    pub uncovered: bool,
 }
 
 /// What the input needs of its target.
@@ -90,6 +92,7 @@ struct Reach {
     obstacle: Option<Obstacle>,
     scrolled: bool,
     moving: bool,
+    uncovered: bool,
 }
 
 impl Page {
@@ -171,9 +174,11 @@ impl Page {
     ) -> Result<Option<Spot>> {
         let world = &view.frames[found.frame].world;
         let (start, mut centre, mut scrolls) = (Instant::now(), false, 0);
+        let mut uncovered = false;
         loop {
             let query = json!({ "id": found.node, "need": need, "offset": offset, "centre": centre });
             let Approach { line, mut reach, method } = world.call("approach", query).await?;
+            uncovered |= reach.uncovered;
             let mut obstructed_in = world;
             let mut frame = &view.frames[found.frame];
             while let Some((parent, owner)) = &frame.owner
@@ -207,6 +212,7 @@ impl Page {
                         durable: None,
                         point: reach.point,
                         method,
+                        uncovered,
                     }))
                 }
                 Some(obstacle) if last || obstacle.is_lasting() => Err(self.refusal(obstructed_in, &element, obstacle)),
@@ -243,7 +249,21 @@ impl Page {
             None => None,
         };
         let (world, point) = (view.main().clone(), point.unwrap_or_default());
-        Ok(Spot { view: view.clone(), world, node: None, element, durable: None, point, method: None })
+        Ok(Spot {
+            view: view.clone(),
+            world,
+            node: None,
+            element,
+            durable: None,
+            point,
+            method: None,
+            uncovered: false,
+        })
+    }
+
+    /// The document that keys go to.
+    pub(crate) async fn focused_world(&self, view: &View) -> Result<Arc<World>> {
+        Ok(view.frames[focused(view).await?.map_or(0, |found| found.frame)].world.clone())
     }
 }
 

@@ -17,15 +17,15 @@ impl Aimed<'_> {
             selected: bool,
             expected: Option<String>,
         }
-        let (session, node) = (&self.page.session, self.spot.node.unwrap_or_default());
+        let node = self.spot.node.unwrap_or_default();
         self.focus(node, false).await?;
         let mut query = json!(place);
         (query["id"], query["value"]) = (json!(node), json!(field.value));
         let Part { selected, expected } = self.page.attempt(&self.spot.world, "selectPart", query).await?;
         if !field.value.is_empty() {
-            input::insert(session, &field.value).await?;
+            input::insert(self.page, &field.value).await?;
         } else if selected {
-            input::press(session, &Chord::parse("Backspace")?).await?;
+            input::press(self.page, &Chord::parse("Backspace")?).await?;
         }
         Ok(expected)
     }

@@ -118,20 +118,19 @@ impl Aimed<'_> {
     }
 
     async fn type_in(&self, field: &Field) -> Result<()> {
-        let session = &self.page.session;
         self.focus(self.spot.node.unwrap_or_default(), true).await?;
         if (field.value.is_empty() || field.per_key) && !self.read(field).await?.value.is_empty() {
-            input::press(session, &Chord::parse("Backspace")?).await?;
+            input::press(self.page, &Chord::parse("Backspace")?).await?;
         }
         if field.per_key {
             for c in field.value.replace("\r\n", "\n").chars() {
                 match c {
-                    '\t' => input::insert(session, "\t").await?,
-                    c => input::press(session, &Key::typing(c).into()).await?,
+                    '\t' => input::insert(self.page, "\t").await?,
+                    c => input::press(self.page, &Key::typing(c).into()).await?,
                 }
             }
         } else if !field.value.is_empty() {
-            input::insert(session, &field.value).await?;
+            input::insert(self.page, &field.value).await?;
         }
         Ok(())
     }
@@ -153,7 +152,7 @@ impl Aimed<'_> {
                 }
             } else if last || !matches!(misfit, Some(Misfit::Absent { .. })) {
                 if opened {
-                    input::press(&page.session, &Chord::parse("Escape")?).await?;
+                    input::press(page, &Chord::parse("Escape")?).await?;
                 }
                 return Err(self.refuse(field, misfit.unwrap_or(Misfit::Absent { options: Vec::new() })));
             }
@@ -166,7 +165,7 @@ impl Aimed<'_> {
         let mut gap: f64 = self.ask("distance", field).await?;
         let key = Chord::parse(if gap > 0.0 { "ArrowUp" } else { "ArrowDown" })?;
         for _ in 0..if gap == 0.0 { 0 } else { MOST_STEPS } {
-            input::press(&self.page.session, &key).await?;
+            input::press(self.page, &key).await?;
             let mut left: f64 = self.ask("distance", field).await?;
             if left == gap {
                 self.spot.world.next_frame().await;

@@ -1,26 +1,21 @@
 //! Trusted mouse and keyboard events.
-//!
-//! A gesture's events are all sent before any answer is awaited, so that a cancelled call leaves no key or button
-//! held down.
 
-use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tapline_cdp::{Ignored, Session};
 use tapline_model::{Button, Click, Modifier, Point, Result};
 
+use crate::Page;
+use crate::delivery::Command;
 use crate::keys::{Chord, Key, mask};
 
-type Command = (&'static str, Value);
-
-pub async fn hover(session: &Session, at: Point) -> Result<()> {
+pub async fn hover(page: &Page, at: Point) -> Result<()> {
     // The browser keeps a move for the next frame, which in a background tab is up to a second away, unless the
     // overlay is enabled. It draws nothing until it is asked to.
-    ["DOM.enable", "Overlay.enable"].into_iter().for_each(|method| session.send(method, json!({})));
-    dispatch(session, vec![mouse("mouseMoved", at, json!({}))]).await
+    ["DOM.enable", "Overlay.enable"].into_iter().for_each(|method| page.session.send(method, json!({})));
+    page.dispatch(vec![mouse("mouseMoved", at, json!({}))]).await
 }
 
 /// Presses and releases at `at`, with the button, count and modifiers of `click`.
-pub async fn click(session: &Session, at: Point, click: &Click) -> Result<()> {
+pub async fn click(page: &Page, at: Point, click: &Click) -> Result<()> {
     let (button, held) = match click.button {
         Button::Left => ("left", 1),
         Button::Right => ("right", 2),
@@ -36,15 +31,15 @@ pub async fn click(session: &Session, at: Point, click: &Click) -> Result<()> {
             events.push(mouse(kind, at, event));
         }
     }
-    dispatch(session, holding(&click.modifiers, events)).await
+    page.dispatch(holding(&click.modifiers, events)).await
 }
 
-pub async fn wheel(session: &Session, at: Point, by: Point) -> Result<()> {
+pub async fn wheel(page: &Page, at: Point, by: Point) -> Result<()> {
     let turn = mouse("mouseWheel", at, json!({ "deltaX": by.x, "deltaY": by.y }));
-    dispatch(session, vec![mouse("mouseMoved", at, json!({})), turn]).await
+    page.dispatch(vec![mouse("mouseMoved", at, json!({})), turn]).await
 }
 
-pub async fn press(session: &Session, chord: &Chord) -> Result<()> {
+pub async fn press(page: &Page, chord: &Chord) -> Result<()> {
     let key = &chord.key;
     let modifiers = mask(&chord.modifiers) | if key.shifted { mask(&[Modifier::Shift]) } else { 0 };
     let mut down = keyboard(if key.text.is_empty() { "rawKeyDown" } else { "keyDown" }, key, modifiers);
@@ -53,12 +48,12 @@ pub async fn press(session: &Session, chord: &Chord) -> Result<()> {
     if let Some(command) = chord.mac_command().filter(|_| cfg!(target_os = "macos")) {
         down.1["commands"] = json!([command]);
     }
-    dispatch(session, holding(&chord.modifiers, vec![down, keyboard("keyUp", key, modifiers)])).await
+    page.dispatch(holding(&chord.modifiers, vec![down, keyboard("keyUp", key, modifiers)])).await
 }
 
 /// Enters text as an input method does: with `beforeinput` and `input`, and no key events.
-pub async fn insert(session: &Session, text: &str) -> Result<()> {
-    dispatch(session, vec![("Input.insertText", json!({ "text": text }))]).await
+pub async fn insert(page: &Page, text: &str) -> Result<()> {
+    page.dispatch(vec![("Input.insertText", json!({ "text": text }))]).await
 }
 
 fn holding(modifiers: &[Modifier], events: Vec<Command>) -> Vec<Command> {
@@ -82,12 +77,4 @@ fn keyboard(kind: &str, key: &Key, modifiers: u8) -> Command {
         "modifiers": modifiers, "location": u8::from(is_left_modifier),
     });
     ("Input.dispatchKeyEvent", event)
-}
-
-async fn dispatch(session: &Session, commands: Vec<Command>) -> Result<()> {
-    let calls: Vec<_> = commands.into_iter().map(|(method, event)| session.call::<Ignored>(method, event)).collect();
-    for answer in join_all(calls).await {
-        answer?;
-    }
-    Ok(())
 }

@@ -11,7 +11,9 @@ mod aim;
 mod alter;
 mod budget;
 mod check;
+mod components;
 mod consult;
+mod delivery;
 mod drag;
 mod durable;
 mod editor;
@@ -50,6 +52,7 @@ use tapline_model::{Code, Result};
 
 pub use aim::{Aimed, Gesture};
 pub use check::{Check, Glance, Phrase, Sighting};
+pub use components::{CodeAt, Components, Handler, Loop, Owner, Rendered, Source, StateChange};
 pub use editor::{Document, document_hash};
 pub use evaluate::Evaluated;
 pub use image::{Image, ImageFormat};
@@ -58,7 +61,7 @@ pub use inspect::{
     Listener, StyleRule, TracedEvent,
 };
 pub use keys::spell_chord;
-pub use link::JUDGING_FUNCTIONS;
+pub use link::{JUDGING_FUNCTIONS, VARIABLES};
 pub use screenshot::{Screenshot, ScreenshotOptions};
 pub use snapshot::{Snapshot, SnapshotOptions};
 pub use storage::{StorageArea, StorageItem, StoragePlace, Stored};
@@ -77,6 +80,8 @@ pub struct Page {
     sheets: Mutex<inspect::Sheets>,
     /// The document whose input is being traced.
     traced: Mutex<Option<Arc<world::World>>>,
+    pauses: tokio::sync::watch::Sender<delivery::Pauses>,
+    tracker: Mutex<Option<Arc<components::Tracker>>>,
 }
 
 impl Page {
@@ -92,6 +97,8 @@ impl Page {
             chooser: Default::default(),
             sheets: Default::default(),
             traced: Default::default(),
+            pauses: Default::default(),
+            tracker: Default::default(),
         }
     }
 
@@ -108,9 +115,11 @@ impl Page {
 
     pub fn frame_detached(&self, session: &SessionId) {
         self.frames.lock().detach(session);
+        self.pauses.send_modify(|pauses| pauses.end(session));
     }
 
-    /// Follows the `Page.*`, `Input.*`, `CSS.*` and `Runtime.executionContext*` events of the page's and its frames' sessions.
+    /// Follows the `Page.*`, `Input.*`, `CSS.*` and `Runtime.executionContext*` events of the page's and its frames'
+    /// sessions, and their pauses.
     pub fn handle(&self, event: &Event) {
         match event.method.as_str() {
             "Input.dragIntercepted" => {
@@ -121,6 +130,12 @@ impl Page {
                     .send_replace(event.parse().map(|it| upload::Chooser { session: event.session.clone(), ..it }));
             }
             "CSS.styleSheetAdded" | "CSS.styleSheetRemoved" => self.sheets.lock().handle(event),
+            "Debugger.paused" => self.pauses.send_modify(|pauses| pauses.begin(&event.session)),
+            "Debugger.resumed" => self.pauses.send_modify(|pauses| pauses.end(&event.session)),
+            "Runtime.executionContextsCleared" => {
+                self.pauses.send_modify(|pauses| pauses.end(&event.session));
+                self.tracker.lock().take_if(|_| event.session == *self.session.id());
+            }
             _ => {}
         }
         let removed = self.frames.lock().handle(event, self.session.id());

@@ -18,7 +18,8 @@ const MODULES: Modules = modules!(
     "aim" "api" "checks" "diff" "durable" "editors" "fill" "find" "glance" "ids" "lines" "match" "modal" "mutations"
     "names" "outline" "presence" "readable" "roles" "scan" "scroll" "snapshot" "states" "survey" "text" "timers" "tree"
     "phrase" "sight" "vitals" "watch"
-    "about" "alter" "caret" "forms" "inspect" "markdown" "storage" "trace"
+    "about" "alter" "caret" "forms" "inspect" "markdown" "storage" "trace" "clipping" "delivery"
+    "angular" "components" "react" "svelte" "values" "variables" "vue"
 );
 
 /// Evaluates to the object whose methods a [`World`](crate::world::World) calls; the same one each time.
@@ -44,6 +45,14 @@ pub static EDITORS: LazyLock<String> = LazyLock::new(|| {
     let module = link(MODULES, "editors");
     format!("function (...args) {{ return {module}.operate(...args);\n//# sourceURL=tapline://editors.js\n}}")
 });
+
+/// A function that gives the exports of `components.js`.
+pub static COMPONENTS: LazyLock<String> = LazyLock::new(|| {
+    format!("function () {{ return {};\n//# sourceURL=tapline://components.js\n}}", link(MODULES, "components"))
+});
+
+/// An expression whose value holds the exports of `variables.js`.
+pub static VARIABLES: LazyLock<String> = LazyLock::new(|| link(MODULES, "variables"));
 
 /// Modules that an exported test carries, so that it judges a page as tapline does. Each comes with how it is used there.
 pub const JUDGING_FUNCTIONS: [(&str, &str); 2] =
@@ -130,7 +139,7 @@ mod tests {
 
     #[test]
     fn every_script_defines_a_module_before_it_is_imported() {
-        for script in [&*WORLD, &*TIMERS, &*READABLE, &*EDITORS] {
+        for script in [&*WORLD, &*TIMERS, &*READABLE, &*EDITORS, &*COMPONENTS, &*VARIABLES] {
             assert!(!script.lines().any(|line| line.starts_with("import ") || line.starts_with("export ")));
             for (name, _) in MODULES {
                 if let Some(imported) = script.find(&format!("}} = ${name};")) {

@@ -14,6 +14,7 @@ use crate::world::World;
 pub enum Obstacle {
     Gone,
     Hidden { by: String },
+    Clipped { by: String },
     Disabled,
     ReadOnly,
     Inert,
@@ -36,6 +37,10 @@ impl Page {
                 json!({}),
             ),
             Obstacle::Hidden { by } => refuse(&format!("is hidden, by {}", inline(&by, 80)), "open what holds it"),
+            Obstacle::Clipped { by } => refuse(
+                &format!("is clipped by {}, where no user can scroll to it", inline(&by, 100)),
+                "bring it into view with the page's own controls, or fix the layout",
+            ),
             Obstacle::Disabled => refuse("is disabled", "do what enables it first, such as completing its form"),
             Obstacle::ReadOnly => refuse("is read-only", "if it opens a picker, click it instead"),
             Obstacle::Inert => refuse("is inert, or behind a modal", "close the modal first"),

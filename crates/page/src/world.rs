@@ -152,7 +152,7 @@ impl World {
     }
 }
 
-fn ours(outcome: Outcome) -> Result<Remote> {
+pub fn ours(outcome: Outcome) -> Result<Remote> {
     let Some(thrown) = outcome.exception_details else { return Ok(outcome.result) };
     let cause = thrown.exception.and_then(|exception| exception.description).unwrap_or(thrown.text);
     Err(Error::new(Code::Internal, format!("tapline's page script failed: {}", inline(&cause, 400))))

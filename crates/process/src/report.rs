@@ -48,6 +48,11 @@ pub enum Report {
     Secrets(Vec<String>),
     /// All of them, whenever one has changed.
     Processes(Vec<ProcessStatus>),
+    /// Files of the app's that a server has read, each with when it did.
+    Loaded {
+        pid: u32,
+        files: Vec<(std::path::PathBuf, Millis)>,
+    },
     ProbeState {
         pid: u32,
         probe: ProbeId,

@@ -12,6 +12,14 @@ const DEPENDENCY_FOLDERS: [&str; 4] = ["node_modules", "bower_components", ".yar
 /// URL schemes of the runtime's own code.
 const INTERNAL_SCHEMES: [&str; 6] = ["node", "chrome", "chrome-extension", "moz-extension", "devtools", "tapline"];
 
+/// In the syntax that JavaScript shares, since the browser is given it too. Turbopack cuts a long name at its start.
+pub const LIBRARY_URLS: &str = concat!(
+    r"^(?:tapline|chrome|chrome-extension|devtools):|node_modules|bower_components|/@vite/|/@react-refresh|vite/deps/|",
+    r"/_next/static/chunks/(?:\w*_modules_|turbopack-|%5Bturbopack|webpack\.js|main-app\.js|polyfills)"
+);
+
+static LIBRARY_URL: LazyLock<Regex> = LazyLock::new(|| Regex::new(LIBRARY_URLS).expect("a valid regex"));
+
 /// A call that hands a request, or any arguments, to whatever comes next.
 static PASSES_ON: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\b(?:get_response|call_next)\(|(?:^|[\s(])next\(\)|\((?:environ, start_response|scope, receive, send)\w*\)|\w\((?:\w+, )?\*args, \*\*kwargs\)")
@@ -38,14 +46,19 @@ pub fn main_frame(stack: &[Frame]) -> Option<&Frame> {
 
 /// The index of [`main_frame`], or 0 for an empty stack.
 pub fn main_frame_index(stack: &[Frame]) -> usize {
-    let is_in_dependency = |frame: &Frame| match &frame.original {
-        Some(original) => is_dependency(&original.file),
-        None => frame.library || is_dependency(&frame.url),
-    };
     // A middleware or a decorator is on the way to every exception, and the cause of none.
     let only_passes_on =
         |frame: &Frame| stack[0].library && frame.code.as_ref().is_some_and(|code| PASSES_ON.is_match(code));
     stack.iter().position(|frame| !is_in_dependency(frame) && !only_passes_on(frame)).unwrap_or(0)
+}
+
+pub fn is_in_dependency(frame: &Frame) -> bool {
+    frame.library || is_dependency(frame.original.as_ref().map_or(&frame.url, |original| &original.file))
+}
+
+/// Whether a script's URL alone shows that none of it is the app's.
+pub fn is_library_url(url: &str) -> bool {
+    LIBRARY_URL.is_match(url)
 }
 
 /// `file` is a path or a URL.

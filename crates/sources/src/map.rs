@@ -5,6 +5,9 @@ use tapline_model::split_origin;
 use tapline_model::text::inline;
 use url::Url;
 
+/// A mapping that starts this many columns before a place does not speak of it. A stub has one for a whole bundle.
+const FARTHEST: u32 = 500;
+
 /// A decoded map. An indexed one is flattened.
 pub struct SourceMap(sourcemap::SourceMap);
 
@@ -39,7 +42,33 @@ impl SourceMap {
         let line = line.checked_sub(1)?;
         let token = self.0.lookup_token(line, column.saturating_sub(1))?;
         // A lookup falls back on an earlier line's last mapping, which would point at unrelated code.
-        (token.get_dst_line() == line && token.has_source()).then_some(Mapped { map: &self.0, token })
+        let is_near = token.get_dst_line() == line && column.saturating_sub(token.get_dst_col()) <= FARTHEST;
+        let mapped = Mapped { map: &self.0, token };
+        let exists = self.text(token.get_src_id()).is_none_or(str::is_empty) || mapped.code().is_some();
+        (is_near && token.has_source() && exists).then_some(mapped)
+    }
+
+    /// Each source's name as the map spells it, by its index.
+    pub fn sources(&self) -> impl Iterator<Item = (u32, &str)> {
+        (0..).zip(self.0.sources())
+    }
+
+    pub fn text(&self, source: u32) -> Option<&str> {
+        self.0.get_source_contents(source)
+    }
+
+    /// By index: whether the source is a third party's, by the map's word or by its folder.
+    pub fn libraries(&self) -> Vec<bool> {
+        let mut libraries: Vec<bool> = self.0.sources().map(crate::frame_kind::is_dependency).collect();
+        for id in self.0.ignore_list() {
+            libraries.get_mut(*id as usize).into_iter().for_each(|is_library| *is_library = true);
+        }
+        libraries
+    }
+
+    /// In the script's order.
+    pub fn mappings(&self) -> impl Iterator<Item = Mapped<'_>> {
+        self.0.tokens().filter(Token::has_source).map(|token| Mapped { map: &self.0, token })
     }
 
     /// For a frame that has no column.
@@ -54,6 +83,20 @@ impl<'a> Mapped<'a> {
     /// As the map spells it.
     pub fn source(&self) -> &'a str {
         self.map.get_source(self.token.get_src_id()).unwrap_or_default()
+    }
+
+    pub fn source_index(&self) -> u32 {
+        self.token.get_src_id()
+    }
+
+    /// Its line and column in the script, counted from 0.
+    pub fn in_script(&self) -> (u32, u32) {
+        self.token.get_dst()
+    }
+
+    /// The original name of the identifier there.
+    pub fn name(&self) -> Option<&str> {
+        self.token.get_name()
     }
 
     pub fn line(&self) -> u32 {
@@ -129,6 +172,17 @@ mod tests {
         assert_eq!((found.name_at(5), found.name_at(9)), (Some("pay"), None));
         assert!(map.lookup(2, 1).is_none() && map.lookup(3, 1).is_none());
         assert_eq!(map.first_on_line(3).unwrap().line(), 2);
+    }
+
+    #[test]
+    fn a_stub_is_not_believed() {
+        let map = |mappings: &str| {
+            let json =
+                format!(r#"{{"version":3,"sources":["a.js"],"sourcesContent":["one"],"mappings":"{mappings}"}}"#);
+            SourceMap::decode(json.as_bytes()).unwrap()
+        };
+        assert!(map("AAAA").lookup(1, 40).is_some() && map("AAAA").lookup(1, 90_000).is_none());
+        assert!(map("AAKA").lookup(1, 1).is_none());
     }
 
     #[test]

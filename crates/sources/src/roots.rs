@@ -14,6 +14,17 @@ pub struct Roots {
     project: PathBuf,
 }
 
+/// A file, or a server on this machine.
+pub fn is_local_url(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| match url.host() {
+        _ if !url.scheme().starts_with("http") => url.scheme() == "file",
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    })
+}
+
 impl Roots {
     /// Each of `settings` is `URL=FOLDER` or `/PATH=FOLDER`.
     pub fn new(settings: &[String], project: &Path) -> Result<Self> {
@@ -53,13 +64,7 @@ impl Roots {
 
     /// A development server, or a bundler's own scheme, names files from the project's folder. Another site does not.
     pub(crate) fn guessed(&self, url: &str) -> Option<PathBuf> {
-        let is_own = Url::parse(url).is_ok_and(|url| match url.host() {
-            _ if !url.scheme().starts_with("http") => true,
-            Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        });
+        let is_own = is_local_url(url) || Url::parse(url).is_ok_and(|url| !url.scheme().starts_with("http"));
         let path = split_origin(url).1.split(['?', '#']).next().unwrap_or_default();
         inside(&self.project, &decoded(path)).filter(|_| is_own)
     }

@@ -12,7 +12,7 @@ use crate::secrets::{self, Removed};
 use crate::stretches::Marking;
 use crate::timeline::Ledger;
 use crate::traffic::{ROW_SIZE, key};
-use crate::{retention, room};
+use crate::{retention, room, shared_bodies};
 
 pub(crate) type Batch = Vec<(Arc<Ledger>, Item)>;
 
@@ -90,26 +90,30 @@ fn superseded(batch: &[(Arc<Ledger>, Item)]) -> Vec<bool> {
     flags
 }
 
-/// Writes one event and returns by how many bytes the timeline grew.
+/// Writes one event and returns by how many bytes the timeline grew, but for a shared body.
 pub(crate) fn put(db: &Connection, timeline: u64, event: &Event) -> rusqlite::Result<i64> {
     let key = key(timeline, event.seq);
     let (number, open) = (number(event), event.exchange().is_some_and(Exchange::is_open));
     // Retention goes by this column, and an imported event may have happened years ago.
     let is_imported = event.exchange().is_some_and(|exchange| exchange.source == Source::Har);
     let at = if is_imported || event.message().is_some() { crate::now() } else { event.at };
+    let shared = shared_bodies::store(db, timeline, event)?;
     let (sent, received) = bodies(event);
+    let received = received.filter(|_| shared.is_none());
     let (kind, tab, json) = (event.entry.kind() as u8, event.tab.map(|tab| tab.0), to_json(event)?);
     let mut insert =
-        db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING")?;
-    if insert.execute(params![key, at, kind, number, tab, open, json, sent, received])? == 1 {
+        db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING")?;
+    if insert.execute(params![key, at, kind, number, tab, open, json, sent, received, shared])? == 1 {
         return Ok((json.len() + sent.map_or(0, <[u8]>::len) + received.map_or(0, <[u8]>::len)) as i64);
     }
     let mut select = db.prepare_cached(&format!("SELECT {ROW_SIZE} FROM events WHERE key = ?"))?;
     let mut size = || select.query_row([key], |row| row.get::<_, i64>(0));
     let before = size()?;
     db.prepare_cached(
-        "UPDATE events SET open = ?, event = ?, sent = ifnull(?, sent), received = ifnull(?, received) WHERE key = ?",
+        "UPDATE events SET open = ?1, event = ?2, sent = ifnull(?3, sent),
+            received = iif(?5 IS NULL, ifnull(?4, received), NULL), body = iif(?4 IS NULL, ifnull(?5, body), NULL)
+         WHERE key = ?6",
     )?
-    .execute(params![open, json, sent, received, key])?;
+    .execute(params![open, json, sent, received, shared, key])?;
     Ok(size()? - before)
 }

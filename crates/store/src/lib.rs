@@ -16,6 +16,7 @@ mod query;
 mod retention;
 mod room;
 mod secrets;
+mod shared_bodies;
 mod state;
 mod stretches;
 mod text_index;

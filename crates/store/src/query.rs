@@ -8,6 +8,7 @@ use tapline_model::{Entry, Event, EventId, Kind, Seq, Sieve, TabId};
 use crate::backlog::keep_bodies;
 use crate::database::from_json;
 use crate::item::number;
+use crate::shared_bodies::RECEIVED;
 use crate::timeline::Ledger;
 use crate::traffic::{LAST_SEQ, key};
 
@@ -137,7 +138,7 @@ impl Query {
 
     /// Only integers are spliced in.
     fn sql(&self) -> String {
-        let columns = if self.bodies { "event, sent, received" } else { "event" };
+        let columns = if self.bodies { format!("event, sent, {RECEIVED}") } else { "event".to_owned() };
         let mut sql = format!("SELECT key, {columns} FROM events WHERE key >= ? AND key <= ?");
         let _ = self.kind.map(|kind| write!(sql, " AND kind = {}", kind as u8));
         let _ = self.number.map(|number| write!(sql, " AND number = {number}"));

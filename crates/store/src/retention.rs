@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tapline_model::{Millis, Seq};
 
 use crate::database::{from_json, to_json};
+use crate::shared_bodies::{IS_LAST_USE, SHARED_SIZE};
 use crate::traffic::{LAST_SEQ, ROW_SIZE, key};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -95,7 +96,8 @@ pub(crate) fn enforce(db: &Connection, timeline: u64) -> rusqlite::Result<()> {
     let oldest = crate::now().saturating_sub(max_age_ms);
 
     let mut last = None;
-    let mut select = db.prepare(&format!("SELECT key, at, {ROW_SIZE} FROM events WHERE key BETWEEN ? AND ?"))?;
+    let freed = format!("{ROW_SIZE} + iif({IS_LAST_USE}, {SHARED_SIZE}, 0)");
+    let mut select = db.prepare(&format!("SELECT key, at, {freed} FROM events WHERE key BETWEEN ? AND ?"))?;
     let mut rows = select.query([key(timeline, 0), key(timeline, LAST_SEQ)])?;
     while let Some(row) = rows.next()? {
         let (key, at, size): (u64, i64, i64) = row.try_into()?;

@@ -9,6 +9,7 @@ use tapline_model::{Event, Millis, secret_spellings};
 
 use crate::database::to_json;
 use crate::item::bodies;
+use crate::shared_bodies::RECEIVED;
 use crate::traffic::{LAST_SEQ, key};
 
 /// How many secrets one search looks for. It is more than a redactor remembers.
@@ -61,8 +62,8 @@ pub(crate) fn remove_unused(db: &Connection, timeline: u64, before: Millis) -> r
 /// By each secret's index, the time of the latest event that holds it.
 fn last_seen(db: &Connection, timeline: u64, sought: &[Secret]) -> rusqlite::Result<HashMap<usize, Millis>> {
     let (search, mut seen) = (Search::of(sought), HashMap::new());
-    let sql = "SELECT at, event, sent, received FROM events WHERE key BETWEEN ? AND ? ORDER BY key DESC";
-    let mut select = db.prepare(sql)?;
+    let sql = format!("SELECT at, event, sent, {RECEIVED} FROM events WHERE key BETWEEN ? AND ? ORDER BY key DESC");
+    let mut select = db.prepare(&sql)?;
     let mut rows = select.query([key(timeline, 0), key(timeline, LAST_SEQ)])?;
     while seen.len() < sought.len()
         && let Some(row) = rows.next()?

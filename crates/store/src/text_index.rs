@@ -5,6 +5,7 @@ use rusqlite::{Connection, OptionalExtension};
 use tapline_model::{Event, TextMarks};
 
 use crate::query::with_bodies;
+use crate::shared_bodies::{RECEIVED, SHARED_SIZE};
 use crate::stretches::{SHIFT, keys_of};
 use crate::traffic::{LAST_SEQ, ROW_SIZE};
 
@@ -30,11 +31,12 @@ pub(crate) fn extend(db: &mut Connection) -> rusqlite::Result<bool> {
 }
 
 fn marks(db: &Connection, keys: [u64; 2]) -> rusqlite::Result<TextMarks> {
-    let size = format!("SELECT ifnull(sum({ROW_SIZE}), 0) FROM events WHERE key BETWEEN ? AND ?");
+    let size = format!("SELECT ifnull(sum({ROW_SIZE} + {SHARED_SIZE}), 0) FROM events WHERE key BETWEEN ? AND ?");
     if db.prepare_cached(&size)?.query_row(keys, |row| row.get::<_, u64>(0))? > MOST_BYTES {
         return Ok(TextMarks::default());
     }
-    let mut select = db.prepare_cached("SELECT key, event, sent, received FROM events WHERE key BETWEEN ? AND ?")?;
+    let mut select =
+        db.prepare_cached(&format!("SELECT key, event, sent, {RECEIVED} FROM events WHERE key BETWEEN ? AND ?"))?;
     let events: Vec<Event> = select.query_map(keys, with_bodies)?.collect::<Result<_, _>>()?;
     Ok(TextMarks::of(&events))
 }

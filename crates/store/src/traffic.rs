@@ -62,6 +62,29 @@ const MIGRATIONS: &[&str] = &[
     ) STRICT;
     ALTER TABLE secrets ADD told INTEGER NOT NULL DEFAULT 0;
 ",
+    "
+    CREATE TABLE bodies (
+        id INTEGER PRIMARY KEY,
+        timeline INTEGER NOT NULL,
+        digest BLOB NOT NULL,
+        bytes BLOB NOT NULL,
+        UNIQUE (timeline, digest)
+    ) STRICT;
+    ALTER TABLE events ADD body INTEGER; -- in the place of `received`
+    CREATE INDEX events_by_body ON events (body) WHERE body IS NOT NULL;
+    CREATE TRIGGER body_added AFTER INSERT ON bodies BEGIN
+        UPDATE timelines SET bytes = bytes + octet_length(new.bytes) WHERE id = new.timeline;
+    END;
+    CREATE TRIGGER body_removed BEFORE DELETE ON bodies BEGIN
+        UPDATE timelines SET bytes = bytes - octet_length(old.bytes) WHERE id = old.timeline;
+    END;
+    CREATE TRIGGER body_released AFTER DELETE ON events WHEN old.body IS NOT NULL BEGIN
+        DELETE FROM bodies WHERE id = old.body AND NOT EXISTS (SELECT 1 FROM events WHERE body = old.body);
+    END;
+    CREATE TRIGGER body_replaced AFTER UPDATE OF body ON events WHEN old.body IS NOT NULL BEGIN
+        DELETE FROM bodies WHERE id = old.body AND NOT EXISTS (SELECT 1 FROM events WHERE body = old.body);
+    END;
+",
 ];
 
 /// What a row of `events` counts against its timeline's quota, in SQL.

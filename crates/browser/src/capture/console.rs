@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_model::text::head;
 use tapline_model::{ConsoleEntry, Entry, Event, Level, LogOrigin, Millis, split_origin};
+use tapline_sources::{framework, is_in_dependency};
 
 use super::Feed;
 use super::preview::{RemoteObject, join};
@@ -183,12 +184,13 @@ impl Feed {
     }
 
     pub(super) fn issue_added(self: &Arc<Self>, IssueAdded { issue }: IssueAdded) {
+        if self.cookie_excluded(&issue.details["cookieIssueDetails"]) {
+            return;
+        }
         let mut facts = Vec::new();
         gather_facts("", &issue.details, &mut facts);
-        // Most issues are advice. A cookie that was refused breaks the app, and nothing else reports it.
-        let refused_cookie = issue.details.pointer("/cookieIssueDetails/cookieExclusionReasons/0").is_some();
         let entry = ConsoleEntry {
-            level: if refused_cookie { Level::Warn } else { Level::Info },
+            level: Level::Info,
             origin: LogOrigin::Issue,
             text: format!("{}: {}", issue.code, facts.join(", ")),
             about_request: issue.code == "CorsIssue",
@@ -199,7 +201,12 @@ impl Feed {
 
     /// Records the entry at once, to hold its place, with `arguments` after its text. A chore then fills in nested
     /// objects and original source positions.
-    fn log(self: &Arc<Self>, mut entry: ConsoleEntry, at: Millis, arguments: &[RemoteObject]) -> Option<Recorded> {
+    pub(super) fn log(
+        self: &Arc<Self>,
+        mut entry: ConsoleEntry,
+        at: Millis,
+        arguments: &[RemoteObject],
+    ) -> Option<Recorded> {
         let owner = &self.capture.owner;
         let (prefix, formats) =
             (std::mem::take(&mut entry.text), arguments.first().is_some_and(RemoteObject::is_string));
@@ -207,23 +214,34 @@ impl Feed {
             move |printed: &[String]| head(&(prefix.clone() + &join(printed, formats)), TEXT_LIMIT).to_owned();
         let mut printed: Vec<String> = arguments.iter().map(RemoteObject::print).collect();
         (entry.id, entry.worker, entry.text) = (owner.next_console(), self.worker, compose(&printed));
+        self.mark(&mut entry.stack);
+        if entry.level >= Level::Warn && !entry.about_request {
+            entry.alarm |= entry.level == Level::Warn && framework::is_bug_warning(&entry.text);
+            self.add_variables(&entry.text, &mut entry.stack);
+        }
         let seq = owner.record(self.tab, at, Entry::Console(entry.clone()))?;
 
-        let is_error = entry.level == Level::Error;
+        let is_error = entry.level == Level::Error && !entry.is_dev_servers();
+        let component = framework::component(&entry.text).filter(|_| entry.level >= Level::Warn).map(str::to_owned);
         let abridged = arguments.iter().enumerate().filter_map(|(index, argument)| Some((index, argument.abridged()?)));
         let calm = *self.capture.chores.borrow() < BUSY;
         let descriptions: Vec<_> =
             abridged.filter(|_| calm).map(|(index, object)| self.describe(index, object)).collect();
         let mapping = self.map_stack(entry.stack.clone(), is_error);
         let recorded = Arc::new(Mutex::new(Event::new(seq, at, self.tab, Entry::Console(entry))));
-        if descriptions.is_empty() && mapping.is_none() {
+        if descriptions.is_empty() && mapping.is_none() && component.is_none() {
             return Some(recorded);
         }
         let (feed, unfinished) = (self.clone(), recorded.clone());
         self.capture.chore(async move {
             let (descriptions, stack) = tokio::join!(join_all(descriptions), OptionFuture::from(mapping));
             descriptions.into_iter().flatten().for_each(|(index, description)| printed[index] = description);
+            let is_placed = stack.iter().flatten().any(|frame| !is_in_dependency(frame));
+            let declared =
+                OptionFuture::from(component.as_deref().filter(|_| !is_placed).map(|name| feed.declaration(name)))
+                    .await;
             feed.revise_entry(&unfinished, |entry| {
+                entry.component = declared.flatten().map(Box::new);
                 entry.text = compose(&printed);
                 stack.into_iter().for_each(|stack| entry.stack = stack);
             });

@@ -4,7 +4,9 @@
 //! and end in another, as the document of an out-of-process frame and the script of a worker both do.
 
 mod bodies;
+mod code;
 mod console;
+mod cookies;
 mod downloads;
 mod hold;
 mod intercept;
@@ -14,13 +16,13 @@ mod protocol;
 mod requests;
 mod scripted;
 mod sockets;
-mod sources;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
+pub use code::{DevServer, LoadedFile, PageCode, PageProbe, ProbeSight, Swallowed};
 use parking_lot::Mutex;
 pub use requests::{Pending, QUIET};
 use serde::de::DeserializeOwned;
@@ -48,6 +50,8 @@ pub(crate) struct Capture {
     chores: watch::Sender<usize>,
     pub downloads: watch::Sender<downloads::Downloads>,
     download_folder: PathBuf,
+    /// No person gives input to its browser or has DevTools open, so a page may pause between actions too.
+    pub is_unattended: bool,
     /// By context, the origins that its tabs have been at, the latest last.
     pub visited: Mutex<HashMap<String, Vec<String>>>,
 }
@@ -61,7 +65,12 @@ pub(crate) struct Feed {
     frame: Option<(Session, String)>,
     tab: Option<TabId>,
     worker: Option<Worker>,
-    scripts: Mutex<sources::Scripts>,
+    scripts: Mutex<code::Scripts>,
+    throws: Mutex<code::Throws>,
+    probes: Mutex<code::Probes>,
+    /// Held while a probe is being placed.
+    placing: tokio::sync::Mutex<()>,
+    dev_server: Mutex<DevServer>,
     /// Console entries since the browser was last told to let go of their arguments.
     logged: AtomicUsize,
     rejections: Mutex<console::Rejections>,
@@ -72,7 +81,7 @@ pub(crate) struct Feed {
 }
 
 impl Capture {
-    pub(crate) fn new(owner: Arc<dyn TabHost>, download_folder: PathBuf) -> Arc<Self> {
+    pub(crate) fn new(owner: Arc<dyn TabHost>, download_folder: PathBuf, is_unattended: bool) -> Arc<Self> {
         Arc::new(Self {
             owner,
             feeds: Default::default(),
@@ -80,6 +89,7 @@ impl Capture {
             chores: Default::default(),
             downloads: Default::default(),
             download_folder,
+            is_unattended,
             visited: Default::default(),
         })
     }
@@ -105,6 +115,10 @@ impl Capture {
             tab,
             worker: worker.map(|(kind, _)| kind),
             scripts: Mutex::default(),
+            throws: Mutex::default(),
+            probes: Mutex::default(),
+            placing: tokio::sync::Mutex::default(),
+            dev_server: Mutex::default(),
             logged: AtomicUsize::new(0),
             rejections: Mutex::default(),
             awaited: Mutex::default(),
@@ -155,8 +169,16 @@ impl Capture {
     }
 
     pub(crate) fn script_url(&self, session: &SessionId, id: &str) -> Option<String> {
-        let feed = self.feeds.lock().get(session).cloned()?;
-        feed.scripts.lock().url_of(id)
+        self.feed_of(session)?.scripts.lock().url_of(id)
+    }
+
+    fn feed_of(&self, session: &SessionId) -> Option<Arc<Feed>> {
+        self.feeds.lock().get(session).cloned()
+    }
+
+    /// The tab's own, and those of its frames and workers.
+    fn feeds_of(&self, tab: TabId) -> Vec<Arc<Feed>> {
+        self.feeds.lock().values().filter(|feed| feed.tab == Some(tab)).cloned().collect()
     }
 
     /// Runs work that completes a record.
@@ -176,7 +198,7 @@ impl Capture {
 
 impl Feed {
     /// Switches capture on. No answer is awaited: a target that waits to be resumed gives none.
-    pub(crate) fn enable(&self) {
+    pub(crate) fn enable(self: &Arc<Self>) {
         let send = |method, params| self.session.send(method, params);
         send("Runtime.enable", json!({}));
         send("Runtime.addBinding", json!({ "name": BINDING }));
@@ -196,9 +218,7 @@ impl Feed {
         // page's own buffer, which alone holds the start of a stream and what a service worker answered.
         network["enableDurableMessages"] = true.into();
         send("Network.enable", network);
-        // Only to hear of scripts and their source maps. A `debugger` statement must not stop the page.
-        send("Debugger.enable", json!({ "maxScriptsCacheSize": 10_000_000 }));
-        send("Debugger.setSkipAllPauses", json!({ "skip": true }));
+        self.enable_debugger();
         let (globs, sockets) = (self.capture.owner.globs(), self.capture.owner.socket_globs());
         let is_last_chance = self.worker == Some(Worker::Shared);
         if !globs.is_empty() || !sockets.is_empty() || self.capture.owner.traces() || is_last_chance {
@@ -247,14 +267,17 @@ impl Feed {
             "Log.entryAdded" => self.on(event, Self::browser_logged),
             "Audits.issueAdded" => self.on(event, Self::issue_added),
             "Debugger.scriptParsed" | "Debugger.scriptFailedToParse" => {
-                self.on(event, |feed, script| feed.scripts.lock().add(script));
+                self.on(event, Self::script_parsed);
             }
             "Runtime.executionContextsCleared" => {
-                *self.scripts.lock() = sources::Scripts::default();
+                self.document_replaced();
                 self.scripted.lock().forget(None);
             }
-            "Runtime.executionContextDestroyed" => self.on(event, |feed, gone| feed.scripted.lock().forget(Some(gone))),
-            "Debugger.paused" => self.session.send("Debugger.resume", json!({})),
+            "Runtime.executionContextDestroyed" => self.on(event, |feed, gone| {
+                feed.context_destroyed(&gone);
+                feed.scripted.lock().forget(Some(gone));
+            }),
+            "Debugger.paused" => self.paused(event.parse().unwrap_or_default()),
             // A service worker that was stopped for being idle waits again each time it restarts.
             "Inspector.targetReloadedAfterCrash" => self.resume(),
             "Target.attachedToTarget" => self.on(event, |feed, Attached { session_id, target_info }| {

@@ -88,6 +88,7 @@ pub(super) struct Wire {
     #[serde(deserialize_with = "headers")]
     headers: Headers,
     status_code: u16,
+    blocked_cookies: Vec<super::cookies::Blocked>,
 }
 
 #[derive(Default, Deserialize)]
@@ -189,6 +190,9 @@ impl Feed {
         let chain = requests.chain(&wire.request_id);
         chain.wire_responses.push_back((wire.status_code, wire.headers));
         chain.pair(&*self.capture.owner);
+        let request = chain.hops.last().map(|hop| (hop.exchange.id, hop.exchange.resource));
+        drop(requests);
+        self.cookies_blocked(&wire.blocked_cookies, request);
     }
 
     pub(super) fn served_from_memory(self: &Arc<Self>, Wire { request_id, .. }: Wire) {
@@ -204,6 +208,7 @@ impl Feed {
         let format = stream_format(&event.response.mime_type).filter(|_| hop.exchange.resource.is_api());
         hop.respond(event.response, hop.time(event.timestamp), event.has_extra_info);
         hop.exchange.stream = format.map(Stream::new);
+        self.response_heard(&hop.exchange);
         hop.publish(&*self.capture.owner);
         self.follow_body(&event.request_id, hop);
         chain.pair(&*self.capture.owner);
@@ -253,6 +258,7 @@ impl Hop {
             remote_address: (!received.remote_ip.is_empty())
                 .then(|| format!("{}:{}", received.remote_ip, received.remote_port)),
             served_from,
+            revalidated: false,
             body: Body::default(),
         });
         (self.wire_due, self.last_heard) = ((on_wire, on_wire), Instant::now());
@@ -262,7 +268,9 @@ impl Hop {
 pub(super) fn take_wire_response(exchange: &mut Exchange, status: u16, headers: Headers) {
     match &mut exchange.response {
         // The page got the cached response that the server confirmed.
-        Some(response) if status == 304 && response.status != 304 => response.served_from = Some(ServedFrom::Cache),
+        Some(response) if status == 304 && response.status != 304 => {
+            (response.served_from, response.revalidated) = (Some(ServedFrom::Cache), true);
+        }
         Some(response) => response.headers = headers,
         None => {
             let (at, body) = (

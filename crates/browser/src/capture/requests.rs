@@ -212,16 +212,35 @@ impl Capture {
     pub(crate) fn pending(&self, tab: TabId, since: Instant) -> Vec<Pending> {
         let requests = self.requests.lock();
         let hops = requests.chains.values().filter_map(|chain| chain.hops.last());
+        // What a hot update fetches is waited for, since the page changes with it.
+        let is_chatter =
+            |call: &Exchange| call.is_dev_servers() && (call.stream.is_some() || call.url.contains("/__nextjs_"));
+        hops.filter(|hop| !is_chatter(&hop.exchange))
+            .filter(|hop| {
+                hop.exchange.is_open()
+                    && hop.woken.unwrap_or(hop.begun) >= since
+                    && hop.tab.is_none_or(|own| own == tab)
+            })
+            .map(|Hop { exchange, last_heard, .. }| Pending {
+                id: exchange.id,
+                resource: exchange.resource,
+                responded: exchange.response.is_some(),
+                last_heard: *last_heard,
+            })
+            .collect()
+    }
+
+    /// How many calls the tab has begun since then.
+    pub(crate) fn calls_since(&self, tab: TabId, since: Instant) -> usize {
+        let requests = self.requests.lock();
+        let hops = requests.chains.values().filter_map(|chain| chain.hops.first());
         hops.filter(|hop| {
-            hop.exchange.is_open() && hop.woken.unwrap_or(hop.begun) >= since && hop.tab.is_none_or(|own| own == tab)
+            hop.tab == Some(tab)
+                && hop.begun >= since
+                && hop.exchange.resource.is_api()
+                && !hop.exchange.is_dev_servers()
         })
-        .map(|Hop { exchange, last_heard, .. }| Pending {
-            id: exchange.id,
-            resource: exchange.resource,
-            responded: exchange.response.is_some(),
-            last_heard: *last_heard,
-        })
-        .collect()
+        .count()
     }
 
     /// A frame, or with `None` the whole tab, has a new document. The old one's requests get no last event.

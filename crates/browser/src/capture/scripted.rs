@@ -44,7 +44,7 @@ enum Step {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ContextGone {
-    execution_context_id: u64,
+    pub execution_context_id: u64,
 }
 
 /// One socket of the page.

@@ -82,6 +82,9 @@ impl Feed {
                 started: owner.now(),
                 initiator,
                 stream: Some(Stream::new(StreamFormat::WebSocket)),
+                dev_server: stack.iter().any(|frame| {
+                    frame.url.ends_with("/@vite/client") || frame.url.contains("webpack-dev-server/client")
+                }),
                 ..Exchange::default()
             };
             requests.chain(&event.request_id).hops.push(Hop::begin(self, exchange));
@@ -94,7 +97,15 @@ impl Feed {
             "Network.webSocketFrameSent" | "Network.webSocketFrameReceived" if matches!(side.opcode, TEXT | BINARY) => {
                 let (data, binary) = (side.payload_data, side.opcode == BINARY);
                 let size = if binary { data.trim_end_matches('=').len() * 3 / 4 } else { data.len() };
-                let message = Message { sent: method.ends_with("Sent"), binary, ..message(data, size) };
+                let sent = method.ends_with("Sent");
+                if !sent && !binary {
+                    self.socket_heard(exchange, &data);
+                    // What was recorded of it before did not know whose it is.
+                    if tapline_sources::hot_reload::is_greeting(&data) {
+                        hop.publish(owner);
+                    }
+                }
+                let message = Message { sent, binary, ..message(data, size) };
                 return hop.record_message(message, now, owner);
             }
             "Network.webSocketWillSendHandshakeRequest" => exchange.request_headers = event.request.headers,
@@ -111,7 +122,10 @@ impl Feed {
                 let cause = if was_given_up { Cause::Cancelled } else { Cause::Network };
                 exchange.failure.get_or_insert(Failure { cause, text: event.error_message });
             }
-            "Network.webSocketClosed" => exchange.ended = exchange.ended.or(Some(now)),
+            "Network.webSocketClosed" => {
+                exchange.ended = exchange.ended.or(Some(now));
+                self.socket_closed(exchange);
+            }
             _ => return,
         }
         hop.last_heard = Instant::now();
@@ -123,6 +137,7 @@ impl Feed {
 
     pub(super) fn server_sent_event(self: &Arc<Self>, event: ServerSent) {
         if let Some(hop) = self.capture.requests.lock().hop(&event.request_id) {
+            self.socket_heard(&mut hop.exchange, &event.data);
             let (name, size) = (Some(event.event_name).filter(|name| name != "message"), event.data.len());
             let message = Message { event: name, ..message(event.data, size) };
             hop.record_message(message, hop.time(event.timestamp), &*self.capture.owner);
@@ -132,6 +147,9 @@ impl Feed {
     /// The page knows its streams only by URL. A close belongs to the socket that has just ended, and an
     /// error to the latest connection, since an EventSource reconnects.
     pub(super) fn stream_reported(self: &Arc<Self>, call: BindingCalled) {
+        if call.name == super::code::PROBE_BINDING {
+            return self.probe_reported(&call.payload);
+        }
         let Some(report) = (call.name == BINDING).then(|| serde_json::from_str(&call.payload).ok()).flatten() else {
             return;
         };
@@ -179,7 +197,8 @@ impl Hop {
         }
         self.last_heard = Instant::now();
         if self.seq.is_some() {
-            owner.record(self.tab, at, Entry::Message(Message { request: self.exchange.id, ..message }));
+            let dev_server = self.exchange.is_dev_servers();
+            owner.record(self.tab, at, Entry::Message(Message { request: self.exchange.id, dev_server, ..message }));
         }
     }
 }

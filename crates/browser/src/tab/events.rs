@@ -47,9 +47,17 @@ impl Tab {
         if feed.session.id() == self.session.id() {
             self.taps.offer(event);
         }
-        if ["Page.", "Input.", "CSS.", "Runtime.executionContext", "Runtime.bindingCalled"]
-            .iter()
-            .any(|start| method.starts_with(start))
+        if [
+            "Page.",
+            "Input.",
+            "CSS.",
+            "Runtime.executionContext",
+            "Runtime.bindingCalled",
+            "Debugger.paused",
+            "Debugger.resumed",
+        ]
+        .iter()
+        .any(|start| method.starts_with(start))
         {
             self.page.handle(event);
         }

@@ -2,6 +2,7 @@
 
 mod exhaust;
 mod input;
+mod inside;
 mod watching;
 
 use std::collections::HashMap;
@@ -10,11 +11,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use tapline_browser::Tab;
-use tapline_model::{Action, ActionRecord, Result, Seq, TabId};
+use tapline_browser::{Tab, TabHost};
+use tapline_model::{Action, ActionRecord, CodeEvent, Entry, Result, Seq, TabId};
 
 use self::input::Input;
 use self::watching::Watching;
+use crate::edits::Edits;
 use crate::{Observed, Timeline, Unsettled};
 
 #[derive(Clone)]
@@ -22,6 +24,9 @@ pub struct Actions {
     timeline: Timeline,
     /// Where each tab's latest action is on the timeline.
     latest: Arc<Mutex<HashMap<TabId, Seq>>>,
+    edits: Arc<Edits>,
+    /// Pages are paused at their throws, and their components read.
+    looks_inside: bool,
 }
 
 pub struct Performed {
@@ -39,13 +44,34 @@ pub struct Performed {
 }
 
 impl Actions {
-    pub(crate) fn new(timeline: Timeline) -> Self {
-        Self { timeline, latest: Arc::default() }
+    pub(crate) fn new(timeline: Timeline, edits: Edits) -> Self {
+        Self { timeline, latest: Arc::default(), edits: Arc::new(edits), looks_inside: true }
     }
 
     /// The same actions, with their effects read through another client's masks.
     pub(crate) fn reading(&self, timeline: Timeline) -> Self {
-        Self { timeline, latest: self.latest.clone() }
+        Self { timeline, ..self.clone() }
+    }
+
+    pub(crate) fn looking_inside(self, looks_inside: bool) -> Self {
+        Self { looks_inside, ..self }
+    }
+
+    pub(crate) async fn record_new_build_error(&self, tab: &Tab) {
+        record_news(
+            &self.timeline,
+            tab,
+            self.edits.new_build_error(tab).await.map(CodeEvent::BuildError).into_iter().collect(),
+        );
+    }
+
+    /// Waits for any edit to take effect, and gives what keeps the code on disk from running.
+    pub async fn code_problems(&self, tab: &Tab) -> Vec<CodeEvent> {
+        let edits = self.edits.catch_up(tab, None).await;
+        let (updated, problems) =
+            self.edits.news(tab, &edits).await.into_iter().partition(|news| matches!(news, CodeEvent::Updated { .. }));
+        record_news(&self.timeline, tab, updated);
+        problems
     }
 
     /// Where the tab's latest action is on the timeline.
@@ -57,7 +83,9 @@ impl Actions {
     /// that fails, is recorded too, and its error returned.
     pub async fn perform(&self, tab: &Tab, action: &Action, settle_for: Option<Duration>) -> Result<Performed> {
         let _turn = tab.turn.lock().await;
-        let mut watching = Watching::new(&self.timeline, tab, action, settle_for);
+        let going_to = if let Action::Navigate(navigate) = action { Some(navigate.url.as_str()) } else { None };
+        let edits = self.edits.catch_up(tab, going_to).await;
+        let mut watching = Watching::new(&self.timeline, tab, action, settle_for, self.looks_inside);
         let mut input = Input { recorder: &self.timeline.recorder, tab, action, watching: &mut watching };
         let value = match input.send().await {
             Ok(value) => value,
@@ -68,13 +96,23 @@ impl Actions {
                 let unfilled = matches!(action, Action::Fill { fields } if reached < fields.len());
                 if !interrupted || unfilled {
                     let refused_for = input.durable(reached).await;
-                    return Err(watching.fail(error, refused_for));
+                    let error = watching.fail(error, refused_for);
+                    record_news(&self.timeline, tab, self.edits.news(tab, &edits).await);
+                    return Err(error);
                 }
                 None
             }
         };
         let seq = watching.begin().seq;
         self.latest.lock().insert(tab.id(), seq);
-        Ok(Performed { value, ..watching.finish().await? })
+        Ok(Performed { value, ..watching.finish(self.edits.news(tab, &edits)).await? })
+    }
+}
+
+/// An update is every client's news.
+fn record_news(timeline: &Timeline, tab: &Tab, news: Vec<CodeEvent>) {
+    for news in news {
+        let tab = (!matches!(news, CodeEvent::Updated { .. })).then(|| tab.id());
+        timeline.recorder.record(tab, crate::now(), Entry::Code(news));
     }
 }

@@ -3,18 +3,20 @@
 
 use std::time::{Duration, Instant};
 
+use futures_util::future::OptionFuture;
 use tapline_browser::{Tab, TabHost};
+use tapline_findings::had_no_effect;
 use tapline_model::{
-    Action, ActionId, ActionRecord, Category, Code, Entry, Error, Event, Millis, RequestId, Result, Seq, Target,
-    Touched,
+    Action, ActionId, ActionRecord, Category, Code, CodeEvent, Entry, Error, Event, Millis, RenderEvent, RequestId,
+    Result, Seq, Target, Touched,
 };
 use tapline_page::{Changes, Watch};
 use tokio::time::timeout;
 
-use super::Performed;
+use super::{Performed, inside, record_news};
 use crate::recorder::next;
 use crate::settle::{Start, settle};
-use crate::{Timeline, Unsettled};
+use crate::{Observed, Timeline, Unsettled};
 
 /// How long the reply waits for the last bodies, source maps and page changes.
 const GATHERING: Duration = Duration::from_secs(3);
@@ -32,6 +34,7 @@ pub(super) struct Watching<'a> {
     page: Option<Watch<'a>>,
     /// The page was watched only after it had moved on, which serves for settling and cannot tell what changed.
     is_late: bool,
+    looks_inside: bool,
 }
 
 /// The first input. What happens before it, while the target is waited for, is no effect of the action.
@@ -43,7 +46,13 @@ pub(super) struct Beginning {
 }
 
 impl<'a> Watching<'a> {
-    pub(super) fn new(timeline: &'a Timeline, tab: &'a Tab, action: &Action, settle_for: Option<Duration>) -> Self {
+    pub(super) fn new(
+        timeline: &'a Timeline,
+        tab: &'a Tab,
+        action: &Action,
+        settle_for: Option<Duration>,
+        looks_inside: bool,
+    ) -> Self {
         let record = ActionRecord {
             id: ActionId(next(&timeline.recorder.timeline.counters().actions)),
             action: action.clone(),
@@ -53,9 +62,12 @@ impl<'a> Watching<'a> {
             until: None,
             complete: false,
             unstirred: false,
+            handlers: Vec::new(),
         };
         let documents = tab.state().documents;
-        Self { timeline, tab, record, settle_for, documents, beginning: None, page: None, is_late: false }
+        // Nothing tells which of a gesture's many moves a pause has lost.
+        tab.pause_at_throws(looks_inside && !matches!(action, Action::Drag(_) | Action::Touch(_) | Action::Scroll(_)));
+        Self { timeline, tab, record, settle_for, documents, beginning: None, page: None, is_late: false, looks_inside }
     }
 
     /// The elements that the input has reached.
@@ -70,7 +82,14 @@ impl<'a> Watching<'a> {
     /// Starts to note the page's changes, unless that has been started. It comes before [`Self::begin`].
     pub(super) async fn watch_page(&mut self) -> Result<()> {
         if self.page.is_none() {
-            self.page = Some(self.tab.guard(self.tab.page().watch()).await?);
+            let (page, reads_state) = (self.tab.page(), self.looks_inside && self.settles());
+            let remembered = OptionFuture::from(reads_state.then(|| page.remember_state()));
+            let watch = async {
+                let (watch, _) = tokio::join!(page.watch(), remembered);
+                page.running().await;
+                watch
+            };
+            self.page = Some(self.tab.guard(watch).await?);
         }
         Ok(())
     }
@@ -120,40 +139,65 @@ impl<'a> Watching<'a> {
         error.within(self.record.id)
     }
 
-    /// Waits until the tab has settled, and reads what the action caused.
-    pub(super) async fn finish(mut self) -> Result<Performed> {
+    /// Waits until the tab has settled, and reads what the action caused. `news` is asked for then.
+    pub(super) async fn finish(mut self, news: impl Future<Output = Vec<CodeEvent>>) -> Result<Performed> {
         let (timeline, tab, documents) = (self.timeline, self.tab, self.documents);
         let beginning = self.begin();
         let unsettled = if self.settles() { self.settle(beginning).await } else { None };
         let took = beginning.instant.elapsed();
 
-        let changes = self.gather().await;
+        let ((changes, rendered), news) = tokio::join!(self.gather(), news);
+        record_news(timeline, tab, news);
         let more_changes = changes.as_ref().map(|changes| changes.omitted);
         let stirred = changes.as_ref().is_none_or(|changes| changes.stirred);
         let scheduled = changes.as_ref().is_some_and(|changes| changes.scheduled);
         for (at, change) in changes.into_iter().flat_map(|changes| changes.list) {
             timeline.recorder.record(Some(tab.id()), at, Entry::Change(change));
         }
+        for news in rendered {
+            timeline.recorder.record(Some(tab.id()), crate::now(), Entry::Render(news.into()));
+        }
         if self.settles() {
             timeline.recorder.hear_from_backends(beginning.at).await;
         }
-        let until = timeline.head();
         // With part of capture off, or a timer yet to fire, silence proves nothing.
         let misses_effects =
             timeline.capture_off().iter().any(|off| !matches!(off, Category::Bodies | Category::Issues));
         let complete =
             self.settles() && !scheduled && unsettled.is_none() && tab.obstacle().is_none() && !misses_effects;
-        self.record.until = Some(until);
         self.record.complete = complete;
         self.record.unstirred = !stirred;
+
+        let state = tab.state();
+        let observe = async |until| timeline.observe(tab.id(), &state.url, beginning.seq - 1, until).await;
+        let mut until = timeline.head();
+        let mut observed = observe(until).await?;
+        // The record there is from before the input, which may have reached more since.
+        self.replace_record_in(&mut observed);
+        if self.looks_inside && had_no_effect(&observed.stretch(complete, stirred)) {
+            self.record.handlers = inside::handlers(tab, &self.record).await;
+        }
+        if inside::record_swallowed(&timeline.recorder, tab, beginning.at, &observed.stretch(complete, stirred)) {
+            until = timeline.head();
+            observed = observe(until).await?;
+        }
+        self.record.until = Some(until);
+        self.replace_record_in(&mut observed);
         let record = self.record_to_store();
         drop(self);
 
-        let state = tab.state();
-        let observed = timeline.observe(tab.id(), &state.url, beginning.seq - 1, until).await?;
         let observed = timeline.with_findings(observed, complete, stirred).await?;
         let new_document = state.documents != documents;
         Ok(Performed { record, observed, took, unsettled, new_document, more_changes, value: None })
+    }
+
+    fn replace_record_in(&self, observed: &mut Observed) {
+        if let Some(event) =
+            observed.events.iter_mut().find(|event| event.action().is_some_and(|it| it.id == self.record.id))
+        {
+            event.entry = Entry::Action(Box::new(self.record_to_store()));
+            self.timeline.redactor().event(event);
+        }
     }
 
     fn settles(&self) -> bool {
@@ -176,8 +220,9 @@ impl<'a> Watching<'a> {
         settle(self.tab, self.page.as_mut(), beginning.instant, minimum, start, held).await
     }
 
-    /// The page's changes, unless it cannot tell them or a snapshot of a new document will.
-    async fn gather(&mut self) -> Option<Changes> {
+    /// The page's changes, unless it cannot tell them or a snapshot of a new document will, and what its components
+    /// and its layout did.
+    async fn gather(&mut self) -> (Option<Changes>, Vec<RenderEvent>) {
         let tab = self.tab;
         if tab.state().dialog.is_some()
             && !self.is_late
@@ -191,7 +236,14 @@ impl<'a> Watching<'a> {
             tab.captured().await;
             Ok(())
         };
-        tokio::join!(changes, timeout(GATHERING, tab.guard(captured))).0
+        // A page that is between two documents answers nothing.
+        let can_answer = self.settles() && !(tab.state().loading && tab.state().load == tapline_browser::Load::Loaded);
+        let state = OptionFuture::from((can_answer && self.looks_inside).then(|| inside::rendered(tab)));
+        let overflow = OptionFuture::from(can_answer.then(|| timeout(GATHERING, tab.guard(tab.page().new_overflow()))));
+        let (changes, state, overflow, _) =
+            tokio::join!(changes, state, overflow, timeout(GATHERING, tab.guard(captured)));
+        let overflow = overflow.and_then(|found| found.ok()?.ok()?);
+        (changes, state.into_iter().flatten().chain(overflow).collect())
     }
 
     fn record_to_store(&self) -> ActionRecord {
@@ -206,6 +258,7 @@ impl<'a> Watching<'a> {
 
 impl Drop for Watching<'_> {
     fn drop(&mut self) {
+        self.tab.pause_at_throws(self.looks_inside && self.tab.is_unattended());
         let Beginning { seq, at, .. } = self.begin();
         if self.record.until.is_none() {
             self.record.until = Some(self.timeline.head());

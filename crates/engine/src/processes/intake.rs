@@ -88,7 +88,18 @@ impl Intake {
                 Report::Secrets(secrets) => secrets.iter().for_each(|secret| self.recorder.remember(secret)),
                 Report::Processes(mut processes) => {
                     processes.sort_by_key(|process| (process.parent.is_some(), process.started));
-                    self.run.state.lock().processes = processes;
+                    let mut state = self.run.state.lock();
+                    let has_ended = |pid: &u32| {
+                        state.processes.iter().any(|it| it.pid == *pid) && processes.iter().all(|it| it.pid != *pid)
+                    };
+                    let ended: Vec<_> = state.loaded.keys().copied().filter(has_ended).collect();
+                    state.loaded.retain(|pid, _| !ended.contains(pid));
+                    state.processes = processes;
+                }
+                Report::Loaded { pid, files } => {
+                    let project = self.recorder.project.clone();
+                    let files = tokio::task::spawn_blocking(move || super::loaded::read_loaded(&project, files)).await;
+                    self.run.state.lock().note_loaded(pid, files.unwrap_or_default());
                 }
                 Report::ProbeState { pid, probe, state } => {
                     self.run.state.lock().probes.insert((probe, pid), state);

@@ -2,7 +2,7 @@
 
 mod backend;
 mod intake;
-mod probes;
+mod loaded;
 mod repeats;
 mod runs;
 mod variables;
@@ -18,8 +18,7 @@ use tokio::sync::mpsc;
 
 pub use self::backend::Backend;
 use self::intake::Intake;
-pub use self::probes::ProbeStatus;
-use self::probes::Probes;
+pub(crate) use self::loaded::{Restart, ServedFile};
 pub(crate) use self::runs::Runs;
 use crate::{Capture, Client, Home, Proxies, ProxySetup, Recorder};
 
@@ -27,7 +26,6 @@ pub struct Processes {
     recorder: Arc<Recorder>,
     proxies: Arc<Proxies>,
     capture: Arc<Capture>,
-    probes: Probes,
     /// Each client that has been told how to see a server's side, with that server's port.
     told: Mutex<HashSet<(u64, u16)>>,
 }
@@ -54,7 +52,7 @@ pub struct Attachment {
 
 impl Processes {
     pub(crate) fn new(recorder: Arc<Recorder>, proxies: Arc<Proxies>, capture: Arc<Capture>) -> Self {
-        Self { recorder, proxies, capture, probes: Probes::default(), told: Mutex::default() }
+        Self { recorder, proxies, capture, told: Mutex::default() }
     }
 
     /// Starts the proxy if need be.
@@ -77,7 +75,7 @@ impl Processes {
             }
             intake.end();
         });
-        Ok(Attachment { proxy, probes: self.probes.all(), reports, orders })
+        Ok(Attachment { proxy, probes: self.recorder.probes.lock().clone(), reports, orders })
     }
 
     /// Those that have ended come too, for a while. Each `exec`'s are together, with the program itself first.

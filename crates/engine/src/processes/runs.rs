@@ -40,6 +40,7 @@ pub(super) struct RunState {
     stalled_at: u64,
     pub processes: Vec<ProcessStatus>,
     pub probes: HashMap<(ProbeId, u32), ProbeState>,
+    pub loaded: super::loaded::Loaded,
     pub has_statements: bool,
     /// What should follow soon, such as a commit or an exit, and until when a reply waits for it.
     pub expected: HashMap<String, Millis>,
@@ -124,6 +125,22 @@ impl Runs {
             }
         };
         self.running().iter().map(sight).max().unwrap_or(SqlSight::None)
+    }
+
+    pub(crate) async fn send_probes(&self, probes: &[tapline_process::Probe]) {
+        self.running().iter().for_each(|run| run.order(Order::Probes(probes.to_vec())));
+        self.flush(false).await;
+    }
+
+    /// One for each running process with a preload, absent until it has said.
+    pub(crate) fn probe_states(&self, id: ProbeId) -> Vec<Option<ProbeState>> {
+        let mut states = Vec::new();
+        for run in self.running() {
+            let state = run.state.lock();
+            let preloaded = state.processes.iter().filter(|it| it.preload.is_some() && it.exit.is_none());
+            states.extend(preloaded.map(|process| state.probes.get(&(id, process.pid)).copied()));
+        }
+        states
     }
 
     pub(crate) fn processes(&self) -> Vec<ProcessStatus> {

@@ -16,6 +16,8 @@ pub(super) const PAGE_CAP: Duration = Duration::from_secs(2);
 /// The longest wait for a timer that is expected to bring the result.
 const TIMER_CAP: Duration = Duration::from_secs(3);
 const CALM_TICKS: u32 = 2;
+/// From this many calls on, one that came and went between two ticks is a sign of more.
+const CHAIN: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Tick {
@@ -26,6 +28,8 @@ pub(super) struct Tick {
     pub loading: bool,
     /// The open requests that began since the action did.
     pub pending: Vec<Pending>,
+    /// How many calls have begun since the action did.
+    pub calls: usize,
     /// Those that a rule is holding.
     pub held: Vec<RequestId>,
 }
@@ -41,6 +45,7 @@ pub(super) struct Settling {
     began: Instant,
     minimum: Duration,
     calm_ticks: u32,
+    calls: usize,
     /// The last time that a request, a load or a timer was waited for.
     last_waited: Instant,
 }
@@ -48,11 +53,12 @@ pub(super) struct Settling {
 impl Settling {
     /// With `has_calm_tick`, the page was seen calm for a frame before the first tick.
     pub(super) fn new(began: Instant, minimum: Duration, has_calm_tick: bool) -> Self {
-        Self { began, minimum, calm_ticks: u32::from(has_calm_tick), last_waited: began }
+        Self { began, minimum, calm_ticks: u32::from(has_calm_tick), calls: 0, last_waited: began }
     }
 
     pub(super) fn decide(&mut self, now: Instant, tick: Tick) -> Decision {
-        let Tick { changing, expecting, loading, pending, held } = tick;
+        let Tick { changing, expecting, loading, pending, calls, held } = tick;
+        let changing = changing | (std::mem::replace(&mut self.calls, calls) < calls && calls >= CHAIN);
         let awaited: Vec<&Pending> = pending.iter().filter(|request| is_awaited(request, now)).collect();
         let cap = |request: &&Pending| if request.responded { STREAM_CAP } else { REQUEST_CAP };
         let network_cap = awaited.iter().map(cap).chain(loading.then_some(LOAD_CAP)).max();
@@ -136,6 +142,13 @@ mod tests {
         assert_eq!(watch(0, slow), (3040, Decision::Settled));
         assert_eq!(watch(0, |_, now| open(Resource::Fetch, false, now)), (5000, waiting_for_request()));
         assert_eq!(watch(0, |_, now| open(Resource::Ping, false, now)), (40, Decision::Settled));
+    }
+
+    #[test]
+    fn a_chain_of_calls_too_quick_to_be_seen_open_is_not_calm() {
+        let until = |last: u64| move |ms: u64, _| Tick { calls: 4 * ms.min(last) as usize, ..Tick::default() };
+        assert_eq!(watch(0, until(200)), (240, Decision::Settled));
+        assert_eq!(watch(0, |_, _| Tick { calls: 1, ..Tick::default() }), (40, Decision::Settled));
     }
 
     #[test]

@@ -65,7 +65,13 @@ pub(crate) async fn settle(
     let mut settling = Settling::new(from, minimum, has_calm_tick);
     loop {
         let page = page_tick(tab, watch.as_deref_mut()).await?;
-        let tick = Tick { loading: tab.state().loading, pending: tab.pending(began), held: held(), ..page };
+        let tick = Tick {
+            loading: tab.state().loading,
+            pending: tab.pending(began),
+            calls: tab.calls_since(began),
+            held: held(),
+            ..page
+        };
         match settling.decide(Instant::now(), tick) {
             Decision::KeepWatching => {}
             Decision::Settled => return None,

@@ -31,12 +31,38 @@ pub struct Observed {
     pub findings: Vec<Finding>,
 }
 
+impl Observed {
+    pub(crate) fn stretch(&self, settled: bool, stirred: bool) -> Stretch<'_> {
+        let Self { events, earlier, precedents, origin, .. } = self;
+        Stretch { events, earlier, precedents, origin, settled, stirred }
+    }
+}
+
 impl Timeline {
-    /// What happened in the tab, to its popups and in workers from `after` to `until`.
+    /// An action's effects again, with their findings.
+    pub async fn effects_of(&self, action: &Event) -> Result<Observed> {
+        let (Some(record), Some(tab)) = (action.action(), action.tab) else { return Ok(Observed::default()) };
+        let until = record.until.unwrap_or_else(|| self.head());
+        let keep = Box::new(|event: &Event| matches!(&event.entry, Entry::Navigation(it) if !it.in_frame));
+        let query = Query {
+            kind: Some(Kind::Navigation),
+            tab: Some(tab),
+            until: Some(until),
+            keep: Some(keep),
+            ..Query::default()
+        };
+        let page = self.read(Query { latest: true, limit: Some(1), ..query }).await?.events.pop();
+        let url = page.and_then(|event| if let Entry::Navigation(it) = event.entry { Some(it.url) } else { None });
+        let observed = self.observe(tab, &url.unwrap_or_default(), action.seq - 1, until).await?;
+        self.with_findings(observed, record.complete, !record.unstirred).await
+    }
+
+    /// What happened in the tab, to its popups and in workers from `after` to `until`, but for a development
+    /// server's own traffic.
     pub(crate) async fn observe(&self, tab: TabId, url: &str, after: Seq, until: Seq) -> Result<Observed> {
         let keep = move |event: &Event| match &event.entry {
             Entry::Tab(tapline_model::TabEvent::Opened { opener, .. }) => *opener == Some(tab),
-            _ => event.tab.is_none_or(|own| own == tab),
+            entry => event.tab.is_none_or(|own| own == tab) && !entry.is_dev_servers(),
         };
         let query = Query { after, until: Some(until), bodies: true, limit: Some(STRETCH_LIMIT), ..Query::default() };
         let Found { mut events, more, .. } =
@@ -71,9 +97,8 @@ impl Timeline {
     }
 
     pub(crate) async fn with_findings(&self, mut observed: Observed, settled: bool, stirred: bool) -> Result<Observed> {
-        let Observed { events, earlier, precedents, origin, .. } = &observed;
-        let mut findings = tapline_findings::find(&Stretch { events, earlier, precedents, origin, settled, stirred });
-        findings.extend(self.secrets_leaving(events, earlier).await?);
+        let mut findings = tapline_findings::find(&observed.stretch(settled, stirred));
+        findings.extend(self.secrets_leaving(&observed.events, &observed.earlier).await?);
         observed.findings = findings;
         Ok(observed)
     }

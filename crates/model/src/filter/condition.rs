@@ -140,6 +140,8 @@ pub(super) fn any_text(entry: &Entry, mut test: impl FnMut(&[u8]) -> bool) -> bo
             }
             Entry::Process(event) => has(&event.command),
             Entry::Probe(hit) => has(&hit.probe.to_string()) || has(&hit.frame.url),
+            Entry::Code(news) => has(&news.to_string()),
+            Entry::Render(news) => has(&news.to_string()),
             Entry::Navigation(_) | Entry::Tab(_) => false,
         }
 }

@@ -67,6 +67,8 @@ const TYPES: Names<Type> = &[
     ("statement sql query", Type::Kind(Kind::Statement)),
     ("process", Type::Kind(Kind::Process)),
     ("probe", Type::Kind(Kind::Probe)),
+    ("code", Type::Kind(Kind::Code)),
+    ("render state", Type::Kind(Kind::Render)),
     ("output", Type::Log(LogOrigin::Output)),
     ("caught", Type::Log(LogOrigin::Caught)),
     ("span", Type::Log(LogOrigin::Span)),

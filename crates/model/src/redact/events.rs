@@ -9,8 +9,8 @@ use base64::prelude::BASE64_STANDARD;
 use super::Redactor;
 use super::names::{Class, classify};
 use crate::{
-    Action, ActionRecord, Body, Cause, Element, Entry, Event, Exchange, Frame, Headers, Node, ProcessChange, TabEvent,
-    Target,
+    Action, ActionRecord, Body, Cause, CodeEvent, Element, Entry, Event, Exchange, Frame, Headers, Node, ProcessChange,
+    RenderEvent, TabEvent, Target,
 };
 
 impl Redactor {
@@ -42,6 +42,14 @@ impl Redactor {
                     self.stack(stack);
                 }
             }
+            Entry::Code(CodeEvent::BuildError(error)) => self.each([&mut error.message]),
+            Entry::Code(CodeEvent::Stale { process, .. }) => self.each(process),
+            Entry::Code(CodeEvent::Updated { .. }) => {}
+            Entry::Render(news) => match &mut **news {
+                RenderEvent::State { from, to, .. } => [from, to].into_iter().for_each(|state| self.variable(state)),
+                RenderEvent::Loop { frame, .. } => self.stack(frame.as_mut_slice()),
+                RenderEvent::Overflow { element, .. } => self.each([element]),
+            },
             Entry::Navigation(navigation) => self.each([&mut navigation.url]),
             Entry::Dialog(dialog) => self.each([&mut dialog.message]),
             Entry::Tab(TabEvent::Opened { url, .. }) => self.each([url]),

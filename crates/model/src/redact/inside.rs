@@ -1,4 +1,4 @@
-//! Masking what comes from inside a backend: variables by their names, and a statement's values by their columns.
+//! Masking what comes from inside a program: variables by their names, and a statement's values by their columns.
 
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ use crate::sql::values::{columns, pointers};
 use crate::{Frame, Statement, Variable};
 
 impl Redactor {
-    pub(super) fn variable(&self, Variable { name, value }: &mut Variable) {
+    pub fn variable(&self, Variable { name, value }: &mut Variable) {
         // A probe names its value by a path, of which the last part says what it is.
         let name = name.trim_end_matches([']', '"', '\'']).rsplit(['.', '[', '"', '\'']).next().unwrap_or_default();
         self.named_json(name, value);

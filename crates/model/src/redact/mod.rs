@@ -88,7 +88,9 @@ impl Redactor {
                 let start = &message.data[..message.data.floor_char_boundary(LEARN_BYTES)];
                 (Vec::new(), secrets_in(|pass| drop(pass.text(start))))
             }
-            Entry::Console(entry) if entry.process.is_some() => (inside::secrets_of_frames(&entry.stack), Vec::new()),
+            Entry::Console(entry) if entry.stack.iter().any(|frame| !frame.variables.is_empty()) => {
+                (inside::secrets_of_frames(&entry.stack), Vec::new())
+            }
             Entry::Statement(statement) => (inside::secrets_of_statement(statement), Vec::new()),
             Entry::Probe(hit) => (inside::secrets_of_frames(std::slice::from_ref(&hit.frame)), Vec::new()),
             _ => return Vec::new(),

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use tapline_model::text::{inline, quote};
 use tapline_model::{Result, Target, short_url, split_origin};
 use tapline_page::{Diagnosis, Listener, StyleRule};
+use tapline_sources::is_in_dependency;
 
+use super::components::Made;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
@@ -13,7 +15,7 @@ use crate::{Group, Needs, Spec};
 
 const MOST_DELEGATED: usize = 8;
 
-/// Explain one element: why it is hidden or covered, the CSS rules that win with their source, and its listeners.
+/// Explain one element: its component with its place, props and state, why it is hidden or covered, the CSS rules that win with their source, and its listeners.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ElementExplain {
     /// The element; a hidden one by `css=`.
@@ -29,6 +31,9 @@ pub(crate) struct ElementAccount {
     origin: String,
     #[serde(flatten)]
     diagnosis: Diagnosis,
+    /// Absent if none of React, Vue, Svelte and Angular made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    made: Option<Made>,
     /// The strongest first.
     rules: Vec<StyleRule>,
     /// Its own, then those of its ancestors for clicks, keys and form events.
@@ -37,7 +42,7 @@ pub(crate) struct ElementAccount {
 
 impl Operation for ElementExplain {
     const SPEC: Spec = Spec::reads("element_explain", Group::Inspect)
-        .needed_for("button does nothing, not clickable, dead, covered, hidden, handler, listener, style")
+        .needed_for("button does nothing, not clickable, dead, covered, hidden, handler, listener, style, component, props, source file")
         .needs(Needs::Tab)
         .example(r#"{"target":"css=#save","styles":["color"]}"#);
     type Output = ElementAccount;
@@ -47,11 +52,46 @@ impl Operation for ElementExplain {
         let (page, target) = (tab.page(), &self.target);
         let diagnosis = tab.guard(page.diagnose(target)).await?;
         let rules = tab.guard(page.style_rules(target, &self.styles)).await?;
-        let mut listeners = tab.guard(page.listeners(target)).await?;
-        listeners.iter_mut().for_each(|listener| listener.url = tab.script_url(&listener.script.0, &listener.script.1));
-        listeners.retain(|listener| !listener.url.as_ref().is_some_and(|url| url.starts_with("tapline:")));
-        Ok(ElementAccount { origin: split_origin(&tab.state().url).0.to_owned(), diagnosis, rules, listeners })
+        let origin = split_origin(&tab.state().url).0.to_owned();
+        let components = tab.guard(page.components(target)).await?;
+        let mut listeners = Vec::new();
+        for handler in components.handlers.iter().filter(|handler| handler.up == 0 || is_delegated(&handler.event)) {
+            listeners.push(Listener {
+                event: handler.event.clone(),
+                on: (handler.up > 0).then(|| "an ancestor".to_owned()),
+                options: vec![handler.framework.clone()],
+                handler: handler.text.clone(),
+                start: handler.source.function.clone().map(|start| (components.session.clone(), start)),
+                line: handler.source.function.as_ref().map_or(0, |start| u64::from(start.line_number) + 1),
+                ..Listener::default()
+            });
+        }
+        listeners.extend(tab.guard(page.listeners(target)).await?);
+        let mut kept = Vec::new();
+        for mut listener in listeners {
+            let mut is_frameworks_own = false;
+            if let Some((session, start)) = &listener.start {
+                listener.url = tab.script_url(session, &start.script_id);
+                let frame = tab.function_at(session, start).await;
+                // It only passes the event to the handlers above.
+                let is_plumbing =
+                    !components.owners.is_empty() && listener.options.first() != components.framework.as_ref();
+                is_frameworks_own = is_plumbing && frame.as_ref().is_some_and(is_in_dependency);
+                listener.place = frame.filter(|it| it.original.is_some() || it.minified).map(|it| it.place(&origin));
+            }
+            if !is_frameworks_own && !listener.url.as_ref().is_some_and(|url| url.starts_with("tapline:")) {
+                kept.push(listener);
+            }
+        }
+        let made = Made::of(&tab, &components, &origin, cx.namespace()?.redactor()).await;
+        Ok(ElementAccount { origin, diagnosis, made, rules, listeners: kept })
     }
+}
+
+fn is_delegated(event: &str) -> bool {
+    let event = event.to_lowercase();
+    ["click", "mousedown", "pointerdown", "keydown", "input", "change", "submit", "action"]
+        .contains(&event.trim_start_matches("on"))
 }
 
 impl Output for ElementAccount {
@@ -59,6 +99,7 @@ impl Output for ElementAccount {
         let short = |url: &str| inline(short_url(url, &self.origin), 160);
         out.line(super::elements::describe(&self.diagnosis.facts));
         self.diagnosis.obstacles.iter().for_each(|obstacle| say!(out, "! {}", inline(obstacle, 300)));
+        self.made.iter().for_each(|made| made.render(out));
         out.line(if self.rules.is_empty() { "no CSS rule applies" } else { "CSS, strongest first:" });
         for StyleRule { selector, source, inherited, winning, overridden } in &self.rules {
             let inherited = if *inherited { ", inherited" } else { "" };
@@ -89,11 +130,15 @@ impl Output for ElementAccount {
             }
         }
         let shown = self.listeners.iter().filter(|it| it.on.is_none()).count() + MOST_DELEGATED;
-        for (Listener { on, options, handler, url, line, .. }, events) in folded.iter().take(shown) {
+        for (Listener { on, options, handler, url, line, place, .. }, events) in folded.iter().take(shown) {
             let on = on.as_ref().map(|on| format!(" on {}", inline(on, 60))).unwrap_or_default();
             let options: String =
                 options.iter().filter(|_| events.len() == 1).map(|option| format!(", {option}")).collect();
-            let place = url.as_ref().map(|url| format!(" at {}:{line}", short(url))).unwrap_or_default();
+            let place = place
+                .as_ref()
+                .map(|place| inline(place, 160))
+                .or(url.as_ref().map(|url| format!("{}:{line}", short(url))));
+            let place = place.map(|place| format!(" at {place}")).unwrap_or_default();
             say!(out, "  {}{on}{options}{place} {}", inline(&events.join(", "), 80), quote(handler, 100));
         }
         if folded.len() > shown {

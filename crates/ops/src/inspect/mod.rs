@@ -1,6 +1,7 @@
 //! Looking at a page as its developer would.
 
 mod baseline;
+mod components;
 mod elements;
 mod explain;
 mod forms;

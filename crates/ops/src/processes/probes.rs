@@ -18,10 +18,10 @@ use crate::{Group, Spec};
 const MOST_VALUES: usize = 20;
 const MOST_SOURCE_BYTES: u64 = 16 << 20;
 
-/// Report values whenever a line of a Node or Python backend is about to run, with no edit and no pause.
+/// Report values whenever a line of a page, or of a Node or Python backend, is about to run, with no edit and no pause.
 ///
-/// They show in the reply of the action that reaches the line. The probe lasts across the backend's restarts, until it is
-/// deleted or the daemon stops. It reads variables, attributes and indexes, and runs no code.
+/// They show in the reply of the action that reaches the line. The probe lasts across reloads, hot updates and restarts,
+/// until it is deleted or the daemon stops. It reads variables, attributes and indexes, and runs no code.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ProbeAdd {
     /// A file and a line, such as `server/billing.js:9`.
@@ -50,7 +50,7 @@ pub(crate) struct ProbeListed {
     id: ProbeId,
     at: String,
     values: Vec<String>,
-    /// Absent if no running process has a preload.
+    /// Absent with no tab, and no running process that has a preload.
     state: Option<ProbeState>,
 }
 
@@ -108,7 +108,7 @@ impl Operation for ProbeAdd {
     }
 
     async fn run(self, cx: &Context) -> Result<ProbeListed> {
-        let added = cx.namespace()?.processes.add_probe(self.file(cx).await?, self.place()?.1, self.values()?).await?;
+        let added = cx.namespace()?.probes.add(self.file(cx).await?, self.place()?.1, self.values()?).await?;
         Ok(ProbeListed::of(cx, added))
     }
 }
@@ -118,7 +118,7 @@ impl Operation for Probes {
     type Output = ProbeList;
 
     async fn run(self, cx: &Context) -> Result<ProbeList> {
-        let probes = cx.namespace()?.processes.probes();
+        let probes = cx.namespace()?.probes.list();
         Ok(ProbeList { probes: probes.into_iter().map(|status| ProbeListed::of(cx, status)).collect() })
     }
 }
@@ -132,7 +132,7 @@ impl Operation for ProbeDelete {
     }
 
     async fn run(self, cx: &Context) -> Result<ProbesDeleted> {
-        let deleted = cx.namespace()?.processes.delete_probes(self.id).await;
+        let deleted = cx.namespace()?.probes.delete(self.id).await;
         match self.id.filter(|_| deleted.is_empty()) {
             Some(id) => Err(Error::new(Code::NotFound, format!("there is no probe {id}")).next(
                 "list them",
@@ -156,9 +156,9 @@ impl Output for ProbeListed {
     fn render(&self, out: &mut Text) {
         let (alarm, state) = match self.state {
             Some(ProbeState::Set) => ("", "is set"),
-            Some(ProbeState::NotLoaded) => ("", "waits: no process has loaded that file yet"),
+            Some(ProbeState::NotLoaded) => ("", "waits: no page or process has loaded that file yet"),
             Some(ProbeState::NoCode) => ("! ", "cannot report: that line has no code"),
-            None => ("", "waits: no Node or Python program is running under `tapline exec`"),
+            None => ("", "waits: no tab is open, and no Node or Python program is running under `tapline exec`"),
         };
         let values =
             if self.values.is_empty() { String::new() } else { format!(" ({})", inline(&self.values.join(", "), 400)) };

@@ -10,14 +10,14 @@ use tapline_engine::Observed;
 use tapline_findings::{Finding, Retry, is_hop};
 use tapline_model::text::count;
 use tapline_model::{
-    ActionId, Dialog, Entry, Event, EventId, Gap, Level, LogOrigin, Navigation, PageChange, RequestId, Resource,
-    Result, TabEvent, TabId, is_default, split_origin,
+    ActionId, CodeEvent, Dialog, Entry, Event, EventId, Gap, Level, LogOrigin, Navigation, PageChange, RequestId,
+    Resource, Result, TabEvent, TabId, is_default, split_origin,
 };
 use tapline_rules::RuleSet;
 
 use super::{
     Backend, LogRow, MessageRow, RequestRow, describe_dialog, describe_gap, describe_navigation, describe_tab,
-    is_routine,
+    is_routine, once,
 };
 use crate::context::Context;
 use crate::text::Text;
@@ -29,15 +29,6 @@ const MOST_MESSAGES: usize = 3;
 const MOST_NAVIGATIONS: usize = 4;
 /// Fewer requests of a kind than this are each worth their row.
 const FOLD_FROM: usize = 4;
-/// How development builds greet the console on every load. `logs` still has these.
-const BANNERS: [&str; 6] = [
-    "Download the React DevTools",
-    "Download the Vue Devtools",
-    "You are running Vue in development mode",
-    "You are running a development build of Vue",
-    "Angular is running in development mode",
-    "[HMR] ",
-];
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -47,6 +38,9 @@ pub(crate) struct Happened {
     /// The tab came to that origin in this stretch, so its navigations spell it out.
     #[serde(skip_serializing_if = "is_default")]
     pub new_origin: bool,
+    /// Files that were edited, and whose new code runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub updated: Vec<String>,
     pub navigations: Vec<Navigation>,
     pub requests: Vec<RequestRow>,
     /// Each 401 that the page got over, with the request that repeated it.
@@ -94,6 +88,9 @@ impl Happened {
     pub(crate) fn of(cx: &Context, observed: &Observed) -> Result<Self> {
         let Observed { origin, events, more, findings, .. } = observed;
         cx.shows(events);
+        let repeats = once::repeats(events, findings);
+        let events: &[Event] =
+            &events.iter().filter(|event| !repeats.contains(&event.seq)).cloned().collect::<Vec<_>>();
         let mut happened = Self {
             origin: origin.clone(),
             findings: findings.clone(),
@@ -109,18 +106,22 @@ impl Happened {
                 Entry::Dialog(dialog) => happened.dialogs.push(dialog.clone()),
                 Entry::Tab(news) => happened.tabs.push(TabNews { tab: event.tab, event: news.clone() }),
                 Entry::Gap(gap) => happened.gaps.push(gap.clone()),
+                Entry::Code(CodeEvent::Updated { files }) => happened.updated.extend(files.iter().cloned()),
                 _ => {}
             }
         }
+        happened.updated.sort();
+        happened.updated.dedup();
         happened.navigations.drain(..happened.navigations.len().saturating_sub(MOST_NAVIGATIONS));
-        happened.take_requests(observed, &cx.namespace()?.rules.set());
+        happened.take_requests(events, &observed.earlier, &cx.namespace()?.rules.set());
         happened.retries = Retry::among(events);
         happened.take_console(events);
         Ok(happened)
     }
 
     pub(crate) fn between_calls(cx: &Context, events: &[Event]) -> Result<Self> {
-        Self::of(cx, &Observed { origin: Self::origin(cx)?, events: events.to_vec(), ..Observed::default() })
+        let findings = tapline_findings::of_code(events);
+        Self::of(cx, &Observed { origin: Self::origin(cx)?, events: events.to_vec(), findings, ..Observed::default() })
     }
 
     /// The origin of the client's current tab.
@@ -132,7 +133,7 @@ impl Happened {
         Ok(split_origin(&url).0.to_owned())
     }
 
-    fn take_requests(&mut self, Observed { events, earlier, .. }: &Observed, rules: &RuleSet) {
+    fn take_requests(&mut self, events: &[Event], earlier: &[Event], rules: &RuleSet) {
         let mut messages: HashMap<RequestId, Vec<&Event>> = HashMap::new();
         for (event, message) in events.iter().filter_map(|event| Some((event, event.message()?))) {
             messages.entry(message.request).or_default().push(event);
@@ -209,12 +210,11 @@ impl Happened {
         for (event, entry) in events.iter().filter_map(|event| Some((event, event.page_console()?))) {
             let least =
                 if matches!(entry.origin, LogOrigin::Browser | LogOrigin::Issue) { Level::Warn } else { Level::Log };
-            let is_banner = entry.level < Level::Warn && BANNERS.iter().any(|start| entry.text.starts_with(start));
-            if entry.about_request || entry.level < least || is_banner {
+            if entry.about_request || entry.level < least {
                 continue;
             }
             let row = LogRow::of(event, entry);
-            let is_error = |row: &LogRow| row.level == Level::Error;
+            let is_error = LogRow::is_problem;
             let room = if is_error(&row) { MOST_ERRORS } else { MOST_LOGS };
             if let Some(same) = self.console.iter_mut().find(|kept| kept.is_like(&row)) {
                 same.repeats += 1;
@@ -257,6 +257,9 @@ impl Happened {
                 say!(out, "… {}: {}", count(n, noun), out.call(tool, since.clone()));
             }
         };
+        if !self.updated.is_empty() {
+            out.line(CodeEvent::Updated { files: self.updated.clone() });
+        }
         self.gaps.iter().for_each(|gap| out.line(describe_gap(gap)));
         let known = if self.new_origin { "" } else { &self.origin };
         self.navigations.iter().for_each(|navigation| out.line(describe_navigation(navigation, known)));

@@ -6,6 +6,7 @@ use tapline_model::text::{head, inline, quote};
 use tapline_model::{
     ConsoleEntry, ConsoleId, Event, Frame, Level, LogOrigin, Millis, ProcessName, TabId, Worker, is_default, name_of,
 };
+use tapline_sources::framework;
 
 use super::{Under, place_of};
 use crate::text::Text;
@@ -36,6 +37,9 @@ pub(crate) struct LogRow {
     /// How many more entries like it are folded into the row.
     #[serde(skip_serializing_if = "is_default")]
     pub repeats: usize,
+    /// It tells of a bug, though its level is below `error`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub alarm: bool,
     /// A `TypeError` or the like that the page caught and logged.
     #[serde(skip_serializing_if = "is_default")]
     pub caught: bool,
@@ -56,7 +60,10 @@ pub(crate) struct LogRow {
 
 impl LogRow {
     pub(crate) fn of(event: &Event, entry: &ConsoleEntry) -> Self {
-        let (text, frame) = (head(&entry.text, TEXT_CHARS), tapline_sources::main_frame(&entry.stack));
+        let is_frameworks = entry.process.is_none() && entry.level >= Level::Warn;
+        let gist = if is_frameworks { framework::gist(&entry.text) } else { entry.text.clone() };
+        let text = head(&gist, TEXT_CHARS);
+        let frame = entry.component.as_deref().or_else(|| tapline_sources::main_frame(&entry.stack));
         let first = entry.causes.last().filter(|first| {
             let message = first.text.split_once(": ").map_or(&*first.text, |(_, message)| message);
             !entry.text.contains(message)
@@ -69,10 +76,11 @@ impl LogRow {
             level: entry.level,
             origin: entry.origin,
             text: text.to_owned(),
-            truncated: text.len() < entry.text.len(),
+            truncated: text.len() < gist.len(),
             frame: frame.map(|frame| Frame { variables: Vec::new(), ..frame.clone() }),
             worker: entry.worker,
             repeats: 0,
+            alarm: entry.alarm,
             caught: entry.is_crash() && !entry.is_uncaught(),
             process: entry.process.clone(),
             under: Under::of(event),
@@ -87,6 +95,10 @@ impl LogRow {
             == (other.level, other.origin, other.tab, other.under, &other.text, &other.frame)
     }
 
+    pub(crate) fn is_problem(&self) -> bool {
+        self.level == Level::Error || self.alarm
+    }
+
     pub(crate) fn is_thrown(&self) -> bool {
         self.caught || matches!(self.origin, LogOrigin::Exception | LogOrigin::Rejection | LogOrigin::Caught)
     }
@@ -97,7 +109,7 @@ impl LogRow {
         if let Some(process) = &self.process {
             words = words.replacen(' ', &format!(" {}: ", inline(&process.name, 40)), 1);
         }
-        format!("{}{words}{}", if self.level == Level::Error { "! " } else { "" }, self.under.link())
+        format!("{}{words}{}", if self.is_problem() { "! " } else { "" }, self.under.link())
     }
 
     pub(crate) fn words(&self, origin: &str) -> String {
@@ -112,6 +124,7 @@ impl LogRow {
             LogOrigin::Rejection => format!("unhandled rejection {}", inline(&text, usize::MAX)),
             LogOrigin::Console => format!("{} {}", name_of(&self.level), quote(&text, usize::MAX)),
             LogOrigin::Browser => format!("browser {} {}", name_of(&self.level), quote(&text, usize::MAX)),
+            LogOrigin::Issue if self.level == Level::Warn => inline(&text, usize::MAX),
             LogOrigin::Issue => format!("issue {}", quote(&text, usize::MAX)),
             LogOrigin::Output if self.level == Level::Log => quote(&text, usize::MAX),
             LogOrigin::Output => format!("{} {}", name_of(&self.level), quote(&text, usize::MAX)),
@@ -152,7 +165,9 @@ pub(crate) fn render_stack(out: &mut Text, stack: &[Frame], origin: &str) {
         let function = if frame.function.is_empty() { String::new() } else { inline(&frame.function, 80) + " " };
         match (frame.line, frame.original.as_ref().map_or(frame.column, |original| original.column)) {
             (0, _) => say!(out, "  at {}", function.trim_end()),
-            (_, 0) => say!(out, "  at {function}{}", inline(&frame.place(origin), 160)),
+            (_, column) if column == 0 || (frame.minified && frame.original.is_none()) => {
+                say!(out, "  at {function}{}", inline(&frame.place(origin), 160))
+            }
             (_, column) => say!(out, "  at {function}{}:{column}", inline(&frame.place(origin), 160)),
         }
         if let Some(code) = frame.code.as_ref().filter(|_| !frame.library || !frame.variables.is_empty()) {

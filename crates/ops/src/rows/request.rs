@@ -10,7 +10,7 @@ use tapline_model::{
     Worker, is_default, name_of, short_url, split_origin,
 };
 use tapline_model::{Phase, Relayed, Source, Stage};
-use tapline_rules::{Asked, NearMiss, Part, Request, RuleSet};
+use tapline_rules::{Asked, NearMiss, Request, RuleSet};
 
 use super::MessageRow;
 use crate::text::Text;
@@ -81,6 +81,9 @@ pub(crate) struct RequestRow {
     pub worker: Option<Worker>,
     #[serde(skip_serializing_if = "is_default")]
     pub served_from: Option<ServedFrom>,
+    /// The server answered 304.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revalidated: bool,
     /// Where a redirect led.
     #[serde(skip_serializing_if = "is_default")]
     pub location: Option<String>,
@@ -89,7 +92,7 @@ pub(crate) struct RequestRow {
     /// A small response whole, or the telling part of a failed one.
     #[serde(skip_serializing_if = "is_default")]
     pub body: Option<String>,
-    /// What a request that went wrong had sent.
+    /// What a tab's write, or a request that went wrong, had sent.
     #[serde(skip_serializing_if = "is_default")]
     pub sent: Option<String>,
     /// How many earlier requests like it are folded into the row.
@@ -145,6 +148,7 @@ impl RequestRow {
             near_miss: could_be_meant.then(|| rules.near_miss(&asked.request, exchange.started)).flatten(),
             worker: exchange.worker,
             served_from: response.and_then(|response| response.served_from),
+            revalidated: response.is_some_and(|response| response.revalidated),
             location: response
                 .filter(|response| response.status / 100 == 3)
                 .and_then(|response| Some(response.headers.get("location")?.to_owned())),
@@ -166,7 +170,11 @@ impl RequestRow {
             let line = (wrong || is_small).then(|| telling(&response.body, &response.mime, TELLING_CHARS)).flatten();
             self.body = line.filter(|line| wrong || line.chars().count() <= SMALL_CHARS);
         }
-        self.sent = wrong.then(|| sent(exchange)).flatten();
+        let is_write = exchange.source == Source::Tab
+            && exchange.rpc.is_none()
+            && exchange.resource != Resource::Ping
+            && tapline_findings::is_command(exchange);
+        self.sent = (wrong || is_write).then(|| super::sent::sent(exchange, wrong)).flatten();
         self
     }
 
@@ -228,7 +236,9 @@ impl RequestRow {
             (!self.operations.is_empty())
                 .then(|| format!("({})", inline(&self.operations.join(","), 80).replace(' ', "_"))),
         );
-        words.extend(self.status.map(|status| status.to_string()));
+        words.extend(
+            self.status.map(|status| if self.revalidated { format!("304, so {status}") } else { status.to_string() }),
+        );
         words.extend(self.rpc.as_ref().map(ToString::to_string));
         words.extend(
             self.location.as_ref().map(|location| format!("→ {}", inline(short_url(location, origin), URL_CHARS))),
@@ -332,20 +342,4 @@ impl RequestRow {
 fn set_apart(body: &str) -> String {
     let is_json = body.starts_with(['{', '[', '"', '…']);
     if is_json { body.to_owned() } else { format!("\"{}\"", body.replace('"', "\\\"")) }
-}
-
-fn sent(exchange: &Exchange) -> Option<String> {
-    let (body, asked) = (&exchange.request_body, Asked::new(Request::of(exchange)));
-    let kind = Some(exchange.request_headers.mime()).filter(|kind| !kind.is_empty()).unwrap_or("data".into());
-    let field = |part: &Part| match (part.name.as_deref().unwrap_or_default(), &part.file_name) {
-        (name, Some(file)) => format!("{name}=file {}", quote(file, 60)),
-        (name, None) => format!("{name}={}", quote(&String::from_utf8_lossy(part.body), 60)),
-    };
-    let fields: Vec<_> = asked.parts().iter().take(20).map(field).collect();
-    if !fields.is_empty() {
-        return Some(format!("form {}", inline(&fields.join(" "), SMALL_CHARS)));
-    }
-    let described = || (body.size > 0).then(|| format!("{} of {}", size(body.size), inline(&kind, 60)));
-    let is_readable = !kind.starts_with("multipart/") && (exchange.rpc.is_none() || kind == "application/json");
-    telling(body, &kind, SMALL_CHARS).filter(|_| is_readable).or_else(described)
 }

@@ -24,6 +24,7 @@ pub(super) enum View {
     Headers,
     #[serde(alias = "response")]
     Body,
+    Text,
     #[serde(alias = "request")]
     Sent,
     #[serde(alias = "messages")]
@@ -43,6 +44,8 @@ pub(crate) struct Detail {
     pub(super) unmasked: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) select: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) search: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) redirected_from: Option<RequestId>,
     #[serde(skip_serializing_if = "is_default")]
@@ -106,6 +109,7 @@ impl Content {
     fn render(&self, out: &mut Text, view: &str, detail: &Detail) {
         let mut args = json!({ "id": detail.request.id, "view": view });
         detail.select.iter().for_each(|select| args["select"] = select.clone().into());
+        detail.search.iter().for_each(|search| args["search"] = search.clone().into());
         let kind = self.content_type.as_ref().map(|kind| format!(" {}", inline(kind, 80))).unwrap_or_default();
         let kept = if self.body.truncated { ", of which only the beginning was kept" } else { "" };
         match (&self.body.missing, &self.excerpt, &self.file) {
@@ -187,11 +191,13 @@ impl Output for Detail {
             rpc.render(out, request.id);
         } else {
             self.sent.iter().for_each(|sent| sent.render(out, "sent", self));
-            self.body.iter().for_each(|body| body.render(out, "body", self));
+            self.body
+                .iter()
+                .for_each(|body| body.render(out, if self.view == View::Text { "text" } else { "body" }, self));
         }
         match self.view {
             View::Headers if lists.iter().all(|(_, headers)| headers.is_none()) => out.line("no headers here"),
-            View::Body if self.body.is_none() => out.line("it has no response"),
+            View::Body | View::Text if self.body.is_none() => out.line("it has no response"),
             View::Events if request.stream.is_none() => out.line("it is not a stream"),
             View::Events if request.messages.is_empty() => out.line("no messages here"),
             _ => {}

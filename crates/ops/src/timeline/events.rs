@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_engine::Query;
 use tapline_model::text::inline;
-use tapline_model::{Category, Entry, Event, Filter, Result, name_of};
+use tapline_model::{Category, CodeEvent, Entry, Event, Filter, RenderEvent, Result, name_of};
 use tapline_rules::RuleSet;
 
 use super::listing::{Headings, Listing, check_limit};
@@ -19,7 +19,8 @@ use crate::{Group, Spec};
 
 const ROWS: usize = 60;
 
-/// Everything in order: actions, requests, messages, console entries, statements, navigations, dialogs and page changes.
+/// Everything in order: actions, requests, messages, console entries, statements, navigations, dialogs, and changes of
+/// the page and of its components' state.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Timeline {
     /// Such as `since:a4 until:a6 -is:asset`.
@@ -88,6 +89,16 @@ pub(crate) fn line(event: &Event, origin: &str) -> String {
         Entry::Gap(gap) => describe_gap(gap),
         Entry::Statement(statement) => StatementRow::of(event, statement).line(),
         Entry::Process(news) => describe_process(news),
+        Entry::Code(news @ CodeEvent::Updated { .. }) => news.to_string(),
+        Entry::Code(_) => {
+            let findings = tapline_findings::of_code(std::slice::from_ref(event));
+            findings.iter().map(|finding| format!("! {} {}", finding.kind, finding.text)).collect()
+        }
+        Entry::Render(news) => match **news {
+            RenderEvent::State { .. } => format!("state {news}"),
+            RenderEvent::Loop { .. } => format!("! render-loop {news}"),
+            RenderEvent::Overflow { .. } => format!("! overflow {news}"),
+        },
         Entry::Probe(hit) => ProbeRow::of(event, hit).words() + &Under::of(event).link(),
     }
 }

@@ -1,5 +1,6 @@
 //! Reading what was captured, and choosing what is.
 
+mod action;
 mod assembled;
 mod capture;
 mod destinations;
@@ -13,6 +14,7 @@ mod requests;
 mod rpc;
 mod waterfall;
 
+pub(crate) use action::Action;
 pub(crate) use capture::{Capture, Clear};
 pub(crate) use destinations::Destinations;
 pub(crate) use events::{Timeline, line};

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use regex::RegexBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -10,7 +11,7 @@ use tapline_findings::shape;
 use tapline_formats::Captured;
 use tapline_formats::curl::Curl;
 use tapline_model::rpc::RpcProtocol;
-use tapline_model::text::quote;
+use tapline_model::text::{inline, quote};
 use tapline_model::{Body, Code, Entry, Error, Event, EventId, Exchange, Headers, Kind, RequestId, Result, is_default};
 
 use super::assembled::Assembled;
@@ -26,6 +27,7 @@ use crate::{Group, Spec};
 const LATEST_MESSAGES: usize = 5;
 const PAGE_MESSAGES: usize = 30;
 const PAGE_HEADERS: usize = 100;
+const AROUND_BYTES: usize = 120;
 
 /// One request in detail.
 #[derive(Deserialize, JsonSchema)]
@@ -35,13 +37,16 @@ pub(crate) struct Request {
     id: RequestId,
     /// `body` is the response's; `assembled` joins an LLM's stream.
     ///
-    /// A `summary` by default. Also both sides' `headers`, the body that was `sent`, a stream's `events`, the messages
+    /// A `summary` by default. Also both sides' `headers`, the body that was `sent`, an HTML body as `text`, a stream's `events`, the messages
     /// of a gRPC, gRPC-Web or Connect call (`rpc`), or `curl`.
     view: Option<View>,
     /// From a JSON body, e.g. items[0].id.
     ///
     /// A JSONPath (RFC 9535) or a JSON pointer.
     select: Option<String>,
+    /// Only the lines of the body that have these words, in any case. An HTML body is searched as text.
+    #[schemars(extend("obvious" = true))]
+    search: Option<String>,
     /// A `.proto` file or a descriptor set to decode the `rpc` view by.
     #[schemars(extend("obvious" = true))]
     proto: Option<PathBuf>,
@@ -70,8 +75,14 @@ impl Operation for Request {
             (Some(view), _) if self.proto.is_some() && !matches!(view, View::Rpc | View::Summary) => {
                 Err(Error::invalid("proto decodes a call's messages, so view must be rpc"))
             }
+            (Some(View::Headers | View::Events | View::Assembled | View::Rpc | View::Curl), _)
+                if self.search.is_some() =>
+            {
+                Err(Error::invalid("search reads a body, so view must be text, body or sent"))
+            }
+            (_, Some(_)) if self.search.is_some() => Err(Error::invalid("request takes either select or search")),
             (_, Some(_)) if self.proto.is_some() => Err(Error::invalid("select reads a JSON body, and takes no proto")),
-            (Some(View::Headers | View::Events | View::Assembled | View::Rpc | View::Curl), Some(_)) => {
+            (Some(View::Headers | View::Events | View::Assembled | View::Rpc | View::Curl | View::Text), Some(_)) => {
                 Err(Error::invalid("select reads a body, so view must be body or sent"))
             }
             (Some(View::Headers | View::Events), _) => check_range("limit", self.limit, 1, 100_000),
@@ -100,12 +111,14 @@ impl Request {
         let exchange = event.exchange().expect("a request's id finds a request");
         let pages = self.select.is_some() || self.offset > 0 || self.limit.is_some();
         let paged = if exchange.stream.is_some() && self.select.is_none() { View::Events } else { View::Body };
+        let (pages, paged) = if self.search.is_some() { (true, View::Text) } else { (pages, paged) };
         let view = self.view.filter(|view| *view != View::Summary).unwrap_or(if pages { paged } else { View::Summary });
         let view = if self.proto.is_some() { View::Rpc } else { view };
         let mut detail = Detail {
             view,
             request: RequestRow::of(&event, exchange, &namespace.rules.set()),
             select: self.select.clone(),
+            search: self.search.clone(),
             ..Detail::default()
         };
         let response = exchange.response.as_ref();
@@ -124,9 +137,10 @@ impl Request {
                 let exchange = unmasked(cx, self.id).await?;
                 detail.assembled = Some(Assembled::of(cx, &exchange, &stored, self.offset, self.limit)?);
             }
-            View::Sent => detail.sent = Some(self.page(cx, &exchange.request_body, &exchange.request_headers)?),
-            View::Body => {
-                detail.body = response.map(|response| self.page(cx, &response.body, &response.headers)).transpose()?
+            View::Sent => detail.sent = Some(self.page(cx, view, &exchange.request_body, &exchange.request_headers)?),
+            View::Body | View::Text => {
+                detail.body =
+                    response.map(|response| self.page(cx, view, &response.body, &response.headers)).transpose()?
             }
             View::Events => self.events(cx, &mut detail).await?,
             View::Curl => {
@@ -155,12 +169,21 @@ impl Request {
         detail.next_header = (wanted.end < passed).then_some(wanted.end);
     }
 
-    fn page(&self, cx: &Context, body: &Body, headers: &Headers) -> Result<Content> {
+    fn page(&self, cx: &Context, view: View, body: &Body, headers: &Headers) -> Result<Content> {
         let text = match &self.select {
             Some(selector) => {
                 Some(selected(&body.json().ok_or_else(|| self.not_json(body))?, selector)?.to_string().into())
             }
+            // A secret may be whole only once its markup has gone.
+            None if view == View::Text && headers.mime().contains("html") => {
+                let redactor = cx.namespace()?.redactor();
+                body.text().map(|html| redactor.text(&tapline_views::html_text(&html)).into_owned().into())
+            }
             None => body.text(),
+        };
+        let text = match &self.search {
+            Some(words) => text.map(|text| lines_with(&text, words).into()),
+            None => text,
         };
         let mut content =
             Content::of(body, headers, text.map(|text| Excerpt::of(cx, &text, self.offset, self.limit)).transpose()?);
@@ -203,6 +226,30 @@ impl Request {
         detail.next_event = (found.more > 0).then_some(found.events.len());
         Ok(())
     }
+}
+
+/// Each with its number and the line after it, which often holds what it announces. A long line is cut around the words.
+fn lines_with(text: &str, words: &str) -> String {
+    let Ok(wanted) = RegexBuilder::new(&regex::escape(words)).case_insensitive(true).build() else {
+        return String::new();
+    };
+    let (mut found, mut follows) = (Vec::new(), false);
+    for (line, number) in text.lines().zip(1..) {
+        let mut shown_to = 0;
+        for hit in wanted.find_iter(line) {
+            if hit.start() >= shown_to {
+                let start = line.floor_char_boundary(hit.start().saturating_sub(AROUND_BYTES));
+                shown_to = line.ceil_char_boundary(hit.end() + AROUND_BYTES);
+                let (before, after) = (if start > 0 { "…" } else { "" }, if shown_to < line.len() { "…" } else { "" });
+                found.push(format!("{number}: {before}{}{after}", &line[start..shown_to]));
+            }
+        }
+        if follows && shown_to == 0 {
+            found.push(format!("{number}- {}", inline(line, AROUND_BYTES)));
+        }
+        follows = shown_to > 0;
+    }
+    if found.is_empty() { format!("no line has {}", quote(words, 80)) } else { found.join("\n") }
 }
 
 fn most_chars(limit: usize) -> usize {

@@ -6,32 +6,29 @@ use serde_json::{Value, json};
 use tapline_cdp::SessionId;
 use tapline_model::{Result, Target};
 
-use crate::Page;
 use crate::world::{Described, Handles, Resolved};
+use crate::{CodeAt, Page};
 
 const DELEGATED: [&str; 7] = ["click", "mousedown", "pointerdown", "keydown", "input", "change", "submit"];
-/// React listens at its root, and keeps an element's handlers among its props.
-const REACT_HANDLERS: &str = "function () {
-  const props = this[Object.keys(this).find((key) => key.startsWith('__reactProps$'))] ?? {};
-  const isHandler = ([name, value]) => /^on[A-Z]/.test(name) && typeof value === 'function';
-  return Object.entries(props).filter(isHandler).map(([name, handler]) => [name, String(handler)]);
-}";
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Listener {
     pub event: String,
     /// The ancestor that it is on; absent when it is on the element.
     pub on: Option<String>,
-    /// Of capture, passive and once; or React, for a handler among its props.
+    /// Of capture, passive and once; or the framework, for a handler that it keeps itself.
     pub options: Vec<String>,
     /// The handler's source.
     pub handler: String,
     /// Its script's URL, where that has one.
     pub url: Option<String>,
     pub line: u64,
-    /// The script, for whoever knows its URL.
+    /// Its place in the original source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
+    /// For whoever knows the script.
     #[serde(skip)]
-    pub script: (SessionId, String),
+    pub start: Option<(SessionId, CodeAt)>,
 }
 
 #[derive(Deserialize)]
@@ -64,12 +61,7 @@ impl Page {
         let window: crate::world::Outcome = session.call("Runtime.callFunctionOn", view).await?;
         objects.push((Some("window".into()), window.result.object_id));
 
-        let props = json!({ "objectId": objects[0].1, "functionDeclaration": REACT_HANDLERS, "returnByValue": true });
-        let props: crate::world::Outcome = session.call("Runtime.callFunctionOn", props).await?;
-        let props: Vec<(String, String)> = serde_json::from_value(props.result.value).unwrap_or_default();
-        let of_react =
-            |(event, handler)| Listener { event, handler, options: vec!["React".into()], ..Listener::default() };
-        let mut all: Vec<_> = props.into_iter().map(of_react).collect();
+        let mut all = Vec::new();
         for (on, object) in objects {
             let Attached { listeners } =
                 session.call("DOMDebugger.getEventListeners", json!({ "objectId": object })).await?;
@@ -83,7 +75,8 @@ impl Page {
                     handler: text(&it["handler"]["description"]),
                     url: None,
                     line: it["lineNumber"].as_u64().unwrap_or_default() + 1,
-                    script: (session.id().clone(), text(&it["scriptId"])),
+                    place: None,
+                    start: CodeAt::deserialize(&it).ok().map(|start| (session.id().clone(), start)),
                 }
             };
             all.extend(listeners.into_iter().map(read).filter(|it| on.is_none() || DELEGATED.contains(&&*it.event)));

@@ -34,6 +34,10 @@ pub(crate) enum Content {
     Listening {
         port: u16,
     },
+    /// Each file with when it was read.
+    Loaded {
+        files: Vec<(std::path::PathBuf, f64)>,
+    },
     Environment {
         variables: Inherited,
     },

@@ -78,6 +78,11 @@ impl Watching {
                 return self.reports.leave_out(what.trim_end_matches('s'), count.unwrap_or(1));
             }
             Content::End => return,
+            Content::Loaded { files } => {
+                // The engine must know the process's parent by then.
+                self.tree.report_changes(&mut self.reports);
+                Report::Loaded { pid, files: files.into_iter().map(|(file, at)| (file, at as Millis)).collect() }
+            }
             Content::Environment { variables } => Report::Secrets(environment::secrets(&variables)),
             Content::Request { method, url, host, traceparent, agent } => {
                 let name = request.unwrap_or_default();

@@ -43,6 +43,9 @@ impl Judgement {
 
 impl Case {
     pub fn judge(&self, Replayed { log, stop, failing_step, unproven }: Replayed) -> Judgement {
+        if let Some(stale) = Unseen::stale_code(&log.events) {
+            return Judgement::inconclusive(stale.text.clone(), vec![stale]);
+        }
         let seen = symptoms(&log.events, &log.findings);
         if let Some(again) = self.recurrence(&seen) {
             return Judgement::new(CaseVerdict::StillFailing, format!("{} {}", again.id, again.text));

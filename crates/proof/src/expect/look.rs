@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use tapline_engine::{Client, Namespace, Query, Span, Tab, Timeline};
 use tapline_model::text::inline;
 use tapline_model::{
-    Body, Category, Cause, ConsoleEntry, Entry, Event, Exchange, Filter, Kind, Level, RequestTest, Response, Result,
-    Source, TabEvent, Unseen, UnseenKind,
+    Body, Category, Cause, CodeEvent, ConsoleEntry, Entry, Event, Exchange, Filter, Kind, Level, RequestTest, Response,
+    Result, Source, TabEvent, Unseen, UnseenKind,
 };
 
 use super::queries::{Queries, unseen_servers};
@@ -31,6 +31,20 @@ struct Look<'a> {
 
 impl Expect {
     pub async fn judge(&self, namespace: &Namespace, client: &Client, tab: &Tab) -> Result<Judged> {
+        let problems = namespace.actions.code_problems(tab).await;
+        let unseen: Vec<_> = problems.iter().filter_map(Unseen::of_code).collect();
+        if problems.iter().any(CodeEvent::is_stale) {
+            return Ok(Judged::unless(unseen, Vec::new()));
+        }
+        let judged = self.judge_what_runs(namespace, client, tab).await?;
+        Ok(if judged.verdict == Verdict::Passed && !unseen.is_empty() {
+            Judged::unless(unseen, Vec::new())
+        } else {
+            judged
+        })
+    }
+
+    async fn judge_what_runs(&self, namespace: &Namespace, client: &Client, tab: &Tab) -> Result<Judged> {
         let (began, limit) = (Instant::now(), Duration::from_millis(self.timeout_ms.unwrap_or(TIMEOUT_MS)));
         let mut met = Judged::passed(Vec::new(), Vec::new());
         let conditions = self.conditions();

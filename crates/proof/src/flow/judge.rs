@@ -22,10 +22,14 @@ pub struct Evidence<'a> {
 
 impl Evidence<'_> {
     pub fn judge(&self) -> (Verdict, Vec<Unseen>) {
+        if let Some(stale) = Unseen::stale_code(self.events) {
+            return (Verdict::Inconclusive, vec![stale]);
+        }
         if let Some(stop) = self.stop {
             return (stop.verdict, stop.unseen.clone());
         }
         let mut unseen = self.gaps.to_vec();
+        unseen.extend(self.events.iter().filter_map(Event::code).find_map(Unseen::of_code));
         unseen.extend(app_down(self.events));
         if let Some(write) = unanswered_write(self.events) {
             let text = format!("{} has had no response, and may yet fail", write.id);

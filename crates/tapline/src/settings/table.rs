@@ -95,6 +95,7 @@ pub const SETTINGS: &[Setting] = {
         setting("cdp_block", Words, Never, "More methods that `cdp` refuses, such as `Emulation.*`"),
         setting("cdp_allow", Words, Never, "Methods to take off the built-in block list of `cdp`"),
         setting("no_preload", Switch, Never, "Load nothing into Node and Python under `exec`, which then sees only their output"),
+        setting("no_inside", Switch, Never, "Never pause a page for the variables at a throw, and read no component during an action"),
         setting("proxy_exclude", Words, Never, "Hosts whose connections the proxy relays untouched"),
         setting("upstream_proxy", Text, Never, "A proxy to reach servers through, as http://USER:PASSWORD@HOST:PORT, or `none` (that of `HTTPS_PROXY`)"),
         setting("upstream_ca", Paths, Never, "A PEM file of further certificates to trust for servers"),

@@ -9,6 +9,7 @@ const { getEnvironmentData, isMainThread, parentPort, setEnvironmentData } = req
 const { guarded } = require('../hooks.cjs');
 const { onTick } = require('../ticks.cjs');
 const { tellUncaught } = require('./exceptions.cjs');
+const loaded = require('./loaded.cjs');
 const pausing = require('./pausing.cjs');
 const probes = require('./probes.cjs');
 const scripts = require('./scripts.cjs');
@@ -46,6 +47,8 @@ function scriptParsed(parsed) {
     if (loadedCharacters > STARTUP_CHARACTERS) queueMicrotask(guarded(turnOffIfCostly));
   }
   scripts.add(parsed);
+  // This is set only while the debugger is being turned on.
+  loaded.note(parsed.url, hasFailed);
 }
 
 /** @param {import('node:inspector').Debugger.PausedEventDataType} pause */
@@ -61,6 +64,7 @@ function paused(pause) {
 
 function startSoon() {
   isWanted = true;
+  loaded.tell();
 }
 
 function requestArrived() {
@@ -68,10 +72,14 @@ function requestArrived() {
   turnOn();
   pausing.resume();
   probes.refresh();
+  loaded.tell();
 }
 
 function tick() {
-  if (isWanted) turnOn();
+  if (isWanted) {
+    turnOn();
+    loaded.tell();
+  }
   pausing.nextPeriod();
   probes.refresh();
 }

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 
-from . import patch
+from . import loaded, patch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -81,6 +81,7 @@ class _Finder:
     """Finds nothing itself. The module keeps the spec and the loader that the other finders give it."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        loaded.note_import(name)
         if name not in _installers or self not in sys.meta_path:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:

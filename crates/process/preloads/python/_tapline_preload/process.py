@@ -7,7 +7,7 @@ import atexit
 import os
 import sys
 
-from . import context, limits, patch, spool, ticker, tracing
+from . import context, limits, loaded, patch, spool, ticker, tracing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def _forked() -> None:
     spool.restart_after_fork()
     context.restart_after_fork()
     limits.restart_after_fork()
+    loaded.restart_after_fork()
     ticker.restart_after_fork()
     tracing.restart_after_fork()
     _hello()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import patch, spool
+from . import loaded, patch, spool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def tell_listening(sock: Any) -> None:
     address = sock.getsockname()
     if type(address) is tuple and type(address[1]) is int:
         spool.write("listening", {"port": address[1]})
+        loaded.serving()
 
 
 def _listening(call: patch.Call) -> patch.Steps:

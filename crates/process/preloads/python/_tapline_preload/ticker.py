@@ -11,7 +11,7 @@ from _thread import allocate_lock, start_new_thread
 from os import stat
 from time import sleep
 
-from . import limits, patch, spool, tracing
+from . import limits, loaded, patch, spool, tracing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ def read_probes() -> None:
 
 def _tick() -> None:
     limits.flush()
+    loaded.tell()
     read_probes()
     if _probes_version is not None:
         from . import probes

@@ -167,3 +167,30 @@ async fn a_search_reads_only_the_stretches_that_may_have_its_text() {
     once_indexed(&timeline, "absent", &[], 1).await;
     once_indexed(&timeline, "'tapline stopped'", &[1100], 2).await;
 }
+
+#[tokio::test]
+async fn a_script_that_loads_again_is_kept_once_and_goes_with_its_last_request() {
+    let folder = TempDir::new().unwrap();
+    let timeline = open(&folder, "a", ROOMY).await;
+    let script = "x".repeat(100_000);
+    let load = |id| timeline.record(Some(TabId(1)), now(), request(id, &script, Some(1)));
+    let places = [1, 2, 3].map(load);
+    assert!((100_000..102_000).contains(&timeline.bytes().await.unwrap()));
+
+    places[..2].iter().for_each(|seq| timeline.forget(*seq));
+    let events = all(&timeline).await;
+    assert_eq!(events[0].exchange().unwrap().response_body().unwrap().bytes, script.as_bytes());
+    timeline.forget(places[2]);
+    assert_eq!(timeline.bytes().await.unwrap(), 0);
+}
+
+#[tokio::test]
+async fn shared_bodies_count_against_the_quota() {
+    let folder = TempDir::new().unwrap();
+    let timeline = open(&folder, "a", Retention { max_bytes: 250_000, ..ROOMY }).await;
+    for (id, letter) in [(1, "a"), (2, "b"), (3, "a"), (4, "c")] {
+        timeline.record(Some(TabId(1)), now(), request(id, &letter.repeat(100_000), Some(1)));
+    }
+    let kept: Vec<_> = all(&timeline).await.iter().map(|event| event.exchange().unwrap().id.0).collect();
+    assert_eq!(kept, [3, 4]);
+}

@@ -1,1 +1,5 @@
-export default { turbopack: { root: process.env.PACKAGES_ROOT }, outputFileTracingRoot: process.env.PACKAGES_ROOT };
+export default {
+  turbopack: { root: process.env.PACKAGES_ROOT },
+  agentRules: false,
+  experimental: { agentUpgrade: false },
+};

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from .. import caught, context, exceptions, output, patch, spool, static, ticker, tracing, values
+from .. import caught, context, exceptions, loaded, output, patch, spool, static, ticker, tracing, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 def begin(fields: dict[str, Any]) -> context.Request:
     patch.attempt(tracing.watch_exceptions, caught.reached_app)
     patch.attempt(ticker.read_probes)
+    patch.attempt(loaded.serving)
     return context.Request({name: values.cut(text) for name, text in fields.items() if type(text) is str})
 
 

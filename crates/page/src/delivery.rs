@@ -1,0 +1,91 @@
+//! Getting input to a page that may be paused for a moment, at a throw. The browser drops what comes meanwhile.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use tapline_cdp::{Ignored, Session, SessionId};
+use tapline_model::Result;
+use tokio::time::timeout;
+
+use crate::Page;
+use crate::world::World;
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// A page that does not answer in this time is busy with the input, or is leaving because of it.
+const ANSWER_WITHIN: Duration = Duration::from_millis(300);
+const MOST_TRIES: usize = 4;
+
+pub(crate) type Command = (&'static str, Value);
+
+#[derive(Default)]
+pub(crate) struct Pauses {
+    begun: u64,
+    paused: HashSet<SessionId>,
+}
+
+impl Pauses {
+    pub(crate) fn begin(&mut self, session: &SessionId) {
+        self.begun += 1;
+        self.paused.insert(session.clone());
+    }
+
+    pub(crate) fn end(&mut self, session: &SessionId) {
+        self.paused.remove(session);
+    }
+}
+
+/// Sends them when it is dropped, so that a cancelled call leaves no key or button held down.
+struct Unsent<'a> {
+    session: &'a Session,
+    commands: VecDeque<Command>,
+}
+
+impl Drop for Unsent<'_> {
+    fn drop(&mut self) {
+        self.commands.drain(..).for_each(|(method, event)| self.session.send(method, event));
+    }
+}
+
+impl Page {
+    /// One after the other, since the handler of one may pause the page.
+    pub(crate) async fn dispatch(&self, commands: Vec<Command>) -> Result<()> {
+        self.running().await;
+        let mut unsent = Unsent { session: &self.session, commands: commands.into() };
+        while let Some((method, event)) = unsent.commands.pop_front() {
+            for _ in 0..MOST_TRIES {
+                let (pauses, sent) = (self.pauses.borrow().begun, Instant::now());
+                self.session.call::<Ignored>(method, event.clone()).await?;
+                self.running().await;
+                if self.pauses.borrow().begun == pauses || !self.has_missed(&event, sent).await {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns once the page is not paused.
+    pub async fn running(&self) {
+        let mut pauses = self.pauses.subscribe();
+        let _ = timeout(LONGEST_PAUSE, pauses.wait_for(|pauses| pauses.paused.is_empty())).await.map(drop);
+    }
+
+    /// Only if every document says so: to send it twice is the worse mistake.
+    async fn has_missed(&self, event: &Value, sent: Instant) -> bool {
+        let input = match event["type"].as_str() {
+            Some("mouseMoved") => return true,
+            Some("rawKeyDown") => "keyDown",
+            Some(input @ ("mousePressed" | "mouseReleased" | "keyDown" | "keyUp")) => input,
+            _ => return false,
+        };
+        let worlds: Vec<_> = self.frames.lock().worlds.values().cloned().collect();
+        let ask = |world: &Arc<World>| world.call::<f64>("sinceInput", json!(input));
+        let answers =
+            timeout(ANSWER_WITHIN, join_all(worlds.iter().map(ask).collect::<Vec<_>>())).await.unwrap_or_default();
+        let since_sent = sent.elapsed().as_secs_f64() * 1000.0;
+        !answers.is_empty() && answers.iter().all(|answer| answer.as_ref().is_ok_and(|since| *since > since_sent))
+    }
+}
