@@ -15,7 +15,7 @@ const browser = await chromium.launch({ executablePath: await executable(app.box
 const page = await browser.newPage();
 const outside = await app.box.connect(['--no-inside', '--namespace', 'outside'], { cwd: app.cwd });
 const ms = (work) => async () => (await timed(work)).ms;
-const stored = async () => JSON.parse((await app.box.cli('--json', 'status', { cwd: app.cwd })).stdout).timeline.bytes;
+const stored = async () => JSON.parse((await app.box.cli('--json', 'status', { cwd: app.cwd })).stdout).timeline_bytes;
 
 try {
   await app.open();

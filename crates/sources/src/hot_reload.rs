@@ -9,7 +9,7 @@ use tapline_model::BuildError;
 static COLOURS: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[\d;]*m"));
 /// `./app/[id]/page.tsx:9:5`, or `/src/Cart.tsx: Unexpected token (21:33)`.
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?m)(?:^|[ \[])((?:[A-Za-z]:)?[^\s:'\x22]*\.[a-z]{2,6})(?::(\d+)| \((\d+):\d+\)|: .*\((\d+):\d+\)$)")
+    regex(r"(?m)(?:^|[ \[])((?:[A-Za-z]:)?[^\s,:'\x22]*\.[a-z]{2,6})(?::(\d+)| \((\d+):\d+\)|: .*\((\d+):\d+\)$)")
 });
 /// What stands before a message, or in the place of one.
 static LEAD: LazyLock<Regex> = LazyLock::new(|| {

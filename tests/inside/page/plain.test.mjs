@@ -14,7 +14,7 @@ const [box, { serve }] = [sandbox(), await siteFor({ after })];
 after(box.close);
 const { call, refusal, value } = await box.connect();
 const use = (tool, args) => call('call', { tool, args });
-const show = (html) => call('navigate', { url: serve(`<!doctype html>${html}`) });
+const show = (html) => call('navigate', { url: serve(html) });
 const go = () => call('click', { target: 'button "Go"' });
 const script = (text) => `<script src="${serve((_, response) => response.setHeader('content-type', 'text/javascript').end(text))}"></script>`;
 const bundle = (contents, options) => buildSync({ stdin: { contents, resolveDir: HERE, sourcefile: 'app.js' }, bundle: true, minify: true, write: false, ...options }).outputFiles[0].text;
@@ -69,7 +69,7 @@ test('a minified place has its column, a stub map is not believed, and a real on
   await show(`<button>Go</button>${script(`globalThis.sink = 0;${bundle(source)}//# sourceMappingURL=data:application/json;base64,${stub}`)}`);
   assert.match(alarms(await go())[0], / at \/\w+:1:3\d{3}$/);
   await show(`<button>Go</button>${script(bundle(source, { sourcemap: 'inline' }))}`);
-  assert.match(await go(), / at app.js:3\n.*\n {2}with account={plan:null}$/);
+  assert.match(await go(), / at \S*app.js:3\n.*\n {2}with account={plan:null}$/);
 });
 
 test('a production build says what it does not tell', async () => {
@@ -117,7 +117,7 @@ test('a control that is clipped out of reach is refused, and one that a user can
 
 test('a refused cookie is told in plain words, and a kept one is not', async () => {
   const setting = (cookie) => show(`<button onclick="fetch('${serve(json({}, 200, { 'set-cookie': cookie }))}')">Go</button>`).then(go);
-  assert.deepEqual(alarms(await setting('session=abcdef123456; SameSite=None')), ['! c# the browser refused to keep the cookie session: SameSite=None needs Secure (set by r#)']);
+  assert.deepEqual(alarms(await setting('session=abcdef123456; SameSite=None')), ['! c# the browser refused to keep the cookie session, since SameSite=None needs Secure (set by r#)']);
   assert.deepEqual(alarms(await setting('theme=dark')), []);
 });
 

@@ -118,7 +118,7 @@ test('a flow that starts after an edit runs the new code, and says so', async ()
   const steps = [{ navigate: app.url }, { click: 'button "Restore"' }, { expect: 'nothing kept' }];
   writeFileSync(join(app.cwd, 'restore.json'), JSON.stringify({ steps }));
   edit('src/Shop.tsx', 'nothing saved', 'nothing kept');
-  assert.match(await use('flow_verify', { flows: ['restore.json'] }), /^passed[^]*\nupdated src\/Shop.tsx/);
+  assert.match(await use('flow_verify', { path: 'restore.json' }), /^passed[^]*\nupdated src\/Shop.tsx/);
 });
 
 test('Vue', () => assertCounter(app, '/vue.html', 'Vue', 'src/Counter.vue', { component: '<p>', owner: place('src/Shop.vue', '<Counter'), add: 'function add', idle: 'function idle' }));

@@ -34,7 +34,7 @@ pub(super) struct Blocked {
 
 fn refusal(name: &str, what: &str, reason: &str) -> String {
     let why = REASONS.iter().find(|(part, _)| reason.contains(part)).map_or(reason, |(_, words)| words);
-    format!("the browser refused to {what} the cookie {}: {why}", inline(name, 80))
+    format!("the browser refused to {what} the cookie {}, since {why}", inline(name, 80))
 }
 
 impl Feed {

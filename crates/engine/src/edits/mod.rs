@@ -42,12 +42,23 @@ struct Looks {
     by_tab: HashMap<TabId, Look>,
     latest: Option<Look>,
     has_seen_edit: bool,
+    /// Found by any tab, and perhaps still on their way.
+    recent: Vec<Edit>,
 }
 
 #[derive(Clone)]
 struct Look {
     at: Millis,
     found: Vec<Edit>,
+}
+
+/// What one look found for a tab.
+struct Found {
+    edits: Vec<Edit>,
+    /// Those, and for a new tab also the ones that another tab may still be waiting for, as when flows run side by side.
+    awaited: Vec<Edit>,
+    /// The tab's cache may hold an old version of a file.
+    is_cache_suspect: bool,
 }
 
 /// What runs now.
@@ -68,19 +79,18 @@ impl Edits {
         if !is_local && !self.recorder.runs.any_running() {
             return Vec::new();
         }
-        let (edits, is_cache_suspect) = self.look(tab).await;
+        let Found { edits, awaited, is_cache_suspect } = self.look(tab).await;
         let is_launched = self.tabs.in_browser_of(tab.id()).is_ok_and(|tabs| tabs.browser().is_launched());
         if is_cache_suspect && is_launched {
             let _ = timeout(CODE_WITHIN, tab.clear_cache()).await;
         }
-        if !edits.is_empty() {
-            let _ = timeout(Duration::from_millis(LONGEST as u64), self.wait_for(tab, &edits)).await;
+        if !awaited.is_empty() {
+            let _ = timeout(Duration::from_millis(LONGEST as u64), self.wait_for(tab, &awaited)).await;
         }
         edits
     }
 
-    /// Also says whether the tab's cache may hold an old version of a file.
-    async fn look(&self, tab: &Tab) -> (Vec<Edit>, bool) {
+    async fn look(&self, tab: &Tab) -> Found {
         let (at, project) = (crate::now(), self.recorder.project.clone());
         let (own, latest) = {
             let looks = self.looks.lock();
@@ -104,7 +114,10 @@ impl Edits {
         let was_edited_before = looks.has_seen_edit || (is_first && !tab.is_private());
         looks.has_seen_edit |= !edits.is_empty() && !is_first;
         let is_cache_suspect = (!edits.is_empty() && !is_first) || (is_new_tab && was_edited_before);
-        (edits, is_cache_suspect)
+        looks.recent.retain(|edit| at - edit.at < LONGEST && !edits.contains(edit));
+        looks.recent.extend(edits.iter().cloned());
+        let awaited = if is_new_tab { looks.recent.clone() } else { edits.clone() };
+        Found { edits, awaited, is_cache_suspect }
     }
 
     async fn wait_for(&self, tab: &Tab, edits: &[Edit]) {

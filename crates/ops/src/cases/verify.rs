@@ -65,6 +65,9 @@ impl Output for Attempted {
             0 => String::new(),
             idle => format!("; {} on and unused", count(idle, "rule")),
         };
+        if let Some(update) = evidence.trace.update() {
+            out.line(update);
+        }
         match evidence.trace.mocked() {
             Some(mocks) => say!(out, "{mocks}{idle}"),
             None if is_fixed => say!(out, "no mock answered{idle}"),

@@ -165,6 +165,9 @@ fn render_run(run: &FlowRun, out: &mut Text) {
         }
         None => say!(out, "{verdict} {name}{stretch}: {}", Unseen::list(&run.unseen)),
     }
+    if let Some(update) = run.trace.update() {
+        out.line(update);
+    }
     if run.recorded_pages {
         out.line("  the app could not be reached, so its recorded pages ran in its place");
     }

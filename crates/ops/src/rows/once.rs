@@ -91,7 +91,7 @@ fn cancelled_twins(events: &[Event]) -> impl Iterator<Item = Seq> {
         let is_repeated = || {
             calls().any(|later| {
                 later.id > call.id
-                    && later.started - call.started < TWIN_WITHIN
+                    && later.started - call.ended.unwrap_or(call.started) < TWIN_WITHIN
                     && (&later.method, &later.url) == (&call.method, &call.url)
             })
         };

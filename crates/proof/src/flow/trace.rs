@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::text::count;
-use tapline_model::{Event, EventId, RuleId, is_default};
+use tapline_model::{CodeEvent, Event, EventId, RuleId, is_default};
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -18,6 +18,9 @@ pub struct Trace {
     /// How many requests the flow's own rules answered.
     #[serde(skip_serializing_if = "is_default")]
     pub own_mocks: usize,
+    /// The edited files that it was the first to run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub updated: Vec<String>,
 }
 
 impl Trace {
@@ -33,7 +36,17 @@ impl Trace {
                 trace.mocks.insert(rule);
             }
         }
+        for news in events.iter().filter_map(Event::code) {
+            if let CodeEvent::Updated { files } = news {
+                trace.updated.extend(files.iter().cloned());
+            }
+        }
         trace
+    }
+
+    /// `None` if no edit came before it.
+    pub fn update(&self) -> Option<CodeEvent> {
+        (!self.updated.is_empty()).then(|| CodeEvent::Updated { files: self.updated.clone() })
     }
 
     /// ` (since:a2 until:a3)`, or nothing for a run with no action.

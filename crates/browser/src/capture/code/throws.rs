@@ -90,8 +90,22 @@ struct Scope {
     #[serde(rename = "type")]
     kind: String,
     object: Value,
-    start_location: Option<CodeAt>,
-    end_location: Option<CodeAt>,
+    start_location: Option<Corner>,
+    end_location: Option<Corner>,
+}
+
+/// The scopes around an evaluated script lie outside it, at -1.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Corner {
+    line_number: i32,
+    column_number: i32,
+}
+
+impl Corner {
+    fn position(&self) -> Option<Position> {
+        self.line_number.try_into().ok().zip(self.column_number.try_into().ok())
+    }
 }
 
 impl Default for Throws {
@@ -137,7 +151,7 @@ impl Feed {
         let Some(top) = call_frames.first() else { return };
         let site = (top.location.script_id.clone(), top.location.line_number, top.location.column_number);
         let local = top.scope_chain.iter().find(|scope| scope.kind == "local");
-        let corner = |at: &Option<CodeAt>| at.as_ref().map(|at| (at.line_number, at.column_number));
+        let corner = |at: &Option<Corner>| at.as_ref()?.position();
         let function = local.and_then(|scope| corner(&scope.start_location).zip(corner(&scope.end_location)));
         // Giving a request up rejects its promise, and a framework throws a promise to wait for it.
         let is_control_flow = text.starts_with("AbortError") || text.starts_with("Promise");
