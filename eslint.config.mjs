@@ -23,4 +23,6 @@ export default [
       parserOptions: { ecmaFeatures: { jsx: true } },
     },
   },
+  // This rule does not see that a tag uses a component.
+  { files: ['tests/**/*.jsx'], rules: { 'no-unused-vars': ['error', { varsIgnorePattern: '^[A-Z]' }] } },
 ];

@@ -34,7 +34,7 @@ test('a generic 500 shows its upstream call, and its exception with the line and
 
 test('a healthy action gains its writes, and counts the rest', async () => {
   const reply = await post('/api/rename', { id: 2, name: "Bob's" });
-  assert.equal(steady(reply), "r# POST /api/rename 200 {}\n    s# UPDATE item SET name='Bob''s' WHERE id=2, 1 row; 1 read, 1 log line");
+  assert.equal(steady(reply), `r# POST /api/rename 200 {}\n  sent {"id":2,"name":"Bob's"}\n    s# UPDATE item SET name='Bob''s' WHERE id=2, 1 row; 1 read, 1 log line`);
   const under = `under:${reply.match(/^r\d+/m)[0]}`;
   assert.match(await call('queries', { filter: `${under} is:read` }), new RegExp(`^s\\d+ SELECT \\* FROM item WHERE id=2, 1 row, [\\d.]+ ms at ${at('SELECT * FROM')} \\(caused by r\\d+\\)$`));
   assert.match(await call('logs', { filter: `${under} source:process` }), /^c\d+ node: "renaming" \(caused by r\d+\)$/);
@@ -107,7 +107,7 @@ test('a probe reports in the reply of the action that reaches it, and takes no c
   assert.match(await post('/api/rename', { id: 5, name: 'Eve' }), new RegExp(`\\n {4}p1 ${place} name="Eve" request.body.id=5\\n`));
   assert.match(await refusal('probe_add', { at: place, values: ['db.close()'] }), /runs no code/);
   assert.match(await refusal('probe_add', { at: 'shop.mjs:9999' }), /has only \d+ lines/);
-  assert.match(await call('probe_add', { at: 'gateway.mjs:5' }), /no process has loaded that file/);
+  assert.match(await call('probe_add', { at: 'gateway.mjs:5' }), /no page or process has loaded that file/);
   assert.equal(await call('probe_delete', { all: true }), 'deleted p1, p2');
   assert.doesNotMatch(await post('/api/rename', { id: 5, name: 'Eva' }), /p1/);
 });
@@ -145,7 +145,7 @@ test("Vite's hop folds into the tab's request, and a crash, a restart and a prob
   const api = await own.serve([process.execPath, '--watch', 'shop.mjs'], { env: { PORT } });
   const vite = await own.serve([process.execPath, 'gateway.mjs'], { env: { API: api.url, PORT: await freePort() } });
   const agent = await browsing(own, `${vite.url}/page.html`);
-  assert.equal(steady(await agent.post('/api/rename', { id: 1, name: 'A' })), "r# POST /api/rename 200 {}\n    s# UPDATE item SET name='A' WHERE id=1, 1 row; 1 read, 1 log line");
+  assert.equal(steady(await agent.post('/api/rename', { id: 1, name: 'A' })), `r# POST /api/rename 200 {}\n  sent {"id":1,"name":"A"}\n    s# UPDATE item SET name='A' WHERE id=1, 1 row; 1 read, 1 log line`);
   assert.equal((await agent.call('requests')).match(/\/api\/rename/g).length, 1);
   await agent.call('probe_add', { at: own.place('shop.mjs', "log('renaming')"), values: ['id'] });
 

@@ -152,6 +152,6 @@ test("a development server's sheet is named by its file, and React's handler is 
     document.head.append(sheet);
     root.firstChild['__reactProps$a1'] = { className: 'buy', onClick: () => addToCart(7) };
     for (const type of ['click', 'keydown', 'input']) for (const capture of [true, false]) root.addEventListener(type, Object.keys, capture);</script>`);
-  assert.match(await use('element_explain', { target: 'button "Add"' }), /color: red } \/app\/src\/App.css\n[^]*onClick, React "\(\) => addToCart\(7\)"\n {2}click, keydown, input on div#root[^\n]*$/);
+  assert.match(await use('element_explain', { target: 'button "Add"' }), /color: red } \/app\/src\/App.css\n[^]*onClick, React at \S+ "\(\) => addToCart\(7\)"\n {2}click, keydown, input on div#root[^\n]*$/);
   assert.match(await use('elements', { selector: 'css=.buy' }), /Add/);
 });

@@ -20,7 +20,7 @@ const LOGIN = `<title>Sign in</title><main><h1>Sign in</h1><form id=form><label>
 test('navigate and one run log in, and show status, body and error within 300 tokens', async () => {
   const fields = [{ target: 'textbox "Email"', value: 'ada@example.test' }, { target: 'textbox "Password"', value: 'open-sesame-1' }];
   const replies = [await show(LOGIN), await call('run', { steps: [{ fill: { fields } }, { click: 'button "Log in"' }] })].join('\n');
-  assert.match(replies, /POST \/api\/login 200 \{"user":\{"id":7,"name":"Ada"\}\}\n! c\d+ error "No avatar"[^]*"Welcome, Ada"/);
+  assert.match(replies, /POST \/api\/login 200 \{"user":\{"id":7,"name":"Ada"\}\}\n {2}sent .*\n! c\d+ error "No avatar"[^]*"Welcome, Ada"/);
   assert.ok(encode(replies).length <= 300, replies);
 });
 

@@ -14,7 +14,7 @@ export const { server, origins, serve, close } = await site();
 // The flag lets a script read the browser's own roles and names.
 const flag = '--enable-blink-features=ComputedAccessibilityInfo';
 export const chromium = process.env.THROUGH_EXTENSION ? await pairedChromium(box, { flags: [flag] }) : undefined;
-export const { raw, call, refusal, value } = await box.connect([chromium ? '--extension' : `--browser-flag=${flag}`], { user: () => YES });
+export const { client, raw, call, refusal, value } = await box.connect([chromium ? '--extension' : `--browser-flag=${flag}`], { user: () => YES });
 
 after(async () => {
   close();

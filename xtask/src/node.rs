@@ -12,6 +12,7 @@ const OLDEST: u32 = 20;
 const NEWER: u32 = 24;
 /// The apps that the preload is tested with have packages of their own.
 const APPS: &str = "tests/inside/node";
+const WIDGETS: &str = "tests/widgets";
 
 pub struct Node {
     program: PathBuf,
@@ -38,8 +39,9 @@ impl Node {
         Some(Self { program: on_path("node")?, npm: on_path("npm")? })
     }
 
-    /// Installs the packages of the preload's test apps, and gives the Node that tests expect in `NODE24`.
+    /// Installs the packages of the test apps and widgets, and gives the Node that tests expect in `NODE24`.
     pub fn ensure_apps(&self) -> Result<PathBuf> {
+        self.install_packages(WIDGETS, "ci --ignore-scripts")?;
         // Prisma's install script downloads engines that the tests do not use. Only better-sqlite3 needs its own.
         self.install_packages(APPS, "ci --ignore-scripts")?;
         if !succeeds(self.command("-e new(require('better-sqlite3'))")?.current_dir(root().join(APPS))) {

@@ -57,6 +57,7 @@ pub(crate) struct TargetInfo {
     pub url: String,
     pub title: String,
     pub opener_id: Option<String>,
+    pub can_access_opener: bool,
     pub browser_context_id: String,
     /// The extension gives it to this connection's one owner, to be captured at once.
     pub assigned: bool,

@@ -77,7 +77,7 @@ impl Tab {
             self.state.send_modify(|state| state.end = None);
         } else if state.dialog.is_some() {
             self.answer_dialog(&Answer::default()).await?;
-        } else if state.end.is_none() {
+        } else if state.end.is_none() && state.others_dialog.is_none() {
             if state.loading && state.load == Load::Loaded {
                 // While a navigation waits for its server, the browser holds back commands for the page.
                 self.session.send("Page.stopLoading", json!({}));
@@ -146,6 +146,9 @@ fn advice(error: &str) -> &'static str {
         "PROXY_CONNECTION_FAILED" | "TUNNEL_CONNECTION_FAILED" => "check the proxy setting",
         "SOCKS_CONNECTION_FAILED" => "the host list refuses where it led, or no server is there: requests tells which",
         "INTERNET_DISCONNECTED" => "the tab is offline: check the network, and emulate",
+        "INVALID_AUTH_CREDENTIALS" => {
+            "the server answered 401, and wants a sign-in: give emulate the right http_user and http_password"
+        }
         "FILE_NOT_FOUND" => "check the path",
         "ABORTED" => "the server sent no page, or another navigation took over",
         code if code.starts_with("CERT_") => "for a development certificate, set --ignore-certificate-errors",

@@ -13,14 +13,14 @@ mod sound;
 mod state;
 mod video;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::json;
 use tapline_cdp::{Ignored, Session};
 use tapline_model::text::quote;
-use tapline_model::{Answer, Code, Dialog, Entry, Error, Millis, Result, Seq, TabEvent, TabId, Target};
+use tapline_model::{Address, Answer, Code, Dialog, Entry, Error, Millis, Result, Seq, TabEvent, TabId, Target};
 use tapline_page::Page;
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -53,6 +53,8 @@ pub struct Tab {
     dialog: Mutex<Option<OpenDialog>>,
     /// What the page last asked to open in a new window.
     pub(crate) popup: Mutex<Option<Popup>>,
+    /// Its opener and its popups.
+    pub(crate) relatives: Mutex<Vec<Weak<Self>>>,
     /// Actions on one tab take turns.
     pub turn: tokio::sync::Mutex<()>,
 }
@@ -85,6 +87,8 @@ pub struct TabState {
     /// The document is the browser's own page for an address that did not load.
     pub is_error_page: bool,
     pub dialog: Option<Dialog>,
+    /// That of a popup or an opener which shares its process, and so stops it too.
+    pub others_dialog: Option<(TabId, Dialog)>,
     /// How many dialogs have closed.
     dialogs_closed: u64,
     /// Answers every dialog as it opens.
@@ -140,6 +144,7 @@ impl Tab {
             state: watch::Sender::new(TabState { url, loading, ..TabState::default() }),
             dialog: Default::default(),
             popup: Default::default(),
+            relatives: Default::default(),
             turn: Default::default(),
         });
         tab.visited(&target.url);
@@ -189,6 +194,11 @@ impl Tab {
     /// How many calls the page's code has made since then, ended ones too.
     pub fn calls_since(&self, since: Instant) -> usize {
         self.capture.calls_since(self.id, since)
+    }
+
+    /// So that the calls that follow are not taken for a poller's.
+    pub fn input_began(&self) {
+        self.capture.input_began(self.id);
     }
 
     /// Resolves when every record so far has its body, arguments and source-mapped stack.
@@ -242,7 +252,16 @@ impl Tab {
                 let message = format!("the page is blocked by its {kind} dialog {}", quote(message, 200));
                 Error::new(Code::DialogOpen, message).next("answer it", "dialog", json!({ "accept": true }))
             }
-            (None, None) => return None,
+            (None, None) => {
+                let (other, Dialog { kind, message, .. }) = state.others_dialog.as_ref()?;
+                let message =
+                    format!("the page is blocked by the {kind} dialog {} of tab {other}", quote(message, 200));
+                Error::new(Code::DialogOpen, message).next(
+                    "answer it",
+                    "dialog",
+                    json!({ "accept": true, "tab": other }),
+                )
+            }
         })
     }
 
@@ -280,6 +299,21 @@ impl Tab {
             self.capture.owner.revise(tapline_model::Event::new(seq, at, Some(self.id), entry));
         }
         self.state.send_modify(|state| (state.dialog, state.dialogs_closed) = (None, state.dialogs_closed + 1));
+        for tab in self.relatives.lock().iter().filter_map(Weak::upgrade) {
+            tab.state.send_if_modified(|state| state.others_dialog.take_if(|(of, _)| *of == self.id).is_some());
+        }
+    }
+
+    /// Pages of one site that can reach each other run in one process.
+    fn block_relatives(&self, dialog: &Dialog) {
+        let host = |tab: &Self| {
+            Some(tab.state().url).filter(|url| url.starts_with("http")).map(|url| Address::of(&url).host.to_owned())
+        };
+        for tab in self.relatives.lock().iter().filter_map(Weak::upgrade) {
+            if host(self).zip(host(&tab)).is_none_or(|(own, other)| own == other) {
+                tab.state.send_modify(|state| state.others_dialog = Some((self.id, dialog.clone())));
+            }
+        }
     }
 
     pub(crate) fn end(&self, end: End) {

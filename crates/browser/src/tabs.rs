@@ -228,6 +228,10 @@ impl Tabs {
         );
         let private = self.contexts.lock().contains_key(&target.browser_context_id);
         let tab = Tab::start(id, session, target, private, loading, &self.capture);
+        if let Some(opener) = opener.as_ref().filter(|_| target.can_access_opener) {
+            opener.relatives.lock().push(Arc::downgrade(&tab));
+            tab.relatives.lock().push(Arc::downgrade(opener));
+        }
         self.open.lock().insert(id, tab.clone());
         if let Some(opener) = opener.filter(|_| loading && target.opener_id.is_none()) {
             let reason = format!("the browser asked for {id}'s first page before it could be captured or mocked");

@@ -6,6 +6,7 @@
 mod approvals;
 mod artifacts;
 mod audit;
+mod axe;
 mod browsers;
 mod capture;
 mod cases;

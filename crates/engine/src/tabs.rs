@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::json;
@@ -38,7 +39,15 @@ struct ClientState {
     used: HashSet<TabId>,
     /// The serial of the last notice it was given.
     told: u64,
+    /// The hosts that it has been told are refused.
+    refused_hosts: HashSet<String>,
+    /// The headers and sidebars that it has been shown, the latest last, each with the time.
+    framing: Vec<(u64, Instant)>,
 }
+
+/// For this long, a client is taken to remember a header or a sidebar.
+const REMEMBERS_FOR: Duration = Duration::from_secs(300);
+const MOST_FRAMING: usize = 64;
 
 impl Browsing {
     pub(crate) fn new(recorder: Arc<Recorder>, browsers: Arc<Browsers>) -> Self {
@@ -286,6 +295,25 @@ impl Browsing {
                 .map(|notice| notice.seq)
                 .collect()
         })
+    }
+
+    /// True the first time that it is asked for a client and a host.
+    pub fn is_new_refusal(&self, client: &Client, host: &str) -> bool {
+        self.with_state(client, |state| state.refused_hosts.insert(host.to_owned()))
+    }
+
+    /// The digests of the headers and sidebars that the client has just been shown.
+    pub fn known_framing(&self, client: &Client) -> Vec<u64> {
+        let is_fresh = |(digest, shown): &(u64, Instant)| (shown.elapsed() < REMEMBERS_FOR).then_some(*digest);
+        self.with_state(client, |state| state.framing.iter().filter_map(is_fresh).collect())
+    }
+
+    pub fn framing_shown(&self, client: &Client, digests: &[u64]) {
+        self.with_state(client, |state| {
+            state.framing.retain(|(digest, _)| !digests.contains(digest));
+            state.framing.extend(digests.iter().map(|digest| (*digest, Instant::now())));
+            state.framing.drain(..state.framing.len().saturating_sub(MOST_FRAMING));
+        });
     }
 
     fn with_state<T>(&self, client: &Client, read: impl FnOnce(&mut ClientState) -> T) -> T {

@@ -14,6 +14,7 @@ mod html_for_json;
 mod malformed_message;
 mod n_plus_one;
 mod no_effect;
+mod not_taken;
 mod out_of_order;
 mod overflow;
 mod render_loop;
@@ -54,8 +55,9 @@ pub use telling::telling;
 pub use writes::is_command;
 
 /// Causes come before symptoms.
-const FINDERS: [fn(&Stretch) -> Vec<Finding>; 20] = [
+const FINDERS: [fn(&Stretch) -> Vec<Finding>; 21] = [
     code::find,
+    not_taken::find,
     cors::find,
     auth_dropped::find,
     auth_dropped::find_in_backend,
@@ -113,6 +115,7 @@ pub enum FindingKind {
     RequestLoop,
     RenderLoop,
     Overflow,
+    NotTaken,
 }
 
 pub fn find(stretch: &Stretch) -> Vec<Finding> {

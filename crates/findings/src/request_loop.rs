@@ -1,6 +1,6 @@
 //! `request-loop`: the page asks the same again as soon as it has the answer, over and over.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use tapline_model::text::inline;
 use tapline_model::{Exchange, Millis};
@@ -15,6 +15,7 @@ const LEAST: usize = 25;
 /// A poller waits longer than this between an answer and its next request, and a long poll longer for the answer.
 const LONGEST_PAUSE: Millis = 80;
 const LONGEST_ANSWER: Millis = 1000;
+const HELD_BACK: Millis = 100;
 const MOST_PLACES: usize = 2;
 
 pub(crate) fn find(stretch: &Stretch) -> Vec<Finding> {
@@ -46,11 +47,20 @@ fn judge(stretch: &Stretch, calls: &[&Exchange]) -> Option<Finding> {
     if rounds < if stretch.settled { LEAST } else { LEAST_UNSETTLED } || !is_unpaced {
         return None;
     }
+    // Where each answer is news, the page is draining a queue if it stops, and listening if the server holds its answers back.
+    let bodies: HashSet<_> = calls.iter().filter_map(|call| call.response.as_ref()).map(|it| &it.body.bytes).collect();
+    let is_held_back =
+        calls.iter().filter(|call| answered(call).is_some_and(|at| at - call.started >= HELD_BACK)).count() * 2
+            > calls.len();
+    if bodies.len() * 2 > calls.len() && (stretch.settled || is_held_back) {
+        return None;
+    }
     let stacks = calls.iter().rev().filter_map(|call| call.initiator.as_ref()).map(|initiator| &initiator.stack);
     // The latest may be yet to be mapped.
     let stack = stacks.max_by_key(|stack| stack.iter().any(|frame| frame.original.is_some()));
     let own = stack.into_iter().flatten().filter(|frame| !is_in_dependency(frame)).take(MOST_PLACES);
-    let places: Vec<_> = own.map(|frame| inline(&frame.place(stretch.origin), 160)).collect();
+    let mut places: Vec<_> = own.map(|frame| inline(&frame.place(stretch.origin), 160)).collect();
+    places.dedup();
     let at = if places.is_empty() { String::new() } else { format!(", at {}", places.join(" < ")) };
     let (method, ms) = (inline(&first.method, 20), last.started - first.started);
     let text = format!(
@@ -76,6 +86,19 @@ mod tests {
     fn the_same_call_over_and_over() {
         every(20, 10, |_| "/sales".into())
             .says("request-loop GET /sales was sent 12 times in 220 ms, each as the last was answered");
+    }
+
+    #[test]
+    fn silent_where_each_answer_is_news_and_the_calls_end_or_are_held_back() {
+        let news = |ms: Millis, lasting: Millis| {
+            let call =
+                |id: u64| get(id, "/next", &id.to_string()).lasting(id as Millis * ms, id as Millis * ms + lasting);
+            (1..=30).fold(Scene::click(), |scene, id| scene.request(call(id)))
+        };
+        news(20, 10).is_silent();
+        let mut listening = news(160, 150);
+        listening.settled = false;
+        listening.is_silent();
     }
 
     #[test]

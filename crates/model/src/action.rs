@@ -216,6 +216,9 @@ pub struct Touched {
     /// The value read back is not the one asked for: the page cut, reformatted or refused it.
     #[serde(skip_serializing_if = "is_default")]
     pub differs: bool,
+    /// It is not even that value in another format, or it was typed where only an option would stay.
+    #[serde(skip_serializing_if = "is_default")]
+    pub not_taken: bool,
     /// What else there is to know, such as how far a scroll went. Page text in it is already quoted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,

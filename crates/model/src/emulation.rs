@@ -1,10 +1,12 @@
 //! What a tab pretends to be.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::name_of;
 use crate::text::{inline, quote};
+use crate::{Millis, name_of};
 
 /// What is absent is the browser's own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,6 +26,40 @@ pub struct Emulation {
     pub locale: Option<String>,
     pub color_scheme: Option<ColorScheme>,
     pub reduced_motion: Option<bool>,
+    /// By name, whether each is granted or denied.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub permissions: BTreeMap<String, bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sign_in: Option<SignIn>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock: Option<Clock>,
+}
+
+/// The answer to one origin's HTTP authentication.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SignIn {
+    pub origin: String,
+    pub user: String,
+    #[serde(skip)]
+    pub password: String,
+}
+
+/// What the page's `Date` says.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Clock {
+    /// It runs, this far ahead of the real one.
+    OffsetMs(Millis),
+    FrozenAt(Millis),
+}
+
+impl Clock {
+    pub fn time(self, real: Millis) -> Millis {
+        match self {
+            Self::OffsetMs(offset) => real + offset,
+            Self::FrozenAt(time) => time,
+        }
+    }
 }
 
 /// In CSS pixels.
@@ -81,8 +117,17 @@ impl std::fmt::Display for Emulation {
             self.locale.as_ref().map(|locale| format!("locale {}", inline(locale, 40))),
             self.color_scheme.map(|scheme| format!("{} colours", name_of(&scheme))),
             self.reduced_motion.map(|reduced| if reduced { "reduced motion" } else { "full motion" }.into()),
+            self.sign_in.as_ref().map(|SignIn { origin, user, .. }| {
+                format!("sign-in as {} at {}", quote(user, 60), inline(origin, 100))
+            }),
+            self.clock.map(|clock| {
+                if let Clock::FrozenAt(_) = clock { "a frozen clock" } else { "a clock of its own" }.into()
+            }),
         ];
-        let parts: Vec<String> = parts.into_iter().flatten().collect();
+        let permissions = self.permissions.iter().map(|(name, is_granted)| {
+            format!("{} {}", inline(name, 60), if *is_granted { "granted" } else { "denied" })
+        });
+        let parts: Vec<String> = parts.into_iter().flatten().chain(permissions).collect();
         f.write_str(&if parts.is_empty() { "nothing".into() } else { parts.join(", ") })
     }
 }

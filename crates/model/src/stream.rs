@@ -76,3 +76,43 @@ impl Stream {
         Self { format, close: None, error_at: None }
     }
 }
+
+impl Message {
+    /// Whether it only keeps the connection alive: a ping or a pong by any of the usual libraries.
+    pub fn is_heartbeat(&self) -> bool {
+        let is_beat = |word: &str| {
+            ["ping", "pong", "heartbeat", "hb", "keepalive", "ka"].iter().any(|beat| word.eq_ignore_ascii_case(beat))
+        };
+        let data = self.data.trim();
+        if self.binary || data.len() > 120 {
+            return self.size == 0;
+        }
+        let json: serde_json::Value = serde_json::from_str(data).unwrap_or_default();
+        let only = if let Some([only]) = json.as_array().map(Vec::as_slice) { only } else { &json };
+        let named = ["type", "event", "action", "op", "method", "topic"]
+            .iter()
+            .any(|name| only[name].as_str().is_some_and(is_beat));
+        // Engine.IO's two, SockJS's, SignalR's, and Phoenix's with its answer.
+        let is_bare = matches!(data, "2" | "3" | "h" | "{\"type\":6}\u{1e}") && self.event.is_none();
+        (data.is_empty() && self.event.is_none())
+            || is_bare
+            || is_beat(data)
+            || named
+            || json[2] == "phoenix"
+            || self.event.as_deref().is_some_and(is_beat)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heartbeat_is_told_from_a_message_that_only_mentions_one() {
+        let is_heartbeat = |data: &&str| {
+            Message { data: (*data).into(), size: data.len() as u64, ..Message::default() }.is_heartbeat()
+        };
+        assert!(["PING", "2", r#"{"type":"pong"}"#, r#"[{"topic":"hb","data":1}]"#].iter().all(is_heartbeat));
+        assert!(!["ping me", "42", r#"{"type":"chat","text":"ping"}"#].iter().any(is_heartbeat));
+    }
+}

@@ -17,7 +17,7 @@ use tapline_proof::step::Outcome;
 use crate::context::Context;
 use crate::operation::Output;
 use crate::page::Outline;
-use crate::rows::{Happened, TabNews, describe_action};
+use crate::rows::{Happened, TabNews, describe_action, describe_dialog};
 use crate::text::Text;
 
 /// The snapshot's budget after `navigate`, and after another action that led to a new document.
@@ -37,6 +37,9 @@ pub(crate) struct Effects {
     /// What was still going on, when `end` is `unsettled`.
     #[serde(default, skip_serializing_if = "is_default")]
     pending: Option<Unsettled>,
+    /// The dialog of a popup or an opener that stops this page too, with its tab.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    blocked_by: Option<(TabId, Dialog)>,
     /// A script's result. Absent for `undefined`.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     #[schemars(with = "Option<Value>")]
@@ -75,6 +78,15 @@ fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<A
     AppJson::deserialize(deserializer).map(Some)
 }
 
+/// An answer may have come since the watch ended.
+fn without_answered(mut unsettled: Unsettled, events: &[Event]) -> Unsettled {
+    let is_answered =
+        |id: &RequestId| events.iter().filter_map(Event::exchange).any(|call| call.id == *id && !call.is_open());
+    unsettled.requests.retain(|id| !is_answered(id));
+    unsettled.changing |= unsettled == Unsettled::default();
+    unsettled
+}
+
 impl Context {
     pub(crate) async fn perform(&self, action: Action) -> Result<Effects> {
         self.perform_in(&*self.tab()?, action).await
@@ -107,7 +119,8 @@ impl Context {
             tab: tab.id(),
             took_ms: took.as_millis() as u64,
             end,
-            pending: unsettled,
+            pending: unsettled.map(|unsettled| without_answered(unsettled, &observed.events)),
+            blocked_by: tab.state().others_dialog,
             result: value.map(AppJson),
             changes_unknown: watched && !replaced && more_changes.is_none(),
             capture_off: namespace.capture.off().into_iter().collect(),
@@ -122,9 +135,12 @@ impl Context {
             effects.render(&mut told);
             let budget = if navigates { NAVIGATED_TOKENS } else { LED_TO_TOKENS };
             let budget = budget.min(NAVIGATED_TOKENS.saturating_sub(told.finish().len() / 4)).max(LEAST_TOKENS);
-            let options = SnapshotOptions { budget, ..SnapshotOptions::default() };
-            effects.snapshot =
-                tokio::time::timeout(SNAPSHOT_PATIENCE, Outline::of(tab, &options)).await.ok().and_then(Result::ok);
+            let known = namespace.tabs.known_framing(&self.client);
+            let options = SnapshotOptions { budget, known, ..SnapshotOptions::default() };
+            effects.snapshot = tokio::time::timeout(SNAPSHOT_PATIENCE, Outline::of(self, tab, &options))
+                .await
+                .ok()
+                .and_then(Result::ok);
             effects.changes_unknown = effects.snapshot.is_none();
         }
         Ok(effects)
@@ -230,6 +246,10 @@ impl Output for Effects {
                     && row.served_from.is_none())
         });
         happened.render(out, Some(self.action.id));
+        if let Some((tab, dialog)) = &self.blocked_by {
+            let answer = out.call("dialog", json!({ "accept": true, "tab": tab }));
+            say!(out, "in {tab}, {}, and blocks this page too: {answer}", describe_dialog(dialog));
+        }
         self.render_pending(out);
         if let Some(id) = self.unwatched_server {
             say!(

@@ -1,8 +1,9 @@
 // Whether an element can take an input now, and at which point of the viewport.
 
 import { clipperOf } from './clipping.js';
-import { controlFor, methodOf } from './fill.js';
+import { controlFor, isTyped, methodOf } from './fill.js';
 import { elementOf, idOf } from './ids.js';
+import { hasMovedOn } from './items.js';
 import { shapeFor, soleLine, wire } from './lines.js';
 import { isBehindModal } from './modal.js';
 import { changedAt } from './mutations.js';
@@ -13,7 +14,9 @@ import { isDisabled } from './states.js';
 import { current, expire } from './survey.js';
 import { elementAt, focusedElement, holds, isDevOverlay, lineage, selectorOf } from './tree.js';
 import { aimAt, isCosmetic, willEnd } from './watch.js';
+import { faceOf, isConcealed } from './widgets.js';
 
+/** @import { Method } from './fill.js' */
 /** @typedef {{ x: number, y: number }} Point */
 /** @typedef {'click' | 'hover' | 'fill' | 'focus' | 'sight' | 'presence' | 'drop'} Need */
 /** @typedef {{ kind: string, by?: string, line?: unknown }} Obstacle */
@@ -29,6 +32,15 @@ const SPOTS = [
   [0.1, 0.15],
   [0.9, 0.85],
 ];
+/** A sticky header or a frozen column covers some positions and not others. @type {[ScrollLogicalPosition, ScrollLogicalPosition][]} */
+const ALIGNMENTS = [
+  ['center', 'center'],
+  ['center', 'end'],
+  ['center', 'start'],
+  ['end', 'end'],
+  ['end', 'center'],
+  ['start', 'center'],
+];
 /** An element whose ancestor was restyled this recently, in milliseconds, may be in a script's animation. */
 const RESTYLED = 40;
 const TALLEST_CONTROL = 80;
@@ -39,7 +51,7 @@ const places = new WeakMap();
 /** @param {{ id: number, need: Need, offset: Point | null, centre: boolean }} query */
 export function approach({ id, need, offset, centre }) {
   const target = elementOf(id);
-  if (!target) return { line: {}, obstacle: { kind: 'gone' } };
+  if (!target || hasMovedOn(target, true)) return { line: {}, obstacle: { kind: 'gone' } };
   const element =
     need === 'fill' || (need === 'focus' && !target.hasAttribute('tabindex')) ? controlFor(target) : target;
   const method = need === 'fill' ? methodOf(element) : null;
@@ -51,39 +63,44 @@ export function approach({ id, need, offset, centre }) {
   if (need === 'focus' || need === 'sight') return answer;
   if (need === 'drop') return { ...answer, ...dropPoint(element, offset, centre) };
   const label = visibleLabel(element);
-  let reach = reachOf(element, offset, centre, method === 'type');
-  if (reach.obstacle && label && !offset && (method !== 'type' || need !== 'fill')) {
-    const byLabel = reachOf(label, null, centre, false);
+  let reach = reachOf(element, offset, centre, isTyped(method));
+  const standIn = reach.obstacle && !offset && ((!isTyped(method) && label) || faceOf(element));
+  if (standIn) {
+    const byLabel = reachOf(standIn, null, centre, false);
     reach = {
-      ...(byLabel.obstacle && reach.obstacle.kind === 'covered' ? reach : byLabel),
+      ...(byLabel.obstacle && reach.obstacle?.kind === 'covered' ? reach : byLabel),
       scrolled: reach.scrolled || byLabel.scrolled,
     };
   }
+  // It has the focus, and nothing to point at.
+  if (reach.obstacle && isTyped(method) && element === focusedElement() && isConcealed(element)) reach = {};
   if (reach.scrolled) expire();
   return { ...answer, ...reach };
 }
 
-/** @param {Element} element @param {Need} need @param {string | null} method @returns {Obstacle | undefined} */
+/** @param {Element} element @param {Need} need @param {Method | null} method @returns {Obstacle | undefined} */
 function obstacleIn(element, need, method) {
   if (element.matches('select option')) return { kind: 'native_option' };
   if (need === 'fill' && element.matches('input[type=file]')) return { kind: 'file' };
   const shape = current().shapeOf(element);
   if (!shape || (shape.unseen && !element.checkVisibility({ visibilityProperty: true }))) {
     // An editor's own input is often invisible, and takes keys all the same.
-    const takesKeys = element === focusedElement() && (need === 'focus' || method === 'type');
+    const takesKeys = element === focusedElement() && (need === 'focus' || isTyped(method));
     if (!takesKeys) return { kind: 'hidden', by: hiderOf(element) };
   }
+  const clipper = need === 'sight' && clipperOf(element);
+  if (clipper) return { kind: 'clipped', by: clipper };
   if (need === 'sight' || need === 'hover' || need === 'drop') return undefined;
   if (need === 'fill' && !method) return { kind: 'unfillable' };
   if (isDisabled(element)) return { kind: 'disabled' };
-  if (need === 'fill' && method !== 'choose' && element.matches('[readonly], [aria-readonly=true]'))
+  if (need === 'fill' && method !== 'choose' && method !== 'sections' && element.matches('[readonly], [aria-readonly=true]'))
     return { kind: 'read_only' };
   if (need === 'focus' && shape && isBehindModal(shape)) return { kind: 'inert' };
   return undefined;
 }
 
 /** The boxes it is drawn in; its children's, if it has none of its own. @param {Element} element @returns {DOMRect[]} */
-function boxesOf(element) {
+export function boxesOf(element) {
   const isDrawn = (/** @type {DOMRect} */ { width, height }) => width > 0 && height > 0;
   const own = [...element.getClientRects()].filter(isDrawn);
   if (own.length > 0) return own;
@@ -117,14 +134,9 @@ function reachOf(element, offset, centre, typed) {
   const start = place();
   /** @type {Element | null} */
   let cover = null;
-  // A sticky header or footer covers some positions and not others.
-  for (const block of /** @type {const} */ ([null, 'center', 'end', 'start'])) {
-    if (block)
-      (getComputedStyle(element).display === 'contents' ? element.firstElementChild : element)?.scrollIntoView({
-        block,
-        inline: 'center',
-        behavior: 'instant',
-      });
+  const scrolled = getComputedStyle(element).display === 'contents' ? element.firstElementChild : element;
+  for (const [block, inline] of [[], ...ALIGNMENTS]) {
+    if (block) scrolled?.scrollIntoView({ block, inline, behavior: 'instant' });
     else if (centre) continue;
     const hits = [];
     for (const point of pointsOf(element, offset)) {
@@ -132,7 +144,7 @@ function reachOf(element, offset, centre, typed) {
       if (hit && (reaches(hit, element) || (typed && isDressing(hit, element)))) {
         hits.push(point);
         if (!isOtherControl(hit, element)) break;
-      } else if (hit && (!cover || (block === 'center' && holds(cover, element)))) cover = hit;
+      } else if (hit && (!cover || (block === 'center' && inline === 'center' && holds(cover, element)))) cover = hit;
     }
     const point = hits.at(-1);
     if (!point) continue;
@@ -163,11 +175,23 @@ function dropPoint(element, offset, centre) {
   return point ? { point, scrolled } : { obstacle: { kind: 'outside' } };
 }
 
+/** Whether a press on `hit` is one on the element, or on what stands in for it. @param {Element} element @param {Element} hit */
+export const accepts = (element, hit) => reaches(hit, element) || holds(faceOf(element) ?? element, hit);
+
+/** A drawing's label lets the pointer through to the shape that it names. @param {Element} element @param {Element} hit */
+function isLabelOf(element, hit) {
+  if (!(element instanceof SVGElement && hit instanceof SVGGeometryElement) || !element.closest('text, foreignObject')) return false;
+  const group = hit.parentElement;
+  const isOwn = group !== null && group.contains(element) && group.querySelectorAll('text').length <= 4;
+  return getComputedStyle(element).pointerEvents === 'none' && (isOwn || hit.nextElementSibling === element);
+}
+
 /** @param {Element} hit @param {Element} element */
 function reaches(hit, element) {
   const path = lineage(hit);
   if (path.includes(element) || path.some((at) => at instanceof HTMLLabelElement && at.control === element))
     return true;
+  if (isLabelOf(element, hit)) return true;
   if (isStandIn(element) && element.parentElement && path.includes(element.parentElement)) return true;
   // The text or icon of a control is often transparent to the pointer, and the control takes the click.
   const shape = current().shapeOf(element);
@@ -255,11 +279,20 @@ export function fromFrame({ id, points }) {
   const owner = /** @type {HTMLElement | null} */ (elementOf(id));
   if (!owner) return points;
   const [box, style] = [owner.getBoundingClientRect(), getComputedStyle(owner)];
-  const [scaleX, scaleY] = [box.width / (owner.offsetWidth || 1), box.height / (owner.offsetHeight || 1)];
-  return points.map(({ x, y }) => ({
-    x: box.left + (owner.clientLeft + parseFloat(style.paddingLeft) + x) * scaleX,
-    y: box.top + (owner.clientTop + parseFloat(style.paddingTop) + y) * scaleY,
-  }));
+  // However it is turned or skewed, its middle is the middle of the box around it.
+  const turn = lineage(owner).reduce((inner, at) => transformOf(at).multiply(inner), new DOMMatrix().scale(owner.currentCSSZoom ?? 1));
+  return points.map((point) => {
+    const x = owner.clientLeft + parseFloat(style.paddingLeft) + point.x - owner.offsetWidth / 2;
+    const y = owner.clientTop + parseFloat(style.paddingTop) + point.y - owner.offsetHeight / 2;
+    return { x: box.left + box.width / 2 + turn.a * x + turn.c * y, y: box.top + box.height / 2 + turn.b * x + turn.d * y };
+  });
+}
+
+/** @param {Element} element */
+function transformOf(element) {
+  const { rotate, scale, transform } = getComputedStyle(element);
+  const [x = 1, y = x] = scale === 'none' ? [] : scale.split(' ').map(Number);
+  return new DOMMatrix().rotate(parseFloat(rotate) || 0).scale(x, y).multiply(new DOMMatrix(transform || undefined));
 }
 
 /** Whether a click at a point of a frame gets past this document. @param {{ id: number, point: Point }} query @returns {Reach} */
@@ -280,18 +313,4 @@ export function atPoint({ x, y }) {
       ?.closest(({ role }) => CONTROLS.has(role))?.element ?? hit;
   if (element) aimAt(element);
   return { id: element && idOf(element), width: innerWidth, height: innerHeight };
-}
-
-/** @param {number} id */
-export function area(id) {
-  const element = elementOf(id);
-  const boxes = element && current().shapeOf(element) ? boxesOf(element) : [];
-  if (boxes.length === 0) return null;
-  const [x, y] = [Math.min(...boxes.map(({ left }) => left)), Math.min(...boxes.map(({ top }) => top))];
-  return {
-    x,
-    y,
-    width: Math.max(...boxes.map(({ right }) => right)) - x,
-    height: Math.max(...boxes.map(({ bottom }) => bottom)) - y,
-  };
 }

@@ -1,21 +1,26 @@
 // What the Rust side calls, by name.
 
-import { approach, area, atPoint, fromFrame, throughFrame } from './aim.js';
+import { approach, atPoint, fromFrame, throughFrame } from './aim.js';
 import { editElement, editRule, fileInput } from './alter.js';
-import { selectPart } from './caret.js';
+import { audit } from './audit.js';
+import { ownText, selectPart } from './caret.js';
 import { checkElement, checkText } from './checks.js';
 import { newOverflow } from './clipping.js';
-import { activated, sinceInput } from './delivery.js';
+import { activated, afterTyping, sinceInput } from './delivery.js';
 import { namings, position } from './durable.js';
-import { assign, choice, distance, focus, isShut, readBack, vet } from './fill.js';
+import { assign, copy, distance, focus, paste, readBack, steps, takesOnlyKeys, vet } from './fill.js';
 import { find, placedLine } from './find.js';
 import { formAudit, formState } from './forms.js';
 import { glance } from './glance.js';
-import { documentId, elementOf, idOf, nodeOf } from './ids.js';
+import { documentId, elementOf, idOf } from './ids.js';
 import { ancestor, ancestorNames, diagnose, frameFacts, listElements, nameElement } from './inspect.js';
+import { alive, successors } from './items.js';
+import { afterPress, afterRelease, expectPress } from './landing.js';
 import { shapeFor, soleLine, wire } from './lines.js';
 import { markdown } from './markdown.js';
 import { hiddenMatch, match } from './match.js';
+import { hasJustChosen } from './options.js';
+import { area, cutOff } from './picture.js';
 import { layout, scroll, scrollPageTo } from './scroll.js';
 import { heading, keepSnapshot, sinceSnapshot, snapshot } from './snapshot.js';
 import { clearStorage, readStorage, writeStorage } from './storage.js';
@@ -23,12 +28,18 @@ import { adoptListeners, framesWithin, nameFrame, survey, unprobed } from './sur
 import { startTrace, stopTrace } from './trace.js';
 import { adoptRoots, focusedElement } from './tree.js';
 import { vitals } from './vitals.js';
-import { changes, gainedElements, nextFrame, tick, unwatch, watch } from './watch.js';
+import { changes, gainedElements, holdTimers, nextFrame, stir, tick, unwatch, watch } from './watch.js';
 
 /** @param {{ id: number, placed: boolean }} query */
 function describe({ id, placed }) {
   const element = elementOf(id);
   return element ? wire((placed ? placedLine : soleLine)(shapeFor(element))) : { role: 'text', states: ['gone'] };
+}
+
+/** For a number that has ended because its node shows another item. @param {number} id */
+function replacement(id) {
+  const { shape, item, isSplit } = successors(id) ?? {};
+  return shape ? { node: wire(placedLine(shape)), item: item && wire(placedLine(item)), isSplit } : null;
 }
 
 function focused() {
@@ -40,6 +51,7 @@ function focused() {
 const tools = {
   vitals,
   activated,
+  audit,
   ...{ readStorage, writeStorage, clearStorage },
   ...{ editElement, editRule, fileInput, selectPart },
   ...{ listElements, diagnose, ancestorNames, nameElement, markdown, formState, formAudit, startTrace, stopTrace },
@@ -61,12 +73,14 @@ export const api = {
     documentId,
     document: () => document,
     element: elementOf,
-    alive: (/** @type {number} */ id) => Boolean(nodeOf(id)),
+    alive,
+    replacement,
   },
   ...{ survey, unprobed, adoptRoots, adoptListeners, nameFrame, framesWithin },
   ...{ heading, snapshot, keepSnapshot, sinceSnapshot, layout, area, fromFrame },
   ...{ match, hiddenMatch, find, describe, focused, atPoint, checkText, checkElement, namings, position, glance },
-  ...{ approach, throughFrame, scroll, scrollPageTo, focus, vet, assign, isShut, choice, distance, readBack },
+  ...{ approach, throughFrame, scroll, scrollPageTo, focus, vet, assign, distance, readBack, ...steps },
+  ...{ takesOnlyKeys, paste, copy, ownText, hasJustChosen, expectPress, afterPress, afterRelease, afterTyping, cutOff },
   ...{ ancestor, frameFacts, sinceInput, newOverflow },
-  ...{ watch, nextFrame, tick, gainedElements, changes, unwatch },
+  ...{ watch, nextFrame, tick, gainedElements, changes, unwatch, holdTimers, stir },
 };

@@ -3,6 +3,7 @@
 import { controlFor } from './fill.js';
 import { likeness } from './find.js';
 import { elementOf } from './ids.js';
+import { isPdf, pdfText } from './pdf.js';
 import { findPhrase } from './phrase.js';
 import { roleOf } from './roles.js';
 import { obstruction } from './sight.js';
@@ -25,6 +26,7 @@ const PLACES = 200;
  * @param {{ within: Within, text: string, ignoreCase: boolean }} query
  */
 export function checkText({ within, text, ignoreCase }) {
+  if (isPdf()) return pdfText().then((whole) => checkPdf(whole, text, ignoreCase));
   const scopes = scopeOf(within);
   const nodes = scopes.flatMap((scope) => scope.all()).flatMap((shape) => (shape.unseen && shape.kids.length === 0 ? [] : shape.node));
   /** @type {(place: { line: string, field: Element | null }) => { text: string, inField: boolean }} */
@@ -39,6 +41,13 @@ export function checkText({ within, text, ignoreCase }) {
   if (looked > 0) return { present: true, likeness: 1, ...hidden };
   const [otherCase] = findPhrase(nodes, text, true);
   return otherCase ? { otherCase: true, likeness: 1, ...quoted(otherCase) } : nearestText(scopes, tidy(text));
+}
+
+/** @param {string | undefined} whole @param {string} text @param {boolean} ignoreCase */
+function checkPdf(whole, text, ignoreCase) {
+  if (whole === undefined) throw new Error('the viewer did not give the text of the PDF');
+  const [place] = findPhrase([new Text(whole)], text, ignoreCase);
+  return place ? { present: true, shown: true, likeness: 1, text: place.line } : { likeness: 0.1, text: shorten(tidy(whole), 200) };
 }
 
 /** A styled control is often a hidden or transparent native one, which shows as its label or the drawing around it. @param {Element} element */

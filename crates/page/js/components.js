@@ -116,7 +116,8 @@ export function remember() {
 
 /** What has changed since `remember`, and a component that never stops changing. */
 export async function compare() {
-  const [earlier, changes, now] = [before, [], survey()];
+  const [earlier, now] = [before, survey()];
+  const changes = [];
   before = undefined;
   numbers.clear();
   for (const { framework, instances } of now) {

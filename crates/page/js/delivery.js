@@ -1,8 +1,8 @@
-// Which input this document got, and what a key activated.
+// Which input this document got, whether text reached its field, and what a key activated.
 
 import { about } from './about.js';
-import { RUNS_CALLBACKS } from './mutations.js';
-import { focusedElement } from './tree.js';
+import { RUNS_CALLBACKS, revision } from './mutations.js';
+import { focusedElement, holds } from './tree.js';
 
 /** By the browser's name for an input, the events that show that it came. */
 const SIGNS = { mousePressed: ['pointerdown', 'mousedown'], mouseReleased: ['pointerup', 'mouseup'], keyDown: ['keydown'], keyUp: ['keyup'] };
@@ -13,6 +13,32 @@ const latest = new Map();
 for (const [input, types] of RUNS_CALLBACKS ? Object.entries(SIGNS) : []) {
   const note = (/** @type {Event} */ event) => event.isTrusted && latest.set(input, performance.now());
   for (const type of types) addEventListener(type, note, { capture: true, passive: true });
+}
+
+/** The field that the next text is for. @type {{ field: Element, until: number, strayed?: boolean, revision?: number } | undefined} */
+let typing;
+
+/** A page may move the focus at any time. Only the first input is held to the field, since a key may rightly move it on. @param {Event} event */
+function guardTyping(event) {
+  if (!typing || !event.isTrusted || typing.revision !== undefined || performance.now() > typing.until) return;
+  typing.strayed ||= typing.field.isConnected && !holds(typing.field, focusedElement());
+  if (!typing.strayed) return void (typing.revision = revision());
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+for (const type of RUNS_CALLBACKS ? ['keydown', 'beforeinput'] : []) addEventListener(type, guardTyping, true);
+
+/** @param {Element} field */
+export function expectTyping(field) {
+  typing = { field, until: performance.now() + 2000 };
+}
+
+/** Whether the text was stopped on its way to another field, and whether the page has left it unanswered. */
+export function afterTyping() {
+  const { strayed = false, revision: before } = typing ?? {};
+  typing = undefined;
+  return { strayed, ignored: before === revision() };
 }
 
 /** In milliseconds. @param {string} input */

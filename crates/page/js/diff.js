@@ -1,5 +1,6 @@
 // What differs between two scans, as lines. Only the parts that differ are outlined.
 
+import { itemKey } from './items.js';
 import { wire } from './lines.js';
 import { Outliner } from './outline.js';
 import { BLOCK, flowOf } from './text.js';
@@ -11,6 +12,7 @@ import { setOf } from './tree.js';
 
 /** Characters to outline of each scan. Past that, changed items are counted and not read. */
 const ALLOWANCE = 60_000;
+const MOST_KEYED = 400;
 const ITEMS = setOf('listitem option row');
 /** A replaced list up to this long is shown whole, so that the lines say what it holds now. */
 const SHORT_LIST = 20;
@@ -110,6 +112,24 @@ function takePairs(olds, news, key) {
   });
 }
 
+/**
+ * Pairs each line with what it has become. Where items have changed nodes, as when a list with numbered rows loses its first, an
+ * item's words tell that, and the node does not.
+ * @param {Set<Line>} olds @param {Set<Line>} news @param {(line: Line) => number} owner
+ */
+function takeAltered(olds, news, owner) {
+  const place = (/** @type {Line} */ line) => `${owner(line)} ${line.role === 'text'}`;
+  if (olds.size === 0 || news.size === 0 || olds.size + news.size > MOST_KEYED) return takePairs(olds, news, place);
+  const keys = new Map([...olds, ...news].map((line) => [line, itemKey(line.shape)]));
+  const placesOf = (/** @type {Set<Line>} */ lines) => Map.groupBy(lines, (line) => keys.get(line));
+  const [before, after] = [placesOf(olds), placesOf(news)];
+  const hasMoved = (/** @type {Line} */ line) => {
+    const [was, is] = [before, after].map((places) => places.get(keys.get(line))?.map(owner));
+    return keys.get(line) !== undefined && was !== undefined && is !== undefined && !was.some((node) => is.includes(node));
+  };
+  return takePairs(olds, news, (line) => (hasMoved(line) ? `${line.role} ${keys.get(line)}` : place(line)));
+}
+
 /** @param {Scan | undefined} before None for a document that is new. @param {Scan} after */
 export function compare(before, after) {
   const [same, moved] = [new Set(), new Set()];
@@ -130,7 +150,7 @@ export function compare(before, after) {
   const rebuilt = takePairs(olds, news, wording);
   /** @type {Map<Line, Change['how']>} */
   const hows = new Map();
-  for (const [old, line] of takePairs(olds, news, (line) => `${owner(line)} ${line.role === 'text'}`)) {
+  for (const [old, line] of takeAltered(olds, news, owner)) {
     const emptied = old.value && line.value === undefined && line.role !== 'progressbar';
     if (emptied) line.value = '';
     const lost = old.states.filter(
@@ -196,10 +216,13 @@ export const isLoading = ({ role, name, value, states, inline }) =>
 
 /**
  * The `most` telling changes, in their order: messages, then what is new, then what went.
- * @param {Change[]} changes @param {number} most @param {number} unread
+ * @param {Change[]} changes @param {number} most @param {number} unread @param {number} mostRemovals
  */
-export function report(changes, most, unread) {
+export function report(changes, most, unread, mostRemovals = Infinity) {
   const removals = changes.filter(({ how }) => how === 'removed');
+  const isTelling = (/** @type {Change} */ { line }) => ITEMS.has(line.role) || /^(?:alert|status|dialog)/.test(line.role) || isLoading(line);
+  const spare = removals.filter((change) => !isTelling(change)).slice(mostRemovals);
+  const unwanted = new Set(spare.length > 1 ? spare : []);
   const firstRemovals = new Set(removals.slice(0, 5));
   const weight = (/** @type {Change} */ change) => {
     if (change.how === 'removed') return firstRemovals.has(change) ? 1 : 3;
@@ -207,7 +230,7 @@ export function report(changes, most, unread) {
       ? 0
       : 2;
   };
-  const chosen = new Set(changes.toSorted((a, b) => weight(a) - weight(b)).slice(0, most));
+  const chosen = new Set(changes.filter((change) => !unwanted.has(change)).sort((a, b) => weight(a) - weight(b)).slice(0, most));
   const list = changes
     .filter((change) => chosen.has(change))
     .map(({ how, line, at }) => {

@@ -8,6 +8,7 @@
  * @property {() => string} text
  * @property {() => { language: string | undefined, selection: number[], readonly: boolean }} facts
  * @property {(changes: Change[]) => void} change As one undo step.
+ * @property {(offset: number) => void} placeCaret
  * @typedef {{ refusal: 'none' | 'several' | 'private' | 'large' | 'malformed' | 'changed' }} Refusal
  */
 
@@ -35,6 +36,7 @@ function codeMirror(view) {
       view.dispatch({ changes, userEvent: 'input.tapline' });
       view.dispatch({ selection: view.state.selection });
     },
+    placeCaret: (anchor) => view.dispatch({ selection: { anchor: Math.min(anchor, view.state.doc.length) }, scrollIntoView: true }),
   };
 }
 
@@ -66,6 +68,11 @@ function monaco(editor) {
       editor.pushUndoStop();
       editor.executeEdits('tapline', edits);
       editor.pushUndoStop();
+    },
+    placeCaret(offset) {
+      const lines = text().slice(0, offset).split('\n');
+      editor.setPosition({ lineNumber: lines.length, column: lines[lines.length - 1].length + 1 });
+      editor.revealPosition(editor.getPosition());
     },
   };
 }
@@ -101,14 +108,15 @@ function find(target) {
 /**
  * Gives the document, after making `changes` if it still is `expected`.
  * @param {Element | undefined} target
- * @param {{ longest: number, expected?: string, changes?: Change[] }} request
+ * @param {{ longest: number, expected?: string, changes?: Change[], caret?: number }} request
  */
-export function operate(target, { longest, expected, changes }) {
+export function operate(target, { longest, expected, changes, caret }) {
   const found = find(target);
   if ('refusal' in found) return found;
   if (changes) {
     if (found.text() !== expected) return { refusal: 'changed' };
     found.change(changes);
+    if (caret !== undefined) found.placeCaret(caret);
   }
   const text = found.text();
   if (text.length > longest) return { refusal: 'large' };

@@ -1,17 +1,20 @@
 // How each kind of control takes a value, which values it can take, and what it holds afterwards.
 
-import { elementOf, idOf } from './ids.js';
-import { nameOf } from './names.js';
-import { FIELDS, TOGGLES, isEditingHost, roleOf } from './roles.js';
-import { isChecked, isDisabled, statesOf, valueOf } from './states.js';
+import { expectTyping } from './delivery.js';
+import { elementOf } from './ids.js';
+import { beginChoice, choiceIn, isShut, pickAll, readChoice, scrollOptions, staysOpen } from './options.js';
+import { CONTROLS, FIELDS, TOGGLES, isEditingHost, isFomanticSlider, roleOf } from './roles.js';
+import { planSections, readSections, vetSections } from './sections.js';
+import { isChecked, statesOf, valueOf } from './states.js';
 import { current } from './survey.js';
 import { tidy } from './text.js';
-import { focusedElement, holds, lineage, referenced } from './tree.js';
+import { focusedElement, holds, is, lineage } from './tree.js';
 import { takeAsGiven } from './watch.js';
+import { editorMethod, isConcealed, isPlainSelect, sectionsOf, shownText } from './widgets.js';
 
+/** @import { Misfit } from './options.js' */
 /** @typedef {{ id: number, value: string }} Query */
-/** @typedef {{ kind: string, expected?: string, options?: string[] }} Misfit */
-/** @typedef {{ element: Element, label: string, value: string | null }} Option */
+/** @typedef {'type' | 'search' | 'code' | 'feed' | 'terminal' | 'sections' | 'assign' | 'toggle' | 'choose' | 'step' | 'fomantic'} Method */
 
 const FORMATS = new Map([
   ['date', 'a date such as 2026-03-31'],
@@ -27,8 +30,6 @@ const [ON, OFF] = [/^(?:true|on|yes|1|checked)$/i, /^(?:false|off|no|0|unchecked
 
 /** A widget may replace its control while it is filled. @type {{ id: number, element: Element } | undefined} */
 let filling;
-/** @type {WeakMap<Element, Option>} */
-const chosen = new WeakMap();
 
 /** @param {number} id */
 function controlOf(id) {
@@ -37,23 +38,31 @@ function controlOf(id) {
   return element;
 }
 
-/** @param {Element} element @returns {'type' | 'assign' | 'toggle' | 'choose' | 'step' | null} */
+/** @param {Element} element @returns {Method | null} */
 export function methodOf(element) {
   const role = roleOf(element);
   if (TOGGLES.has(role) || element.hasAttribute('aria-pressed')) return 'toggle';
   if (element instanceof HTMLSelectElement) return 'assign';
+  if (sectionsOf(element).length > 0) return 'sections';
   if (element instanceof HTMLInputElement) {
     if (role === 'button') return null;
-    if (role === 'combobox' && element.readOnly) return 'choose';
-    return FORMATS.has(element.type) && element.type !== 'number' ? 'assign' : 'type';
+    if (role === 'combobox' && is(element, '[readonly], [aria-readonly=true]')) return 'choose';
+    if (FORMATS.has(element.type)) return element.type === 'number' ? 'type' : 'assign';
+    const hasList = lineage(element).slice(0, 3).some((at) => at.role === 'combobox' || isPlainSelect(at));
+    return hasList && !element.list ? 'search' : 'type';
   }
-  if (element instanceof HTMLTextAreaElement || (element instanceof HTMLElement && element.isContentEditable))
-    return 'type';
+  const isEditable = element instanceof HTMLTextAreaElement || (element instanceof HTMLElement && element.isContentEditable);
+  const text = editorMethod(element) ?? (isEditable ? 'type' : null);
+  if (text) return text;
+  if (isFomanticSlider(element)) return 'fomantic';
   if (role === 'slider' || role === 'spinbutton') return 'step';
   const offersOptions =
-    role === 'combobox' || role === 'listbox' || role === 'radiogroup' || element.ariaHasPopup === 'listbox';
+    role === 'combobox' || role === 'listbox' || role === 'radiogroup' || element.ariaHasPopup === 'listbox' || isPlainSelect(element);
   return offersOptions || (role === 'group' && element.querySelector('[type=radio]')) ? 'choose' : null;
 }
+
+/** Whether its value is given with the keyboard. @param {Method | null} method */
+export const isTyped = (method) => /^(?:type|search|code|feed|terminal|sections)$/.test(method ?? '');
 
 /** The control that a label, a wrapper or a part of an editor stands for. @param {Element} element */
 export function controlFor(element) {
@@ -64,56 +73,10 @@ export function controlFor(element) {
   );
   const method = methodOf(element);
   const only = inside.length === 1 ? inside[0].element : null;
-  if (method) return method === 'choose' && only && methodOf(only) === 'type' ? only : element;
+  if (method) return method === 'choose' && only && isTyped(methodOf(only)) ? only : element;
   if (element.matches('a, button')) return element;
-  return element.closest('label')?.control ?? only ?? element;
-}
-
-/**
- * The one option that `wanted` names: by label or value, or as `label=…`, `value=…` or `nth=N`.
- * @param {Option[]} options @param {string} wanted @returns {Option | Misfit}
- */
-function pick(options, wanted) {
-  const [, by, rest = ''] = /^(label|value|nth)=(.*)$/s.exec(wanted) ?? [];
-  const text = tidy(wanted);
-  /** @type {((option: Option, at: number) => boolean)[]} */
-  const tests = [
-    ({ label, value }) => label === text || value === wanted,
-    ({ label, value }, at) =>
-      by === 'label' ? label === tidy(rest) : by === 'value' ? value === rest : by === 'nth' && at + 1 === Number(rest),
-    ({ label }) => label.toLowerCase() === text.toLowerCase(),
-  ];
-  const fitting = tests.map((test) => options.filter(test)).find(({ length }) => length > 0) ?? [];
-  if (fitting.length === 0) return { kind: 'absent', options: options.map(({ label }) => label) };
-  const spell = (/** @type {Option} */ option) =>
-    `${option.label} (${option.value === null ? '' : `value=${option.value}, `}nth=${options.indexOf(option) + 1})`;
-  // The same entry twice, as when common countries lead a list, is one choice.
-  if (
-    fitting.some(
-      ({ label, value }) =>
-        label !== fitting[0].label || value !== fitting[0].value || (value === null && fitting.length > 1),
-    )
-  ) {
-    return { kind: 'ambiguous', options: fitting.map(spell) };
-  }
-  return isDisabled(fitting[0].element) ? { kind: 'disabled_option' } : fitting[0];
-}
-
-/** A multiple select takes a JSON array, or a list with commas. @param {HTMLSelectElement} select @param {string} value */
-function pickAll(select, value) {
-  const options = [...select.options].map((element) => ({ element, label: tidy(element.label), value: element.value }));
-  const single = pick(options, value);
-  if (!select.multiple || !('kind' in single) || single.kind !== 'absent') return [single];
-  let parts = value
-    .split(',')
-    .map((part) => part.trim())
-    .filter(Boolean);
-  try {
-    if (value.startsWith('[')) parts = JSON.parse(value).map(String);
-  } catch {
-    return [single];
-  }
-  return parts.map((part) => pick(options, part));
+  const editor = element.closest('.monaco-editor, .xterm')?.querySelector('.inputarea, .native-edit-context, .xterm-helper-textarea');
+  return element.closest('label')?.control ?? only ?? editor ?? lineage(element).slice(1, 3).find(isPlainSelect) ?? element;
 }
 
 /** What an input of this type would make of `value`. @param {HTMLInputElement} input @param {string} value */
@@ -129,7 +92,8 @@ export function vet({ id, value }) {
     if (!ON.test(value) && !OFF.test(value)) return { kind: 'format', expected: '"true" or "false"' };
     return OFF.test(value) && roleOf(element).endsWith('radio') && isChecked(element) ? { kind: 'radio_off' } : null;
   }
-  if (method === 'step') return isNumber ? null : { kind: 'format', expected: 'a number' };
+  if (method === 'sections') return vetSections(element, value);
+  if (method === 'step' || method === 'fomantic') return isNumber ? null : { kind: 'format', expected: 'a number' };
   if (element instanceof HTMLSelectElement) return pickAll(element, value).find((picked) => 'kind' in picked) ?? null;
   if (!(element instanceof HTMLInputElement) || !FORMATS.has(element.type)) return null;
   const { type } = element;
@@ -156,9 +120,11 @@ export function focus({ id, select }) {
   if (!document.hasFocus()) window.focus();
   /** @type {HTMLElement} */ (element).focus();
   if (!select) return isFocused(element) || target === document.body;
-  // Some fields hand the focus on to the input that does the work.
+  // Some fields hand the focus on to an input of their own, which does the work. Any other field is the wrong one.
   const active = isFocused(element) ? element : focusedElement();
-  if (!active || (active !== element && (active === before || methodOf(active) !== 'type'))) return false;
+  const isOwn = (/** @type {Element} */ input) => !current().shapeOf(input) || (isConcealed(input) && lineage(input).slice(1, 4).includes(element.parentElement ?? element));
+  if (!active || (active !== element && (active === before || !isTyped(methodOf(active)) || !isOwn(active)))) return false;
+  expectTyping(active);
   if (active instanceof HTMLInputElement || active instanceof HTMLTextAreaElement) active.select();
   else getSelection()?.selectAllChildren(active);
   return true;
@@ -175,62 +141,99 @@ export function assign({ id, value }) {
   } else {
     element.value = value.trim();
   }
+  const key = element instanceof HTMLInputElement && element.type === 'range' && isConcealed(element) ? stepBack(element) : null;
   element.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
   element.dispatchEvent(new Event('change', { bubbles: true }));
+  return key;
 }
 
-/** The visible options of a widget: its own, its popup's, or else any that are open. @param {Element} element @returns {Option[]} */
-function optionsIn(element) {
-  const scan = current();
-  const isOption = (/** @type {import('./scan.js').Shape} */ { role }) =>
-    /^(?:option|radio|menuitemradio|menuitem|treeitem)$/.test(role);
-  const homes = [element, ...referenced(element, 'aria-controls'), ...referenced(element, 'aria-owns')];
-  const own = homes.flatMap((home) => scan.shapeOf(home)?.all().filter(isOption) ?? []);
-  const shapes =
-    own.length > 0 || isShut({ id: idOf(element) }) ? own : scan.shapes.filter(({ role }) => role === 'option');
-  return [...new Set(shapes)].map((shape) => ({
-    element: shape.element,
-    label: nameOf(shape),
-    value: shape.element.getAttribute('data-value') ?? shape.element.getAttribute('value'),
-  }));
+/** A slider that a script draws hands its value on only after a key or a drag. Gives the key for its last step. @param {HTMLInputElement} range */
+function stepBack(range) {
+  if (range.step === 'any') return null;
+  const wanted = range.value;
+  range.stepDown();
+  if (range.value !== wanted) return 'ArrowUp';
+  range.stepUp();
+  return range.value === wanted ? null : 'ArrowDown';
 }
 
-/** Whether its options show only after a click. @param {{ id: number }} query */
-export function isShut({ id }) {
-  const element = controlOf(id);
-  if (element.ariaExpanded !== null) return element.ariaExpanded !== 'true';
-  return (
-    !/^(?:listbox|radiogroup|group)$/.test(roleOf(element)) && !current().shapes.some(({ role }) => role === 'option')
-  );
+/** @param {number} id */
+export function takesOnlyKeys(id) {
+  const element = controlFor(controlOf(id));
+  return !methodOf(element) && !CONTROLS.has(roleOf(element));
 }
 
-/** @param {Query} query */
-export function choice({ id, value }) {
-  const element = controlOf(id);
-  const picked = pick(optionsIn(element), value);
-  if ('kind' in picked) return { misfit: picked };
-  chosen.set(element, picked);
-  return { id: idOf(picked.element) };
+/** The steps of choosing an option, and of filling sections. */
+export const steps = {
+  isShut: (/** @type {Query} */ { id }) => isShut(controlOf(id)),
+  beginChoice: (/** @type {Query} */ { id }) => beginChoice(controlOf(id)),
+  choice: (/** @type {Query} */ { id, value }) => choiceIn(controlOf(id), value),
+  staysOpen: (/** @type {Query} */ { id }) => staysOpen(controlOf(id)),
+  scrollOptions: (/** @type {Query} */ { id }) => scrollOptions(controlOf(id)),
+  planSections: (/** @type {Query} */ { id, value }) => planSections(controlOf(id), value),
+};
+
+/** Pastes, which an editor takes as it is, with no brackets or indentation of its own. Says whether it did. @param {Query} query */
+export function paste({ id, value }) {
+  const clipboardData = new DataTransfer();
+  clipboardData.setData('text/plain', value);
+  return !controlOf(id).dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true, composed: true }));
+}
+
+/** An editor draws only a part of its text, but copies all that is selected. The clipboard is not touched. @param {Query} query */
+export function copy({ id }) {
+  const [element, clipboardData] = [controlOf(id), new DataTransfer()];
+  const isAnswered = !element.dispatchEvent(new ClipboardEvent('copy', { clipboardData, bubbles: true, cancelable: true, composed: true }));
+  const { editContext, value } = /** @type {{ editContext?: { text: string }, value?: string }} */ (element);
+  return isAnswered ? clipboardData.getData('text/plain') : editContext?.text || value || null;
 }
 
 /** How far a slider is from the value wanted. @param {Query} query */
 export const distance = ({ id, value }) => Number(value) - Number(controlOf(id).getAttribute('aria-valuenow')) || 0;
 
+/** @param {string} text */
+const bare = (text) => text.replace(/[^\p{L}\p{N}]/gu, '').toLowerCase();
+
+/** Whether a field that shows `held` has only dressed `wanted` in its own format. @param {string} held @param {string} wanted */
+function isReformatted(held, wanted) {
+  if (/\d/.test(wanted) && Number(held.replace(/[^\d.-]/g, '')) === Number(wanted)) return true;
+  // A sign, a decimal point or an @ is part of the value.
+  const marks = (/** @type {string} */ text) => text.trim().replace(/(?<!^)-|[\p{L}\p{N}\s()+/]/gu, '');
+  const isPhone = /^[\d\s()+-]{8,}$/.test(wanted) && bare(held).endsWith(bare(wanted).replace(/^0+/, ''));
+  return isPhone || (bare(held) === bare(wanted) && (marks(wanted) === '' || marks(wanted) === marks(held)));
+}
+
+/** Whether the widget has dealt the text out, to the boxes of a code or into tags. @param {Element} field @param {string} wanted */
+function isDealtOut(field, wanted) {
+  if (bare(/** @type {HTMLInputElement} */ (field).value ?? '').length > 1) return false;
+  const shown = (/** @type {Element} */ at) => bare(shownText(at)) + ' ' + bare([...at.querySelectorAll('input')].map(({ value }) => value).join(''));
+  return bare(wanted).length > 1 && lineage(field).slice(1, 4).some((at) => !is(at, 'html, main') && shown(at).includes(bare(wanted)));
+}
+
 /** @param {Query} query */
 export function readBack({ id, value: wanted }) {
   const element = controlOf(id);
+  const reading = read(element, wanted);
+  const isText = !reading.matches && methodOf(element) !== 'sections' && isTyped(methodOf(element));
+  return { ...reading, took: reading.matches || (isText && (isReformatted(reading.value, wanted) || isDealtOut(element, wanted))) };
+}
+
+/** @param {Element} element @param {string} wanted */
+function read(element, wanted) {
   const [role, method] = [roleOf(element), methodOf(element)];
   const value = valueOf(element, role);
   takeAsGiven(element, method === 'toggle' ? { states: statesOf(element, role) } : { value });
   if (method === 'toggle')
     return { value: String(isChecked(element)), matches: isChecked(element) === ON.test(wanted) };
-  if (method === 'step') return { value: value ?? '', matches: distance({ id, value: wanted }) === 0 };
-  if (method === 'choose') {
-    const option = chosen.get(element);
-    const took = Boolean(
-      option && (isChecked(option.element) || (value ?? element.textContent)?.includes(option.label)),
-    );
-    return { value: value || (took && option?.label) || '', matches: took };
+  if (method === 'step') return { value: value ?? '', matches: Number(wanted) === Number(element.getAttribute('aria-valuenow')) };
+  if (method === 'sections') {
+    for (const section of sectionsOf(element)) takeAsGiven(section, { value: valueOf(section, 'spinbutton') });
+    return readSections(element, wanted);
+  }
+  const choice = method === 'choose' || method === 'search' ? readChoice(element) : null;
+  if (choice) {
+    takeAsGiven(element, {}, true);
+    return choice;
   }
   const held = value ?? '';
   if (element instanceof HTMLSelectElement) {

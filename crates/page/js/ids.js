@@ -22,6 +22,12 @@ export function idOf(node, piece = 0) {
   return own[piece];
 }
 
+/** Its number stands for nothing from now on, and it gets another. @param {Node} node */
+export function retire(node) {
+  for (const id of ids.get(node) ?? []) nodes.delete(id);
+  ids.delete(node);
+}
+
 /** The node, while it is in this document. @param {number} id */
 export function nodeOf(id) {
   const node = nodes.get(id)?.deref();

@@ -1,6 +1,7 @@
 // One shape as one line, in the form that the Rust side reads.
 
 import { idOf } from './ids.js';
+import { itemId } from './items.js';
 import { clueOf, contentOf, isClickable, nameOf } from './names.js';
 import { intersectsViewport } from './presence.js';
 import { CONTROLS, DIALOGS, FIELDS, roleOf } from './roles.js';
@@ -46,7 +47,7 @@ export function controlLine(shape, role, name) {
   if (value) line.value = isSensitive(element) ? value : shorten(value, LONGEST_VALUE);
   const placeholder = FIELDS.has(role) && !value && tidy(element.getAttribute('placeholder') ?? '');
   if (placeholder && placeholder !== name) line.states.push(['placeholder', placeholder]);
-  const clue = !name && !placeholder && (CONTROLS.has(role) || role === 'clickable') && clueOf(shape);
+  const clue = !name && !placeholder && !(value && role === 'combobox') && (CONTROLS.has(role) || role === 'clickable') && clueOf(shape);
   if (clue) line.states.push(['marked', shorten(clue, 40)]);
   return line;
 }
@@ -120,7 +121,7 @@ function isNear({ shape, last }) {
 /** A line without what is below it. @param {Line} line @returns {Record<string, unknown>} */
 export function wire({ shape, role, name, value, states, inline, handle, folded, repeat, piece }) {
   const sensitive = (shape.tag && isSensitive(shape.element)) || undefined;
-  const id = folded || role === '…' ? 0 : idOf(shape.node, piece);
+  const id = folded || role === '…' ? 0 : handle && shape.tag ? itemId(shape.node) : idOf(shape.node, piece);
   return { id, role, name, value, handle, folded, repeat, sensitive, states, inline: inline.map(wire) };
 }
 

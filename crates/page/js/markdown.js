@@ -1,5 +1,6 @@
 // What a document shows, as Markdown. It reads the scan, so it sees into shadow roots and leaves out what is hidden.
 
+import { aboutPdf, isPdf, pdfText } from './pdf.js';
 import { existing } from './alter.js';
 import { current } from './survey.js';
 import { BLOCK, SPACED, flowOf } from './text.js';
@@ -114,6 +115,7 @@ function write(shape, all) {
 
 /** @param {{ id: number | null, all: boolean }} query */
 export function markdown({ id, all }) {
+  if (isPdf()) return pdfText().then((text) => `${aboutPdf(text)}\n\n${text ?? ''}`);
   const scan = current();
   const main = all ? null : scan.shapes.find(({ role }) => role === 'main');
   const top = id === null ? (main ?? scan.root) : scan.shapeOf(existing(id));

@@ -1,12 +1,13 @@
 // One step of a target, in this document. Matches are ranked, and only the best are kept.
 
 import { elementOf, idOf } from './ids.js';
+import { hasMovedOn, itemId } from './items.js';
 import { frontOf, isBehindModal } from './modal.js';
 import { contentOf, isClickable, nameOf } from './names.js';
 import { hiderOf } from './presence.js';
 import { CELLS, CONTROLS, FIELDS, roleOf } from './roles.js';
 import { scrollStates } from './scroll.js';
-import { current, scopeOf, shapesWithin } from './survey.js';
+import { current, rescanned, scopeOf, shapesWithin } from './survey.js';
 import { isWhole, occurrences, textOf, tidy } from './text.js';
 import { descendants, holds, labelsOf } from './tree.js';
 
@@ -17,6 +18,8 @@ import { descendants, holds, labelsOf } from './tree.js';
 const [EXACT, ANY_CASE, WHOLE_PART, WHOLE_WORDS, PART, NO_MATCH] = [0, 1, 2, 3, 4, 5];
 /** Added to a rank. Each outweighs all before it, except that muting only breaks ties. */
 const [MUTED, BY_CONTENT, BEHIND_MODAL, HIDDEN] = [1, 12, 30, 100];
+
+const MOST_REMEMBERED = 300;
 
 /** @param {Shape} shape @param {string} role */
 export function hasRole(shape, role) {
@@ -103,6 +106,9 @@ export function match({ within, role, name = null, text = '', css }) {
   } catch {
     return { rank: 0, nodes: [], malformed: true };
   }
+  // What matches is remembered as the item that is meant, so it must be what the page shows at this moment.
+  rescanned();
+  if (within?.some((id) => hasMovedOn(elementOf(id) ?? document, true))) return { rank: 0, nodes: [] };
   const matches = css ? bySelector(within, css) : role ? byRole(within, role, name) : byText(within, text);
   for (const match of matches.length > 1 ? matches : []) {
     match.rank += (match.shape?.muted ? MUTED : 0) + (match.shape && isBehindModal(match.shape) ? BEHIND_MODAL : 0);
@@ -116,7 +122,8 @@ export function match({ within, role, name = null, text = '', css }) {
     best = best.filter(
       ({ shape }, at) => !(shape && best[at + 1]?.shape && shape.holds(/** @type {Shape} */ (best[at + 1].shape))),
     );
-  return { rank, nodes: best.map(({ element, shape }, at) => [idOf(element), shape?.order ?? at]) };
+  const numberOf = best.length > MOST_REMEMBERED ? idOf : itemId;
+  return { rank, nodes: best.map(({ element, shape }, at) => [numberOf(element), shape?.order ?? at]) };
 }
 
 /** If the element wanted is there but hidden: what hides it. @param {{ within: Within, role: string, name: string }} step */

@@ -68,10 +68,22 @@ function nativeName(shape) {
     const hidden = labelsOf(element).filter((label) => !label.contains(element));
     return hidden.map((label) => label.textContent).join(' ') || element.getAttribute('alt') || shape.text;
   }
-  if (tag === 'svg') return element.querySelector(':scope > title')?.textContent ?? '';
+  if (element instanceof SVGElement) return element.querySelector(':scope > title')?.textContent ?? labelOnShape(shape);
   const naming = NAMED_BY_CHILD.get(tag);
   const child = naming && shape.kids.find((kid) => kid.tag === naming);
   return child ? inside(child, shape) : '';
+}
+
+/** The text that is drawn on a shape of a diagram. @param {Shape} shape */
+function labelOnShape({ element, parent }) {
+  if (!(element instanceof SVGGeometryElement) || !parent || parent.end - parent.order > 60) return '';
+  const box = element.getBoundingClientRect();
+  const isOnIt = (/** @type {Shape} */ label) => {
+    const { left, right, top, bottom } = label.element.getBoundingClientRect();
+    return left >= box.left - 2 && right <= box.right + 2 && top >= box.top - 2 && bottom <= box.bottom + 2;
+  };
+  const labels = parent.all().filter((kid) => kid.tag === 'text' && isOnIt(kid));
+  return labels.length > 3 ? '' : labels.map((label) => inside(label, label)).join(' ');
 }
 
 /** @param {Shape} shape @param {Shape} named @returns {string} */
@@ -117,6 +129,7 @@ export function isClickable(shape) {
   const listens = clickListeners.has(element) || element.hasAttribute('onclick');
   if (pointsAt(element) && (!pointsAt(parent.element) || (listens && !parent.closest(({ tag }) => tag === 'label'))))
     return true;
+  if (!listens && isDelegated(shape)) return true;
   if (!listens && !(Number(element.getAttribute('tabindex') ?? -1) >= 0 && !shape.role)) return false;
   // A listener on a large element, or on one that has controls of its own, is there for its descendants.
   const { width, height } = element.getBoundingClientRect();
@@ -124,6 +137,24 @@ export function isClickable(shape) {
     return false;
   const acts = (/** @type {Shape} */ kid) => CONTROLS.has(kid.role) || (kid.tag && pointsAt(kid.element));
   return shape.role === 'row' || shape.role === 'listitem' || !shape.all().slice(1).some(acts);
+}
+
+/** A row whose list listens for it, and which has no control that the listener could be there for. @param {Shape} row */
+function isDelegated(row) {
+  if (row.role !== 'row' && row.role !== 'listitem') return false;
+  const lists = [row.parent, row.parent?.role === 'rowgroup' ? row.parent.parent : null];
+  const listens = (/** @type {Shape | null | undefined} */ list) =>
+    list && /^(?:list|rowgroup|table|grid)$/.test(list.role) && (clickListeners.has(list.node) || list.element.hasAttribute('onclick'));
+  return lists.some(listens) && !row.all().some(({ role }) => CONTROLS.has(role) || role === 'columnheader');
+}
+
+/** The name that an icon has in its set. @param {Element} element */
+function iconName(element) {
+  const symbol = element.localName === 'use' && (element.getAttribute('href') ?? element.getAttribute('xlink:href'));
+  const classes = [...element.classList];
+  const isWord = element.localName === 'i' && classes.includes('icon') && classes.length > 1;
+  const isNamed = (/** @type {string} */ name) => /^(?:fa|bi|mdi|lucide|ti|pi|[a-z]*icons?)-(?!solid$|regular$|fw$|[2-9]x$|[sml][mdg]$)/.test(name);
+  return (symbol && symbol.split('#').at(-1)) || classes.findLast(isNamed) || (isWord ? classes.join(' ') : '');
 }
 
 /** For a control without a name, such as an icon: the likeliest clue in its markup. @param {Shape} shape */
@@ -136,12 +167,13 @@ export function clueOf(shape) {
   );
   if (shown && !FIELDS.has(shape.role)) return shown;
   const elements = [shape.element, ...[...shape.element.querySelectorAll('*')].slice(0, 4)];
-  for (const name of ['data-testid', 'data-icon', 'name', 'id', 'href']) {
+  const icon = elements.map(iconName).findLast(Boolean);
+  for (const name of ['data-testid', 'data-icon', ...(icon ? [] : ['name', 'id', 'href'])]) {
     const clue = elements
       .map((element) => element.getAttribute(name))
       .find((value) => value && !/^[:_«]|^data:/.test(value));
     if (clue) return clue.split('?')[0];
   }
   const classes = elements.flatMap((element) => [...element.classList]);
-  return classes.findLast((name) => /^(?:fa|bi|mdi|icon|lucide|ti|pi)-|[a-z]-icon$/.test(name)) ?? classes[0] ?? '';
+  return icon ?? classes.findLast((name) => /[a-z]-icon$/.test(name)) ?? classes[0] ?? '';
 }

@@ -1,7 +1,7 @@
 // From shapes to lines: which shapes get a line, which share one, and which add nothing.
 
 import { LONGEST_NAME, controlLine, lineOf, optionsOf } from './lines.js';
-import { contentOf, isClickable, nameOf } from './names.js';
+import { clueOf, contentOf, isClickable, nameOf } from './names.js';
 import { CELLS, CONTROLS, DIALOGS } from './roles.js';
 import { scrollStates } from './scroll.js';
 import { BLOCK, INLINE, flowOf, shorten, textOf, tidy } from './text.js';
@@ -137,7 +137,7 @@ export class Outliner {
     const { role, element } = shape;
     if (CONTROLS.has(role) || shape.tag === 'select') return [this.#control(shape)];
     if (GAUGES.has(role)) return [{ ...lineOf(shape, role, nameOf(shape) || textOf(shape)), value: shape.value }];
-    if (MEDIA.has(role)) return [controlLine(shape, role, nameOf(shape))];
+    if (MEDIA.has(role)) return [{ ...controlLine(shape, role, nameOf(shape)), below: this.below(shape) }];
     const clickable = !this.#inLabel && isClickable(shape);
     if (role === 'img') {
       const name = shape.muted ? '' : nameOf(shape);
@@ -163,7 +163,9 @@ export class Outliner {
     line.below = this.below(shape);
     if (isCaption(line.below[0], line)) line.below.shift();
     if (MESSAGES.has(role)) return this.#condense(line);
-    return line.below.length > 0 || this.passed > passed || line.name || busy ? [line] : [];
+    if (line.below.length > 0 || this.passed > passed || line.name || busy) return [line];
+    // A menu that is only an icon until it is opened.
+    return clickable ? [{ ...line, states: [...line.states, ['marked', shorten(clueOf(shape), 40)]] }] : [];
   }
 
   /** @param {Shape} shape */

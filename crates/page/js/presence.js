@@ -41,6 +41,8 @@ export function presenceOf(element, tag, outer) {
 /** @param {Element} element @param {number} otherwise */
 function measured(element, otherwise) {
   const box = element.getBoundingClientRect();
+  // A copy that is there to be measured.
+  if (box.height <= 1 && box.width <= 1 && element.ariaHidden === 'true' && getComputedStyle(element).overflow !== 'visible') return GONE;
   if (box.height < 1 || box.width < 1) {
     const style = getComputedStyle(element);
     const overflow = box.height < 1 ? style.overflowY : style.overflowX;

@@ -120,12 +120,21 @@ const nextTask = () =>
     port2.postMessage(null);
   });
 
+/** Renders that wait for a timer are paced on purpose. This asks `timers.js`. @param {number} since */
+function hasSetTimer(since) {
+  let count = 0;
+  performance.addEventListener('tapline:pending', (event) => (count = /** @type {CustomEvent} */ (event).detail), { once: true });
+  performance.dispatchEvent(new CustomEvent('tapline:set', { detail: since }));
+  return count > 0;
+}
+
 /** React itself tells of a loop only when nothing is awaited in it. @param {(Instance & { fiber: any })[]} all */
 async function loop(all) {
   let suspects = all.flatMap((instance) => hooksWithState(instance.fiber).map(({ queue }, index) => ({ instance, queue, index })));
-  for (let round = 0; round < ROUNDS && suspects.length > 0; round++) {
-    const before = suspects.map(({ queue }) => queue.lastRenderedState);
+  for (let round = 0, paced = 0; round < ROUNDS && suspects.length > 0; round++) {
+    const [began, before] = [performance.now(), suspects.map(({ queue }) => queue.lastRenderedState)];
     for (let task = 0; task < TASKS_IN_ROUND; task++) await nextTask();
+    if (hasSetTimer(began) && ++paced > ROUNDS / 2) return undefined;
     suspects = suspects.filter(({ queue }, index) => !Object.is(queue.lastRenderedState, before[index]));
   }
   if (suspects.length === 0) return undefined;

@@ -49,6 +49,7 @@ export function roleOf(element, tag = tagOf(element)) {
     }
   }
   if (element.hasAttribute('contenteditable') && isEditingHost(element)) return 'textbox';
+  if (isFomanticSlider(element)) return 'slider';
   return implicitRole(element, tag) || (isSpinner(element) ? 'spinner' : '');
 }
 
@@ -93,6 +94,9 @@ const isLabelled = (element) => ['aria-label', 'aria-labelledby', 'title'].some(
 /** @param {Element} element */
 export const isEditingHost = (element) =>
   element instanceof HTMLElement && element.isContentEditable && !element.parentElement?.isContentEditable;
+
+/** It has no role, and no value in its markup. @param {Element} element */
+export const isFomanticSlider = (element) => /\bui\b.*\bslider\b/.test(element.getAttribute('class') ?? '') && element.querySelector(':scope > .inner > .thumb') !== null;
 
 /** Most spinners have no role, only a class. A vaguer class counts if it also keeps moving. @param {Element} element */
 function isSpinner(element) {

@@ -4,16 +4,17 @@
 // names and layout are worked out later, for the few shapes that a reply shows. Comparing two scans finds every
 // change, whether a script, a style or the pointer caused it.
 
-import { observe } from './mutations.js';
+import { observe, revision } from './mutations.js';
 import { CLIPPED, FADED, GONE, SHOWN, UNSEEN, presenceOf } from './presence.js';
 import { CONTROLS, roleOf } from './roles.js';
 import { isSensitive, statesOf, valueOf } from './states.js';
 import { labelsOf, lineage, parentOf, rootOf, setOf, tagOf } from './tree.js';
+import { isEditorInput } from './widgets.js';
 
 /** @import { State } from './states.js' */
 
 /** Their children are fallbacks, or are drawn by the browser. */
-const OPAQUE = setOf('audio canvas iframe img input meter progress select textarea video');
+const OPAQUE = setOf('audio iframe img input meter progress select textarea video');
 const SPACELESS = setOf('table tbody tfoot thead tr');
 const WITH_VALUE = setOf('combobox listbox meter progressbar searchbox slider spinbutton textbox');
 const HOSTS = setOf('article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span');
@@ -24,6 +25,15 @@ const DEEPEST = 600;
 const DESCENTS = 30;
 /** @type {never[]} */
 const NONE = [];
+
+/** A canvas may hold what it paints, for assistive technology. Bare text there is for a browser that has no canvas. */
+const ACCESSIBLE = '[role], table, ul, ol, button, input, select';
+const NAMED_IN_SVG = 'text, a, foreignObject, [role], [tabindex], [aria-label], :scope > * title';
+
+/** @type {WeakSet<Element>} */
+const collapsed = new WeakSet();
+/** Whether a scan has ever seen it closed. @param {Element} element */
+export const wasCollapsed = (element) => collapsed.has(element);
 
 /** A visible element or text node. */
 export class Shape {
@@ -82,6 +92,7 @@ export class Scan {
   /** Each control's visible labels. @type {Map<Element, Shape[]>} */ labels = new Map();
   /** @type {Map<Node, Shape> | undefined} */ #byNode;
   #descents = 0;
+  #inCanvas = false;
   elements = 0;
 
   constructor() {
@@ -89,6 +100,7 @@ export class Scan {
     const top = document.documentElement ?? document.createElement('html');
     this.root = this.#element(top, null, SHOWN, 0) ?? Object.assign(new Shape(this, top, null), { tag: 'html' });
     this.roots.forEach(observe);
+    this.revision = revision();
     this.at = performance.now();
     this.cost = this.at - start;
   }
@@ -112,7 +124,8 @@ export class Scan {
   /** @param {Element} element @param {Shape | null} parent @param {number} outer @param {number} depth */
   #element(element, parent, outer, depth) {
     const tag = tagOf(element);
-    let presence = presenceOf(element, tag, outer);
+    let presence = this.#inCanvas ? (element.matches('[hidden], [aria-hidden=true], script, style') ? GONE : SHOWN) : presenceOf(element, tag, outer);
+    if (presence !== SHOWN && outer < UNSEEN && (tag === 'textarea' || tag === 'div') && isEditorInput(element)) presence = SHOWN;
     if (presence >= UNSEEN && tag === 'input' && standsBehindLabel(element)) presence = outer >= UNSEEN ? GONE : SHOWN;
     if (presence === GONE || depth > DEEPEST) return null;
     const shape = new Shape(this, element, parent);
@@ -125,7 +138,11 @@ export class Scan {
       shape.unseen = true;
       shape.role = '';
     }
-    if (!OPAQUE.has(tag) && (tag !== 'svg' || element.querySelector('text, a, foreignObject, [role], [tabindex]'))) {
+    if (tag === 'canvas') {
+      this.#inCanvas = !shape.unseen && element.querySelector(ACCESSIBLE) !== null;
+      if (this.#inCanvas) this.#children(shape, element, presence, depth + 1);
+      this.#inCanvas = false;
+    } else if (!OPAQUE.has(tag) && (tag !== 'svg' || element.querySelector(NAMED_IN_SVG))) {
       this.#children(shape, element, presence, depth + 1);
     }
     shape.end = this.shapes.length;
@@ -142,6 +159,7 @@ export class Scan {
     const { tag } = shape;
     const role = (shape.role = roleOf(element, tag));
     const states = statesOf(element, role, tag);
+    if (role === 'combobox' && states.includes('collapsed')) collapsed.add(element);
     if (faded) states.push('transparent');
     if (states.length > 0) shape.states = states;
     if (element.hasAttributes()) {

@@ -27,6 +27,9 @@ export function obstruction(subject) {
 
   const isText = subject instanceof Range;
   const around = lineage(isText ? parentOf(subject.startContainer) : subject);
+  // What a canvas holds for assistive technology says what it paints.
+  const canvas = around.find((element) => element !== subject && element.localName === 'canvas');
+  if (canvas) return obstruction(canvas);
   const drawn = around.filter((element) => getComputedStyle(element).display !== 'contents');
   if (!drawn[0]?.checkVisibility() || getComputedStyle(around[0]).visibility !== 'visible') return 'it is hidden';
 

@@ -6,10 +6,12 @@ import { lineOf, soleLine, wireTree } from './lines.js';
 import { hasRole } from './match.js';
 import { frontOf } from './modal.js';
 import { Outliner } from './outline.js';
+import { aboutPdf, isPdf, pdfText } from './pdf.js';
 import { intersectsViewport } from './presence.js';
 import { CONTROLS } from './roles.js';
 import { scrollStates } from './scroll.js';
 import { current, scopeOf, shapesWithin } from './survey.js';
+import { tidy } from './text.js';
 import { focusedElement } from './tree.js';
 
 /** @import { Line } from './lines.js' */
@@ -21,6 +23,8 @@ const LIST = 10;
 const SAMPLES = 3;
 /** So many siblings of any kinds, as in a long article, are also outlined only in part. */
 const CROWD = 300;
+/** `markdown` has the rest. */
+const MOST_PDF_LINES = 5000;
 /** More than any token takes, so that the budget and not this script decides where a list ends. */
 const CHARACTERS_FOR_A_TOKEN = 4.5;
 
@@ -96,6 +100,7 @@ const remark = (shape, words) => ({ ...lineOf(shape, '…', ''), states: [words]
 
 /** @param {{ within: Within, budget: number, role: string | null, after: number | null }} query */
 export function snapshot({ within, budget, role, after }) {
+  if (isPdf() && !within && !role) return pdfLines();
   const scan = current();
   const outliner = new Windowed(budget, after === null ? null : (scan.shapeOf(nodeOf(after))?.order ?? -1));
   const front = within ? [] : frontOf(scan);
@@ -118,6 +123,13 @@ export function snapshot({ within, budget, role, after }) {
   };
   lines.forEach(mark);
   return wireTree(lines);
+}
+
+/** In place of the viewer's own buttons. */
+async function pdfLines() {
+  const [text, { root }] = [await pdfText(), current()];
+  const lines = (text ?? '').split('\n').map(tidy).filter(Boolean).slice(0, MOST_PDF_LINES);
+  return wireTree([remark(root, aboutPdf(text)), ...lines.map((words, at) => ({ ...lineOf(root, 'text', words), piece: at + 1 }))]);
 }
 
 /** @param {Shape[]} front @param {Outliner} outliner */

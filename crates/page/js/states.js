@@ -2,6 +2,7 @@
 
 import { CONTROLS, FIELDS, TOGGLES, isEditingHost } from './roles.js';
 import { is, lineage, setOf } from './tree.js';
+import { shownText } from './widgets.js';
 
 /** Words of ours, or words of ours followed by page text that the Rust side quotes. @typedef {string | string[]} State */
 
@@ -32,9 +33,10 @@ const secret = new WeakSet();
 export function isSensitive(element) {
   if (!(element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)) return false;
   const isNamedSo = !VALUELESS.has(element.type) && SECRET_NAME.test(element.name);
-  if (element.type === 'password' || isNamedSo || SECRET_AUTOCOMPLETE.test(element.getAttribute('autocomplete') ?? '')) {
-    secret.add(element);
-  }
+  // A search box asks for a new password only to keep the browser's suggestions away.
+  const isSearch = element.type === 'search' || element.role === 'combobox' || element.role === 'searchbox';
+  const isMeantSo = !isSearch && SECRET_AUTOCOMPLETE.test(element.getAttribute('autocomplete') ?? '');
+  if (element.type === 'password' || isNamedSo || isMeantSo) secret.add(element);
   return secret.has(element);
 }
 
@@ -53,7 +55,7 @@ export function valueOf(element, role) {
   const stated = element.getAttribute('aria-valuetext') ?? element.getAttribute('aria-valuenow');
   if (stated !== null || !FIELDS.has(role) || !(element instanceof HTMLElement)) return stated ?? undefined;
   if (isEditingHost(element)) return element.innerText.replaceAll('\u00a0', ' ').replace(/\n$/, '');
-  return element.querySelector('input, [role=listbox]') ? undefined : element.innerText.trim();
+  return element.querySelector('input, [role=listbox], [role=menu]') ? shownText(element) || undefined : element.innerText.trim();
 }
 
 /** @param {Element} element @param {string} role @param {string} tag */

@@ -38,6 +38,15 @@ export function survey({ reuse }) {
   };
 }
 
+/** Whether no node has changed since. @param {Scan} made */
+export const isFresh = (made) => made.revision === revision();
+
+/** The scan, made anew if the document has changed. */
+export function rescanned() {
+  if (!isFresh(current())) survey({});
+  return current();
+}
+
 /** Something is about to change the page in a way that no mutation may show. */
 export function expire() {
   scannedRevision = -1;

@@ -1,7 +1,10 @@
 // Counts the page's pending short timeouts, so that an action can wait for a debounce or a delayed render, and
 // its longer timers, so that a page that is about to move on is not called stuck.
 //
-// This is the one script among the page's own. It defines no global: `watch.js` asks through events on `performance`.
+// It runs among the page's own scripts, and defines no global: `watch.js` asks through events on `performance`.
+
+import { hurryTimers } from './clock.js';
+import { pendingWork } from './work.js';
 
 const SHORT = 500;
 /** A timer longer than this is a time limit or housekeeping, not the next step. */
@@ -13,6 +16,8 @@ const DEEPEST = 3;
 /** A callback that sets itself again this often, each time within `AGAIN` ms of running, is a poller. */
 const POLLING = 3;
 const AGAIN = 1000;
+/** A callback that works for `SLICE` ms, and then sets a timeout of at most `YIELD`, has more to do. */
+const [SLICE, YIELD] = [2, 4];
 
 /** When each was set. @type {Map<unknown, number>} */
 const pending = new Map();
@@ -24,6 +29,13 @@ const now = performance.now.bind(performance);
 const { apply } = Reflect;
 const { toString } = Function.prototype;
 let depth = 0;
+let lastSet = -1;
+/** When the running timeout's callback began, and when the work that it goes on with did. @type {{ ran: number, began: number } | undefined} */
+let slice;
+/** The timeouts by which a long computation yields, each with the time at which that began. @type {Map<unknown, number>} */
+const slices = new Map();
+
+hurryTimers();
 
 /** @typedef {{ began: number, delay: number, repeats: boolean }} Later */
 
@@ -59,8 +71,13 @@ window.setTimeout = new Proxy(window.setTimeout, {
     const delay = delayOf(wait);
     if (typeof callback !== 'function' || delay > LONG) return apply(setTimeout, self, args);
     const [level, habit] = [depth + 1, habitOf(callback, delay)];
-    const set = now();
+    const set = (lastSet = now());
+    const goesOn = slice && delay <= YIELD && set - slice.ran >= SLICE ? slice.began : undefined;
     const run = (/** @type {unknown[]} */ ...values) => {
+      const own = (slice = delay <= YIELD ? { ran: now(), began: goesOn ?? set } : undefined);
+      // It goes on through what awaits the callback.
+      if (own) apply(setTimeout, self, [() => slice === own && (slice = undefined)]);
+      slices.delete(id);
       pending.delete(id);
       later.delete(id);
       // Many that were set together, like a staggered list's, are not rounds of one poller.
@@ -74,6 +91,7 @@ window.setTimeout = new Proxy(window.setTimeout, {
     };
     /** @type {unknown} */
     const id = apply(setTimeout, self, [run, wait, ...rest]);
+    if (goesOn !== undefined) slices.set(id, goesOn);
     if (delay <= SHORT && level <= DEEPEST && habit.streak < POLLING) pending.set(id, set);
     else noteLater(id, { began: habit.began, delay, repeats: habit.streak > 0 });
     return id;
@@ -84,6 +102,7 @@ window.setTimeout = new Proxy(window.setTimeout, {
 for (const name of /** @type {const} */ (['clearTimeout', 'clearInterval'])) {
   window[name] = new Proxy(window[name], {
     apply(clear, self, args) {
+      slices.delete(args[0]);
       pending.delete(args[0]);
       later.delete(args[0]);
       return apply(clear, self, args);
@@ -97,6 +116,13 @@ const answer = (detail) => performance.dispatchEvent(new CustomEvent('tapline:pe
 performance.addEventListener('tapline:timers', (event) => {
   const since = /** @type {CustomEvent<number>} */ (event).detail;
   answer([...pending.values()].filter((set) => set >= since && now() - set < 4 * SHORT).length);
+});
+
+performance.addEventListener('tapline:set', (event) => answer(Number(lastSet >= /** @type {CustomEvent<number>} */ (event).detail)));
+
+performance.addEventListener('tapline:work', (event) => {
+  const since = /** @type {CustomEvent<number>} */ (event).detail;
+  answer(pendingWork(since) + [...slices.values()].filter((began) => began >= since).length);
 });
 
 /** @type {Record<string, (timer: Later) => boolean>} */

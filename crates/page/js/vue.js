@@ -15,11 +15,21 @@ function entries(reactive) {
   return Object.keys(raw).map((name) => [name, peek(raw, name)]);
 }
 
+/** A store of Pinia's has its state among many fields of its own. @param {[string, any]} entry @returns {Named} */
+function spreadStore([name, value]) {
+  const fields = value.__v_isReactive ? entries(value) : [];
+  if (!fields.some(([field]) => field === '$patch')) return [[name, value]];
+  const state = fields.filter(([field, held]) => !/^[$_]/.test(field) && typeof held !== 'function');
+  return state.map(([field, held]) => [`${name}.${field}`, held]);
+}
+
 /** What `setup` gives holds the component's imports and constants too. @param {any} instance @returns {Named} */
 function stateOf(instance) {
   const isState = (/** @type {any} */ value) => typeof value === 'object' && value !== instance.props && (value?.__v_isRef || value?.__v_isReactive);
   const fromSetup = entries(instance.devtoolsRawSetupState).filter(([, value]) => isState(value));
-  return [...fromSetup, ...entries(instance.data)];
+  // A computed value that nothing has read has none yet.
+  const known = fromSetup.filter(([, value]) => !(peek(value, 'effect') && peek(value, '_value') === undefined));
+  return [...known.flatMap(spreadStore), ...entries(instance.data)];
 }
 
 /** @param {any} instance */

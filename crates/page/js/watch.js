@@ -1,9 +1,11 @@
 // Watching this document during an action: whether it is still busy, and what came, went, or came and went.
 
+import { sinceInput } from './delivery.js';
 import { compare, isLoading, ownerOf, report, wording } from './diff.js';
 import { RUNS_CALLBACKS, changedAt, changesNothing, isUntouched, mutationListeners, revision, rootListeners } from './mutations.js';
 import { Scan } from './scan.js';
 import { current, expire } from './survey.js';
+import { textOf } from './text.js';
 import { holds, is, lineage } from './tree.js';
 
 /** @import { Change } from './diff.js' */
@@ -21,6 +23,8 @@ const LONGEST_ANIMATION = 1500;
 /** Looking for short-lived text takes at most a share of the page's time: one part in this many. */
 const SAMPLING_SHARE = 6;
 const MOST_SEEN = 200;
+/** Apart from rows, whose going is the news. */
+const MOST_REMOVALS = 5;
 const COSMETIC = /color|shadow|background|outline|filter|fill|stroke|decoration/;
 
 /** @type {Map<number, Watch>} */
@@ -37,12 +41,15 @@ class Watch {
   selected = selected();
   /** The action is a fill, which opens and shuts a list of options by itself. */
   filled = false;
+  /** That fill has chosen from a list. */
+  chose = false;
   /** The input that reached this document, if any. @type {'typing' | 'other' | undefined} */
   input;
   /** What the page last had to show for the action. @type {{ revision: number, nothing: boolean, loading: boolean } | undefined} */
   #shown;
   /** What samples have shown, by the node that showed it. @type {Map<Node, Change>} */
   seen = new Map();
+  #revision = revision();
   #sampling = 0;
   #cost = current().cost;
   #listening = new AbortController();
@@ -53,7 +60,6 @@ class Watch {
     this.activityOnly = activityOnly;
     this.since = late ? 0 : performance.now();
     this.older = new Set(late ? [] : animations());
-    revision();
     mutationListeners.add(this.#onMutation);
     rootListeners.add(this.#listen);
     if (RUNS_CALLBACKS) current().roots.forEach(this.#listen);
@@ -95,22 +101,23 @@ class Watch {
 
   #sampleSoon() {
     if (this.activityOnly) return;
-    this.#sampling ||= setTimeout(
-      () => {
-        const start = performance.now();
-        for (const { how, line } of compare(this.before, new Scan()).changes) {
-          const isNews =
-            how !== 'removed' &&
-            line.value === undefined &&
-            (this.seen.size < MOST_SEEN || this.seen.has(ownerOf(line)));
-          if (isNews && (how === 'added' || line.name !== nameBefore(this.before, line))) {
-            this.seen.set(ownerOf(line), { how: 'transient', line, at: this.timeOf(line) });
-          }
-        }
-        [this.#sampling, this.#cost] = [0, performance.now() - start];
-      },
-      Math.max(10, this.#cost * SAMPLING_SHARE),
-    );
+    this.#sampling ||= setTimeout(() => this.#sample(), Math.max(10, this.#cost * SAMPLING_SHARE));
+  }
+
+  #sample() {
+    clearTimeout(this.#sampling);
+    const start = performance.now();
+    const { changes } = compare(this.before, new Scan());
+    for (const { how, line } of changes) {
+      const isNews = how !== 'removed' && line.value === undefined && (this.seen.size < MOST_SEEN || this.seen.has(ownerOf(line)));
+      if (isNews && (how === 'added' || line.name !== nameBefore(this.before, line))) {
+        this.seen.set(ownerOf(line), { how: 'transient', line, at: this.timeOf(line) });
+      }
+    }
+    const loading = changes.some(({ how, line }) => how !== 'removed' && isLoading(line));
+    this.#shown = { revision: revision(), nothing: changes.length === 0, loading };
+    [this.#sampling, this.#cost] = [0, performance.now() - start];
+    return this.#shown;
   }
 
   /** When a line's own nodes last changed, or else the nearest node around them. @param {Line} line @returns {number} */
@@ -128,12 +135,18 @@ class Watch {
     const isOnce = pendingTimers('once', this.since) > 0;
     // A debounce, however much the typing has changed already.
     if (isOnce && this.input === 'typing') return true;
-    if (this.#shown?.revision !== revision()) {
-      const { changes } = compare(this.before, new Scan());
-      const loading = changes.some(({ how, line }) => how !== 'removed' && isLoading(line));
-      this.#shown = { revision: revision(), nothing: changes.length === 0, loading };
-    }
-    return this.#shown.loading || (isOnce && this.#shown.nothing);
+    const { loading, nothing } = this.shown();
+    return loading || (isOnce && nothing);
+  }
+
+  /** What the page has to show for the action so far. */
+  shown() {
+    return this.#shown?.revision === revision() ? this.#shown : this.#sample();
+  }
+
+  /** Whether the action has brought up a loading indicator. */
+  isBusy() {
+    return this.input !== undefined && this.before !== undefined && revision() !== this.#revision && this.shown().loading;
   }
 
   stop() {
@@ -172,7 +185,7 @@ function selected() {
 
 const animations = () => current().roots.flatMap((root) => root.getAnimations());
 
-/** Asks `timers.js`, which runs among the page's scripts. @param {'timers' | 'later' | 'soon' | 'once'} kind @param {number} since */
+/** Asks `timers.js`, which runs among the page's scripts. @param {'timers' | 'later' | 'soon' | 'once' | 'work'} kind @param {number} since */
 function pendingTimers(kind, since) {
   let pending = 0;
   const hear = (/** @type {Event} */ event) =>
@@ -222,7 +235,7 @@ export function unwatch(id) {
 /** @param {number} id */
 export function tick(id) {
   const watch = watches.get(id);
-  if (!watch) return { mutated: false, timers: 0, animations: 0, expecting: false, untouched: false, reframed: true };
+  if (!watch) return { reframed: true };
   revision();
   const { mutated, reframed, older, since } = watch;
   watch.mutated = watch.reframed = false;
@@ -231,9 +244,30 @@ export function tick(id) {
   );
   watch.stirred ||= begun.some((animation) => !(animation instanceof CSSTransition));
   const timers = RUNS_CALLBACKS ? pendingTimers('timers', since) : 0;
-  const isCalm = !mutated && timers + begun.length === 0;
-  const expecting = isCalm && RUNS_CALLBACKS && watch.expectsTimer();
-  return { mutated, reframed, timers, animations: begun.length, expecting, untouched: isUntouched() };
+  const working = RUNS_CALLBACKS && pendingTimers('work', since) > 0;
+  const isCalm = !mutated && !working && timers + begun.length === 0 && RUNS_CALLBACKS;
+  const [expecting, busy] = [isCalm && watch.expectsTimer(), isCalm && watch.isBusy()];
+  return { mutated, reframed, timers, animations: begun.length, working, expecting, busy, untouched: isUntouched() };
+}
+
+/** How many timers the last press has set that may be there to tell a hold from a click. */
+export function holdTimers() {
+  const pressed = performance.now() - sinceInput('mousePressed') - 1;
+  return pendingTimers('timers', pressed) + pendingTimers('once', pressed);
+}
+
+/** For an action that rightly has nothing to do. */
+export function stir() {
+  for (const watch of watches.values()) watch.stirred = true;
+}
+
+/** Whether the page still shows what a sample saw, in whatever form. @param {Node} owner @param {Line} line @param {Line[]} present */
+function stays(owner, line, present) {
+  const names = (/** @type {Line} */ { name, inline }) => [name, ...inline.map((part) => part.name)].filter(Boolean);
+  const shape = current().shapeOf(owner);
+  const own = shape && !shape.unseen ? `${shape.label} ${textOf(shape)}` : null;
+  if (names(line).length === 0) return shape?.role === line.role;
+  return names(line).every((name) => own?.includes(name) || present.some((other) => names(other).includes(name)));
 }
 
 /** Whether anything appeared that only a listener could make a control. @param {number} id */
@@ -253,14 +287,15 @@ export function changes({ id, most }) {
   for (const change of changes) change.at = watch?.timeOf(change.line) ?? Date.now();
   for (const [owner, change] of watch?.seen ?? []) {
     const words = wording(change.line);
-    const isOurs = watch?.filled && /^(?:listbox|option)$/.test(change.line.role);
-    if (!isOurs && !owners.has(owner) && !wordings.has(words)) changes.push(change);
+    const isOurs = watch?.filled && (/^(?:listbox|option)$/.test(change.line.role) || (watch.chose && change.line.role !== 'alert'));
+    const saysNothing = change.line.role === 'clickable' && !change.line.name;
+    if (!isOurs && !saysNothing && !owners.has(owner) && !wordings.has(words) && !stays(owner, change.line, present)) changes.push(change);
     wordings.add(words);
   }
   const scheduled = RUNS_CALLBACKS && pendingTimers('later', watch?.since ?? 0) > 0;
   const hasSelected = !['', watch?.selected].includes(selected());
   const stirred = changes.length > 0 || !watch || watch.stirred || hasSelected || watch.stored !== stored();
-  return { ...report(changes, most, unread), stirred, scheduled };
+  return { ...report(changes, most, unread, MOST_REMOVALS), stirred, scheduled };
 }
 
 /** @param {Element} element */
@@ -269,9 +304,10 @@ export function aimAt(element) {
 }
 
 /** The value that a fill gave is reported with the fill, and is no change. @param {Element} element @param {Partial<Line['shape']>} held */
-export function takeAsGiven(element, held) {
+export function takeAsGiven(element, held, chose = false) {
   for (const watch of watches.values()) {
     Object.assign(watch.before?.shapeOf(element) ?? {}, held);
     watch.stirred = watch.filled = true;
+    watch.chose ||= chose;
   }
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 use tapline_model::{
-    Click, Code, CssEdit, DomEdit, Drag, Element, Error, Field, Point, Press, Result, Scroll, Target, Touch, Upload,
+    Click, Code, CssEdit, DomEdit, Drag, Element, Error, Field, Point, Press, Result, Scroll, Target, TargetStep,
+    Touch, Upload,
 };
 use tokio::time::Instant;
 
@@ -59,6 +60,26 @@ pub(crate) struct Spot {
     pub method: Option<Method>,
     /// A development server's overlay lay over it, and was hidden.
     pub uncovered: bool,
+    /// It is an option that has gone from view because a fill has just chosen it.
+    pub is_chosen: bool,
+}
+
+impl Spot {
+    /// With no node to act on.
+    pub(crate) fn in_world(view: &View, world: &Arc<World>, element: Option<Element>) -> Self {
+        let (view, world, point) = (view.clone(), world.clone(), Point::default());
+        Self {
+            view,
+            world,
+            node: None,
+            element,
+            durable: None,
+            point,
+            method: None,
+            uncovered: false,
+            is_chosen: false,
+        }
+    }
 }
 
 /// What the input needs of its target.
@@ -139,10 +160,17 @@ impl Page {
             let attempt = despite_navigation(|| async {
                 let view = self.survey(care_for(target)).await?;
                 let found = match target {
-                    None if need == Need::Fill => focused(&view).await?.ok_or_else(nothing_focused)?,
+                    None if need == Need::Fill => {
+                        let found = focused(&view).await?.ok_or_else(nothing_focused)?;
+                        if let Some(spot) = self.key_taker(&view, found).await? {
+                            return Ok(Some(spot));
+                        }
+                        found
+                    }
                     None => return self.untargeted(&view, need, offset).await.map(Some),
                     Some(target) => match self.matches(&view, target).await?[..] {
                         [] if last => return Err(self.not_found(&view, target).await),
+                        [] if need == Need::Click => return just_chosen(&view, target).await,
                         [] => return Ok(None),
                         [found] => found,
                         ref several => return Err(self.ambiguous(&view, target, several).await),
@@ -203,17 +231,8 @@ impl Page {
             let element = self.show(world, &line).element;
             return match reach.obstacle {
                 None => {
-                    let (view, world, node) = (view.clone(), world.clone(), Some(line.id));
-                    Ok(Some(Spot {
-                        view,
-                        world,
-                        node,
-                        element: Some(element),
-                        durable: None,
-                        point: reach.point,
-                        method,
-                        uncovered,
-                    }))
+                    let spot = Spot::in_world(view, world, Some(element));
+                    Ok(Some(Spot { node: Some(line.id), point: reach.point, method, uncovered, ..spot }))
                 }
                 Some(obstacle) if last || obstacle.is_lasting() => Err(self.refusal(obstructed_in, &element, obstacle)),
                 Some(_) => Ok(None),
@@ -248,23 +267,33 @@ impl Page {
             Some(found) => Some(self.line_of(view, found, false).await?.element),
             None => None,
         };
-        let (world, point) = (view.main().clone(), point.unwrap_or_default());
-        Ok(Spot {
-            view: view.clone(),
-            world,
-            node: None,
-            element,
-            durable: None,
-            point,
-            method: None,
-            uncovered: false,
-        })
+        Ok(Spot { point: point.unwrap_or_default(), ..Spot::in_world(view, view.main(), element) })
+    }
+
+    /// For text with no target, where what has the focus is no control.
+    async fn key_taker(&self, view: &View, found: Found) -> Result<Option<Spot>> {
+        let world = &view.frames[found.frame].world;
+        if !world.call::<bool>("takesOnlyKeys", json!(found.node)).await? {
+            return Ok(None);
+        }
+        let spot = Spot::in_world(view, world, Some(self.line_of(view, found, false).await?.element));
+        Ok(Some(Spot { node: Some(found.node), method: Some(Method::Keys), ..spot }))
     }
 
     /// The document that keys go to.
     pub(crate) async fn focused_world(&self, view: &View) -> Result<Arc<World>> {
         Ok(view.frames[focused(view).await?.map_or(0, |found| found.frame)].world.clone())
     }
+}
+
+/// A caller that has typed an option's label cannot know that its click is not needed.
+async fn just_chosen(view: &View, target: &Target) -> Result<Option<Spot>> {
+    let [.., TargetStep::Role { role, name: Some(name) }] = target.steps() else { return Ok(None) };
+    let answers = view.ask::<bool>("hasJustChosen", |_| (role == "option").then(|| json!(name))).await?;
+    Ok(answers.into_iter().find(|(_, has_chosen)| *has_chosen).map(|(frame, _)| {
+        let element = Element { role: role.clone(), name: name.clone(), ..Element::default() };
+        Spot { is_chosen: true, ..Spot::in_world(view, &view.frames[frame].world, Some(element)) }
+    }))
 }
 
 fn nothing_focused() -> Error {

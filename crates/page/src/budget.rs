@@ -5,7 +5,7 @@ use std::ops::Range;
 use tapline_model::Ref;
 
 use crate::line::Line;
-use crate::tokens;
+use crate::{landmarks, tokens};
 
 /// What a remark such as `… 1,970 more rows after e61` costs.
 const GAP: usize = 16;
@@ -29,19 +29,24 @@ pub fn cost(line: &Line, widest: Ref) -> usize {
     (tokens::estimate(&text) + masks - merged_newline).max(LEAST_FOR_A_LINE).max(text.len() / BYTES_FOR_A_TOKEN)
 }
 
-/// Keeps what is in the viewport, then what is not a repeat, then the rest; or else, `in_order`, as many of the first
+/// Keeps what is in the viewport, then what is not a repeat, then the rest, and only then any of a sidebar; or else, `in_order`, as many of the first
 /// lines as fit. A kept line keeps its ancestors.
 pub fn fit(lines: &[&Line], cost: impl Fn(&Line) -> usize, budget: usize, in_order: bool) -> Vec<Piece> {
     let mut choice = Choice::new(lines, budget);
-    let start = lines.iter().rposition(|line| line.near).filter(|_| !in_order).unwrap_or(0);
+    let aside = landmarks::in_sidebar(lines);
+    let start = (0..lines.len()).rfind(|&index| lines[index].near && !aside[index]).filter(|_| !in_order).unwrap_or(0);
     let onwards = || (start..lines.len()).chain((0..start).rev());
     if in_order {
         choice.take((0..lines.len()).take_while(|&index| index == 0 || lines[index].folded == 0), &cost);
     } else {
-        choice.take((0..lines.len()).filter(|&index| lines[index].near && !lines[index].repeat), &cost);
-        choice.take((0..lines.len()).filter(|&index| lines[index].near), &cost);
-        choice.take(onwards().filter(|&index| !lines[index].repeat), &cost);
-        choice.take(onwards(), &cost);
+        for is_aside in [false, true] {
+            let all = || (0..lines.len()).filter(|&index| aside[index] == is_aside);
+            let onwards = || onwards().filter(|&index| aside[index] == is_aside);
+            choice.take(all().filter(|&index| lines[index].near && !lines[index].repeat), &cost);
+            choice.take(all().filter(|&index| lines[index].near), &cost);
+            choice.take(onwards().filter(|&index| !lines[index].repeat), &cost);
+            choice.take(onwards(), &cost);
+        }
     }
     let mut pieces = Vec::new();
     for (index, &kept) in choice.kept.iter().enumerate() {

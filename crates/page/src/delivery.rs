@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tapline_cdp::{Ignored, Session, SessionId};
-use tapline_model::Result;
+use tapline_cdp::{Ignored, SessionId};
+use tapline_model::{Point, Result};
 use tokio::time::timeout;
 
 use crate::Page;
@@ -37,34 +37,59 @@ impl Pauses {
     }
 }
 
-/// Sends them when it is dropped, so that a cancelled call leaves no key or button held down.
-struct Unsent<'a> {
-    session: &'a Session,
+/// Inputs that are sent one after the other, since the handler of one may pause the page. The rest are sent when it is
+/// dropped, so that a cancelled call leaves no key or button held down.
+pub(crate) struct Queue<'a> {
+    page: &'a Page,
     commands: VecDeque<Command>,
 }
 
-impl Drop for Unsent<'_> {
+impl Drop for Queue<'_> {
     fn drop(&mut self) {
-        self.commands.drain(..).for_each(|(method, event)| self.session.send(method, event));
+        self.commands.drain(..).for_each(|(method, event)| self.page.session.send(method, event));
+    }
+}
+
+impl Queue<'_> {
+    pub(crate) async fn send_all(&mut self) -> Result<()> {
+        self.send_through("").await
+    }
+
+    /// Stops after the first input of this type.
+    pub(crate) async fn send_through(&mut self, last: &str) -> Result<()> {
+        let page = self.page;
+        page.running().await;
+        while let Some((method, event)) = self.commands.pop_front() {
+            for _ in 0..MOST_TRIES {
+                let (pauses, sent) = (page.pauses.borrow().begun, Instant::now());
+                page.session.call::<Ignored>(method, event.clone()).await?;
+                page.running().await;
+                if page.pauses.borrow().begun == pauses || !page.has_missed(&event, sent).await {
+                    break;
+                }
+            }
+            if event["type"] == last {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// For the inputs that are left.
+    pub(crate) fn move_pointer(&mut self, to: Point) {
+        for (_, event) in self.commands.iter_mut().filter(|(_, event)| event["x"].is_number()) {
+            (event["x"], event["y"]) = (json!(to.x), json!(to.y));
+        }
     }
 }
 
 impl Page {
-    /// One after the other, since the handler of one may pause the page.
+    pub(crate) fn queue(&self, commands: Vec<Command>) -> Queue<'_> {
+        Queue { page: self, commands: commands.into() }
+    }
+
     pub(crate) async fn dispatch(&self, commands: Vec<Command>) -> Result<()> {
-        self.running().await;
-        let mut unsent = Unsent { session: &self.session, commands: commands.into() };
-        while let Some((method, event)) = unsent.commands.pop_front() {
-            for _ in 0..MOST_TRIES {
-                let (pauses, sent) = (self.pauses.borrow().begun, Instant::now());
-                self.session.call::<Ignored>(method, event.clone()).await?;
-                self.running().await;
-                if self.pauses.borrow().begun == pauses || !self.has_missed(&event, sent).await {
-                    break;
-                }
-            }
-        }
-        Ok(())
+        self.queue(commands).send_all().await
     }
 
     /// Returns once the page is not paused.

@@ -1,7 +1,7 @@
 //! Dragging. The pointer moves in steps, a frame apart, since drag code waits for more than one move. If the page
 //! starts an HTML5 drag, the browser hands it to us in place of the operating system, and we carry it on.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tapline_cdp::Ignored;
@@ -15,6 +15,8 @@ const STEPS: u32 = 10;
 const NUDGES: [f64; 3] = [2.0, 6.0, 12.0];
 /// How long a drop zone gets to appear once the drag has begun.
 const PATIENCE: Duration = Duration::from_secs(1);
+
+const LONGEST_HOLD: Duration = Duration::from_millis(1100);
 
 /// A pressed button. Dropping it lets go, so that a drag that fails or is cancelled leaves nothing held.
 struct Grip<'a> {
@@ -34,6 +36,7 @@ impl Aimed<'_> {
         page.session.call::<Ignored>("Input.setInterceptDrags", json!({ "enabled": true })).await?;
         grip.send(grip.mouse("mouseMoved", false)).await?;
         grip.send(grip.mouse("mousePressed", true)).await?;
+        self.hold().await?;
         for nudge in NUDGES {
             grip.move_to(Point { x: (start.x - nudge).abs(), y: start.y }).await?;
             main.next_frame().await;
@@ -47,6 +50,15 @@ impl Aimed<'_> {
         }
         grip.released = true;
         grip.send(if grip.data.is_some() { grip.carry("drop") } else { grip.mouse("mouseReleased", false) }).await
+    }
+
+    /// Stays still until the timers that the press has set are over, since a page may start a drag only after a hold.
+    async fn hold(&self) -> Result<()> {
+        let (world, pressed) = (&self.spot.world, Instant::now());
+        while pressed.elapsed() < LONGEST_HOLD && world.call::<u32>("holdTimers", json!({})).await? > 0 {
+            world.next_frame().await;
+        }
+        Ok(())
     }
 }
 

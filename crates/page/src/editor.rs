@@ -78,7 +78,7 @@ impl Page {
         }
     }
 
-    async fn operate(&self, target: Option<&Target>, mut request: Value) -> Result<Document> {
+    pub(crate) async fn operate(&self, target: Option<&Target>, mut request: Value) -> Result<Document> {
         request["longest"] = LONGEST.into();
         let script = Script { target: target.cloned(), ..Script::default() };
         let stage = despite_navigation(|| self.stage(&script, DEADLINE)).await?;

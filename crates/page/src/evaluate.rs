@@ -3,13 +3,14 @@
 mod proof;
 mod pure;
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_cdp::{Ignored, Session};
 use tapline_model::text::inline;
-use tapline_model::{Code, Error, Ref, Result, Script};
+use tapline_model::{Code, Context, Error, Ref, Result, Script};
 
 use crate::resolve::care_for;
 use crate::world::{Handles, Outcome, Remote, Resolved, Thrown};
@@ -42,12 +43,20 @@ impl Page {
     /// there is a target.
     pub async fn evaluate(&self, script: &Script, deadline: Duration) -> Result<Evaluated> {
         let stage = despite_navigation(|| self.stage(script, deadline)).await?;
-        let source = script.expression.trim();
-        let running = async { if script.pure { stage.run_pure(source).await } else { stage.run(source).await } };
-        match tokio::time::timeout(deadline, running).await {
-            Ok(result) => result,
-            Err(_) => Err(stage.give_up().await),
-        }
+        let (source, is_pure, dialogs) = (script.expression.trim().to_owned(), script.pure, self.dialogs.clone());
+        let dialogs_before = dialogs.load(Relaxed);
+        // A task of its own, so that the deadline holds though the call is cancelled.
+        let run = tokio::spawn(async move {
+            let running = async { if is_pure { stage.run_pure(&source).await } else { stage.run(&source).await } };
+            match tokio::time::timeout(deadline, running).await {
+                Ok(result) => result,
+                Err(_) if dialogs.load(Relaxed) != dialogs_before => {
+                    Err(Error::new(Code::Timeout, "the script is waiting for a dialog"))
+                }
+                Err(_) => Err(stage.give_up().await),
+            }
+        });
+        run.await.or_code(Code::Internal, "running the script")?
     }
 
     /// Whether the browser can prove that the script, run now, changes nothing. Finding out changes nothing either.

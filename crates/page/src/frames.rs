@@ -1,10 +1,11 @@
 //! What is known about a page's frames: which session reaches each, and the script contexts in it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use tapline_cdp::{Event, Session, SessionId};
+use tokio::task::JoinHandle;
 
 use crate::world::World;
 
@@ -17,8 +18,8 @@ pub struct Frames {
     pub worlds: HashMap<String, Arc<World>>,
     /// Each frame's own context, where the page's scripts run.
     pub contexts: HashMap<(SessionId, String), i64>,
-    /// Frames that did not answer in time when they were last asked.
-    pub stuck: HashSet<String>,
+    /// Frames that did not answer in time when they were last asked, each with a call that ends once it is free again.
+    pub stuck: HashMap<String, JoinHandle<()>>,
     /// The tab has been told to act as if it had the focus.
     pub focused: bool,
 }

@@ -15,7 +15,7 @@ pub async fn hover(page: &Page, at: Point) -> Result<()> {
 }
 
 /// Presses and releases at `at`, with the button, count and modifiers of `click`.
-pub async fn click(page: &Page, at: Point, click: &Click) -> Result<()> {
+pub fn click(at: Point, click: &Click) -> Vec<Command> {
     let (button, held) = match click.button {
         Button::Left => ("left", 1),
         Button::Right => ("right", 2),
@@ -31,7 +31,7 @@ pub async fn click(page: &Page, at: Point, click: &Click) -> Result<()> {
             events.push(mouse(kind, at, event));
         }
     }
-    page.dispatch(holding(&click.modifiers, events)).await
+    holding(&click.modifiers, events)
 }
 
 pub async fn wheel(page: &Page, at: Point, by: Point) -> Result<()> {

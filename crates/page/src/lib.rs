@@ -25,10 +25,12 @@ mod image;
 mod input;
 mod inspect;
 mod keys;
+mod landmarks;
 mod line;
 mod link;
 mod obstacle;
 mod perform;
+mod pointer;
 mod refs;
 mod resolve;
 mod screenshot;
@@ -43,7 +45,7 @@ mod watch;
 mod world;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use serde_json::json;
@@ -57,7 +59,7 @@ pub use editor::{Document, document_hash};
 pub use evaluate::Evaluated;
 pub use image::{Image, ImageFormat};
 pub use inspect::{
-    ControlState, Diagnosis, ElementFacts, ElementQuery, FormAudit, FormState, FrameFacts, InputTrace, Listed,
+    Audit, ControlState, Diagnosis, ElementFacts, ElementQuery, FormAudit, FormState, FrameFacts, InputTrace, Listed,
     Listener, StyleRule, TracedEvent,
 };
 pub use keys::spell_chord;
@@ -82,6 +84,10 @@ pub struct Page {
     traced: Mutex<Option<Arc<world::World>>>,
     pauses: tokio::sync::watch::Sender<delivery::Pauses>,
     tracker: Mutex<Option<Arc<components::Tracker>>>,
+    /// How many dialogs have opened.
+    dialogs: Arc<AtomicU64>,
+    /// How many requests and messages the page has sent.
+    sent: AtomicU64,
 }
 
 impl Page {
@@ -99,6 +105,8 @@ impl Page {
             traced: Default::default(),
             pauses: Default::default(),
             tracker: Default::default(),
+            dialogs: Default::default(),
+            sent: Default::default(),
         }
     }
 
@@ -118,6 +126,11 @@ impl Page {
         self.pauses.send_modify(|pauses| pauses.end(session));
     }
 
+    /// For each request, and each message on a socket.
+    pub fn has_sent(&self) {
+        self.sent.fetch_add(1, Ordering::Relaxed);
+    }
+
     /// Follows the `Page.*`, `Input.*`, `CSS.*` and `Runtime.executionContext*` events of the page's and its frames'
     /// sessions, and their pauses.
     pub fn handle(&self, event: &Event) {
@@ -129,6 +142,7 @@ impl Page {
                 self.chooser
                     .send_replace(event.parse().map(|it| upload::Chooser { session: event.session.clone(), ..it }));
             }
+            "Page.javascriptDialogOpening" => drop(self.dialogs.fetch_add(1, Ordering::Relaxed)),
             "CSS.styleSheetAdded" | "CSS.styleSheetRemoved" => self.sheets.lock().handle(event),
             "Debugger.paused" => self.pauses.send_modify(|pauses| pauses.begin(&event.session)),
             "Debugger.resumed" => self.pauses.send_modify(|pauses| pauses.end(&event.session)),

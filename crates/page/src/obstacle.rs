@@ -22,6 +22,7 @@ pub enum Obstacle {
     NoPointer,
     NativeOption,
     Unfocusable,
+    LosesFocus,
     Unfillable,
     File,
     Covered { by: String, line: Option<Box<Line>> },
@@ -38,8 +39,8 @@ impl Page {
             ),
             Obstacle::Hidden { by } => refuse(&format!("is hidden, by {}", inline(&by, 80)), "open what holds it"),
             Obstacle::Clipped { by } => refuse(
-                &format!("is clipped by {}, where no user can scroll to it", inline(&by, 100)),
-                "bring it into view with the page's own controls, or fix the layout",
+                &format!("is clipped by {}, and no scrollbar brings it into view", inline(&by, 100)),
+                "if a hover, a drag, the wheel or a button moves it there, do that first; or else fix the layout",
             ),
             Obstacle::Disabled => refuse("is disabled", "do what enables it first, such as completing its form"),
             Obstacle::ReadOnly => refuse("is read-only", "if it opens a picker, click it instead"),
@@ -48,6 +49,9 @@ impl Page {
             Obstacle::NoPointer => refuse("takes no pointer events", "it may be disabled by its style"),
             Obstacle::NativeOption => refuse("is in a native select", "fill the select with the option's label"),
             Obstacle::Unfocusable => refuse("cannot take the focus", "click it, or press the key with no target"),
+            Obstacle::LosesFocus => {
+                refuse("loses the focus to another element, so nothing was typed", "see which has it")
+            }
             Obstacle::Unfillable => refuse("is not a control that takes a value", "name the field itself, or click it"),
             Obstacle::File => refuse("is a file input", "it takes files, not text"),
             Obstacle::Covered { by, line } => {

@@ -1,7 +1,7 @@
 //! Carrying out a gesture that has been aimed.
 
 use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::json;
@@ -9,15 +9,14 @@ use tapline_cdp::Ignored;
 use tapline_model::{Click, Element, Point, Result, Touched};
 use tokio::time::timeout;
 
-use crate::aim::{Aimed, Gesture, Need, Spot};
+use crate::aim::{Aimed, Gesture, Need};
+use crate::input;
 use crate::keys::Chord;
 use crate::obstacle::Obstacle;
-use crate::resolve::Found;
 use crate::world::NodeId;
-use crate::{Page, input};
 
-/// How often the pointer follows a target that moves as it arrives.
-const CHASES: usize = 3;
+/// A list that is closing may take the focus back until it has closed.
+const FOCUS_WITHIN: Duration = Duration::from_millis(500);
 const ACTIVATED_WITHIN: Duration = Duration::from_millis(50);
 
 #[derive(Deserialize)]
@@ -40,15 +39,19 @@ impl Aimed<'_> {
         Touched { element: self.spot.element.clone(), durable: self.spot.durable.clone(), ..Touched::default() }
     }
 
-    pub async fn perform(self) -> Result<Touched> {
-        let Spot { world, node, .. } = &self.spot;
+    pub async fn perform(mut self) -> Result<Touched> {
+        let (world, node) = (&self.spot.world.clone(), self.spot.node);
         let mut touched = Touched::default();
         match self.gesture {
-            Gesture::Click(click) => touched.note = self.page.click(&self.spot, click).await?,
+            Gesture::Click(_) if self.spot.is_chosen => {
+                world.call::<Ignored>("stir", json!({})).await?;
+                touched.note = Some("the fill before it has chosen it already".into());
+            }
+            Gesture::Click(click) => touched.note = self.click(click).await?,
             Gesture::Hover(_) => drop(self.page.point_at(&self.spot, Need::Hover, None).await?),
             Gesture::Press(press) => {
                 if let Some(node) = node {
-                    self.focus(*node, false).await?;
+                    self.focus(node, false).await?;
                 }
                 touched.note = self.press(&Chord::parse(&press.key)?).await?;
             }
@@ -61,7 +64,7 @@ impl Aimed<'_> {
                 touched.note = Some(note);
             }
             Gesture::Fill(field) => touched = self.fill(field).await?,
-            Gesture::Again(_) => drop(self.page.click(&self.spot, &Click::default()).await?),
+            Gesture::Again(_) => drop(self.click(&Click::default()).await?),
             Gesture::Drag(drag) => self.drag(drag).await?,
             Gesture::Touch(touch) => self.touch(touch).await?,
             Gesture::Upload(upload) => self.upload(upload).await?,
@@ -107,38 +110,17 @@ impl Aimed<'_> {
     /// Focuses the element, and selects all that it holds if it is about to be `replaced`.
     pub(crate) async fn focus(&self, node: NodeId, replaced: bool) -> Result<()> {
         let world = &self.spot.world;
-        if world.call("focus", json!({ "id": node, "select": replaced })).await? {
-            if world.session.id() != self.page.session.id() {
-                // The browser must hear of the new focus before it routes keys to another process.
-                world.call::<Ignored>("documentId", json!({})).await?;
+        let began = Instant::now();
+        while began.elapsed() < FOCUS_WITHIN {
+            if world.call("focus", json!({ "id": node, "select": replaced })).await? {
+                if world.session.id() != self.page.session.id() {
+                    // The browser must hear of the new focus before it routes keys to another process.
+                    world.call::<Ignored>("documentId", json!({})).await?;
+                }
+                return Ok(());
             }
-            return Ok(());
+            world.next_frame().await;
         }
         Err(self.page.refusal(world, &self.spot.element.clone().unwrap_or_default(), Obstacle::Unfocusable))
-    }
-}
-
-impl Page {
-    /// Returns a remark if the click may have reached something else.
-    pub(crate) async fn click(&self, spot: &Spot, click: &Click) -> Result<Option<String>> {
-        let (point, sure) = self.point_at(spot, Need::Click, click.point).await?;
-        input::click(self, point, click).await?;
-        Ok((!sure).then(|| "it was covered or replaced as the pointer arrived; the click went to its place".into()))
-    }
-
-    /// Moves the pointer to the spot, and says where it ended and whether the target is still there. The move itself
-    /// can shift the layout, as when it closes a menu that was open on hover.
-    async fn point_at(&self, spot: &Spot, need: Need, offset: Option<Point>) -> Result<(Point, bool)> {
-        let mut point = spot.point;
-        for _ in 0..CHASES {
-            input::hover(self, point).await?;
-            let (Some(node), Some(frame)) = (spot.node, spot.view.index_of(&spot.world)) else { break };
-            match self.approach(&spot.view, Found { frame, node }, need, offset, false).await? {
-                Some(now) if (now.point.x - point.x).hypot(now.point.y - point.y) < 1.0 => break,
-                Some(now) => point = now.point,
-                None => return Ok((point, false)),
-            }
-        }
-        Ok((point, true))
     }
 }

@@ -132,6 +132,11 @@ impl Page {
         {
             return Ok(found);
         }
+        if let Some(found) = known
+            && let Some(error) = self.shows_another(view, found, reference).await?
+        {
+            return Err(error);
+        }
         let error = match known {
             Some(_) => Error::new(Code::StaleRef, format!("{reference} is stale: its element has left the page")),
             None if reference > last || reference.0 == 0 => {
@@ -143,6 +148,31 @@ impl Page {
             ),
         };
         Err(error.next("take a new snapshot, or name the element by role and name", "snapshot", json!({})))
+    }
+
+    /// The refusal for a ref whose node a list has given to another item.
+    async fn shows_another(&self, view: &View, found: Found, reference: Ref) -> Result<Option<Error>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Replacement {
+            node: Line,
+            /// A part of the row has stayed, and a part has changed places with another's.
+            is_split: bool,
+            item: Option<Line>,
+        }
+        let world = &view.frames[found.frame].world;
+        let Some(Replacement { node, item, is_split }) = world.call("replacement", json!(found.node)).await? else {
+            return Ok(None);
+        };
+        let show = |line| without_secrets(self.show(world, line));
+        let now = if is_split { "may show another item now" } else { "now shows another item" };
+        let message = format!("{reference} is stale: its place in the list {now}, {}", show(&node));
+        let hint = match &item {
+            _ if is_split => "if that is the one you mean, use its new ref".into(),
+            Some(item) => format!("the item that it stood for is now {}", show(item)),
+            None => "the item that it stood for is not in the list now; name it by its text, or take a snapshot".into(),
+        };
+        Ok(Some(Error::new(Code::StaleRef, message).hint(hint)))
     }
 
     /// An element as one line with a ref, and with where it is if `placed`.

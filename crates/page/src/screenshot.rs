@@ -6,8 +6,9 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tapline_cdp::Ignored;
+use tapline_model::text::inline;
 use tapline_model::{Code, Error, Point, Result, Target};
 
 use crate::resolve::{brief, care_for};
@@ -51,6 +52,16 @@ struct Area {
     height: f64,
 }
 
+/// A box that scrolls, around what is pictured or in it.
+#[derive(Deserialize)]
+struct Cut {
+    by: String,
+    shown: f64,
+    whole: f64,
+    /// Where it starts, if it is around.
+    top: Option<f64>,
+}
+
 #[derive(Deserialize)]
 struct Layout {
     /// Where in the page the viewport is.
@@ -69,9 +80,10 @@ impl Page {
 
     async fn take_screenshot(&self, options: &ScreenshotOptions) -> Result<Screenshot> {
         let view = self.survey(care_for(options.target.as_ref())).await?;
-        let element = match &options.target {
-            Some(target) => Some(self.area_of(&view, target).await?),
-            None => None,
+        let (element, cut) = match &options.target {
+            Some(target) => self.area_of(&view, target).await.map(|(area, cut)| (Some(area), cut))?,
+            None if options.full_page => (None, view.main().call("cutOff", Value::Null).await?),
+            None => (None, None),
         };
         if options.full_page && element.is_none() && !options.scroll_delay.is_zero() {
             scroll_through(view.main(), options.scroll_delay).await?;
@@ -91,6 +103,12 @@ impl Page {
                 area.width, area.height
             )
         });
+        let note = note.or(cut.map(|Cut { by, shown, whole, .. }| {
+            format!(
+                "it shows only a part: {shown} of {whole} px, since {} scrolls; scroll that for the rest",
+                inline(&by, 80)
+            )
+        }));
         let beyond = !viewport.contains(area);
         let original = self.capture(options, area, 1.0, beyond).await?;
         let side = f64::from(original.width.max(original.height));
@@ -102,7 +120,7 @@ impl Page {
     }
 
     /// Brings the target into view, and says where it is in the tab's viewport.
-    async fn area_of(&self, view: &View, target: &Target) -> Result<Area> {
+    async fn area_of(&self, view: &View, target: &Target) -> Result<(Area, Option<Cut>)> {
         let found = self.resolve(view, target).await?;
         let mut frame = &view.frames[found.frame];
         frame.world.call::<Ignored>("scroll", json!({ "id": found.node })).await?;
@@ -114,13 +132,18 @@ impl Page {
             Error::new(Code::NotActionable, format!("{} is hidden or has no size", brief(target)))
                 .hint("open what holds it")
         })?;
+        let cut: Option<Cut> = frame.world.call("cutOff", json!(found.node)).await?;
+        if let Some(Cut { top: Some(top), shown, .. }) = cut {
+            let (from, to) = (area.y.max(top), (area.y + area.height).min(top + shown));
+            area = Area { y: from, height: to - from, ..area };
+        }
         while let Some((parent, owner)) = &frame.owner {
             let corners = [(area.x, area.y), (area.x + area.width, area.y + area.height)].map(|(x, y)| Point { x, y });
             let [from, to]: [Point; 2] = parent.call("fromFrame", json!({ "id": owner, "points": corners })).await?;
             area = Area { x: from.x, y: from.y, width: to.x - from.x, height: to.y - from.y };
             frame = &view.frames[view.index_of(parent).unwrap_or(0)];
         }
-        Ok(area)
+        Ok((area, cut))
     }
 
     async fn capture(&self, options: &ScreenshotOptions, area: Area, scale: f64, beyond: bool) -> Result<Image> {

@@ -1,6 +1,7 @@
 //! A snapshot: the outlines of the page's frames, joined into one tree and fitted to a budget.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,7 +16,7 @@ use crate::resolve::Found;
 use crate::survey::{Care, View};
 use crate::watch::Differences;
 use crate::world::NodeId;
-use crate::{Page, despite_navigation, tokens};
+use crate::{Page, despite_navigation, landmarks, tokens};
 
 /// Tokens left for the lines that the caller prints around the nodes.
 const SURROUNDINGS: usize = 70;
@@ -33,11 +34,22 @@ pub struct SnapshotOptions {
     pub changes: bool,
     /// Continue after this node, in page order.
     pub after: Option<Ref>,
+    /// Headers and sidebars that the reader has just seen, from [`Snapshot::framing`]. Each of them takes one line.
+    pub known: Vec<u64>,
 }
 
 impl Default for SnapshotOptions {
     fn default() -> Self {
-        Self { target: None, budget: 2000, depth: None, role: None, viewport: false, changes: false, after: None }
+        Self {
+            target: None,
+            budget: 2000,
+            depth: None,
+            role: None,
+            viewport: false,
+            changes: false,
+            after: None,
+            known: Vec::new(),
+        }
     }
 }
 
@@ -55,6 +67,9 @@ pub struct Snapshot {
     /// Pass as `after` for the rest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resume: Option<Ref>,
+    /// The headers and sidebars that it shows whole, or as known.
+    #[serde(skip)]
+    pub framing: Vec<u64>,
 }
 
 #[derive(Deserialize)]
@@ -107,6 +122,7 @@ impl Page {
             if let Some(after) = after.filter(|&after| after != Found { frame: 0, node: root }) {
                 skip_past(&mut lines, after)?;
             }
+            snapshot.framing = fold_known(&mut lines, &options.known);
             self.fit_lines(&view, &lines, budget, after.is_some(), root, &mut snapshot);
         }
         view.ask::<Ignored>("keepSnapshot", |frame| scope.around(frame, json!({}))).await?;
@@ -124,7 +140,13 @@ impl Page {
     ) {
         let lines: Vec<&Line> = placed.iter().map(|(_, line)| line).collect();
         let widest = Ref(self.refs.lock().last().0.saturating_add(budget as u64 / 4));
-        for piece in budget::fit(&lines, |line| budget::cost(line, widest), budget, paging) {
+        let pieces = budget::fit(&lines, |line| budget::cost(line, widest), budget, paging);
+        let is_cut = |part: &Range<usize>| {
+            pieces.iter().any(|piece| matches!(piece, Piece::Gap(gap) if gap.start < part.end && gap.end > part.start))
+        };
+        let whole = landmarks::repeatable(&lines).into_iter().filter(|part| !is_cut(part));
+        into.framing.extend(whole.filter_map(|part| landmarks::digest(&lines[part])));
+        for piece in pieces {
             match piece {
                 Piece::Line(index) => into.nodes.push(self.show(&view.frames[placed[index].0].world, lines[index])),
                 Piece::Gap(gap) => {
@@ -202,6 +224,29 @@ fn join(
     if nested && into.iter().any(|(of, _)| *of == frame) {
         outlines.retain(|other, _| !view.frames[*other].path.starts_with(path));
     }
+}
+
+/// Gives those that it has folded.
+fn fold_known(placed: &mut Vec<Placed>, known: &[u64]) -> Vec<u64> {
+    let lines: Vec<&Line> = placed.iter().map(|(_, line)| line).collect();
+    let fold = |part: Range<usize>| {
+        let digest = landmarks::digest(&lines[part.clone()]).filter(|digest| known.contains(digest))?;
+        Some((digest, landmarks::folded(&lines[part.clone()]), part))
+    };
+    let mut folds: Vec<(u64, Line, Range<usize>)> = Vec::new();
+    for (digest, line, part) in landmarks::repeatable(&lines).into_iter().filter_map(fold) {
+        if folds.iter().all(|(.., other)| other.end <= part.start || part.end <= other.start) {
+            folds.push((digest, line, part));
+        }
+    }
+    folds.sort_by_key(|(.., part)| part.start);
+    let mut digests = Vec::new();
+    for (digest, line, part) in folds.into_iter().rev() {
+        let frame = placed[part.start].0;
+        placed.splice(part, [(frame, line)]);
+        digests.push(digest);
+    }
+    digests
 }
 
 fn cut_at_depth(lines: &mut Vec<Placed>, levels: u32) {

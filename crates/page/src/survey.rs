@@ -22,6 +22,8 @@ use crate::world::{Described, Handles, NodeId, Resolved, World};
 const FRAME_PATIENCE: Duration = Duration::from_secs(2);
 /// For a frame that did not answer last time.
 const SECOND_CHANCE: Duration = Duration::from_millis(100);
+/// After this it gets a whole chance again.
+const LONGEST_STUCK: Duration = Duration::from_secs(60);
 const DEEPEST_FRAME: usize = 8;
 const DEEPEST_CLOSED_ROOT: usize = 12;
 /// Each costs a command. Those past the limit are taken up by the next survey.
@@ -160,16 +162,19 @@ impl Page {
                         return None;
                     }
                     let id = frame_in(&world, element).await?;
-                    let patience = if self.frames.lock().stuck.contains(&id) { SECOND_CHANCE } else { FRAME_PATIENCE };
+                    let is_stuck = self.frames.lock().stuck.get(&id).is_some_and(|call| !call.is_finished());
+                    let patience = if is_stuck { SECOND_CHANCE } else { FRAME_PATIENCE };
+                    let session = self.frames.lock().remote.get(&id).unwrap_or(&world.session).clone();
                     // Each level waits a little less, so that a stuck frame does not take its parent with it.
                     let patience = patience - patience / 10 * (path.len() as u32 - 1);
                     let surveyed = self.survey_frame(id.clone(), Some((world, element.id)), path, care);
                     let surveyed = tokio::time::timeout(patience, surveyed).await;
                     let stuck = &mut self.frames.lock().stuck;
                     match surveyed {
-                        Ok(_) => stuck.remove(&id),
-                        Err(_) => stuck.insert(id),
-                    };
+                        Ok(_) => drop(stuck.remove(&id)),
+                        Err(_) if is_stuck => {}
+                        Err(_) => drop(stuck.insert(id, tokio::spawn(until_free(session)))),
+                    }
                     surveyed.ok()?.ok()
                 }
             });
@@ -203,6 +208,10 @@ impl Page {
         let scanned = scan(&world, care).await?;
         Ok((world, scanned))
     }
+}
+
+async fn until_free(session: Session) {
+    let _ = session.call_within::<Ignored>(LONGEST_STUCK, "Runtime.evaluate", json!({ "expression": "0" })).await;
 }
 
 async fn scan(world: &World, care: Care) -> Result<Scanned> {

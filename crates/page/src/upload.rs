@@ -50,8 +50,8 @@ impl Page {
 }
 
 impl Aimed<'_> {
-    pub(crate) async fn upload(&self, upload: &Upload) -> Result<()> {
-        let world = &self.spot.world;
+    pub(crate) async fn upload(&mut self, upload: &Upload) -> Result<()> {
+        let world = self.spot.world.clone();
         let (session, node) = match self.page.file_input(&self.spot).await? {
             Some(input) => (world.session.clone(), world.describe(input.id).await?.backend_node_id),
             None => {
@@ -72,7 +72,7 @@ impl Aimed<'_> {
         Ok(())
     }
 
-    async fn open_chooser(&self) -> Result<Chooser> {
+    async fn open_chooser(&mut self) -> Result<Chooser> {
         let page = self.page;
         let catching = Catching([vec![page.session.clone()], page.frame_sessions()].concat());
         let catch = |session: &Session| {
@@ -83,7 +83,7 @@ impl Aimed<'_> {
         catch(&self.spot.world.session).await?;
         page.chooser.send_replace(None);
         let mut choosers = page.chooser.subscribe();
-        page.click(&self.spot, &Click::default()).await?;
+        self.click(&Click::default()).await?;
         let opened = tokio::time::timeout(OPENING, choosers.wait_for(Option::is_some)).await;
         opened.ok().and_then(|chooser| chooser.ok()?.clone()).ok_or_else(|| {
             let element = self.spot.element.clone().unwrap_or_default();

@@ -39,12 +39,17 @@ pub(crate) struct Suspended {
 
 /// What the page did since the last tick, and what it has set going since the watch began.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
 pub struct Activity {
     pub mutated: bool,
     /// Pending timeouts of at most 500 ms, other than tickers.
     pub timers: u32,
     /// Running animations that will end.
     pub animations: u32,
+    /// Work in slices, decoding, or a worker that has been asked.
+    pub working: bool,
+    /// A loading indicator has come up.
+    pub busy: bool,
     /// The result has yet to show, and a longer timer from the action may bring it: a debounce, or a job's poller.
     pub expecting: bool,
     /// A frame has passed since its documents were first looked at, and they have never changed.
@@ -53,7 +58,7 @@ pub struct Activity {
 
 impl Activity {
     pub fn is_changing(self) -> bool {
-        self.mutated || self.timers > 0 || self.animations > 0
+        self.mutated || self.working || self.timers > 0 || self.animations > 0
     }
 }
 
@@ -152,6 +157,8 @@ impl Watch<'_> {
                     total.mutated |= activity.mutated;
                     total.timers += activity.timers;
                     total.animations += activity.animations;
+                    total.working |= activity.working;
+                    total.busy |= activity.busy;
                     total.expecting |= activity.expecting;
                     total.untouched &= activity.untouched;
                     reframed |= loaded;

@@ -59,7 +59,7 @@ for (const [runtime, node] of runtimes()) {
 test('a request is told with its trace, after the secrets, and only if it has a record', async (t) => {
   const server = await serve(t, [app('express.mjs')], { env: { DATABASE: 'postgres://ada:pw@db/app', COLOUR: 'red' } });
   await server.get('/getters');
-  assert.deepEqual(server.all().map(({ t }) => t), ['hello', 'listening']);
+  assert.deepEqual(server.all().map(({ t }) => t), ['hello', 'listening', 'loaded']);
 
   const traceparent = '00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01';
   await server.get('/throws?n=1', { headers: { traceparent, 'user-agent': 'tester' } });

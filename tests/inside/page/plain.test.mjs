@@ -108,7 +108,8 @@ test('a control that is clipped out of reach is refused, and one that a user can
   const card = (overflow, position, holder = 'relative') =>
     show(`<div class=card style="position: ${holder}; height: 40px; overflow: ${overflow}"><button style="position: ${position}; top: 200px" onclick="this.after('Done')">Go</button></div>`);
   await card('hidden', 'absolute');
-  assert.match(await refusal('click', { target: 'button "Go"' }), /is clipped by div.card \(overflow: hidden\), where no user can scroll to it/);
+  assert.match(await refusal('click', { target: 'button "Go"' }), /is clipped by div.card \(overflow: hidden\), and no scrollbar brings it into view/);
+  assert.match(await refusal('scroll', { target: 'button "Go"' }), /is clipped by/);
   for (const reachable of [['auto', 'absolute'], ['hidden', 'fixed'], ['hidden', 'absolute', 'static']]) {
     await card(...reachable);
     assert.match(await go(), /"Done"/);

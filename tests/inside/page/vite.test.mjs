@@ -14,7 +14,7 @@ const { call, click, edit, open, place, use } = app;
 test("a healthy load has none of the server's traffic and no cancelled twin, and the timeline has both", async () => {
   assert.match(effects(await open()), /^r# GET \/api\/session 200 {"ok":true}\n\d+ assets loaded\npage "Shop"/);
   const timeline = await use('timeline', { filter: '-is:asset' });
-  for (const kept of [/WS \/\?token/, /{"type":"connected"}/, /\/api\/session cancelled/]) assert.match(timeline, kept);
+  for (const kept of [/WS \/\?token/, /{"type":"connected"}/, /\/api\/session[^]*\/api\/session/]) assert.match(timeline, kept);
 });
 
 test('an error has its values, and a secret among them is masked', async () => {
@@ -99,6 +99,20 @@ test('an edit that changes nothing shown, and one of a stylesheet, are not put d
   edit('src/Shop.tsx', '<h1>Shop', '<h1>Store');
   assert.equal(effects(await click('Restore')), 'updated src/Shop.tsx, src/shop.css\n~ text "nothing saved"');
   assert.equal(await app.value('getComputedStyle(document.querySelector("h1")).color'), 'rgb(0, 0, 2)');
+});
+
+test('an edit of imported data, and one of the configuration, are waited for too', async () => {
+  writeFileSync(join(app.cwd, 'src/labels.json'), '{ "saved": "nothing saved" }');
+  edit('src/Shop.tsx', "'nothing saved'", 'labels.saved');
+  edit('src/Shop.tsx', 'import ', "import labels from './labels.json';\nimport ");
+  await click('Version');
+  edit('src/labels.json', 'nothing saved', 'empty');
+  assert.equal(effects(await click('Restore')), 'updated src/labels.json\n~ text "empty"');
+  edit('vite.config.js', 'export', '\nexport');
+  assert.equal(effects(await click('Restore')), 'updated vite.config.js\n+ text "empty"');
+  edit('src/Shop.tsx', "import labels from './labels.json';\n", '');
+  edit('src/Shop.tsx', 'labels.saved', "'nothing saved'");
+  await open();
 });
 
 test('a broken build is one line, in an open page, in a new one and between actions, and no verdict passes on it', async () => {

@@ -1,6 +1,7 @@
 //! A cookie that the browser refuses, in plain words. The app then breaks, and nothing else says why.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,6 +10,7 @@ use tapline_model::{ConsoleEntry, Level, LogOrigin, RequestId, Resource};
 
 use super::Feed;
 
+const REQUEST_TOLD_WITHIN: Duration = Duration::from_secs(1);
 /// By a part of the browser's name for each, which differs between its two reports.
 const REASONS: [(&str, &str); 12] = [
     ("SameSiteNoneInsecure", "SameSite=None needs Secure"),
@@ -39,7 +41,20 @@ fn refusal(name: &str, what: &str, reason: &str) -> String {
 
 impl Feed {
     /// For a response's `Set-Cookie`. An image or a script is often a tracker's, whose cookies the app can do without.
-    pub(super) fn cookies_blocked(self: &Arc<Self>, blocked: &[Blocked], request: Option<(RequestId, Resource)>) {
+    pub(super) fn cookies_blocked(self: &Arc<Self>, blocked: Vec<Blocked>, id: String) {
+        let feed = self.clone();
+        self.capture.chore(async move {
+            // The network process may tell of a response before the page has told of its request.
+            let request = || feed.capture.requests.lock().hop(&id).map(|hop| (hop.exchange.id, hop.exchange.resource));
+            let began = Instant::now();
+            while request().is_none() && began.elapsed() < REQUEST_TOLD_WITHIN {
+                tokio::time::sleep(REQUEST_TOLD_WITHIN / 100).await;
+            }
+            feed.tell_blocked(&blocked, request());
+        });
+    }
+
+    fn tell_blocked(self: &Arc<Self>, blocked: &[Blocked], request: Option<(RequestId, Resource)>) {
         let is_apps = request.is_none_or(|(_, resource)| resource.is_api() || resource == Resource::Document);
         for Blocked { blocked_reasons, cookie_line } in blocked.iter().take(5) {
             // With no `=`, all of the line is its value.

@@ -59,6 +59,8 @@ impl Feed {
         let of_kind = |kind: &str| json!({ "urlPattern": "http*", "resourceType": kind });
         let traced = TRACED.into_iter().filter(|_| self.capture.owner.traces()).map(of_kind);
         let mut patterns: Vec<Value> = globs.iter().map(|glob| json!({ "urlPattern": glob })).chain(traced).collect();
+        let sign_in = self.sign_in();
+        patterns.extend(sign_in.iter().map(|sign_in| json!({ "urlPattern": format!("{}/*", sign_in.origin) })));
         // Chrome ignores this. It tells the extension whether the page would behave otherwise once detached.
         let mocks = patterns.len() > dashboard::globs().len() || !self.capture.owner.socket_globs().is_empty();
         // A shared worker can be intercepted only if that is on when its script arrives, and stays on. The worker is
@@ -67,7 +69,11 @@ impl Feed {
             patterns.push(of_kind(WORKER_SCRIPT));
         }
         let method = if patterns.is_empty() { "Fetch.disable" } else { "Fetch.enable" };
-        self.session.call_within(ACKNOWLEDGE, method, json!({ "patterns": patterns, "mocks": mocks }))
+        self.session.call_within(
+            ACKNOWLEDGE,
+            method,
+            json!({ "patterns": patterns, "mocks": mocks, "handleAuthRequests": sign_in.is_some() }),
+        )
     }
 
     pub(super) fn request_paused(self: &Arc<Self>, mut paused: Paused) {

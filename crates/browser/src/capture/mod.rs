@@ -11,13 +11,15 @@ mod downloads;
 mod hold;
 mod intercept;
 mod network;
+mod pollers;
 mod preview;
 mod protocol;
 mod requests;
 mod scripted;
+mod sign_in;
 mod sockets;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
@@ -28,7 +30,7 @@ pub use requests::{Pending, QUIET};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tapline_cdp::{Event, Session, SessionId};
-use tapline_model::{TabId, Worker};
+use tapline_model::{SignIn, TabId, Worker};
 use tapline_rules::Answer;
 use tokio::sync::watch;
 
@@ -54,6 +56,7 @@ pub(crate) struct Capture {
     pub is_unattended: bool,
     /// By context, the origins that its tabs have been at, the latest last.
     pub visited: Mutex<HashMap<String, Vec<String>>>,
+    sign_ins: Mutex<HashMap<TabId, SignIn>>,
 }
 
 pub(crate) struct Feed {
@@ -76,6 +79,8 @@ pub(crate) struct Feed {
     rejections: Mutex<console::Rejections>,
     /// By the id of a forwarded request, what to do to its response.
     awaited: Mutex<HashMap<String, Answer>>,
+    /// The requests that have been asked for a password.
+    challenged: Mutex<HashSet<String>>,
     scripted: Mutex<scripted::Sockets>,
     is_stopped: AtomicBool,
 }
@@ -91,6 +96,7 @@ impl Capture {
             download_folder,
             is_unattended,
             visited: Default::default(),
+            sign_ins: Default::default(),
         })
     }
 
@@ -122,6 +128,7 @@ impl Capture {
             logged: AtomicUsize::new(0),
             rejections: Mutex::default(),
             awaited: Mutex::default(),
+            challenged: Mutex::default(),
             scripted: Mutex::default(),
             is_stopped: AtomicBool::new(false),
         });
@@ -221,7 +228,12 @@ impl Feed {
         self.enable_debugger();
         let (globs, sockets) = (self.capture.owner.globs(), self.capture.owner.socket_globs());
         let is_last_chance = self.worker == Some(Worker::Shared);
-        if !globs.is_empty() || !sockets.is_empty() || self.capture.owner.traces() || is_last_chance {
+        if !globs.is_empty()
+            || !sockets.is_empty()
+            || self.capture.owner.traces()
+            || is_last_chance
+            || self.sign_in().is_some()
+        {
             drop(self.intercept(&globs));
         }
         drop(self.script_sockets(&sockets));
@@ -260,6 +272,7 @@ impl Feed {
                 self.on(event, |feed, socket| feed.socket_event(method, socket));
             }
             "Fetch.requestPaused" => self.on(event, Self::request_paused),
+            "Fetch.authRequired" => self.on(event, Self::challenged),
             "Runtime.bindingCalled" => self.on(event, Self::stream_reported),
             "Runtime.consoleAPICalled" => self.on(event, Self::console_called),
             "Runtime.exceptionThrown" => self.on(event, Self::exception_thrown),

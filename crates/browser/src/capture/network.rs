@@ -149,7 +149,10 @@ impl Feed {
             ..Exchange::default()
         };
         let (frame, loader, clock) = (event.frame_id, event.loader_id, event.wall_time - event.timestamp);
-        chain.hops.push(Hop { frame, loader, clock, ..Hop::begin(self, exchange) });
+        let is_call = resource.is_api() && redirected_from.is_none();
+        let poll = is_call.then(|| requests.rhythm_of(self.tab, &event.request_id, &exchange)).flatten();
+        let chain = requests.chain(&event.request_id);
+        chain.hops.push(Hop { frame, loader, clock, poll, ..Hop::begin(self, exchange) });
         chain.pair(owner);
 
         let at = chain.hops.len() - 1;
@@ -190,9 +193,9 @@ impl Feed {
         let chain = requests.chain(&wire.request_id);
         chain.wire_responses.push_back((wire.status_code, wire.headers));
         chain.pair(&*self.capture.owner);
-        let request = chain.hops.last().map(|hop| (hop.exchange.id, hop.exchange.resource));
-        drop(requests);
-        self.cookies_blocked(&wire.blocked_cookies, request);
+        if !wire.blocked_cookies.is_empty() {
+            self.cookies_blocked(wire.blocked_cookies, wire.request_id);
+        }
     }
 
     pub(super) fn served_from_memory(self: &Arc<Self>, Wire { request_id, .. }: Wire) {

@@ -10,6 +10,8 @@ use tapline_model::{
 use tapline_rules::Answer;
 
 use super::bodies::Reading;
+use super::pollers::{Poll, Pollers};
+use super::sockets::Exchanges;
 use super::{Capture, Feed};
 use crate::{End, TabHost};
 
@@ -24,6 +26,7 @@ pub(super) struct Requests {
     chains: HashMap<String, Chain>,
     /// Ids to forget when there are too many, oldest first.
     retired: VecDeque<String>,
+    pollers: Pollers,
 }
 
 /// A request and its redirects. What the network process knows of a hop races with what the page knows, so it queues
@@ -66,6 +69,8 @@ pub(super) struct Hop {
     pub answer: Option<Answer>,
     /// When the page last broke a socket's silence by sending.
     pub woken: Option<Instant>,
+    pub exchanges: Exchanges,
+    pub poll: Option<Poll>,
 }
 
 /// A request that has not ended.
@@ -75,9 +80,19 @@ pub struct Pending {
     pub resource: Resource,
     pub responded: bool,
     pub last_heard: Instant,
+    /// When the page wrote to this socket, if nothing has come back since.
+    pub asked: Option<Instant>,
 }
 
 impl Requests {
+    /// For a call that is about to begin.
+    pub(super) fn rhythm_of(&mut self, tab: Option<TabId>, id: &str, call: &Exchange) -> Option<Poll> {
+        let kind = Pollers::kind_of(tab, call);
+        let before = self.pollers.latest(kind).and_then(|id| self.chains.get(id)?.hops.last());
+        let overlaps = before.is_some_and(|hop| hop.exchange.is_open() && hop.exchange.response.is_none());
+        self.pollers.add(tab, kind, id, Instant::now(), overlaps)
+    }
+
     pub(super) fn chain(&mut self, id: &str) -> &mut Chain {
         if !self.chains.contains_key(id) {
             self.retire(id);
@@ -173,7 +188,13 @@ impl Hop {
             reading: None,
             answer: None,
             woken: None,
+            exchanges: Exchanges::default(),
+            poll: None,
         }
+    }
+
+    fn is_polling_beside(&self, action_began: Instant) -> bool {
+        self.poll.is_some_and(|poll| poll.is_beside_action(action_began))
     }
 
     pub(super) fn time(&self, timestamp: f64) -> Millis {
@@ -215,19 +236,26 @@ impl Capture {
         // What a hot update fetches is waited for, since the page changes with it.
         let is_chatter =
             |call: &Exchange| call.is_dev_servers() && (call.stream.is_some() || call.url.contains("/__nextjs_"));
-        hops.filter(|hop| !is_chatter(&hop.exchange))
-            .filter(|hop| {
-                hop.exchange.is_open()
-                    && hop.woken.unwrap_or(hop.begun) >= since
-                    && hop.tab.is_none_or(|own| own == tab)
-            })
-            .map(|Hop { exchange, last_heard, .. }| Pending {
+        let is_open =
+            |hop: &&Hop| hop.exchange.is_open() && hop.tab.is_none_or(|own| own == tab) && !is_chatter(&hop.exchange);
+        let pending = |hop: &Hop| {
+            let (Hop { exchange, last_heard, .. }, asked) = (hop, hop.exchanges.unanswered_since(since));
+            let is_actions =
+                asked.is_some() || (hop.woken.unwrap_or(hop.begun) >= since && !hop.is_polling_beside(since));
+            let responded = exchange.response.is_some();
+            is_actions.then_some(Pending {
                 id: exchange.id,
                 resource: exchange.resource,
-                responded: exchange.response.is_some(),
+                responded,
                 last_heard: *last_heard,
+                asked,
             })
-            .collect()
+        };
+        hops.filter(is_open).filter_map(pending).collect()
+    }
+
+    pub(crate) fn input_began(&self, tab: TabId) {
+        self.requests.lock().pollers.input_began(tab, Instant::now());
     }
 
     /// How many calls the tab has begun since then.
@@ -239,6 +267,7 @@ impl Capture {
                 && hop.begun >= since
                 && hop.exchange.resource.is_api()
                 && !hop.exchange.is_dev_servers()
+                && !hop.is_polling_beside(since)
         })
         .count()
     }
@@ -257,6 +286,7 @@ impl Capture {
             End::Crashed => "the tab crashed",
             End::BrowserLost => "the browser went away",
         };
+        self.sign_ins.lock().retain(|of, _| *of != tab || end == End::Crashed);
         self.abandon(Cause::Interrupted, why, |hop| hop.tab == Some(tab));
     }
 

@@ -1,7 +1,8 @@
 //! WebSockets and EventSources: their messages, and how the page saw them end.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use tapline_model::{
@@ -14,6 +15,9 @@ use super::{BINDING, Feed};
 use crate::TabHost;
 use tapline_model::framing::message;
 
+/// How long a socket may take to answer what the page wrote.
+const ANSWER_WITHIN: Duration = Duration::from_secs(2);
+const MOST_SENT: usize = 256;
 const TEXT: u8 = 1;
 const BINARY: u8 = 2;
 
@@ -189,13 +193,40 @@ impl Feed {
     }
 }
 
+/// When a socket was last written to, and heard from.
+#[derive(Default)]
+pub(super) struct Exchanges {
+    sent: VecDeque<Instant>,
+    received: Option<Instant>,
+}
+
+impl Exchanges {
+    fn add(&mut self, is_sent: bool) {
+        match is_sent {
+            true => self.sent.push_back(Instant::now()),
+            false => self.received = Some(Instant::now()),
+        }
+        self.sent.drain(..self.sent.len().saturating_sub(MOST_SENT));
+    }
+
+    /// The first write since then, if it has had no answer. A socket that left an earlier one unanswered is only told things.
+    pub(super) fn unanswered_since(&self, since: Instant) -> Option<Instant> {
+        let is_unanswered = |sent: &&Instant| self.received < Some(**sent);
+        let is_mute = self.sent.iter().filter(is_unanswered).any(|sent| sent.elapsed() > ANSWER_WITHIN);
+        self.sent.iter().find(|sent| **sent >= since).filter(is_unanswered).filter(|_| !is_mute).copied()
+    }
+}
+
 impl Hop {
     pub(super) fn record_message(&mut self, message: Message, at: Millis, owner: &dyn TabHost) {
-        // On a socket that is never silent, there is no telling an answer from the rest.
-        if message.sent && self.last_heard.elapsed() >= QUIET {
-            self.woken = Some(Instant::now());
+        if !message.is_heartbeat() {
+            // On a socket that is never silent, there is no telling an answer from the rest.
+            if message.sent && self.last_heard.elapsed() >= QUIET {
+                self.woken = Some(Instant::now());
+            }
+            self.last_heard = Instant::now();
+            self.exchanges.add(message.sent);
         }
-        self.last_heard = Instant::now();
         if self.seq.is_some() {
             let dev_server = self.exchange.is_dev_servers();
             owner.record(self.tab, at, Entry::Message(Message { request: self.exchange.id, dev_server, ..message }));

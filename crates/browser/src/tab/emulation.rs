@@ -2,9 +2,12 @@
 
 use serde_json::{Value, json};
 use tapline_cdp::{Ignored, Session};
-use tapline_model::{Emulation, Error, Result};
+use tapline_model::text::quote;
+use tapline_model::{Clock, Code, Emulation, Error, Result};
 
 use super::Tab;
+
+const SCRIPT: &str = "Page.addScriptToEvaluateOnNewDocument";
 
 type Command = (&'static str, Value);
 
@@ -34,18 +37,71 @@ impl Tab {
             })?;
         }
         if from.location.is_some() != to.location.is_some() {
-            let setting = if to.location.is_some() { "granted" } else { "prompt" };
-            let permission = json!({ "permission": { "name": "geolocation" }, "setting": setting });
-            self.tell_context("Browser.setPermission", permission).await?;
+            self.set_permission("geolocation", if to.location.is_some() { "granted" } else { "prompt" }).await?;
+        }
+        for name in from.permissions.keys().chain(to.permissions.keys()) {
+            let wanted = to.permissions.get(name);
+            if from.permissions.get(name) != wanted {
+                self.set_permission(
+                    name,
+                    wanted.map_or("prompt", |&is_granted| if is_granted { "granted" } else { "denied" }),
+                )
+                .await?;
+            }
+        }
+        if from.sign_in != to.sign_in {
+            self.capture.set_sign_in(self.id, to.sign_in.clone()).await;
+        }
+        if from.clock != to.clock {
+            self.session.call::<Ignored>(SCRIPT, clock_script(to.clock)).await?;
         }
         self.page.frame_sessions().iter().for_each(|frame| change_frame(frame, from, to));
         Ok(())
+    }
+
+    async fn set_permission(&self, name: &str, setting: &str) -> Result<()> {
+        let permission = json!({ "permission": { "name": name }, "setting": setting });
+        self.tell_context("Browser.setPermission", permission).await.map_err(|error| match error.code {
+            Code::Browser => Error::invalid(format!("the browser knows no permission {}", quote(name, 60)))
+                .hint("use one such as notifications, camera, microphone, clipboard-read or geolocation"),
+            _ => error,
+        })
+    }
+
+    /// Fires the timers of the documents that are open now, as if that much time had passed.
+    pub async fn advance_timers(&self, ms: u64) -> Result<()> {
+        self.guard(async {
+            let advance = async |session: Session| {
+                let added: Value = session.call(SCRIPT, announcement("advance", &json!(ms))).await?;
+                session.call::<Ignored>("Page.removeScriptToEvaluateOnNewDocument", added).await
+            };
+            for frame in self.page.frame_sessions() {
+                // A frame may go away at any time.
+                let _ = advance(frame).await;
+            }
+            Ok(advance(self.session.clone()).await.map(drop)?)
+        })
+        .await
     }
 }
 
 /// A frame takes its size from the page, and refuses that command.
 pub(super) fn change_frame(frame: &Session, from: &Emulation, to: &Emulation) {
     changes(from, to).for_each(|(method, params)| frame.send(method, params));
+    if from.clock != to.clock {
+        frame.send(SCRIPT, clock_script(to.clock));
+    }
+}
+
+/// Scripts run in the order in which they were added, so the latest setting holds.
+fn clock_script(clock: Option<Clock>) -> Value {
+    announcement("clock", &clock.map_or(json!({}), |clock| json!(clock)))
+}
+
+/// For `clock.js` of the `page` crate, in the documents that are open and in those to come.
+fn announcement(name: &str, detail: &Value) -> Value {
+    let source = format!("performance.dispatchEvent(new CustomEvent('tapline:{name}', {{ detail: {detail} }}))");
+    json!({ "source": source, "runImmediately": true })
 }
 
 fn changes(from: &Emulation, to: &Emulation) -> impl Iterator<Item = Command> + use<> {

@@ -61,6 +61,9 @@ impl Tab {
         {
             self.page.handle(event);
         }
+        if matches!(method, "Network.requestWillBeSent" | "Network.webSocketFrameSent") {
+            self.page.has_sent();
+        }
         match method {
             "Target.attachedToTarget" => event.parse().into_iter().for_each(|child| self.child_attached(feed, &child)),
             "Target.detachedFromTarget" => event.parse().into_iter().for_each(|Detached { session_id }| {
@@ -90,8 +93,8 @@ impl Tab {
         let (tab, listening) = (Arc::downgrade(self), feed.clone());
         session.listen(move |event| tab.upgrade().into_iter().for_each(|tab| tab.handle(&listening, &event)));
         feed.enable();
+        self.page.frame_attached(&target_info.target_id, session.clone(), parent.session.id());
         self.set_up_frame(&session);
-        self.page.frame_attached(&target_info.target_id, session, parent.session.id());
         feed.resume();
     }
 
@@ -187,7 +190,10 @@ impl Tab {
         *self.dialog.lock() = Some(OpenDialog { seq, at, dialog: dialog.clone(), proposed: event.default_prompt });
         match self.state().standing_answer {
             Some(answer) => self.session.send("Page.handleJavaScriptDialog", self.reply_to_dialog(&answer)),
-            None => self.state.send_modify(|state| state.dialog = Some(dialog)),
+            None => {
+                self.state.send_modify(|state| state.dialog = Some(dialog.clone()));
+                self.block_relatives(&dialog);
+            }
         }
     }
 }

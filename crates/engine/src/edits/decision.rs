@@ -25,6 +25,7 @@ pub(super) enum Running {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Progress {
     pub age: Millis,
+    pub is_of_data: bool,
     pub in_page: Running,
     pub in_server: Running,
     /// Of the page's development server, if it has one.
@@ -37,6 +38,8 @@ pub(super) enum Build {
     /// It has said nothing since the edit.
     Silent,
     Building,
+    /// It has closed its socket, as it does for an edit of its configuration.
+    Restarting,
     Done,
     Failed,
 }
@@ -54,6 +57,7 @@ impl Progress {
     fn page_limit(&self) -> Millis {
         match (self.build, self.in_page) {
             (Some(Build::Building), _) => LONGEST,
+            (Some(Build::Restarting), _) => 2 * PAGE_NOTICES_WITHIN,
             (Some(Build::Silent | Build::Done), Running::Old) => PAGE_NOTICES_WITHIN,
             (Some(Build::Silent), Running::NotLoaded) if self.in_server == Running::NotLoaded => ANY_NOTICES_WITHIN,
             _ => 0,
@@ -61,14 +65,15 @@ impl Progress {
     }
 
     fn server_limit(&self) -> Millis {
-        let Restart { is_down, is_starting, has_crashed, may_be_watched, .. } = self.restart;
+        let Restart { is_down, is_starting, has_crashed, may_be_watched, has_parent, .. } = self.restart;
         let is_pages = self.in_page != Running::NotLoaded && self.in_server == Running::NotLoaded;
         match self.in_server {
             _ if is_down && is_starting => LONGEST,
             _ if is_pages || has_crashed => 0,
             Running::Old => RELOADER_NOTICES_WITHIN,
             _ if is_down => RELOADER_NOTICES_WITHIN,
-            Running::NotLoaded if may_be_watched => RELOADER_NOTICES_WITHIN,
+            Running::NotLoaded if self.is_of_data && has_parent => ANY_NOTICES_WITHIN / 2,
+            Running::NotLoaded if may_be_watched && !self.is_of_data => RELOADER_NOTICES_WITHIN,
             _ => 0,
         }
     }

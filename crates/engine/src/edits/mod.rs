@@ -150,6 +150,7 @@ impl Edits {
     fn progress(&self, edit: &Edit, Code { page, served }: &Code) -> Progress {
         let server = &page.dev_server;
         let build = match (server.building, &server.error) {
+            _ if server.lost_at.is_some_and(|at| at >= edit.at) => Some(Build::Restarting),
             _ if !server.is_connected => None,
             (Some(_), _) => Some(Build::Building),
             (None, Some((_, at))) if *at >= edit.at => Some(Build::Failed),
@@ -163,6 +164,7 @@ impl Edits {
         };
         Progress {
             age: crate::now() - edit.at,
+            is_of_data: edit.is_of_data(),
             in_page: running(in_page.max()),
             in_server: running(in_server.max()),
             build,
@@ -196,10 +198,11 @@ impl Edits {
         let has_arrived = |edit: &&Edit| {
             let Progress { in_page, in_server, build, restart, .. } = self.progress(edit, &code);
             let is_loaded = in_page == Running::New || in_server == Running::New;
-            let is_taken_up = build == Some(Build::Done) || restart.has_restarted_unseen;
+            let is_taken_up = build == Some(Build::Done)
+                || restart.has_restarted_unseen
+                || (edit.is_of_data() && restart.has_restarted);
             let is_held_back = error.is_some() && in_server != Running::New;
-            let has_changed = self.recorder.project.has_changed(&edit.file);
-            let is_new = if is_loaded { has_changed } else { is_taken_up };
+            let is_new = if is_loaded { self.recorder.project.has_altered(edit) } else { is_taken_up };
             is_new && in_page != Running::Old && in_server != Running::Old && !is_held_back
         };
         let files: Vec<_> = edits.iter().filter(has_arrived).map(|edit| edit.file.clone()).collect();

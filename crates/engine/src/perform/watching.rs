@@ -116,6 +116,7 @@ impl<'a> Watching<'a> {
         if let Some(beginning) = self.beginning {
             return beginning;
         }
+        self.tab.input_began();
         let at = crate::now();
         let entry = Entry::Action(Box::new(self.record_to_store()));
         let seq = self.timeline.recorder.timeline.record(Some(self.tab.id()), at, entry);

@@ -35,6 +35,10 @@ pub(crate) struct Restart {
     pub may_be_watched: bool,
     /// Such a one has been started again.
     pub has_restarted_unseen: bool,
+    /// Any that is older runs under something that may restart it.
+    pub has_parent: bool,
+    /// Any has been started again.
+    pub has_restarted: bool,
 }
 
 /// This reads the files.
@@ -87,6 +91,8 @@ impl Runs {
             restart.is_starting |= running.iter().any(|new| new.started >= since && new.ports.is_empty());
             restart.has_crashed |=
                 ended.iter().any(|it| it.started >= since && it.exit.as_ref().is_some_and(|exit| exit.crashed));
+            restart.has_parent |= servers().any(|server| server.parent.is_some() && server.started < since);
+            restart.has_restarted |= servers().any(|server| server.started >= since && server.restarts > 0);
             for server in servers().filter(|server| server.preload.is_none() && server.parent.is_some()) {
                 restart.may_be_watched |= server.started < since;
                 restart.has_restarted_unseen |= server.started >= since && server.restarts > 0;

@@ -1,5 +1,6 @@
 //! Whether an action is over, from what each tick saw. It asks no page and reads no clock.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use tapline_browser::{Pending, QUIET};
@@ -15,6 +16,13 @@ const STREAM_CAP: Duration = Duration::from_secs(3);
 pub(super) const PAGE_CAP: Duration = Duration::from_secs(2);
 /// The longest wait for a timer that is expected to bring the result.
 const TIMER_CAP: Duration = Duration::from_secs(3);
+/// The longest wait for work in slices, for decoding, or for a worker.
+const WORK_CAP: Duration = Duration::from_secs(5);
+/// A loading indicator that still shows this long after all else has ended is there to stay.
+const BUSY_CAP: Duration = Duration::from_secs(2);
+/// What began late in a long action has its own time, but none is watched past this.
+const LATE_CAP: Duration = Duration::from_secs(8);
+const LATE_REQUEST_CAP: Duration = Duration::from_secs(1);
 const CALM_TICKS: u32 = 2;
 /// From this many calls on, one that came and went between two ticks is a sign of more.
 const CHAIN: usize = 4;
@@ -25,6 +33,10 @@ pub(super) struct Tick {
     pub changing: bool,
     /// The page has no result to show yet, and a timer that may bring it.
     pub expecting: bool,
+    /// Work that the action began is not done, which no timer or request shows.
+    pub working: bool,
+    /// A loading indicator that the action brought up is showing.
+    pub busy: bool,
     pub loading: bool,
     /// The open requests that began since the action did.
     pub pending: Vec<Pending>,
@@ -48,26 +60,46 @@ pub(super) struct Settling {
     calls: usize,
     /// The last time that a request, a load or a timer was waited for.
     last_waited: Instant,
+    /// Since when each has been awaited without a break.
+    awaited: HashMap<RequestId, Instant>,
 }
 
 impl Settling {
     /// With `has_calm_tick`, the page was seen calm for a frame before the first tick.
     pub(super) fn new(began: Instant, minimum: Duration, has_calm_tick: bool) -> Self {
-        Self { began, minimum, calm_ticks: u32::from(has_calm_tick), calls: 0, last_waited: began }
+        Self {
+            began,
+            minimum,
+            calm_ticks: u32::from(has_calm_tick),
+            calls: 0,
+            last_waited: began,
+            awaited: HashMap::new(),
+        }
     }
 
     pub(super) fn decide(&mut self, now: Instant, tick: Tick) -> Decision {
-        let Tick { changing, expecting, loading, pending, calls, held } = tick;
+        let Tick { changing, expecting, working, busy, loading, pending, calls, held } = tick;
         let changing = changing | (std::mem::replace(&mut self.calls, calls) < calls && calls >= CHAIN);
         let awaited: Vec<&Pending> = pending.iter().filter(|request| is_awaited(request, now)).collect();
-        let cap = |request: &&Pending| if request.responded { STREAM_CAP } else { REQUEST_CAP };
+        let since = |request: &Pending| self.awaited.get(&request.id).copied().unwrap_or(now);
+        let awaited_since: HashMap<_, _> = awaited.iter().map(|request| (request.id, since(request))).collect();
+        self.awaited = awaited_since;
+        let cap = |request: &&Pending| {
+            let (cap, own) = if request.responded { (STREAM_CAP, STREAM_CAP) } else { (REQUEST_CAP, LATE_REQUEST_CAP) };
+            cap.max((self.awaited[&request.id] - self.began + own).min(LATE_CAP))
+        };
         let network_cap = awaited.iter().map(cap).chain(loading.then_some(LOAD_CAP)).max();
         if network_cap.is_some() && !held.is_empty() {
             return Decision::GiveUp(Unsettled { held, ..Unsettled::default() });
         }
-        let is_waiting = network_cap.is_some() || expecting;
+        let is_waiting = network_cap.is_some() || expecting || working;
         if is_waiting {
             self.last_waited = now;
+        }
+        let is_busy = busy && now < self.last_waited + BUSY_CAP;
+        if is_busy && !is_waiting && now < self.began + LOAD_CAP {
+            self.calm_ticks = 0;
+            return Decision::KeepWatching;
         }
         self.calm_ticks = if changing || is_waiting { 0 } else { self.calm_ticks + 1 };
 
@@ -81,7 +113,8 @@ impl Settling {
             return Decision::GiveUp(Unsettled { timer: true, ..Unsettled::default() });
         }
         let deadline = match network_cap {
-            Some(cap) => self.began + cap,
+            Some(cap) => self.began + if working { cap.max(WORK_CAP) } else { cap },
+            None if working => self.began + WORK_CAP,
             // A page that polls would put this off for ever.
             None => (self.last_waited + PAGE_CAP).min(self.began + LOAD_CAP),
         };
@@ -98,7 +131,7 @@ impl Settling {
 /// a stream, is followed until it is at rest.
 fn is_awaited(request: &Pending, now: Instant) -> bool {
     !matches!(request.resource, Resource::Ping | Resource::Media | Resource::Other)
-        && (!request.responded || now < request.last_heard + QUIET)
+        && (!request.responded || request.asked.is_some() || now < request.last_heard + QUIET)
 }
 
 #[cfg(test)]
@@ -122,7 +155,10 @@ mod tests {
     }
 
     fn open(resource: Resource, responded: bool, last_heard: Instant) -> Tick {
-        Tick { pending: vec![Pending { id: RequestId(1), resource, responded, last_heard }], ..Tick::default() }
+        Tick {
+            pending: vec![Pending { id: RequestId(1), resource, responded, last_heard, asked: None }],
+            ..Tick::default()
+        }
     }
 
     fn waiting_for_request() -> Decision {
@@ -153,8 +189,17 @@ mod tests {
 
     #[test]
     fn a_stream_is_followed_only_while_it_is_busy() {
-        assert_eq!(watch(0, |_, now| open(Resource::Fetch, true, now)), (3000, waiting_for_request()));
+        assert_eq!(watch(0, |_, now| open(Resource::Fetch, true, now)), (3020, waiting_for_request()));
         assert_eq!(watch(0, |_, now| open(Resource::Fetch, true, now - QUIET)), (40, Decision::Settled));
+    }
+
+    #[test]
+    fn work_is_followed_to_its_end_and_an_indicator_for_a_while() {
+        assert_eq!(watch(0, |ms, _| Tick { working: ms <= 4000, ..Tick::default() }), (4040, Decision::Settled));
+        let changing = Decision::GiveUp(Unsettled { changing: true, ..Unsettled::default() });
+        assert_eq!(watch(0, |_, _| Tick { working: true, ..Tick::default() }), (5000, changing));
+        assert_eq!(watch(0, |ms, _| Tick { busy: ms <= 900, ..Tick::default() }), (940, Decision::Settled));
+        assert_eq!(watch(0, |_, _| Tick { busy: true, ..Tick::default() }), (2020, Decision::Settled));
     }
 
     #[test]
@@ -181,6 +226,6 @@ mod tests {
             let tick = if ms % 1000 == 0 { open(Resource::Fetch, false, now) } else { Tick::default() };
             Tick { changing: true, ..tick }
         };
-        assert_eq!(watch(0, polling), (5000, waiting_for_request()));
+        assert_eq!(watch(0, polling), (8000, waiting_for_request()));
     }
 }

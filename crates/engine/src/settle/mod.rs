@@ -1,9 +1,9 @@
 //! Deciding when an action is over: on what the page and its requests do, never on a fixed sleep.
 //!
-//! It is over after two calm ticks in a row. A tick is calm when the page did not change, has no short timer or
-//! finite animation left from the action, is not loading, and none of the requests begun since is awaited. This is a
-//! heuristic: it cannot foresee a worker's reply, a server's push or a long timer, which is what `wait` is for.
-//! Timers in between are waited for only while the page has no result to show.
+//! It is over after two calm ticks in a row. A tick is calm when the page did not change, has no short timer, finite
+//! animation or other work left from the action, is not loading, and none of the requests begun since is awaited. This
+//! is a heuristic: it cannot foresee a server's push or a long timer, which is what `wait` is for. Timers in between
+//! are waited for only while the page has no result to show.
 
 mod decision;
 
@@ -88,7 +88,7 @@ async fn is_calm_at_start(tab: &Tab, watch: &mut Watch<'_>, start: Start) -> boo
         Start::AfterFrame => true,
         Start::Late => seen.untouched,
     };
-    was_tick && !seen.is_changing() && !seen.expecting
+    was_tick && !seen.is_changing() && !seen.expecting && !seen.busy
 }
 
 /// The page's part of the next tick. `None` if the tab has stopped for a dialog or an end.
@@ -101,6 +101,8 @@ async fn page_tick(tab: &Tab, watch: Option<&mut Watch<'_>>) -> Option<Tick> {
         watch.tick().await.map(|seen| Tick {
             changing: seen.is_changing(),
             expecting: seen.expecting,
+            working: seen.working,
+            busy: seen.busy,
             ..Tick::default()
         })
     };

@@ -44,7 +44,14 @@ impl Redactor {
             {
                 *value = self.mask(&number.to_string()).into();
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.json_under(class, foreign, item)),
+            Value::Array(items) => match &mut items[..] {
+                // An entry of a list of headers.
+                [Value::String(name), Value::String(text)] if foreign && class.is_none() && is_header_name(name) => {
+                    self.in_place(self.masking.classify(name), text);
+                    self.in_place(None, name);
+                }
+                items => items.iter_mut().for_each(|item| self.json_under(class, foreign, item)),
+            },
             Value::Object(object) => self.object(class, foreign, object),
             _ => {}
         }
@@ -114,4 +121,11 @@ pub fn mask_emails(redactor: &Redactor, value: &mut Value) {
         Value::Object(object) => object.values_mut().for_each(|item| mask_emails(redactor, item)),
         _ => {}
     }
+}
+
+/// Any other pair is as likely to be two names, as in `["password", "email"]`.
+fn is_header_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.starts_with("x-")
+        || ["authorization", "proxy-authorization", "cookie", "set-cookie", "api-key"].contains(&name.as_str())
 }

@@ -118,7 +118,9 @@ impl Redactor {
 
     /// Whether what was typed into a control is a secret, by the control's kind or by its label.
     pub fn is_typed_secret(&self, control: &Element, typed: &str) -> bool {
-        control.sensitive || (control.role == "textbox" && is_mask(&self.under(classify(&control.name), typed)))
+        let is_search = ["search", "filter"].iter().any(|word| control.name.to_lowercase().contains(word));
+        control.sensitive
+            || (control.role == "textbox" && !is_search && is_mask(&self.under(classify(&control.name), typed)))
     }
 
     /// Like [`Self::text`], for a value whose name may say that it is secret.

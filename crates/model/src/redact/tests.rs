@@ -95,6 +95,14 @@ fn an_ordinary_value_under_token_stays_and_a_credential_does_not() {
 }
 
 #[test]
+fn a_header_in_a_list_of_pairs_is_masked_and_two_names_are_not() {
+    let mut value = json!([["Authorization", "Basic dXNlcjpwYXNzd29yZA=="], ["password", "email"]]);
+    redactor().app_json(&mut value);
+    assert!(!value.to_string().contains("dXNlcj"), "{value}");
+    assert_eq!(value[1], json!(["password", "email"]));
+}
+
+#[test]
 fn a_masked_number_leaves_json_valid() {
     let (redactor, json) = (redactor(), r#"{"cvv":123,"number":4242424242424242,"total":123}"#);
     let expected = json!({"cvv": redactor.mask("123"), "number": redactor.mask("4242424242424242"), "total": 123});

@@ -1,9 +1,14 @@
 //! Making a tab pass for another device, network or place.
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tapline_engine::now;
 use tapline_model::text::quote;
-use tapline_model::{ColorScheme, Coordinates, Emulation, Error, Result, TabId, Throttle, Viewport};
+use tapline_model::{
+    Clock, ColorScheme, Coordinates, Emulation, Error, Millis, Result, SignIn, TabId, Throttle, Viewport, address_bar,
+};
 use tapline_proof::step::{Change, Meaning, Subject};
 
 use crate::arguments::check_range;
@@ -12,7 +17,10 @@ use crate::operation::{Operation, Output};
 use crate::text::Text;
 use crate::{Effect, Group, Needs, Spec};
 
-/// Emulate a device, network, CPU, place or preference in a tab; with no argument, show what is emulated.
+/// A hundred years.
+const LONGEST_ADVANCE: u64 = 100 * 365 * 86_400_000;
+
+/// Emulate a device, network, CPU, place, time, permission, sign-in or preference in a tab; with no argument, show what is emulated.
 ///
 /// Each call adds to the last, and lasts across navigations. With no tab it opens one, so that the first page loads
 /// emulated. A page that has loaded may have read its user agent and locale already: reload it.
@@ -50,6 +58,24 @@ pub(crate) struct Emulate {
     color_scheme: Option<ColorScheme>,
     /// What prefers-reduced-motion gives.
     reduced_motion: Option<bool>,
+    /// Permissions to grant, such as notifications, camera or clipboard-read.
+    #[serde(default)]
+    grant: Vec<String>,
+    /// Permissions to deny.
+    #[serde(default)]
+    deny: Vec<String>,
+    /// The user for HTTP authentication; empty to end it.
+    http_user: Option<String>,
+    /// That user's password.
+    http_password: Option<String>,
+    /// The one origin that gets them (that of the tab's page, or of `base_url`).
+    http_origin: Option<String>,
+    /// What the page's clock says from now on, such as 2027-03-01T09:00; empty for the real time.
+    time: Option<String>,
+    /// Stop the page's clock, or let it run again. Its timers still fire.
+    freeze: Option<bool>,
+    /// Move its clock on, and fire each timer that falls due, once.
+    advance_ms: Option<u64>,
     /// First end all emulation.
     #[serde(default)]
     reset: bool,
@@ -73,11 +99,16 @@ pub(crate) struct Emulated {
     tab: TabId,
     #[serde(flatten)]
     emulation: Emulation,
+    /// What the page's clock says, if it is not the real one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    page_time: Option<String>,
 }
 
 impl Operation for Emulate {
     const SPEC: Spec = Spec::acts("emulate", Group::Browser)
-        .needed_for("phone mobile tablet viewport dark offline throttle locale timezone")
+        .needed_for(
+            "phone mobile tablet viewport dark offline throttle locale timezone clock date permission basic auth",
+        )
         .needs(Needs::Tab)
         .kept()
         .example(r#"{"device":"iphone-14","network":"3g"}"#);
@@ -95,6 +126,13 @@ impl Operation for Emulate {
         check_range("latency_ms", self.latency_ms, 0, 600_000)?;
         check_range("download_kbps", self.download_kbps, 1, 10_000_000)?;
         check_range("upload_kbps", self.upload_kbps, 1, 10_000_000)?;
+        check_range("advance_ms", self.advance_ms, 1, LONGEST_ADVANCE)?;
+        if self.http_password.is_some() != self.http_user.as_ref().is_some_and(|user| !user.is_empty()) {
+            return Err(Error::invalid("http_user and http_password go together"));
+        }
+        if let Some(name) = self.grant.iter().find(|name| self.deny.contains(name)) {
+            return Err(Error::invalid(format!("{} is both granted and denied", quote(name, 60))));
+        }
         let is_tag = |tag: &str| {
             let is_part = |part: &str| (1..=8).contains(&part.len()) && part.bytes().all(|c| c.is_ascii_alphanumeric());
             tag.split('-').all(is_part) && tag.split('-').next().is_some_and(|language| matches!(language.len(), 2 | 3))
@@ -103,12 +141,20 @@ impl Operation for Emulate {
             return Err(Error::invalid(format!("{} is no locale", quote(locale, 60))).hint("write it like de or pt-BR"));
         }
         // So that a wrong device or location opens no browser.
-        self.over(Emulation { viewport: Some(Viewport { width: 1, height: 1 }), ..Emulation::default() }).map(drop)
+        self.over(
+            Emulation { viewport: Some(Viewport { width: 1, height: 1 }), ..Emulation::default() },
+            "http://localhost",
+        )
+        .map(drop)
     }
 
     fn meaning(&self) -> Meaning {
         if self.effect() == Effect::Reads {
             return Meaning::Reads;
+        }
+        // These build on what came before, and so undo nothing.
+        if self.advance_ms.is_some() || self.freeze.is_some() || self.grant.len() + self.deny.len() > 0 {
+            return Meaning::setting(Subject::Emulation, Change::Other);
         }
         // A part is undone only by the same arguments, since a device or a network sets several at once.
         let given = [
@@ -128,6 +174,8 @@ impl Operation for Emulate {
             ("locale", self.locale.is_some()),
             ("color_scheme", self.color_scheme.is_some()),
             ("reduced_motion", self.reduced_motion.is_some()),
+            ("http_user", self.http_user.is_some()),
+            ("time", self.time.is_some()),
         ];
         let parts = given.into_iter().filter(|(_, is_given)| *is_given).map(|(part, _)| part.to_owned()).collect();
         Meaning::setting(Subject::Emulation, if self.reset { Change::Reset(parts) } else { Change::Set(parts) })
@@ -138,14 +186,28 @@ impl Operation for Emulate {
         let tab = cx.tab_opened_if(changes).await?;
         if changes {
             let _turn = tab.turn.lock().await;
-            tab.emulate(self.over(tab.emulation())?).await?;
+            let url =
+                Some(tab.state().url).filter(|url| url.starts_with("http")).or(cx.client.settings.base_url.clone());
+            if let Some(password) = &self.http_password {
+                cx.namespace()?.remember_secret(password);
+            }
+            tab.emulate(self.over(tab.emulation(), &url.unwrap_or_default())?).await?;
+            if let Some(ms) = self.advance_ms {
+                tab.advance_timers(ms).await?;
+            }
         }
-        Ok(Emulated { tab: tab.id(), emulation: tab.emulation() })
+        let emulation = tab.emulation();
+        let page_time = emulation.clock.and_then(|clock| {
+            let time = Timestamp::from_millisecond(clock.time(now())).ok()?;
+            Some(time.to_zoned_datetime(zone_of(&emulation)).strftime("%Y-%m-%d %H:%M:%S %Z").to_string())
+        });
+        Ok(Emulated { tab: tab.id(), emulation, page_time })
     }
 }
 
 impl Emulate {
-    fn over(&self, before: Emulation) -> Result<Emulation> {
+    /// `page` is the URL whose origin a sign-in is for by default.
+    fn over(&self, before: Emulation, page: &str) -> Result<Emulation> {
         let mut now = if self.reset { Emulation::default() } else { before };
         if let Some(device) = &self.device {
             now = now.with_device(device)?;
@@ -168,7 +230,14 @@ impl Emulate {
         }
         let text =
             |given: &Option<String>, before: Option<String>| given.clone().or(before).filter(|it| !it.is_empty());
-        Ok(Emulation {
+        let decided = |names: &[String], is_granted| {
+            names.iter().map(|name| (name.to_lowercase(), is_granted)).collect::<Vec<_>>()
+        };
+        now.permissions.extend(decided(&self.grant, true).into_iter().chain(decided(&self.deny, false)));
+        if let Some(user) = &self.http_user {
+            now.sign_in = (!user.is_empty()).then(|| self.sign_in(user, page)).transpose()?;
+        }
+        let now = Emulation {
             pixel_ratio: self.pixel_ratio.or(now.pixel_ratio),
             mobile: self.mobile.unwrap_or(now.mobile),
             user_agent: text(&self.user_agent, now.user_agent),
@@ -179,8 +248,52 @@ impl Emulate {
             color_scheme: self.color_scheme.or(now.color_scheme),
             reduced_motion: self.reduced_motion.or(now.reduced_motion),
             ..now
+        };
+        Ok(Emulation { clock: self.clock(&now)?, ..now })
+    }
+
+    fn sign_in(&self, user: &str, page: &str) -> Result<SignIn> {
+        let url = address_bar::resolve(self.http_origin.as_deref().unwrap_or(page), None)
+            .ok()
+            .filter(|url| url.scheme().starts_with("http"));
+        let url = url.ok_or_else(|| {
+            Error::invalid("the tab is at no site that the password could be for")
+                .hint("give http_origin, such as https://staging.test")
+        })?;
+        let password = self.http_password.clone().unwrap_or_default();
+        Ok(SignIn { origin: url.origin().ascii_serialization(), user: user.to_owned(), password })
+    }
+
+    fn clock(&self, emulation: &Emulation) -> Result<Option<Clock>> {
+        let (real, mut before) = (now(), emulation.clock);
+        let time = match self.time.as_deref().map(str::trim) {
+            None if self.freeze.is_none() && self.advance_ms.is_none() => return Ok(before),
+            None => before.map_or(real, |clock| clock.time(real)),
+            Some("") => {
+                before = None;
+                real
+            }
+            Some(text) => time_in(text, &zone_of(emulation))?,
+        };
+        let time = time + self.advance_ms.unwrap_or(0) as Millis;
+        Ok(match self.freeze.unwrap_or(matches!(before, Some(Clock::FrozenAt(_)))) {
+            true => Some(Clock::FrozenAt(time)),
+            false => (time != real).then_some(Clock::OffsetMs(time - real)),
         })
     }
+}
+
+fn zone_of(emulation: &Emulation) -> TimeZone {
+    emulation.timezone.as_ref().and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system)
+}
+
+/// One with no offset is the page's local time.
+fn time_in(text: &str, zone: &TimeZone) -> Result<Millis> {
+    let time = text.parse::<Timestamp>().or_else(|_| zone.to_timestamp(text.parse()?));
+    time.map(Timestamp::as_millisecond).map_err(|_| {
+        Error::invalid(format!("{} is no time", quote(text, 60)))
+            .hint("write it like 2027-03-01, 2027-03-01T09:00 or 2027-03-01T09:00Z")
+    })
 }
 
 impl Network {
@@ -214,5 +327,6 @@ fn coordinates(text: &str) -> Result<Option<Coordinates>> {
 impl Output for Emulated {
     fn render(&self, out: &mut Text) {
         say!(out, "{} emulates {}", self.tab, self.emulation);
+        self.page_time.iter().for_each(|time| say!(out, "its clock says {time}"));
     }
 }

@@ -75,8 +75,18 @@ impl Operation for Snapshot {
         let usual = SnapshotOptions::default().budget;
         cx.allow_long_if(budget > Some(usual));
         Outline::of(
+            cx,
             &*cx.tab()?,
-            &SnapshotOptions { target, budget: budget.unwrap_or(usual), depth, role, viewport, changes, after },
+            &SnapshotOptions {
+                target,
+                budget: budget.unwrap_or(usual),
+                depth,
+                role,
+                viewport,
+                changes,
+                after,
+                known: Vec::new(),
+            },
         )
         .await
     }
@@ -112,7 +122,7 @@ impl Operation for Find {
 }
 
 impl Outline {
-    pub(crate) async fn of(tab: &Tab, options: &SnapshotOptions) -> Result<Self> {
+    pub(crate) async fn of(cx: &Context, tab: &Tab, options: &SnapshotOptions) -> Result<Self> {
         let SnapshotOptions { target, depth, role, viewport, .. } = options;
         let narrowed = [
             ("target", json!(target)),
@@ -125,7 +135,11 @@ impl Outline {
             .filter(|(_, value)| !value.is_null())
             .map(|(name, value)| (name.to_owned(), value))
             .collect();
-        Ok(Self { tab: tab.id(), snapshot: tab.guard(tab.page().snapshot(options)).await?, narrowed })
+        let snapshot = tab.guard(tab.page().snapshot(options)).await?;
+        if !cx.in_flow && !cx.midway {
+            cx.namespace()?.tabs.framing_shown(&cx.client, &snapshot.framing);
+        }
+        Ok(Self { tab: tab.id(), snapshot, narrowed })
     }
 
     /// Under an action's effects, which have given the tab and the URL.

@@ -15,6 +15,7 @@ use tapline_model::{
 };
 use tapline_rules::RuleSet;
 
+use super::noise::Noise;
 use super::{
     Backend, LogRow, MessageRow, RequestRow, describe_dialog, describe_gap, describe_navigation, describe_tab,
     is_routine, once,
@@ -23,6 +24,7 @@ use crate::context::Context;
 use crate::text::Text;
 
 const MOST_REQUESTS: usize = 12;
+const READS_IN_CROWD: usize = 3;
 const MOST_ERRORS: usize = 6;
 const MOST_LOGS: usize = 5;
 const MOST_MESSAGES: usize = 3;
@@ -55,6 +57,8 @@ pub(crate) struct Happened {
     #[serde(skip_serializing_if = "Backend::is_empty")]
     pub backend: Backend,
     pub findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub noise: Noise,
     pub changes: Vec<PageChange>,
     pub dialogs: Vec<Dialog>,
     pub tabs: Vec<TabNews>,
@@ -88,12 +92,15 @@ impl Happened {
     pub(crate) fn of(cx: &Context, observed: &Observed) -> Result<Self> {
         let Observed { origin, events, more, findings, .. } = observed;
         cx.shows(events);
-        let repeats = once::repeats(events, findings);
+        let (mut findings, mut repeats) = (findings.clone(), once::repeats(events, findings));
+        let (noise, unshown) = Noise::among(cx, events, &mut findings)?;
+        repeats.extend(unshown);
         let events: &[Event] =
             &events.iter().filter(|event| !repeats.contains(&event.seq)).cloned().collect::<Vec<_>>();
         let mut happened = Self {
             origin: origin.clone(),
-            findings: findings.clone(),
+            findings,
+            noise,
             more: *more,
             elsewhere: observed.elsewhere,
             backend: Backend::of(events),
@@ -135,7 +142,9 @@ impl Happened {
 
     fn take_requests(&mut self, events: &[Event], earlier: &[Event], rules: &RuleSet) {
         let mut messages: HashMap<RequestId, Vec<&Event>> = HashMap::new();
-        for (event, message) in events.iter().filter_map(|event| Some((event, event.message()?))) {
+        for (event, message) in
+            events.iter().filter_map(|event| Some((event, event.message().filter(|it| !it.is_heartbeat())?)))
+        {
             messages.entry(message.request).or_default().push(event);
         }
         let suspects: Vec<&EventId> = self.findings.iter().flat_map(|finding| finding.ids.iter().take(2)).collect();
@@ -181,11 +190,34 @@ impl Happened {
         rows.sort_by_key(|(row, _, suspect)| {
             (!suspect, !row.failed, row.near_miss.is_none(), row.method == "GET", row.id)
         });
-        self.more_requests = rows.drain(rows.len().min(MOST_REQUESTS)..).map(|(row, ..)| row.repeats + 1).sum();
+        // In a crowd of requests, a read that went well says little.
+        let is_plain_read = |(row, _, suspect): &&(RequestRow, _, bool)| {
+            let has_more =
+                parents.contains(&row.id) || self.backend.has_rows_under(row.id) || messages.contains_key(&row.id);
+            row.method == "GET"
+                && !row.failed
+                && !suspect
+                && !has_more
+                && row.rule.is_none()
+                && row.near_miss.is_none()
+                && row.parent().is_none()
+        };
+        let spare: HashSet<_> =
+            rows.iter().filter(is_plain_read).skip(READS_IN_CROWD).map(|(row, ..)| row.id).collect();
+        let is_crowd = rows.len() > MOST_REQUESTS;
+        self.more_requests =
+            rows.extract_if(.., |(row, ..)| is_crowd && spare.contains(&row.id)).map(|(row, ..)| row.repeats + 1).sum();
+        self.more_requests +=
+            rows.drain(rows.len().min(MOST_REQUESTS)..).map(|(row, ..)| row.repeats + 1).sum::<usize>();
         rows.sort_by_key(|(row, ..)| row.id);
+        let has_own_calls = rows.iter().any(|(row, ..)| !row.earlier);
         for (row, exchange, suspect) in rows {
             let all = messages.remove(&row.id).unwrap_or_default();
-            let (before, latest) = all.split_at(all.len().saturating_sub(MOST_MESSAGES));
+            let texts: Vec<_> = all.iter().filter(|event| event.message().is_some_and(|it| !it.binary)).collect();
+            // What a server pushes on an old socket, beside the action's own requests, is seldom the result.
+            let is_aside =
+                row.earlier && has_own_calls && all.iter().filter_map(|event| event.message()).all(|it| !it.sent);
+            let (before, latest) = texts.split_at(texts.len().saturating_sub(if is_aside { 1 } else { MOST_MESSAGES }));
             let latest = before
                 .iter()
                 .find(|event| MessageRow::has_error(event))
@@ -294,6 +326,7 @@ impl Happened {
         }
         left_out(out, self.more_console + self.backend.more_logs, "more console entry", "logs");
         self.findings.iter().for_each(|finding| say!(out, "! {} {}", finding.kind, finding.text));
+        self.noise.render(out);
         self.changes.iter().for_each(|change| out.line(change));
         if self.more_changes > 0 {
             say!(out, "… {}: {}", count(self.more_changes, "more change"), out.call("snapshot", json!({})));

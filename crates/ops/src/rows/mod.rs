@@ -6,6 +6,7 @@ mod excerpt;
 mod happened;
 mod log;
 mod message;
+mod noise;
 mod once;
 mod other;
 mod process;

@@ -46,7 +46,7 @@ pub(super) fn sent(exchange: &Exchange, went_wrong: bool) -> Option<String> {
     let (body, asked) = (&exchange.request_body, Asked::new(Request::of(exchange)));
     let kind = Some(exchange.request_headers.mime()).filter(|kind| !kind.is_empty()).unwrap_or("data".into());
     let is_readable = !kind.starts_with("multipart/") && (exchange.rpc.is_none() || kind == "application/json");
-    let whole = telling(body, &kind, WHOLE_CHARS).filter(|_| is_readable);
+    let whole = telling(body, &kind, WHOLE_CHARS).filter(|text| is_readable && !text.contains('\u{fffd}'));
     let fits = whole.as_ref().is_some_and(|whole| !whole.ends_with('…'));
 
     if !asked.parts().is_empty() {

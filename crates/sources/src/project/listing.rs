@@ -12,6 +12,10 @@ const LONGEST_WALK: Duration = Duration::from_millis(500);
 const MOST_RECENT: usize = 1000;
 const EXTENSIONS: &str = "js mjs cjs jsx ts mts cts tsx vue svelte astro mdx coffee css scss sass less styl html htm svg \
     py go rb php java kt cs rs ex";
+/// What code imports or reads when it starts.
+const DATA: &str = "json yaml yml toml graphql gql md txt";
+/// Beside a `package.json`. Git ignores them, and only their times are looked at.
+const ENVIRONMENTS: [&str; 4] = [".env", ".env.local", ".env.development", ".env.development.local"];
 /// Folders that are seldom the user's own, in a project with no `.gitignore` too.
 const SKIPPED: [&str; 5] = ["node_modules", "site-packages", "__pycache__", "bower_components", "target"];
 
@@ -27,10 +31,14 @@ impl Listing {
         let mut walk = ignore::WalkBuilder::new(root);
         walk.parents(false).require_git(false).git_global(false);
         walk.filter_entry(|entry| !SKIPPED.iter().any(|name| entry.file_name() == *name));
-        let mut files = Vec::new();
+        let (mut files, mut environments) = (Vec::new(), Vec::new());
         for entry in walk.build().flatten().take_while(|_| began.elapsed() < LONGEST_WALK) {
             if entry.file_type().is_some_and(|kind| kind.is_file()) && is_source(entry.path()) {
                 files.extend(changed_at(entry.path()).zip(super::name_in(root, entry.path())));
+            }
+            if entry.file_name() == "package.json" {
+                let paths = ENVIRONMENTS.map(|name| entry.path().with_file_name(name));
+                environments.extend(paths.iter().filter_map(|path| super::name_in(root, path)));
             }
         }
         files.sort_unstable_by(|a, b| b.cmp(a));
@@ -38,7 +46,12 @@ impl Listing {
         for (_, file) in &files {
             by_name.entry(file.rsplit('/').next().unwrap_or(file).to_owned()).or_default().push(file.clone());
         }
-        let recent = files.into_iter().take(MOST_RECENT).map(|(_, file)| file).collect();
+        let recent = files
+            .into_iter()
+            .take(MOST_RECENT)
+            .map(|(_, file)| file)
+            .chain(environments.into_iter().take(100))
+            .collect();
         Self { made: Instant::now(), by_name, recent }
     }
 
@@ -52,8 +65,16 @@ impl Listing {
     }
 }
 
+fn is_of(path: &Path, extensions: &str) -> bool {
+    path.extension().is_some_and(|own| extensions.split_whitespace().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
+pub(super) fn is_code(path: &Path) -> bool {
+    is_of(path, EXTENSIONS)
+}
+
 pub(super) fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|own| EXTENSIONS.split_whitespace().any(|known| own.eq_ignore_ascii_case(known)))
+    is_code(path) || is_of(path, DATA)
 }
 
 pub(super) fn changed_at(path: &Path) -> Option<Millis> {

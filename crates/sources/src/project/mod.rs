@@ -1,6 +1,6 @@
 //! The project's source files: which one a script's source stands for, what it holds, and when it was edited.
 //!
-//! It reads nothing outside the project's folder, and only files whose names mark them as code, styles or markup.
+//! It reads nothing outside the project's folder, and only files whose names mark them as code, styles, markup or data.
 
 mod listing;
 #[cfg(test)]
@@ -38,6 +38,8 @@ struct History {
     current: Option<Version>,
     /// Each text that it has been seen to hold, the latest last.
     digests: VecDeque<Digest>,
+    /// When it last came to hold another text.
+    altered_at: Option<Millis>,
 }
 
 #[derive(Clone)]
@@ -51,6 +53,13 @@ pub struct Version {
 pub struct Edit {
     pub file: String,
     pub at: Millis,
+}
+
+impl Edit {
+    /// A program may read it without loading it as code.
+    pub fn is_of_data(&self) -> bool {
+        !listing::is_code(Path::new(&self.file))
+    }
 }
 
 impl Project {
@@ -108,7 +117,14 @@ impl Project {
         let text = crate::read_file(&path).ok()?;
         let version = Version { changed_at, digest: Digest::of(&text), text: text.into() };
         let mut read = self.read.lock();
-        let history = read.entry(file.to_owned()).or_insert(History { current: None, digests: VecDeque::new() });
+        let history = read.entry(file.to_owned()).or_insert(History {
+            current: None,
+            digests: VecDeque::new(),
+            altered_at: None,
+        });
+        if history.digests.back().is_some_and(|last| *last != version.digest) {
+            history.altered_at = Some(changed_at);
+        }
         history.digests.retain(|digest| *digest != version.digest);
         history.digests.push_back(version.digest);
         if history.digests.len() > VERSIONS_KEPT {
@@ -129,9 +145,9 @@ impl Project {
         self.read.lock().get(file).is_some_and(|history| history.digests.contains(&digest))
     }
 
-    /// Whether it has been seen to hold more than one text. This never blocks.
-    pub fn has_changed(&self, file: &str) -> bool {
-        self.read.lock().get(file).is_some_and(|history| history.digests.len() > 1)
+    /// Whether the edit, or a later one, has been seen to alter the file's text. This never blocks.
+    pub fn has_altered(&self, edit: &Edit) -> bool {
+        self.read.lock().get(&edit.file).is_some_and(|history| history.altered_at >= Some(edit.at))
     }
 
     /// Of the files that have been read, and of those that were edited most recently. One that has gone is no edit.

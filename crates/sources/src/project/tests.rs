@@ -37,7 +37,7 @@ fn a_source_is_found_by_the_end_of_its_name_and_by_its_text() {
 
 #[test]
 fn a_file_remembers_the_texts_that_it_has_held() {
-    let (folder, project) = project(&[("a.js", "one();"), ("b.css", "b {}"), ("notes.txt", "")]);
+    let (folder, project) = project(&[("a.js", "one();"), ("b.css", "b {}"), ("logo.png", "")]);
     let first = project.read("a.js").unwrap();
     while changed_at(&folder.path().join("a.js")) == Some(first.changed_at) {
         std::fs::write(folder.path().join("a.js"), "two();").unwrap();
@@ -46,7 +46,7 @@ fn a_file_remembers_the_texts_that_it_has_held() {
     assert_eq!(edited(0), ["a.js", "b.css"]);
     assert_eq!(edited(Millis::MAX), [""; 0]);
     assert_eq!(&*project.last_read("a.js").unwrap().text, "two();");
-    assert!(project.has_changed("a.js") && project.has_held("a.js", first.digest));
+    assert!(project.has_altered(&project.edited_since(0)[0]) && project.has_held("a.js", first.digest));
 }
 
 #[test]

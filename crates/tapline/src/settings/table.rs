@@ -74,6 +74,7 @@ pub const SETTINGS: &[Setting] = {
         setting("retention_hours", Number(1, 87_600), Never, "How long the timeline is kept (24)"),
         setting("retention_mb", Number(1, 10_000_000), Never, "How large the namespace's timeline may grow, in MiB (1024)"),
         setting("first_party", Words, Sets, "More sites that are the app's own, beside those that a tab has been at"),
+        setting("mute", Lines, Adds, "A filter for a known noise, which replies count and do not show"),
         setting("mmdb", Path, Never, "A database in MaxMind's format that gives each server's country"),
         setting("mask_emails", Switch, SwitchesOn, "Mask e-mail addresses as well as secrets"),
         setting("mask_national_ids", Switch, SwitchesOn, "Mask national id numbers too"),

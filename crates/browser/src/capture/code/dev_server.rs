@@ -9,6 +9,7 @@ use tapline_sources::is_local_url;
 
 use crate::capture::Feed;
 
+const LEAVING: Millis = 30;
 const SIGNS_KEPT: usize = 200;
 
 #[derive(Clone, Default)]
@@ -19,6 +20,8 @@ pub struct DevServer {
     pub signs: VecDeque<Millis>,
     /// Since when it has been building.
     pub building: Option<Millis>,
+    /// When it closed the socket. The page loads again once it is back.
+    pub lost_at: Option<Millis>,
     /// With when it was told. Its file is as the server names it.
     pub error: Option<(BuildError, Millis)>,
     /// The error that was last given as news.
@@ -28,7 +31,9 @@ pub struct DevServer {
 }
 
 impl DevServer {
-    pub(super) fn forget_document(&mut self) {
+    pub(super) fn forget_document(&mut self, now: Millis) {
+        // A page that leaves closes its socket too, but at the same moment.
+        self.signs.extend(self.lost_at.filter(|at| now - at > LEAVING));
         *self = Self { signs: std::mem::take(&mut self.signs), ..Self::default() };
     }
 }
@@ -41,7 +46,7 @@ impl Feed {
             return;
         }
         let (now, mut server) = (self.capture.owner.now(), self.dev_server.lock());
-        server.is_connected = true;
+        (server.is_connected, server.lost_at) = (true, None);
         let Some(signal) = signal(message) else { return self.ask_why_script_failed(&mut server) };
         if signal != Signal::Built {
             server.signs.push_back(now);
@@ -64,6 +69,7 @@ impl Feed {
     pub(in crate::capture) fn socket_closed(&self, socket: &Exchange) {
         if socket.is_dev_servers() {
             let mut server = self.dev_server.lock();
+            server.lost_at = server.lost_at.or(server.is_connected.then(|| self.capture.owner.now()));
             (server.is_connected, server.building) = (false, None);
         }
     }

@@ -62,7 +62,9 @@ impl Capture {
         for feed in self.feeds_of(tab) {
             code.files.extend(feed.loaded_files().await);
             let server = feed.dev_server.lock();
-            if !code.dev_server.is_connected && (server.is_connected || !server.signs.is_empty()) {
+            if !code.dev_server.is_connected
+                && (server.is_connected || server.lost_at.is_some() || !server.signs.is_empty())
+            {
                 code.dev_server = server.clone();
             }
         }

@@ -106,7 +106,7 @@ impl Feed {
         *self.scripts.lock() = Scripts::default();
         self.throws.lock().forget();
         self.probes.lock().forget_scripts();
-        self.dev_server.lock().forget_document();
+        self.dev_server.lock().forget_document(self.capture.owner.now());
     }
 
     /// A frame has gone, and its code runs no more.

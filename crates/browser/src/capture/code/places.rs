@@ -116,12 +116,19 @@ impl Capture {
     }
 
     /// The surest of what a framework tells: the place itself, the first frame of a stack past the framework's own, or a
-    /// function's start. With a file alone, the line is 0.
+    /// function's start. With a file alone, the line is that of its template, or 0.
     pub(crate) async fn place_of(&self, session: &SessionId, source: &Source) -> Option<Frame> {
         let feed = self.feed_of(session)?;
         let named = async |line| {
             let (project, name) = (self.owner.project(), source.file.clone()?);
-            let file = tokio::task::spawn_blocking(move || project.find(&name, None).unwrap_or(name)).await.ok()?;
+            let find = move || {
+                let file = project.find(&name, None);
+                let text = file.as_ref().filter(|_| line == 0).and_then(|file| project.read(file));
+                let template =
+                    text.and_then(|version| version.text.lines().position(|line| line.starts_with("<template")));
+                (file.unwrap_or(name), template.map_or(line, |index| index as u32 + 1))
+            };
+            let (file, line) = tokio::task::spawn_blocking(find).await.ok()?;
             let mut frame = Frame { original: Some(Original { file, line, column: 0 }), ..Frame::default() };
             frame.library = is_in_dependency(&frame);
             Some(frame)

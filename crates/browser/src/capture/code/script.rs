@@ -196,7 +196,7 @@ impl Script {
                 line: line.unwrap_or(mapped.line()),
                 column: mapped.column(),
             });
-        } else if let Some(source) = sources.files.iter().find(|source| source.index.is_none()) {
+        } else if let Some(source) = sources.files.iter().find(|source| source.index.is_none() && !self.has_map()) {
             let line = self.text(feed).await.and_then(|text| line_in(source, Some(text), frame.line));
             frame.original = line.map(|line| Original { file: source.file.clone(), line, column: frame.column });
         }
@@ -206,6 +206,11 @@ impl Script {
     pub(super) async fn code(&self, frame: &Frame, feed: &Feed) -> Option<String> {
         if let Some(mapped) = self.mapped(frame, feed).await {
             return Some(excerpt(mapped.code()?, mapped.column()));
+        }
+        // A bundler has rewritten the line's imports, and the file has them as they were written.
+        if let Some(Original { file, line, column }) = frame.original.as_ref().filter(|_| self.has_source_url) {
+            let text = feed.capture.owner.project().last_read(file)?.text;
+            return Some(excerpt(text.lines().nth(*line as usize - 1)?, *column));
         }
         let (line, column) = self.offset(frame);
         Some(excerpt(self.text(feed).await?.lines().nth(line as usize)?, column + 1))

@@ -160,7 +160,8 @@ impl Feed {
             throws.pauses_left = throws.pauses_left.saturating_sub(1);
             let count = *throws.counts.entry(site.clone()).and_modify(|count| *count += 1).or_insert(1);
             let is_repeat = throws.recent.back().is_some_and(|last| {
-                last.swallowed.text == text && (count > 1 || last.site != site) && at - last.swallowed.at < 1000
+                let is_rethrown = last.site != site && throws.counts.contains_key(&last.site);
+                last.swallowed.text == text && (count > 1 || is_rethrown) && at - last.swallowed.at < 1000
             });
             (throws.pauses_left == 0, count >= MOST_AT_ONE_PLACE, is_repeat)
         };

@@ -1,31 +1,43 @@
 //! Giving a control a value in the way that its kind takes one, and reading back what it holds.
 
+mod choose;
+mod editors;
+mod typing;
+
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
-use tapline_cdp::Ignored;
 use tapline_model::text::quote;
-use tapline_model::{Click, Code, Error, Field, Result, Touched};
+use tapline_model::{Click, Code, Error, Field, Result, Script, Target, TargetStep, Touched};
 use tokio::time::Instant;
 
-use crate::aim::{Aimed, Need};
+use crate::aim::Aimed;
 use crate::input;
-use crate::keys::{Chord, Key};
-use crate::resolve::{Found, listed};
-use crate::survey::Care;
-use crate::world::{FRAME, NodeId};
+use crate::keys::Chord;
+use crate::resolve::listed;
+use crate::world::FRAME;
 
 const MOST_KEYS: usize = 2000;
-/// How long a widget may take to show its options.
-const OPENING: Duration = Duration::from_secs(2);
-const MOST_STEPS: usize = 500;
+const SLIDING: Duration = Duration::from_secs(5);
+const MOST_STEPS: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
     /// Text fields and editable content.
     Type,
+    /// Text fields that have a list of options.
+    Search,
+    /// Monaco and CodeMirror.
+    Code,
+    /// Other editors that keep their input out of sight.
+    Feed,
+    Terminal,
+    /// Dates and times whose parts each take their own digits.
+    Sections,
+    /// Whatever has the focus and is no field, such as a canvas.
+    Keys,
     /// Native selects, dates, colours and ranges, whose pickers are outside the page.
     Assign,
     /// Checkboxes, radios and switches.
@@ -34,6 +46,8 @@ pub enum Method {
     Choose,
     /// Sliders and spin buttons that a script draws.
     Step,
+    /// That library's slider, whose value only its own object has.
+    Fomantic,
 }
 
 /// Why a control cannot take a value.
@@ -52,12 +66,8 @@ struct Reading {
     value: String,
     /// It is what was asked for, though perhaps not in the same letters.
     matches: bool,
-}
-
-#[derive(Deserialize)]
-struct Choice {
-    id: Option<NodeId>,
-    misfit: Option<Misfit>,
+    /// It is that, or that in the field's own format.
+    took: bool,
 }
 
 impl Aimed<'_> {
@@ -70,7 +80,9 @@ impl Aimed<'_> {
         if field.insert.is_some() {
             let element = self.spot.element.clone().unwrap_or_default();
             let refusal = Error::new(Code::NotActionable, format!("{element} holds no text to edit")).hint("use fill");
-            return if self.spot.method == Some(Method::Type) { Ok(()) } else { Err(refusal) };
+            let has_text =
+                matches!(self.spot.method, Some(Method::Type | Method::Search | Method::Code | Method::Feed));
+            return if has_text { Ok(()) } else { Err(refusal) };
         }
         let start = Instant::now();
         loop {
@@ -83,79 +95,49 @@ impl Aimed<'_> {
         }
     }
 
-    pub(crate) async fn fill(&self, field: &Field) -> Result<Touched> {
-        let (world, mut expected) = (&self.spot.world, None);
-        match self.spot.method {
-            Some(Method::Assign) => drop(self.ask::<Ignored>("assign", field).await?),
-            Some(Method::Toggle) => {
-                if !self.read(field).await?.matches {
-                    self.page.click(&self.spot, &Click::default()).await?;
+    pub(crate) async fn fill(&mut self, field: &Field) -> Result<Touched> {
+        match (self.spot.method.unwrap_or(Method::Type), field.insert) {
+            (Method::Type | Method::Search, Some(place)) => return self.insert(field, place).await,
+            (Method::Type, None) => return self.type_and_read(field).await,
+            (Method::Search, None) => return self.search(field).await,
+            (Method::Code, _) => return self.fill_code(field).await,
+            (Method::Feed, _) => return self.feed(field).await,
+            (Method::Terminal, _) => return self.type_in_terminal(field).await,
+            (Method::Sections, _) => return self.fill_sections(field).await,
+            (Method::Fomantic, _) => return self.slide_fomantic(field).await,
+            (Method::Choose, _) => return self.choose(field).await,
+            (Method::Keys, _) => {
+                self.type_keys(&field.value).await?;
+                return Ok(Touched { note: Some("it is no field, so it got the keys".into()), ..Touched::default() });
+            }
+            (Method::Assign, _) => {
+                if let Some(key) = self.ask::<Option<String>>("assign", field).await? {
+                    self.spot.world.next_frame().await;
+                    input::press(self.page, &Chord::parse(&key)?).await?;
                 }
             }
-            Some(Method::Choose) => self.choose(field).await?,
-            Some(Method::Step) => self.step(field).await?,
-            Some(Method::Type) | None => match field.insert {
-                Some(place) => expected = self.insert(field, place).await?,
-                None => self.type_in(field).await?,
-            },
+            (Method::Toggle, _) if self.read(field).await?.matches => {}
+            (Method::Toggle, _) => drop(self.click(&Click::default()).await?),
+            (Method::Step, _) => self.step(field).await?,
         }
-        // A framework may put its own value back, or show the new one, only when it next renders.
-        world.next_frame().await;
-        Ok(match self.read(field).await {
-            Ok(Reading { value, matches }) => {
-                let matches = match expected {
-                    Some(expected) => value == expected.replace("\r\n", "\n"),
-                    None if field.insert.is_some() => field.value.split_whitespace().all(|word| value.contains(word)),
-                    None => matches,
-                };
-                Touched { value: Some(value), differs: !matches, ..Touched::default() }
+        self.read_back(field).await
+    }
+
+    /// A framework may put its own value back, or show the new one, only when it next renders.
+    async fn read_back(&self, field: &Field) -> Result<Touched> {
+        self.spot.world.next_frame().await;
+        self.read_now(field).await
+    }
+
+    async fn read_now(&self, field: &Field) -> Result<Touched> {
+        match self.read(field).await {
+            Ok(Reading { value, matches, took }) => {
+                Ok(Touched { value: Some(value), differs: !matches, not_taken: !took, ..Touched::default() })
             }
             Err(error) if matches!(error.code, Code::Browser | Code::NoTab) => {
-                Touched { note: Some("the page left before the value was read back".into()), ..Touched::default() }
+                Ok(Touched { note: Some("the page left before the value was read back".into()), ..Touched::default() })
             }
-            Err(error) => return Err(error),
-        })
-    }
-
-    async fn type_in(&self, field: &Field) -> Result<()> {
-        self.focus(self.spot.node.unwrap_or_default(), true).await?;
-        if (field.value.is_empty() || field.per_key) && !self.read(field).await?.value.is_empty() {
-            input::press(self.page, &Chord::parse("Backspace")?).await?;
-        }
-        if field.per_key {
-            for c in field.value.replace("\r\n", "\n").chars() {
-                match c {
-                    '\t' => input::insert(self.page, "\t").await?,
-                    c => input::press(self.page, &Key::typing(c).into()).await?,
-                }
-            }
-        } else if !field.value.is_empty() {
-            input::insert(self.page, &field.value).await?;
-        }
-        Ok(())
-    }
-
-    async fn choose(&self, field: &Field) -> Result<()> {
-        let (page, world) = (self.page, &self.spot.world);
-        let opened = self.ask::<bool>("isShut", field).await?;
-        if opened {
-            page.click(&self.spot, &Click::default()).await?;
-        }
-        let start = Instant::now();
-        loop {
-            world.next_frame().await;
-            let (view, last) = (page.survey(Care::Fresh).await?, start.elapsed() > OPENING);
-            let Choice { id, misfit } = self.ask("choice", field).await?;
-            if let (Some(node), Some(frame)) = (id, view.index_of(world)) {
-                if let Some(spot) = page.approach(&view, Found { frame, node }, Need::Click, None, last).await? {
-                    return page.click(&spot, &Click::default()).await.map(drop);
-                }
-            } else if last || !matches!(misfit, Some(Misfit::Absent { .. })) {
-                if opened {
-                    input::press(page, &Chord::parse("Escape")?).await?;
-                }
-                return Err(self.refuse(field, misfit.unwrap_or(Misfit::Absent { options: Vec::new() })));
-            }
+            Err(error) => Err(error),
         }
     }
 
@@ -177,6 +159,25 @@ impl Aimed<'_> {
             gap = left;
         }
         Ok(())
+    }
+
+    async fn slide_fomantic(&self, field: &Field) -> Result<Touched> {
+        const SLIDE: &str = "function (element, value) {
+          const { moduleSlider } = Object.values(element).find((data) => data?.moduleSlider);
+          moduleSlider.set.value(value);
+          return moduleSlider.get.thumbValue();
+        }";
+        let wanted: f64 = field.value.trim().parse().unwrap_or_default();
+        let stage = self.page.stage(&Script { target: self.own_target(), ..Script::default() }, SLIDING).await?;
+        let held = stage.call_with_element(SLIDE, json!(wanted)).await?;
+        self.read(field).await?;
+        let differs = held.as_f64() != Some(wanted);
+        Ok(Touched { value: Some(held.to_string()), differs, not_taken: differs, ..Touched::default() })
+    }
+
+    /// For a script that runs among the page's own.
+    fn own_target(&self) -> Option<Target> {
+        Target::of(vec![TargetStep::Ref(self.spot.element.as_ref()?.reference?)])
     }
 
     async fn read(&self, field: &Field) -> Result<Reading> {
