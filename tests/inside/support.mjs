@@ -57,4 +57,4 @@ export async function browsing(box, url, flags = []) {
 
 /** A reply without what differs from run to run: its first line, the page's changes, and the numbers of ids. */
 export const steady = (reply) =>
-  reply.split('\n').slice(1).filter((line) => !/^[~+±-] /.test(line)).join('\n').replace(/\b([rcs])\d+\b/g, '$1#');
+  reply.split('\n').slice(1).filter((line) => !/^[~+±-] /.test(line)).join('\n').replace(/(?<!masked:)\b([rcs])\d+\b/g, '$1#');

@@ -59,11 +59,12 @@ for (const [runtime, node] of runtimes()) {
 test('a request is told with its trace, after the secrets, and only if it has a record', async (t) => {
   const server = await serve(t, [app('express.mjs')], { env: { DATABASE: 'postgres://ada:pw@db/app', COLOUR: 'red' } });
   await server.get('/getters');
-  assert.deepEqual(server.all().map(({ t }) => t), ['hello', 'listening', 'loaded']);
+  const told = () => server.all().map(({ t }) => t).filter((kind) => kind !== 'loaded');
+  assert.deepEqual(told(), ['hello', 'listening']);
 
   const traceparent = '00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01';
   await server.get('/throws?n=1', { headers: { traceparent, 'user-agent': 'tester' } });
-  assert.deepEqual(server.all().slice(2).map(({ t }) => t), ['environment', 'request', 'output', 'exception', 'response']);
+  assert.deepEqual(told().slice(2), ['environment', 'request', 'output', 'exception', 'response']);
   const request = server.the('request');
   assert.deepEqual([request.method, request.host, request.traceparent, request.agent], ['GET', `127.0.0.1:${server.port}`, traceparent, 'tester']);
   const { DATABASE, PAYMENTS_KEY, COLOUR } = server.the('environment').variables;

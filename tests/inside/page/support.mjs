@@ -60,10 +60,10 @@ export async function developing(t, name, { env: more, exec = false } = {}) {
 }
 
 /** The lines that raise an alarm, without the numbers of ids. */
-export const alarms = (reply) => (reply.match(/^ *! .*/gm) ?? []).map((line) => line.trim().replace(/\b([acer])\d+\b/g, '$1#'));
+export const alarms = (reply) => (reply.match(/^ *! .*/gm) ?? []).map((line) => line.trim().replace(/(?<!masked:)\b([acer])\d+\b/g, '$1#'));
 
 /** A reply without its first line and the numbers of ids. */
-export const effects = (reply) => reply.split('\n').slice(1).join('\n').replace(/\b([acer])\d+\b/g, '$1#');
+export const effects = (reply) => reply.split('\n').slice(1).join('\n').replace(/(?<!masked:)\b([acer])\d+\b/g, '$1#');
 
 /** `file` has `WORD 0`, which the Version button shows. */
 export async function assertTwentyEdits({ click, edit, open }, file, word) {

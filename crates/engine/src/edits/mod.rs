@@ -26,6 +26,8 @@ use crate::{Browsing, Recorder};
 const FIRST_LOOK_BACK: Millis = 5000;
 /// A file's time comes from a coarser clock than ours.
 const CLOCK_SLACK: Millis = 20;
+/// A framework swaps its components a moment after their module has run, on a timer that quick edits make look like a poller's.
+const REFRESH_WITHIN: Duration = Duration::from_millis(50);
 const POLL: Duration = Duration::from_millis(10);
 /// For a page's source maps, which may be large and far from ready.
 const CODE_WITHIN: Duration = Duration::from_secs(5);
@@ -129,10 +131,11 @@ impl Edits {
             let code = self.code(tab).await;
             let server = &code.page.dev_server;
             let sign = server.signs.back().copied().filter(|sign| *sign >= first && server.building.is_none());
-            if sign.is_some() && sign != settled_after && tab.obstacle().is_none() {
-                settled_after = sign;
+            let update = sign.map(|sign| (sign, code.page.files.iter().map(|file| file.loaded_at).max()));
+            if update.is_some() && update != settled_after && tab.obstacle().is_none() {
+                settled_after = update;
                 let mut watch = tab.guard(tab.page().watch_new_document()).await.ok();
-                settle(tab, watch.as_mut(), edited, Duration::ZERO, Start::AtInput, Vec::new).await;
+                settle(tab, watch.as_mut(), edited, REFRESH_WITHIN, Start::AtInput, Vec::new).await;
             } else if edits.iter().any(|edit| self.progress(edit, &code).is_on_its_way()) {
                 sleep(POLL).await;
                 self.recorder.runs.flush(false).await;
