@@ -5,7 +5,7 @@ import { RUNS_CALLBACKS, revision } from './mutations.js';
 import { focusedElement, holds } from './tree.js';
 
 /** By the browser's name for an input, the events that show that it came. */
-const SIGNS = { mousePressed: ['pointerdown', 'mousedown'], mouseReleased: ['pointerup', 'mouseup'], keyDown: ['keydown'], keyUp: ['keyup'] };
+const SIGNS = { pointerDown: ['pointerdown'], mousePressed: ['pointerdown', 'mousedown'], mouseReleased: ['pointerup', 'mouseup'], keyDown: ['keydown'], keyUp: ['keyup'] };
 
 /** When each came last. @type {Map<string, number>} */
 const latest = new Map();

@@ -252,7 +252,7 @@ export function tick(id) {
 
 /** How many timers the last press has set that may be there to tell a hold from a click. */
 export function holdTimers() {
-  const pressed = performance.now() - sinceInput('mousePressed') - 1;
+  const pressed = performance.now() - sinceInput('pointerDown') - 1;
   return pendingTimers('timers', pressed) + pendingTimers('once', pressed);
 }
 
