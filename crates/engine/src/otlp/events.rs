@@ -19,19 +19,20 @@ pub async fn events_to_export(namespace: &Namespace, filter: &Filter) -> Result<
         );
     }
     let mut events: BTreeMap<Seq, Event> = matches.into_iter().map(|event| (event.seq, event)).collect();
-    let until = events.last_key_value().map(|(seq, _)| *seq);
-    if filter.is_empty() || until.is_none() {
+    if filter.is_empty() || events.is_empty() {
         return Ok(events.into_values().collect());
     }
 
-    // A backend's span may name a tab's request as its parent, and that request its action.
+    // A backend's span may name a tab's request as its parent, and that request its action. The browser may tell of the
+    // request only after the proxy has seen what it caused.
     let callers: HashSet<_> = events.values().filter_map(Event::parent).collect();
     if !callers.is_empty() {
         let keep = move |event: &Event| event.exchange().is_some_and(|exchange| callers.contains(&exchange.id));
-        let query = Query { kind: Some(Kind::Request), until, keep: Some(Box::new(keep)), ..Query::default() };
+        let query = Query { kind: Some(Kind::Request), keep: Some(Box::new(keep)), ..Query::default() };
         events
             .extend(namespace.timeline.read_unmasked(query).await?.events.into_iter().map(|event| (event.seq, event)));
     }
+    let until = events.last_key_value().map(|(seq, _)| *seq);
     let tabs: BTreeMap<_, _> = events.values().map(|event| (event.seq, event.tab)).collect();
     let keep = move |event: &Event| {
         let end = event.action().and_then(|record| record.until).filter(|end| *end >= event.seq);
