@@ -95,7 +95,7 @@ impl Probes {
             })
         };
         *self.recorder.page_probes.lock() = probes.iter().filter_map(for_pages).collect();
-        let tabs: Vec<_> = self.tabs.all().iter().flat_map(|tabs| tabs.in_use()).collect();
+        let tabs = self.tabs.in_use();
         let applied = join_all(tabs.iter().map(|tab| tab.apply_probes()).collect::<Vec<_>>());
         let _ = tokio::join!(tokio::time::timeout(PAGE_WITHIN, applied), self.recorder.runs.send_probes(&probes));
     }
@@ -112,6 +112,6 @@ impl Probes {
             Some(ProbeSight::NoCode) => ProbeState::NoCode,
             Some(ProbeSight::Set) => ProbeState::Set,
         };
-        self.tabs.all().iter().flat_map(|tabs| tabs.in_use()).map(|tab| state(tab.probe_sight(id))).collect()
+        self.tabs.in_use().iter().map(|tab| state(tab.probe_sight(id))).collect()
     }
 }

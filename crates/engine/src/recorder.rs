@@ -174,7 +174,9 @@ impl Recorder {
             }
             entry => add(entry),
         };
-        concerns.into_iter().for_each(|tab| self.notice(seq, tab, is_update));
+        if let Some(tab) = concerns {
+            self.notice(seq, tab, is_update);
+        }
         Some(seq)
     }
 

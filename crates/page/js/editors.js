@@ -40,6 +40,12 @@ function codeMirror(view) {
   };
 }
 
+/** Its line and column, counted from 1. @param {string} text @param {number} offset */
+function positionIn(text, offset) {
+  const lines = text.slice(0, offset).split('\n');
+  return { lineNumber: lines.length, column: lines[lines.length - 1].length + 1 };
+}
+
 /** @param {any} editor @returns {Editor} */
 function monaco(editor) {
   const model = editor.getModel();
@@ -56,22 +62,17 @@ function monaco(editor) {
     }),
     change(all) {
       const whole = text();
-      /** @param {number} offset */
-      const position = (offset) => {
-        const lines = whole.slice(0, offset).split('\n');
-        return [lines.length, lines[lines.length - 1].length + 1];
-      };
       const edits = all.map(({ start, end, text }) => {
-        const [[startLineNumber, startColumn], [endLineNumber, endColumn]] = [position(start), position(end)];
-        return { range: { startLineNumber, startColumn, endLineNumber, endColumn }, text };
+        const [from, to] = [positionIn(whole, start), positionIn(whole, end)];
+        const range = { startLineNumber: from.lineNumber, startColumn: from.column, endLineNumber: to.lineNumber, endColumn: to.column };
+        return { range, text };
       });
       editor.pushUndoStop();
       editor.executeEdits('tapline', edits);
       editor.pushUndoStop();
     },
     placeCaret(offset) {
-      const lines = text().slice(0, offset).split('\n');
-      editor.setPosition({ lineNumber: lines.length, column: lines[lines.length - 1].length + 1 });
+      editor.setPosition(positionIn(text(), offset));
       editor.revealPosition(editor.getPosition());
     },
   };

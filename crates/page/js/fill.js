@@ -214,8 +214,10 @@ function isDealtOut(field, wanted) {
 export function readBack({ id, value: wanted }) {
   const element = controlOf(id);
   const reading = read(element, wanted);
-  const isText = !reading.matches && methodOf(element) !== 'sections' && isTyped(methodOf(element));
-  return { ...reading, took: reading.matches || (isText && (isReformatted(reading.value, wanted) || isDealtOut(element, wanted))) };
+  if (reading.matches) return { ...reading, took: true };
+  const method = methodOf(element);
+  const isText = method !== 'sections' && isTyped(method);
+  return { ...reading, took: isText && (isReformatted(reading.value, wanted) || isDealtOut(element, wanted)) };
 }
 
 /** @param {Element} element @param {string} wanted */

@@ -10,7 +10,8 @@ use crate::keys::{Chord, Key, mask};
 pub async fn hover(page: &Page, at: Point) -> Result<()> {
     // The browser keeps a move for the next frame, which in a background tab is up to a second away, unless the
     // overlay is enabled. It draws nothing until it is asked to.
-    ["DOM.enable", "Overlay.enable"].into_iter().for_each(|method| page.session.send(method, json!({})));
+    page.session.send("DOM.enable", json!({}));
+    page.session.send("Overlay.enable", json!({}));
     page.dispatch(vec![mouse("mouseMoved", at, json!({}))]).await
 }
 

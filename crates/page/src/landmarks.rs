@@ -40,14 +40,19 @@ fn end_of(lines: &[&Line], at: usize) -> usize {
 
 /// For each line, whether it is in a sidebar: a long header or menu, or a long stretch outside `main`.
 pub fn in_sidebar(lines: &[&Line]) -> Vec<bool> {
-    let mut stretches: Vec<_> = framing(lines).into_iter().map(|part| part.start + 1..part.end).collect();
+    let parts = framing(lines);
+    let mut stretches: Vec<_> = parts.iter().map(|part| part.start + 1..part.end).collect();
     if let Some(main) = lines.iter().position(|line| line.role == "main") {
         stretches.extend([0..main, end_of(lines, main)..lines.len()]);
     }
     let mut aside = vec![false; lines.len()];
-    stretches.into_iter().filter(|stretch| stretch.len() > BAR).for_each(|stretch| aside[stretch].fill(true));
+    for stretch in stretches.into_iter().filter(|stretch| stretch.len() > BAR) {
+        aside[stretch].fill(true);
+    }
     // Their own lines say what is left out, and a message or a dialog is never beside the point.
-    framing(lines).into_iter().for_each(|part| aside[part.start] = false);
+    for part in parts {
+        aside[part.start] = false;
+    }
     for at in (0..lines.len()).filter(|&at| is_news(lines[at])) {
         aside[at..end_of(lines, at)].fill(false);
     }

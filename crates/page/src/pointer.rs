@@ -53,13 +53,13 @@ struct Guard<'a>(&'a Spot);
 
 impl<'a> Guard<'a> {
     fn start(spot: &'a Spot) -> Self {
-        for frame in spot.view.frames.iter().filter(|_| spot.node.is_some()) {
+        let Some(node) = spot.node else { return Self(spot) };
+        // A press on a frame's element is one in that frame.
+        let held = spot.view.index_of(&spot.world).and_then(|own| spot.view.held_by(own, node));
+        for frame in &spot.view.frames {
             let is_own = frame.world.document == spot.world.document;
-            // A press on a frame's element is one in that frame.
-            let own = spot.view.index_of(&spot.world).zip(spot.node);
-            let is_inside = own.and_then(|(own, node)| spot.view.held_by(own, node));
-            if is_own || is_inside.is_none_or(|held| !frame.path.starts_with(&spot.view.frames[held].path)) {
-                drop(frame.world.call::<Ignored>("expectPress", json!(spot.node.filter(|_| is_own))));
+            if is_own || held.is_none_or(|held| !frame.path.starts_with(&spot.view.frames[held].path)) {
+                drop(frame.world.call::<Ignored>("expectPress", json!(is_own.then_some(node))));
             }
         }
         Self(spot)

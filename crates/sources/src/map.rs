@@ -61,7 +61,9 @@ impl SourceMap {
     pub fn libraries(&self) -> Vec<bool> {
         let mut libraries: Vec<bool> = self.0.sources().map(crate::frame_kind::is_dependency).collect();
         for id in self.0.ignore_list() {
-            libraries.get_mut(*id as usize).into_iter().for_each(|is_library| *is_library = true);
+            if let Some(is_library) = libraries.get_mut(*id as usize) {
+                *is_library = true;
+            }
         }
         libraries
     }

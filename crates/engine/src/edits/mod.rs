@@ -110,9 +110,9 @@ impl Edits {
         if looks.by_tab.len() > TABS_KEPT {
             looks.by_tab.retain(|id, _| self.tabs.in_browser_of(*id).is_ok());
         }
-        looks.latest = Some(Look { at, found });
-        let look = looks.latest.clone();
-        looks.by_tab.extend(look.map(|look| (tab.id(), look)));
+        let look = Look { at, found };
+        looks.by_tab.insert(tab.id(), look.clone());
+        looks.latest = Some(look);
         let was_edited_before = looks.has_seen_edit || (is_first && !tab.is_private());
         looks.has_seen_edit |= !edits.is_empty() && !is_first;
         let is_cache_suspect = (!edits.is_empty() && !is_first) || (is_new_tab && was_edited_before);

@@ -7,8 +7,7 @@ use futures_util::future::join_all;
 use tapline_browser::{Tab, TabHost};
 use tapline_findings::{Stretch, explains_failure, had_no_effect};
 use tapline_model::{
-    Action, ActionRecord, ConsoleEntry, Entry, Frame, Level, LogOrigin, Millis, RenderEvent, Target, TargetStep,
-    Variable,
+    Action, ActionRecord, ConsoleEntry, Entry, Frame, Level, LogOrigin, Millis, RenderEvent, Target, Variable,
 };
 use tapline_page::{CodeAt, Loop, Rendered, StateChange};
 use tapline_sources::is_in_dependency;
@@ -73,7 +72,7 @@ pub(super) fn record_swallowed(recorder: &Recorder, tab: &Tab, since: Millis, st
 /// The app's own that the input reached, nearest first, each as `the onClick handler save at src/Cart.tsx:8`.
 pub(super) async fn handlers(tab: &Tab, record: &ActionRecord) -> Vec<String> {
     let element = record.touched.first().and_then(|touched| touched.element.as_ref());
-    let Some(target) = element.and_then(|element| Target::of(vec![TargetStep::Ref(element.reference?)])) else {
+    let Some(target) = element.and_then(|element| element.reference).map(Target::from) else {
         return Vec::new();
     };
     let is_button = element.is_some_and(|element| element.role == "button");

@@ -82,8 +82,7 @@ impl Settling {
         let changing = changing | (std::mem::replace(&mut self.calls, calls) < calls && calls >= CHAIN);
         let awaited: Vec<&Pending> = pending.iter().filter(|request| is_awaited(request, now)).collect();
         let since = |request: &Pending| self.awaited.get(&request.id).copied().unwrap_or(now);
-        let awaited_since: HashMap<_, _> = awaited.iter().map(|request| (request.id, since(request))).collect();
-        self.awaited = awaited_since;
+        self.awaited = awaited.iter().map(|request| (request.id, since(request))).collect();
         let cap = |request: &&Pending| {
             let (cap, own) = if request.responded { (STREAM_CAP, STREAM_CAP) } else { (REQUEST_CAP, LATE_REQUEST_CAP) };
             cap.max((self.awaited[&request.id] - self.began + own).min(LATE_CAP))

@@ -46,7 +46,10 @@ impl Redactor {
             Entry::Code(CodeEvent::Stale { process, .. }) => self.each(process),
             Entry::Code(CodeEvent::Updated { .. }) => {}
             Entry::Render(news) => match &mut **news {
-                RenderEvent::State { from, to, .. } => [from, to].into_iter().for_each(|state| self.variable(state)),
+                RenderEvent::State { from, to, .. } => {
+                    self.variable(from);
+                    self.variable(to);
+                }
                 RenderEvent::Loop { frame, .. } => self.stack(frame.as_mut_slice()),
                 RenderEvent::Overflow { element, .. } => self.each([element]),
             },

@@ -327,6 +327,8 @@ fn coordinates(text: &str) -> Result<Option<Coordinates>> {
 impl Output for Emulated {
     fn render(&self, out: &mut Text) {
         say!(out, "{} emulates {}", self.tab, self.emulation);
-        self.page_time.iter().for_each(|time| say!(out, "its clock says {time}"));
+        if let Some(time) = &self.page_time {
+            say!(out, "its clock says {time}");
+        }
     }
 }

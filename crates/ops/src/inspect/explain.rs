@@ -99,7 +99,9 @@ impl Output for ElementAccount {
         let short = |url: &str| inline(short_url(url, &self.origin), 160);
         out.line(super::elements::describe(&self.diagnosis.facts));
         self.diagnosis.obstacles.iter().for_each(|obstacle| say!(out, "! {}", inline(obstacle, 300)));
-        self.made.iter().for_each(|made| made.render(out));
+        if let Some(made) = &self.made {
+            made.render(out);
+        }
         out.line(if self.rules.is_empty() { "no CSS rule applies" } else { "CSS, strongest first:" });
         for StyleRule { selector, source, inherited, winning, overridden } in &self.rules {
             let inherited = if *inherited { ", inherited" } else { "" };

@@ -108,8 +108,12 @@ impl Content {
 
     fn render(&self, out: &mut Text, view: &str, detail: &Detail) {
         let mut args = json!({ "id": detail.request.id, "view": view });
-        detail.select.iter().for_each(|select| args["select"] = select.clone().into());
-        detail.search.iter().for_each(|search| args["search"] = search.clone().into());
+        if let Some(select) = &detail.select {
+            args["select"] = select.clone().into();
+        }
+        if let Some(search) = &detail.search {
+            args["search"] = search.clone().into();
+        }
         let kind = self.content_type.as_ref().map(|kind| format!(" {}", inline(kind, 80))).unwrap_or_default();
         let kept = if self.body.truncated { ", of which only the beginning was kept" } else { "" };
         match (&self.body.missing, &self.excerpt, &self.file) {
@@ -191,9 +195,9 @@ impl Output for Detail {
             rpc.render(out, request.id);
         } else {
             self.sent.iter().for_each(|sent| sent.render(out, "sent", self));
-            self.body
-                .iter()
-                .for_each(|body| body.render(out, if self.view == View::Text { "text" } else { "body" }, self));
+            if let Some(body) = &self.body {
+                body.render(out, if self.view == View::Text { "text" } else { "body" }, self);
+            }
         }
         match self.view {
             View::Headers if lists.iter().all(|(_, headers)| headers.is_none()) => out.line("no headers here"),

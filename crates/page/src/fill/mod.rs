@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 use tapline_model::text::quote;
-use tapline_model::{Click, Code, Error, Field, Result, Script, Target, TargetStep, Touched};
+use tapline_model::{Click, Code, Error, Field, Result, Script, Target, Touched};
 use tokio::time::Instant;
 
 use crate::aim::Aimed;
@@ -177,7 +177,7 @@ impl Aimed<'_> {
 
     /// For a script that runs among the page's own.
     fn own_target(&self) -> Option<Target> {
-        Target::of(vec![TargetStep::Ref(self.spot.element.as_ref()?.reference?)])
+        self.spot.element.as_ref()?.reference.map(Target::from)
     }
 
     async fn read(&self, field: &Field) -> Result<Reading> {

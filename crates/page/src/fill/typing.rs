@@ -147,7 +147,8 @@ impl Aimed<'_> {
             self.spot.world.next_frame().await;
             match text.is_empty() {
                 true => {
-                    for _ in "yyyy".chars() {
+                    // The longest section is a year.
+                    for _ in 0..4 {
                         input::press(self.page, &Chord::parse("Backspace")?).await?;
                     }
                 }

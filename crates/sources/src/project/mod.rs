@@ -155,9 +155,10 @@ impl Project {
         let known: Vec<String> = self.read.lock().keys().cloned().collect();
         let mut edits = Vec::new();
         for file in known {
-            match self.read(&file) {
-                Some(version) => edits.push(Edit { file, at: version.changed_at }),
-                None => self.read.lock().get_mut(&file).into_iter().for_each(|history| history.current = None),
+            if let Some(version) = self.read(&file) {
+                edits.push(Edit { file, at: version.changed_at });
+            } else if let Some(history) = self.read.lock().get_mut(&file) {
+                history.current = None;
             }
         }
         for file in self.listing().recent().iter().filter(|file| !self.read.lock().contains_key(*file)) {

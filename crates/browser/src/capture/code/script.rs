@@ -234,7 +234,8 @@ impl Sources {
     fn of_map(map: &SourceMap, (url, map_url): (&str, &str), project: Option<Arc<Project>>, at: Millis) -> Self {
         let libraries = map.libraries();
         let (mut library_edges, mut is_inside) = (Vec::new(), false);
-        for mapped in map.mappings().take_while(|_| libraries.contains(&true)) {
+        let has_libraries = libraries.contains(&true);
+        for mapped in map.mappings().take_while(|_| has_libraries) {
             let is_library = libraries.get(mapped.source_index() as usize) == Some(&true);
             // What comes before the first mapping goes with it.
             let edge = if library_edges.is_empty() && mapped.in_script().0 < 5 { (0, 0) } else { mapped.in_script() };
