@@ -31,6 +31,11 @@ test("a call with the click's trace shows as caused by its request, and one with
   assert.match(await call('requests', { limit: 1 }), /409 \(during r\d+\)/);
 });
 
+test('a request comes before the call that it causes, though its page is too busy to tell of it', async () => {
+  await cause(`const asked = fetch('/api/renew?traced'); for (const end = Date.now() + 400; Date.now() < end;); await asked`);
+  assert.match(await call('requests', { limit: 2 }), /(r\d+) GET \/api\/renew\?traced 500 .*\n.*409 \(caused by \1\)/);
+});
+
 test('of two requests at once, each gets its own call', async () => {
   const reply = await cause(`await Promise.all([1, 2].map((n) => fetch('/api/renew?traced' + n)))`);
   assert.match(reply, /traced1 500 .*\n {4}r\d+ node: .*\n.*\n! r\d+ GET \S+traced2 500 .*\n {4}r\d+ node: /);

@@ -84,6 +84,10 @@ impl Feed {
             return self.fail(&paused.request_id, "AccessDenied");
         }
         let is_traced = self.add_trace(&mut paused);
+        let is_call = matches!(&*paused.resource_type, "XHR" | "Fetch") && paused.request.method != "OPTIONS";
+        if let Some(id) = paused.network_id.as_ref().filter(|_| is_call && self.capture.owner.traces()) {
+            self.record_early(id, &paused.request);
+        }
         let (SentRequest { url, method, headers, .. }, body) = (&paused.request, paused.request.body.bytes());
         let request = Request { body: body.as_deref(), ..Request::new(method, url, headers) };
         let Some(Plan { rule, delay, answer, .. }) = self.capture.owner.plan(self.tab, &request) else {

@@ -152,7 +152,11 @@ impl Feed {
         let is_call = resource.is_api() && redirected_from.is_none();
         let poll = is_call.then(|| requests.rhythm_of(self.tab, &event.request_id, &exchange)).flatten();
         let chain = requests.chain(&event.request_id);
-        chain.hops.push(Hop { frame, loader, clock, poll, ..Hop::begin(self, exchange) });
+        let hop = match chain.early.take() {
+            Some(early) => Hop::replacing(early, self, exchange),
+            None => Hop::begin(self, exchange),
+        };
+        chain.hops.push(Hop { frame, loader, clock, poll, ..hop });
         chain.pair(owner);
 
         let at = chain.hops.len() - 1;
@@ -162,6 +166,25 @@ impl Feed {
         if let Some(stack) = stack {
             self.map_initiator(event.request_id, at, stack);
         }
+    }
+
+    /// A page tells of a call only when its script yields. The server may have acted on it by then, and what that
+    /// caused must come after it on the timeline.
+    pub(super) fn record_early(&self, id: &str, request: &SentRequest) {
+        let mut requests = self.capture.requests.lock();
+        let chain = requests.chain(id);
+        if !chain.hops.is_empty() || chain.early.is_some() {
+            return;
+        }
+        let exchange = Exchange {
+            resource: Resource::Fetch,
+            method: request.method.clone(),
+            url: request.url.clone(),
+            request_headers: request.headers.clone(),
+            started: self.capture.owner.now(),
+            ..Exchange::default()
+        };
+        chain.early = Some(Hop::begin(self, exchange));
     }
 
     pub(super) fn map_initiator(self: &Arc<Self>, id: String, at: usize, stack: Vec<tapline_model::Frame>) {

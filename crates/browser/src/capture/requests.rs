@@ -39,6 +39,8 @@ pub(super) struct Chain {
     pub rulings: Vec<Ruling>,
     /// The `traceparent` that was added for a URL. Its wire headers may come later than the calls that it causes.
     pub trace: Option<(String, String)>,
+    /// The first hop, if the browser paused it before the page told of it. It holds its place on the timeline.
+    pub early: Option<Hop>,
 }
 
 pub(super) struct Ruling {
@@ -174,6 +176,18 @@ impl Hop {
         (exchange.id, exchange.worker) = (owner.next_request(), feed.worker);
         let seq = owner.record(feed.tab, exchange.started, Entry::Request(Box::new(exchange.clone())));
         exchange.request_body.bytes = Default::default();
+        Self::recorded_at(seq, feed, exchange)
+    }
+
+    /// Takes the id and the place of an early record of the same request.
+    pub(super) fn replacing(early: Self, feed: &Feed, mut exchange: Exchange) -> Self {
+        (exchange.id, exchange.worker) = (early.exchange.id, feed.worker);
+        let mut hop = Self::recorded_at(early.seq, feed, exchange);
+        hop.publish(&*feed.capture.owner);
+        hop
+    }
+
+    fn recorded_at(seq: Option<Seq>, feed: &Feed, exchange: Exchange) -> Self {
         Self {
             exchange,
             seq,
@@ -298,7 +312,7 @@ impl Capture {
         let mut requests = self.requests.lock();
         let mut ended = Vec::new();
         for (id, chain) in &mut requests.chains {
-            let Some(hop) = chain.hops.last_mut() else { continue };
+            let Some(hop) = chain.hops.last_mut().or(chain.early.as_mut()) else { continue };
             if hop.exchange.is_open() && !hop.is_finishing() && affected(hop) {
                 hop.fail(self.owner.now(), Failure { cause: cause.clone(), text: text.into() }, &*self.owner);
                 ended.push(id.clone());
