@@ -1,8 +1,10 @@
 // The fault sweep.
 
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { test } from 'node:test';
 import { build } from 'esbuild';
+import { WebSocketServer } from 'ws';
 import { projectFor } from '../support/formats.mjs';
 import { libraryFor } from '../support/library.mjs';
 import { json, siteFor } from '../support/site.mjs';
@@ -83,6 +85,23 @@ test('a crash counts when a later step meets it, and when a crash screen catches
   assert.deepEqual(await sweep('--faults', 'null_fields'), { null_fields: 'uncaught_error' });
   app.extra = scripted(`go = () => ${load}.then((me) => me.name.trim()).catch((error) => { console.error(error); document.body.innerText = 'Application error'; })`);
   assert.deepEqual(await sweep('--faults', 'null_fields,malformed_body'), { null_fields: 'uncaught_error', malformed_body: 'handled' });
+});
+
+test('a message on a socket reaches the server once, and gets its answer in every run', async (t) => {
+  const { app, sweep } = await sweeping(t, { click: 'button "Go"' }, { expect: 'Saved: vote' }, { click: 'button "Novels"' });
+  const [sockets, heard] = [new WebSocketServer({ host: '127.0.0.1', port: 0 }), []];
+  t.after(() => sockets.close());
+  sockets.on('connection', (socket) => socket.on('message', (data) => (heard.push(String(data)), socket.send(`Saved: ${data}`))));
+  await once(sockets, 'listening');
+  app.fixed = true;
+  app.extra = scripted(`const socket = new WebSocket('ws://127.0.0.1:${sockets.address().port}/live?at=' + Date.now());
+    const opened = new Promise((done) => (socket.onopen = done));
+    socket.onmessage = ({ data }) => document.body.append(data);
+    go = () => opened.then(() => socket.send('vote'))`);
+  assert.deepEqual(await sweep('--faults', '500,401'), { 500: 'handled', 401: 'handled' });
+  assert.deepEqual(heard, ['vote']);
+  await sweep('--faults', '500', '--live-writes');
+  assert.equal(heard.length, 3);
 });
 
 test('a sweep that tested nothing does not pass', async (t) => {

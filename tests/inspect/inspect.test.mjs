@@ -54,6 +54,21 @@ test('an element is explained by its winning rules, its listeners and what cover
   assert.doesNotMatch(plain, /^!/m);
 });
 
+test('!important wins in the earliest layer, and an animation over an ordinary declaration', async () => {
+  await show(`<style>@layer base, theme; @layer base { p { color: red !important; margin: 1px } } @layer theme { .a { color: blue !important; margin: 2px } }
+    #a { color: green !important; opacity: 1; animation: fade 1000s paused } @keyframes fade { from { opacity: 0.5 } }</style><p id=a class=a>Text`);
+  const account = await use('element_explain', { target: 'css=#a', styles: ['color', 'margin', 'opacity'] });
+  assert.match(account, /p \{ color: red !important \}.*overridden: margin: 1px/);
+  assert.match(account, /\.a \{ margin: 2px \}.*overridden: color: blue/);
+  assert.match(account, /@keyframes fade \{ opacity: 0.5 \}.*a running animation/);
+  assert.match(account, /overridden: .*opacity: 1/);
+});
+
+test('the operations on forms count the frames that they did not look in', async () => {
+  await show('<input aria-label=Name><iframe srcdoc="<input required>"></iframe><iframe hidden></iframe>');
+  for (const tool of ['form_state', 'form_audit']) assert.match(await use(tool), /not looked in: 1 frame;/);
+});
+
 test('the accessibility tree is the browser’s, in frames too, without typed values', async () => {
   await show(`<h2>Plans</h2><input type=checkbox aria-label=Yearly checked><input aria-label=Code value=zebra><p aria-hidden=true>Muted</p>
     <iframe src="${serve('<button aria-expanded=false>Far</button>', { site: 'other' })}"></iframe>`);

@@ -53,6 +53,27 @@ test('a recording may have no video, outlasts the timeline, and keeps its events
   assert.equal(probe(file(reply, 'video')).codec, 'vp8');
 });
 
+test('an MP4 is whole when tapline closes its tab, and keeps what was encoded when the page closes itself', async () => {
+  const ticking = serve('<body><script>setInterval(() => (document.body.textContent = Date.now()), 50)</script>');
+  const cutShort = async (name, close) => {
+    await use('tab_open', { url: serve(`<button onclick="window.open('${ticking}')">Open</button>`) });
+    await call('snapshot', { tab: (await call('click', { target: 'button' })).match(/\bt\d+/)[0] });
+    const [job] = (await use('record_start', { name })).match(/^j\d+/);
+    await close();
+    await eventually(async () => (await use('jobs')).includes(`${job} record_start done`));
+    const reply = await use('record_stop');
+    assert.equal(probe(file(reply, 'video')).codec, 'av1');
+    return reply;
+  };
+  const closed = await cutShort('closed', () => call('press', { key: 'Shift', settle_ms: 500 }).then(() => use('tab_close')));
+  assert.doesNotMatch(closed, /lacks/);
+  const gone = await cutShort('gone', async () => {
+    await call('press', { key: 'Shift', settle_ms: 8000 });
+    await use('evaluate', { expression: 'close()' }).catch(() => {});
+  });
+  assert.match(gone, /the video lacks its last few seconds/);
+});
+
 test('a PDF has the paper and pages asked for, stays in the roots, and replaces nothing unasked', async () => {
   await show('<p style="break-after:page">One<p style="break-after:page">Two<p>Three');
   const pages = (path) => [...readFileSync(path, 'latin1').matchAll(/MediaBox \[0 0 (\d+)\S* (\d+)/g)].map(([, width, height]) => `${width}×${height}`);

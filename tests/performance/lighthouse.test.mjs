@@ -12,7 +12,7 @@ const env = { TAPLINE_LIGHTHOUSE: fileURLToPath(new URL('../../node_modules/.bin
 
 test('it scores a page, holds it to budgets, names what fails, and leaves reports and no browser', async (t) => {
   const [{ serve }, box] = [await siteFor(t), sandboxFor(t)];
-  const url = serve('<html lang=en><title>Shop</title><meta name=viewport content="width=device-width"><h1>Shop</h1><button id=buy></button>');
+  const url = serve('<html lang=en><title>Shop</title><meta name=viewport content="width=device-width"><h1>Shop</h1><button id=buy></button><script>fetch("?access_token=ghp_Zq8sLw3Vb7Nc1Xd5Tf9Hg2Jk6Mp4Rr0Ys8Ua")</script>');
   const flags = ['--categories', 'performance,accessibility', '--device', 'desktop', '--runs', '2', '--budgets', '{"accessibility":100,"performance":0}'];
   const { code, stdout } = await box.cli('lighthouse', url, ...flags, { env });
   assert.equal(code, 1, stdout);
@@ -20,7 +20,10 @@ test('it scores a page, holds it to budgets, names what fails, and leaves report
   const [, html] = stdout.match(/reports: (\S+)/);
   const report = JSON.parse(readFileSync(html.replace(/html$/, 'json')));
   assert.deepEqual([report.configSettings.formFactor, Object.keys(report.categories)], ['desktop', ['performance', 'accessibility']]);
-  assert.match(readFileSync(html, 'utf8'), /Lighthouse Report/);
+  const page = readFileSync(html, 'utf8');
+  assert.deepEqual(JSON.parse(page.match(/__LIGHTHOUSE_JSON__ = (.*);<\/script>/)[1]), report);
+  assert.match(page, /Lighthouse Report[^]*access_token=\*{8}/);
+  assert.doesNotMatch(page, /Zq8sLw3Vb7/);
   assert.deepEqual(readdirSync(box.temporary).filter((name) => name.startsWith('tapline-')), []);
   assert.match((await box.cli('lighthouse', url, '--timeout-ms', '100', { env })).stdout, /^! timeout/);
 });

@@ -5,6 +5,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import Ajv from 'ajv/dist/2020.js';
+import { proxyIn } from '../support/proxy.mjs';
 import { eventually, sandboxFor } from '../support/tapline.mjs';
 import { CASES } from './cases.mjs';
 
@@ -181,4 +182,16 @@ test('the published schema is current, takes every case of the table, and catche
   const validate = new Ajv({ strict: false, validateFormats: false }).compile(published);
   assert.ok(validate({ version: 1, rules: Object.values(CASES).flatMap(([rules]) => rules) }), JSON.stringify(validate.errors));
   assert.ok(!validate({ rules: [rule('/x', { then: { respond: { stauts: 1 } } })] }));
+});
+
+test("a collection's items outlast the daemon, until its rule is reset", async (t) => {
+  const { call, box } = await agentFor(t);
+  await call('rule_add', { rule: { when: { url: 'http://todo.invalid/items' }, then: { collection: { name: 'todo', items: [{ id: 1 }] } } } });
+  const ask = async (options) => (await proxyIn(box)).ask('http://todo.invalid/items', options);
+  await ask({ method: 'POST', body: '{"title":"Milk"}' });
+  await box.ok('stop');
+  assert.deepEqual(JSON.parse((await ask()).text), [{ id: 1 }, { id: 2, title: 'Milk' }]);
+  await box.ok('rule', 'reset');
+  await box.ok('stop');
+  assert.deepEqual(JSON.parse((await ask()).text), [{ id: 1 }]);
 });

@@ -27,6 +27,31 @@ test('a device given before any tab holds for the first request, and shows in st
   assert.match(await refusal('read', { tool: 'emulate', args: { cpu: 2 } }), /denied/);
 });
 
+test("a popup has its opener's emulation from its first script on", async () => {
+  await use('emulate', { device: 'iphone-14', timezone: 'Asia/Tokyo', color_scheme: 'dark' });
+  for (const site of ['own', 'other']) {
+    const popup = serve(`${VIEWPORT}<script>opener.postMessage(${SEEN}, '*')</script>`, { site });
+    await show(`<button onclick="window.seen = new Promise((done) => (onmessage = ({ data, source }) => (done(data), source.close()))); window.open('${popup}')">Open</button>`);
+    await call('click', { target: 'button' });
+    const { agent, zone, dark, size } = await value('seen');
+    assert.deepEqual([/iPhone/.test(agent), zone, dark, size[2]], [true, 'Asia/Tokyo', true, 3]);
+  }
+});
+
+test('offline holds for what a service worker fetches', async () => {
+  const worker = `oninstall = () => skipWaiting(); onactivate = (event) => event.waitUntil(clients.claim());
+    onfetch = (event) => event.request.url.endsWith('/live') && event.respondWith(fetch(event.request).catch(() => new Response('"kept"')))`;
+  serve((_, response) => response.writeHead(200, { 'content-type': 'text/javascript' }).end(worker), { path: '/offline/worker.js' });
+  serve(json('live'), { path: '/offline/live' });
+  await show('Page', { path: '/offline/' });
+  await value(`navigator.serviceWorker.register('worker.js').then(() => navigator.serviceWorker.controller || new Promise((done) => (navigator.serviceWorker.oncontrollerchange = done))).then(() => 1)`);
+  const asked = () => value(`fetch('live').then((response) => response.json())`);
+  await use('emulate', { network: 'offline' });
+  assert.equal(await asked(), 'kept');
+  await use('emulate', { reset: true });
+  assert.equal(await asked(), 'live');
+});
+
 test('calls add up, reach a frame of another site, and reset undoes all of them', async () => {
   const html = `${VIEWPORT}<iframe src="${serve('<p id=inner>in', { site: 'other' })}"></iframe>`;
   await show(html);

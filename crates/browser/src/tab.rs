@@ -20,7 +20,9 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tapline_cdp::{Ignored, Session};
 use tapline_model::text::quote;
-use tapline_model::{Address, Answer, Code, Dialog, Entry, Error, Millis, Result, Seq, TabEvent, TabId, Target};
+use tapline_model::{
+    Address, Answer, Code, Dialog, Emulation, Entry, Error, Millis, Result, Seq, TabEvent, TabId, Target,
+};
 use tapline_page::Page;
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -30,7 +32,7 @@ pub(crate) use self::backstage::BACKSTAGE;
 pub use self::profiling::{Instrument, Measurement, Profiling};
 pub use self::sound::Sound;
 pub use self::state::SessionSeed;
-pub use self::video::{Filming, ScreenFrame};
+pub use self::video::{Filming, Mp4, ScreenFrame};
 use crate::Pending;
 use crate::browser::TargetInfo;
 use crate::capture::Capture;
@@ -46,6 +48,8 @@ pub struct Tab {
     private: bool,
     setup: Mutex<setup::Setup>,
     taps: outlet::Taps,
+    /// The one that is being filmed.
+    mp4: Mutex<Weak<tokio::sync::Mutex<Mp4>>>,
     pub(crate) session: Session,
     page: Page,
     pub(crate) capture: Arc<Capture>,
@@ -121,8 +125,10 @@ impl Tab {
         target: &TargetInfo,
         private: bool,
         loading: bool,
+        emulation: Emulation,
         capture: &Arc<Capture>,
     ) -> Arc<Self> {
+        capture.keep_sign_in(id, emulation.sign_in.clone());
         // The listener must be in place before the first command, and the tab exists only a moment after.
         let started = Arc::new(OnceLock::<Arc<Self>>::new());
         let (feed, listener) = (capture.feed(session.clone(), target, Some(id), None), started.clone());
@@ -138,6 +144,7 @@ impl Tab {
             private,
             setup: Mutex::default(),
             taps: outlet::Taps::default(),
+            mp4: Mutex::default(),
             page: Page::new(session.clone(), capture.owner.refs()),
             session,
             capture: capture.clone(),
@@ -148,6 +155,7 @@ impl Tab {
             turn: Default::default(),
         });
         tab.visited(&target.url);
+        tab.inherit(emulation);
         feed.resume();
         started.get_or_init(|| tab).clone()
     }
@@ -323,6 +331,9 @@ impl Tab {
             End::Released | End::BrowserLost => None,
         };
         self.capture.abandon_tab(self.id, end);
+        if end != End::Crashed {
+            drop(self.capture.throttle_workers(self.id, &self.context, None));
+        }
         self.state.send_modify(|state| (state.end, state.loading) = (Some(end), false));
         self.dialog_closed(None);
     }

@@ -142,6 +142,7 @@ impl Tabs {
 
     /// Closes the tab whatever its page is doing. An isolated context goes with its last tab.
     pub async fn close(&self, tab: &Tab) -> Result<()> {
+        tab.end_mp4().await;
         self.browser.root.call::<Ignored>("Target.closeTarget", json!({ "targetId": tab.target })).await?;
         self.detached(tab.session.id());
         Ok(())
@@ -227,7 +228,8 @@ impl Tabs {
             Entry::Tab(TabEvent::Opened { url, opener: opener.as_ref().map(|tab| tab.id()) }),
         );
         let private = self.contexts.lock().contains_key(&target.browser_context_id);
-        let tab = Tab::start(id, session, target, private, loading, &self.capture);
+        let emulation = opener.as_ref().map(|opener| opener.emulation()).unwrap_or_default();
+        let tab = Tab::start(id, session, target, private, loading, emulation, &self.capture);
         if let Some(opener) = opener.as_ref().filter(|_| target.can_access_opener) {
             opener.relatives.lock().push(Arc::downgrade(&tab));
             tab.relatives.lock().push(Arc::downgrade(opener));

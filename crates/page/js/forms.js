@@ -49,6 +49,10 @@ export function controlsIn(id) {
   return [...new Set([...(top instanceof Element ? [top] : []), ...descendants(top), ...linked])].filter(isControl);
 }
 
+/** Their controls are not among the others. @param {number | null} id */
+const framesIn = (id) =>
+  [...descendants(id === null ? document : existing(id))].filter((it) => is(it, 'iframe, frame') && it.checkVisibility()).length;
+
 /** @param {Element} element */
 function stateOf(element) {
   const [field, role] = [/** @type {HTMLInputElement} */ (element), roleOf(element)];
@@ -91,7 +95,7 @@ function stateOf(element) {
 /** @param {{ id: number | null }} query */
 export function formState({ id }) {
   const controls = controlsIn(id);
-  return { total: controls.length, controls: controls.slice(0, MOST).map(stateOf) };
+  return { total: controls.length, controls: controls.slice(0, MOST).map(stateOf), frames: framesIn(id) };
 }
 
 /** @param {Element} element @returns {Generator<[string, string]>} */
@@ -141,5 +145,6 @@ export function formAudit({ id }) {
       element: about(element),
       selector: selectorOf(element),
     }));
-  return { total: shown.length, checked: Math.min(shown.length, MOST), faults: shown.slice(0, MOST).flatMap(audit) };
+  const checked = shown.slice(0, MOST);
+  return { total: shown.length, checked: checked.length, faults: checked.flatMap(audit), frames: framesIn(id) };
 }

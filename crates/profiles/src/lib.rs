@@ -7,7 +7,7 @@ mod secrets;
 mod spans;
 pub mod trace;
 
-pub use secrets::copy_without_secrets;
+pub use secrets::{copy_without_secrets, lighthouse_without_secrets};
 
 /// How many entries a summary's lists have.
 const TOP: usize = 8;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
+use serde_json::Value;
 use tapline_model::Redactor;
 
 /// A trace repeats a few short strings millions of times.
@@ -37,6 +38,18 @@ pub fn copy_without_secrets(from: impl Read, to: impl Write, redactor: &Redactor
             }
         }
     }
+}
+
+/// Lighthouse's report as JSON, and its page, which holds the same JSON in a script.
+pub fn lighthouse_without_secrets(report: &Value, page: &[u8], redactor: &Redactor) -> io::Result<(String, String)> {
+    const START: &str = "window.__LIGHTHOUSE_JSON__ = ";
+    let mut json = Vec::new();
+    copy_without_secrets(report.to_string().as_bytes(), &mut json, redactor)?;
+    let (json, page) = (String::from_utf8_lossy(&json).into_owned(), String::from_utf8_lossy(page));
+    let around = page.split_once(START).and_then(|(before, rest)| Some((before, rest.split_once("</script>")?.1)));
+    let (before, after) = around.ok_or_else(|| io::Error::other("its page has a form that tapline does not know"))?;
+    let page = format!("{before}{START}{};</script>{after}", json.replace('<', "\\u003c"));
+    Ok((json, page))
 }
 
 /// The string whose opening quote has just been read, with both of its quotes.

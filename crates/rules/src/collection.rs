@@ -9,7 +9,7 @@ use crate::{Asked, Response, json};
 
 pub(crate) const MOST_ITEMS: usize = 100_000;
 
-/// Rules with the same `name` share their items, which are kept in memory.
+/// Rules with the same `name` share their items.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Collection {
@@ -31,8 +31,9 @@ pub struct Collection {
     pub status: Option<u16>,
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Items {
+/// What a collection holds now. It is stored, so a field is never renamed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Items {
     list: Vec<Value>,
     /// So that a deleted item's id is not given out again.
     last_id: u64,

@@ -31,7 +31,7 @@ mod when;
 mod world;
 
 pub use answer::{Answer, Content, Edits, Plan, Response, Timed};
-pub use collection::Collection;
+pub use collection::{Collection, Items};
 pub use condition::{BodyCondition, Condition};
 pub use explain::{Explanation, NearMiss};
 pub use forms::{Named, OneOrMany, Scalar};

@@ -33,7 +33,13 @@ pub struct RuleSet {
     index: OnceLock<Index>,
     is_always_quick: OnceLock<bool>,
     scenarios: Arc<Mutex<BTreeMap<String, String>>>,
-    collections: Arc<Mutex<HashMap<String, Items>>>,
+    collections: Arc<Mutex<Collections>>,
+}
+
+#[derive(Debug, Default)]
+struct Collections {
+    items: HashMap<String, Items>,
+    is_changed: bool,
 }
 
 /// A rule in use.
@@ -85,7 +91,17 @@ impl RuleSet {
     /// Takes every scenario and collection back to its start.
     pub fn restart(&self) {
         self.scenarios.lock().clear();
-        self.collections.lock().clear();
+        *self.collections.lock() = Collections { items: HashMap::new(), is_changed: true };
+    }
+
+    pub fn restore_collections(&self, items: HashMap<String, Items>) {
+        self.collections.lock().items = items;
+    }
+
+    /// The items of each, unless nothing has changed them since the last call.
+    pub fn take_changed_collections(&self) -> Option<HashMap<String, Items>> {
+        let mut collections = self.collections.lock();
+        std::mem::take(&mut collections.is_changed).then(|| collections.items.clone())
     }
 
     /// The patterns that a browser must pause requests for, or with `sockets` ask about WebSockets for.
@@ -228,7 +244,8 @@ impl RuleSet {
 
     fn change(&self, collection: &Collection, captured: &[(String, String)], asked: &Asked) -> Response {
         let mut collections = self.collections.lock();
-        let items = collections.entry(collection.name.clone()).or_insert_with(|| {
+        collections.is_changed |= !["GET", "HEAD"].iter().any(|read| asked.request.method.eq_ignore_ascii_case(read));
+        let items = collections.items.entry(collection.name.clone()).or_insert_with(|| {
             let seeded = self.rules.iter().flat_map(|live| live.rule.then.steps()).find_map(|step| match step {
                 Outcome::Collection(other) if other.name == collection.name && !other.items.is_empty() => Some(other),
                 _ => None,
@@ -242,7 +259,8 @@ impl RuleSet {
     pub fn forget_items(&self, rule: &Rule) {
         for step in rule.then.steps() {
             if let Outcome::Collection(collection) = step {
-                self.collections.lock().remove(&collection.name);
+                let mut collections = self.collections.lock();
+                collections.is_changed |= collections.items.remove(&collection.name).is_some();
             }
         }
     }

@@ -11,7 +11,8 @@ use tapline_model::{CaseId, Result, RuleId};
 use crate::damage::explain;
 use crate::database::{self, from_json, to_json};
 
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE keys (name TEXT PRIMARY KEY, value BLOB NOT NULL) STRICT;
     INSERT INTO keys VALUES ('mask', randomblob(32));
     CREATE TABLE namespaces (name TEXT PRIMARY KEY, layout TEXT NOT NULL, scenarios TEXT NOT NULL DEFAULT '{}') STRICT;
@@ -37,7 +38,11 @@ const MIGRATIONS: &[&str] = &["
         content TEXT, -- null once it is forgotten, which keeps its id taken
         PRIMARY KEY (namespace, id)
     ) STRICT;
-"];
+",
+    "
+    CREATE TABLE collections (namespace TEXT PRIMARY KEY, items TEXT NOT NULL) STRICT;
+",
+];
 
 const CHANGES_KEPT: u64 = 1000;
 /// The latest change is kept whatever it takes.
@@ -152,6 +157,20 @@ impl State {
             let mut update =
                 db.prepare("UPDATE rules SET hits = ?3 WHERE namespace = ?1 AND id = ?2 AND hits != ?3")?;
             hits.iter().try_for_each(|(id, hits)| update.execute(params![namespace, id.0, hits]).map(drop))
+        })
+    }
+
+    pub fn collections<C: DeserializeOwned>(&self, namespace: &str) -> Result<Option<C>> {
+        self.transact("cannot read the collections", |db| {
+            let sql = "SELECT items FROM collections WHERE namespace = ?";
+            db.query_row(sql, [namespace], |row| from_json(row, 0)).optional()
+        })
+    }
+
+    pub fn save_collections(&self, namespace: &str, items: &impl Serialize) -> Result<()> {
+        self.transact("cannot store the collections", |db| {
+            db.execute("INSERT OR REPLACE INTO collections VALUES (?, ?)", params![namespace, to_json(items)?])
+                .map(drop)
         })
     }
 

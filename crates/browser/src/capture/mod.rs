@@ -18,6 +18,7 @@ mod requests;
 mod scripted;
 mod sign_in;
 mod sockets;
+mod throttle;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -32,6 +33,7 @@ use serde_json::json;
 use tapline_cdp::{Event, Session, SessionId};
 use tapline_model::{SignIn, TabId, Worker};
 use tapline_rules::Answer;
+pub(crate) use throttle::{THROTTLE, conditions};
 use tokio::sync::watch;
 
 use crate::TabHost;
@@ -57,6 +59,7 @@ pub(crate) struct Capture {
     /// By context, the origins that its tabs have been at, the latest last.
     pub visited: Mutex<HashMap<String, Vec<String>>>,
     sign_ins: Mutex<HashMap<TabId, SignIn>>,
+    throttled: Mutex<Vec<throttle::Throttled>>,
 }
 
 pub(crate) struct Feed {
@@ -97,6 +100,7 @@ impl Capture {
             is_unattended,
             visited: Default::default(),
             sign_ins: Default::default(),
+            throttled: Default::default(),
         })
     }
 
@@ -225,6 +229,7 @@ impl Feed {
         // page's own buffer, which alone holds the start of a stream and what a service worker answered.
         network["enableDurableMessages"] = true.into();
         send("Network.enable", network);
+        self.inherit_throttle();
         self.enable_debugger();
         let (globs, sockets) = (self.capture.owner.globs(), self.capture.owner.socket_globs());
         let is_last_chance = self.worker == Some(Worker::Shared);

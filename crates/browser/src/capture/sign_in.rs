@@ -25,11 +25,15 @@ struct Challenge {
 
 impl Capture {
     pub(crate) async fn set_sign_in(&self, tab: TabId, sign_in: Option<SignIn>) {
+        self.keep_sign_in(tab, sign_in);
+        self.intercept_again().await;
+    }
+
+    pub(crate) fn keep_sign_in(&self, tab: TabId, sign_in: Option<SignIn>) {
         match sign_in {
             Some(sign_in) => self.sign_ins.lock().insert(tab, sign_in),
             None => self.sign_ins.lock().remove(&tab),
         };
-        self.intercept_again().await;
     }
 }
 

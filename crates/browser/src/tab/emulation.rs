@@ -6,6 +6,7 @@ use tapline_model::text::quote;
 use tapline_model::{Clock, Code, Emulation, Error, Result};
 
 use super::Tab;
+use crate::capture::{THROTTLE, conditions};
 
 const SCRIPT: &str = "Page.addScriptToEvaluateOnNewDocument";
 
@@ -28,6 +29,16 @@ impl Tab {
         Ok(())
     }
 
+    /// Gives a popup, which has not run yet, its opener's. Permissions are the context's already.
+    pub(super) fn inherit(&self, emulation: Emulation) {
+        if emulation == Emulation::default() {
+            return;
+        }
+        change_frame(&self.session, &Emulation::default(), &emulation);
+        self.setup.lock().emulation = emulation;
+        self.announce_setup();
+    }
+
     async fn change(&self, from: &Emulation, to: &Emulation) -> Result<()> {
         for (method, params) in changes(from, to) {
             self.session.call::<Ignored>(method, params).await.map_err(|error| match error {
@@ -48,6 +59,9 @@ impl Tab {
                 )
                 .await?;
             }
+        }
+        if from.network != to.network {
+            self.capture.throttle_workers(self.id, &self.context, to.network).await;
         }
         if from.sign_in != to.sign_in {
             self.capture.set_sign_in(self.id, to.sign_in.clone()).await;
@@ -124,13 +138,6 @@ fn commands(emulation: &Emulation) -> [Command; 9] {
     };
     let mut agent = json!({ "userAgent": user_agent.as_deref().unwrap_or_default() });
     locale.iter().for_each(|locale| agent["acceptLanguage"] = json!(locale));
-    let network = network.unwrap_or_default();
-    let bytes_a_second = |kbps: Option<u32>| kbps.map_or(-1, |kbps| i64::from(kbps) * 125);
-    let conditions = json!({
-        "offline": network.offline, "latency": network.latency_ms,
-        "downloadThroughput": bytes_a_second(network.download_kbps),
-        "uploadThroughput": bytes_a_second(network.upload_kbps),
-    });
     let place = location.map_or(("Emulation.clearGeolocationOverride", json!({})), |at| {
         (
             "Emulation.setGeolocationOverride",
@@ -149,7 +156,7 @@ fn commands(emulation: &Emulation) -> [Command; 9] {
         screen,
         ("Emulation.setTouchEmulationEnabled", json!({ "enabled": mobile, "maxTouchPoints": 5 })),
         ("Emulation.setUserAgentOverride", agent),
-        ("Network.emulateNetworkConditions", conditions),
+        (THROTTLE, conditions(*network)),
         ("Emulation.setCPUThrottlingRate", json!({ "rate": cpu.unwrap_or(1.0) })),
         place,
         ("Emulation.setEmulatedMedia", json!({ "features": features })),

@@ -1,13 +1,14 @@
 //! Filming a tab: as the browser's own MP4, or frame by frame.
 
-use std::io::Write;
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use tapline_cdp::{Event, Ignored};
+use tapline_cdp::{Event, Ignored, Session};
 use tapline_model::Result;
+use tokio::sync::Mutex;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::Tab;
@@ -16,12 +17,25 @@ use crate::stream;
 
 /// Without a bound of ours the browser films 800 px wide.
 const LONGEST_SIDE: u32 = 1920;
+const COPY_EVERY: Duration = Duration::from_millis(500);
+/// A tab that is being closed waits this long for the end of its MP4.
+const END_WITHIN: Duration = Duration::from_secs(10);
 
 /// Dropping it ends the filming.
 pub struct Filming {
     tab: Arc<Tab>,
     frames: UnboundedReceiver<Event>,
+    mp4: Arc<Mutex<Mp4>>,
     undo: Undo,
+}
+
+/// The browser writes it in fragments of a few seconds, and drops it with the tab. So each is copied as it comes.
+#[derive(Default)]
+pub struct Mp4 {
+    pub bytes: Vec<u8>,
+    /// Its last fragment has been copied.
+    pub is_whole: bool,
+    stream: Value,
 }
 
 pub struct ScreenFrame {
@@ -48,8 +62,41 @@ impl Tab {
             }
             false => ("Page.startScreenRecording", "Page.stopScreenRecording"),
         };
-        self.session.call::<Ignored>(start, params).await?;
-        Ok(Filming { tab: self.clone(), frames, undo: Undo(self.session.clone(), vec![stop]) })
+        let mut started: Value = self.session.call(start, params).await?;
+        let mp4 = Arc::new(Mutex::new(Mp4 { stream: started["stream"].take(), ..Mp4::default() }));
+        if !by_frame {
+            *self.mp4.lock() = Arc::downgrade(&mp4);
+            tokio::spawn(self.clone().follow_mp4(Arc::downgrade(&mp4)));
+        }
+        Ok(Filming { tab: self.clone(), frames, mp4, undo: Undo(self.session.clone(), vec![stop]) })
+    }
+
+    async fn follow_mp4(self: Arc<Self>, mp4: std::sync::Weak<Mutex<Mp4>>) {
+        loop {
+            tokio::time::sleep(COPY_EVERY).await;
+            let Some(mp4) = mp4.upgrade() else { return };
+            let Mp4 { bytes, is_whole: false, stream } = &mut *mp4.lock().await else { return };
+            if stream::copy_so_far(&self.session, stream, u64::MAX, bytes).await.is_err() {
+                return;
+            }
+        }
+    }
+
+    /// For a tab that is about to be closed.
+    pub(crate) async fn end_mp4(&self) {
+        let Some(mp4) = self.mp4.lock().upgrade() else { return };
+        let _ = tokio::time::timeout(END_WITHIN, async { mp4.lock().await.end(&self.session).await }).await;
+    }
+}
+
+impl Mp4 {
+    async fn end(&mut self, session: &Session) -> Result<()> {
+        if !self.is_whole {
+            session.call_within::<Ignored>(LONG, "Page.stopScreenRecording", json!({})).await?;
+            stream::copy(session, &self.stream, u64::MAX, &mut self.bytes).await?;
+            self.is_whole = true;
+        }
+        Ok(())
     }
 }
 
@@ -64,9 +111,13 @@ impl Filming {
         })
     }
 
-    pub async fn mp4(mut self, into: &mut (impl Write + Send)) -> Result<()> {
+    /// If the tab has gone by itself, it is the fragments that were copied before. It fails if there was none.
+    pub async fn mp4(mut self) -> Result<Mp4> {
         self.undo.1.clear();
-        let stopped: Value = self.tab.session.call_within(LONG, "Page.stopScreenRecording", json!({})).await?;
-        stream::copy(&self.tab.session, &stopped["stream"], u64::MAX, into).await
+        let mut mp4 = self.mp4.lock().await;
+        match mp4.end(&self.tab.session).await {
+            Err(error) if !mp4.bytes.windows(4).any(|name| name == b"mdat") => Err(error),
+            _ => Ok(std::mem::take(&mut *mp4)),
+        }
     }
 }

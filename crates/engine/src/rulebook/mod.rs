@@ -50,6 +50,7 @@ impl Rulebook {
         let draft = Draft::new(state.rules(&namespace)?, layout);
         let set = draft.set_after(&RuleSet::default());
         scenarios.iter().for_each(|(name, state)| set.set_state(name, state));
+        set.restore_collections(state.collections(&namespace)?.unwrap_or_default());
         let current = RwLock::new((Arc::new(draft), Arc::new(set)));
         Ok(Arc::new(Self { state, namespace, current, changing: Mutex::default(), unsaved_progress: false.into() }))
     }
@@ -81,14 +82,14 @@ impl Rulebook {
                 .into_iter()
                 .for_each(|old| set.forget_items(old));
         }
-        let (states, set) = (set.states(), Arc::new(draft.set_after(&set)));
+        let set = Arc::new(draft.set_after(&set));
         set.prune_states();
-        self.unsaved_progress.fetch_or(set.states() != states, Relaxed);
+        self.unsaved_progress.store(true, Relaxed);
         *self.current.write() = (Arc::new(draft), set);
         Ok(made)
     }
 
-    /// Hits and scenarios move in memory, so that no request waits for the disk.
+    /// Hits, scenarios and collections move in memory, so that no request waits for the disk.
     pub(crate) async fn save_progress(self: &Arc<Self>) -> Result<()> {
         if !self.unsaved_progress.swap(false, Relaxed) {
             return Ok(());
@@ -96,7 +97,11 @@ impl Rulebook {
         self.alone(|book| {
             let set = book.set();
             let hits: Vec<_> = set.rules().iter().map(|live| (live.rule.id, live.hits())).collect();
-            book.state.save_progress(&book.namespace, &hits, &set.states())
+            book.state.save_progress(&book.namespace, &hits, &set.states())?;
+            match set.take_changed_collections() {
+                Some(items) => book.state.save_collections(&book.namespace, &items),
+                None => Ok(()),
+            }
         })
         .await
     }

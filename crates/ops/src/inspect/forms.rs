@@ -57,6 +57,14 @@ impl Output for tapline_page::FormState {
         if self.total > self.controls.len() {
             say!(out, "… {} more; give a target", self.total - self.controls.len());
         }
+        count_frames(out, self.frames);
+    }
+}
+
+fn count_frames(out: &mut Text, frames: usize) {
+    if frames > 0 {
+        let list = out.call("frames", json!({}));
+        say!(out, "… not looked in: {}; give one as the target: {list}", count(frames, "frame"));
     }
 }
 
@@ -95,6 +103,7 @@ impl Output for tapline_page::FormAudit {
         if self.total > self.checked {
             say!(out, "… {} more were not checked; give a target", self.total - self.checked);
         }
+        count_frames(out, self.frames);
     }
 }
 

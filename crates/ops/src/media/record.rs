@@ -100,15 +100,17 @@ impl Running {
         if let Some((filming, reel)) = self.film {
             let format = if reel.is_some() { Video::Webm } else { Video::Mp4 };
             let save = async {
-                let mut file = namespace.artifacts.begin_named(&file_name(&name, &name_of(&format)))?;
-                match reel {
-                    Some(reel) => {
-                        drop(filming);
-                        reel.encode(&cx.client, file.path()).await?;
-                    }
-                    None => filming.mp4(&mut file.file).await?,
+                let file = namespace.artifacts.begin_named(&file_name(&name, &name_of(&format)))?;
+                if let Some(reel) = reel {
+                    drop(filming);
+                    reel.encode(&cx.client, file.path()).await?;
+                    return file.finish();
                 }
-                file.finish()
+                let mp4 = filming.mp4().await?;
+                if !mp4.is_whole {
+                    notes.push("the video lacks its last few seconds, which went with the tab".into());
+                }
+                file.fill(&mp4.bytes)
             };
             match save.await {
                 Ok(artifact) => video = Some(artifact),

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tapline_engine::Audit;
 use tapline_model::text::{count, inline};
-use tapline_model::{Error, Result, is_default, name_of};
+use tapline_model::{Code, Context as _, Error, Result, is_default, name_of};
+use tapline_profiles::lighthouse_without_secrets;
 use tapline_proof::step::Outcome;
 
 use crate::arguments::{check_ms, check_range};
@@ -208,7 +209,9 @@ impl Operation for Lighthouse {
             Some(((*name).into(), median(runs.iter().map(|run| run.report["audits"][id]["numericValue"].as_f64()))?))
         };
         let artifacts = &cx.namespace()?.artifacts;
-        let html = artifacts.save("lighthouse", "html", html)?;
+        let (masked, html) = lighthouse_without_secrets(report, html, &cx.namespace()?.redactor())
+            .or_code(Code::ScriptFailed, "cannot mask Lighthouse's report")?;
+        let html = artifacts.save("lighthouse", "html", html.as_bytes())?;
         let json = artifacts
             .begin_unused(&html.name.replace(".html", ".json"))
             .or_else(|_| artifacts.begin("lighthouse", "json"))?;
@@ -219,7 +222,7 @@ impl Operation for Lighthouse {
             metrics: METRICS.iter().filter_map(metric).collect(),
             failing: failing(report),
             warnings: serde_json::from_value(report["runWarnings"].clone()).unwrap_or_default(),
-            json: json.fill(report.to_string().as_bytes())?.path,
+            json: json.fill(masked.as_bytes())?.path,
             html: html.path,
             scores,
         })

@@ -26,6 +26,10 @@ const INHERITED: [&str; 12] = [
     "list-style",
 ];
 
+/// Origins of ours, beside the browser's.
+const ANIMATION: &str = "animation";
+const TRANSITION: &str = "transition";
+
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct StyleRule {
     /// Empty for a style attribute.
@@ -64,6 +68,8 @@ struct Matched {
     rules: Vec<Match>,
     /// The parent first.
     inherited: Vec<Matched>,
+    #[serde(skip)]
+    animated: Animated,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +83,23 @@ struct Rule {
     style_sheet_id: String,
     selector_list: Value,
     origin: String,
+    style: Style,
+    layers: Vec<Value>,
+    origin_tree_scope_node_id: Option<i64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Animated {
+    /// The strongest first.
+    animation_styles: Vec<Animation>,
+    transitions_style: Style,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Animation {
+    name: String,
     style: Style,
 }
 
@@ -118,6 +141,7 @@ impl Sheets {
         let sheet = sheet.filter(|sheet| !sheet.url.is_empty());
         match (rule.origin.as_str(), sheet, rule.style.range["startLine"].as_u64()) {
             ("", ..) => "style attribute".into(),
+            (ANIMATION | TRANSITION, ..) => format!("a running {}", rule.origin),
             ("user-agent", ..) => "browser default".into(),
             (_, Some(sheet), Some(line)) => format!("{}:{}", sheet.url, sheet.start_line as u64 + line + 1),
             (_, Some(sheet), None) => sheet.url.clone(),
@@ -144,8 +168,10 @@ impl Page {
         session.call::<Ignored>("CSS.enable", json!({})).await?;
         let pushed: Value =
             session.call("DOM.pushNodesByBackendIdsToFrontend", json!({ "backendNodeIds": [node] })).await?;
-        let mut own: Matched =
-            session.call("CSS.getMatchedStylesForNode", json!({ "nodeId": pushed["nodeIds"][0] })).await?;
+        let node = json!({ "nodeId": pushed["nodeIds"][0] });
+        let mut own: Matched = session.call("CSS.getMatchedStylesForNode", node.clone()).await?;
+        // An older browser does not know this command.
+        own.animated = session.call("CSS.getAnimatedStylesForNode", node).await.unwrap_or_default();
         self.name_sheets(session, &own).await;
         let (ancestors, sheets) = (std::mem::take(&mut own.inherited), self.sheets.lock());
         let (mut decided, mut rules) = (HashSet::new(), Vec::new());
@@ -170,6 +196,34 @@ impl Page {
     }
 }
 
+impl Rule {
+    fn is_in_layer_of(&self, other: &Self) -> bool {
+        // A layer with no name is told by its place.
+        let key = |layer: &Value| if layer["text"] == "" { layer.clone() } else { layer["text"].clone() };
+        self.origin == other.origin
+            && self.origin_tree_scope_node_id == other.origin_tree_scope_node_id
+            && self.layers.iter().map(key).eq(other.layers.iter().map(key))
+    }
+}
+
+/// The order in which declarations win, as each rule's index and whether its `!important` ones are meant. `rules` are
+/// in the order of their ordinary declarations. For `!important` ones, that of origins, trees and layers is reversed.
+fn cascade_order(rules: &[Rule]) -> Vec<(usize, bool)> {
+    let indexes: Vec<usize> = (0..rules.len()).collect();
+    let layers = indexes.chunk_by(|a, b| rules[*a].is_in_layer_of(&rules[*b]));
+    let mut important: Vec<usize> = layers.rev().flatten().copied().collect();
+    important.sort_by_key(|at| match rules[*at].origin.as_str() {
+        "user-agent" => 0,
+        "" => 1,
+        _ => 2,
+    });
+    let (transitions, ordinary): (Vec<_>, Vec<_>) = indexes.iter().partition(|at| rules[**at].origin == TRANSITION);
+    let mut order: Vec<_> = transitions.into_iter().map(|at| (at, false)).collect();
+    order.extend(important.into_iter().map(|at| (at, true)));
+    order.extend(ordinary.into_iter().map(|at| (at, false)));
+    order
+}
+
 impl Matched {
     /// One element's rules. `decided` holds the longhands that a stronger declaration has already won.
     fn weigh(
@@ -179,8 +233,14 @@ impl Matched {
         decided: &mut HashSet<String>,
         source: impl Fn(&Rule) -> String,
     ) -> Vec<StyleRule> {
-        let inline = Rule { style: self.inline_style, ..Rule::default() };
-        let rules: Vec<Rule> = [inline].into_iter().chain(self.rules.into_iter().rev().map(|it| it.rule)).collect();
+        let mut rules =
+            vec![Rule { origin: TRANSITION.into(), style: self.animated.transitions_style, ..Rule::default() }];
+        for Animation { name, style } in self.animated.animation_styles {
+            let selector_list = json!({ "text": if name.is_empty() { name } else { format!("@keyframes {name}") } });
+            rules.push(Rule { origin: ANIMATION.into(), style, selector_list, ..Rule::default() });
+        }
+        rules.push(Rule { style: self.inline_style, ..Rule::default() });
+        rules.extend(self.rules.into_iter().rev().map(|it| it.rule));
         let describe = |rule: &Rule| StyleRule {
             selector: rule.selector_list["text"].as_str().unwrap_or_default().to_owned(),
             source: source(rule),
@@ -189,35 +249,33 @@ impl Matched {
             overridden: Vec::new(),
         };
         let mut weighed: Vec<StyleRule> = rules.iter().map(describe).collect();
-        for important in [true, false] {
-            for (rule, weighed) in rules.iter().zip(&mut weighed) {
-                let authored = rule.style.css_properties.iter().any(|it| it.text.is_some());
-                let counts = |it: &&Property| {
-                    it.important == important
-                        && !it.disabled
-                        && it.parsed_ok != Some(false)
-                        && it.text.is_some() == authored
+        for (at, important) in cascade_order(&rules) {
+            let (rule, weighed) = (&rules[at], &mut weighed[at]);
+            let authored = rule.style.css_properties.iter().any(|it| it.text.is_some());
+            let counts = |it: &&Property| {
+                it.important == important
+                    && !it.disabled
+                    && it.parsed_ok != Some(false)
+                    && it.text.is_some() == authored
+            };
+            for property in rule.style.css_properties.iter().rev().filter(counts) {
+                let (name, longhands) = (&property.name, property.longhands());
+                if inherited && !name.starts_with("--") && !INHERITED.iter().any(|start| name.starts_with(start)) {
+                    continue;
+                }
+                let fresh: Vec<_> = longhands.iter().filter(|part| decided.insert((**part).to_owned())).collect();
+                let asked =
+                    |part: &str| only.iter().any(|it| it == part || it == name || part.starts_with(&format!("{it}-")));
+                let (shown, wins) = match only {
+                    [] if rule.origin == "user-agent" => {
+                        (name == "display" && property.value == "none", !fresh.is_empty())
+                    }
+                    [] => (!inherited || !(fresh.is_empty() || name.starts_with("--")), !fresh.is_empty()),
+                    _ => (longhands.iter().any(|part| asked(part)), fresh.iter().any(|part| asked(part))),
                 };
-                for property in rule.style.css_properties.iter().rev().filter(counts) {
-                    let (name, longhands) = (&property.name, property.longhands());
-                    if inherited && !name.starts_with("--") && !INHERITED.iter().any(|start| name.starts_with(start)) {
-                        continue;
-                    }
-                    let fresh: Vec<_> = longhands.iter().filter(|part| decided.insert((**part).to_owned())).collect();
-                    let asked = |part: &str| {
-                        only.iter().any(|it| it == part || it == name || part.starts_with(&format!("{it}-")))
-                    };
-                    let (shown, wins) = match only {
-                        [] if rule.origin == "user-agent" => {
-                            (name == "display" && property.value == "none", !fresh.is_empty())
-                        }
-                        [] => (!inherited || !(fresh.is_empty() || name.starts_with("--")), !fresh.is_empty()),
-                        _ => (longhands.iter().any(|part| asked(part)), fresh.iter().any(|part| asked(part))),
-                    };
-                    if shown {
-                        let list = if wins { &mut weighed.winning } else { &mut weighed.overridden };
-                        list.insert(0, format!("{name}: {}", property.value));
-                    }
+                if shown {
+                    let list = if wins { &mut weighed.winning } else { &mut weighed.overridden };
+                    list.insert(0, format!("{name}: {}", property.value));
                 }
             }
         }

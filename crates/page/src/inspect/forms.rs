@@ -12,6 +12,8 @@ pub struct FormState {
     /// How many controls there are, shown or not.
     pub total: usize,
     pub controls: Vec<ControlState>,
+    /// How many frames it holds, whose controls are not among these.
+    pub frames: usize,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -40,6 +42,8 @@ pub struct FormAudit {
     pub total: usize,
     pub checked: usize,
     pub faults: Vec<FormFault>,
+    /// How many frames it holds, whose controls were not checked.
+    pub frames: usize,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -33,7 +33,7 @@ impl Call {
     }
 }
 
-fn when(request: &Exchange, home: &str) -> Option<When> {
+pub(super) fn when(request: &Exchange, home: &str) -> Option<When> {
     let origin = split_origin(&request.url).0;
     let path = path_template(&request.url.replace('*', "%2A"));
     let path = path.split('*').enumerate().fold(String::new(), |path, (nth, part)| match nth {

@@ -5,6 +5,7 @@ mod ending;
 mod faults;
 mod rest;
 mod runs;
+mod sockets;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
@@ -139,11 +140,14 @@ impl Sweep {
         for (.., rule) in &plan {
             author.check_place(rule)?;
         }
-        if healthy.events.iter().any(|event| event.tab.is_none()) {
+        if healthy.events.iter().any(|event| event.tab.is_none() && event.exchange().is_some()) {
             pool.one_at_a_time("the app has a service worker, whose requests belong to no one run");
         }
 
-        let guards = if self.live_writes { Vec::new() } else { calls::guards(&healthy.requests, home) };
+        let guards = match self.live_writes {
+            true => Vec::new(),
+            false => [sockets::guards(&healthy.events), calls::guards(&healthy.requests, home)].concat(),
+        };
         let standing = &[guards, pages].concat();
         let total = plan.len() as u64 + 1;
         let (done, pool, healthy, calls) = (&AtomicU64::new(1), &*pool, &healthy, &calls);

@@ -14,6 +14,7 @@ use tapline_rules::{Live, Rule};
 use super::calls::Call;
 use super::faults::{DELAY_MS, FaultKind};
 use super::rest::{Decision, Rest, Sample};
+use super::sockets::has_new_message;
 use super::{Comparison, Ending};
 use crate::flow::{Run, Script, Stop, app_down};
 
@@ -27,6 +28,7 @@ pub(super) struct Healthy {
     began: Vec<Millis>,
     /// Unmasked, each with the action that it follows.
     pub requests: Vec<(usize, Exchange)>,
+    /// Its requests, and then its sockets' messages.
     pub events: Vec<Event>,
     /// Why it may have made more calls.
     pub unseen: Vec<Unseen>,
@@ -52,7 +54,8 @@ impl Healthy {
         let log = run.trial.run_log().await?;
         let span = Span { after: run.trial.began(), until: None, tabs: Some(run.trial.tabs()) };
         let query = span.query(Kind::Request, |event| event.exchange().is_some_and(|call| call.source == Source::Tab));
-        let events = timeline.read_unmasked(Query { bodies: true, ..query }).await?.events;
+        let mut events = timeline.read_unmasked(Query { bodies: true, ..query }).await?.events;
+        events.extend(messages(&run).await?);
         run.trial.end().await;
 
         let with_step = |event: &Event| {
@@ -81,6 +84,7 @@ impl Healthy {
         kind: FaultKind,
         fault: Rule,
     ) -> Result<(Ending, String)> {
+        let holds_sockets = rules.iter().any(Rule::is_for_sockets);
         let mut run = match script.start(rules, Some(pool)).await {
             Err(error) if error.code == Code::Inconclusive => return Ok((Ending::Inconclusive, error.message)),
             run => run?,
@@ -127,6 +131,13 @@ impl Healthy {
             };
             let crash = self.crash(&log, from, &comparison);
             let (ending, evidence) = Comparison { crash: crash.as_deref(), ..comparison }.ending();
+            if ending == Ending::EndlessSpinner
+                && holds_sockets
+                && has_new_message(&self.events, &messages(&run).await?)
+            {
+                let why = "the page sent a socket message that the first run did not, which only live_writes answers";
+                break (Ending::Inconclusive, why.into());
+            }
             let shows_no_sign = ending == Ending::Handled && after.lines == healthy.lines;
             let judged = match first_judged.take() {
                 Some(first) if shows_no_sign => first,
@@ -165,6 +176,12 @@ impl Healthy {
         let crash = seen.find(|seen| crashes.contains(&seen.id) && !self.known.contains(&seen.fingerprint))?;
         Some(format!("{} {}", crash.id, crash.text))
     }
+}
+
+/// Unmasked.
+async fn messages(run: &Run<'_>) -> Result<Vec<Event>> {
+    let span = Span { after: run.trial.began(), until: None, tabs: Some(run.trial.tabs()) };
+    Ok(run.namespace().timeline.read_unmasked(span.query(Kind::Message, |_| true)).await?.events)
 }
 
 /// An open dialog is all that a user sees.
