@@ -41,13 +41,13 @@ struct ClientState {
     told: u64,
     /// The hosts that it has been told are refused.
     refused_hosts: HashSet<String>,
-    /// The headers and sidebars that it has been shown, the latest last, each with the time.
-    framing: Vec<(u64, Instant)>,
+    /// The digests of what it has been shown, the latest last, each with the time.
+    shown: Vec<(u64, Instant)>,
 }
 
-/// For this long, a client is taken to remember a header or a sidebar.
+/// For this long, a client is taken to remember what it was shown.
 const REMEMBERS_FOR: Duration = Duration::from_secs(300);
-const MOST_FRAMING: usize = 64;
+const MOST_SHOWN: usize = 128;
 
 impl Browsing {
     pub(crate) fn new(recorder: Arc<Recorder>, browsers: Arc<Browsers>) -> Self {
@@ -302,17 +302,17 @@ impl Browsing {
         self.with_state(client, |state| state.refused_hosts.insert(host.to_owned()))
     }
 
-    /// The digests of the headers and sidebars that the client has just been shown.
-    pub fn known_framing(&self, client: &Client) -> Vec<u64> {
+    /// The digests of the headers, sidebars and rows that the client has just been shown.
+    pub fn just_shown(&self, client: &Client) -> Vec<u64> {
         let is_fresh = |(digest, shown): &(u64, Instant)| (shown.elapsed() < REMEMBERS_FOR).then_some(*digest);
-        self.with_state(client, |state| state.framing.iter().filter_map(is_fresh).collect())
+        self.with_state(client, |state| state.shown.iter().filter_map(is_fresh).collect())
     }
 
-    pub fn framing_shown(&self, client: &Client, digests: &[u64]) {
+    pub fn note_shown(&self, client: &Client, digests: &[u64]) {
         self.with_state(client, |state| {
-            state.framing.retain(|(digest, _)| !digests.contains(digest));
-            state.framing.extend(digests.iter().map(|digest| (*digest, Instant::now())));
-            state.framing.drain(..state.framing.len().saturating_sub(MOST_FRAMING));
+            state.shown.retain(|(digest, _)| !digests.contains(digest));
+            state.shown.extend(digests.iter().map(|digest| (*digest, Instant::now())));
+            state.shown.drain(..state.shown.len().saturating_sub(MOST_SHOWN));
         });
     }
 

@@ -14,7 +14,7 @@ pub fn of_code(events: &[Event]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for news in events.iter().filter_map(Event::code) {
         let kind = match news {
-            CodeEvent::Updated { .. } => continue,
+            CodeEvent::Updated { .. } | CodeEvent::Unchecked => continue,
             CodeEvent::Stale { .. } => FindingKind::StaleCode,
             CodeEvent::BuildError(_) => FindingKind::BuildError,
         };

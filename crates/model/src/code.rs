@@ -24,6 +24,8 @@ pub enum CodeEvent {
         process: Option<String>,
     },
     BuildError(BuildError),
+    /// The page did not hand over its scripts or their source maps in time.
+    Unchecked,
 }
 
 /// Why a development server cannot build the app.
@@ -46,6 +48,7 @@ impl std::fmt::Display for CodeEvent {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Updated { files } => write!(f, "updated {}", listed(files)),
+            Self::Unchecked => f.write_str("the page's scripts could not be compared with the files on disk in time"),
             Self::Stale { files, process: None } => {
                 write!(f, "the page runs code that differs from {} on disk; reload it, or rebuild", listed(files))
             }

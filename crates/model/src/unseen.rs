@@ -71,6 +71,7 @@ impl Unseen {
             CodeEvent::Updated { .. } => return None,
             CodeEvent::Stale { .. } => format!("stale-code: {news}"),
             CodeEvent::BuildError(_) => format!("build-error: {news}"),
+            CodeEvent::Unchecked => news.to_string(),
         };
         Some(Self::new(UnseenKind::StaleCode, text))
     }

@@ -22,7 +22,7 @@ use crate::text::Text;
 
 /// The snapshot's budget after `navigate`, and after another action that led to a new document.
 const NAVIGATED_TOKENS: usize = 2000;
-const LED_TO_TOKENS: usize = 800;
+const LED_TO_TOKENS: usize = 560;
 const LEAST_TOKENS: usize = 400;
 /// A page that is still busy does not hold up the rest of the reply for longer than this.
 const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(5);
@@ -109,6 +109,9 @@ impl Context {
         };
         let mut happened =
             Happened { more_changes: more_changes.unwrap_or_default(), ..Happened::of(self, &observed)? };
+        if !self.in_flow {
+            happened.mark_familiar(self)?;
+        }
         happened.new_origin = split_origin(&from).0 != happened.origin;
         if let Action::Navigate(navigate) = &action {
             happened.navigations.retain(|navigation| navigation.url != navigate.url || navigation.download.is_some());
@@ -135,8 +138,8 @@ impl Context {
             effects.render(&mut told);
             let budget = if navigates { NAVIGATED_TOKENS } else { LED_TO_TOKENS };
             let budget = budget.min(NAVIGATED_TOKENS.saturating_sub(told.finish().len() / 4)).max(LEAST_TOKENS);
-            let known = namespace.tabs.known_framing(&self.client);
-            let options = SnapshotOptions { budget, known, ..SnapshotOptions::default() };
+            let known = namespace.tabs.just_shown(&self.client);
+            let options = SnapshotOptions { budget, known, is_unasked: true, ..SnapshotOptions::default() };
             effects.snapshot = tokio::time::timeout(SNAPSHOT_PATIENCE, Outline::of(self, tab, &options))
                 .await
                 .ok()
@@ -245,7 +248,7 @@ impl Output for Effects {
                     && row.duration_ms.is_some()
                     && row.served_from.is_none())
         });
-        happened.render(out, Some(self.action.id));
+        happened.lean(self.snapshot.is_some()).render(out, Some(self.action.id));
         if let Some((tab, dialog)) = &self.blocked_by {
             let answer = out.call("dialog", json!({ "accept": true, "tab": tab }));
             say!(out, "in {tab}, {}, and blocks this page too: {answer}", describe_dialog(dialog));

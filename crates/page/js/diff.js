@@ -18,7 +18,7 @@ const ITEMS = setOf('listitem option row');
 const SHORT_LIST = 20;
 const WAITING =
   'loading|fetching|saving|searching|processing|submitting|sending|working|updating|refreshing|signing in|logging in|checking|please wait|one moment' +
-  '|generating|uploading|downloading|exporting|importing|deleting|creating|connecting|syncing|verifying|preparing';
+  '|generating|uploading|downloading|exporting|importing|deleting|creating|connecting|syncing|verifying|preparing|running';
 /** "Loading more…" waits at the end of an endless list until it is scrolled to. */
 const LOADING = new RegExp(`^(?:(?:${WAITING})\\b(?! more)[^\\d.…!?]{0,30}(?:…|\\.{3})|loading|please wait\\.?)$`, 'i');
 

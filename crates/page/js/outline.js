@@ -36,6 +36,13 @@ const isAnnouncement = ({ role }) => role === 'alert' || role === 'status' || GA
 const isCaption = (line, named) =>
   line?.name === named.name && (line.role === 'text' || (line.shape.tag === 'label' && line.role === 'clickable'));
 
+/** An avatar or a thumbnail, before the link or the words that say the same. @param {Line | undefined} line @param {Line} next */
+function isSameLink(line, next) {
+  if (!line?.name || line.name !== next.name || next.role !== 'link' || line.below.length > 0) return false;
+  const [address, nextAddress] = [line, next].map(({ shape }) => shape.element.getAttribute('href'));
+  return (line.role === 'img' && !line.handle) || (line.role === 'link' && address === nextAddress && /^[^#]/.test(address ?? ''));
+}
+
 /** A line and all that it holds, side by side. @param {Line} line @returns {Line[]} */
 const spread = (line) => [{ ...line, inline: [], below: [] }, ...line.inline, ...line.below.flatMap(spread)];
 
@@ -94,6 +101,7 @@ export class Outliner {
   /** @param {Line} line */
   add(line) {
     if (line.handle && isCaption(this.lines.at(-1), line)) this.lines.pop();
+    if (this.detailed && isSameLink(this.lines.at(-1), line)) this.lines.pop();
     this.spent += line.role.length + line.name.length + PUNCTUATION;
     this.lines.push(line);
   }
@@ -101,7 +109,7 @@ export class Outliner {
   endRun() {
     const [run, text] = [this.#run, tidy(this.#text)];
     [this.#run, this.#text] = [[], ''];
-    const isDecoration = run.every(({ muted }) => muted) ? !/[\p{L}\p{N}]/u.test(text) : /^[|·•,.]?$/.test(text);
+    const isDecoration = run.every(({ muted }) => muted) ? !/[\p{L}\p{N}]/u.test(text) : /^[|·•,./]?$/.test(text);
     const before = this.lines.at(-1);
     if (isDecoration || (before?.handle && before.name === text)) return;
     const pieces =
@@ -163,6 +171,8 @@ export class Outliner {
     line.below = this.below(shape);
     if (isCaption(line.below[0], line)) line.below.shift();
     if (MESSAGES.has(role)) return this.#condense(line);
+    const [only, second] = line.below;
+    if (this.detailed && clickable && only?.role === 'text' && !second) return [{ ...line, inline: [only], below: [] }];
     if (line.below.length > 0 || this.passed > passed || line.name || busy) return [line];
     // A menu that is only an icon until it is opened.
     return clickable ? [{ ...line, states: [...line.states, ['marked', shorten(clueOf(shape), 40)]] }] : [];
@@ -199,7 +209,8 @@ export class Outliner {
       'clickable',
       isLeaf ? nameOf(shape) || content : nameOf(shape) || shorten(content, 40),
     );
-    return [isLeaf && (line.name === content || !content) ? line : { ...line, below }];
+    if (isLeaf && (line.name === content || !content)) return [line];
+    return [{ ...line, below: below.filter((kid) => !isCaption(kid, line)) }];
   }
 
   /** Puts the cells on the row's line, unless the table is there for layout. @param {Line} row */

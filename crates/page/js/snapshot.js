@@ -119,6 +119,9 @@ export function snapshot({ within, budget, role, after }) {
   const focused = focusedElement();
   const mark = (/** @type {Line} */ line) => {
     if (line.shape.node === focused && CONTROLS.has(line.role)) line.states.push('focused');
+    if (line.role === 'main' && document.title.startsWith(line.name)) line.name = '';
+    // That is how a select is, until it says `expanded`.
+    if (line.role === 'combobox') line.states = line.states.filter((state) => state !== 'collapsed');
     [...line.inline, ...line.below].forEach(mark);
   };
   lines.forEach(mark);

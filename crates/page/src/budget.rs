@@ -82,7 +82,7 @@ impl<'a> Choice<'a> {
 
     /// Keeps lines until one does not fit. The very first always does, so that paging cannot stall.
     fn take(&mut self, wanted: impl Iterator<Item = usize>, cost: &impl Fn(&Line) -> usize) {
-        for index in wanted.filter(|&index| self.lines[index].folded == 0) {
+        for index in wanted.filter(|&index| self.lines[index].folded == 0 && !self.lines[index].is_spare) {
             let chain = std::iter::successors(Some(index), |&index| self.parents[index]);
             let missing: Vec<usize> = chain.take_while(|&index| !self.kept[index]).collect();
             let mut price = 0;

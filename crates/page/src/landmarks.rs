@@ -59,6 +59,24 @@ pub fn in_sidebar(lines: &[&Line]) -> Vec<bool> {
     aside
 }
 
+/// What a snapshot that nobody asked for counts and does not show: the rest of a long toolbar, and what is out of view in a
+/// long menu that scrolls by itself.
+pub fn spare(lines: &[&Line]) -> Vec<usize> {
+    let mut spare = Vec::new();
+    for (at, line) in lines.iter().enumerate() {
+        if !matches!(line.role.as_str(), "toolbar" | "scrollable") {
+            continue;
+        }
+        let inside = at + 1..end_of(lines, at);
+        let is_choice = |at: usize| matches!(lines[at].role.as_str(), "button" | "clickable" | "link");
+        if inside.len() > BAR && inside.clone().all(is_choice) {
+            let is_toolbar = line.role == "toolbar";
+            spare.extend(inside.skip(FOLD_FROM).filter(|&at| is_toolbar || !lines[at].near));
+        }
+    }
+    spare
+}
+
 /// What may be the same as on the page before, and is no part of what the page is about. Parts may overlap, and those to
 /// prefer come first.
 pub fn repeatable(lines: &[&Line]) -> Vec<Range<usize>> {

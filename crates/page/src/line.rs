@@ -25,6 +25,9 @@ pub struct Line {
     pub repeat: bool,
     /// It stands for this many siblings of its role, which the script did not outline.
     pub folded: usize,
+    /// No budget is spent on it.
+    #[serde(skip)]
+    pub is_spare: bool,
 }
 
 /// Words of ours, then any page text that goes with them. The text is quoted here, so a page cannot forge a state.

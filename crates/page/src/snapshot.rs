@@ -36,6 +36,8 @@ pub struct SnapshotOptions {
     pub after: Option<Ref>,
     /// Headers and sidebars that the reader has just seen, from [`Snapshot::framing`]. Each of them takes one line.
     pub known: Vec<u64>,
+    /// It comes with an action's reply.
+    pub is_unasked: bool,
 }
 
 impl Default for SnapshotOptions {
@@ -49,6 +51,7 @@ impl Default for SnapshotOptions {
             changes: false,
             after: None,
             known: Vec::new(),
+            is_unasked: false,
         }
     }
 }
@@ -123,6 +126,11 @@ impl Page {
                 skip_past(&mut lines, after)?;
             }
             snapshot.framing = fold_known(&mut lines, &options.known);
+            if options.is_unasked {
+                for at in landmarks::spare(&lines.iter().map(|(_, line)| line).collect::<Vec<_>>()) {
+                    lines[at].1.is_spare = true;
+                }
+            }
             self.fit_lines(&view, &lines, budget, after.is_some(), root, &mut snapshot);
         }
         view.ask::<Ignored>("keepSnapshot", |frame| scope.around(frame, json!({}))).await?;
@@ -142,7 +150,8 @@ impl Page {
         let widest = Ref(self.refs.lock().last().0.saturating_add(budget as u64 / 4));
         let pieces = budget::fit(&lines, |line| budget::cost(line, widest), budget, paging);
         let is_cut = |part: &Range<usize>| {
-            pieces.iter().any(|piece| matches!(piece, Piece::Gap(gap) if gap.start < part.end && gap.end > part.start))
+            let lacks = |gap: &Range<usize>| gap.clone().any(|at| part.contains(&at) && !lines[at].is_spare);
+            pieces.iter().any(|piece| matches!(piece, Piece::Gap(gap) if lacks(gap)))
         };
         let whole = landmarks::repeatable(&lines).into_iter().filter(|part| !is_cut(part));
         into.framing.extend(whole.filter_map(|part| landmarks::digest(&lines[part])));
@@ -240,11 +249,26 @@ fn fold_known(placed: &mut Vec<Placed>, known: &[u64]) -> Vec<u64> {
         }
     }
     folds.sort_by_key(|(.., part)| part.start);
-    let mut digests = Vec::new();
-    for (digest, line, part) in folds.into_iter().rev() {
+    let digests = folds.iter().map(|(digest, ..)| *digest).collect();
+    let mut joined: Vec<(Line, Range<usize>)> = Vec::new();
+    for (_, line, part) in folds {
+        match joined.last_mut() {
+            // A header with no landmark, and the menu that ends it.
+            Some((header, before))
+                if header.role == "…"
+                    && before.end == part.start
+                    && header.depth == line.depth
+                    && line.states.len() == 1 =>
+            {
+                before.end = part.end;
+                *header = landmarks::folded(&lines[before.clone()]);
+            }
+            _ => joined.push((line, part)),
+        }
+    }
+    for (line, part) in joined.into_iter().rev() {
         let frame = placed[part.start].0;
         placed.splice(part, [(frame, line)]);
-        digests.push(digest);
     }
     digests
 }

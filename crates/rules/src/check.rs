@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 use tapline_model::text::{quote, size};
-use tapline_model::{Code, Error, Header, Headers, Result, is_token};
+use tapline_model::{Code, Error, Header, Headers, Result, Source, is_token};
 use tapline_template::Template;
 
 use crate::collection::MOST_ITEMS;
@@ -61,6 +61,11 @@ impl Rule {
         if let Some(method) = method.iter().find(|method| !is_method(method)) {
             let hint = "give a method such as GET, or a list, or leave it out to match all";
             return Err(at("/method", format!("{} is not an HTTP method", quote(method, 40))).hint(hint));
+        }
+        if self.when.source.contains(&Source::Process) {
+            return Err(
+                at("/source", "no rule sees what a process serves").hint("a backend's calls have the source proxy")
+            );
         }
         Ok(())
     }

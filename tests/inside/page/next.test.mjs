@@ -9,7 +9,7 @@ const { call, click, edit, open, place, use } = app;
 
 test('a load has no socket, no badge and no announcer', async () => {
   const reply = await open();
-  assert.match(effects(reply), /^\d+ assets loaded\npage/);
+  assert.match(effects(reply), /^page/);
   assert.doesNotMatch(reply, /Dev Tools|badge|alert/);
 });
 

@@ -106,3 +106,12 @@ test('a server that nothing restarts is stale', async (t) => {
   edit('version.mjs', 'version 1', 'version 0');
   assert.match(await verify(url, 'version 0'), /^passed/);
 });
+
+test('code that cannot be compared with its files in time makes a check inconclusive', async (t) => {
+  const { call, refusal } = await project(t, { 'page.js': SCRIPT });
+  const { serve } = await siteFor(t);
+  serve(() => {}, { path: '/built.js.map' });
+  serve((_, response) => response.writeHead(200, { 'content-type': 'text/javascript' }).end(`${SCRIPT}//# sourceMappingURL=built.js.map`), { path: '/built.js' });
+  await call('navigate', { url: serve('<button>Version</button><script src=/built.js></script>') });
+  assert.match(await refusal('call', { tool: 'expect', args: { text: 'Version' } }), /inconclusive.*could not be compared/s);
+});

@@ -12,7 +12,7 @@ const app = await developing({ after }, 'vite');
 const { call, click, edit, open, place, use } = app;
 
 test("a healthy load has none of the server's traffic and no cancelled twin, and the timeline has both", async () => {
-  assert.match(effects(await open()), /^r# GET \/api\/session 200 {"ok":true}\n\d+ assets loaded\npage "Shop"/);
+  assert.match(effects(await open()), /^r# GET \/api\/session 200 {"ok":true}\npage "Shop"/);
   const timeline = await use('timeline', { filter: '-is:asset' });
   for (const kept of [/WS \/\?token/, /{"type":"connected"}/, /\/api\/session[^]*\/api\/session/]) assert.match(timeline, kept);
 });

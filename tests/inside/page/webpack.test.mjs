@@ -12,7 +12,7 @@ for (const DEVTOOL of ['eval', 'source-map']) {
     const { click, edit, open, place, use } = app;
 
     await t.test("a load has none of the server's chatter, and an error has its place and values", async () => {
-      assert.match(effects(await open()), /^1 asset loaded\npage "Shop"/);
+      assert.match(effects(await open()), /^page "Shop"/);
       const error = `! c# uncaught TypeError: Cannot read properties of null (reading 'courier') at ${place(FILE, 'return order')}`;
       assert.equal(effects(await click('Ship')), `${error}\n  return order.shipping.courier;\n  with order={id:2,shipping:null}`);
       assert.match(await use('element_explain', { target: 'button "Ship"' }), new RegExp(`React component Shop at ${place('src/main.js', "'Ship'")}`));

@@ -25,7 +25,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
-pub use code::{DevServer, LoadedFile, PageCode, PageProbe, ProbeSight, Swallowed};
+pub use code::{DevServer, LoadedFile, PageProbe, ProbeSight, Swallowed};
 use parking_lot::Mutex;
 pub use requests::{Pending, QUIET};
 use serde::de::DeserializeOwned;

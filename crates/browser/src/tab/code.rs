@@ -6,7 +6,7 @@ use tapline_model::{BuildError, Frame, Millis, ProbeId, Result};
 use tapline_page::{CodeAt, Source};
 
 use super::Tab;
-use crate::{PageCode, ProbeSight, Swallowed};
+use crate::{DevServer, LoadedFile, ProbeSight, Swallowed};
 
 impl Tab {
     /// The session of the tab's own document.
@@ -27,8 +27,13 @@ impl Tab {
         self.capture.place_of(session, source).await
     }
 
-    pub async fn code(&self) -> PageCode {
-        self.capture.page_code(self.id).await
+    pub async fn loaded_files(&self) -> Vec<LoadedFile> {
+        self.capture.loaded_files(self.id).await
+    }
+
+    /// That of the tab's own document, or else of a frame.
+    pub fn dev_server(&self) -> DevServer {
+        self.capture.dev_server(self.id)
     }
 
     /// Its development server's, with when that was told, unless this has given it before.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tapline_browser::{LoadedFile, PageCode, Tab};
+use tapline_browser::{DevServer, LoadedFile, Tab};
 use tapline_model::{BuildError, CodeEvent, Millis, TabId};
 use tapline_sources::is_local_url;
 use tapline_sources::project::{Digest, Edit};
@@ -63,10 +63,17 @@ struct Found {
     is_cache_suspect: bool,
 }
 
+struct PageCode {
+    files: Vec<LoadedFile>,
+    dev_server: DevServer,
+}
+
 /// What runs now.
 struct Code {
     page: PageCode,
     served: Vec<ServedFile>,
+    /// The page's files did not come in time, and `page` has none.
+    is_late: bool,
 }
 
 impl Edits {
@@ -146,11 +153,14 @@ impl Edits {
     }
 
     async fn code(&self, tab: &Tab) -> Code {
-        let page = timeout(CODE_WITHIN, tab.guard(async { Ok(tab.code().await) })).await;
-        Code { page: page.ok().and_then(Result::ok).unwrap_or_default(), served: self.recorder.runs.served_files() }
+        let files = timeout(CODE_WITHIN, tab.guard(async { Ok(tab.loaded_files().await) })).await;
+        let is_late = files.is_err();
+        let page =
+            PageCode { files: files.ok().and_then(Result::ok).unwrap_or_default(), dev_server: tab.dev_server() };
+        Code { page, served: self.recorder.runs.served_files(), is_late }
     }
 
-    fn progress(&self, edit: &Edit, Code { page, served }: &Code) -> Progress {
+    fn progress(&self, edit: &Edit, Code { page, served, .. }: &Code) -> Progress {
         let server = &page.dev_server;
         let build = match (server.building, &server.error) {
             _ if server.lost_at.is_some_and(|at| at >= edit.at) => Some(Build::Restarting),
@@ -196,7 +206,7 @@ impl Edits {
         let server = &code.page.dev_server;
         tab.take_new_build_error();
         let error = self.standing(server.error.clone(), |edited_at| has_noticed(&server.signs, edited_at)).await;
-        let mut news = Vec::new();
+        let mut news = Vec::from_iter(code.is_late.then_some(CodeEvent::Unchecked));
 
         let has_arrived = |edit: &&Edit| {
             let Progress { in_page, in_server, build, restart, .. } = self.progress(edit, &code);

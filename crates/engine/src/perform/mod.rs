@@ -105,7 +105,13 @@ impl Actions {
         };
         let seq = watching.begin().seq;
         self.latest.lock().insert(tab.id(), seq);
-        Ok(Performed { value, ..watching.finish(self.edits.news(tab, &edits)).await? })
+        let news = async {
+            let mut news = self.edits.news(tab, &edits).await;
+            // A new page's source maps may still be on their way. The next action or check compares them.
+            news.retain(|news| going_to.is_none() || *news != CodeEvent::Unchecked);
+            news
+        };
+        Ok(Performed { value, ..watching.finish(news).await? })
     }
 }
 

@@ -44,7 +44,7 @@ impl Redactor {
             }
             Entry::Code(CodeEvent::BuildError(error)) => self.each([&mut error.message]),
             Entry::Code(CodeEvent::Stale { process, .. }) => self.each(process),
-            Entry::Code(CodeEvent::Updated { .. }) => {}
+            Entry::Code(CodeEvent::Updated { .. } | CodeEvent::Unchecked) => {}
             Entry::Render(news) => match &mut **news {
                 RenderEvent::State { from, to, .. } => {
                     self.variable(from);

@@ -85,7 +85,7 @@ impl Operation for Snapshot {
                 viewport,
                 changes,
                 after,
-                known: Vec::new(),
+                ..SnapshotOptions::default()
             },
         )
         .await
@@ -137,7 +137,7 @@ impl Outline {
             .collect();
         let snapshot = tab.guard(tab.page().snapshot(options)).await?;
         if !cx.in_flow && !cx.midway {
-            cx.namespace()?.tabs.framing_shown(&cx.client, &snapshot.framing);
+            cx.namespace()?.tabs.note_shown(&cx.client, &snapshot.framing);
         }
         Ok(Self { tab: tab.id(), snapshot, narrowed })
     }

@@ -77,6 +77,6 @@ impl Output for Met {
     fn render(&self, out: &mut Text) {
         let seen: String = self.seen.iter().map(|seen| format!(": {seen}")).collect();
         say!(out, "saw {} after {} ms{seen}", self.conditions.join(" and "), self.took_ms);
-        self.happened.render(out, None);
+        self.happened.clone().lean(false).render(out, None);
     }
 }

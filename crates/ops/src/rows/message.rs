@@ -42,6 +42,11 @@ impl MessageRow {
         json["error"].is_object() || json["error"].as_str().is_some_and(|text| !text.is_empty())
     }
 
+    /// In its first characters, which is all that a row has.
+    pub(crate) fn tells_of_error(&self) -> bool {
+        self.message.data.to_lowercase().contains("error")
+    }
+
     pub(crate) fn of(event: &Event, most_chars: usize) -> Option<Self> {
         let whole = event.message()?;
         let data = head(&whole.data, most_chars);

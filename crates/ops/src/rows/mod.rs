@@ -4,6 +4,7 @@ mod backend;
 mod bar;
 mod excerpt;
 mod happened;
+mod lean;
 mod log;
 mod message;
 mod noise;

@@ -98,6 +98,9 @@ pub(crate) struct RequestRow {
     /// How many earlier requests like it are folded into the row.
     #[serde(skip_serializing_if = "is_default")]
     pub repeats: usize,
+    /// The client has just been shown a row that read the same.
+    #[serde(skip_serializing_if = "is_default")]
+    pub familiar: bool,
     /// It began before the stretch that is being told, and is here for its messages.
     #[serde(skip_serializing_if = "is_default")]
     pub earlier: bool,
@@ -231,7 +234,9 @@ impl RequestRow {
         );
         words.extend(self.worker.map(|worker| format!("{} worker:", name_of(&worker))));
         words.push(if self.resource == Resource::WebSocket { "WS".to_owned() } else { inline(&self.method, 20) });
-        words.push(inline(short_url(&self.url, origin), URL_CHARS));
+        // The row that told of a stream's start had its query.
+        let url = if self.earlier { self.url.split('?').next().unwrap_or_default() } else { &self.url };
+        words.push(inline(short_url(url, origin), URL_CHARS));
         words.extend(
             (!self.operations.is_empty())
                 .then(|| format!("({})", inline(&self.operations.join(","), 80).replace(' ', "_"))),

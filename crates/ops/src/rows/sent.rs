@@ -12,6 +12,7 @@ const WHOLE_CHARS: usize = 200;
 /// Of a longer one.
 const FIELDS_CHARS: usize = 400;
 const VALUE_CHARS: usize = 60;
+const HASH_CHARS: usize = 8;
 /// Parts of the names of what frameworks add to every form.
 const PLUMBING: [&str; 11] = [
     "csrf",
@@ -83,7 +84,10 @@ fn of_part(part: &Part, is_action: bool) -> Field {
     let name = bare.map_or(name, |(_, name)| name).to_owned();
     let value = match &part.file_name {
         Some(file) => format!("file {}", quote(file, VALUE_CHARS)),
-        None => quote(&String::from_utf8_lossy(part.body), VALUE_CHARS),
+        None => {
+            let text = String::from_utf8_lossy(part.body);
+            quote(&text, shown_chars(&text))
+        }
     };
     Field {
         text: format!("{}={value}", inline(&name, 80)),
@@ -102,16 +106,22 @@ fn of_json(json: &Value) -> String {
     let Some(fields) = json.as_object() else { return inline(&shortened(json).to_string(), FIELDS_CHARS) };
     let field = |(name, value): (&String, &Value)| {
         let shown =
-            inline(&shortened(value).to_string(), if fields.len() == 1 { FIELDS_CHARS } else { 2 * VALUE_CHARS });
+            inline(&shortened(value).to_string(), if fields.len() == 1 { WHOLE_CHARS } else { 2 * VALUE_CHARS });
         Field { name: name.clone(), text: format!("{}:{shown}", quote(name, 80)), is_empty: false }
     };
     format!("{{{}}}", listed(fields.iter().map(field).collect(), ",", true).unwrap_or_default())
 }
 
+/// The start of a hash tells it from another.
+fn shown_chars(value: &str) -> usize {
+    let is_hash = value.len() >= 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_hash { HASH_CHARS } else { VALUE_CHARS }
+}
+
 fn shortened(value: &Value) -> Value {
     match value {
-        Value::String(text) if text.chars().count() > VALUE_CHARS => {
-            format!("{}…", tapline_model::text::head(text, VALUE_CHARS)).into()
+        Value::String(text) if text.chars().count() > shown_chars(text) => {
+            format!("{}…", tapline_model::text::head(text, shown_chars(text))).into()
         }
         Value::Array(items) => items.iter().map(shortened).collect(),
         Value::Object(fields) => {

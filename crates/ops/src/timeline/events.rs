@@ -89,7 +89,7 @@ pub(crate) fn line(event: &Event, origin: &str) -> String {
         Entry::Gap(gap) => describe_gap(gap),
         Entry::Statement(statement) => StatementRow::of(event, statement).line(),
         Entry::Process(news) => describe_process(news),
-        Entry::Code(news @ CodeEvent::Updated { .. }) => news.to_string(),
+        Entry::Code(news @ (CodeEvent::Updated { .. } | CodeEvent::Unchecked)) => news.to_string(),
         Entry::Code(_) => {
             let findings = tapline_findings::of_code(std::slice::from_ref(event));
             findings.iter().map(|finding| format!("! {} {}", finding.kind, finding.text)).collect()

@@ -134,7 +134,11 @@ impl Aimed<'_> {
             true => {
                 let bare =
                     |text: &str| text.replace(|c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'), "");
-                self.ask::<Option<String>>("ownText", field).await?.is_none_or(|text| bare(&text) == bare(&expected))
+                let Some(text) = self.ask::<Option<String>>("ownText", field).await? else {
+                    let note = Some("the editor left the page before the edit was read back".into());
+                    return Ok(Touched { value: None, note, ..touched });
+                };
+                bare(&text) == bare(&expected)
             }
             false => *value == expected.replace("\r\n", "\n"),
         };

@@ -9,13 +9,6 @@ use tapline_sources::project::Digest;
 use super::DevServer;
 use crate::capture::{Capture, Feed};
 
-#[derive(Default)]
-pub struct PageCode {
-    pub files: Vec<LoadedFile>,
-    /// That of the tab's own document, or else of a frame.
-    pub dev_server: DevServer,
-}
-
 #[derive(Clone, Debug)]
 pub struct LoadedFile {
     /// From the project's root.
@@ -57,17 +50,22 @@ impl Capture {
         })
     }
 
-    pub(crate) async fn page_code(&self, tab: TabId) -> PageCode {
-        let mut code = PageCode::default();
+    pub(crate) async fn loaded_files(&self, tab: TabId) -> Vec<LoadedFile> {
+        let mut files = Vec::new();
         for feed in self.feeds_of(tab) {
-            code.files.extend(feed.loaded_files().await);
+            files.extend(feed.loaded_files().await);
+        }
+        files
+    }
+
+    pub(crate) fn dev_server(&self, tab: TabId) -> DevServer {
+        let mut found = DevServer::default();
+        for feed in self.feeds_of(tab) {
             let server = feed.dev_server.lock();
-            if !code.dev_server.is_connected
-                && (server.is_connected || server.lost_at.is_some() || !server.signs.is_empty())
-            {
-                code.dev_server = server.clone();
+            if !found.is_connected && (server.is_connected || server.lost_at.is_some() || !server.signs.is_empty()) {
+                found = server.clone();
             }
         }
-        code
+        found
     }
 }

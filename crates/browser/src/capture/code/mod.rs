@@ -17,7 +17,7 @@ use tapline_model::Frame;
 use tapline_sources::{LIBRARY_URLS, is_local_url};
 
 pub use self::dev_server::DevServer;
-pub use self::loaded::{LoadedFile, PageCode};
+pub use self::loaded::LoadedFile;
 pub(super) use self::probes::{BINDING as PROBE_BINDING, Probes};
 pub use self::probes::{PageProbe, ProbeSight};
 use self::script::Script;

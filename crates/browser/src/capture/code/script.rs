@@ -19,7 +19,8 @@ use url::Url;
 use crate::capture::Feed;
 
 const MAP_LIMIT: u64 = 64 << 20;
-const FETCH: Duration = Duration::from_secs(5);
+/// A development server may build a map only when it is asked for.
+const FETCH: Duration = Duration::from_secs(15);
 /// People write no longer lines than this on average, and no longer scripts.
 const MINIFIED_LINE: u32 = 200;
 const BUNDLE_CHARS: u32 = 100_000;
