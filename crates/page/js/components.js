@@ -46,16 +46,24 @@ const MOST_INSTANCES = 500;
 const MOST_CHANGES = 40;
 const BRIEF = 1500;
 
-/** Functions go by number, since only the browser can say where one is written. @type {Map<Function, number>} */
-const numbers = new Map();
+/** Functions go by number, since only the browser can say where one is written. @type {WeakMap<Function, number>} */
+const numbers = new WeakMap();
+/** Those of the latest answer. @type {Map<number, Function>} */
+const functions = new Map();
+let lastNumber = 0;
 /** @type {Map<object, Map<string, unknown>> | undefined} */
 let before;
 
 /** @param {Function} code */
-const numberOf = (code) => numbers.get(code) ?? numbers.set(code, numbers.size).size - 1;
+function numberOf(code) {
+  const number = numbers.get(code) ?? ++lastNumber;
+  numbers.set(code, number);
+  functions.set(number, code);
+  return number;
+}
 
 /** @param {number} number */
-export const functionAt = (number) => [...numbers.keys()][number];
+export const functionAt = (number) => functions.get(number);
 
 /** @param {Source} source */
 const wire = ({ code, ...rest }) => ({ ...rest, code: code && numberOf(code) });
@@ -119,7 +127,7 @@ export async function compare() {
   const [earlier, now] = [before, survey()];
   const changes = [];
   before = undefined;
-  numbers.clear();
+  functions.clear();
   for (const { framework, instances } of now) {
     for (const { key, name: component, state, source } of instances) {
       const old = earlier?.get(key);

@@ -1,10 +1,11 @@
 //! Components, their state and their handlers, as `js/components.js` reads them in the page's own world. Places are
 //! given as the page knows them: following source maps is for whoever knows its scripts.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -20,7 +21,12 @@ pub(crate) struct Tracker {
     session: Session,
     api: String,
     handles: Handles,
+    /// The start and the source of each function that has been looked up.
+    functions: Mutex<HashMap<FunctionKey, (CodeAt, String)>>,
 }
+
+/// A function's number, and its variable that holds the one which is meant.
+type FunctionKey = (u32, Option<String>);
 
 /// Where a function starts. Its line and column count from 0.
 #[derive(Clone, Debug, Deserialize)]
@@ -119,7 +125,7 @@ impl Page {
         let element = world.session.call::<Resolved>("DOM.resolveNode", resolve).await?.object.object_id;
         let start = json!({ "objectId": element, "functionDeclaration": *link::COMPONENTS, "silent": true });
         let api = ours(world.session.call("Runtime.callFunctionOn", start).await?)?.object_id.unwrap_or_default();
-        let tracker = Tracker { session: world.session.clone(), api, handles };
+        let tracker = Tracker { session: world.session.clone(), api, handles, functions: Mutex::default() };
 
         let mut found: Components = tracker.call("explain", &[json!({ "objectId": element })]).await?;
         let of_handlers = found.handlers.iter_mut().map(|handler| &mut handler.source);
@@ -177,7 +183,7 @@ impl Page {
         let expression = format!("({})()", *link::COMPONENTS);
         let start = json!({ "expression": expression, "objectGroup": handles.group, "silent": true });
         let api = ours(self.session.call("Runtime.evaluate", start).await?)?.object_id.unwrap_or_default();
-        let tracker = Arc::new(Tracker { session: self.session.clone(), api, handles });
+        let tracker = Arc::new(Tracker { session: self.session.clone(), api, handles, functions: Mutex::default() });
         Ok(self.tracker.lock().insert(tracker).clone())
     }
 }
@@ -205,11 +211,14 @@ impl Tracker {
     /// Gives each source that is a function the place where that starts.
     async fn locate(&self, sources: Vec<&mut Source>) {
         let key = |source: &Source| Some((source.code?, source.wraps.clone()));
-        let keys: HashSet<_> = sources.iter().filter_map(|source| key(source)).collect();
-        let find = async |key: (u32, Option<String>)| (self.function(key.0, key.1.as_deref()).await, key);
+        let mut keys: HashSet<_> = sources.iter().filter_map(|source| key(source)).collect();
+        keys.retain(|key| !self.functions.lock().contains_key(key));
+        let find = async |key: FunctionKey| Some((key.clone(), self.function(key.0, key.1.as_deref()).await?));
         let found = join_all(keys.into_iter().map(find).collect::<Vec<_>>()).await;
+        let mut functions = self.functions.lock();
+        functions.extend(found.into_iter().flatten());
         for source in sources {
-            if let Some((Some((start, text)), _)) = found.iter().find(|(_, own)| Some(own) == key(source).as_ref()) {
+            if let Some((start, text)) = key(source).and_then(|key| functions.get(&key)) {
                 source.function = Some(start.clone());
                 source.wrapped_text = source.wraps.is_some().then(|| text.clone());
             }

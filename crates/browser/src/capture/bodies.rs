@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::json;
 use tapline_model::{Body, Category, Exchange, Message, Millis, Resource};
@@ -187,6 +188,11 @@ impl Feed {
         }
 
         reading.finishing = true;
+        if let Some(bytes) = self.capture.cached.lock().get(hop.tab, &hop.exchange) {
+            hop.read(&bytes, ended, owner);
+            hop.finish(ended, None, owner);
+            return requests.retire(&id);
+        }
         let content = self.session.call::<Content>("Network.getResponseBody", json!({ "requestId": id }));
         let capture = self.capture.clone();
         self.capture.chore(async move {
@@ -195,7 +201,9 @@ impl Feed {
             let Some(hop) = requests.hop(&id) else { return };
             // A mocked body never crosses the network, so the browser loses it to a navigation or a read as a blob.
             let bytes = hop.answer.as_ref().and_then(Answer::body).map_or(bytes, |body| Ok(body.to_vec()));
+            let bytes = bytes.map(Bytes::from);
             if let Ok(bytes) = &bytes {
+                capture.cached.lock().keep(hop.tab, &hop.exchange, bytes);
                 hop.read(bytes, ended, &*capture.owner);
             }
             hop.finish(ended, bytes.is_err().then_some("the browser did not keep it"), &*capture.owner);

@@ -4,6 +4,7 @@
 //! and end in another, as the document of an out-of-process frame and the script of a worker both do.
 
 mod bodies;
+mod cached;
 mod code;
 mod console;
 mod cookies;
@@ -50,6 +51,7 @@ pub(crate) struct Capture {
     pub owner: Arc<dyn TabHost>,
     feeds: Mutex<HashMap<SessionId, Arc<Feed>>>,
     requests: Mutex<requests::Requests>,
+    cached: Mutex<cached::CachedBodies>,
     /// How many chores are running.
     chores: watch::Sender<usize>,
     pub downloads: watch::Sender<downloads::Downloads>,
@@ -94,6 +96,7 @@ impl Capture {
             owner,
             feeds: Default::default(),
             requests: Default::default(),
+            cached: Default::default(),
             chores: Default::default(),
             downloads: Default::default(),
             download_folder,

@@ -300,6 +300,7 @@ impl Capture {
             End::Crashed => "the tab crashed",
             End::BrowserLost => "the browser went away",
         };
+        self.cached.lock().forget(tab);
         self.sign_ins.lock().retain(|of, _| *of != tab || end == End::Crashed);
         self.abandon(Cause::Interrupted, why, |hop| hop.tab == Some(tab));
     }

@@ -106,17 +106,16 @@ impl Recent {
 
     /// The request that a process is serving. `traced` is the tab's request whose trace it carries.
     pub(crate) fn served(&mut self, served: &Served, traced: Option<EventCause>) -> Option<EventCause> {
-        let alike = |is_proxied| -> Vec<RequestId> {
-            let fits =
-                |known: &&Known| known.is_proxied == is_proxied && known.is_traced == served.traceparent.is_some();
-            self.0.values().filter(fits).filter(|known| known.is_like(served)).map(|known| known.id).collect()
-        };
+        let (mut proxied, mut in_tabs) = (Vec::new(), Vec::new());
+        for known in self.0.values().filter(|it| it.is_traced == served.traceparent.is_some() && it.is_like(served)) {
+            if known.is_proxied { &mut proxied } else { &mut in_tabs }.push(known.id);
+        }
         let is_tabs_own = traced
             .and_then(EventCause::traced_request)
             .and_then(|id| self.0.get(&id))
             .is_some_and(|it| it.is_like(served));
         // One backend's call to another is nearer than the tab's request, whose trace it may carry.
-        let cause = match (&alike(true)[..], traced, &alike(false)[..]) {
+        let cause = match (&proxied[..], traced, &in_tabs[..]) {
             (_, Some(traced), _) if is_tabs_own => traced,
             ([only], ..) | ([], None, [only]) => EventCause::Trace(EventId::Request(*only)),
             (_, Some(traced), _) => traced,

@@ -12,6 +12,8 @@ const AFTERMATH_MS = 10_000;
 /**
  * @typedef {object} Request
  * @property {number} number
+ * @property {unknown} url
+ * @property {unknown} agent
  * @property {object | undefined} untold Its `request` record, until another record needs it.
  * @property {number} [status]
  * @property {number} [endedAt]

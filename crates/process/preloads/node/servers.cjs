@@ -25,7 +25,7 @@ function begin(method, url, headers) {
   const host = headers[':authority'] ?? headers.host;
   const { traceparent, 'user-agent': agent } = headers;
   const untold = { t: 'request', at: now(), request: lastNumber, method, url, host, traceparent, agent };
-  const context = { request: /** @type {Request} */ ({ number: lastNumber, untold, counts: {}, thrown: [] }) };
+  const context = { request: /** @type {Request} */ ({ number: lastNumber, url, agent, untold, counts: {}, thrown: [] }) };
   storage.enterWith(context);
   watchStreams();
   debug.requestArrived();

@@ -269,12 +269,12 @@ impl Feed {
         let Some(script) = self.scripts.lock().by_id.get(&site.0).cloned().filter(|_| old != function) else { return };
         let libraries = script.known_sources().map_or(&[][..], |sources| &sources.library_edges);
         let libraries = libraries.chunks(2).map(|edges| (edges[0], edges.get(1).copied().unwrap_or((1 << 30, 0))));
-        // A function counts only if the range goes past its end.
+        // A function counts only if the range begins before its start, and goes past its end.
         let own = throws
             .muted
             .iter()
             .filter(|(muted, _)| muted.0 == site.0)
-            .map(|(_, (start, end))| (*start, (end.0, end.1 + 1)));
+            .map(|(_, (start, end))| ((start.0, start.1.saturating_sub(1)), (end.0, end.1 + 1)));
         let mut ranges: Vec<_> = libraries.chain(own).collect();
         ranges.sort_unstable();
         let mut edges: Vec<Position> = Vec::new();

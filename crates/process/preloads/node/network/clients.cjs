@@ -57,6 +57,15 @@ function dials(owner, name, protocol) {
   });
 }
 
+/**
+ * A gateway's copy of the request that it serves. No line of the app's is shown for that, and reading the stack is slow.
+ * @param {http.ClientRequest} call
+ */
+function isPassedOn(call) {
+  const served = currentRequest();
+  return served?.url === call.path && served.agent !== undefined && served.agent === call.getHeader('user-agent');
+}
+
 function watchHttp() {
   /** @type {WeakMap<object, Origin>} */
   const made = new WeakMap();
@@ -65,7 +74,7 @@ function watchHttp() {
   for (const owner of [http, https]) {
     for (const name of ['request', 'get']) {
       dials(owner, name, 'http1');
-      wrap(owner, name, { after: (_, request) => void made.set(request, here()) });
+      wrap(owner, name, { after: (_, request) => void made.set(request, isPassedOn(request) ? { request: currentRequest() } : here()) });
     }
   }
   wrap(http.ClientRequest.prototype, 'onSocket', {
