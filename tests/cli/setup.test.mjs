@@ -62,7 +62,7 @@ test('skills go to the user or the project, and an edited one is replaced only w
   plant(edited, 'Mine');
   assert.match((await cli('skill', 'install')).stdout, /exists and differs, so nothing was written\npass --force/);
   assert.deepEqual([read(edited), readdirSync(join(box.top, '.claude/skills')).length], ['Mine', 1]);
-  assert.match((await cli('skill', 'install', '--force')).stdout, /^installed 7 skills/);
+  assert.match((await cli('skill', 'install', '--force')).stdout, /^installed 9 skills/);
   assert.match(read(edited), /^---\nname: tapline-mock-api/);
 });
 

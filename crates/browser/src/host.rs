@@ -30,6 +30,8 @@ pub trait TabHost: Send + Sync {
 
     fn project(&self) -> Arc<Project>;
     fn probes(&self) -> Arc<[PageProbe]>;
+    /// Whether what runs in the tab is to be counted.
+    fn covers(&self, tab: TabId) -> bool;
 
     /// URL patterns that cover every request a rule could answer, or `admits` refuse. Nothing else is intercepted.
     fn globs(&self) -> Vec<String>;

@@ -17,7 +17,9 @@ mod tabs;
 
 pub use attach::{Access, Endpoint, Wishes, without_secrets};
 pub use browser::{Attachments, Browser};
-pub use capture::{DevServer, LoadedFile, PageProbe, Pending, ProbeSight, QUIET, Swallowed};
+pub use capture::{
+    DevServer, Leash, LoadedFile, PageProbe, PageRuns, Pending, ProbeSight, QUIET, Restrained, Swallowed,
+};
 pub use host::TabHost;
 pub use launch::{Launch, Lent, find_executable};
 pub use tab::{End, Load, Passkey, SessionSeed, Tab, TabState};

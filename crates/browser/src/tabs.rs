@@ -13,7 +13,7 @@ use tapline_model::{Code, Entry, Error, Gap, Result, TabEvent, TabId, split_orig
 
 use crate::browser::TargetInfo;
 use crate::capture::Capture;
-use crate::{Browser, End, Tab, TabHost};
+use crate::{Browser, End, PageRuns, Tab, TabHost};
 
 /// How long after a page has asked for a new tab one may appear, and count as its own.
 const POPUP_DELAY: Duration = Duration::from_secs(2);
@@ -167,6 +167,12 @@ impl Tabs {
     /// Makes every page and worker intercept what the owner's rules now cover, and nothing else.
     pub async fn rules_changed(&self) {
         self.capture.intercept_again().await;
+    }
+
+    /// What has run in a covered tab since the last call. The tab may have closed.
+    pub async fn take_coverage(&self, id: TabId) -> PageRuns {
+        let can_answer = self.open.lock().get(&id).is_some_and(|tab| tab.obstacle().is_none());
+        self.capture.take_coverage(id, can_answer).await
     }
 
     /// Puts what has arrived of each unfinished body on the timeline.

@@ -13,6 +13,7 @@ mod cases;
 mod client;
 mod condition;
 mod countries;
+mod coverage;
 mod dashboard;
 mod edits;
 mod extension;
@@ -24,6 +25,7 @@ mod jobs;
 mod join;
 mod lighthouse;
 mod masked_file;
+mod memos;
 mod namespace;
 pub mod otlp;
 mod owner_only;
@@ -64,6 +66,7 @@ pub use cases::Cases;
 pub use client::{Client, Front, Identity};
 pub use condition::Condition;
 pub use countries::Countries;
+pub use coverage::{Counted, Coverage};
 pub use dashboard::{Viewed, Viewer};
 pub use extension::{EXTENSION_ID, ExtensionStatus, Operate};
 pub use files::{Files, WriteOptions};
@@ -72,11 +75,13 @@ pub use home::{Home, fingerprint, sha256};
 pub use jobs::{Job, JobState, JobStatus, Jobs, Progress};
 pub use lighthouse::{Audit, Lighthouse};
 pub use masked_file::MaskedFile;
+pub use memos::Memos;
 pub use namespace::Namespace;
 pub use perform::{Actions, Performed};
 pub use pool::Pool;
 pub use probes::{ProbeStatus, Probes};
 pub use processes::{Attachment, Backend, Processes, SqlSight};
+pub use program::shell;
 pub use proxy::{Proxies, ProxySetup, ProxyStatus, host_pattern};
 pub use recorder::Recorder;
 pub use rulebook::{Author, Draft, ImportCounts, ImportMode, RULES_FILE, RankedRule, RuleChange, Rules, ServedFile};
@@ -86,7 +91,7 @@ pub use settings::{BrowserSettings, Settings, WiremockSettings};
 pub use settle::Unsettled;
 pub use tabs::Browsing;
 pub use takes::{Cue, Take, Takes};
-pub use tapline_browser::{End, Load, Passkey, SessionSeed, Tab, TabInfo};
+pub use tapline_browser::{End, Leash, Load, Passkey, Restrained, SessionSeed, Tab, TabInfo};
 pub use tapline_browser::{Filming, Instrument, Measurement, Profiling, Sound};
 use tapline_model::Result;
 pub use tapline_store::{CallQuery, Cut, CutReason, Found, Query, now};
@@ -174,6 +179,12 @@ impl Engine {
         self.namespaces.lock().await.values().any(|namespace| {
             namespace.jobs.any_running() || !namespace.servers.list().is_empty() || !namespace.proxies.list().is_empty()
         })
+    }
+
+    /// Returns once all that has happened in programs under `exec` is on the timeline. Their lines must still be open.
+    pub async fn catch_up(&self) {
+        let namespaces: Vec<_> = self.namespaces.lock().await.values().cloned().collect();
+        futures_util::future::join_all(namespaces.iter().map(|namespace| namespace.processes.catch_up())).await;
     }
 
     /// Ends launched browsers and mock servers, and writes what is still in memory.

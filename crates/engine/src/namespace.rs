@@ -39,6 +39,7 @@ pub struct Namespace {
     pub artifacts: Arc<Artifacts>,
     pub cases: Arc<Cases>,
     pub history: Arc<History>,
+    pub memos: Arc<crate::Memos>,
     pub viewer: Arc<Viewer>,
     pub(crate) recorder: Arc<Recorder>,
 }
@@ -72,6 +73,7 @@ impl Namespace {
             servers,
             jobs: Arc::new(Jobs::new(recorder.clone())),
             takes: Arc::default(),
+            memos: Arc::new(crate::Memos::new(engine.home.clone(), &key)),
             cases: Arc::new(Cases::new(stores.state.clone(), key, engine.home.clone())),
             history: Arc::new(History::new(timeline.head())),
             viewer: Arc::default(),

@@ -55,13 +55,9 @@ impl Identity {
 
     /// Runs a command line that the user typed, as their own shell would: in their folder, with all their variables.
     pub async fn run_typed(&self, line: &str, limit: Duration) -> Result<()> {
-        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-        let mut command = self.command(shell);
-        command.envs(&self.variables).current_dir(&self.working_directory).arg(flag);
-        #[cfg(windows)]
-        command.raw_arg(line);
-        #[cfg(not(windows))]
-        command.arg(line);
+        let mut command = Command::from(shell(line));
+        command.env_clear().envs(&self.variables).current_dir(&self.working_directory);
+        command.stdin(Stdio::null()).kill_on_drop(true);
         let log = tempfile::NamedTempFile::new().or_code(Code::Storage, "cannot keep its output")?;
         match tokio::time::timeout(limit, run_logged(&mut command, log.path())).await {
             Ok(Ok((true, _))) => Ok(()),
@@ -77,6 +73,16 @@ impl Identity {
         let output = tokio::time::timeout(Duration::from_secs(5), described).await.ok()?.ok()?;
         output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
+}
+
+/// The system's shell, given a line that the user typed.
+pub fn shell(line: &str) -> std::process::Command {
+    let mut command = std::process::Command::new(if cfg!(windows) { "cmd" } else { "sh" });
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::raw_arg(command.arg("/C"), line);
+    #[cfg(not(windows))]
+    command.arg("-c").arg(line);
+    command
 }
 
 /// Runs it to its end, with its output in `log`. Gives whether it succeeded, and the end of that output.

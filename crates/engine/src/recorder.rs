@@ -286,6 +286,10 @@ impl TabHost for Recorder {
         self.page_probes.lock().clone()
     }
 
+    fn covers(&self, tab: TabId) -> bool {
+        self.stages.covers(tab)
+    }
+
     fn globs(&self) -> Vec<String> {
         let mut globs: Vec<_> = self.sets().flat_map(|set| set.globs(false)).collect();
         globs.extend((!self.confined.read().is_empty()).then(|| "file:*".to_owned()));

@@ -185,6 +185,7 @@ impl Browsing {
         let own = client.stage.as_ref().map(|stage| format!("{} {}", stage.context, isolated.unwrap_or_default()));
         let tab = self.browser_for(client).await?.open(own.as_deref().map(str::trim).or(isolated)).await?;
         client.stage.iter().for_each(|stage| stage.adopt(tab.id()));
+        tab.start_coverage();
         self.with_state(client, |state| state.enter(tab.id()));
         Ok(tab)
     }

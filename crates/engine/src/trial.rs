@@ -1,7 +1,7 @@
 //! One run of a flow: a browser context that nothing has used, and rules that end with it.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use tapline_model::text::count;
@@ -10,7 +10,7 @@ use tapline_net::Machine;
 use tapline_rules::{Live, Plan, Request, Rule, RuleSet};
 
 use crate::pool::Guest;
-use crate::{Client, Namespace, Pool, Rules, RunLog};
+use crate::{Client, Coverage, Namespace, Pool, Rules, RunLog};
 
 /// Its tabs close when it is dropped, as when its call is cancelled.
 pub struct Trial {
@@ -29,6 +29,7 @@ pub(crate) struct Stage {
     /// In the order they were opened, popups included.
     tabs: Mutex<Vec<TabId>>,
     rules: RwLock<Arc<RuleSet>>,
+    coverage: OnceLock<Coverage>,
 }
 
 /// The trials under way in a namespace.
@@ -40,10 +41,28 @@ impl Trial {
         static LAST: AtomicU64 = AtomicU64::new(0);
         let context = format!("flow-{}", LAST.fetch_add(1, Relaxed) + 1);
         let guest = pool.and_then(Pool::pick);
-        let stage = Arc::new(Stage { context, guest, tabs: Mutex::default(), rules: RwLock::default() });
+        let stage = Arc::new(Stage {
+            context,
+            guest,
+            tabs: Mutex::default(),
+            rules: RwLock::default(),
+            coverage: OnceLock::new(),
+        });
         namespace.recorder.stages.0.write().push(stage.clone());
         let client = Arc::new(caller.on_stage(stage.clone(), base_url));
         Self { client, namespace: namespace.clone(), stage, began: namespace.timeline.head() }
+    }
+
+    /// Before it has a tab.
+    pub fn count_in(&self, coverage: Coverage) {
+        self.stage.coverage.get_or_init(|| coverage);
+    }
+
+    /// Adds what has run so far to its coverage.
+    pub async fn count(&self) {
+        if let Some(coverage) = self.stage.coverage.get() {
+            coverage.collect(&self.namespace, &self.tabs()).await;
+        }
     }
 
     pub fn tabs(&self) -> Vec<TabId> {
@@ -67,6 +86,7 @@ impl Trial {
 
     /// Returns once its tabs have gone.
     pub async fn end(self) {
+        self.count().await;
         close(self.namespace.clone(), self.tabs()).await;
     }
 }
@@ -116,6 +136,10 @@ impl Stages {
     pub(crate) fn follow_popup(&self, opener: TabId, popup: TabId) {
         let stages = self.0.read();
         stages.iter().filter(|stage| stage.tabs.lock().contains(&opener)).for_each(|stage| stage.adopt(popup));
+    }
+
+    pub(crate) fn covers(&self, tab: TabId) -> bool {
+        self.0.read().iter().any(|stage| stage.coverage.get().is_some() && stage.tabs.lock().contains(&tab))
     }
 
     /// A request of no tab, such as a backend's or a service worker's, may be any trial's.

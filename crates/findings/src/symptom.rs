@@ -129,6 +129,11 @@ fn of_statement(statement: &Statement) -> Option<Symptom> {
 }
 
 impl Symptom {
+    /// For an entry that [`symptoms`] leaves out, such as an exception that the page swallowed.
+    pub fn of_entry(entry: &ConsoleEntry) -> Self {
+        of_error(entry)
+    }
+
     /// Only a process under `exec` could show it.
     pub fn is_in_backend(&self) -> bool {
         self.kind == SymptomKind::Backend

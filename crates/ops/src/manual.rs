@@ -9,8 +9,9 @@ use tapline_model::name_of;
 use crate::{Definition, Group, OPERATIONS, spell};
 
 /// The pages of the manual that `help` shows.
-pub(crate) const TOPICS: [(&str, &str); 9] = [
+pub(crate) const TOPICS: [(&str, &str); 10] = [
     ("backend", include_str!("../../../docs/backend.md")),
+    ("proving", include_str!("../../../docs/proving.md")),
     ("flow_format", include_str!("../../../docs/flows.md")),
     ("rule_format", include_str!("../../../docs/rules.md")),
     ("conditions", include_str!("../../../docs/conditions.md")),

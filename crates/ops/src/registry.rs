@@ -120,6 +120,8 @@ registry! {
     flows::FlowVerify,
     flows::FlowSweep,
     flows::FlowExport,
+    flows::Prove,
+    flows::Explore,
     flows::TestRun,
     cases::CaseOpen,
     cases::CaseVerify,

@@ -6,6 +6,7 @@ import { audit } from './audit.js';
 import { ownText, selectPart } from './caret.js';
 import { checkElement, checkText } from './checks.js';
 import { newOverflow } from './clipping.js';
+import { controls, hindrance, lastingTexts } from './controls.js';
 import { activated, afterTyping, sinceInput } from './delivery.js';
 import { namings, position } from './durable.js';
 import { assign, copy, distance, focus, paste, readBack, steps, takesOnlyKeys, vet } from './fill.js';
@@ -81,6 +82,6 @@ export const api = {
   ...{ match, hiddenMatch, find, describe, focused, atPoint, checkText, checkElement, namings, position, glance },
   ...{ approach, throughFrame, scroll, scrollPageTo, focus, vet, assign, distance, readBack, ...steps },
   ...{ takesOnlyKeys, paste, copy, ownText, hasJustChosen, expectPress, afterPress, afterRelease, afterTyping, cutOff },
-  ...{ ancestor, frameFacts, sinceInput, newOverflow },
+  ...{ ancestor, frameFacts, sinceInput, newOverflow, controls, hindrance, lastingTexts },
   ...{ watch, nextFrame, tick, gainedElements, changes, unwatch, holdTimers, stir },
 };

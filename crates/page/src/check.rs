@@ -203,7 +203,7 @@ impl Page {
         Check { holds: is_wanted && unseen.is_empty(), seen, unseen }
     }
 
-    async fn name_unread(&self, view: &View, holders: Vec<Found>) -> Vec<Unseen> {
+    pub(crate) async fn name_unread(&self, view: &View, holders: Vec<Found>) -> Vec<Unseen> {
         let mut unseen = Vec::new();
         for holder in holders {
             let name =

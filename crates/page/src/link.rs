@@ -19,7 +19,7 @@ const MODULES: Modules = modules!(
     "names" "outline" "presence" "readable" "roles" "scan" "scroll" "snapshot" "states" "survey" "text" "timers" "tree"
     "phrase" "sight" "vitals" "watch"
     "about" "alter" "caret" "forms" "inspect" "markdown" "storage" "trace" "clipping" "delivery"
-    "audit" "clock" "items" "landing" "options" "pdf" "picture" "sections" "widgets" "work"
+    "audit" "clock" "controls" "items" "landing" "options" "pdf" "picture" "sections" "widgets" "work"
     "angular" "components" "react" "svelte" "values" "variables" "vue"
 );
 

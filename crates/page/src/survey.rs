@@ -48,7 +48,7 @@ pub struct View {
 }
 
 /// A frame's parent document, and the element in it that holds the frame.
-type FrameOwner = (Arc<World>, NodeId);
+pub type FrameOwner = (Arc<World>, NodeId);
 
 #[derive(Clone)]
 pub struct Frame {

@@ -101,6 +101,11 @@ impl Variables {
         self.append.insert("ASAN_OPTIONS".into(), "verify_asan_link_order=0".into());
     }
 
+    /// A process that starts while this path exists counts what it runs.
+    pub fn cover_if_exists(&mut self, path: &Path) {
+        self.put("TAPLINE_COVER_IF", path.display());
+    }
+
     pub fn export_to(&mut self, url: &str, inherited: &Inherited) {
         self.put("OTEL_EXPORTER_OTLP_ENDPOINT", url);
         self.put("TAPLINE_OTLP", url);

@@ -7,6 +7,7 @@
 //! All of this runs in `exec`, the program's parent. It knows no timeline: a report says which request it belongs to
 //! in the program's own terms, and the engine finds the event that this means.
 
+mod coverage;
 pub mod environment;
 mod otlp;
 mod places;
@@ -18,9 +19,10 @@ mod report;
 mod spool;
 mod watcher;
 
+pub use coverage::{CountedModule, CountedScript, CoverageOrder, ProcessRuns};
 pub use otlp::OtlpReceiver;
 pub use preloads::unpack_preloads;
 pub use probe::{Probe, ProbeState, ProbeValue};
-pub use program::{Ended, Program, Setup, are_running, end_like};
+pub use program::{Ended, Program, Setup, are_running, end_like, end_tree};
 pub use report::*;
 pub use watcher::Watcher;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::{CallKey, Entry, Exchange, Exit, Frame, Millis, ProbeId, ProcessName, Statement};
 
-use crate::{Probe, ProbeState};
+use crate::{CoverageOrder, Probe, ProbeState, ProcessRuns};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Report {
@@ -58,6 +58,12 @@ pub enum Report {
         probe: ProbeId,
         state: ProbeState,
     },
+    /// `is_main` is false for a worker's.
+    Covered {
+        pid: u32,
+        is_main: bool,
+        runs: Box<ProcessRuns>,
+    },
     /// All that had happened by the [`Order::Flush`] with this number has been reported.
     Flushed(u64),
 }
@@ -93,9 +99,13 @@ pub struct Served {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Order {
     /// With `ports`, every process's are looked up first, which takes a moment.
-    Flush { number: u64, ports: bool },
+    Flush {
+        number: u64,
+        ports: bool,
+    },
     /// All of them.
     Probes(Vec<Probe>),
+    Cover(CoverageOrder),
     /// One batch of reports has been dealt with.
     Taken,
 }

@@ -8,9 +8,11 @@
 
 pub mod case;
 pub mod expect;
+pub mod explore;
 pub mod flow;
 mod operations;
 pub mod playwright;
+pub mod prove;
 pub mod record;
 pub mod replay;
 pub mod step;

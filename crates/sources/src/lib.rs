@@ -3,6 +3,7 @@
 //!
 //! Nothing here knows what ran the code. The caller fetches scripts and maps, and says which files may be read.
 
+pub mod coverage;
 mod frame_kind;
 pub mod framework;
 pub mod hot_reload;

@@ -8,6 +8,7 @@ mod exec;
 mod extension;
 mod machine;
 mod mcp;
+mod prove;
 mod serve;
 mod session;
 mod settings;

@@ -21,14 +21,16 @@ macro_rules! skills {
     };
 }
 
-pub static SKILLS: [Skill; 7] = skills!(
+pub static SKILLS: [Skill; 9] = skills!(
     "tapline-broken-flow",
     "tapline-walkthrough",
     "tapline-reproduce",
     "tapline-slow-page",
     "tapline-page-audit",
     "tapline-mock-api",
-    "tapline-prove-fix"
+    "tapline-prove-fix",
+    "tapline-prove-change",
+    "tapline-explore"
 );
 
 impl Skill {

@@ -11,6 +11,7 @@ mod cookies;
 mod downloads;
 mod hold;
 mod intercept;
+mod leash;
 mod network;
 mod pollers;
 mod preview;
@@ -26,7 +27,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
-pub use code::{DevServer, LoadedFile, PageProbe, ProbeSight, Swallowed};
+pub use code::{DevServer, LoadedFile, PageProbe, PageRuns, ProbeSight, Swallowed};
+pub use leash::{Leash, Restrained};
 use parking_lot::Mutex;
 pub use requests::{Pending, QUIET};
 use serde::de::DeserializeOwned;
@@ -52,6 +54,8 @@ pub(crate) struct Capture {
     feeds: Mutex<HashMap<SessionId, Arc<Feed>>>,
     requests: Mutex<requests::Requests>,
     cached: Mutex<cached::CachedBodies>,
+    covered: Mutex<HashMap<TabId, PageRuns>>,
+    leashes: Mutex<HashMap<TabId, leash::Leashed>>,
     /// How many chores are running.
     chores: watch::Sender<usize>,
     pub downloads: watch::Sender<downloads::Downloads>,
@@ -97,6 +101,8 @@ impl Capture {
             feeds: Default::default(),
             requests: Default::default(),
             cached: Default::default(),
+            covered: Default::default(),
+            leashes: Default::default(),
             chores: Default::default(),
             downloads: Default::default(),
             download_folder,
@@ -245,6 +251,7 @@ impl Feed {
             drop(self.intercept(&globs));
         }
         drop(self.script_sockets(&sockets));
+        drop(self.apply_leash());
         send("Target.setAutoAttach", auto_attach(&["iframe", "worker", "service_worker"]));
     }
 

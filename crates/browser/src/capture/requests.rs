@@ -301,6 +301,7 @@ impl Capture {
             End::BrowserLost => "the browser went away",
         };
         self.cached.lock().forget(tab);
+        self.leashes.lock().retain(|of, _| *of != tab || end == End::Crashed);
         self.sign_ins.lock().retain(|of, _| *of != tab || end == End::Crashed);
         self.abandon(Cause::Interrupted, why, |hop| hop.tab == Some(tab));
     }

@@ -70,6 +70,7 @@ enum Report {
     Close { url: String, code: u16, reason: String },
     Error { url: String },
     Scripted(super::scripted::Report),
+    Restrained { what: super::Restrained },
 }
 
 impl Feed {
@@ -159,6 +160,7 @@ impl Feed {
         };
         let (url, close) = match report {
             Report::Scripted(report) => return self.scripted_reported(call.execution_context_id, report),
+            Report::Restrained { what } => return self.note_restrained(what),
             Report::Close { url, code, reason } => (url, Some(Close { code, reason })),
             Report::Error { url } => (url, None),
         };

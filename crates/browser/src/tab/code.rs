@@ -6,7 +6,7 @@ use tapline_model::{BuildError, Frame, Millis, ProbeId, Result};
 use tapline_page::{CodeAt, Source};
 
 use super::Tab;
-use crate::{DevServer, LoadedFile, ProbeSight, Swallowed};
+use crate::{DevServer, Leash, LoadedFile, ProbeSight, Restrained, Swallowed};
 
 impl Tab {
     /// The session of the tab's own document.
@@ -61,6 +61,19 @@ impl Tab {
 
     pub fn probe_sight(&self, id: ProbeId) -> Option<ProbeSight> {
         self.capture.probe_sight(self.id, id)
+    }
+
+    /// For a blank tab that its owner has come to cover.
+    pub fn start_coverage(&self) {
+        self.capture.start_coverage(self.id);
+    }
+
+    pub async fn leash(&self, leash: Leash) {
+        self.capture.leash(self.id, leash).await;
+    }
+
+    pub fn take_restrained(&self) -> Vec<Restrained> {
+        self.capture.take_restrained(self.id)
     }
 
     /// Of the tab's context.

@@ -104,6 +104,9 @@ impl Intake {
                 Report::ProbeState { pid, probe, state } => {
                     self.run.state.lock().probes.insert((probe, pid), state);
                 }
+                Report::Covered { pid, is_main, runs } => {
+                    self.run.state.lock().counts.push(super::counts::Answer { pid, is_main, runs: *runs });
+                }
                 Report::Flushed(number) => {
                     self.run.flushed.send_replace(number);
                 }

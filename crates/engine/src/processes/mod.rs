@@ -1,6 +1,7 @@
 //! The programs that run under `exec` in a namespace. Each `exec` sends reports, which `intake` puts on the timeline.
 
 mod backend;
+mod counts;
 mod intake;
 mod loaded;
 mod repeats;

@@ -23,7 +23,12 @@ const FIRST_SPANS_WITHIN: Millis = 250;
 const EXPORTED_KEPT: usize = 512;
 
 #[derive(Default)]
-pub(crate) struct Runs(Mutex<Vec<Arc<Run>>>);
+pub(crate) struct Runs {
+    all: Mutex<Vec<Arc<Run>>>,
+    /// Held by whoever takes the processes' counts of what ran.
+    pub(super) counting: Arc<tokio::sync::Mutex<()>>,
+    pub(super) last_order: std::sync::atomic::AtomicU64,
+}
 
 pub(super) struct Run {
     pub state: Mutex<RunState>,
@@ -41,6 +46,7 @@ pub(super) struct RunState {
     pub processes: Vec<ProcessStatus>,
     pub probes: HashMap<(ProbeId, u32), ProbeState>,
     pub loaded: super::loaded::Loaded,
+    pub counts: Vec<super::counts::Answer>,
     pub has_statements: bool,
     /// What should follow soon, such as a commit or an exit, and until when a reply waits for it.
     pub expected: HashMap<String, Millis>,
@@ -90,7 +96,7 @@ impl Runs {
     pub(super) fn add(&self, orders: mpsc::UnboundedSender<Order>) -> Arc<Run> {
         let state = RunState { orders: Some(orders), ..RunState::default() };
         let run = Arc::new(Run { state: Mutex::new(state), flushed: watch::Sender::new(0) });
-        let mut runs = self.0.lock();
+        let mut runs = self.all.lock();
         if runs.iter().filter(|run| !run.is_running()).count() >= ENDED_KEPT
             && let Some(oldest) = runs.iter().position(|run| !run.is_running())
         {
@@ -101,7 +107,7 @@ impl Runs {
     }
 
     pub(super) fn running(&self) -> Vec<Arc<Run>> {
-        self.0.lock().iter().filter(|run| run.is_running()).cloned().collect()
+        self.all.lock().iter().filter(|run| run.is_running()).cloned().collect()
     }
 
     pub(crate) fn any_running(&self) -> bool {
@@ -144,7 +150,7 @@ impl Runs {
     }
 
     pub(crate) fn processes(&self) -> Vec<ProcessStatus> {
-        self.0.lock().iter().flat_map(|run| run.state.lock().processes.clone()).collect()
+        self.all.lock().iter().flat_map(|run| run.state.lock().processes.clone()).collect()
     }
 
     pub(crate) async fn flush(&self, ports: bool) {

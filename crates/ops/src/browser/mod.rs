@@ -15,3 +15,11 @@ pub(crate) use navigate::{Navigate, TabOpen, destination};
 pub(crate) use preload::Preload;
 pub(crate) use tabs::{BrowserClose, TabClose, TabFocus, TabRow, Tabs};
 pub(crate) use webauthn::Webauthn;
+
+/// As a part of another operation.
+pub(crate) async fn reload(cx: &crate::context::Context) -> tapline_model::Result<()> {
+    let mut inner = cx.inner();
+    inner.in_flow = true;
+    let args = serde_json::json!({ "url": "reload", "tab": cx.named_tab() });
+    inner.prepare("navigate", args)?.run(&inner).await.map(drop)
+}

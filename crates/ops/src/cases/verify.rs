@@ -48,7 +48,7 @@ impl Operation for CaseVerify {
 
     async fn run(self, cx: &Context) -> Result<Attempted> {
         let Self { id, base_url, idempotency_key, patch, variables, reset } = self;
-        let options = Options { base_url, variables, reset, offline: false };
+        let options = Options { base_url, variables, reset, ..Options::default() };
         cx.without_news(Verification { options, idempotency_key, patch }.run(&cx.steps()?, id)).await
     }
 }

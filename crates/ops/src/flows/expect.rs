@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
 use crate::timeline::line;
-use crate::{Group, Needs, Spec};
+use crate::{Effect, Group, Needs, Spec};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Checked {
@@ -30,7 +30,8 @@ pub(crate) struct Checked {
 }
 
 impl Operation for Expect {
-    const SPEC: Spec = Spec::reads("expect", Group::Flows)
+    const SPEC: Spec = Spec::acts("expect", Group::Flows)
+        .confinable()
         .needed_for("assert check verify")
         .needs(Needs::Tab)
         .kept()
@@ -42,13 +43,21 @@ impl Operation for Expect {
         Expect::check(self)
     }
 
+    fn effect(&self) -> Effect {
+        if self.same_after_reload { Effect::Acts } else { Effect::Reads }
+    }
+
     fn meaning(&self) -> Meaning {
         Meaning::Expect(self.clone().into())
     }
 
     async fn run(self, cx: &Context) -> Result<Checked> {
         let tab = cx.tab()?;
-        let Judged { verdict, mut seen, events, unseen } = self.judge(cx.namespace()?, &cx.client, &tab).await?;
+        let mut judged = self.judge(cx.namespace()?, &cx.client, &tab).await?;
+        if self.same_after_reload && judged.verdict == Verdict::Passed {
+            judged = self.judge_reload(&tab, crate::browser::reload(cx)).await?;
+        }
+        let Judged { verdict, mut seen, events, unseen } = judged;
         let mut checked = Checked { verdict, expected: self.describe(), matched: Vec::new(), seen: None, unseen };
         if verdict == Verdict::Passed {
             seen.extend(events.iter().filter_map(|event| event.entry.id()).map(|id| id.to_string()));

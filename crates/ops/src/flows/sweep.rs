@@ -69,7 +69,8 @@ impl Operation for FlowSweep {
         let Self { path, base_url, variables, request, faults, live_writes, offline, reset, jobs, shard } = self;
         let steps = cx.steps()?;
         let (flow, path) = load::one(&cx.client.files(), &path)?;
-        let script = Script::new(&steps, flow, Some(&path), Options { base_url, variables, offline, reset })?;
+        let script =
+            Script::new(&steps, flow, Some(&path), Options { base_url, variables, offline, reset, coverage: None })?;
         let mut swept = cx.without_news(Sweep { request, faults, live_writes, jobs, shard }.run(&script)).await?;
         if !swept.calls.is_empty() {
             let table = serde_json::json!(crate::pipeline::masked(cx, &swept)?).to_string();

@@ -84,12 +84,17 @@ impl Operation for FlowVerify {
 
     async fn run(self, cx: &Context) -> Result<Verified> {
         if let Some(path) = &self.junit {
-            check_junit(cx, path)?;
+            check_replaceable(cx, path, "a JUnit file", junit::is_report)?;
         }
         let steps = cx.steps()?;
         let Folder { flows, others } = load::all(&cx.client.files(), &self.path)?;
-        let options =
-            Options { base_url: self.base_url, variables: self.variables, offline: self.offline, reset: self.reset };
+        let options = Options {
+            base_url: self.base_url,
+            variables: self.variables,
+            offline: self.offline,
+            reset: self.reset,
+            coverage: None,
+        };
         let mut scripts = Vec::new();
         for (mut flow, path) in share(self.shard, flows) {
             if self.live {
@@ -118,26 +123,35 @@ impl Operation for FlowVerify {
 }
 
 /// Before the flows run, so that their results are not lost to a wrong path.
-fn check_junit(cx: &Context, path: &Path) -> Result<()> {
+pub(super) fn check_replaceable(
+    cx: &Context,
+    path: &Path,
+    kind: &str,
+    is_of_kind: impl Fn(&[u8]) -> bool,
+) -> Result<()> {
     let files = cx.client.files();
     files.check_write(path)?;
     let existing = files.readable(path).ok().and_then(|path| std::fs::read(path).ok());
-    if existing.is_some_and(|bytes| !junit::is_report(&bytes)) {
-        let error = Error::new(Code::Exists, format!("{} exists, and is not a JUnit file", path.display()));
-        return Err(error.hint("give junit another path"));
+    if existing.is_some_and(|bytes| !is_of_kind(&bytes)) {
+        let error = Error::new(Code::Exists, format!("{} exists, and is not {kind}", path.display()));
+        return Err(error.hint("give another path"));
     }
     Ok(())
 }
 
-fn junit_case(cx: &Context, run: &FlowRun) -> Result<junit::Case> {
-    let masked = crate::pipeline::masked(cx, run)?;
-    let mut out = Text::new(&cx.client.front);
-    render_run(&masked, &mut out);
-    let outcome = match run.verdict {
+pub(super) fn junit_outcome(verdict: Verdict) -> junit::Outcome {
+    match verdict {
         Verdict::Passed => junit::Outcome::Passed,
         Verdict::Failed => junit::Outcome::Failure,
         Verdict::Inconclusive => junit::Outcome::Error,
-    };
+    }
+}
+
+pub(super) fn junit_case(cx: &Context, run: &FlowRun) -> Result<junit::Case> {
+    let masked = crate::pipeline::masked(cx, run)?;
+    let mut out = Text::new(&cx.client.front);
+    render_run(&masked, &mut out);
+    let outcome = junit_outcome(run.verdict);
     let file = run.path.strip_prefix(&cx.client.project).unwrap_or(&run.path).display().to_string();
     Ok(junit::Case { name: masked.name, file, took_ms: run.took_ms, outcome, evidence: out.finish() })
 }
@@ -153,7 +167,7 @@ pub(crate) fn render_stop(stop: &Stop, out: &mut Text) {
     }
 }
 
-fn render_run(run: &FlowRun, out: &mut Text) {
+pub(super) fn render_run(run: &FlowRun, out: &mut Text) {
     let (verdict, name, stretch) = (run.verdict, quote(&run.name, 120), run.trace.stretch());
     match &run.stop {
         Some(stop) => {

@@ -7,7 +7,7 @@
 
 const LOADED = Symbol.for('tapline.preload');
 
-const WATCHERS = ['./lifecycle.cjs', './servers.cjs', './output.cjs', './libraries/index.cjs', './debug/index.cjs'];
+const WATCHERS = ['./coverage.cjs', './lifecycle.cjs', './servers.cjs', './output.cjs', './libraries/index.cjs', './debug/index.cjs'];
 
 /**
  * Each part starts alone, so a runtime that lacks what one needs still gets the others.

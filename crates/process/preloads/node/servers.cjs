@@ -5,6 +5,7 @@
 const { IncomingMessage, ServerResponse } = require('node:http');
 const net = require('node:net');
 const { storage, tell } = require('./context.cjs');
+const coverage = require('./coverage.cjs');
 const { tellFailure } = require('./debug/exceptions.cjs');
 const debug = require('./debug/index.cjs');
 const { beforeUse, guarded, listen, wrap } = require('./hooks.cjs');
@@ -29,6 +30,7 @@ function begin(method, url, headers) {
   storage.enterWith(context);
   watchStreams();
   debug.requestArrived();
+  coverage.requestArrived();
   return context;
 }
 

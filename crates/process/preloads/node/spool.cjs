@@ -2,7 +2,7 @@
 
 'use strict';
 
-const { closeSync, existsSync, openSync, writeSync } = require('node:fs');
+const { closeSync, existsSync, openSync, statSync, writeSync } = require('node:fs');
 const { join } = require('node:path');
 const { isMainThread, threadId } = require('node:worker_threads');
 
@@ -78,4 +78,10 @@ function fault(error) {
   if (faults <= MAX_FAULTS) write({ t: 'fault', text: String(error?.stack) });
 }
 
-module.exports = { FOLDER, fault, now, write };
+/** Differs each time that `exec` replaces the file, and is empty while there is none. @param {string} path */
+function versionOf(path) {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats ? `${stats.ino} ${stats.mtimeMs} ${stats.size}` : '';
+}
+
+module.exports = { FOLDER, fault, now, versionOf, write };

@@ -19,6 +19,7 @@ use crate::Watcher;
 /// How long output may still come after the program has ended. Its children may be ending too, if it was interrupted.
 const LAST_OUTPUT: Duration = Duration::from_millis(200);
 const LAST_OUTPUT_AFTER_SIGNAL: Duration = Duration::from_secs(2);
+const ENDS_WITHIN: Duration = Duration::from_secs(5);
 
 pub struct Setup {
     pub command: Command,
@@ -51,6 +52,10 @@ impl Program {
         let copiers =
             outlets.into_iter().enumerate().map(|(stream, outlet)| Copier::start(outlet, stream, watcher.clone()));
         Ok(Self { child, copiers: copiers.collect::<io::Result<_>>()?, signals, watcher: watcher.clone() })
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.child.id()
     }
 
     /// Passes signals on until it ends.
@@ -93,4 +98,30 @@ pub fn are_running(pids: &[u32]) -> bool {
         ProcessRefreshKind::nothing().without_tasks(),
     );
     system.processes().values().any(|process| process.status() != sysinfo::ProcessStatus::Zombie)
+}
+
+/// Asks a process and all below it to end, and kills those that have not after a while.
+pub async fn end_tree(root: u32) {
+    let mut system = system();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing().without_tasks());
+    let mut tree: Vec<_> = system.process(Pid::from_u32(root)).into_iter().collect();
+    let mut next = 0;
+    while let Some(parent) = tree.get(next).map(|process| process.pid()) {
+        tree.extend(system.processes().values().filter(|process| process.parent() == Some(parent)));
+        next += 1;
+    }
+    for process in &tree {
+        // Windows has no way to ask.
+        if process.kill_with(sysinfo::Signal::Term).is_none() {
+            process.kill();
+        }
+    }
+    let pids: Vec<_> = tree.iter().map(|process| process.pid().as_u32()).collect();
+    let deadline = tokio::time::Instant::now() + ENDS_WITHIN;
+    while are_running(&pids) && tokio::time::Instant::now() < deadline {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    for process in tree.iter().filter(|process| are_running(&[process.pid().as_u32()])) {
+        process.kill();
+    }
 }

@@ -6,10 +6,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use serde::Serialize;
 use tempfile::TempDir;
 
 use self::record::{Content, Record};
-use crate::Probe;
 
 /// The most that is read of one file at a time, so that a flood in one process starves no other.
 const TURN_BYTES: u64 = 4 << 20;
@@ -54,10 +54,11 @@ impl Spool {
         self.folder.path()
     }
 
-    pub(crate) fn write_probes(&self, probes: &[Probe]) -> io::Result<()> {
-        let draft = self.path().join("probes.draft");
-        std::fs::write(&draft, serde_json::to_vec(probes)?)?;
-        std::fs::rename(draft, self.path().join("probes.json"))
+    /// Replaces `NAME.json` whole.
+    pub(crate) fn publish(&self, name: &str, content: &impl Serialize) -> io::Result<()> {
+        let draft = self.path().join(format!("{name}.draft"));
+        std::fs::write(&draft, serde_json::to_vec(content)?)?;
+        std::fs::rename(draft, self.path().join(format!("{name}.json")))
     }
 
     /// What has been written since the last time. A line that is no record is passed over.

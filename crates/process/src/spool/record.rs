@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use tapline_model::{Frame, Level, ProbeId, Variable};
 
-use crate::ProbeState;
 use crate::environment::Inherited;
+use crate::{ProbeState, ProcessRuns};
 
 /// An escaped backslash, a surrogate pair, or half of one.
 static ESCAPE: LazyLock<Regex> =
@@ -78,6 +78,7 @@ pub(crate) enum Content {
         id: ProbeId,
         state: ProbeState,
     },
+    Coverage(Box<ProcessRuns>),
     Exit {
         code: Option<i32>,
         signal: Option<String>,

@@ -184,10 +184,15 @@ impl Watching {
                 self.send();
             }
             Order::Probes(probes) => {
-                if let Err(error) = self.spool.write_probes(&probes) {
+                if let Err(error) = self.spool.publish("probes", &probes) {
                     self.reports.note(&self.tree.root_name(), format!("the probes could not be written: {error}"));
                 }
                 self.records.probes = probes;
+            }
+            Order::Cover(order) => {
+                if let Err(error) = self.spool.publish("coverage", &order) {
+                    self.reports.note(&self.tree.root_name(), format!("coverage could not be asked for: {error}"));
+                }
             }
             Order::Taken => {}
         }

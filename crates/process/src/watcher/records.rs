@@ -119,6 +119,7 @@ impl Watching {
                 let hit = ProbeHit { probe: id, frame, process: Some(self.tree.name(pid)), more: more.unwrap_or(0) };
                 Report::Entry { at, tie, entry: Entry::Probe(hit.into()) }
             }
+            Content::Coverage(runs) => Report::Covered { pid, is_main: writer.thread == "0", runs },
             Content::ProbeState { id, state } => Report::ProbeState { pid, probe: id, state },
         };
         self.reports.push(report);

@@ -14,18 +14,18 @@ use super::{Errors, Expect, Judged, Requests};
 use crate::Verdict;
 use crate::record::opens_page;
 
-const TIMEOUT_MS: u64 = 5000;
+pub(super) const TIMEOUT_MS: u64 = 5000;
 const POLL: Duration = Duration::from_millis(50);
 /// How long the page gets to show that it has reported all its errors.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 const MOST_SHOWN: usize = 3;
 
-struct Look<'a> {
-    expect: &'a Expect,
-    namespace: &'a Namespace,
-    tab: &'a Tab,
+pub(super) struct Look<'a> {
+    pub expect: &'a Expect,
+    pub namespace: &'a Namespace,
+    pub tab: &'a Tab,
     /// All of a flow's run; outside one, the tab and its popups since its latest `navigate`.
-    run: Span,
+    pub run: Span,
     last_action: Span,
 }
 
@@ -62,7 +62,8 @@ impl Expect {
                 }
             }
         }
-        if self.request.is_none() && !self.no_errors && !self.is_about_queries() {
+        let is_about_errors = self.no_errors || self.no_error.is_some();
+        if self.request.is_none() && !is_about_errors && self.no_finding.is_none() && !self.is_about_queries() {
             return Ok(met);
         }
         let last_action = Span { after: namespace.actions.latest(tab.id()), until: None, tabs: Some(vec![tab.id()]) };
@@ -100,9 +101,9 @@ impl Expect {
                 _ => return Ok(judged),
             }
         }
-        if self.no_errors {
+        if is_about_errors || self.no_finding.is_some() {
             loop {
-                let judged = look.errors().await?.judge();
+                let judged = look.signs().await?;
                 match judged.verdict {
                     Verdict::Passed => break,
                     Verdict::Inconclusive if may_change(&judged) => pause().await,
@@ -233,7 +234,7 @@ impl Look<'_> {
         Ok(Judged::failed(seen, others))
     }
 
-    async fn errors(&self) -> Result<Errors> {
+    pub(super) async fn errors(&self) -> Result<Errors> {
         let timeline = &self.namespace.timeline;
         let undecided = timeline.read(Query { bodies: true, ..self.last_action.query(Kind::Request, is_unanswered) });
         let mut undecided = undecided.await?.events;

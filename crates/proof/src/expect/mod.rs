@@ -3,17 +3,21 @@
 mod judge;
 mod look;
 mod queries;
+mod reload;
+mod signs;
 mod wait;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use tapline_engine::Condition;
-use tapline_model::text::{count, inline};
+use tapline_findings::FindingKind;
+use tapline_model::text::{count, inline, quote};
 use tapline_model::{ElementState, Error, Filter, Result, Target, UrlPattern};
 use tapline_page::Phrase;
 
 pub use self::judge::{Errors, Judged, Requests};
+pub(crate) use self::reload::{lasting_texts, times_shown};
 pub use self::wait::{LoadState, Wait};
 
 /// Check the page, a request, or the absence of errors: passed, failed or inconclusive.
@@ -56,6 +60,16 @@ pub struct Expect {
     /// Nothing was thrown or logged as an error, in the page or by a backend for it, since the start of the flow, or the latest `navigate`.
     #[serde(default)]
     pub no_errors: bool,
+    /// No error with this text was thrown, logged or swallowed in that time.
+    pub no_error: Option<String>,
+    /// With `no_errors` or `no_error`: it is inconclusive unless the backend is under `exec`.
+    #[serde(default)]
+    pub backend: bool,
+    /// No action in that time led to a finding of this kind.
+    pub no_finding: Option<FindingKind>,
+    /// Reload the page: it must show the same, apart from fields and passing messages. With `text`, that as often as before.
+    #[serde(default)]
+    pub same_after_reload: bool,
     /// How long it gets to come true (5000).
     pub timeout_ms: Option<u64>,
 }
@@ -123,8 +137,12 @@ impl Expect {
             "with count 0 there is no response to check; narrow the filter instead"
         } else if self.json_at.keys().any(|at| !at.is_empty() && !at.starts_with('/')) {
             "json_at's keys are pointers, such as /items/0/id"
+        } else if self.backend && !self.no_errors && self.no_error.is_none() {
+            "backend needs no_errors or no_error"
+        } else if self.no_error.as_ref().is_some_and(|text| text.trim().is_empty()) {
+            "no_error is empty"
         } else if self.describe().is_empty() {
-            "expect needs one of text, target, url, request, query, max_queries or no_errors"
+            "expect needs one of text, target, url, request, query, max_queries, no_errors, no_error, no_finding or same_after_reload"
         } else {
             return Ok(());
         };
@@ -171,6 +189,11 @@ impl Expect {
         }
         if self.no_errors {
             all.push("no errors".into());
+        }
+        all.extend(self.no_error.iter().map(|text| format!("no error {}", quote(text, 120))));
+        all.extend(self.no_finding.map(|kind| format!("no {kind} finding")));
+        if self.same_after_reload {
+            all.push("the same after a reload".into());
         }
         all
     }

@@ -57,6 +57,9 @@ impl Script<'_> {
             client.run_typed(line, RESET_TIMEOUT).await.map_err(unready)?;
         }
         let trial = Trial::begin(namespace, client, self.base_url.clone(), pool);
+        if let Some(coverage) = &self.options.coverage {
+            trial.count_in(coverage.clone());
+        }
         namespace.rules.add_for_trial(&trial.client, [rules, self.flow.traffic.clone()].concat()).await;
         Ok(Run { script: self, trial, done: 0, last_action: None })
     }

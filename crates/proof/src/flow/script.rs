@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use tapline_engine::Author;
+use tapline_engine::{Author, Coverage};
 use tapline_model::text::inline;
 use tapline_model::{Error, Result, address_bar};
 
@@ -21,6 +21,8 @@ pub struct Options {
     pub offline: bool,
     /// A command line to run before each run.
     pub reset: Option<String>,
+    /// Where the code that its runs reach is counted.
+    pub coverage: Option<Coverage>,
 }
 
 pub struct Script<'a> {

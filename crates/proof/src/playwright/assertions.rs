@@ -15,6 +15,9 @@ pub(super) fn expect(wanted: &Expect) -> Translation {
     if wanted.is_about_queries() {
         return Err("Playwright cannot see a backend's statements".into());
     }
+    if wanted.no_error.is_some() || wanted.backend || wanted.no_finding.is_some() || wanted.same_after_reload {
+        return Err("no_error, backend, no_finding and same_after_reload have no counterpart".into());
+    }
     let expect = expect_within(wanted.timeout_ms);
     let mut lines = conditions(&expect, &wanted.conditions())?;
     if let Some(filter) = &wanted.request {

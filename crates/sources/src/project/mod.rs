@@ -68,6 +68,10 @@ impl Project {
         Arc::new(Self { root, listing: Mutex::default(), is_listing: AtomicBool::new(false), read: Mutex::default() })
     }
 
+    pub fn path_of(&self, file: &str) -> PathBuf {
+        file.split('/').fold(self.root.clone(), |path, part| path.join(part))
+    }
+
     /// The source file at this path, if it is in the project.
     pub fn file_at(&self, path: &Path) -> Option<String> {
         let path = self.root.join(path).canonicalize().ok().filter(|path| is_source(path) && path.is_file())?;

@@ -178,7 +178,7 @@ fn operation(command: Command, definition: &Definition) -> Command {
             command = command.arg(positional(argument));
         }
     }
-    command
+    if definition.spec.name == "prove" { crate::prove::command(command) } else { command }
 }
 
 fn flag(argument: &Argument) -> Arg {

@@ -75,6 +75,10 @@ async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome
         }
         "extension" => crate::extension::run(settings::resolve(chosen)?, chosen.own(), json).await?,
         "dashboard" => crate::dashboard::run(settings::resolve(chosen)?, chosen.own(), json).await?,
+        "prove" => {
+            let args = chosen.arguments(definition(name)?);
+            outcome = crate::prove::run(settings::resolve(chosen)?, args, chosen.own(), json).await?;
+        }
         "demo" => demo::run(settings::resolve(chosen)?).await?,
         "reference" => print(reference().trim_end()),
         "completions" => {

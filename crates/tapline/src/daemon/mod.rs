@@ -15,7 +15,7 @@ mod system;
 
 pub use link::{Link, attach, dashboard};
 pub use server::serve;
-pub use start::{not_answering, stop};
+pub use start::{is_running, not_answering, stop};
 pub use system::allow_many_connections;
 
 /// Spare threads take work in turns, so with tokio's 10 s an agent's calls would keep all that a burst had started.

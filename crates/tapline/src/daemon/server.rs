@@ -66,7 +66,7 @@ pub async fn serve(home: Home) -> Result<()> {
         () = accepting => {}
         () = daemon.stopping.cancelled() => {}
         () = daemon.idle() => {}
-        () = crate::interrupted() => {}
+        () = crate::interrupted() => daemon.engine.catch_up().await,
     }
     drop(listener);
     daemon.stopping.cancel();
@@ -138,6 +138,7 @@ impl Daemon {
                     drop(writer.send(&ToClient::InUse))
                 }
                 (ToDaemon::Stop { .. }, _) => {
+                    self.engine.catch_up().await;
                     self.stopping.cancel();
                     self.connections.send_modify(|count| *count -= 1);
                     // The end of this connection tells its client that all is over, so it is the last to end.

@@ -163,3 +163,7 @@ impl Started {
         }
     }
 }
+
+pub async fn is_running(home: &Home) -> bool {
+    meet(home).await.is_ok_and(|met| met.is_some())
+}

@@ -87,6 +87,7 @@ impl Watched {
 
         let mut variables = identity.proxy_variables(home, &serving.url("http"))?;
         variables.report_to(watcher.spool());
+        variables.cover_if_exists(&identity.project.join("tapline"));
         if let Some(otlp) = &otlp {
             variables.export_to(&otlp.url(), &identity.variables);
         }
@@ -98,6 +99,10 @@ impl Watched {
             Err(error) => return Ok(Err(error)),
         };
         Ok(Ok(Self { program, link: tokio::spawn(link.run(batches)), socket, _listening: (serving, otlp) }))
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.program.pid()
     }
 
     /// Returns once its end is on the timeline.

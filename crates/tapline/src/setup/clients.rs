@@ -38,6 +38,19 @@ pub const CLIENTS: [Client; 6] = [
 ];
 
 impl Client {
+    /// The file that has its hooks.
+    pub fn hooks(&self, user: &Identity, of_project: bool) -> Result<PathBuf> {
+        if self.name != "claude-code" {
+            return Err(Error::invalid("only claude-code has a Stop hook").hint("leave out --prove-on-stop"));
+        }
+        let hooks = Self {
+            user: home(".claude", "CLAUDE_CONFIG_DIR", "settings.json"),
+            project: Some(".claude/settings.json"),
+            ..*self
+        };
+        hooks.config(user, of_project)
+    }
+
     pub fn config(&self, user: &Identity, of_project: bool) -> Result<PathBuf> {
         match self.user {
             _ if of_project => self.project.map(|file| user.project.join(file)).ok_or_else(|| {

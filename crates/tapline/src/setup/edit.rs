@@ -1,7 +1,7 @@
 //! Setting one server in a client's config. Everything else keeps its text, comments and order included.
 
-use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::{ParseOptions, json};
 use tapline_model::{Code, Context, Error, Result};
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
@@ -40,6 +40,23 @@ pub fn json(text: &str, client: &Client, entry: &Entry) -> Result<String> {
     let first = args.first().and_then(|first| first.as_string_lit()?.decoded_value().ok());
     if !entry.keeps_args || first.as_deref() != Some("mcp") {
         set("args", entry.args.clone().into());
+    }
+    Ok(root.to_string())
+}
+
+/// Adds a Stop hook to Claude Code's settings, unless they have one of ours, which may have the user's own flags.
+pub fn stop_hook(text: &str, program: &str) -> Result<String> {
+    let root = CstRootNode::parse(text, &ParseOptions::default()).or_code(Code::InvalidSettings, "it is not JSON")?;
+    let top = root.object_value_or_create().ok_or_else(|| not_a_table("it"))?;
+    let hooks = top.object_value_or_create("hooks").ok_or_else(|| not_a_table("hooks"))?;
+    let stop =
+        hooks.array_value_or_create("Stop").ok_or_else(|| Error::new(Code::InvalidSettings, "Stop is no list"))?;
+    if !stop.to_string().contains("--stop-hook") {
+        // A POSIX shell runs it, on Windows too.
+        let is_plain = program.chars().all(|it| it.is_ascii_alphanumeric() || "/._-".contains(it));
+        let program = if is_plain { program.to_owned() } else { format!("'{}'", program.replace('\'', r"'\''")) };
+        let command = format!("{program} prove --affected --stop-hook");
+        stop.append(json!({ "hooks": [{ "type": "command", "command": command, "timeout": 600 }] }));
     }
     Ok(root.to_string())
 }

@@ -26,9 +26,11 @@ pub fn command(command: Command) -> Command {
     });
     let client = Arg::new("client").value_name("CLIENT").required(true).ignore_case(true);
     let project = Arg::new("project").long("project").action(ArgAction::SetTrue);
+    let hook = Arg::new("prove-on-stop").long("prove-on-stop").action(ArgAction::SetTrue);
     command
         .arg(client.value_parser(PossibleValuesParser::new(names)))
         .arg(project.help("In the project's config, which names the program as it is on PATH, in place of your own"))
+        .arg(hook.help("For Claude Code: also run `tapline prove` when the agent stops, if code has changed"))
         .arg(
             Arg::new("flags")
                 .value_name("FLAG")
@@ -59,27 +61,38 @@ pub fn run(user: &Identity, given: &ArgMatches, json: bool) -> Result<()> {
     let own = || std::env::current_exe().or_code(Code::NotFound, "cannot tell where this program is");
     let command = if of_project { "tapline".to_owned() } else { own()?.display().to_string() };
     let entry = edit::Entry { command, keeps_args: args.len() == 1, args };
+    let hook_file = given.get_flag("prove-on-stop").then(|| client.hooks(user, of_project)).transpose()?;
 
     let path = user.files().resolved(&client.config(user, of_project)?);
-    let before = match std::fs::read_to_string(&path) {
+    let edit = if path.extension().is_some_and(|it| it == "toml") { edit::toml } else { edit::json };
+    let changed = change(&path, |text| edit(text, client, &entry))?;
+    let mut result = json!({ "client": client.name, "path": path, "changed": changed });
+    let mut said = match changed {
+        true => format!("registered tapline in {}; restart {} to load it", path.display(), client.name),
+        false => format!("tapline is registered in {} already", path.display()),
+    };
+    if let Some(path) = hook_file.map(|path| user.files().resolved(&path)) {
+        let changed = change(&path, |text| edit::stop_hook(text, &entry.command))?;
+        result["hook"] = json!({ "path": path, "changed": changed });
+        said += &format!("\nthe Stop hook in {} runs `tapline prove`", path.display());
+    }
+    print(&if json { result.to_string() } else { said });
+    Ok(())
+}
+
+/// Whether the edit made a difference.
+fn change(path: &Path, edit: impl FnOnce(&str) -> Result<String>) -> Result<bool> {
+    let before = match std::fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
         read => read.or_code(Code::Storage, format_args!("cannot read {}", path.display()))?,
     };
     let (mark, text) = before.split_at(if before.starts_with(BOM) { BOM.len() } else { 0 });
-    let edit = if path.extension().is_some_and(|it| it == "toml") { edit::toml } else { edit::json };
-    let after = edit(text, client, &entry)
-        .map_err(|error| error.within(format_args!("{} is left as it is", path.display())))?;
-    let changed = after != text;
-    if changed {
-        replace(&path, &[mark, &after].concat())
+    let after = edit(text).map_err(|error| error.within(format_args!("{} is left as it is", path.display())))?;
+    if after != text {
+        replace(path, &[mark, &after].concat())
             .or_code(Code::Storage, format_args!("cannot write {}", path.display()))?;
     }
-    print(&match (json, changed) {
-        (true, _) => json!({ "client": client.name, "path": path, "changed": changed }).to_string(),
-        (false, true) => format!("registered tapline in {}; restart {} to load it", path.display(), client.name),
-        (false, false) => format!("tapline is registered in {} already", path.display()),
-    });
-    Ok(())
+    Ok(after != text)
 }
 
 /// Whole or not at all, and no more readable than it was: these files hold other servers' keys.

@@ -1,5 +1,6 @@
 //! A session's code: the scripts that it has loaded, what they throw, the probes in them, and its development server.
 
+mod coverage;
 mod dev_server;
 mod loaded;
 mod names;
@@ -16,6 +17,7 @@ use serde_json::json;
 use tapline_model::Frame;
 use tapline_sources::{LIBRARY_URLS, is_local_url};
 
+pub use self::coverage::PageRuns;
 pub use self::dev_server::DevServer;
 pub use self::loaded::LoadedFile;
 pub(super) use self::probes::{BINDING as PROBE_BINDING, Probes};
@@ -77,6 +79,7 @@ impl Feed {
         let patterns = [LIBRARY_URLS, "^(?:about|rsc)://React/"];
         self.session.send("Debugger.setBlackboxPatterns", json!({ "patterns": patterns, "skipAnonymous": true }));
         self.apply_probes();
+        self.start_coverage();
     }
 
     pub(super) fn script_parsed(self: &Arc<Self>, Parsed(mut script): Parsed) {

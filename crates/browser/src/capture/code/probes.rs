@@ -92,12 +92,12 @@ impl Feed {
     pub(super) fn apply_probes(self: &Arc<Self>) {
         let wanted = self.capture.owner.probes();
         self.lift(|id| wanted.iter().all(|probe| probe.id != id));
-        let (is_active, mut probes) = (!wanted.is_empty(), self.probes.lock());
-        if probes.is_active.replace(is_active) == Some(is_active) {
+        let (is_active, is_covered, mut probes) = (!wanted.is_empty(), self.is_covered(), self.probes.lock());
+        if probes.is_active.replace(is_active) == Some(is_active) && !is_covered {
             return;
         }
         // While breakpoints are off, a `debugger` statement costs nothing.
-        self.session.send("Debugger.setBreakpointsActive", json!({ "active": is_active }));
+        self.session.send("Debugger.setBreakpointsActive", json!({ "active": is_active || is_covered }));
         if let Some(id) = probes.holding.take() {
             self.session.send("Debugger.removeBreakpoint", json!({ "breakpointId": id }));
         }

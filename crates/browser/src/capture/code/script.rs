@@ -42,7 +42,7 @@ pub(super) struct Script {
     #[serde(skip)]
     pub loaded_at: Millis,
     #[serde(skip)]
-    is_local: bool,
+    pub is_local: bool,
     #[serde(skip)]
     is_minified: bool,
     #[serde(skip)]

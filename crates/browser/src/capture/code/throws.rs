@@ -138,7 +138,7 @@ impl Feed {
             match paused.reason.as_str() {
                 "exception" | "promiseRejection" => drop(timeout(COPY_WITHIN, feed.take_throw(&paused)).await),
                 "instrumentation" => drop(timeout(PROBES_WITHIN, feed.place_all_probes()).await),
-                _ => {}
+                _ => feed.take_coverage().await,
             }
             // What was sent meanwhile goes another way, and must not be overtaken.
             let _ = timeout(COPY_WITHIN, feed.session.call::<Ignored>("Runtime.getIsolateId", json!({}))).await;
@@ -297,7 +297,7 @@ impl Feed {
 
     /// While they are skipped, a pause that the user's own DevTools makes is left alone.
     pub(super) fn skip_pauses_unless_needed(&self) {
-        let is_needed = self.throws.lock().is_pausing || !self.capture.owner.probes().is_empty();
+        let is_needed = self.throws.lock().is_pausing || !self.capture.owner.probes().is_empty() || self.is_covered();
         self.session.send("Debugger.setSkipAllPauses", json!({ "skip": !is_needed }));
     }
 

@@ -2,11 +2,11 @@
 
 'use strict';
 
-const { readFileSync, statSync } = require('node:fs');
+const { readFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { isDeepStrictEqual } = require('node:util');
 const { currentRequest, tell } = require('../context.cjs');
-const { FOLDER, now, write } = require('../spool.cjs');
+const { FOLDER, now, versionOf, write } = require('../spool.cjs');
 const { GETTER, copy, peek } = require('../values.cjs');
 const { breakableIn } = require('./breakable.cjs');
 const { locatePaused } = require('./frames.cjs');
@@ -95,12 +95,11 @@ function add(definition) {
 function refresh() {
   if (!session.isConnected()) return;
   probes.forEach(nextSecondIfDue);
-  const stats = statSync(FILE, { throwIfNoEntry: false });
-  const found = stats ? `${stats.ino} ${stats.mtimeMs} ${stats.size}` : '';
+  const found = versionOf(FILE);
   if (found === version) return;
   version = found;
   /** @type {Definition[]} */
-  const definitions = stats ? JSON.parse(readFileSync(FILE, 'utf8')) : [];
+  const definitions = found ? JSON.parse(readFileSync(FILE, 'utf8')) : [];
   const wanted = new Map(definitions.map((definition) => [JSON.stringify(definition), definition]));
   for (const [key, probe] of probes) {
     if (wanted.has(key)) continue;

@@ -146,6 +146,7 @@ module.exports = {
   isPackage,
   linesOf,
   mapOf,
+  mapText: (/** @type {Script} */ script) => JSON.stringify(readMap(script)?.json),
   onAdded: (/** @type {(script: Script) => void} */ listener) => listeners.push(guarded(listener)),
   read,
   withId: (/** @type {string} */ id) => byId.get(id),

@@ -12,7 +12,7 @@ const BASE64 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/
 const PROJECT_PREFIX = /^(webpack:\/\/[^/]*\/|turbopack:\/\/\/\[project\]\/)/;
 
 /**
- * @typedef {{ path: string, content?: string, lines?: string[], exists?: boolean }} Source
+ * @typedef {{ name: string, path: string, content?: string, lines?: string[], exists?: boolean }} Source
  * @typedef {{ line: number, column: number }} Position
  * @typedef {Position & { source?: Source, sourceLine: number, sourceColumn: number, name?: string }} Mapping
  * @typedef {Position & { json: any, sources: Source[], mappings?: Mapping[] }} Section
@@ -93,13 +93,18 @@ class SourceMap {
       const root = map.sourceRoot ? map.sourceRoot.replace(/\/?$/, '/') : '';
       /** @type {string[]} */
       const names = map.sources ?? [];
-      const sources = names.map((name, index) => ({ path: sourcePath(root + name, folder), content: map.sourcesContent?.[index] }));
+      const sources = names.map((name, index) => ({ name, path: sourcePath(root + name, folder), content: map.sourcesContent?.[index] }));
       return { ...offset, json: map, sources };
     });
   }
 
   paths() {
     return new Set(this.sections.flatMap(({ sources }) => sources.map(({ path }) => path)));
+  }
+
+  /** Each source's name in the map, with its path. */
+  names() {
+    return this.sections.flatMap(({ sources }) => sources.map(({ name, path }) => [name, path]));
   }
 
   /**

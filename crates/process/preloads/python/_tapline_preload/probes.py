@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import _json
 import os
 import sys
-from types import CodeType, SimpleNamespace
+from types import CodeType
 
 from . import context, places, spool, static, tracing, variables
 
@@ -82,8 +81,7 @@ _modules_seen = 0
 
 def load(path: str) -> None:
     global _probes, _modules_seen
-    with open(path, encoding="utf-8") as file:
-        definitions = _parse_json(file.read())
+    definitions = spool.read_json(path)
     flush()
     kept = {probe.id: probe for probe in _probes if probe.definition in definitions}
     _probes = [kept.get(definition["id"]) or _Probe(definition) for definition in definitions]
@@ -153,9 +151,3 @@ def _lines_with_code(path: str) -> set[int | None]:
         lines.update(line for _, _, line in code.co_lines())
         pending.extend(constant for constant in code.co_consts if isinstance(constant, CodeType))
     return lines
-
-
-def _parse_json(text: str) -> Any:
-    hooks = {"object_hook": None, "object_pairs_hook": None, "array_hook": None}
-    options: Any = SimpleNamespace(strict=True, parse_float=float, parse_int=int, parse_constant=float, **hooks)
-    return _json.make_scanner(options)(text.strip(), 0)[0]

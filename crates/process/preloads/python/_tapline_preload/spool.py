@@ -5,6 +5,7 @@ from __future__ import annotations
 import _json
 import _thread
 import os
+import sys
 import time
 
 TYPE_CHECKING = False
@@ -32,6 +33,15 @@ def now() -> float:
 
 def to_json(value: object) -> str:
     return "".join(_encoder(value, 0))
+
+
+def read_json(path: str) -> Any:
+    hooks = {"object_hook": None, "object_pairs_hook": None, "array_hook": None}
+    # That type is `SimpleNamespace`, whose module the app may not have imported yet.
+    namespace: Any = type(sys.implementation)
+    options = namespace(strict=True, parse_float=float, parse_int=int, parse_constant=float, **hooks)
+    with open(path, encoding="utf-8") as file:
+        return _json.make_scanner(options)(file.read().strip(), 0)[0]
 
 
 def write(kind: str, fields: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""A thread that looks for new probes four times a second, and tells the counts that nothing else will.
+"""A thread that looks for new probes and orders four times a second, and tells the counts that nothing else will.
 
 `threading` does not know of it, so it is in no list of the app's and the process does not wait for it.
 """
@@ -19,15 +19,19 @@ if TYPE_CHECKING:
 
 INTERVAL_SECONDS = 0.25
 _PROBES = os.path.join(spool.FOLDER, "probes.json")
+_COVERAGE = os.path.join(spool.FOLDER, "coverage.json")
 
 _reading = allocate_lock()
 _probes_version: tuple[int, int, int] | None = None
+_coverage_version: tuple[int, int, int] | None = None
+_is_covered = False
 #: Releasing the first lock stops the thread, which then releases the second.
 _running: tuple[LockType, LockType] | None = None
 
 
 def install() -> None:
     patch.attempt(read_probes)
+    patch.attempt(_start_coverage)
     tracing.follow_thread_if_probed()
     _start()
     if sys.version_info >= (3, 12):
@@ -35,25 +39,61 @@ def install() -> None:
         patch.around(os, "forkpty", _forking)
 
 
+def _version(path: str) -> tuple[int, int, int] | None:
+    try:
+        status = stat(path)
+    except OSError:
+        return None
+    return (status.st_ino, status.st_mtime_ns, status.st_size)
+
+
 def read_probes() -> None:
     global _probes_version
     with _reading:
-        try:
-            status = stat(_PROBES)
-        except OSError:
-            return
-        version = (status.st_ino, status.st_mtime_ns, status.st_size)
-        if version != _probes_version:
+        version = _version(_PROBES)
+        if version is not None and version != _probes_version:
             from . import probes
 
             _probes_version = version
             probes.load(_PROBES)
 
 
+def request_arrived() -> None:
+    read_probes()
+    if _is_covered:
+        from . import coverage
+
+        coverage.end_start()
+
+
+def _start_coverage() -> None:
+    global _coverage_version, _is_covered
+    # An order that is there already was for the processes that ran then.
+    _coverage_version = _version(_COVERAGE)
+    _is_covered = _coverage_version is not None or os.path.exists(os.environ.get("TAPLINE_COVER_IF", ""))
+    if _is_covered:
+        from . import coverage
+
+        coverage.start()
+
+
+def _answer_coverage() -> None:
+    global _coverage_version
+    version = _version(_COVERAGE)
+    is_new, _coverage_version = version is not None and version != _coverage_version, version
+    if is_new or _is_covered:
+        from . import coverage
+
+        coverage.end_start(only_if_due=True)
+        if is_new:
+            coverage.answer(spool.read_json(_COVERAGE))
+
+
 def _tick() -> None:
     limits.flush()
     loaded.tell()
     read_probes()
+    _answer_coverage()
     if _probes_version is not None:
         from . import probes
 

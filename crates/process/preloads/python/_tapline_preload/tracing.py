@@ -1,4 +1,4 @@
-"""Learning from the interpreter that an exception has reached the app's code, or that a probe's line is about to run.
+"""Learning from the interpreter that an exception has reached the app's code, or that a line is about to run.
 
 From 3.12, `sys.monitoring` tells both for every thread, at almost no cost. Before that there is only `sys.settrace`,
 which slows all the code of its thread. So it is on only between `enter` and `leave`, while the thread serves a request,
@@ -37,7 +37,22 @@ class Lines:
         pass
 
 
+class Counts:
+    """Which lines ran. `coverage` has the real one."""
+
+    #: The process has served no request yet, and all its threads are traced.
+    is_starting = False
+    is_counting = False
+
+    def wants(self, code: CodeType) -> bool:
+        return False
+
+    def reached(self, code: CodeType, line: int) -> None:
+        pass
+
+
 _thread = _Thread()
+_counts: Counts | None = None
 _tool: int | None = None
 _lines: Lines | None = None
 _reached_app: Callable[[CodeType, BaseException, TracebackType | None], None] | None = None
@@ -61,10 +76,18 @@ def watch_lines(lines: Lines | None) -> None:
         _monitoring.restart_events()
 
 
+def count_lines(counts: Counts) -> None:
+    global _counts
+    _counts = counts
+    _set_events()
+    if _tool is not None:
+        _monitoring.restart_events()
+
+
 def enter() -> None:
     if _monitoring is None:
         _thread.depth += 1
-        if sys.gettrace() is None:
+        if sys.gettrace() in (None, _on_call_while_starting):
             sys.settrace(_on_call)
 
 
@@ -93,8 +116,8 @@ def spare(owner: Any, name: str) -> None:
 
 
 def _sparing(call: patch.Call) -> patch.Steps:
-    # A probe's line may be anywhere.
-    if sys.gettrace() is _on_call and _lines is None:
+    # A probe's line may be anywhere, and so may one that is to be counted.
+    if sys.gettrace() is _on_call and _lines is None and not (_counts and _counts.is_counting):
         sys.settrace(None)
         yield
         if sys.gettrace() is None:
@@ -103,7 +126,7 @@ def _sparing(call: patch.Call) -> patch.Steps:
 
 def restart_after_fork() -> None:
     _thread.depth = 0
-    if sys.gettrace() is _on_call:
+    if sys.gettrace() in (_on_call, _on_call_while_starting):
         sys.settrace(None)
     follow_thread_if_probed()
 
@@ -112,6 +135,15 @@ def follow_thread_if_probed() -> None:
     """A thread can start only its own tracing, so one that serves no request must do so at its start."""
     if _lines is not None:
         enter()
+    elif _monitoring is None and _counts and _counts.is_starting and sys.gettrace() is None:
+        sys.settrace(_on_call_while_starting)
+
+
+def _on_call_while_starting(frame: FrameType, event: str, argument: object) -> Any:
+    if _counts and _counts.is_starting:
+        return None if frame.f_code.co_filename in _ignored else _on_call(frame, event, argument)
+    sys.settrace(None)
+    return None
 
 
 def _set_events() -> None:
@@ -124,7 +156,7 @@ def _set_events() -> None:
         _monitoring.use_tool_id(_tool, "tapline")
         _monitoring.register_callback(_tool, events.RAISE, _on_raise)
         _monitoring.register_callback(_tool, events.LINE, _on_line)
-    _monitoring.set_events(_tool, (events.RAISE if _reached_app else 0) | (events.LINE if _lines else 0))
+    _monitoring.set_events(_tool, (events.RAISE if _reached_app else 0) | (events.LINE if _lines or _counts else 0))
 
 
 def _on_raise(code: CodeType, offset: int, error: BaseException) -> None:
@@ -139,6 +171,8 @@ def _on_raise(code: CodeType, offset: int, error: BaseException) -> None:
 def _on_line(code: CodeType, line: int) -> Any:
     try:
         lines = _lines
+        if _counts and _counts.wants(code) and places.kind(code.co_filename) == places.APP:
+            _counts.reached(code, line)
         if lines is None or line not in lines.numbers(code.co_filename):
             return _monitoring.DISABLE
         lines.reached(sys._getframe(1), line)
@@ -156,7 +190,7 @@ def _on_call(frame: FrameType, event: str, argument: object) -> Any:
         file, lines = frame.f_code.co_filename, _lines
         is_probed = lines is not None and bool(lines.numbers(file))
         if is_probed or places.kind(file) == places.APP:
-            frame.f_trace_lines = is_probed
+            frame.f_trace_lines = is_probed or bool(_counts and _counts.wants(frame.f_code))
             return _on_event
         if len(_ignored) < places.MAX_KNOWN_FILES and lines is _lines:
             _ignored.add(file)
@@ -169,6 +203,8 @@ def _on_event(frame: FrameType, event: str, argument: Any) -> Any:
     try:
         code, lines = frame.f_code, _lines
         if event == "line":
+            if _counts and _counts.wants(code):
+                _counts.reached(code, frame.f_lineno)
             if lines is not None and frame.f_lineno in lines.numbers(code.co_filename):
                 lines.reached(frame, frame.f_lineno)
         elif event == "exception" and _reached_app is not None and places.kind(code.co_filename) == places.APP:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def begin(fields: dict[str, Any]) -> context.Request:
     patch.attempt(tracing.watch_exceptions, caught.reached_app)
-    patch.attempt(ticker.read_probes)
+    patch.attempt(ticker.request_arrived)
     patch.attempt(loaded.serving)
     return context.Request({name: values.cut(text) for name, text in fields.items() if type(text) is str})
 

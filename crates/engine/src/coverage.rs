@@ -1,0 +1,198 @@
+//! Which of the project's code a set of trials ran, in their tabs and in the processes under `exec`.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tapline_model::TabId;
+use tapline_process::{CountedScript, ProcessRuns};
+use tapline_sources::coverage::{FileRuns, Language, ScriptRuns};
+use tapline_sources::{Project, SourceMap};
+use tokio::sync::OwnedMutexGuard;
+
+use crate::{Namespace, Recorder};
+
+/// A trial that is given one adds to it as it ends. Its clones share what is counted.
+#[derive(Clone)]
+pub struct Coverage {
+    backends: Option<Arc<Backends>>,
+    counted: Arc<Mutex<Counted>>,
+}
+
+/// A process's counts can be taken only once, so those who want them take turns.
+struct Backends {
+    recorder: Arc<Recorder>,
+    /// Those of which it matters what ran as they loaded.
+    files: Vec<PathBuf>,
+    /// The number of the first order. What its answers say ran before it is no trial's doing.
+    first: u64,
+    _turn: OwnedMutexGuard<()>,
+}
+
+#[derive(Default)]
+pub struct Counted {
+    pub files: BTreeMap<String, FileRuns>,
+    /// Each part of a page's scripts that ran, whether it is in a file of the project's or not.
+    pub parts: HashSet<(String, u32)>,
+    pub tabs: Vec<TabId>,
+    /// The languages of the processes that gave their counts.
+    pub backends: Vec<Language>,
+    /// A process had loaded these before it began to count.
+    pub late: BTreeSet<String>,
+    /// A bundle from this machine ran, which has no source map.
+    pub has_opaque_bundle: bool,
+    /// A page or a server did not give its counts.
+    pub is_partial: bool,
+}
+
+impl Coverage {
+    pub fn of_pages() -> Self {
+        Self { backends: None, counted: Arc::default() }
+    }
+
+    /// Of the processes too. `files` are credited with what ran as they loaded, however long ago that was.
+    pub async fn of_all(namespace: &Namespace, files: &[String]) -> Self {
+        let recorder = namespace.recorder.clone();
+        let (turn, first) = recorder.runs.turn_to_count().await;
+        let files = files.iter().map(|file| recorder.project.path_of(file)).collect();
+        let backends = Backends { recorder, files, first, _turn: turn };
+        let counted = backends.take().await;
+        Self { backends: Some(Arc::new(backends)), counted: Arc::new(Mutex::new(counted)) }
+    }
+
+    /// One that counts the same things, from nothing.
+    pub fn fresh(&self) -> Self {
+        Self { backends: self.backends.clone(), counted: Arc::default() }
+    }
+
+    /// What has been counted since the last call.
+    pub fn take(&self) -> Counted {
+        std::mem::take(&mut self.counted.lock())
+    }
+
+    pub(crate) async fn collect(&self, namespace: &Namespace, ids: &[TabId]) {
+        let (mut counted, mut scripts) = (Counted { tabs: ids.to_vec(), ..Counted::default() }, Vec::new());
+        for tabs in namespace.tabs.all() {
+            for id in ids {
+                let runs = tabs.take_coverage(*id).await;
+                scripts.extend(runs.scripts.into_values());
+                counted.parts.extend(runs.parts);
+                counted.has_opaque_bundle |= runs.has_opaque_bundle;
+                counted.is_partial |= runs.is_partial;
+            }
+        }
+        if let Some(backends) = &self.backends {
+            let project = namespace.recorder.project.clone();
+            counted.merge(
+                &blocking(move |it| scripts.iter().for_each(|script| it.add_script(&project, script, false))).await,
+            );
+            counted.merge(&backends.take().await);
+        }
+        self.counted.lock().merge(&counted);
+    }
+}
+
+async fn blocking(count: impl FnOnce(&mut Counted) + Send + 'static) -> Counted {
+    let counting = tokio::task::spawn_blocking(|| {
+        let mut counted = Counted::default();
+        count(&mut counted);
+        counted
+    });
+    counting.await.unwrap_or_else(|_| Counted { is_partial: true, ..Counted::default() })
+}
+
+impl Backends {
+    async fn take(&self) -> Counted {
+        let answers = self.recorder.runs.take_counts(&self.files).await;
+        let (project, first) = (self.recorder.project.clone(), self.first);
+        blocking(move |counted| {
+            (counted.backends, counted.is_partial) = (answers.languages, answers.is_partial);
+            for runs in answers.runs.into_iter().filter(|runs| runs.number >= first) {
+                let is_of_trial = runs.number > first;
+                counted.add_process(&project, runs, is_of_trial);
+            }
+        })
+        .await
+    }
+}
+
+impl Drop for Backends {
+    fn drop(&mut self) {
+        self.recorder.runs.stop_counting();
+    }
+}
+
+impl Counted {
+    pub fn merge(&mut self, other: &Self) {
+        for (file, runs) in &other.files {
+            self.add(file.clone(), runs);
+        }
+        self.parts.extend(other.parts.iter().cloned());
+        self.tabs.extend(&other.tabs);
+        self.backends.retain(|language| !other.backends.contains(language));
+        self.backends.extend(&other.backends);
+        self.late.extend(other.late.iter().cloned());
+        self.has_opaque_bundle |= other.has_opaque_bundle;
+        self.is_partial |= other.is_partial;
+    }
+
+    fn add(&mut self, file: String, runs: &FileRuns) {
+        self.files.entry(file).or_default().merge(runs);
+    }
+
+    fn add_script(&mut self, project: &Project, script: &ScriptRuns, only_loading: bool) {
+        for (file, runs) in script.by_file(project, only_loading) {
+            self.add(file, &runs);
+        }
+    }
+
+    fn add_process(&mut self, project: &Project, runs: ProcessRuns, is_of_trial: bool) {
+        self.late.extend(runs.late.iter().filter_map(|path| project.file_at(path)));
+        for module in runs.modules {
+            let Some(file) = project.file_at(&module.path) else { continue };
+            self.add(file.clone(), &FileRuns::of_lines(module.at_start, false));
+            if is_of_trial && !module.since.is_empty() {
+                self.add(file, &FileRuns::of_lines(module.since, true));
+            }
+        }
+        for mut counted in runs.scripts {
+            let Some(script) = read_script(project, &mut counted) else { continue };
+            let with = |counts: Vec<_>| ScriptRuns { counts, ..script.clone() };
+            if let Some(at_load) = counted.at_load {
+                self.add_script(project, &with(vec![at_load]), true);
+            }
+            // What the start ran is no sign that a trial has to do with the file.
+            for (file, mut runs) in
+                counted.at_start.iter().flat_map(|it| with(vec![it.clone()]).by_file(project, false))
+            {
+                runs.was_called = false;
+                self.add(file, &runs);
+            }
+            if let Some(since) = counted.since.filter(|_| is_of_trial) {
+                self.add_script(project, &with(vec![since]), false);
+            }
+        }
+    }
+}
+
+/// With no counts yet.
+fn read_script(project: &Project, counted: &mut CountedScript) -> Option<ScriptRuns> {
+    let text = std::mem::take(&mut counted.text).into();
+    let Some(map) = &counted.map else {
+        return Some(ScriptRuns {
+            text,
+            map: None,
+            files: vec![(None, project.file_at(&counted.path)?)],
+            counts: Vec::new(),
+        });
+    };
+    let map = SourceMap::decode(map.as_bytes()).ok()?;
+    let file_of = |(index, source): (u32, &str)| {
+        // Here a name has the map's `sourceRoot` before it.
+        let named = counted.sources.iter().filter(|(name, _)| source.ends_with(name));
+        Some((Some(index), project.file_at(&named.max_by_key(|(name, _)| name.len())?.1)?))
+    };
+    let files = map.sources().filter_map(file_of).collect();
+    Some(ScriptRuns { text, map: Some(Arc::new(map)), files, counts: Vec::new() })
+}

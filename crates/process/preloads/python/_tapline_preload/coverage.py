@@ -1,0 +1,75 @@
+"""Counting which lines of the app's run.
+
+What runs as the process starts, or as a module loads, runs only once. So in a project that has flows to prove it with,
+those lines are counted from the start. The others are counted only between two orders.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import places, spool, static, tracing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
+
+#: A program that never serves is not slowed for longer than this.
+START_SECONDS = 15
+_CO_OPTIMIZED = 1
+
+
+class _Counts(tracing.Counts):
+    def __init__(self, is_from_start: bool) -> None:
+        self.is_from_start = is_from_start
+        self.is_starting = is_from_start
+        self.is_counting = is_from_start
+        self.began = spool.monotonic()
+        self.at_start: dict[str, set[int]] = {}
+        self.since: dict[str, set[int]] = {}
+
+    def wants(self, code: CodeType) -> bool:
+        return self.is_counting or not code.co_flags & _CO_OPTIMIZED
+
+    def reached(self, code: CodeType, line: int) -> None:
+        is_once = self.is_starting or not code.co_flags & _CO_OPTIMIZED
+        (self.at_start if is_once else self.since).setdefault(code.co_filename, set()).add(line)
+
+
+_counts: _Counts | None = None
+
+
+def start() -> None:
+    global _counts
+    _counts = _Counts(is_from_start=True)
+    tracing.count_lines(_counts)
+
+
+def end_start(only_if_due: bool = False) -> None:
+    if _counts and _counts.is_starting and not (only_if_due and spool.monotonic() - _counts.began < START_SECONDS):
+        _counts.is_starting = _counts.is_counting = False
+
+
+def answer(order: dict[str, Any]) -> None:
+    global _counts
+    counts = _counts = _counts or _Counts(is_from_start=False)
+    since, counts.since = counts.since, {}
+    counts.is_starting, counts.is_counting = False, order["goes_on"]
+    tracing.count_lines(counts)
+
+    wanted = set(order["files"])
+    modules = []
+    for file in {*counts.at_start, *since}:
+        path = os.path.realpath(file)
+        at_start = list(counts.at_start.get(file, ())) if path in wanted else []
+        if at_start or file in since:
+            modules.append({"path": path, "at_start": at_start, "since": list(since.get(file, ()))})
+    late = [] if counts.is_from_start else [path for path in _loaded() if path in wanted]
+    spool.write("coverage", {"number": order["number"], "modules": modules, "late": late})
+
+
+def _loaded() -> list[str]:
+    files = [static.attribute(module, "__file__") for module in list(sys.modules.values())]
+    return [os.path.realpath(file) for file in files if type(file) is str and places.kind(file) == places.APP]

@@ -1,0 +1,56 @@
+//! What a preload tells of the code that ran. `preloads/README.md` has the format.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tapline_sources::coverage::Function;
+
+/// As `coverage.json` has it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CoverageOrder {
+    /// Each process answers each number once.
+    pub number: u64,
+    /// Those of which it matters what ran as they loaded.
+    pub files: Vec<PathBuf>,
+    /// Another order will follow, so what runs until then is to be counted.
+    pub goes_on: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProcessRuns {
+    pub number: u64,
+    /// It began to count only after these files had loaded.
+    pub late: Vec<PathBuf>,
+    pub scripts: Vec<CountedScript>,
+    pub modules: Vec<CountedModule>,
+}
+
+/// One of Node's.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CountedScript {
+    pub text: String,
+    /// The file that it is, unless it has a map.
+    pub path: PathBuf,
+    /// Its map's JSON, and the files in it by the names that it gives them.
+    pub map: Option<String>,
+    pub sources: Vec<(String, PathBuf)>,
+    /// Before the process's first request.
+    pub at_start: Option<Vec<Function>>,
+    /// When it was loaded after that, with whatever else ran then.
+    pub at_load: Option<Vec<Function>>,
+    /// Since the order before.
+    pub since: Option<Vec<Function>>,
+}
+
+/// One of Python's, by its lines.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CountedModule {
+    pub path: PathBuf,
+    /// Before the process's first request, or outside any function.
+    pub at_start: Vec<u32>,
+    /// Since the order before.
+    pub since: Vec<u32>,
+}

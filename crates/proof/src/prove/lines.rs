@@ -1,0 +1,188 @@
+//! Holding a change against what ran.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tapline_engine::Counted;
+use tapline_model::is_default;
+use tapline_sources::coverage::{FileRuns, Language, LineState};
+
+use super::change::{ChangedFile, may_be_code};
+use super::kind::Kind;
+use super::mocks::Reach;
+
+static FOR_NODE: LazyLock<Regex> = LazyLock::new(|| {
+    let uses = r#"["'](node:\w+|express|fastify|koa|@nestjs/|next/server|use server)|\bmodule\.exports\b"#;
+    Regex::new(&format!(r"^(\S*/)?(server|backend)[/.]|{uses}")).expect("a valid regex")
+});
+
+/// The changed lines of a file that are code.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct FileLines {
+    pub path: String,
+    pub ran: Vec<u32>,
+    /// Each has a branch that was not taken, or a function that was not called.
+    pub partly: Vec<u32>,
+    pub not_run: Vec<u32>,
+    /// Those of `partly` with such a function. They do not count as run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub uncalled: Vec<u32>,
+    /// How to reach the branches of `not_run` that handle a request's failure.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mocks: Vec<Reach>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Unmeasured {
+    pub path: String,
+    pub why: String,
+    /// Its changed lines of code, which count as not run. Styles, markup, data and documents have none.
+    pub lines: usize,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Lines {
+    pub files: Vec<FileLines>,
+    /// The changed files of which it cannot be told what ran.
+    pub unmeasured: Vec<Unmeasured>,
+}
+
+impl Lines {
+    pub fn of(changed: &[ChangedFile], counted: &Counted) -> Self {
+        let (mut all, nothing) = (Self::default(), FileRuns::default());
+        for file in changed {
+            let runs = counted.files.get(&file.path);
+            let texts: Vec<_> = file.text.lines().collect();
+            let is_code = |line: &&u32| texts.get(**line as usize - 1).is_some_and(|text| may_be_code(text));
+            let guessed = file.edit.lines.iter().filter(is_code).count().max(usize::from(file.edit.removes_code));
+            let (why, lines) = match file.kind {
+                Kind::Tooling(_) if runs.is_none() => ("it is a tool's settings", 0),
+                Kind::Code(language) | Kind::Tooling(language) => {
+                    let measured = FileLines::of(file, language, runs.unwrap_or(&nothing));
+                    match why_unmeasured(file, language, counted) {
+                        _ if measured.total() == 0 && (!file.edit.removes_code || runs.is_some()) => continue,
+                        Some(why) if measured.total() == 0 || !measured.not_run.is_empty() => {
+                            (why, measured.total().max(1))
+                        }
+                        _ if measured.total() == 0 => ("code was taken out of it, and nothing ran the rest", 1),
+                        _ => {
+                            all.files.push(measured);
+                            continue;
+                        }
+                    }
+                }
+                Kind::Foreign if guessed == 0 => continue,
+                Kind::Foreign => ("only JavaScript, TypeScript and Python are measured", guessed),
+                Kind::Unreadable => ("it could not be read", 1),
+                Kind::Other | Kind::Uncounted => ("it is no program", 0),
+            };
+            all.unmeasured.push(Unmeasured { path: file.path.clone(), why: why.to_owned(), lines });
+        }
+        all
+    }
+
+    pub fn ran(&self) -> usize {
+        self.files.iter().map(|file| file.ran.len() + file.partly.len() - file.uncalled.len()).sum()
+    }
+
+    pub fn total(&self) -> usize {
+        self.files.iter().map(FileLines::total).chain(self.unmeasured.iter().map(|file| file.lines)).sum()
+    }
+
+    /// Whether at least this share of the changed code ran. A change of comments, types and tests alone has none to run.
+    pub fn reaches(&self, percent: f64) -> bool {
+        match self.total() {
+            0 => self.unmeasured.is_empty(),
+            total => !self.files.is_empty() && self.ran() as f64 * 100.0 >= percent * total as f64,
+        }
+    }
+}
+
+impl FileLines {
+    fn of(file: &ChangedFile, language: Language, runs: &FileRuns) -> Self {
+        let mut lines = Self { path: file.path.clone(), ..Self::default() };
+        for (line, state) in runs.lines(language, &file.text) {
+            match state {
+                _ if !file.edit.lines.contains(&line) => {}
+                LineState::Ran => lines.ran.push(line),
+                LineState::Partly => lines.partly.push(line),
+                LineState::HasUncalled => {
+                    lines.partly.push(line);
+                    lines.uncalled.push(line);
+                }
+                LineState::NotRun => lines.not_run.push(line),
+            }
+        }
+        lines
+    }
+
+    pub fn total(&self) -> usize {
+        self.ran.len() + self.partly.len() + self.not_run.len()
+    }
+}
+
+/// Why lines that were not seen to run may have run all the same.
+fn why_unmeasured(file: &ChangedFile, language: Language, counted: &Counted) -> Option<&'static str> {
+    let (is_known, has_process) = (counted.files.contains_key(&file.path), counted.backends.contains(&language));
+    let is_for_node = || FOR_NODE.is_match(&file.path) || FOR_NODE.is_match(&file.text);
+    Some(match language {
+        _ if counted.late.contains(&file.path) => "its process loaded it before the project had flows; restart that",
+        _ if counted.is_partial => "a page or a process did not tell what ran in it",
+        _ if is_known => return None,
+        Language::Python if !has_process => "no Python server runs under `tapline exec`",
+        Language::JavaScript if !has_process && is_for_node() => "no Node server runs under `tapline exec`",
+        Language::JavaScript if counted.has_opaque_bundle => "the page ran a bundle that has no source map",
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::change::Edit;
+    use super::*;
+
+    fn new_file(path: &str, text: &str) -> ChangedFile {
+        let edit = Edit { lines: (1..=text.lines().count() as u32).collect(), removes_code: false };
+        ChangedFile { path: path.into(), kind: Kind::of(path), text: text.into(), edit }
+    }
+
+    fn ran(path: &str, lines: &[u32]) -> Counted {
+        let files = [(path.to_owned(), FileRuns::of_lines(lines.iter().copied(), true))].into();
+        Counted { files, backends: vec![Language::Python], ..Counted::default() }
+    }
+
+    #[test]
+    fn only_code_that_was_seen_to_run_reaches_the_bar() {
+        let app = || new_file("app.py", "# why\na = 1\nif a:\n    b = 2\n");
+        let reaches = |files: &[ChangedFile], counted: &Counted| Lines::of(files, counted).reaches(100.0);
+        let all = ran("app.py", &[2, 3, 4]);
+        assert!(reaches(&[app()], &all));
+        assert!(reaches(&[app(), new_file("a.css", ""), new_file("vite.config.ts", "export default {};")], &all));
+        assert!(!reaches(&[app(), new_file("main.go", "func main() {}")], &all));
+        assert!(!reaches(&[app(), new_file("unused.ts", "export const a = 1;")], &all));
+        assert!(!reaches(&[new_file("a.css", "")], &all));
+        assert!(reaches(&[new_file("a.ts", "// why\nexport type A = string;")], &all));
+
+        let some = Lines::of(&[app()], &ran("app.py", &[2, 3]));
+        assert_eq!((&some.files[0].ran, &some.files[0].not_run), (&vec![2, 3], &vec![4]));
+        assert!(some.reaches(66.0) && !some.reaches(67.0));
+    }
+
+    #[test]
+    fn what_nothing_watched_is_not_said_to_have_never_run() {
+        let files = [new_file("app.py", "a = 1"), new_file("api.js", "import fs from 'node:fs';\nfs.rmSync('a');")];
+        let lines = Lines::of(&files, &Counted::default());
+        assert!(lines.files.is_empty() && !lines.reaches(0.0));
+        assert!(lines.unmeasured.iter().all(|file| file.why.contains("tapline exec")));
+    }
+
+    #[test]
+    fn tests_and_types_do_not_count() {
+        for path in ["src/a.test.ts", "tests/a.py", "app/test_a.py", "a.d.ts", "tapline/a.yaml", "x/a_test.go"] {
+            assert_eq!(Kind::of(path), Kind::Uncounted, "{path}");
+        }
+        assert_eq!(Kind::of("src/latest/contest.ts"), Kind::Code(Language::JavaScript));
+    }
+}

@@ -1,0 +1,136 @@
+//! Which lines of a file ran.
+//!
+//! V8 counts by ranges of the script that it runs, and `script` turns those into marks at places of the original files.
+//! Python tells of lines. A file's text says which of its lines are code at all, also if nothing ever loaded it.
+
+mod javascript;
+mod python;
+mod script;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+pub use self::script::{Function, Range, ScriptRuns};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Language {
+    /// With TypeScript, and the components of Vue and Svelte.
+    JavaScript,
+    Python,
+}
+
+/// What is known of one file, from any number of scripts and runs.
+#[derive(Clone, Debug, Default)]
+pub struct FileRuns {
+    /// By line and column.
+    marks: BTreeMap<(u32, u32), Mark>,
+    /// More of it ran than loading it takes.
+    pub was_called: bool,
+}
+
+/// The greatest holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Mark {
+    /// In a function that nothing called.
+    Uncalled,
+    /// In a branch that was not taken.
+    Skipped,
+    Ran,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LineState {
+    Ran,
+    /// It has a branch that was not taken.
+    Partly,
+    /// It ran, but for a function on it that nothing called.
+    HasUncalled,
+    NotRun,
+}
+
+impl Language {
+    pub fn of(file: &str) -> Option<Self> {
+        match file.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
+            "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" | "vue" | "svelte" => Some(Self::JavaScript),
+            "py" => Some(Self::Python),
+            _ => None,
+        }
+    }
+}
+
+impl FileRuns {
+    pub fn of_lines(lines: impl IntoIterator<Item = u32>, was_called: bool) -> Self {
+        Self { marks: lines.into_iter().map(|line| ((line, 0), Mark::Ran)).collect(), was_called }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (place, mark) in &other.marks {
+            self.mark(*place, *mark);
+        }
+        self.was_called |= other.was_called;
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.marks.values().any(|mark| *mark == Mark::Ran)
+    }
+
+    fn mark(&mut self, place: (u32, u32), mark: Mark) {
+        let known = self.marks.entry(place).or_insert(mark);
+        *known = mark.max(*known);
+    }
+
+    fn marks_in(&self, first_line: u32, last_line: u32) -> impl DoubleEndedIterator<Item = Mark> + Clone {
+        self.marks.range((first_line, 0)..=(last_line, u32::MAX)).map(|(_, mark)| *mark)
+    }
+
+    /// For each line of `text` that is code. Comments, types and lone brackets have none.
+    pub fn lines(&self, language: Language, text: &str) -> BTreeMap<u32, LineState> {
+        let text = text.trim_start_matches('\u{feff}');
+        match language {
+            Language::JavaScript => self.javascript_lines(text),
+            Language::Python => self.python_lines(text),
+        }
+    }
+
+    fn python_lines(&self, text: &str) -> BTreeMap<u32, LineState> {
+        let mut states = BTreeMap::new();
+        for lines in python::statements(text) {
+            let has_run = self.marks_in(lines[0], lines[lines.len() - 1]).next().is_some();
+            states
+                .extend(lines.into_iter().map(|line| (line, if has_run { LineState::Ran } else { LineState::NotRun })));
+        }
+        states
+    }
+
+    fn javascript_lines(&self, text: &str) -> BTreeMap<u32, LineState> {
+        let mut states = BTreeMap::new();
+        for block in javascript::code_lines(text).chunk_by(|_, next| !next.is_outermost) {
+            // A bundler drops a declaration that nothing uses, and a compiler an import that only types use.
+            let is_absent = self.marks_in(block[0].number, block[block.len() - 1].number).next().is_none();
+            let never_ran = self.marks.is_empty() || (is_absent && block[0].is_declaration);
+            for line in block {
+                let state = match self.state_of(line.number) {
+                    _ if never_ran => Some(LineState::NotRun),
+                    None if line.is_in_template => self
+                        .marks_in(block[0].number, line.number)
+                        .next_back()
+                        .map(|mark| if mark == Mark::Ran { LineState::Ran } else { LineState::NotRun }),
+                    state => state,
+                };
+                states.extend(state.map(|state| (line.number, state)));
+            }
+        }
+        states
+    }
+
+    fn state_of(&self, line: u32) -> Option<LineState> {
+        let marks = self.marks_in(line, line);
+        Some(match (marks.clone().min()?, marks.max()?) {
+            (Mark::Ran, _) => LineState::Ran,
+            (Mark::Skipped, Mark::Ran) => LineState::Partly,
+            (Mark::Uncalled, Mark::Ran) => LineState::HasUncalled,
+            _ => LineState::NotRun,
+        })
+    }
+}

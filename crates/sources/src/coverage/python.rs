@@ -1,0 +1,79 @@
+//! The statements of a Python file.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// What runs no code of its own, once its strings are empty: a docstring, a bare clause, a declaration, an annotation.
+static INERT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"^(?:(?:\s*\w{0,2}"")+|else\s*:|finally\s*:|\.\.\.|(?:global|nonlocal)\s.*|type\s+\w+.*=.*)$"#)
+        .expect("a valid regex")
+});
+static ANNOTATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(\w+)\s*:[^=]+$").expect("a valid regex"));
+const CLAUSES: [&str; 5] = ["else", "try", "finally", "except", "lambda"];
+
+#[derive(Default)]
+struct Statement {
+    indent: usize,
+    /// Without comments, and with `""` for each string.
+    code: String,
+    /// Those that have more than brackets.
+    lines: Vec<u32>,
+}
+
+/// The lines of each one that can run. A compound statement is its header.
+pub(super) fn statements(text: &str) -> Vec<Vec<u32>> {
+    let (mut found, mut only_for_types) = (Vec::new(), None);
+    for Statement { indent, code, lines } in split(text) {
+        let code = code.trim();
+        only_for_types = only_for_types.filter(|outer| indent > *outer);
+        if only_for_types.is_none() && code.starts_with("if ") && code.ends_with("TYPE_CHECKING:") {
+            only_for_types = Some(indent);
+        }
+        let is_annotation = ANNOTATION.captures(code).is_some_and(|parts| !CLAUSES.contains(&&parts[1]));
+        if only_for_types.is_none() && !lines.is_empty() && !INERT.is_match(code) && !is_annotation {
+            found.push(lines);
+        }
+    }
+    found
+}
+
+fn split(text: &str) -> Vec<Statement> {
+    let mut statements: Vec<Statement> = Vec::new();
+    let (mut depth, mut quote, mut goes_on) = (0_usize, None::<&str>, false);
+    for (line, number) in text.lines().zip(1..) {
+        if !goes_on {
+            statements.push(Statement { indent: line.len() - line.trim_start().len(), ..Statement::default() });
+        }
+        let statement = statements.last_mut().expect("one has begun");
+        let (mut rest, mut has_code, mut is_escaped) = (line, false, false);
+        while let Some(character) = rest.chars().next() {
+            let mut length = character.len_utf8();
+            match (quote, character) {
+                (_, '\\') => {
+                    is_escaped = rest.len() == 1;
+                    length += rest[1..].chars().next().map_or(0, char::len_utf8);
+                }
+                (Some(end), _) if rest.starts_with(end) => (quote, length) = (None, end.len()),
+                (Some(_), _) => has_code |= !character.is_whitespace(),
+                (None, '#') => break,
+                (None, '"' | '\'') => {
+                    quote = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|start| rest.starts_with(start));
+                    (length, has_code) = (quote.map_or(1, str::len), true);
+                    statement.code += "\"\"";
+                }
+                (None, _) => {
+                    depth += usize::from("([{".contains(character));
+                    depth = depth.saturating_sub(usize::from(")]}".contains(character)));
+                    has_code |= character.is_alphanumeric() || character == '_';
+                    statement.code.push(character);
+                }
+            }
+            rest = &rest[length..];
+        }
+        statement.lines.extend(has_code.then_some(number));
+        quote = quote.filter(|quote| quote.len() == 3 || is_escaped);
+        goes_on = depth > 0 || quote.is_some() || is_escaped;
+    }
+    statements
+}

@@ -1,0 +1,58 @@
+use super::*;
+use crate::Project;
+
+fn code_lines(language: Language, text: &str) -> Vec<u32> {
+    FileRuns::default().lines(language, text).into_keys().collect()
+}
+
+#[test]
+fn comments_types_and_brackets_are_no_code() {
+    let text = "import type { A } from './a';\n// one\n/* two\n three */\nexport interface B {\n  c: string;\n}\ntype D =\n  | 'e'\n  | 'f';\n\
+        const type = /['`]/;\nconst sql = `a\n  // b ${c({\n  })}\n`;\nfunction g() {\n  return <p>don't</p>; // h\n}\n";
+    assert_eq!(code_lines(Language::JavaScript, text), [11, 12, 13, 16, 17]);
+    assert_eq!(
+        code_lines(Language::JavaScript, &format!("\u{feff}{}", text.replace('\n', "\r\n"))),
+        [11, 12, 13, 16, 17]
+    );
+    assert_eq!(code_lines(Language::JavaScript, "<!-- a -->\n<p>b</p>\n<style>\np { c: d }\n</style>"), [2]);
+}
+
+#[test]
+fn a_python_statement_runs_with_any_of_its_lines() {
+    let text = "\"\"\"One.\n\nTwo.\"\"\"\nif TYPE_CHECKING:\n    import a\ndef f(x):\n    y: int\n    if x:  # (\n        return g(\n            '#',\n        )\n    else:\n        return 2\n";
+    assert_eq!(code_lines(Language::Python, text), [6, 8, 9, 10, 13]);
+    let lines = FileRuns::of_lines([6, 8, 9], true).lines(Language::Python, text);
+    assert_eq!([lines[&10], lines[&13]], [LineState::Ran, LineState::NotRun]);
+}
+
+const SCRIPT: &str = "const é = '😀';\nfunction pay(n) {\n  if (n) return ok();\n  fail();\n}\nlater(() => pay(2));\n";
+
+fn function(name: &str, ranges: &[(&str, &str, u64)]) -> Function {
+    let offset = |at: usize| SCRIPT[..at].encode_utf16().count() as u32;
+    let range = |(from, to, count): &(&str, &str, u64)| Range {
+        start_offset: offset(SCRIPT.find(from).unwrap()),
+        end_offset: offset(SCRIPT.rfind(to).unwrap() + to.len()),
+        count: *count,
+    };
+    Function { function_name: name.into(), ranges: ranges.iter().map(range).collect() }
+}
+
+fn states(counts: Vec<Vec<Function>>, only_loading: bool) -> Vec<LineState> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.js"), SCRIPT).unwrap();
+    let script = ScriptRuns { text: SCRIPT.into(), map: None, files: vec![(None, "a.js".into())], counts };
+    let (_, runs) = script.by_file(&Project::new(folder.path()), only_loading).remove(0);
+    runs.lines(Language::JavaScript, SCRIPT).into_values().collect()
+}
+
+#[test]
+fn branches_add_up_over_counts_and_loading_leaves_calls_out() {
+    use LineState::*;
+    let pay =
+        |skipped: (&'static str, &'static str)| function("pay", &[("function", "}", 1), (skipped.0, skipped.1, 0)]);
+    let first =
+        vec![function("", &[("const", "\n", 1)]), pay(("return", "ok();")), function("", &[("() =>", "pay(2)", 0)])];
+    assert_eq!(states(vec![first.clone()], false), [Ran, Ran, Partly, Ran, HasUncalled]);
+    assert_eq!(states(vec![first.clone(), vec![pay(("fail", "fail();"))]], false), [Ran, Ran, Ran, Ran, HasUncalled]);
+    assert_eq!(states(vec![first], true), [Ran, NotRun, NotRun, NotRun, HasUncalled]);
+}
