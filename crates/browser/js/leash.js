@@ -8,7 +8,7 @@ export default function leash({ origin, holds_messages: holdsMessages }) {
 
   if (holdsMessages && globalThis.WebSocket) {
     const { send } = WebSocket.prototype;
-    WebSocket.prototype.send = function (data) {
+    WebSocket.prototype.send = function (/** @type {Parameters<typeof send>[0]} */ data) {
       // A development server's own socket.
       if (/^vite-/.test(this.protocol) || /\/_next\/|\/ng-cli-ws/.test(this.url)) send.call(this, data);
       else tell('message');

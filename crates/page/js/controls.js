@@ -90,6 +90,7 @@ export function controls({ avoided }) {
       href,
       opens_tab: Boolean(href && is(element, '[target]:not([target=""], [target=_self], [target=_top])')),
       form: form && idOf(form),
+      action: isButton(shape) ? (element.getAttribute('formaction') ?? form?.getAttribute('action') ?? element.closest('form')?.getAttribute('action')) : undefined,
       submits: Boolean(form && isButton(shape) && (!isNative || is(element, '[type=submit], button:not([type])'))),
       is_disabled: isDisabled(element),
       is_current: TOGGLES.has(role) || is(element, CURRENT),

@@ -34,6 +34,8 @@ pub struct Control {
     pub opens_tab: bool,
     /// The element that holds it with some fields.
     pub form: Option<NodeId>,
+    /// For a button: where its form goes, as the page has it.
+    pub action: Option<String>,
     pub submits: bool,
     pub is_disabled: bool,
     /// It stands for what is chosen already.

@@ -166,7 +166,8 @@ impl Output for Exploration {
             say!(out, "! {}", bug.text);
             bug.also.iter().take(3).for_each(|other| say!(out, "  with {other}"));
             let actions = bug.steps.iter().filter(|step| step.operation != "expect");
-            say!(out, "  {}", actions.map(ToString::to_string).collect::<Vec<_>>().join(", "));
+            let uncut = if bug.uncut { " (there was no time to cut this down)" } else { "" };
+            say!(out, "  {}{uncut}", actions.map(ToString::to_string).collect::<Vec<_>>().join(", "));
             say!(out, "  {}", bug.path.display());
         }
         if self.bugs.len() > MOST_BUGS {

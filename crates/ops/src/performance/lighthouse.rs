@@ -209,7 +209,7 @@ impl Operation for Lighthouse {
             Some(((*name).into(), median(runs.iter().map(|run| run.report["audits"][id]["numericValue"].as_f64()))?))
         };
         let artifacts = &cx.namespace()?.artifacts;
-        let (masked, html) = lighthouse_without_secrets(report, html, &cx.namespace()?.redactor())
+        let (masked, html) = lighthouse_without_secrets(report, html, cx.namespace()?.redactor())
             .or_code(Code::ScriptFailed, "cannot mask Lighthouse's report")?;
         let html = artifacts.save("lighthouse", "html", html.as_bytes())?;
         let json = artifacts

@@ -175,7 +175,8 @@ fn spare_echoes(changes: &mut Vec<PageChange>) {
     let has_new_tab = changes.iter().any(|change| is_there(change) && is_tab(change, "selected"));
     changes.retain(|change| {
         let is_echo = can_echo(change) && names.contains(&change.node.element.name);
-        !is_echo && !(has_new_tab && is_tab(change, "unselected"))
+        let is_old_tab = has_new_tab && is_tab(change, "unselected");
+        !is_echo && !is_old_tab
     });
 }
 

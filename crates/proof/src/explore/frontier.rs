@@ -21,6 +21,8 @@ pub enum Way {
     ClickAgain,
     /// A link, after a change that its page may show, as a cart does.
     Revisit,
+    /// The same, where the link's name makes that likely.
+    FollowUp,
     /// In another state than the first, such as with a cart that is not empty.
     Elsewhere,
     ThereAndBack,
@@ -37,6 +39,8 @@ pub struct Task {
     pub key: u64,
     pub kind: u64,
     group: u64,
+    /// What tells it from every other task.
+    offer: u64,
     /// The steps after which the control was there.
     pub path: Arc<Vec<Step>>,
     state: u64,
@@ -51,14 +55,17 @@ pub struct Arrival {
     pub changed_by: Option<u64>,
     /// The same click showed something that it had not shown before.
     pub moved_on: bool,
+    /// A link was followed to see what a change has done. It tells one such visit from another.
+    pub shows_change: Option<u64>,
     pub ran_new_code: bool,
     pub ran_changed_code: bool,
 }
 
+#[derive(Default)]
 pub struct Frontier {
     tasks: Vec<Task>,
     offered: HashSet<u64>,
-    /// By kind and way, and by group.
+    /// By kind and way, and by group; by offer, how often its control was not found.
     tries: HashMap<u64, i32>,
     random: fastrand::Rng,
     pub states: HashSet<u64>,
@@ -71,6 +78,7 @@ impl Way {
         match self {
             Self::Click | Self::Submit(Values::Plausible) | Self::Enter(Values::Plausible) => 0,
             Self::ClickAgain => 3,
+            Self::FollowUp => 6,
             Self::Revisit => 14,
             Self::Elsewhere => 16,
             Self::SubmitTwice => 20,
@@ -82,8 +90,15 @@ impl Way {
 
     /// It means something only at the end of its own path.
     fn needs_path(self) -> bool {
-        matches!(self, Self::ClickAgain | Self::Revisit)
+        matches!(self, Self::ClickAgain | Self::Revisit | Self::FollowUp)
     }
+}
+
+/// As "Basket" does "Add to basket", and a cart any "Add".
+fn follows(changer: &Known, link: &Known) -> bool {
+    let (change, link) = (changer.control.name.to_lowercase(), link.control.name.to_lowercase());
+    let collects = |word: &str| ["cart", "basket", "bag", "checkout"].contains(&word) && change.starts_with("add ");
+    link.split(|it: char| !it.is_alphabetic()).any(|word| collects(word) || (word.len() > 3 && change.contains(word)))
 }
 
 fn ways_of(known: &Known, sight: &Sight) -> Vec<Way> {
@@ -110,8 +125,7 @@ fn ways_of(known: &Known, sight: &Sight) -> Vec<Way> {
 
 impl Frontier {
     pub fn new(seed: u64) -> Self {
-        let (tasks, offered, tries, states, kinds, used_kinds) = Default::default();
-        Self { tasks, offered, tries, random: fastrand::Rng::with_seed(seed), states, kinds, used_kinds }
+        Self { random: fastrand::Rng::with_seed(seed), ..Self::default() }
     }
 
     pub fn left(&self) -> usize {
@@ -128,22 +142,36 @@ impl Frontier {
         let changer = arrival.changed_by.and_then(|key| sight.find(key));
         let mut revisits = 0;
         for known in sight.controls.iter().filter(|known| !known.is_surplus) {
+            // It may have been offered before, by a path that leaves out the change which it needs.
+            let is_owed = !self.used_kinds.contains(&known.kind) && known.control.href.is_none();
+            let occasion = arrival.shows_change.filter(|_| is_owed).unwrap_or_default();
             let mut offer = |way: Way, occasion: u64| {
-                let is_new = self.tasks.len() < MOST_TASKS && self.offered.insert(hash_of((known.key, way, occasion)));
+                let offer = hash_of((known.key, way, occasion));
+                let is_new = self.tasks.len() < MOST_TASKS && self.offered.insert(offer);
                 if is_new {
                     let cost = way.cost() - bonus + self.random.i32(0..2);
                     let Known { key, kind, group, .. } = *known;
-                    self.tasks.push(Task { way, key, kind, group, path: path.clone(), state: sight.state, cost });
+                    self.tasks.push(Task {
+                        way,
+                        key,
+                        kind,
+                        group,
+                        offer,
+                        path: path.clone(),
+                        state: sight.state,
+                        cost,
+                    });
                     self.kinds.insert(kind);
                 }
                 is_new
             };
             let ways = ways_of(known, sight);
-            let is_first = ways.iter().filter(|way| offer(**way, 0)).count() > 0;
+            let is_first = ways.iter().filter(|way| offer(**way, occasion)).count() > 0;
             if is_first || !ways.contains(&Way::Click) {
                 continue;
             }
             match (changer, &known.control.href) {
+                (Some(changer), Some(_)) if follows(changer, known) => _ = offer(Way::FollowUp, changer.kind),
                 (Some(changer), Some(_)) if revisits < MOST_REVISITS => {
                     revisits += usize::from(offer(Way::Revisit, changer.group));
                 }
@@ -179,13 +207,28 @@ impl Frontier {
         Some(task)
     }
 
+    /// The task's path no longer leads to it, but to `found`. It and others that are not there may be offered again.
+    pub fn give_up(&mut self, task: &Task, found: Option<&Sight>) {
+        let is_lost =
+            |other: &mut Task| other.path == task.path && found.is_none_or(|sight| sight.find(other.key).is_none());
+        let lost: Vec<_> = self.tasks.extract_if(.., is_lost).collect();
+        *self.tries.entry(hash_of((task.kind, task.way))).or_default() -= 1;
+        for lost in lost.iter().chain([task]) {
+            let failures = self.tries.entry(lost.offer).or_default();
+            *failures += 1;
+            if *failures < MOST_TRIES {
+                self.offered.remove(&lost.offer);
+            }
+        }
+    }
+
     /// Any control of the page, as a monkey would choose it.
     pub fn any(&mut self, sight: &Sight, path: &[Step]) -> Option<Task> {
         let usable: Vec<_> = sight.controls.iter().filter(|known| !known.control.is_disabled).collect();
         let known = self.random.choice(usable)?;
         let way = if known.control.field.is_some() { Way::Enter(Values::Plausible) } else { Way::Click };
         let Known { key, kind, group, .. } = *known;
-        Some(Task { way, key, kind, group, path: Arc::new(path.to_vec()), state: sight.state, cost: 0 })
+        Some(Task { way, key, kind, group, offer: 0, path: Arc::new(path.to_vec()), state: sight.state, cost: 0 })
     }
 
     pub fn marker(&mut self) -> String {
@@ -194,6 +237,10 @@ impl Frontier {
 }
 
 impl Task {
+    pub fn shows_change(&self) -> Option<u64> {
+        matches!(self.way, Way::Revisit | Way::FollowUp).then_some(self.offer)
+    }
+
     pub fn is_at(&self, sight: &Sight, path: &[Step]) -> bool {
         let fits = match self.way {
             way if way.needs_path() => *self.path == path,

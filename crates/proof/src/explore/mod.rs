@@ -104,6 +104,9 @@ pub struct Bug {
     pub also: Vec<String>,
     /// After those of the start.
     pub steps: Vec<Step>,
+    /// There was no time to cut its steps down.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub uncut: bool,
     /// When it had been replayed.
     pub after_ms: u64,
     /// Its flow's file.
@@ -117,7 +120,9 @@ struct Found {
     suspect: Suspect,
     steps: Vec<Step>,
     after: Duration,
-    is_shortened: bool,
+    /// A worker has begun to cut it down.
+    is_claimed: bool,
+    is_shortest: bool,
 }
 
 struct Explorer<'a> {
@@ -268,8 +273,9 @@ fn check_first_page(url: &str, bounds: &Bounds, news: &News) -> Result<()> {
     if let Some(down) = crate::flow::app_down(&news.log.events) {
         return Err(Error::new(Code::Unreachable, down.text).hint("start the app"));
     }
-    let pages = news.log.events.iter().filter_map(Event::exchange).filter(|call| call.resource == Resource::Document);
-    match pages.filter(|page| Some(&*page.url) == url.split('#').next()).last().and_then(|page| page.status()) {
+    let mut pages =
+        news.log.events.iter().filter_map(Event::exchange).filter(|call| call.resource == Resource::Document);
+    match pages.rfind(|page| Some(&*page.url) == url.split('#').next()).and_then(|page| page.status()) {
         Some(status @ (401 | 403)) => Err(sign_in_wall(format!("the page is a {status}"))),
         Some(404) => {
             Err(Error::new(Code::NotFound, "nothing was explored: the page is a 404").hint("give a page of the app"))
@@ -323,7 +329,7 @@ fn conclude(mut notes: Notes, start: &Flow, began: Instant) -> Exploration {
 
 impl Found {
     fn bug(&self, start: &Flow) -> Bug {
-        let Suspect { fingerprint, text, check, also } = self.suspect.clone();
+        let Suspect { fingerprint, text, check, also, .. } = self.suspect.clone();
         let steps: Vec<_> = self.steps.iter().cloned().chain(check).collect();
         // What a page said must not be read as a variable.
         let mut own = steps.clone();
@@ -338,6 +344,16 @@ impl Found {
             ..start.clone()
         };
         let also = also.into_iter().map(|(_, text)| text).collect();
-        Bug { text, fingerprint, also, steps, after_ms: self.after.as_millis() as u64, path: PathBuf::new(), flow }
+        let uncut = !self.is_shortest && self.steps.len() > 2;
+        Bug {
+            text,
+            fingerprint,
+            also,
+            steps,
+            uncut,
+            after_ms: self.after.as_millis() as u64,
+            path: PathBuf::new(),
+            flow,
+        }
     }
 }

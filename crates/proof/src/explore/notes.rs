@@ -12,6 +12,7 @@ use super::suspects::Suspect;
 /// How often a failure that did not show in its replay gets another.
 const MOST_CHANCES: usize = 2;
 
+#[derive(Default)]
 pub struct Notes {
     pub frontier: Frontier,
     pub found: Vec<Found>,
@@ -27,6 +28,8 @@ pub struct Notes {
     pub sign_ins: BTreeSet<String>,
     /// The controls that have had an effect, by their descriptions.
     pub working: HashSet<String>,
+    /// The addresses of the pages that had an error as they loaded.
+    pub broken: HashSet<String>,
     /// By control: a digest of each thing that its clicks have shown.
     pub shown: HashMap<u64, HashSet<u64>>,
     pub counted: Counted,
@@ -38,25 +41,7 @@ pub struct Notes {
 
 impl Notes {
     pub fn new(seed: u64) -> Self {
-        let (found, told, unconfirmed, withheld, avoided, routes, sign_ins) = Default::default();
-        let (working, shown, counted, unseen, actions, busy) = Default::default();
-        let frontier = Frontier::new(seed);
-        Self {
-            frontier,
-            found,
-            told,
-            unconfirmed,
-            withheld,
-            avoided,
-            routes,
-            sign_ins,
-            working,
-            shown,
-            counted,
-            unseen,
-            actions,
-            busy,
-        }
+        Self { frontier: Frontier::new(seed), ..Self::default() }
     }
 
     pub fn is_new(&self, suspect: &Suspect) -> bool {

@@ -43,10 +43,10 @@ impl Typed<'_> {
     }
 
     pub fn has_saved(&self) -> bool {
-        let pages =
+        let mut pages =
             self.log.events.iter().filter_map(Event::exchange).filter(|call| call.resource == Resource::Document);
         // Reloading the answer to a form would send the form again.
-        self.writes().next().is_some() && pages.last().is_none_or(|page| page.method == "GET")
+        self.writes().next().is_some() && pages.next_back().is_none_or(|page| page.method == "GET")
     }
 }
 

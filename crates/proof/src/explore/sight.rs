@@ -78,7 +78,8 @@ impl Bounds {
     }
 
     fn avoids(&self, control: &Control) -> bool {
-        let path = control.href.as_deref().map_or("", |href| split_origin(href).1);
+        let path =
+            control.href.as_deref().map(|href| split_origin(href).1).or(control.action.as_deref()).unwrap_or_default();
         let may_write =
             !self.writes && control.href.is_some() && DESTROYS.is_match(&format!("{} {path}", control.name));
         control.is_avoided || may_write || self.forbids(&control.name) || self.forbids(path)

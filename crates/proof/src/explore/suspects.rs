@@ -26,6 +26,8 @@ static IDLE: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(?:{resets}|{moves}|copy|cut|paste|print|share|select|collapse|expand|apply|filter|search|sort|upload|browse|choose)\b"
     ))
 });
+/// An error that gives one tells of a busy machine as often as of the app.
+static DURATION: LazyLock<Regex> = LazyLock::new(|| regex(r"\d\s*ms\b"));
 /// The parts of a message that another run may have otherwise.
 static VARYING: LazyLock<Regex> = LazyLock::new(|| regex(r"\S*(?:\d|://|\[masked)\S*"));
 
@@ -35,6 +37,8 @@ pub struct Suspect {
     pub text: String,
     /// `None` where the last step fails by itself.
     pub check: Option<Step>,
+    /// It is a bug only for as long as the page says nothing of it.
+    pub needs_silence: bool,
     /// What else went wrong in the same move: each one's fingerprint and text.
     pub also: Vec<(String, String)>,
 }
@@ -54,7 +58,17 @@ pub struct Scene<'a> {
 
 impl Suspect {
     pub fn new(fingerprint: String, text: String, expect: Option<Value>) -> Self {
-        Self { fingerprint, text, check: expect.map(|args| Step::new("expect", args)), also: Vec::new() }
+        Self {
+            fingerprint,
+            text,
+            check: expect.map(|args| Step::new("expect", args)),
+            needs_silence: false,
+            also: Vec::new(),
+        }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.check.as_ref().is_some_and(|check| check.args.get("no_error").is_some())
     }
 
     pub fn is_dead_control(&self) -> bool {
@@ -114,7 +128,13 @@ impl Scene<'_> {
     }
 
     fn judge(&self, symptom: &Symptom) -> Option<(u8, Suspect)> {
-        let suspect = |expect| Suspect::new(symptom.fingerprint.clone(), symptom.text.clone(), Some(expect));
+        // A script inside a page has the name of whichever page it is in.
+        let in_page = symptom
+            .fingerprint
+            .rsplit_once(" in ")
+            .filter(|(_, file)| symptom.kind == SymptomKind::Error && !file.contains('.'));
+        let fingerprint = in_page.map_or(&*symptom.fingerprint, |(message, _)| message);
+        let suspect = |expect| Suspect::new(fingerprint.to_owned(), symptom.text.clone(), Some(expect));
         match symptom.kind {
             SymptomKind::Error | SymptomKind::Backend => {
                 let entry = self.event(symptom.id)?.console()?;
@@ -132,6 +152,7 @@ impl Scene<'_> {
                     .map_or("is:failed".into(), |it| format!("status:{it}"));
                 let filter = format!("{} url:{} {how}", call.method, json!(path_template(&call.url)));
                 let mut suspect = suspect(json!({ "request": filter, "count": 0, "whole": true }));
+                suspect.needs_silence = call.resource.is_api() && call.status().is_some_and(|status| status < 500);
                 if call.resource.is_asset() {
                     suspect.fingerprint.insert_str(0, "asset ");
                 }
@@ -164,7 +185,7 @@ impl Scene<'_> {
                     .any(|call| call.resource == Resource::Script && is_cut_off(call) && !self.is_own(call));
                 (!lacks_script).then_some(0)
             }
-            () => (!self.has_excuse() && !self.is_awkward).then_some(4),
+            () => (!self.has_excuse() && !self.is_awkward && !DURATION.is_match(&entry.text)).then_some(4),
         }
     }
 
@@ -182,24 +203,10 @@ impl Scene<'_> {
             (Some(404), resource) if resource.is_asset() => !self.is_awkward,
             (Some(429), _) => false,
             (Some(400..), Resource::Fetch | Resource::Xhr) => {
-                self.control.is_some() && !self.is_double && !self.is_explained()
+                self.control.is_some() && !self.is_double && !is_explained(&self.log.events, self.before)
             }
             _ => false,
         }
-    }
-
-    /// The page said something new, and that was not that all is well.
-    fn is_explained(&self) -> bool {
-        self.log.events.iter().any(|event| match &event.entry {
-            Entry::Dialog(_) | Entry::Navigation(_) => true,
-            Entry::Change(change) if change.how != How::Removed && !change.loading => {
-                let (node, words) = (&change.node, change.node.to_string());
-                let is_old = self.before.iter().any(|shown| shown.text == node.element.name);
-                let is_control = node.value.is_some() || node.element.role == "button";
-                TROUBLE.is_match(&words) || !(is_old || is_control || SUCCESS.is_match(&words))
-            }
-            _ => false,
-        })
     }
 
     fn says_trouble(&self) -> bool {
@@ -224,8 +231,28 @@ impl Scene<'_> {
     fn is_dead(&self, control: &Control) -> bool {
         let ran_handler = self.log.events.iter().filter_map(Event::action).any(|record| !record.handlers.is_empty());
         let is_plain = control.role == "button" && control.is_named && !control.is_current;
-        is_plain && !self.is_awkward && !self.is_double && !(ran_handler && IDLE.is_match(&control.name))
+        let may_be_idle = ran_handler && IDLE.is_match(&control.name);
+        is_plain && !self.is_awkward && !self.is_double && !may_be_idle
     }
+}
+
+/// The page said something new, and that was not that all is well; or it shows the status from the time before.
+pub fn is_explained(events: &[Event], before: &[LastingText]) -> bool {
+    let statuses =
+        events.iter().filter_map(Event::exchange).filter_map(Exchange::status).filter(|status| *status >= 400);
+    let is_shown =
+        |status: u16| before.iter().any(|shown| shown.text.split(' ').any(|word| word == status.to_string()));
+    statuses.into_iter().any(is_shown)
+        || events.iter().any(|event| match &event.entry {
+            Entry::Dialog(_) | Entry::Navigation(_) => true,
+            Entry::Change(change) if change.how != How::Removed && !change.loading => {
+                let (node, words) = (&change.node, change.node.to_string());
+                let is_old = before.iter().any(|shown| shown.text == node.element.name);
+                let is_control = node.value.is_some() || node.element.role == "button";
+                TROUBLE.is_match(&words) || !(is_old || is_control || SUCCESS.is_match(&words))
+            }
+            _ => false,
+        })
 }
 
 /// The language's own error, which no app throws to refuse something.

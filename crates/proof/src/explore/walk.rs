@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tapline_engine::{Leash, Restrained, RunLog, Tab};
-use tapline_model::{Code, Error, Event, Exchange, Resource, Result, RuleId, Seq, Source};
+use tapline_model::{Address, Code, Error, Event, Exchange, Resource, Result, RuleId, Seq, Source};
 use tapline_page::LastingText;
 use tapline_rules::{Fault, OneOrMany, Outcome, Rule, When};
 
@@ -17,6 +17,7 @@ use crate::step::{Step, StepResult};
 
 const STEP_WITHIN: Duration = Duration::from_secs(30);
 const LOOK_WITHIN: Duration = Duration::from_secs(10);
+const SIGN_OUTS: [&str; 6] = ["logout", "logout/", "signout", "sign_out", "sign-out", "log-out"];
 const MOST_DIALOGS: usize = 3;
 
 pub struct Walk<'a> {
@@ -25,6 +26,8 @@ pub struct Walk<'a> {
     pub tab: Arc<Tab>,
     /// Every step since the context was made, but for the start's own.
     pub history: Vec<Step>,
+    /// Where the tab was before each of those.
+    pub addresses: Vec<String>,
     is_leashed: bool,
     /// Where on the timeline the events begin that have not been judged.
     judged: Seq,
@@ -52,19 +55,29 @@ impl<'a> Walk<'a> {
         }
         let tab = run.namespace().tabs.to_navigate(&run.trial.client, None).await?;
         let judged = run.namespace().timeline.head();
-        Ok(Self { explorer, run, tab, history: Vec::new(), is_leashed: false, judged })
+        Ok(Self { explorer, run, tab, history: Vec::new(), addresses: Vec::new(), is_leashed: false, judged })
     }
 
     async fn leash(&mut self) {
         let Some(bounds) = self.explorer.bounds.get().filter(|_| !self.is_leashed) else { return };
         self.is_leashed = true;
         self.tab.leash(Leash { origin: bounds.origin.clone(), holds_messages: !bounds.writes }).await;
+        // A control's name does not always say that it signs out.
+        let ending = |path: &str| {
+            let when = When {
+                url: format!("**/{path}").parse().ok(),
+                source: OneOrMany(vec![Source::Tab]),
+                ..When::default()
+            };
+            Rule::new(when, Outcome::Fail(Fault::Blocked))
+        };
+        let mut rules = SIGN_OUTS.map(ending).to_vec();
         if !bounds.writes {
             let method = ["POST", "PUT", "PATCH", "DELETE"].map(str::to_owned).to_vec();
             let when = When { method: OneOrMany(method), source: OneOrMany(vec![Source::Tab]), ..When::default() };
-            let rule = Rule::new(when, Outcome::Fail(Fault::Blocked));
-            self.run.namespace().rules.add_for_trial(&self.run.trial.client, vec![rule]).await;
+            rules.push(Rule::new(when, Outcome::Fail(Fault::Blocked)));
         }
+        self.run.namespace().rules.add_for_trial(&self.run.trial.client, rules).await;
     }
 
     pub fn is_at_opening(&self) -> bool {
@@ -78,6 +91,7 @@ impl<'a> Walk<'a> {
             self.leash().await;
         }
         self.history.push(step.clone());
+        self.addresses.push(self.tab.state().url);
         self.explorer.count_action();
         let running = self.explorer.script.operations.run(&self.run.trial.client, step, None);
         tokio::time::timeout(STEP_WITHIN, running).await.unwrap_or_else(|_| {
@@ -125,15 +139,16 @@ impl<'a> Walk<'a> {
         let log = timeline.run_log(&self.run.trial.tabs(), self.judged, head).await?;
         self.judged = head;
         let is_held = |call: &&Exchange| {
-            let is_blocked = call.rule == Some(RuleId::OF_FLOW) && call.failure.is_some();
-            is_blocked && call.resource != Resource::Ping && !matches!(&*call.method, "GET" | "HEAD" | "OPTIONS")
+            call.rule == Some(RuleId::OF_FLOW) && call.failure.is_some() && call.resource != Resource::Ping
         };
-        let held = log.events.iter().filter_map(Event::exchange).filter(is_held);
-        let mut withheld: Vec<_> = held.map(tapline_findings::endpoint).collect();
+        let held: Vec<_> = log.events.iter().filter_map(Event::exchange).filter(is_held).collect();
+        let is_write =
+            |call: &&&Exchange| !SIGN_OUTS.iter().any(|path| Address::of(&call.url).raw_path.ends_with(path));
+        let mut withheld: Vec<_> = held.iter().filter(is_write).map(|call| tapline_findings::endpoint(call)).collect();
         let restrained = self.tab.take_restrained();
         withheld.extend(restrained.contains(&Restrained::Message).then(|| "a socket message".to_owned()));
         let has_left = self.explorer.bounds.get().is_some_and(|bounds| !bounds.holds(&self.tab.state().url));
-        Ok(News { was_restrained: has_left || !withheld.is_empty() || !restrained.is_empty(), withheld, log })
+        Ok(News { was_restrained: has_left || !held.is_empty() || !restrained.is_empty(), withheld, log })
     }
 
     /// `None` if the page cannot be gone on from.

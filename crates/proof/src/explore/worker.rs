@@ -27,27 +27,16 @@ pub struct Worker<'a> {
     sight: Option<Sight>,
     /// The steps that matter in getting there.
     path: Vec<Step>,
-    /// The same, as it was before the latest move.
+    /// The steps after which the latest move's control was first seen.
     path_before: Vec<Step>,
     /// Where in the history the steps begin that started from an address.
     leg: usize,
-    /// Links alone have led here, so its address would too.
-    is_by_links: bool,
     is_awkward: bool,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(explorer: &'a Explorer<'a>, walk: Option<Walk<'a>>) -> Self {
-        Self {
-            explorer,
-            walk,
-            sight: None,
-            path: Vec::new(),
-            path_before: Vec::new(),
-            leg: 0,
-            is_by_links: true,
-            is_awkward: false,
-        }
+        Self { explorer, walk, sight: None, path: Vec::new(), path_before: Vec::new(), leg: 0, is_awkward: false }
     }
 
     /// Takes in the page that the exploration starts at.
@@ -124,7 +113,7 @@ impl<'a> Worker<'a> {
             None => self.walk.insert(Walk::begin(self.explorer).await?),
         };
         (self.leg, self.path, self.sight) = (walk.history.len(), path.to_vec(), None);
-        (self.is_by_links, self.is_awkward) = (path.len() <= 1, false);
+        self.is_awkward = false;
         let has_arrived = walk.follow(path).await;
         let news = walk.news().await?;
         if let Some(down) = crate::flow::app_down(&news.log.events).or_else(|| is_unreachable(walk)) {
@@ -148,10 +137,15 @@ impl<'a> Worker<'a> {
         // What earlier steps left in the context may have taken the control away.
         for is_fresh in [false, true] {
             self.travel(&task.path, is_fresh).await?;
-            if self.try_here(task, true).await? || self.leg == 0 {
+            let is_there = self.sight.as_ref().is_some_and(|sight| sight.find(task.key).is_some());
+            if is_there {
+                return self.try_here(task, true).await.map(drop);
+            } else if self.leg == 0 {
                 break;
             }
         }
+        self.explorer.notes.lock().frontier.give_up(task, self.sight.as_ref());
+        self.arrive(Arrival::default()).await;
         Ok(())
     }
 
@@ -161,7 +155,7 @@ impl<'a> Worker<'a> {
         let Some(known) = from.find(task.key) else { return Ok(false) };
         let (before, marker, began) =
             (walk.texts().await, self.explorer.notes.lock().frontier.marker(), walk.history.len());
-        self.path_before.clone_from(&self.path);
+        self.path_before.clone_from(&task.path);
         self.is_awkward |= matches!(task.way, Way::Submit(values) | Way::Enter(values) if values != Values::Plausible);
         match walk.use_control(&from, &known.control, task.way, &marker, &before).await {
             Moved::Done => {}
@@ -218,11 +212,11 @@ impl<'a> Worker<'a> {
         let is_double = task.way == Way::SubmitTwice;
         let is_faulty = self.judge(&news, Some((known, began)), before, from, is_double).await;
 
-        self.is_by_links &= known.control.href.is_some();
+        // What was done on the way to the control seldom matters. Where it does, the frontier has a task of its own for that.
+        self.path.clone_from(&task.path);
+        let is_by_links = self.path.len() <= 1 && known.control.href.is_some();
         match &sight {
-            Some(sight) if self.is_by_links && self.explorer.may_open(&sight.url) => {
-                self.path = vec![navigate(&sight.url)]
-            }
+            Some(sight) if is_by_links && self.explorer.may_open(&sight.url) => self.path = vec![navigate(&sight.url)],
             _ if had_effect || steps.len() > 1 || known.control.field.is_some() => self.path.extend(steps),
             _ => {}
         }
@@ -230,7 +224,13 @@ impl<'a> Worker<'a> {
         self.sight = sight.filter(|_| news.withheld.is_empty() && !self.is_awkward && !is_double);
         let changed_by =
             (has_stayed && known.control.href.is_none() && (has_written || !changes.is_empty())).then_some(known.key);
-        self.arrive(Arrival { changed_by, moved_on: moved_on && !is_faulty, ..Arrival::default() }).await;
+        self.arrive(Arrival {
+            changed_by,
+            shows_change: task.shows_change(),
+            moved_on: moved_on && !is_faulty,
+            ..Arrival::default()
+        })
+        .await;
 
         let typed = Typed { marker, control: &known.control, log: &news.log, before, is_double };
         if !is_faulty && !self.is_awkward && typed.has_saved() {
@@ -255,7 +255,7 @@ impl<'a> Worker<'a> {
         walk.news().await?;
         self.sight = walk.look().await.filter(|sight| !typed.is_double && self.explorer.may_open(&sight.url));
         if let Some(sight) = &self.sight {
-            (self.path, self.is_by_links) = (vec![navigate(&sight.url)], true);
+            self.path = vec![navigate(&sight.url)];
             self.arrive(Arrival::default()).await;
         }
         if let Some(suspect) = suspect {
@@ -287,11 +287,14 @@ impl<'a> Worker<'a> {
 
     /// The steps that may lead to what has just happened. The move began at `began` in the history, on the page `from`.
     fn ways_to(&self, began: usize, from: &Sight, last: Option<Step>) -> Vec<Vec<Step>> {
-        let history = self.walk.as_ref().map_or(&[][..], |walk| &walk.history);
-        let direct = (began > self.leg && self.explorer.may_open(&from.url))
-            .then(|| [&[navigate(&from.url)], &history[began..]].concat());
+        let Some(Walk { history, addresses, .. }) = &self.walk else { return Vec::new() };
+        let arrived =
+            (self.leg..began).rev().take_while(|at| addresses[*at] == from.url).last().filter(|at| *at > self.leg);
+        let starts =
+            [began].into_iter().chain(arrived).filter(|_| began > self.leg && self.explorer.may_open(&from.url));
+        let direct = starts.map(|start| [&[navigate(&from.url)], &history[start..]].concat());
         let by_path = (began > self.leg).then(|| [&self.path_before[..], &history[began..]].concat());
-        let ways = direct.into_iter().chain(by_path).chain([history[self.leg..].to_vec(), history.to_vec()]);
+        let ways = direct.chain(by_path).chain([history[self.leg..].to_vec(), history.to_vec()]);
         ways.map(|steps| steps.into_iter().chain(last.clone()).collect()).collect()
     }
 
@@ -321,9 +324,14 @@ impl<'a> Worker<'a> {
         };
         let mut suspects = scene.suspects();
         {
-            let notes = explorer.notes.lock();
+            let mut notes = explorer.notes.lock();
+            let has_loaded_badly = control.is_none_or(|it| it.href.is_some()) && suspects.iter().any(Suspect::is_error);
+            if let Some(walk) = self.walk.as_ref().filter(|_| has_loaded_badly) {
+                notes.broken.insert(walk.tab.state().url);
+            }
             let is_working = control.is_some_and(|control| notes.working.contains(&describe(control)));
-            let is_alone = suspects.len() == 1;
+            // A script that has failed leaves its controls without their handlers.
+            let is_alone = suspects.len() == 1 && !notes.broken.contains(&from.url);
             suspects.retain(|suspect| !suspect.is_dead_control() || (is_alone && !is_working));
         }
         let is_faulty = !suspects.is_empty();

@@ -34,8 +34,10 @@ impl Index {
     /// For each file: those that called into it, or else those that loaded it, or else, as nothing is known of it, all.
     pub fn affects(&self, key: &str, changed: &[ChangedFile]) -> bool {
         let Some(own) = self.0.get(key) else { return true };
-        let may_matter = |file: &&ChangedFile| {
-            file.kind != Kind::Other || !DOCUMENTS.iter().any(|ending| file.path.ends_with(ending))
+        let may_matter = |file: &&ChangedFile| match file.kind {
+            Kind::Other => !DOCUMENTS.iter().any(|ending| file.path.ends_with(ending)),
+            Kind::Test(_) => own.called.contains(&file.path) || own.loaded.contains(&file.path),
+            _ => true,
         };
         changed.iter().filter(may_matter).any(|ChangedFile { path, .. }| {
             if self.0.values().any(|ran| ran.called.contains(path)) {

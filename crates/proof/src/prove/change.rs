@@ -17,7 +17,6 @@ const GIT_WITHIN: Duration = Duration::from_secs(60);
 pub struct Change {
     /// The branch or the name that was given, with its commit.
     pub base: String,
-    /// Tests and types are not among them.
     pub files: Vec<ChangedFile>,
     /// Git told of no file at all.
     pub is_empty: bool,
@@ -37,8 +36,15 @@ pub struct ChangedFile {
 pub struct Edit {
     /// The lines that are new or altered.
     pub lines: BTreeSet<u32>,
-    /// Code was taken out with nothing in its place.
-    pub removes_code: bool,
+    pub removals: Vec<Removal>,
+}
+
+/// Code that was taken out, with no code in its place.
+#[derive(Debug, PartialEq)]
+pub struct Removal {
+    /// The line that it came before.
+    pub before: u32,
+    pub indent: usize,
 }
 
 impl Change {
@@ -51,7 +57,7 @@ impl Change {
         let mut edits = parse_patch(&git(client, &[&diff[..], &format, &[&commit, "--"]].concat()).await??);
         let untracked = git(client, &["ls-files", "--others", "--exclude-standard", "-z"]).await??;
 
-        let tracked = surviving_names(&names).into_iter().map(|path| (path, false));
+        let tracked = changed_names(&names).into_iter().map(|path| (path, false));
         let mut paths: Vec<_> = tracked.chain(untracked.split_terminator('\0').map(|path| (path, true))).collect();
         paths.retain(|(path, _)| Kind::of(path) != Kind::Uncounted && !own.contains(&client.project.join(path)));
         paths.sort_unstable();
@@ -62,14 +68,17 @@ impl Change {
         let mut files = Vec::new();
         for (path, is_new) in paths {
             let mut file = ChangedFile { path: path.to_owned(), kind: Kind::of(path), ..ChangedFile::default() };
-            if file.kind != Kind::Other {
+            if !client.project.join(path).exists() && !matches!(file.kind, Kind::Test(_)) {
+                file.kind = Kind::Deleted;
+            } else if file.kind != Kind::Other {
                 match tapline_sources::read_file(&client.project.join(path)) {
                     Ok(text) => file.text = text,
+                    Err(_) if matches!(file.kind, Kind::Test(_)) => continue,
                     Err(_) => file.kind = Kind::Unreadable,
                 }
             }
             file.edit = match is_new {
-                true => Edit { lines: (1..=file.text.lines().count() as u32).collect(), removes_code: false },
+                true => Edit { lines: (1..=file.text.lines().count() as u32).collect(), removals: Vec::new() },
                 false => edits.remove(path).unwrap_or_default(),
             };
             files.push(file);
@@ -84,7 +93,7 @@ impl Change {
 
     /// The same for as long as its code is. `None` if it has none.
     pub fn digest(&self) -> Option<String> {
-        let programs = self.files.iter().filter(|file| file.kind != Kind::Other);
+        let programs = self.files.iter().filter(|file| !matches!(file.kind, Kind::Other | Kind::Test(_)));
         let all: String = programs.map(|file| format!("{}\0{}\0", file.path, sha256(file.text.as_bytes()))).collect();
         (!all.is_empty()).then(|| sha256(all.as_bytes()))
     }
@@ -144,12 +153,12 @@ async fn find_base(client: &Client, given: Option<&str>) -> Result<(String, Stri
     Ok((inline(name, 80), commit.trim().to_owned()))
 }
 
-/// From `--name-status -z`: the files that are still there, by the names that they have now.
-fn surviving_names(listing: &str) -> Vec<&str> {
+/// From `--name-status -z`: each file by its latest name.
+fn changed_names(listing: &str) -> Vec<&str> {
     let (mut fields, mut names) = (listing.split_terminator('\0'), Vec::new());
     while let Some(status) = fields.next() {
         let name = fields.nth(usize::from(status.starts_with(['R', 'C'])));
-        names.extend(name.filter(|_| status != "D"));
+        names.extend(name);
     }
     names
 }
@@ -170,11 +179,19 @@ fn parse_patch(patch: &str) -> BTreeMap<String, Edit> {
             let (first, count) = range.split_once(',').unwrap_or((range, "1"));
             let (Ok(first), Ok(count)) = (first.parse::<u32>(), count.parse::<u32>()) else { continue };
             edit.lines.extend(first..first + count);
-            edit.removes_code |= count == 0 && hunk.lines().filter_map(|line| line.strip_prefix('-')).any(may_be_code);
+            let mut code = ['+', '-']
+                .map(|sign| hunk.lines().filter_map(move |line| line.strip_prefix(sign)).filter(|it| may_be_code(it)));
+            if let [None, Some(removed)] = code.each_mut().map(Iterator::next) {
+                edit.removals.push(Removal { before: first + u32::from(count == 0), indent: indent_of(removed) });
+            }
         }
         edits.insert(serde_json::from_str(name).unwrap_or_else(|_| name.to_owned()), edit);
     }
     edits
+}
+
+pub(super) fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start().len()
 }
 
 /// For a line that is all that is known of its file.
@@ -193,9 +210,9 @@ mod tests {
             diff --git \"q\\\".py\" \"q\\\".py\"\n--- \"q\\\".py\"\n+++ \"q\\\".py\"\n@@ -3 +2,0 @@\n-gone()\n\
             diff --git c.js c.js\n--- c.js\n+++ c.js\n@@ -3 +2,0 @@\n-// said\n";
         let edits = parse_patch(patch);
-        assert_eq!(edits["a b.js"], Edit { lines: [1, 10, 11].into(), removes_code: false });
-        assert_eq!(edits["q\".py"], Edit { lines: [].into(), removes_code: true });
+        assert_eq!(edits["a b.js"], Edit { lines: [1, 10, 11].into(), removals: Vec::new() });
+        assert_eq!(edits["q\".py"], Edit { lines: [].into(), removals: vec![Removal { before: 3, indent: 0 }] });
         assert_eq!(edits["c.js"], Edit::default());
-        assert_eq!(surviving_names("M\0a\0R90\0old\0new\0D\0gone\0A\0b\0"), ["a", "new", "b"]);
+        assert_eq!(changed_names("M\0a\0R90\0old\0new\0D\0gone\0A\0b\0"), ["a", "new", "gone", "b"]);
     }
 }

@@ -11,10 +11,15 @@ pub enum Kind {
     Code(Language),
     /// A build tool's settings, which count only if the app runs them.
     Tooling(Language),
+    /// In a folder of tests. It counts only if the app runs it.
+    Test(Language),
+    /// A page or a template, which may have scripts in it.
+    Markup,
+    Deleted,
     /// A program in a language whose lines cannot be counted.
     Foreign,
     Unreadable,
-    /// Styles, markup, data and documents.
+    /// Styles, data and documents.
     #[default]
     Other,
     /// Tests, types, flows and packages.
@@ -23,11 +28,17 @@ pub enum Kind {
 
 static UNCOUNTED: LazyLock<Regex> = LazyLock::new(|| {
     regex(&[
-        r"(^|/)(tests?|__tests__|__mocks__|specs?|e2e|cypress|node_modules|site-packages|__pycache__)/",
+        r"(^|/)(__tests__|__mocks__|cypress|node_modules|site-packages|__pycache__)/",
         r"^tapline/|\.(test|spec|cy|stories)\.\w+$|\.d\.[cm]?ts$|\.pyi$",
         r"(^|/)(test_[^/]*|tests|conftest)\.py$|_(test|spec)\.(py|go|rb|exs)$",
     ])
 });
+static IN_TESTS: LazyLock<Regex> = LazyLock::new(|| regex(&[r"(^|/)(tests?|specs?|e2e)/"]));
+/// Where folders are named after an app's pages.
+static ROUTED: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&[r"(^|/)(pages|routes|views)/(.*/)?(tests?|specs?)/|(^|/)app/.*/(page|route|layout)\.\w+$"])
+});
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| regex(&[r"\.(html?|ejs|erb|hbs|njk|jinja2?|j2|twig|tmpl|cshtml)$"]));
 static TOOLING: LazyLock<Regex> = LazyLock::new(|| regex(&[r"\.config\.\w+$|(^|/)\.|(^|/)(setup|manage)\.py$"]));
 static FOREIGN: LazyLock<Regex> = LazyLock::new(|| {
     regex(&[r"\.(go|rb|php|java|kt|scala|clj|cs|fs|razor|rs|exs?|erl|c|cc|cpp|swift|dart|elm|lua|pl|coffee|astro)$"])
@@ -41,6 +52,10 @@ impl Kind {
     pub fn of(path: &str) -> Self {
         match Language::of(path) {
             _ if UNCOUNTED.is_match(path) => Self::Uncounted,
+            language if IN_TESTS.is_match(path) && !ROUTED.is_match(path) => {
+                language.map_or(Self::Uncounted, Self::Test)
+            }
+            None if MARKUP.is_match(path) => Self::Markup,
             Some(language) if TOOLING.is_match(path) => Self::Tooling(language),
             Some(language) => Self::Code(language),
             None if FOREIGN.is_match(path) => Self::Foreign,

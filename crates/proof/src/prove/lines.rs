@@ -1,5 +1,7 @@
 //! Holding a change against what ran.
 
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -9,7 +11,7 @@ use tapline_engine::Counted;
 use tapline_model::is_default;
 use tapline_sources::coverage::{FileRuns, Language, LineState};
 
-use super::change::{ChangedFile, may_be_code};
+use super::change::{ChangedFile, Removal, indent_of, may_be_code};
 use super::kind::Kind;
 use super::mocks::Reach;
 
@@ -17,6 +19,9 @@ static FOR_NODE: LazyLock<Regex> = LazyLock::new(|| {
     let uses = r#"["'](node:\w+|express|fastify|koa|@nestjs/|next/server|use server)|\bmodule\.exports\b"#;
     Regex::new(&format!(r"^(\S*/)?(server|backend)[/.]|{uses}")).expect("a valid regex")
 });
+
+static SCRIPT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?is)<script\b([^>]*)>\s*(.*?)\s*</script").expect("a valid regex"));
 
 /// The changed lines of a file that are code.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +34,9 @@ pub struct FileLines {
     /// Those of `partly` with such a function. They do not count as run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub uncalled: Vec<u32>,
+    /// Those of `partly` that follow a call in a `try` which threw each time. They do not count as run either.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub doubtful: Vec<u32>,
     /// How to reach the branches of `not_run` that handle a request's failure.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mocks: Vec<Reach>,
@@ -51,40 +59,67 @@ pub struct Lines {
 
 impl Lines {
     pub fn of(changed: &[ChangedFile], counted: &Counted) -> Self {
-        let (mut all, nothing) = (Self::default(), FileRuns::default());
+        let mut all = Self::default();
         for file in changed {
-            let runs = counted.files.get(&file.path);
             let texts: Vec<_> = file.text.lines().collect();
-            let is_code = |line: &&u32| texts.get(**line as usize - 1).is_some_and(|text| may_be_code(text));
-            let guessed = file.edit.lines.iter().filter(is_code).count().max(usize::from(file.edit.removes_code));
+            let code = file
+                .edit
+                .lines
+                .iter()
+                .filter(|line| texts.get(**line as usize - 1).is_some_and(|text| may_be_code(text)));
+            let has_run = counted.files.contains_key(&file.path);
             let (why, lines) = match file.kind {
-                Kind::Tooling(_) if runs.is_none() => ("it is a tool's settings", 0),
-                Kind::Code(language) | Kind::Tooling(language) => {
-                    let measured = FileLines::of(file, language, runs.unwrap_or(&nothing));
-                    match why_unmeasured(file, language, counted) {
-                        _ if measured.total() == 0 && (!file.edit.removes_code || runs.is_some()) => continue,
-                        Some(why) if measured.total() == 0 || !measured.not_run.is_empty() => {
-                            (why, measured.total().max(1))
-                        }
-                        _ if measured.total() == 0 => ("code was taken out of it, and nothing ran the rest", 1),
-                        _ => {
-                            all.files.push(measured);
-                            continue;
-                        }
+                Kind::Test(_) if !has_run => continue,
+                Kind::Tooling(_) if !has_run => ("it is a tool's settings", 0),
+                Kind::Code(language) | Kind::Tooling(language) | Kind::Test(language) => {
+                    all.measure(file, language, counted);
+                    continue;
+                }
+                Kind::Foreign => match code.count() + file.edit.removals.len() {
+                    0 => continue,
+                    lines => ("only JavaScript, TypeScript and Python are measured", lines),
+                },
+                Kind::Markup => {
+                    let scripts = script_lines(&file.text);
+                    match code.filter(|line| scripts.iter().any(|lines| lines.contains(*line))).count() {
+                        0 => ("it is no program", 0),
+                        lines => ("a script inside a page is not measured", lines),
                     }
                 }
-                Kind::Foreign if guessed == 0 => continue,
-                Kind::Foreign => ("only JavaScript, TypeScript and Python are measured", guessed),
                 Kind::Unreadable => ("it could not be read", 1),
+                Kind::Deleted => ("it was deleted", 0),
                 Kind::Other | Kind::Uncounted => ("it is no program", 0),
             };
-            all.unmeasured.push(Unmeasured { path: file.path.clone(), why: why.to_owned(), lines });
+            all.leave_out(file, why, lines);
         }
         all
     }
 
+    fn leave_out(&mut self, file: &ChangedFile, why: &str, lines: usize) {
+        self.unmeasured.push(Unmeasured { path: file.path.clone(), why: why.to_owned(), lines });
+    }
+
+    fn measure(&mut self, file: &ChangedFile, language: Language, counted: &Counted) {
+        let states = counted.files.get(&file.path).unwrap_or(&FileRuns::default()).lines(language, &file.text);
+        let measured = FileLines::of(file, &states);
+        let unreached: Vec<_> =
+            file.edit.removals.iter().filter(|removal| !was_reached(removal, &file.text, &states)).collect();
+        let has_gap = !measured.not_run.is_empty() || !unreached.is_empty();
+        if let Some(why) = why_unmeasured(file, language, counted).filter(|_| has_gap) {
+            return self.leave_out(file, why, measured.total() + unreached.len());
+        }
+        if let Some(first) = unreached.first() {
+            self.leave_out(
+                file,
+                &format!("code was taken out before line {}, and nothing ran there", first.before),
+                unreached.len(),
+            );
+        }
+        self.files.extend((measured.total() > 0).then_some(measured));
+    }
+
     pub fn ran(&self) -> usize {
-        self.files.iter().map(|file| file.ran.len() + file.partly.len() - file.uncalled.len()).sum()
+        self.files.iter().map(|file| file.ran.len() + file.partly.len() - file.unproven()).sum()
     }
 
     pub fn total(&self) -> usize {
@@ -101,9 +136,14 @@ impl Lines {
 }
 
 impl FileLines {
-    fn of(file: &ChangedFile, language: Language, runs: &FileRuns) -> Self {
+    /// How many of `partly` do not count as run.
+    pub fn unproven(&self) -> usize {
+        self.uncalled.len() + self.doubtful.len()
+    }
+
+    fn of(file: &ChangedFile, states: &BTreeMap<u32, LineState>) -> Self {
         let mut lines = Self { path: file.path.clone(), ..Self::default() };
-        for (line, state) in runs.lines(language, &file.text) {
+        for (&line, state) in states {
             match state {
                 _ if !file.edit.lines.contains(&line) => {}
                 LineState::Ran => lines.ran.push(line),
@@ -111,6 +151,10 @@ impl FileLines {
                 LineState::HasUncalled => {
                     lines.partly.push(line);
                     lines.uncalled.push(line);
+                }
+                LineState::Doubtful => {
+                    lines.partly.push(line);
+                    lines.doubtful.push(line);
                 }
                 LineState::NotRun => lines.not_run.push(line),
             }
@@ -121,6 +165,24 @@ impl FileLines {
     pub fn total(&self) -> usize {
         self.ran.len() + self.partly.len() + self.not_run.len()
     }
+}
+
+/// Whether the code ran that is now in its place: what follows it in its block, or else what precedes it.
+fn was_reached(removal: &Removal, text: &str, states: &BTreeMap<u32, LineState>) -> bool {
+    let has_run = |state: &LineState| matches!(state, LineState::Ran | LineState::Partly);
+    if removal.indent == 0 {
+        return states.is_empty() || states.values().any(|state| *state != LineState::NotRun);
+    }
+    let is_in_block =
+        |(line, _): &(&u32, _)| text.lines().nth(**line as usize - 1).is_some_and(|it| indent_of(it) >= removal.indent);
+    let next = states.range(removal.before..).next().filter(is_in_block);
+    next.or_else(|| states.range(..removal.before).next_back()).is_some_and(|(_, state)| has_run(state))
+}
+
+fn script_lines(page: &str) -> Vec<RangeInclusive<u32>> {
+    let line_at = |offset: usize| page[..offset].matches('\n').count() as u32 + 1;
+    let scripts = SCRIPT.captures_iter(page).filter(|script| !script[1].contains("json") && may_be_code(&script[2]));
+    scripts.filter_map(|script| script.get(2)).map(|code| line_at(code.start())..=line_at(code.end())).collect()
 }
 
 /// Why lines that were not seen to run may have run all the same.
@@ -144,7 +206,7 @@ mod tests {
     use super::*;
 
     fn new_file(path: &str, text: &str) -> ChangedFile {
-        let edit = Edit { lines: (1..=text.lines().count() as u32).collect(), removes_code: false };
+        let edit = Edit { lines: (1..=text.lines().count() as u32).collect(), removals: Vec::new() };
         ChangedFile { path: path.into(), kind: Kind::of(path), text: text.into(), edit }
     }
 
@@ -163,11 +225,24 @@ mod tests {
         assert!(!reaches(&[app(), new_file("main.go", "func main() {}")], &all));
         assert!(!reaches(&[app(), new_file("unused.ts", "export const a = 1;")], &all));
         assert!(!reaches(&[new_file("a.css", "")], &all));
+        assert!(!reaches(&[app(), new_file("a.html", "<p>\n<script>pay()</script>")], &all));
+        assert!(reaches(
+            &[app(), new_file("a.html", "<script src=a.js></script>"), new_file("tests/a.py", "b = 1")],
+            &all
+        ));
         assert!(reaches(&[new_file("a.ts", "// why\nexport type A = string;")], &all));
 
         let some = Lines::of(&[app()], &ran("app.py", &[2, 3]));
         assert_eq!((&some.files[0].ran, &some.files[0].not_run), (&vec![2, 3], &vec![4]));
         assert!(some.reaches(66.0) && !some.reaches(67.0));
+    }
+
+    #[test]
+    fn code_that_was_taken_out_needs_its_place_to_have_run() {
+        let edit = Edit { removals: vec![Removal { before: 2, indent: 4 }], ..Edit::default() };
+        let files = [ChangedFile { edit, ..new_file("app.py", "def pay():\n    charge()\n") }];
+        assert!(!Lines::of(&files, &ran("app.py", &[1])).reaches(100.0));
+        assert!(Lines::of(&files, &ran("app.py", &[1, 2])).reaches(100.0));
     }
 
     #[test]
@@ -180,9 +255,11 @@ mod tests {
 
     #[test]
     fn tests_and_types_do_not_count() {
-        for path in ["src/a.test.ts", "tests/a.py", "app/test_a.py", "a.d.ts", "tapline/a.yaml", "x/a_test.go"] {
+        for path in ["src/a.test.ts", "app/test_a.py", "a.d.ts", "tapline/a.yaml", "x/a_test.go"] {
             assert_eq!(Kind::of(path), Kind::Uncounted, "{path}");
         }
+        assert_eq!(Kind::of("tests/a.py"), Kind::Test(Language::Python));
+        assert_eq!(Kind::of("src/pages/specs/list.js"), Kind::Code(Language::JavaScript));
         assert_eq!(Kind::of("src/latest/contest.ts"), Kind::Code(Language::JavaScript));
     }
 }

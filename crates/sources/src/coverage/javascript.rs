@@ -2,9 +2,10 @@
 //! component with markup around it.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 /// After these a `/` begins a regular expression.
-const BEFORE_REGEX: &str = "( , = : [ ! & | ? { ; return";
+const BEFORE_REGEX: &str = "( , = : [ ! & | ? { ; > return";
 const DECLARES: [&str; 7] = ["function", "async", "class", "const", "let", "var", "enum"];
 
 /// A word, a literal's start or a mark.
@@ -73,7 +74,8 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
                 Inside::Code if rest.starts_with("//") || (number == 1 && rest.starts_with("#!")) => {
                     (rest.len(), false)
                 }
-                Inside::Code if comment_at(rest, column).is_some() => {
+                // In markup, `/api/*` is text.
+                Inside::Code if comment_at(rest, column).is_some() && !follows_word(line, rest) => {
                     let (start, end) = comment_at(rest, column).unwrap_or_default();
                     inside = Inside::Comment(end);
                     (start.len(), false)
@@ -101,6 +103,11 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
 fn comment_at(rest: &str, column: u32) -> Option<(&'static str, &'static str)> {
     let kinds = [("/*", "*/"), ("<!--", "-->"), ("<style", "</style>")];
     kinds.into_iter().find(|(start, _)| rest.starts_with(start) && (column == 0 || *start != "<style"))
+}
+
+fn follows_word(line: &str, rest: &str) -> bool {
+    rest.starts_with('/')
+        && line[..line.len() - rest.len()].ends_with(|last: char| last.is_alphanumeric() || "*.>".contains(last))
 }
 
 /// Of a character, with the next if it is a backslash.
@@ -172,4 +179,45 @@ fn type_lines(lines: &[&[Token]]) -> BTreeSet<u32> {
         is_inside = depth > 0 || goes_on;
     }
     types
+}
+
+/// A line and a column.
+pub(super) type Place = (u32, u32);
+
+/// A `try` with a `catch`.
+pub(super) struct Attempt {
+    pub body: Range<Place>,
+    pub handler: Range<Place>,
+    /// Where the statement ends that has the body's first call, which may have thrown.
+    pub after_first_call: Place,
+    /// The places of its own `throw`s.
+    pub throws: Vec<Place>,
+}
+
+pub(super) fn attempts(text: &str) -> Vec<Attempt> {
+    let tokens = tokens(text);
+    let step = |token: &Token| {
+        i32::from(matches!(token.text, "{" | "(" | "[")) - i32::from(matches!(token.text, "}" | ")" | "]"))
+    };
+    let closing = |open: usize| {
+        let mut depth = 0;
+        (open..tokens.len()).find(|at| {
+            depth += step(&tokens[*at]);
+            depth == 0
+        })
+    };
+    let is = |at: usize, text: &str| tokens.get(at).is_some_and(|token| token.text == text);
+    let place = |at: usize| (tokens[at].line, tokens[at].column);
+    let attempt = |start: usize| {
+        let end = closing(start + 1).filter(|end| is(end + 1, "catch"))?;
+        let handler_end = closing(if is(end + 2, "(") { closing(end + 2)? + 1 } else { end + 2 })?;
+        let call_end = closing((start + 2..end).find(|at| is(*at, "(") && !is(at - 1, "if") && !is(at - 1, "for"))?)?;
+        Some(Attempt {
+            body: place(start + 1)..place(end),
+            handler: place(end + 1)..place(handler_end),
+            after_first_call: (tokens[call_end].line + 1, 0),
+            throws: (start..end).filter(|at| is(*at, "throw")).map(place).collect(),
+        })
+    };
+    (0..tokens.len()).filter(|at| is(*at, "try") && is(at + 1, "{")).filter_map(attempt).collect()
 }

@@ -25,6 +25,8 @@ pub enum Language {
 pub struct FileRuns {
     /// By line and column.
     marks: BTreeMap<(u32, u32), Mark>,
+    /// How often V8 came to each of those places.
+    counts: BTreeMap<(u32, u32), u64>,
     /// More of it ran than loading it takes.
     pub was_called: bool,
 }
@@ -46,6 +48,8 @@ pub enum LineState {
     Partly,
     /// It ran, but for a function on it that nothing called.
     HasUncalled,
+    /// It follows a call in a `try` that threw each time. V8 counts such a block whole.
+    Doubtful,
     NotRun,
 }
 
@@ -61,12 +65,15 @@ impl Language {
 
 impl FileRuns {
     pub fn of_lines(lines: impl IntoIterator<Item = u32>, was_called: bool) -> Self {
-        Self { marks: lines.into_iter().map(|line| ((line, 0), Mark::Ran)).collect(), was_called }
+        Self { marks: lines.into_iter().map(|line| ((line, 0), Mark::Ran)).collect(), was_called, ..Self::default() }
     }
 
     pub fn merge(&mut self, other: &Self) {
         for (place, mark) in &other.marks {
             self.mark(*place, *mark);
+        }
+        for (place, count) in &other.counts {
+            *self.counts.entry(*place).or_default() += count;
         }
         self.was_called |= other.was_called;
     }
@@ -94,13 +101,37 @@ impl FileRuns {
     }
 
     fn python_lines(&self, text: &str) -> BTreeMap<u32, LineState> {
-        let mut states = BTreeMap::new();
+        let (mut states, texts) = (BTreeMap::new(), text.lines().collect::<Vec<_>>());
+        let text_of = |line: u32| texts.get(line as usize - 1).copied().unwrap_or_default();
         for lines in python::statements(text) {
-            let has_run = self.marks_in(lines[0], lines[lines.len() - 1]).next().is_some();
-            states
-                .extend(lines.into_iter().map(|line| (line, if has_run { LineState::Ran } else { LineState::NotRun })));
+            let (first, last) = (lines[0], lines[lines.len() - 1]);
+            let has_run = self.marks_in(first, last).next().is_some();
+            let has_long_text =
+                (first..=last).any(|line| text_of(line).contains("\"\"\"") || text_of(line).contains("'''"));
+            // Python tells of each line that has a call, though not of one that has only constants.
+            let was_passed_over = |line: u32| {
+                line != first
+                    && !has_long_text
+                    && python::starts_call(text_of(line))
+                    && self.marks_in(line, line).next().is_none()
+            };
+            let state = |line| if has_run && !was_passed_over(line) { LineState::Ran } else { LineState::NotRun };
+            states.extend(lines.into_iter().map(|line| (line, state(line))));
         }
         states
+    }
+
+    fn doubtful_lines(&self, text: &str) -> Vec<u32> {
+        let first_count = |places| self.counts.range(places).next().map_or(0, |(_, count)| *count);
+        let mut lines = Vec::new();
+        for attempt in javascript::attempts(text) {
+            let thrown: u64 = attempt.throws.iter().map(|place| first_count(*place..attempt.body.end)).sum();
+            if thrown == 0 && (1..=first_count(attempt.handler)).contains(&first_count(attempt.body.clone())) {
+                let later = self.counts.range(attempt.after_first_call.min(attempt.body.end)..attempt.body.end);
+                lines.extend(later.filter(|(_, count)| **count > 0).map(|((line, _), _)| *line));
+            }
+        }
+        lines
     }
 
     fn javascript_lines(&self, text: &str) -> BTreeMap<u32, LineState> {
@@ -120,6 +151,9 @@ impl FileRuns {
                 };
                 states.extend(state.map(|state| (line.number, state)));
             }
+        }
+        for line in self.doubtful_lines(text) {
+            states.entry(line).and_modify(|state| *state = LineState::Doubtful);
         }
         states
     }

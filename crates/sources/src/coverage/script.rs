@@ -102,7 +102,9 @@ impl ScriptRuns {
             for (offset, line, column) in places {
                 let function = innermost.at(offset);
                 let is_loading = function.is_some_and(|span| modules.contains(&span));
-                let has_run = (is_loading || !only_loading) && counts.iter().any(|ran| ran.at(offset) == Some(true));
+                let count: u64 =
+                    counts.iter().filter(|_| is_loading || !only_loading).filter_map(|ran| ran.at(offset)).sum();
+                let has_run = count > 0;
                 let mark = match function.is_some_and(|span| called.contains(&span)) && (is_loading || !only_loading) {
                     _ if has_run => Mark::Ran,
                     true => Mark::Skipped,
@@ -112,6 +114,8 @@ impl ScriptRuns {
                 let in_file = || other.map_or(Some(line), |text| line_like(text, line, &version.text));
                 if let Some(line) = *lines.entry(line).or_insert_with(in_file) {
                     runs.mark((line, column), mark);
+                    let most = runs.counts.entry((line, column)).or_default();
+                    *most = count.max(*most);
                     runs.was_called |= has_run && !is_loading;
                 }
             }
@@ -153,8 +157,8 @@ impl ScriptRuns {
 }
 
 /// V8 leaves out a function that did not run if the one around it was only resumed, so `known` has those of all counts.
-fn what_ran(functions: &[Function], known: &BTreeSet<Span>) -> Stretches<bool> {
+fn what_ran(functions: &[Function], known: &BTreeSet<Span>) -> Stretches<u64> {
     let told = functions.iter().flat_map(|function| &function.ranges);
-    let told = told.map(|range| ((range.start_offset, range.end_offset), range.count > 0));
-    Stretches::of(known.iter().map(|span| (*span, false)).chain(told).collect())
+    let told = told.map(|range| ((range.start_offset, range.end_offset), range.count));
+    Stretches::of(known.iter().map(|span| (*span, 0)).chain(told).collect())
 }

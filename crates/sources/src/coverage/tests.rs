@@ -56,3 +56,27 @@ fn branches_add_up_over_counts_and_loading_leaves_calls_out() {
     assert_eq!(states(vec![first.clone(), vec![pay(("fail", "fail();"))]], false), [Ran, Ran, Ran, Ran, HasUncalled]);
     assert_eq!(states(vec![first], true), [Ran, NotRun, NotRun, NotRun, HasUncalled]);
 }
+
+#[test]
+fn markup_and_regular_expressions_open_no_comment() {
+    let text = "const a = <p>See /api/* for it</p>;\nconst b = (s) => /\\/*$/.test(s);\nc(); /* d\n*/\n";
+    assert_eq!(code_lines(Language::JavaScript, text), [1, 2, 3]);
+}
+
+#[test]
+fn what_follows_a_call_in_a_try_that_always_threw_is_doubted() {
+    let text = "try {\n  check();\n  go();\n} catch {\n  refuse();\n}\n";
+    let third_line = |tried: u64, caught: u64| {
+        let counts = BTreeMap::from([((1, 0), tried), ((2, 2), tried), ((3, 2), tried), ((5, 2), caught)]);
+        let marks = counts.keys().map(|place| (*place, Mark::Ran)).collect();
+        FileRuns { marks, counts, was_called: true }.lines(Language::JavaScript, text)[&3]
+    };
+    assert_eq!([third_line(2, 2), third_line(2, 1)], [LineState::Doubtful, LineState::Ran]);
+}
+
+#[test]
+fn a_call_that_python_passed_over_did_not_run() {
+    let lines =
+        FileRuns::of_lines([1, 3], true).lines(Language::Python, "a = (\n    never()\n    if b\n    else 2\n)\n");
+    assert_eq!([lines[&2], lines[&3], lines[&4]], [LineState::NotRun, LineState::Ran, LineState::Ran]);
+}

@@ -53,10 +53,16 @@ pub(super) fn summary(proof: &Proof) -> String {
 
 pub(crate) fn render_lines(lines: &Lines, out: &mut Text) {
     let mut open: Vec<_> = lines.files.iter().filter(|file| file.ran.len() < file.total()).collect();
-    open.sort_by_key(|file| file.not_run.is_empty() && file.uncalled.is_empty());
-    for FileLines { path, partly, not_run, uncalled, mocks, .. } in open.iter().take(MOST_FILES) {
-        let branches: Vec<_> = partly.iter().copied().filter(|line| !uncalled.contains(line)).collect();
-        let kinds = [("never ran", not_run), ("a function was never called on", uncalled), ("ran in part", &branches)];
+    open.sort_by_key(|file| file.not_run.is_empty() && file.unproven() == 0);
+    for FileLines { path, partly, not_run, uncalled, doubtful, mocks, .. } in open.iter().take(MOST_FILES) {
+        let branches: Vec<_> =
+            partly.iter().copied().filter(|line| !uncalled.contains(line) && !doubtful.contains(line)).collect();
+        let kinds = [
+            ("never ran", not_run),
+            ("a function was never called on", uncalled),
+            ("their try always threw, so these may not have run:", doubtful),
+            ("ran in part", &branches),
+        ];
         let present = kinds.iter().filter(|(_, lines)| !lines.is_empty());
         let said: Vec<_> = present.map(|(words, lines)| format!("{words} {}", stretches(lines))).collect();
         say!(out, "{}: {}", inline(path, 200), said.join("; "));

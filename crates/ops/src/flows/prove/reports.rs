@@ -111,7 +111,7 @@ fn as_lcov(proof: &Proof) -> String {
 fn as_markdown(cx: &Context, proof: &Proof) -> String {
     let mut text = format!("{MARK}\n### tapline: {}\n\n{}\n", name_of(&proof.verdict), escaped(&summary(proof)));
     let measured = proof.lines.files.iter().map(|file| {
-        let (ran, total) = (file.total() - file.not_run.len() - file.uncalled.len(), file.total());
+        let (ran, total) = (file.total() - file.not_run.len() - file.unproven(), file.total());
         format!(
             "| {} | {ran} of {total} | {} | {} |\n",
             escaped(&file.path),
