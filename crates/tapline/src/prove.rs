@@ -59,7 +59,8 @@ async fn prove(mut resolved: Resolved, mut args: Value, start: Option<&String>, 
 async fn with_app(session: &Arc<Session>, line: &str, request: Request) -> Result<Reply> {
     let mut command = tapline_engine::shell(line);
     command.stdin(Stdio::null());
-    let app = Watched::start(session, Setup { command, is_quiet: true }).await?;
+    let app = Watched::start_covered_if(session, Setup { command, is_quiet: true }, &session.resolved.identity.project)
+        .await?;
     let app = app.or_code(Code::NotFound, "cannot run the start command")?;
     let (pid, mut ending) = (app.pid(), std::pin::pin!(app.wait()));
     let mut proving = std::pin::pin!(call(session, request));

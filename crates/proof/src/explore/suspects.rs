@@ -26,8 +26,8 @@ static IDLE: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(?:{resets}|{moves}|copy|cut|paste|print|share|select|collapse|expand|apply|filter|search|sort|upload|browse|choose)\b"
     ))
 });
-/// An error that gives one tells of a busy machine as often as of the app.
-static DURATION: LazyLock<Regex> = LazyLock::new(|| regex(r"\d\s*ms\b"));
+/// Logged as an error, and yet about a busy machine or a later version.
+static ADVICE: LazyLock<Regex> = LazyLock::new(|| regex(r"\d\s*ms\b|deprecat"));
 /// The parts of a message that another run may have otherwise.
 static VARYING: LazyLock<Regex> = LazyLock::new(|| regex(r"\S*(?:\d|://|\[masked)\S*"));
 
@@ -163,6 +163,9 @@ impl Scene<'_> {
                 let mut suspect = suspect(json!({ "no_finding": kind }));
                 if !suspect.fingerprint.contains(' ') {
                     let control = self.control.filter(|_| kind == FindingKind::NoEffect).map(describe);
+                    if let Some(control) = &control {
+                        suspect.text = format!("{control} does nothing: {}", symptom.text);
+                    }
                     suspect.fingerprint += &format!(" {} {}", self.route, control.unwrap_or_default());
                 }
                 Some((if kind == FindingKind::NoEffect { 5 } else { 1 }, suspect))
@@ -185,7 +188,7 @@ impl Scene<'_> {
                     .any(|call| call.resource == Resource::Script && is_cut_off(call) && !self.is_own(call));
                 (!lacks_script).then_some(0)
             }
-            () => (!self.has_excuse() && !self.is_awkward && !DURATION.is_match(&entry.text)).then_some(4),
+            () => (!self.has_excuse() && !self.is_awkward && !ADVICE.is_match(&entry.text)).then_some(4),
         }
     }
 

@@ -179,8 +179,9 @@ fn parse_patch(patch: &str) -> BTreeMap<String, Edit> {
             let (first, count) = range.split_once(',').unwrap_or((range, "1"));
             let (Ok(first), Ok(count)) = (first.parse::<u32>(), count.parse::<u32>()) else { continue };
             edit.lines.extend(first..first + count);
-            let mut code = ['+', '-']
-                .map(|sign| hunk.lines().filter_map(move |line| line.strip_prefix(sign)).filter(|it| may_be_code(it)));
+            let mut code = ['+', '-'].map(|sign| {
+                hunk.lines().skip(1).filter_map(move |line| line.strip_prefix(sign)).filter(|it| may_be_code(it))
+            });
             if let [None, Some(removed)] = code.each_mut().map(Iterator::next) {
                 edit.removals.push(Removal { before: first + u32::from(count == 0), indent: indent_of(removed) });
             }

@@ -190,7 +190,7 @@ fn why_unmeasured(file: &ChangedFile, language: Language, counted: &Counted) -> 
     let (is_known, has_process) = (counted.files.contains_key(&file.path), counted.backends.contains(&language));
     let is_for_node = || FOR_NODE.is_match(&file.path) || FOR_NODE.is_match(&file.text);
     Some(match language {
-        _ if counted.late.contains(&file.path) => "its process loaded it before the project had flows; restart that",
+        _ if counted.late.contains(&file.path) => "its process must be restarted once the project has a tapline folder",
         _ if counted.is_partial => "a page or a process did not tell what ran in it",
         _ if is_known => return None,
         Language::Python if !has_process => "no Python server runs under `tapline exec`",

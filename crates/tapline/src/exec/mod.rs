@@ -7,6 +7,7 @@ mod link;
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::net::Ipv4Addr;
+use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
@@ -69,7 +70,16 @@ pub async fn run(resolved: Resolved, matches: &ArgMatches) -> Result<()> {
 
 impl Watched {
     /// The inner error is the system's, for a program that it cannot start.
-    pub async fn start(session: &Arc<Session>, mut setup: Setup) -> Result<std::io::Result<Self>> {
+    pub async fn start(session: &Arc<Session>, setup: Setup) -> Result<std::io::Result<Self>> {
+        Self::start_covered_if(session, setup, &session.resolved.identity.project.join("tapline")).await
+    }
+
+    /// Its processes count what they run if that path exists when they start.
+    pub async fn start_covered_if(
+        session: &Arc<Session>,
+        mut setup: Setup,
+        path: &Path,
+    ) -> Result<std::io::Result<Self>> {
         let Resolved { home, identity, .. } = &session.resolved;
         // As an operation, so that policy and the audit log apply. It starts the daemon too.
         session.ask::<IgnoredAny>("proxy_start", json!({})).await?;
@@ -81,13 +91,13 @@ impl Watched {
         let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).or_code(Code::Internal, "cannot listen")?;
         let has_own_endpoint = has_own_otlp_endpoint(&identity.variables, &identity.working_directory);
         let otlp = (!has_own_endpoint).then(|| OtlpReceiver::start(&watcher)).transpose()?;
-        let name = std::path::Path::new(setup.command.get_program()).file_stem().unwrap_or_default();
+        let name = Path::new(setup.command.get_program()).file_stem().unwrap_or_default();
         let (front, serving) =
             front(session, &socket, name.to_string_lossy().into_owned(), otlp.as_ref().map(OtlpReceiver::port))?;
 
         let mut variables = identity.proxy_variables(home, &serving.url("http"))?;
         variables.report_to(watcher.spool());
-        variables.cover_if_exists(&identity.project.join("tapline"));
+        variables.cover_if_exists(path);
         if let Some(otlp) = &otlp {
             variables.export_to(&otlp.url(), &identity.variables);
         }
