@@ -46,7 +46,7 @@ test('the prompts are the skills, and each name that they put in code exists', a
   const box = sandboxFor(t);
   const { client } = await box.connect();
   const { prompts } = await client.listPrompts();
-  assert.equal(prompts.length, 7);
+  assert.equal(prompts.length, 9);
   await box.ok('skill', 'install', '--dir', 'skills');
   const known = (await box.ok('reference')) + readFileSync(new URL('../../docs/replies.md', import.meta.url), 'utf8');
   for (const { name, description } of prompts) {
