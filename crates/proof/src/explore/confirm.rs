@@ -38,17 +38,18 @@ impl Explorer<'_> {
 
     /// Cuts down each failure that has been found so far.
     pub(super) async fn shorten_all(&self) {
-        loop {
-            let next = self.notes.lock().found.iter_mut().enumerate().find(|(_, found)| !found.is_claimed).map(
-                |(at, found)| {
-                    found.is_claimed = true;
-                    (at, found.suspect.clone(), found.steps.clone())
-                },
-            );
-            let Some((at, suspect, steps)) = next else { return };
+        while let Some((at, suspect, steps)) = self.claim_next() {
             self.shorten(at, &suspect, steps).await;
             self.notes.lock().found[at].is_shortest = true;
         }
+    }
+
+    fn claim_next(&self) -> Option<(usize, Suspect, Vec<Step>)> {
+        let mut notes = self.notes.lock();
+        let at = notes.found.iter().position(|found| !found.is_claimed)?;
+        let found = &mut notes.found[at];
+        found.is_claimed = true;
+        Some((at, found.suspect.clone(), found.steps.clone()))
     }
 
     /// Leaves out ever smaller stretches of the steps, but never the last one.

@@ -72,22 +72,18 @@ impl Walk<'_> {
         let kept = sight.controls.iter().filter(|known| after.controls.iter().any(|other| other.group == known.group));
         let lost = sight.controls.len() - kept.count();
         let is_same_view = sight.url == after.url && lost <= 2.max(sight.controls.len() / 10);
+        if !is_same_view {
+            return None;
+        }
         let is_listed = shown.iter().any(|text| text.is_in_list && text.text.to_lowercase().contains(marker));
         let is_saving = write.method != "POST" || write.status() == Some(201) || SAVES.is_match(&typed.control.name);
-        let (kind, what) = match () {
-            () if !is_same_view => return None,
-            () if then > earlier
-                && now <= earlier
-                && (is_listed
-                    || (is_saving && write.method != "POST")
-                    || typed.control.name.to_lowercase().contains("save")) =>
-            {
-                ("lost-on-reload", "is gone after a reload")
-            }
-            () if then == earlier && now > earlier && (is_saving || is_listed) => {
-                ("only-after-reload", "shows only after a reload")
-            }
-            () => return None,
+        let should_last = is_listed || write.method != "POST" || typed.control.name.to_lowercase().contains("save");
+        let (kind, what) = if then > earlier && now <= earlier && should_last {
+            ("lost-on-reload", "is gone after a reload")
+        } else if then == earlier && now > earlier && (is_saving || is_listed) {
+            ("only-after-reload", "shows only after a reload")
+        } else {
+            return None;
         };
         let text = format!("{kind}: what {} saved {what}", endpoint(write));
         Some(Suspect::new(

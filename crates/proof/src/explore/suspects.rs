@@ -178,18 +178,20 @@ impl Scene<'_> {
         let is_of_network = ["Failed to fetch", "NetworkError", "AbortError", "ResizeObserver loop"]
             .iter()
             .any(|it| entry.text.contains(it));
-        let is_crash = entry.is_crash() || entry.origin == LogOrigin::Caught;
-        match () {
-            () if is_of_network || matches!(entry.origin, LogOrigin::Browser | LogOrigin::Issue) => None,
-            () if entry.process.is_some() => (!self.has_excuse()).then_some(3),
-            () if is_crash && (is_slip(entry) || !self.has_excuse()) => {
-                let lacks_script = self
-                    .calls()
-                    .any(|call| call.resource == Resource::Script && is_cut_off(call) && !self.is_own(call));
-                (!lacks_script).then_some(0)
-            }
-            () => (!self.has_excuse() && !self.is_awkward && !ADVICE.is_match(&entry.text)).then_some(4),
+        if is_of_network || matches!(entry.origin, LogOrigin::Browser | LogOrigin::Issue) {
+            return None;
         }
+        let has_excuse = self.has_excuse();
+        if entry.process.is_some() {
+            return (!has_excuse).then_some(3);
+        }
+        let is_crash = entry.is_crash() || entry.origin == LogOrigin::Caught;
+        if is_crash && (is_slip(entry) || !has_excuse) {
+            let lacks_script =
+                self.calls().any(|call| call.resource == Resource::Script && is_cut_off(call) && !self.is_own(call));
+            return (!lacks_script).then_some(0);
+        }
+        (!has_excuse && !self.is_awkward && !ADVICE.is_match(&entry.text)).then_some(4)
     }
 
     fn is_bug(&self, call: &Exchange) -> bool {

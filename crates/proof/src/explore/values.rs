@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tapline_page::{Control, Field};
 
+use super::sight::regex;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Values {
     Plausible,
@@ -34,9 +36,8 @@ const BY_CLUE: [(&str, &str); 15] = [
     ("street|address", "12 {} Street"),
     ("description|comment|message|notes?\\b|body", "A few words about {}."),
 ];
-static CLUES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
-    BY_CLUE.iter().map(|(words, value)| (Regex::new(&format!("(?i){words}")).expect("a valid regex"), *value)).collect()
-});
+static CLUES: LazyLock<Vec<(Regex, &str)>> =
+    LazyLock::new(|| BY_CLUE.iter().map(|(words, value)| (regex(words), *value)).collect());
 
 /// A word that no page has, so that what was typed can be found again.
 pub fn marker(random: &mut fastrand::Rng) -> String {
