@@ -44,6 +44,8 @@ pub struct Task {
     /// The steps after which the control was there.
     pub path: Arc<Vec<Step>>,
     state: u64,
+    /// The path of the address that it was seen at.
+    page: String,
     /// Lower goes first.
     cost: i32,
 }
@@ -57,6 +59,8 @@ pub struct Arrival {
     pub moved_on: bool,
     /// A link was followed to see what a change has done. It tells one such visit from another.
     pub shows_change: Option<u64>,
+    /// The page had an error as it loaded, so its controls may work only on another of its kind.
+    pub is_broken: bool,
     pub ran_new_code: bool,
     pub ran_changed_code: bool,
 }
@@ -99,6 +103,15 @@ fn follows(changer: &Known, link: &Known) -> bool {
     let (change, link) = (changer.control.name.to_lowercase(), link.control.name.to_lowercase());
     let collects = |word: &str| ["cart", "basket", "bag", "checkout"].contains(&word) && change.starts_with("add ");
     link.split(|it: char| !it.is_alphabetic()).any(|word| collects(word) || (word.len() > 3 && change.contains(word)))
+}
+
+/// What it does depends on which row's page it is on.
+fn is_pages_own(known: &Known) -> bool {
+    known.control.href.is_none() && !known.control.is_in_menu
+}
+
+fn page_of(sight: &Sight) -> &str {
+    tapline_model::Address::of(&sight.url).raw_path
 }
 
 fn ways_of(known: &Known, sight: &Sight) -> Vec<Way> {
@@ -144,7 +157,8 @@ impl Frontier {
         for known in sight.controls.iter().filter(|known| !known.is_surplus) {
             // It may have been offered before, by a path that leaves out the change which it needs.
             let is_owed = !self.used_kinds.contains(&known.kind) && known.control.href.is_none();
-            let occasion = arrival.shows_change.filter(|_| is_owed).unwrap_or_default();
+            let occasion =
+                arrival.shows_change.filter(|_| is_owed).unwrap_or(u64::from(arrival.is_broken && is_pages_own(known)));
             let mut offer = |way: Way, occasion: u64| {
                 let offer = hash_of((known.key, way, occasion));
                 let is_new = self.tasks.len() < MOST_TASKS && self.offered.insert(offer);
@@ -159,6 +173,7 @@ impl Frontier {
                         offer,
                         path: path.clone(),
                         state: sight.state,
+                        page: page_of(sight).to_owned(),
                         cost,
                     });
                     self.kinds.insert(kind);
@@ -228,7 +243,17 @@ impl Frontier {
         let known = self.random.choice(usable)?;
         let way = if known.control.field.is_some() { Way::Enter(Values::Plausible) } else { Way::Click };
         let Known { key, kind, group, .. } = *known;
-        Some(Task { way, key, kind, group, offer: 0, path: Arc::new(path.to_vec()), state: sight.state, cost: 0 })
+        Some(Task {
+            way,
+            key,
+            kind,
+            group,
+            offer: 0,
+            path: Arc::new(path.to_vec()),
+            state: sight.state,
+            page: page_of(sight).to_owned(),
+            cost: 0,
+        })
     }
 
     pub fn marker(&mut self) -> String {
@@ -247,6 +272,6 @@ impl Task {
             Way::Elsewhere => sight.state == self.state,
             _ => path.len() < LONGEST_PATH,
         };
-        fits && sight.find(self.key).is_some()
+        fits && sight.find(self.key).is_some_and(|known| !is_pages_own(known) || page_of(sight) == self.page)
     }
 }

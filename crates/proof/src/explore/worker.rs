@@ -355,7 +355,8 @@ impl<'a> Worker<'a> {
         notes.routes.insert(sight.route.clone());
         notes.avoided.extend(sight.avoided.iter().cloned());
         notes.sign_ins.extend(sight.is_sign_in.then(|| sight.route.clone()));
-        notes.frontier.see(sight, &self.path, Arrival { ran_new_code, ran_changed_code, ..arrival });
+        let is_broken = notes.broken.contains(&sight.url);
+        notes.frontier.see(sight, &self.path, Arrival { is_broken, ran_new_code, ran_changed_code, ..arrival });
     }
 }
 
