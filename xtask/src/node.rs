@@ -31,7 +31,7 @@ impl Node {
         if !is_at_least(&node.program, OLDEST) {
             node.program = node.private_copy(OLDEST)?;
         }
-        node.install_packages(".", "ci")?;
+        node.install_packages(".")?;
         Ok(node)
     }
 
@@ -41,9 +41,8 @@ impl Node {
 
     /// Installs the packages of the test apps and widgets, and gives the Node that tests expect in `NODE24`.
     pub fn ensure_apps(&self) -> Result<PathBuf> {
-        self.install_packages(WIDGETS, "ci --ignore-scripts")?;
-        // Prisma's install script downloads engines that the tests do not use. Only better-sqlite3 needs its own.
-        self.install_packages(APPS, "ci --ignore-scripts")?;
+        self.install_packages(WIDGETS)?;
+        self.install_packages(APPS)?;
         if !succeeds(self.command("-e new(require('better-sqlite3'))")?.current_dir(root().join(APPS))) {
             eprintln!("xtask: better-sqlite3 is not built for this Node; building it");
             run(&mut self.npm_in(APPS, "rebuild better-sqlite3")?)?;
@@ -82,14 +81,15 @@ impl Node {
         }
     }
 
-    fn install_packages(&self, folder: &str, args: &str) -> Result {
+    /// With no install scripts. Prisma's downloads engines that the tests do not use, and Selenium's a jar that its package has.
+    fn install_packages(&self, folder: &str) -> Result {
         let modified = |path: &str| root().join(folder).join(path).metadata().and_then(|file| file.modified()).ok();
         // npm writes this file last, so an interrupted install has none.
         if modified("node_modules/.package-lock.json") >= modified("package-lock.json") {
             return Ok(());
         }
         eprintln!("xtask: the npm packages of {folder}/package.json are missing or out of date; installing them");
-        run(&mut self.npm_in(folder, args)?)
+        run(&mut self.npm_in(folder, "ci --ignore-scripts")?)
     }
 
     fn npm_in(&self, folder: &str, args: &str) -> Result<Command> {
