@@ -69,6 +69,26 @@ test('a sign-in wall and an app that is down are no pass, and a flow gets it pas
   assert.match(again.stdout, /^! failed[^]*expected no error "ReferenceError: shelf is not defined"/);
 });
 
+test('a 500 that does not come again is no bug to report, and no pass', async (t) => {
+  const [box, { serve }] = [sandboxFor(t), await siteFor(t)];
+  let asked = 0;
+  const api = serve((request, response) => response.writeHead(asked++ ? 200 : 500).end('{}'));
+  const { code, verdict, bugs, unseen } = await explore(box, serve(`<button onclick="fetch('${api}').then(() => this.after('Asked'))">Ask</button>`));
+  assert.deepEqual([code, verdict, bugs], [1, 'inconclusive', []]);
+  assert.match(unseen[0].text, /no replay showed GET .* 500 again/);
+});
+
+test('it keeps quiet about a skip link, advice in the log, and a refusal that the page explains', async (t) => {
+  const [box, { serve }] = [sandboxFor(t), await siteFor(t)];
+  const api = serve((request, response) => response.writeHead(409).end('{}'));
+  const page = `<a href="#main" style="position: absolute; left: -999px">Skip to content</a><main id=main>
+    <button onclick="console.error('init took 612 ms'); console.error('size is deprecated'); this.after('Opened')">Open</button>
+    <button onclick="fetch('${api}').then(() => this.after('That name is already taken'))">Claim</button></main>`;
+  const { code, bugs, covered } = await explore(box, serve(page));
+  assert.deepEqual([code, bugs], [0, []]);
+  assert.ok(covered.controls_used >= 2);
+});
+
 test('what a backend would show is not said to be absent where no backend is seen', async (t) => {
   const [box, { serve }] = [sandboxFor(t), await siteFor(t)];
   await box.ok('navigate', serve('<p>Steady</p>'));

@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import test from 'node:test';
 import { PYTHON } from '../inside/support.mjs';
 import { eventually } from '../support/tapline.mjs';
-import { linesOf, quoting, repository } from './project.mjs';
+import { FILES, linesOf, quoting, repository } from './project.mjs';
 
 const NODE = `"${process.execPath}" server.mjs`;
 const CHECKED = "  // A failure has no total.\n  if (!response.ok) {\n    shown.textContent = 'Try later';\n    return;\n  }\n  shown.textContent";
@@ -69,6 +69,29 @@ test('affected leaves out the flows that have nothing to do with a change, and o
   } finally {
     await stop();
   }
+});
+
+test('what follows a call that threw, and a function within a line that nothing called, prove nothing', async (t) => {
+  const server = FILES['server.mjs'].replace(/return (response.end\(String.*);/, "try {\n    return $1;\n  } catch {\n    return response.writeHead(400).end('none');\n  }");
+  const node = await repository(t, { 'server.mjs': server, 'tapline/quote.json': quoting('x', 'Total none') });
+  node.edit('price.mjs', '  return count * 10;', '  BigInt(count);\n  return count * 11;');
+  const threw = await node.proof(NODE);
+  assert.deepEqual([threw.verdict, threw.files[0].ran, threw.files[0].doubtful], ['partly', [2], [3]]);
+
+  const python = await repository(t);
+  python.write({ 'price.py': 'def unit(): return 10\ndef unused(): return 9\nprice = lambda count: count * unit()\nother = lambda: 1\n' });
+  const inline = await python.proof(BACKENDS[1][1]);
+  assert.deepEqual([inline.verdict, inline.files[0].ran, inline.files[0].uncalled], ['partly', [1, 3], [2, 4]]);
+});
+
+test('a shard runs its own flows, and proves nothing where nothing was measured', async (t) => {
+  const repo = await repository(t, { 'tapline/many.json': quoting(10, 'Total 100') });
+  const shard = () => repo.proof(NODE, '--shard', '1/2', '--min-coverage', '0');
+  repo.write({ 'main.go': 'func main() {}\n' });
+  assert.equal((await shard()).verdict, 'partly');
+  repo.edit('page.js', '  shown.textContent', CHECKED);
+  const { verdict, flows } = await shard();
+  assert.deepEqual([verdict, flows.length], ['proved', 1]);
 });
 
 test('a sweep reaches the error branch, and fails the change for what it does not handle', async (t) => {

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tapline_model::TabId;
+use tapline_model::{Event, Frame, Kind, LogOrigin, Result, Seq, TabId, split_origin};
 use tapline_process::{CountedScript, ProcessRuns};
 use tapline_sources::coverage::{FileRuns, Language, ScriptRuns};
 use tapline_sources::{Project, SourceMap};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::{Namespace, Recorder};
+use crate::{Namespace, Recorder, Span};
 
 /// A trial that is given one adds to it as it ends. Its clones share what is counted.
 #[derive(Clone)]
@@ -137,6 +137,32 @@ impl Counted {
         self.is_partial |= other.is_partial;
     }
 
+    /// V8 counts a block as run even if a call in it threw. The stacks of the exceptions since `after` say which calls did.
+    pub async fn add_throws(&mut self, namespace: &Namespace, after: Seq) -> Result<()> {
+        let is_thrown =
+            |event: &Event| event.console().is_some_and(|entry| entry.is_crash() || entry.origin == LogOrigin::Caught);
+        let span = Span { after, until: None, tabs: Some(self.tabs.clone()) };
+        let events = namespace.timeline.read(span.query(Kind::Console, is_thrown)).await?.events;
+        for entry in events.iter().filter_map(Event::console) {
+            // A package that called the app may have caught it.
+            let frames = entry.stack.iter().filter(|frame| frame.line > 0).skip_while(|frame| frame.library);
+            for frame in frames.take_while(|frame| !frame.library) {
+                if self.add_throw(&namespace.recorder.project, frame) != Some(false) {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives whether this frame caught it.
+    fn add_throw(&mut self, project: &Arc<Project>, frame: &Frame) -> Option<bool> {
+        let file = project.find(frame.file(split_origin(&frame.url).0).trim_start_matches('/'), None)?;
+        let runs = self.files.get_mut(&file).filter(|_| Language::of(&file) == Some(Language::JavaScript))?;
+        let line = frame.original.as_ref().map_or(frame.line, |original| original.line);
+        Some(runs.add_throw(&project.read(&file)?.text, line))
+    }
+
     fn add(&mut self, file: String, runs: &FileRuns) {
         self.files.entry(file).or_default().merge(runs);
     }
@@ -151,7 +177,9 @@ impl Counted {
         self.late.extend(runs.late.iter().filter_map(|path| project.file_at(path)));
         for module in runs.modules {
             let Some(file) = project.file_at(&module.path) else { continue };
-            self.add(file.clone(), &FileRuns::of_lines(module.at_start, false));
+            let has_counted = |line: &u32| is_of_trial || !module.since.contains(line);
+            let inline_calls = module.inline_calls.into_iter().filter(has_counted);
+            self.add(file.clone(), &FileRuns::of_lines(module.at_start, false).with_inline_calls(inline_calls));
             if is_of_trial && !module.since.is_empty() {
                 self.add(file, &FileRuns::of_lines(module.since, true));
             }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tapline_model::text::regex;
 use tapline_model::text::{head, inline};
 use tapline_model::{
     ActionId, ActionRecord, Address, Cause, ConsoleEntry, Event, EventId, Exchange, Level, Resource, Source, Statement,
@@ -51,10 +52,6 @@ static ORIGIN: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:https?|wss?)://[^
 static VARYING: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i)\b(?:\w*\d\w*|[a-f]{4,})\b(?:[-:.](?:\w*\d\w*|[a-f]{4,})\b)*"));
 static BUILD_HASH: LazyLock<Regex> = LazyLock::new(|| regex(r"[-.][\w-]{8,}(\.\w+)$"));
-
-fn regex(expression: &str) -> Regex {
-    Regex::new(expression).expect("a valid regex")
-}
 
 pub fn symptoms(events: &[Event], findings: &[(ActionId, Finding)]) -> Vec<Symptom> {
     let requests = || events.iter().filter_map(Event::exchange);

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 use tapline_model::Body;
+use tapline_model::text::regex;
 use tapline_model::text::{head, inline};
 
 /// Most telling first.
@@ -34,10 +35,6 @@ static HEADLINE: LazyLock<Regex> = LazyLock::new(|| {
 static MARKUP: LazyLock<Regex> = LazyLock::new(|| regex(r"(?is)<script.*?</script>|<style.*?</style>|<[^>]*>"));
 static UNSHOWN: LazyLock<Regex> = LazyLock::new(|| regex(r"(?is)<title.*?</title>|<noscript.*?</noscript>|<!--.*?-->"));
 static CUT_FIELD: LazyLock<Regex> = LazyLock::new(|| regex(r#""(?:error|message|detail)"\s*:\s*"(?:[^"\\]|\\.)+""#));
-
-fn regex(expression: &str) -> Regex {
-    Regex::new(expression).expect("a valid regex")
-}
 
 /// A small body whole, the error parts of large JSON, or an HTML page's headlines. `None` if empty or binary.
 pub fn telling(body: &Body, mime: &str, max_chars: usize) -> Option<String> {

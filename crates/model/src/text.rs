@@ -2,6 +2,13 @@
 
 use std::fmt::Write;
 
+use regex::Regex;
+
+/// One that is written in the source, and so cannot be invalid.
+pub fn regex(expression: &str) -> Regex {
+    Regex::new(expression).expect("a valid regex")
+}
+
 /// `text` in double quotes, escaped as a JSON string and cut to `max` characters.
 pub fn quote(text: &str, max: usize) -> String {
     format!("\"{}\"", escape(text, max, &['"', '\\']))

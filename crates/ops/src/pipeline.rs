@@ -53,7 +53,10 @@ pub struct Reply {
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Done,
+    /// Its output tells of a failure, or of a verdict that is no pass.
     Failed,
+    /// It ended in an error, and has no output.
+    Error,
     /// The call itself was wrong.
     Misused,
 }
@@ -72,7 +75,7 @@ impl Reply {
             true => out.line(json!({ "error": { "code": error.code, "message": error.message, "hint": error.hint } })),
             false => out.error(&error),
         }
-        Self::of(if misused { Outcome::Misused } else { Outcome::Failed }, out.finish())
+        Self::of(if misused { Outcome::Misused } else { Outcome::Error }, out.finish())
     }
 
     fn of(outcome: Outcome, text: String) -> Self {

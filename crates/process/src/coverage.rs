@@ -53,4 +53,6 @@ pub struct CountedModule {
     pub at_start: Vec<u32>,
     /// Since the order before.
     pub since: Vec<u32>,
+    /// Those of either on which a `lambda` or a one-line `def` was called.
+    pub inline_calls: Vec<u32>,
 }

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tapline_model::text::regex;
 use tapline_model::text::{head, quote};
 
 static COMPONENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -32,10 +33,6 @@ const ONLY_POINTS_AT_ERROR: [&str; 5] = [
     "Warning: An error occurred during hydration",
     "updated at\n",
 ];
-
-fn regex(expression: &str) -> Regex {
-    Regex::new(expression).expect("a valid regex")
-}
 
 /// A warning by which a framework tells of a bug in the app.
 pub fn is_bug_warning(text: &str) -> bool {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 use tapline_model::BuildError;
+use tapline_model::text::regex;
 
 static COLOURS: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[\d;]*m"));
 /// `./app/[id]/page.tsx:9:5`, or `/src/Cart.tsx: Unexpected token (21:33)`.
@@ -19,10 +20,6 @@ static LEAD: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static POSITION: LazyLock<Regex> = LazyLock::new(|| regex(r" \(\d+:\d+\)$"));
-
-fn regex(expression: &str) -> Regex {
-    Regex::new(expression).expect("a valid regex")
-}
 
 #[derive(Debug, PartialEq)]
 pub enum Signal {

@@ -18,7 +18,6 @@ use crate::session::Session;
 use crate::settings::Resolved;
 
 const STARTS_WITHIN_SECONDS: u32 = 120;
-const SKIPPED: &str = "nothing was run";
 
 pub fn command(command: Command) -> Command {
     let start = Arg::new("start").long("start").value_name("COMMAND");
@@ -99,11 +98,14 @@ async fn answer_hook(resolved: Resolved, args: Value, start: Option<&String>) ->
     }
     let reply =
         prove(resolved, args, start, false).await.unwrap_or_else(|error| Reply::of_error(&Front::Cli, error, false));
-    let has_verdict = ["! partly", "! failed", "! inconclusive"].iter().any(|verdict| reply.text.starts_with(verdict));
-    if has_verdict {
-        print(&json!({ "decision": "block", "reason": format!("tapline prove:\n{}", reply.text) }).to_string());
-    } else if has_flows && !reply.text.starts_with(SKIPPED) {
-        print(&json!({ "systemMessage": format!("tapline prove: {}", reply.text) }).to_string());
+    match reply.outcome {
+        Outcome::Failed => {
+            print(&json!({ "decision": "block", "reason": format!("tapline prove:\n{}", reply.text) }).to_string());
+        }
+        Outcome::Error | Outcome::Misused if has_flows => {
+            print(&json!({ "systemMessage": format!("tapline prove: {}", reply.text) }).to_string());
+        }
+        _ => {}
     }
     Ok(())
 }

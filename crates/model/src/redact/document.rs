@@ -13,7 +13,7 @@ use super::Redactor;
 use super::events::names_secret;
 use super::json_text::holds_value;
 use super::names::{Class, classify, is_id_name};
-use super::pass::regex;
+use crate::text::regex;
 use crate::{Target, UrlPattern};
 
 static EMAIL: LazyLock<Regex> =

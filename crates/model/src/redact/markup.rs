@@ -6,8 +6,9 @@ use regex::{Captures, Match, Regex};
 
 use super::Masking;
 use super::names::Class;
-use super::pass::{Setting, Span, regex};
+use super::pass::{Setting, Span};
 use super::values::{is_distinct, secret_parts};
+use crate::text::regex;
 
 static TAG: LazyLock<Regex> = LazyLock::new(|| regex(r"<(?i-u:input|meta)\s[^<>]*"));
 static ATTRIBUTE: LazyLock<Regex> =

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::SecretKind;
-use super::pass::{Span, regex};
+use super::pass::Span;
 use super::shapes::passes_luhn;
+use crate::text::regex;
 
 /// In this order: the United States' SSN, the United Kingdom's NINO, Canada's SIN, Brazil's CPF and Spain's DNI.
 static FORMS: LazyLock<Regex> = LazyLock::new(|| {

@@ -10,8 +10,9 @@ use regex::Regex;
 use super::Masking;
 use super::json_text::unescape;
 use super::names::Class;
-use super::pass::{Setting, Span, regex};
+use super::pass::{Setting, Span};
 use super::values::{is_distinct, is_generated, is_random, is_secret_number, secret_parts};
+use crate::text::regex;
 
 /// The start of `{"name": "password", "value": …` or of `{"value": …`, up to the value's own separator.
 static TO_VALUE: LazyLock<Regex> = LazyLock::new(|| regex(r#"^\s*[,{]\s*\\*["']?value\\*["']?\s*:"#));

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use crate::text::regex;
 use regex::Regex;
 
 use super::memory::Memory;
@@ -15,10 +16,6 @@ const DEPTH: u8 = 4;
 
 /// Also a mask that was cut short.
 pub(super) static MASK: LazyLock<Regex> = LazyLock::new(|| regex(r"\[masked(?::[0-9a-f]{0,6}\]?|…)"));
-
-pub(super) fn regex(expression: &str) -> Regex {
-    Regex::new(expression).expect("a valid regex")
-}
 
 pub(super) fn is_mask(text: &str) -> bool {
     MASK.find(text).is_some_and(|mask| mask.len() == text.len())

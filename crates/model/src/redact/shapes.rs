@@ -8,8 +8,9 @@ use regex::Regex;
 use super::SecretKind;
 use super::memory::starts_token;
 use super::names::is_id_name;
-use super::pass::{Setting, Span, regex};
+use super::pass::{Setting, Span};
 use super::values::is_distinct;
+use crate::text::regex;
 
 /// Base64 of any JSON starts with `eyJ`, so one without a dot counts only if it opens with `alg`, `typ` or `kid`.
 static JWT: LazyLock<Regex> =

@@ -11,9 +11,10 @@ use regex::Regex;
 
 use super::json_text::is_json;
 use super::names::{Class, classify};
-use super::pass::{Pass, Setting, Sign, Span, regex};
+use super::pass::{Pass, Setting, Sign, Span};
 use super::values::{is_distinct, is_slug};
 use super::{Redactor, SecretKind};
+use crate::text::regex;
 
 pub const STAND_IN: &str = "redacted";
 

@@ -11,7 +11,7 @@ fn redactor() -> Redactor {
 
 /// `«…»` marks what must be masked, and `«spelling|secret»` what it stands for. All else must stay.
 fn check(redactor: &Redactor, marked: &str) {
-    let marks = pass::regex("«([^|»]*)(?:\\|([^»]*))?»");
+    let marks = crate::text::regex("«([^|»]*)(?:\\|([^»]*))?»");
     let input = marks.replace_all(marked, "$1");
     let mask = |found: &regex::Captures| redactor.mask(found.get(2).map_or(&found[1], |secret| secret.as_str()));
     let expected = marks.replace_all(marked, mask);

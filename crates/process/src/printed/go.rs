@@ -3,9 +3,10 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tapline_model::text::regex;
 use tapline_model::{Frame, Thrown};
 
-use super::{Found, Printed, frame, regex};
+use super::{Found, Printed, frame};
 
 static HEAD: LazyLock<Regex> = LazyLock::new(|| regex(r"^(panic|fatal error): (.*)|panic serving \S+: (.*)"));
 static PLACE: LazyLock<Regex> = LazyLock::new(|| regex(r"^\t(.+):(\d+)(?: .*)?$"));

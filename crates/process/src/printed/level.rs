@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tapline_model::Level;
 use tapline_model::text::head;
-
-use super::regex;
+use tapline_model::text::regex;
 
 /// A level stands near the start, after a time or a name at most.
 const START_CHARS: usize = 80;

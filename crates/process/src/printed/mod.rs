@@ -14,7 +14,6 @@ mod tests;
 
 use std::ops::Range;
 
-use regex::Regex;
 use tapline_model::{Frame, Level, Thrown};
 
 pub(crate) use self::level::is_access_log;
@@ -82,10 +81,6 @@ pub(crate) fn trace_in(text: &str) -> Option<Printed> {
         let (stack, _) = go::frames(&lines[usize::from(text.starts_with("goroutine "))..]);
         (!stack.is_empty()).then(|| Printed::of_chain(vec![Thrown { text: String::new(), stack }]))
     })
-}
-
-fn regex(expression: &str) -> Regex {
-    Regex::new(expression).expect("a valid regex")
 }
 
 fn frame(function: &str, file: &str, line: &str) -> Frame {

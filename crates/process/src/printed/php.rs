@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use tapline_model::Thrown;
+use tapline_model::text::regex;
 
-use super::{Found, Printed, frame, regex};
+use super::{Found, Printed, frame};
 
 static HEAD: LazyLock<Regex> = LazyLock::new(|| regex(r"(Uncaught |^Next |\s|^)([A-Z][\w\\]*: .*) in (\S.*):(\d+)$"));
 static CALL: LazyLock<Regex> = LazyLock::new(|| regex(r"^#\d+ (?:(.+)\((\d+)\)|\[internal function\]): ([^(]+)"));

@@ -3,9 +3,10 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tapline_model::text::regex;
 use tapline_model::{Frame, Thrown};
 
-use super::{Found, Printed, frame, regex};
+use super::{Found, Printed, frame};
 
 const MESSAGE_LINES: usize = 20;
 

@@ -4,7 +4,7 @@ use serde_json::json;
 use tapline_model::Code;
 
 use super::suspects::{Suspect, is_explained};
-use super::walk::{News, Walk};
+use super::walk::Walk;
 use super::{Explorer, Found};
 use crate::Verdict;
 use crate::step::Step;
@@ -13,20 +13,34 @@ const MOST_REPLAYS: usize = 30;
 /// A check that fails waits this long for it to come true.
 const CHECK_MS: u64 = 1000;
 
+/// How a replay ended. Of several, the greatest holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Replay {
+    #[default]
+    Untried,
+    /// It did not get through its steps, or could not see what they did.
+    Unfinished,
+    Passed,
+    /// The page explained the failure, or the exploration's own guard caused it.
+    Excused,
+    Failed,
+}
+
 impl Explorer<'_> {
     /// `ways` are the steps that may lead to it, the shortest first.
     pub(super) async fn confirm(&self, suspect: Suspect, ways: Vec<Vec<Step>>) {
         if !self.notes.lock().suspect(&suspect) {
             return;
         }
-        let mut shown = None;
-        for (at, steps) in ways.iter().enumerate() {
-            if !ways[..at].contains(steps) && self.shows(&suspect, steps).await {
+        let (mut shown, mut best) = (None, Replay::Untried);
+        for (_, steps) in ways.iter().enumerate().filter(|(at, steps)| !ways[..*at].contains(steps)) {
+            best = best.max(self.replay(&suspect, steps).await);
+            if best == Replay::Failed {
                 shown = Some(steps.clone());
                 break;
             }
         }
-        let Some(steps) = shown else { return self.notes.lock().dismiss(&suspect) };
+        let Some(steps) = shown else { return self.notes.lock().dismiss(&suspect, best) };
         self.notes.lock().found(Found {
             suspect,
             steps,
@@ -66,7 +80,7 @@ impl Explorer<'_> {
                 let keeps_typing = !checks_typing || steps[start..end].iter().all(|step| step.operation == "click");
                 if has_page && keeps_typing {
                     replays += 1;
-                    if self.shows(suspect, &shorter).await {
+                    if self.replay(suspect, &shorter).await == Replay::Failed {
                         steps = shorter;
                         self.notes.lock().found[at].steps.clone_from(&steps);
                     }
@@ -77,30 +91,51 @@ impl Explorer<'_> {
         }
     }
 
-    async fn shows(&self, suspect: &Suspect, steps: &[Step]) -> bool {
-        let (Ok(mut walk), Some((last, first))) = (Walk::begin(self).await, steps.split_last()) else { return false };
-        let has_failed = match &suspect.check {
-            None => {
-                let is_hindered = |code| matches!(code, Some(Code::Covered | Code::NotActionable));
-                walk.follow(first).await && is_hindered(walk.take(last).await.outcome.code)
-            }
-            Some(check) => {
-                let mut check = check.clone();
-                check.args["timeout_ms"] = json!(CHECK_MS);
-                let (early, late) = steps.split_at(if suspect.needs_silence { first.len() } else { 0 });
-                let is_near = walk.follow(early).await && (early.is_empty() || walk.news().await.is_ok());
-                let before = walk.texts().await;
-                let has_arrived = (is_near && walk.follow(late).await) || walk.tab.state().end.is_some();
-                // An error that the guard caused is not the app's.
-                let is_excused = |news: News| {
-                    news.was_restrained || (suspect.needs_silence && is_explained(&news.log.events, &before))
-                };
-                has_arrived
-                    && !walk.news().await.is_ok_and(is_excused)
-                    && walk.take(&check).await.outcome.verdict == Verdict::Failed
-            }
+    async fn replay(&self, suspect: &Suspect, steps: &[Step]) -> Replay {
+        let Ok(mut walk) = Walk::begin(self).await else { return Replay::Unfinished };
+        let replay = match &suspect.check {
+            None => replay_hindered(&mut walk, steps).await,
+            Some(check) => replay_checked(&mut walk, steps, check.clone(), suspect.needs_silence).await,
         };
         walk.run.trial.end().await;
-        has_failed
+        replay.unwrap_or(Replay::Unfinished)
+    }
+}
+
+/// Its last step should be refused.
+async fn replay_hindered(walk: &mut Walk<'_>, steps: &[Step]) -> Option<Replay> {
+    let (last, first) = steps.split_last()?;
+    if !walk.follow(first).await {
+        return None;
+    }
+    match walk.take(last).await.outcome.code {
+        Some(Code::Covered | Code::NotActionable) => Some(Replay::Failed),
+        Some(_) => None,
+        None => Some(Replay::Passed),
+    }
+}
+
+async fn replay_checked(walk: &mut Walk<'_>, steps: &[Step], mut check: Step, needs_silence: bool) -> Option<Replay> {
+    let (early, late) = steps.split_at(if needs_silence { steps.len().checked_sub(1)? } else { 0 });
+    if !walk.follow(early).await {
+        return None;
+    }
+    if !early.is_empty() {
+        walk.news().await.ok()?;
+    }
+    let before = walk.texts().await;
+    // A crash ends the step that caused it.
+    if !walk.follow(late).await && walk.tab.state().end.is_none() {
+        return None;
+    }
+    let news = walk.news().await.ok()?;
+    if news.was_restrained || (needs_silence && is_explained(&news.log.events, &before)) {
+        return Some(Replay::Excused);
+    }
+    check.args["timeout_ms"] = json!(CHECK_MS);
+    match walk.take(&check).await.outcome.verdict {
+        Verdict::Failed => Some(Replay::Failed),
+        Verdict::Passed => Some(Replay::Passed),
+        Verdict::Inconclusive => None,
     }
 }

@@ -27,6 +27,7 @@ use tapline_engine::{Coverage, Pool};
 use tapline_findings::is_command;
 use tapline_model::{Code, Error, Event, Resource, Result, Unseen, UnseenKind, address_bar, is_default, split_origin};
 
+use self::confirm::Replay;
 use self::notes::Notes;
 use self::sight::Bounds;
 use self::suspects::Suspect;
@@ -146,6 +147,7 @@ struct Explorer<'a> {
 impl Exploring {
     pub async fn run(self, operations: &dyn Operations) -> Result<Exploration> {
         let (began, namespace) = (Instant::now(), operations.namespace());
+        let first_event = namespace.timeline.head();
         let (start, opening) = self.start(operations)?;
         let changed = self.change.as_ref().map(Change::paths).unwrap_or_default();
         let coverage =
@@ -179,6 +181,9 @@ impl Exploring {
             _ => {}
         }
         notes.counted.merge(&coverage.take());
+        if self.change.is_some() {
+            notes.counted.add_throws(namespace, first_event).await?;
+        }
         let lines = self.change.as_ref().map(|change| Lines::of(&change.files, &notes.counted));
         let start = Flow { base_url: bounds.into_inner().map(|bounds| bounds.origin), ..script.flow };
         Ok(Exploration { lines, one_at_a_time, ..conclude(notes, &start, began) })
@@ -291,12 +296,16 @@ fn check_first_page(url: &str, bounds: &Bounds, news: &News) -> Result<()> {
 
 fn conclude(mut notes: Notes, start: &Flow, began: Instant) -> Exploration {
     // A control that has worked since is not dead.
-    let has_worked = |found: &Found| notes.working.iter().any(|control| found.suspect.fingerprint.ends_with(control));
-    let is_bug = |found: &&Found| !found.suspect.is_dead_control() || !has_worked(found);
-    let bugs: Vec<_> = notes.found.iter().filter(is_bug).map(|found| found.bug(start)).collect();
-    if let Some((text, _)) = notes.unconfirmed.values().find(|(_, replays)| *replays == 0) {
-        notes.miss([Unseen::new(UnseenKind::Reproduction, format!("there was no time to replay {text}"))]);
-    }
+    let is_cleared = |suspect: &Suspect| {
+        suspect.is_dead_control() && notes.working.iter().any(|control| suspect.fingerprint.ends_with(control))
+    };
+    let bugs: Vec<_> =
+        notes.found.iter().filter(|found| !is_cleared(&found.suspect)).map(|found| found.bug(start)).collect();
+    let open: Vec<_> = notes.unconfirmed.values().filter(|known| !is_cleared(&known.suspect)).collect();
+    let doubts: Vec<_> = open.iter().filter_map(|known| known.doubt()).collect();
+    let replayed = open.iter().filter(|known| matches!(known.best, Replay::Unfinished | Replay::Passed));
+    let unconfirmed = replayed.map(|known| known.suspect.text.clone()).collect();
+    notes.miss(doubts);
     if notes.frontier.used_kinds.is_empty() {
         notes.miss([Unseen::new(UnseenKind::Untested, "it got to use no control")]);
     }
@@ -312,12 +321,7 @@ fn conclude(mut notes: Notes, start: &Flow, began: Instant) -> Exploration {
     Exploration {
         verdict: Verdict::of(!bugs.is_empty(), &notes.unseen),
         bugs,
-        unconfirmed: notes
-            .unconfirmed
-            .into_values()
-            .filter(|(_, replays)| *replays > 0)
-            .map(|(text, _)| text)
-            .collect(),
+        unconfirmed,
         covered,
         withheld: notes.withheld.into_iter().map(|(control, writes)| (control, Vec::from_iter(writes))).collect(),
         avoided: Vec::from_iter(notes.avoided),

@@ -5,7 +5,7 @@ use tapline_model::split_origin;
 use tapline_page::{Control, Hindrance, LastingText};
 
 use super::frontier::Way;
-use super::sight::{Sight, regex, target_of};
+use super::sight::{Sight, any_case, target_of};
 use super::values::{Values, value_for};
 use super::walk::Walk;
 use crate::step::Step;
@@ -13,7 +13,7 @@ use crate::step::Step;
 const MOST_FIELDS: usize = 20;
 
 static SEARCHES: std::sync::LazyLock<regex::Regex> =
-    std::sync::LazyLock::new(|| regex(r"search|filter|find|query|\bq\b"));
+    std::sync::LazyLock::new(|| any_case(r"search|filter|find|query|\bq\b"));
 
 /// How a move ended.
 pub enum Moved {

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use tapline_engine::Counted;
-use tapline_model::Unseen;
+use tapline_model::text::inline;
+use tapline_model::{Unseen, UnseenKind};
 
 use super::Found;
+use super::confirm::Replay;
 use super::frontier::Frontier;
 use super::suspects::Suspect;
 
@@ -18,8 +20,8 @@ pub struct Notes {
     pub found: Vec<Found>,
     /// The fingerprints that have been told of, or are being replayed.
     told: HashSet<String>,
-    /// By fingerprint: its text, and how many of its replays did not show it.
-    pub unconfirmed: BTreeMap<String, (String, usize)>,
+    /// By fingerprint.
+    pub unconfirmed: BTreeMap<String, Unconfirmed>,
     /// By control: the writes that it would have sent.
     pub withheld: BTreeMap<String, BTreeSet<String>>,
     pub avoided: BTreeSet<String>,
@@ -39,13 +41,36 @@ pub struct Notes {
     pub busy: usize,
 }
 
+/// A failure that no replay has shown so far.
+pub struct Unconfirmed {
+    pub suspect: Suspect,
+    pub best: Replay,
+    chances_used: usize,
+}
+
+impl Unconfirmed {
+    /// Why it keeps the exploration from passing. A sign that may have been misread is cleared by a replay that passes, but
+    /// an error did happen.
+    pub fn doubt(&self) -> Option<Unseen> {
+        let text = inline(&self.suspect.text, 160);
+        let why = match self.best {
+            Replay::Untried => format!("there was no time to replay {text}"),
+            Replay::Unfinished => format!("no replay got as far as {text}"),
+            Replay::Passed if self.suspect.is_certain => format!("no replay showed {text} again"),
+            _ => return None,
+        };
+        Some(Unseen::new(UnseenKind::Reproduction, why))
+    }
+}
+
 impl Notes {
     pub fn new(seed: u64) -> Self {
         Self { frontier: Frontier::new(seed), ..Self::default() }
     }
 
     pub fn is_new(&self, suspect: &Suspect) -> bool {
-        let is_spent = self.unconfirmed.get(&suspect.fingerprint).is_some_and(|(_, replays)| *replays >= MOST_CHANCES);
+        let is_spent =
+            self.unconfirmed.get(&suspect.fingerprint).is_some_and(|known| known.chances_used >= MOST_CHANCES);
         !is_spent && !self.told.contains(&suspect.fingerprint)
     }
 
@@ -54,14 +79,19 @@ impl Notes {
         let is_new = self.is_new(suspect);
         if is_new {
             self.told.insert(suspect.fingerprint.clone());
-            self.unconfirmed.entry(suspect.fingerprint.clone()).or_insert((suspect.text.clone(), 0));
+            let untried = Unconfirmed { suspect: suspect.clone(), best: Replay::Untried, chances_used: 0 };
+            self.unconfirmed.entry(suspect.fingerprint.clone()).or_insert(untried);
         }
         is_new
     }
 
-    pub fn dismiss(&mut self, suspect: &Suspect) {
-        self.told.remove(&suspect.fingerprint);
-        self.unconfirmed.entry(suspect.fingerprint.clone()).or_default().1 += 1;
+    pub fn dismiss(&mut self, suspect: &Suspect, replay: Replay) {
+        // Another worker may have found it meanwhile, among the signs of its own bug.
+        if let Some(known) = self.unconfirmed.get_mut(&suspect.fingerprint) {
+            known.chances_used += 1;
+            known.best = known.best.max(replay);
+            self.told.remove(&suspect.fingerprint);
+        }
     }
 
     pub fn found(&mut self, found: Found) {

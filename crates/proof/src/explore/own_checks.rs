@@ -11,7 +11,7 @@ use tapline_model::text::quote;
 use tapline_model::{Event, Exchange, Resource, Source};
 use tapline_page::{Control, LastingText};
 
-use super::sight::{Sight, regex};
+use super::sight::{Sight, any_case};
 use super::suspects::Suspect;
 use super::walk::Walk;
 use crate::expect::times_shown;
@@ -20,7 +20,7 @@ use crate::step::Step;
 /// A page may take this long to show what it saved, as when it polls.
 const SHOWS_WITHIN: Duration = Duration::from_millis(1500);
 
-static SAVES: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:save|update|rename|create|add|publish)\b"));
+static SAVES: LazyLock<Regex> = LazyLock::new(|| any_case(r"\b(?:save|update|rename|create|add|publish)\b"));
 
 /// A move that typed the marker.
 pub struct Typed<'a> {

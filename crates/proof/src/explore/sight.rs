@@ -16,17 +16,18 @@ const SAMPLES: usize = 3;
 /// What would end the session, the account or the server.
 static ENDS_IT: LazyLock<Regex> = LazyLock::new(|| {
     let session = r"(?:log|sign)[\s_-]*(?:out|off)|abmelden|déconnex|déconnecter|cerrar sesión|ログアウト|退出|выйти";
-    regex(&format!(
+    any_case(&format!(
         r"{session}|shut\s*down|reboot|(?:delete|close|deactivate|remove)[\s_/-]*(?:my |your |this )?account"
     ))
 });
 /// Some apps write on a GET.
-static DESTROYS: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:delete|remove|destroy|unsubscribe|revoke|purge)\b"));
-static SIGNS_UP: LazyLock<Regex> = LazyLock::new(|| regex(r"sign\s*up|register|create|join"));
-static DIGITS: LazyLock<Regex> = LazyLock::new(|| regex(r"\d+"));
+static DESTROYS: LazyLock<Regex> =
+    LazyLock::new(|| any_case(r"\b(?:delete|remove|destroy|unsubscribe|revoke|purge)\b"));
+static SIGNS_UP: LazyLock<Regex> = LazyLock::new(|| any_case(r"sign\s*up|register|create|join"));
+static DIGITS: LazyLock<Regex> = LazyLock::new(|| any_case(r"\d+"));
 
-pub(super) fn regex(expression: &str) -> Regex {
-    Regex::new(&format!("(?i){expression}")).expect("a valid regex")
+pub(super) fn any_case(expression: &str) -> Regex {
+    tapline_model::text::regex(&format!("(?i){expression}"))
 }
 
 pub(super) fn hash_of(value: impl Hash) -> u64 {

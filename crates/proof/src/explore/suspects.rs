@@ -12,24 +12,25 @@ use tapline_model::{
 };
 use tapline_page::{Control, LastingText};
 
-use super::sight::{describe, regex};
+use super::sight::{any_case, describe};
 use crate::step::Step;
 
-static SUCCESS: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:saved|success\w*|created|updated|thank you|done)\b"));
+static SUCCESS: LazyLock<Regex> =
+    LazyLock::new(|| any_case(r"\b(?:saved|success\w*|created|updated|thank you|done)\b"));
 static TROUBLE: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"\b(?:not|no|error|fail\w*|invalid|must|required|already|unable|wrong|\w+n['’]t)\b"));
+    LazyLock::new(|| any_case(r"\b(?:not|no|error|fail\w*|invalid|must|required|already|unable|wrong|\w+n['’]t)\b"));
 /// A button that rightly does nothing at times.
 static IDLE: LazyLock<Regex> = LazyLock::new(|| {
     let resets = "clear|reset|cancel|close|dismiss|refresh|reload|undo|redo|stop|remove|delete|discard";
     let moves = "back|prev\\w*|next|first|last|top|up|down|left|right|scroll|zoom|fit|home|today|focus|skip|all|none";
-    regex(&format!(
+    any_case(&format!(
         r"\b(?:{resets}|{moves}|copy|cut|paste|print|share|select|collapse|expand|apply|filter|search|sort|upload|browse|choose)\b"
     ))
 });
 /// Logged as an error, and yet about a busy machine or a later version.
-static ADVICE: LazyLock<Regex> = LazyLock::new(|| regex(r"\d\s*ms\b|deprecat"));
+static ADVICE: LazyLock<Regex> = LazyLock::new(|| any_case(r"\d\s*ms\b|deprecat"));
 /// The parts of a message that another run may have otherwise.
-static VARYING: LazyLock<Regex> = LazyLock::new(|| regex(r"\S*(?:\d|://|\[masked)\S*"));
+static VARYING: LazyLock<Regex> = LazyLock::new(|| any_case(r"\S*(?:\d|://|\[masked)\S*"));
 
 #[derive(Clone, Debug)]
 pub struct Suspect {
@@ -39,6 +40,8 @@ pub struct Suspect {
     pub check: Option<Step>,
     /// It is a bug only for as long as the page says nothing of it.
     pub needs_silence: bool,
+    /// It is a crash, an exception or a 5xx, and no sign that could be misread.
+    pub is_certain: bool,
     /// What else went wrong in the same move: each one's fingerprint and text.
     pub also: Vec<(String, String)>,
 }
@@ -63,6 +66,7 @@ impl Suspect {
             text,
             check: expect.map(|args| Step::new("expect", args)),
             needs_silence: false,
+            is_certain: false,
             also: Vec::new(),
         }
     }
@@ -100,7 +104,8 @@ impl Scene<'_> {
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         let mut suspects: Vec<Suspect> = Vec::new();
-        for (_, suspect) in ranked {
+        for (rank, mut suspect) in ranked {
+            suspect.is_certain |= rank == 0;
             if suspects.iter().all(|known| known.fingerprint != suspect.fingerprint) {
                 suspects.push(suspect);
             }
@@ -153,6 +158,7 @@ impl Scene<'_> {
                 let filter = format!("{} url:{} {how}", call.method, json!(path_template(&call.url)));
                 let mut suspect = suspect(json!({ "request": filter, "count": 0, "whole": true }));
                 suspect.needs_silence = call.resource.is_api() && call.status().is_some_and(|status| status < 500);
+                suspect.is_certain = call.status().is_some_and(|status| status >= 500);
                 if call.resource.is_asset() {
                     suspect.fingerprint.insert_str(0, "asset ");
                 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tapline_page::{Control, Field};
 
-use super::sight::regex;
+use super::sight::any_case;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Values {
@@ -37,7 +37,7 @@ const BY_CLUE: [(&str, &str); 15] = [
     ("description|comment|message|notes?\\b|body", "A few words about {}."),
 ];
 static CLUES: LazyLock<Vec<(Regex, &str)>> =
-    LazyLock::new(|| BY_CLUE.iter().map(|(words, value)| (regex(words), *value)).collect());
+    LazyLock::new(|| BY_CLUE.iter().map(|(words, value)| (any_case(words), *value)).collect());
 
 /// A word that no page has, so that what was typed can be found again.
 pub fn marker(random: &mut fastrand::Rng) -> String {

@@ -27,25 +27,25 @@ pub enum Kind {
 }
 
 static UNCOUNTED: LazyLock<Regex> = LazyLock::new(|| {
-    regex(&[
+    any_of(&[
         r"(^|/)(__tests__|__mocks__|cypress|node_modules|site-packages|__pycache__)/",
         r"^tapline/|\.(test|spec|cy|stories)\.\w+$|\.d\.[cm]?ts$|\.pyi$",
         r"(^|/)(test_[^/]*|tests|conftest)\.py$|_(test|spec)\.(py|go|rb|exs)$",
     ])
 });
-static IN_TESTS: LazyLock<Regex> = LazyLock::new(|| regex(&[r"(^|/)(tests?|specs?|e2e)/"]));
+static IN_TESTS: LazyLock<Regex> = LazyLock::new(|| any_of(&[r"(^|/)(tests?|specs?|e2e)/"]));
 /// Where folders are named after an app's pages.
 static ROUTED: LazyLock<Regex> = LazyLock::new(|| {
-    regex(&[r"(^|/)(pages|routes|views)/(.*/)?(tests?|specs?)/|(^|/)app/.*/(page|route|layout)\.\w+$"])
+    any_of(&[r"(^|/)(pages|routes|views)/(.*/)?(tests?|specs?)/|(^|/)app/.*/(page|route|layout)\.\w+$"])
 });
-static MARKUP: LazyLock<Regex> = LazyLock::new(|| regex(&[r"\.(html?|ejs|erb|hbs|njk|jinja2?|j2|twig|tmpl|cshtml)$"]));
-static TOOLING: LazyLock<Regex> = LazyLock::new(|| regex(&[r"\.config\.\w+$|(^|/)\.|(^|/)(setup|manage)\.py$"]));
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| any_of(&[r"\.(html?|ejs|erb|hbs|njk|jinja2?|j2|twig|tmpl|cshtml)$"]));
+static TOOLING: LazyLock<Regex> = LazyLock::new(|| any_of(&[r"\.config\.\w+$|(^|/)\.|(^|/)(setup|manage)\.py$"]));
 static FOREIGN: LazyLock<Regex> = LazyLock::new(|| {
-    regex(&[r"\.(go|rb|php|java|kt|scala|clj|cs|fs|razor|rs|exs?|erl|c|cc|cpp|swift|dart|elm|lua|pl|coffee|astro)$"])
+    any_of(&[r"\.(go|rb|php|java|kt|scala|clj|cs|fs|razor|rs|exs?|erl|c|cc|cpp|swift|dart|elm|lua|pl|coffee|astro)$"])
 });
 
-fn regex(choices: &[&str]) -> Regex {
-    Regex::new(&format!("(?i){}", choices.join("|"))).expect("a valid regex")
+fn any_of(choices: &[&str]) -> Regex {
+    tapline_model::text::regex(&format!("(?i){}", choices.join("|")))
 }
 
 impl Kind {

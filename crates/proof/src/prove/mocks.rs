@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tapline_findings::path_template;
+use tapline_model::text::regex;
 use tapline_model::{Call, Exchange, split_origin};
 
 /// How many lines above its handler a request may be made.
@@ -26,10 +27,6 @@ static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| regex(r"\$?\{[^}]*\}"));
-
-fn regex(expression: &str) -> Regex {
-    Regex::new(expression).expect("a valid regex")
-}
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Reach {

@@ -137,15 +137,15 @@ impl Proving {
             counted.merge(own);
         }
         namespace.memos.keep(affected::MEMO, &index);
-        let mut lines = Lines::of(&change.files, &counted);
         if self.sweep {
             let touches = |check: &&Check| index.0.contains_key(&check.key) && index.affects(&check.key, &change.files);
             for check in checks.iter().filter(touches) {
                 proof.sweeps.extend(self.sweep(operations, check, &coverage).await?);
             }
             counted.merge(&coverage.take());
-            lines = Lines::of(&change.files, &counted);
         }
+        counted.add_throws(namespace, began).await?;
+        let mut lines = Lines::of(&change.files, &counted);
         name_mocks(operations, &change, &counted, began, &mut lines).await?;
 
         if Change::read(client, self.base.as_deref(), &self.reports).await?.digest() != change.digest() {
@@ -266,8 +266,7 @@ impl Proof {
     }
 
     fn judge(&self, min_coverage: Option<f64>) -> ProofVerdict {
-        let is_enough =
-            min_coverage == Some(0.0) || (!self.unchanged && self.lines.reaches(min_coverage.unwrap_or(100.0)));
+        let is_enough = !self.unchanged && self.lines.reaches(min_coverage.unwrap_or(100.0));
         match self.verdicts().max() {
             _ if !self.unseen.is_empty() => ProofVerdict::Inconclusive,
             Some(Verdict::Failed) => ProofVerdict::Failed,

@@ -169,10 +169,7 @@ fn type_lines(lines: &[&[Token]]) -> BTreeSet<u32> {
             continue;
         }
         types.insert(line[0].line);
-        for token in *line {
-            depth +=
-                i32::from(matches!(token.text, "{" | "(" | "[")) - i32::from(matches!(token.text, "}" | ")" | "]"));
-        }
+        depth += line.iter().map(Token::step).sum::<i32>();
         let next = lines.get(at + 1).map_or("", |next| next[0].text);
         let goes_on = matches!(line[line.len() - 1].text, "=" | "|" | "&" | "," | "<")
             || matches!(next, "|" | "&" | "?" | ":" | "{" | ">" | "extends");
@@ -194,20 +191,27 @@ pub(super) struct Attempt {
     pub throws: Vec<Place>,
 }
 
-pub(super) fn attempts(text: &str) -> Vec<Attempt> {
-    let tokens = tokens(text);
-    let step = |token: &Token| {
-        i32::from(matches!(token.text, "{" | "(" | "[")) - i32::from(matches!(token.text, "}" | ")" | "]"))
-    };
+impl Token<'_> {
+    /// By how much it changes the depth of brackets.
+    fn step(&self) -> i32 {
+        i32::from(matches!(self.text, "{" | "(" | "[")) - i32::from(matches!(self.text, "}" | ")" | "]"))
+    }
+
+    fn place(&self) -> Place {
+        (self.line, self.column)
+    }
+}
+
+pub(super) fn attempts(tokens: &[Token]) -> Vec<Attempt> {
     let closing = |open: usize| {
         let mut depth = 0;
         (open..tokens.len()).find(|at| {
-            depth += step(&tokens[*at]);
+            depth += tokens[*at].step();
             depth == 0
         })
     };
     let is = |at: usize, text: &str| tokens.get(at).is_some_and(|token| token.text == text);
-    let place = |at: usize| (tokens[at].line, tokens[at].column);
+    let place = |at: usize| tokens[at].place();
     let attempt = |start: usize| {
         let end = closing(start + 1).filter(|end| is(end + 1, "catch"))?;
         let handler_end = closing(if is(end + 2, "(") { closing(end + 2)? + 1 } else { end + 2 })?;
@@ -220,4 +224,20 @@ pub(super) fn attempts(text: &str) -> Vec<Attempt> {
         })
     };
     (0..tokens.len()).filter(|at| is(*at, "try") && is(at + 1, "{")).filter_map(attempt).collect()
+}
+
+/// What follows the call on this line, up to the end of the block that holds it. The call's arguments are no part of it.
+pub(super) fn rest_of_block(tokens: &[Token], line: u32) -> Option<Range<Place>> {
+    let (mut depth, mut start) = (0, None);
+    for token in tokens.iter().skip_while(|token| token.line < line) {
+        if token.line > line && depth <= 0 {
+            start = start.or(Some(token.place()));
+        }
+        match token.text {
+            "}" if depth == 0 && token.line > line => return Some(start?..token.place()),
+            // The call may be an argument, or on a line that closes something.
+            _ => depth = (depth + token.step()).max(0),
+        }
+    }
+    Some(start?..(u32::MAX, 0))
 }

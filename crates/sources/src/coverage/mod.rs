@@ -13,6 +13,9 @@ use std::collections::BTreeMap;
 
 pub use self::script::{Function, Range, ScriptRuns};
 
+/// The column that stands for a function within a line of Python, which tells of no columns.
+const INLINE_FUNCTION: u32 = 1;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Language {
     /// With TypeScript, and the components of Vue and Svelte.
@@ -27,6 +30,8 @@ pub struct FileRuns {
     marks: BTreeMap<(u32, u32), Mark>,
     /// How often V8 came to each of those places.
     counts: BTreeMap<(u32, u32), u64>,
+    /// By line: how many exceptions are known to have come out of a call there.
+    throws: BTreeMap<u32, u64>,
     /// More of it ran than loading it takes.
     pub was_called: bool,
 }
@@ -48,7 +53,7 @@ pub enum LineState {
     Partly,
     /// It ran, but for a function on it that nothing called.
     HasUncalled,
-    /// It follows a call in a `try` that threw each time. V8 counts such a block whole.
+    /// It follows a call that threw each time. V8 counts such a block whole.
     Doubtful,
     NotRun,
 }
@@ -66,6 +71,19 @@ impl Language {
 impl FileRuns {
     pub fn of_lines(lines: impl IntoIterator<Item = u32>, was_called: bool) -> Self {
         Self { marks: lines.into_iter().map(|line| ((line, 0), Mark::Ran)).collect(), was_called, ..Self::default() }
+    }
+
+    /// Python's: on these lines a `lambda` or a one-line `def` was called.
+    pub fn with_inline_calls(mut self, lines: impl IntoIterator<Item = u32>) -> Self {
+        lines.into_iter().for_each(|line| self.mark((line, INLINE_FUNCTION), Mark::Ran));
+        self
+    }
+
+    /// Notes that an exception came out of this line of `text`. Gives whether a `try` around it catches that.
+    pub fn add_throw(&mut self, text: &str, line: u32) -> bool {
+        *self.throws.entry(line).or_default() += 1;
+        let attempts = javascript::attempts(&javascript::tokens(text));
+        attempts.iter().any(|attempt| (attempt.body.start.0..=attempt.body.end.0).contains(&line))
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -103,7 +121,7 @@ impl FileRuns {
     fn python_lines(&self, text: &str) -> BTreeMap<u32, LineState> {
         let (mut states, texts) = (BTreeMap::new(), text.lines().collect::<Vec<_>>());
         let text_of = |line: u32| texts.get(line as usize - 1).copied().unwrap_or_default();
-        for lines in python::statements(text) {
+        for python::Statement { code, lines, .. } in python::statements(text) {
             let (first, last) = (lines[0], lines[lines.len() - 1]);
             let has_run = self.marks_in(first, last).next().is_some();
             let has_long_text =
@@ -115,7 +133,13 @@ impl FileRuns {
                     && python::starts_call(text_of(line))
                     && self.marks_in(line, line).next().is_none()
             };
-            let state = |line| if has_run && !was_passed_over(line) { LineState::Ran } else { LineState::NotRun };
+            let has_uncalled = python::has_inline_function(&code)
+                && !(first..=last).any(|line| self.marks.contains_key(&(line, INLINE_FUNCTION)));
+            let state = |line| match has_run && !was_passed_over(line) {
+                true if has_uncalled && python::has_inline_function(text_of(line)) => LineState::HasUncalled,
+                true => LineState::Ran,
+                false => LineState::NotRun,
+            };
             states.extend(lines.into_iter().map(|line| (line, state(line))));
         }
         states
@@ -123,15 +147,20 @@ impl FileRuns {
 
     fn doubtful_lines(&self, text: &str) -> Vec<u32> {
         let first_count = |places| self.counts.range(places).next().map_or(0, |(_, count)| *count);
-        let mut lines = Vec::new();
-        for attempt in javascript::attempts(text) {
+        let (tokens, mut stretches) = (javascript::tokens(text), Vec::new());
+        for attempt in javascript::attempts(&tokens) {
             let thrown: u64 = attempt.throws.iter().map(|place| first_count(*place..attempt.body.end)).sum();
             if thrown == 0 && (1..=first_count(attempt.handler)).contains(&first_count(attempt.body.clone())) {
-                let later = self.counts.range(attempt.after_first_call.min(attempt.body.end)..attempt.body.end);
-                lines.extend(later.filter(|(_, count)| **count > 0).map(|((line, _), _)| *line));
+                stretches.push(attempt.after_first_call.min(attempt.body.end)..attempt.body.end);
             }
         }
-        lines
+        for (&line, &throws) in &self.throws {
+            if (1..=throws).contains(&first_count((line, 0)..(line + 1, 0))) {
+                stretches.extend(javascript::rest_of_block(&tokens, line));
+            }
+        }
+        let counted = stretches.into_iter().flat_map(|places| self.counts.range(places));
+        counted.filter(|(_, count)| **count > 0).map(|((line, _), _)| *line).collect()
     }
 
     fn javascript_lines(&self, text: &str) -> BTreeMap<u32, LineState> {

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tapline_model::text::regex;
 
 /// What runs no code of its own, once its strings are empty: a docstring, a bare clause, a declaration, an annotation.
 static INERT: LazyLock<Regex> = LazyLock::new(|| {
@@ -10,29 +11,33 @@ static INERT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid regex")
 });
 static ANNOTATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(\w+)\s*:[^=]+$").expect("a valid regex"));
+/// A `def` whose body is `...` or `pass` has nothing to run.
+static INLINE_FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"\blambda\b|^\s*(?:async\s+)?def\s.*\)\s*(?:->[^:]+)?:\s*(?:return|yield|raise|await|[\w.]+\s*[(=])")
+});
 const CLAUSES: [&str; 5] = ["else", "try", "finally", "except", "lambda"];
 
 #[derive(Default)]
-struct Statement {
+pub(super) struct Statement {
     indent: usize,
     /// Without comments, and with `""` for each string.
-    code: String,
+    pub code: String,
     /// Those that have more than brackets.
-    lines: Vec<u32>,
+    pub lines: Vec<u32>,
 }
 
-/// The lines of each one that can run. A compound statement is its header.
-pub(super) fn statements(text: &str) -> Vec<Vec<u32>> {
+/// Those that can run. A compound statement is its header.
+pub(super) fn statements(text: &str) -> Vec<Statement> {
     let (mut found, mut only_for_types) = (Vec::new(), None);
-    for Statement { indent, code, lines } in split(text) {
-        let code = code.trim();
+    for statement in split(text) {
+        let (indent, code) = (statement.indent, statement.code.trim());
         only_for_types = only_for_types.filter(|outer| indent > *outer);
         if only_for_types.is_none() && code.starts_with("if ") && code.ends_with("TYPE_CHECKING:") {
             only_for_types = Some(indent);
         }
         let is_annotation = ANNOTATION.captures(code).is_some_and(|parts| !CLAUSES.contains(&&parts[1]));
-        if only_for_types.is_none() && !lines.is_empty() && !INERT.is_match(code) && !is_annotation {
-            found.push(lines);
+        if only_for_types.is_none() && !statement.lines.is_empty() && !INERT.is_match(code) && !is_annotation {
+            found.push(statement);
         }
     }
     found
@@ -82,4 +87,9 @@ fn split(text: &str) -> Vec<Statement> {
 pub(super) fn starts_call(line: &str) -> bool {
     let code = line.split(['"', '\'', '#']).next().unwrap_or_default();
     code.match_indices('(').any(|(at, _)| code[..at].ends_with(|last: char| last.is_alphanumeric() || last == '_'))
+}
+
+/// Whether it has a `lambda`, or is a `def` with its body on the same line.
+pub(super) fn has_inline_function(code: &str) -> bool {
+    INLINE_FUNCTION.is_match(code)
 }

@@ -69,7 +69,7 @@ fn what_follows_a_call_in_a_try_that_always_threw_is_doubted() {
     let third_line = |tried: u64, caught: u64| {
         let counts = BTreeMap::from([((1, 0), tried), ((2, 2), tried), ((3, 2), tried), ((5, 2), caught)]);
         let marks = counts.keys().map(|place| (*place, Mark::Ran)).collect();
-        FileRuns { marks, counts, was_called: true }.lines(Language::JavaScript, text)[&3]
+        FileRuns { marks, counts, ..FileRuns::default() }.lines(Language::JavaScript, text)[&3]
     };
     assert_eq!([third_line(2, 2), third_line(2, 1)], [LineState::Doubtful, LineState::Ran]);
 }
@@ -79,4 +79,31 @@ fn a_call_that_python_passed_over_did_not_run() {
     let lines =
         FileRuns::of_lines([1, 3], true).lines(Language::Python, "a = (\n    never()\n    if b\n    else 2\n)\n");
     assert_eq!([lines[&2], lines[&3], lines[&4]], [LineState::NotRun, LineState::Ran, LineState::Ran]);
+}
+
+#[test]
+fn what_follows_a_call_that_always_threw_is_doubted_to_the_end_of_its_block() {
+    use LineState::*;
+    let text = "function save(a) {\n  check(\n    a,\n  );\n  store(a);\n}\nlisten(save);\n";
+    let states = |calls: u64| {
+        let counts = BTreeMap::from([(1, 0), (2, 2), (3, 4), (5, 2), (7, 0)].map(|place| (place, calls)));
+        let marks = counts.keys().map(|place| (*place, Mark::Ran)).collect();
+        let mut runs = FileRuns { marks, counts, ..FileRuns::default() };
+        assert!(!runs.add_throw(text, 2));
+        runs.lines(Language::JavaScript, text).into_values().collect::<Vec<_>>()
+    };
+    assert_eq!(states(1), [Ran, Ran, Ran, Doubtful, Ran]);
+    assert_eq!(states(2), [Ran; 5]);
+}
+
+#[test]
+fn a_python_function_within_a_line_must_be_called() {
+    use LineState::*;
+    let text = "a = lambda: 1\ndef b(c: int) -> int: return c\ndef d(): ...\ne = 'lambda'\n";
+    let states = |called: &[u32]| {
+        let runs = FileRuns::of_lines(1..=4, true).with_inline_calls(called.iter().copied());
+        runs.lines(Language::Python, text).into_values().collect::<Vec<_>>()
+    };
+    assert_eq!(states(&[]), [HasUncalled, HasUncalled, Ran, Ran]);
+    assert_eq!(states(&[1, 2]), [Ran; 4]);
 }

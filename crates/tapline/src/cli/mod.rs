@@ -34,7 +34,7 @@ pub async fn run(name: &str, chosen: &Chosen<'_>) -> ExitCode {
     });
     match outcome {
         Outcome::Done => ExitCode::SUCCESS,
-        Outcome::Failed => ExitCode::FAILURE,
+        Outcome::Failed | Outcome::Error => ExitCode::FAILURE,
         Outcome::Misused => ExitCode::from(2),
     }
 }

@@ -36,11 +36,13 @@ pub(super) fn summary(proof: &Proof) -> String {
     let runs: Vec<_> =
         numbers.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
     let with = |verdict| proof.verdicts().filter(|other| *other == verdict).count();
-    let runs = match (runs.join(" and "), with(Verdict::Failed), with(Verdict::Inconclusive)) {
-        (runs, ..) if runs.is_empty() => "no flow ran".to_owned(),
-        (runs, 0, 0) => format!("{runs} passed"),
-        (runs, 0, unjudged) => format!("{unjudged} of {runs} could not be judged"),
-        (runs, failed, _) => format!("{failed} of {runs} failed"),
+    let runs = match (&runs[..], with(Verdict::Failed), with(Verdict::Inconclusive)) {
+        ([], ..) => "no flow ran".to_owned(),
+        (runs, 0, 0) => format!("{} passed", runs.join(" and ")),
+        ([runs], 0, unjudged) => format!("{unjudged} of {runs} could not be judged"),
+        ([runs], failed, _) => format!("{failed} of {runs} failed"),
+        (runs, 0, unjudged) => format!("{} ran, and {unjudged} could not be judged", runs.join(" and ")),
+        (runs, failed, _) => format!("{} ran, and {failed} failed", runs.join(" and ")),
     };
     let (lines, base) = (&proof.lines, &proof.base);
     match lines.total() {
@@ -60,7 +62,7 @@ pub(crate) fn render_lines(lines: &Lines, out: &mut Text) {
         let kinds = [
             ("never ran", not_run),
             ("a function was never called on", uncalled),
-            ("their try always threw, so these may not have run:", doubtful),
+            ("a call before them always threw, so these may not have run:", doubtful),
             ("ran in part", &branches),
         ];
         let present = kinds.iter().filter(|(_, lines)| !lines.is_empty());

@@ -21,21 +21,42 @@ START_SECONDS = 15
 _CO_OPTIMIZED = 1
 
 
+class _Ran:
+    """What ran of one file."""
+
+    def __init__(self) -> None:
+        self.lines: set[int] = set()
+        self.functions: dict[int, CodeType] = {}
+
+    def inline_calls(self) -> set[int]:
+        """The lines of its lambdas and of its functions of one line, which count as run when they are only defined."""
+        found: set[int] = set()
+        for code in list(self.functions.values()):
+            lines = {line for _, _, line in code.co_lines() if line}
+            is_short_def = not code.co_name.startswith("<") and len(lines - {code.co_firstlineno}) <= 1
+            if code.co_flags & _CO_OPTIMIZED and (code.co_name == "<lambda>" or is_short_def):
+                found |= lines
+        return found
+
+
 class _Counts(tracing.Counts):
     def __init__(self, is_from_start: bool) -> None:
         self.is_from_start = is_from_start
         self.is_starting = is_from_start
         self.is_counting = is_from_start
         self.began = spool.monotonic()
-        self.at_start: dict[str, set[int]] = {}
-        self.since: dict[str, set[int]] = {}
+        self.at_start: dict[str, _Ran] = {}
+        self.since: dict[str, _Ran] = {}
 
     def wants(self, code: CodeType) -> bool:
         return self.is_counting or not code.co_flags & _CO_OPTIMIZED
 
     def reached(self, code: CodeType, line: int) -> None:
         is_once = self.is_starting or not code.co_flags & _CO_OPTIMIZED
-        (self.at_start if is_once else self.since).setdefault(code.co_filename, set()).add(line)
+        files = self.at_start if is_once else self.since
+        ran = files.get(code.co_filename) or files.setdefault(code.co_filename, _Ran())
+        ran.lines.add(line)
+        ran.functions[id(code)] = code
 
 
 _counts: _Counts | None = None
@@ -63,9 +84,13 @@ def answer(order: dict[str, Any]) -> None:
     modules = []
     for file in {*counts.at_start, *since}:
         path = os.path.realpath(file)
-        at_start = list(counts.at_start.get(file, ())) if path in wanted else []
-        if at_start or file in since:
-            modules.append({"path": path, "at_start": at_start, "since": list(since.get(file, ()))})
+        first = counts.at_start.get(file, _Ran()) if path in wanted else _Ran()
+        later = since.get(file, _Ran())
+        if first.lines or later.lines:
+            calls = list(first.inline_calls() | later.inline_calls())
+            modules.append(
+                {"path": path, "at_start": list(first.lines), "since": list(later.lines), "inline_calls": calls}
+            )
     late = [] if counts.is_from_start else [path for path in _loaded() if path in wanted]
     spool.write("coverage", {"number": order["number"], "modules": modules, "late": late})
 
