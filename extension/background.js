@@ -63,10 +63,10 @@ const REQUESTS = {
   disable: ({ tab }) => (disarm(tab), tabs.get(tab)?.disable('the user disabled it')),
   arm: ({ tab }) => arm(tab),
   disarm: ({ tab }) => disarm(tab),
-  call: ({ channel, tool, args }) => {
+  call: ({ channel, tool, args, tab }) => {
     if (!channels.has(channel)) throw new Error('that namespace has left the browser');
     const id = ++lastCall;
-    send(0, { type: 'call', id, channel, tool, args });
+    send(0, { type: 'call', id, channel, tool, args, target: tabs.get(tab)?.target });
     return new Promise((resolve) => calls.set(id, resolve)).finally(() => calls.delete(id));
   },
 };

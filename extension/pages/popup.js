@@ -17,9 +17,9 @@ function complain(error) {
   element('problem').textContent = error instanceof Error ? error.message : '';
 }
 
-/** An operation, run by the daemon as the user. @param {string} tool @param {object} args */
-async function call(tool, args) {
-  const output = await request('call', { channel: channel(), tool, args });
+/** An operation, run by the daemon as the user. @param {string} tool @param {object} args @param {number} [tab] The one that it is about. */
+async function call(tool, args, tab) {
+  const output = await request('call', { channel: channel(), tool, args, tab });
   if (output.error) throw new Error([output.error.message, output.error.hint].filter(Boolean).join('; '));
   return output;
 }
@@ -37,6 +37,7 @@ function show({ tab: own, namespaces }) {
   const owner = namespaces.find(({ number }) => number === own?.owner);
   const state = owner ? `Captured by ${owner.name}` : isOn ? 'Captured once an agent uses it' : 'Nothing is captured';
   element('tab-state').textContent = own?.obstacle ? `Not here: ${own.obstacle}` : state;
+  element('pick').disabled = !owner;
 
   element('mocking').hidden = namespaces.length === 0;
   if (namespaces.length > 0) showRules().catch(complain);
@@ -72,5 +73,7 @@ const update = await follow(tab, show);
 onSwitch(element('enabled'), (on) => request(on ? 'enable' : 'disable', { tab, channel: channel() }));
 onSwitch(element('armed'), (on) => request(on ? 'arm' : 'disarm', { tab }));
 onSwitch(element('all-rules'), (enabled) => call('rule_toggle', { all: true, enabled }));
+// The popup closes at the first click in the page, and the pick goes on without it.
+element('pick').onclick = () => call('pick', {}, tab).then(() => complain(), complain);
 namespace.onchange = () => showRules().catch(complain);
 element('options').onclick = () => chrome.runtime.openOptionsPage();

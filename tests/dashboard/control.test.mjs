@@ -20,13 +20,13 @@ test('a rule is made from a request, edited, switched, moved, exported, deleted,
 
   await role('row', /\/api\/me/).click();
   await press('Mock');
-  const editor = role('dialog', 'Edit m1');
+  const editor = role('dialog', 'New rule');
   await role('textbox', 'Status').fill('9999');
   await sees('9999', editor.getByRole('alert'));
   await role('textbox', 'The whole rule, as JSON').fill((await role('textbox', 'The whole rule, as JSON').inputValue()).replace('9999', '418'));
   assert.equal(await role('textbox', 'Status').inputValue(), '418');
-  await press('Save');
-  await until(([rule]) => rule.then.respond.status === 418);
+  await press('Add rule');
+  await until(([rule]) => rule?.then.respond.status === 418);
   assert.match(await box.ok('rule', 'get', 'm1'), /12345678901234567890/);
 
   await go('Rules');

@@ -110,6 +110,8 @@ test('a long timeline loads whole and draws few rows; a filter narrows it, and a
   assert.ok(!page.url().includes('token'));
   assert.match(await page.title(), /tapline$/);
   await page.reload();
+  await sees('Nothing matches');
+  await press('All');
   await sees('700 events');
   await press('Clear the timeline');
   await press('Clear');

@@ -7,14 +7,18 @@ import { BROWSER } from './playwright.mjs';
 
 export const LAUNCH = { executablePath: BROWSER, args: ['--disable-background-networking'] };
 
+const SECTIONS = { Checks: ['Cases', 'Proofs', 'Explorations', 'Sweeps'], Files: ['Source', 'Artifacts', 'Recordings'] };
+export const VIEWS = ['Timeline', 'Live', 'Backend', 'Rules', 'Waiting', 'Agents', ...Object.values(SECTIONS).flat()];
+
 /** One browser for a file's tests. Gives a function that opens a box's dashboard, and fails the test on any error of the page. */
 export function dashboards() {
   let browser;
   before(async () => (browser = await chromium.launch(LAUNCH)));
   after(() => browser.close());
-  return async (t, box) => {
-    const [{ url }, page] = await Promise.all([box.json('dashboard'), browser.newPage()]);
+  return async (t, box, options = {}) => {
+    const [{ url }, page] = await Promise.all([box.json('dashboard'), browser.newPage({ permissions: ['clipboard-read', 'clipboard-write'], ...options })]);
     const errors = [];
+    page.setDefaultTimeout(Number(process.env.WAIT ?? 30_000));
     page.on('pageerror', (error) => errors.push(error.stack));
     page.on('console', (entry) => /Content Security Policy|Trusted/.test(entry.text()) && errors.push(entry.text()));
     t.after(async () => {
@@ -33,7 +37,13 @@ function helpers(page, url) {
     url,
     role,
     press: (name, within) => role('button', name, within).click(),
-    go: (name) => role('navigation', 'Views').getByRole('link', { name }).click(),
+    async go(name) {
+      const [section] = Object.entries(SECTIONS).find(([, views]) => views.includes(name)) ?? [];
+      await role('navigation', 'Views').getByRole('link', { name: section ?? name }).click();
+      if (section) await role('link', name, role('navigation', section)).click();
+    },
+    /** The latest that the page has copied. */
+    copied: () => page.evaluate(() => navigator.clipboard.readText()),
     sees: (text, within = page) => within.getByText(text).filter({ visible: true }).first().waitFor(),
     /** The text of the file that `act` downloads. */
     async downloaded(act) {

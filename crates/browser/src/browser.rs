@@ -241,15 +241,24 @@ impl Browser {
             owners.iter().for_each(|tabs| tabs.extension_said(event));
         } else if event.method == "Target.targetInfoChanged"
             && let Some(Changed { target_info }) = event.parse()
-            && dashboard::is_at(&target_info.url)
         {
-            // A tab in which the user opens the dashboard is on offer no longer.
-            let offered = self.unclaimed.lock().remove(&target_info.target_id);
-            offered.into_iter().for_each(|it| release(&self.root, &self.root.connection().session(it.session_id)));
+            self.update_offer(target_info);
         } else if event.method == "Browser.downloadProgress"
             && let Some(progress) = event.parse()
         {
             owners.iter().for_each(|tabs| tabs.capture.download_progressed(&progress));
+        }
+    }
+
+    /// A tab on offer has gone to another page. If that is the dashboard, it is on offer no longer.
+    fn update_offer(&self, target: TargetInfo) {
+        let mut unclaimed = self.unclaimed.lock();
+        if dashboard::is_at(&target.url) {
+            if let Some(offered) = unclaimed.remove(&target.target_id) {
+                release(&self.root, &self.root.connection().session(offered.session_id));
+            }
+        } else if let Some(offered) = unclaimed.get_mut(&target.target_id) {
+            offered.target_info.url = target.url;
         }
     }
 

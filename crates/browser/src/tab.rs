@@ -164,6 +164,11 @@ impl Tab {
         self.id
     }
 
+    /// Its id in DevTools.
+    pub fn target_id(&self) -> &str {
+        &self.target
+    }
+
     /// Whether its cookies and storage are its owner's alone, and not a profile's.
     pub fn is_private(&self) -> bool {
         self.private

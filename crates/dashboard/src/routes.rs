@@ -47,6 +47,7 @@ pub(crate) fn of(board: Arc<Board>) -> Router {
         .route(PATH, get(page::shell))
         .route(&format!("{PATH}web/{{*name}}"), get(page::file))
         .route(&format!("{PATH}api/call/{{tool}}"), post(call))
+        .route(&format!("{PATH}api/whole/{{tool}}"), post(call_for_whole))
         .route(&format!("{PATH}api/artifacts/{{name}}"), get(artifact))
         .route(&format!("{PATH}api/presence"), get(presence))
         .layer(from_fn_with_state(board.clone(), guard))
@@ -85,15 +86,31 @@ fn refuse(status: StatusCode, error: Error) -> Response {
 
 /// Answers as `--json` prints: the output, or `{"error": …}`. The status is about HTTP alone.
 async fn call(State(board): State<Arc<Board>>, Path(tool): Path<String>, body: Body) -> Response {
-    let read = to_bytes(body, LARGEST_CALL).await.or_code(Code::TooLarge, "a call takes 128 MiB");
-    let parse = |bytes: &[u8]| serde_json::from_slice(bytes).or_code(Code::InvalidArgument, "the body is not JSON");
-    let args = match read.and_then(|bytes| parse(&bytes)) {
-        Ok(args) => args,
-        Err(error) => return refuse(StatusCode::BAD_REQUEST, error),
-    };
-    let request = tapline_ops::Request::new(tool, args, true);
+    match answer(&board, tool, body, false).await {
+        Ok(reply) => json(StatusCode::OK, reply),
+        Err(error) => refuse(StatusCode::BAD_REQUEST, error),
+    }
+}
+
+/// The same with more of the reply: `{output, words, pictures}`, where `words` is what the CLI would print.
+async fn call_for_whole(State(board): State<Arc<Board>>, Path(tool): Path<String>, body: Body) -> Response {
+    match answer(&board, tool, body, true).await {
+        Ok(reply) if reply.words.is_none() => json(StatusCode::OK, reply),
+        Ok(reply) => {
+            let (words, pictures) = (serde_json::json!(reply.words), serde_json::json!(reply.pictures));
+            let text = format!(r#"{{"output":{},"words":{words},"pictures":{pictures}}}"#, reply.text);
+            json(StatusCode::OK, Reply { text, ..reply })
+        }
+        Err(error) => refuse(StatusCode::BAD_REQUEST, error),
+    }
+}
+
+async fn answer(board: &Board, tool: String, body: Body, with_words: bool) -> Result<Reply, Error> {
+    let bytes = to_bytes(body, LARGEST_CALL).await.or_code(Code::TooLarge, "a call takes 128 MiB")?;
+    let args = serde_json::from_slice(&bytes).or_code(Code::InvalidArgument, "the body is not JSON")?;
+    let request = tapline_ops::Request { with_words, ..tapline_ops::Request::new(tool, args, true) };
     let progress = watch::Sender::new(Progress::default());
-    json(StatusCode::OK, tapline_ops::call(board.engine.clone(), board.client(), request, progress).await)
+    Ok(tapline_ops::call(board.engine.clone(), board.client(), request, progress).await)
 }
 
 /// Always as a download of no known type, so that no browser renders it in this origin.

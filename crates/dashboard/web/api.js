@@ -46,6 +46,17 @@ export async function call(tool, args = {}, parse = JSON.parse) {
   return output;
 }
 
+/**
+ * An operation's output with its `words`, which are what the CLI would print, and its pictures.
+ * @param {string} tool @param {object} args
+ * @returns {Promise<{ output: any, words: string, pictures: { mime: string, base64: string }[] }>}
+ */
+export async function callForWhole(tool, args) {
+  const whole = await (await ask(`whole/${tool}`, { method: 'POST', body: JSON.stringify(args) })).json();
+  if (whole.error) throw new Refusal(whole.error);
+  return whole;
+}
+
 /** Only these are ever given a type. Anything else, SVG and HTML too, stays bytes. @type {Record<string, string>} */
 const MEDIA = { png: 'image/png', jpg: 'image/jpeg', jpeg: 'image/jpeg', gif: 'image/gif', webp: 'image/webp', mp4: 'video/mp4', webm: 'video/webm' };
 

@@ -67,6 +67,12 @@ export function dispatch(event, keys) {
 /** @param {EventTarget | null} target */
 export const isTyping = (target) => target instanceof Element && target.matches('textarea, select, input:not([type=checkbox])');
 
+/** Moves the focus among those of an element's `stops` that show. @param {Element} element @param {string} stops @param {number} by */
+export function stepFocus(element, stops, by) {
+  const all = /** @type {HTMLElement[]} */ ([...element.querySelectorAll(stops)]).filter((stop) => stop.checkVisibility());
+  all[all.findIndex((stop) => stop.contains(document.activeElement)) + by]?.focus();
+}
+
 /** @param {() => unknown} act @param {number} ms */
 export function debounced(act, ms) {
   let timer = 0;

@@ -22,10 +22,10 @@ const TIME = new Intl.DateTimeFormat('en-GB', { hour: '2-digit', minute: '2-digi
 const DAY = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'short' });
 
 /** @param {number} at */
-export const clock = (at) => TIME.format(at);
+export const isToday = (at) => new Date(at).toDateString() === new Date().toDateString();
 
 /** With its day, unless that is today. @param {number} at */
-export const moment = (at) => (new Date(at).toDateString() === new Date().toDateString() ? clock(at) : `${DAY.format(at)}, ${clock(at)}`);
+export const moment = (at) => (isToday(at) ? TIME.format(at) : `${DAY.format(at)}, ${TIME.format(at)}`);
 
 /** `still_failing` as `still failing`. @param {string} name */
 export const words = (name) => name.replaceAll('_', ' ');

@@ -4,7 +4,7 @@ import { h } from './dom.js';
 import { dialog } from './widgets/dialog.js';
 
 const KEYS = {
-  Everywhere: { '1 … 9': 'Go to a view', '/': 'Filter', '↑ ↓': 'Move in a list', '?': 'This list' },
+  Everywhere: { '1 … 8': 'Go to a view', '/': 'Filter', '↑ ↓': 'Move in a list', '?': 'This list' },
   Timeline: {
     '← →': 'Fold or unfold an action',
     'Home End': 'First row, last row',
@@ -13,6 +13,7 @@ const KEYS = {
     m: 'Mock the request',
     p: 'Pause or resume',
   },
+  Live: { 'Shift+Esc': 'Take the keyboard back from the page' },
   Rules: {
     n: 'New rule',
     Enter: 'Edit',

@@ -9,17 +9,36 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tapline_model::{Code, Millis, Result, is_default};
 use tapline_store::{AuditLog, CallQuery, Scope};
+use tokio::sync::watch;
 
-use crate::Client;
 use crate::recorder::next;
+use crate::{Client, Progress};
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Begun {
     pub at: Millis,
     pub client: String,
+    /// An agent's id. Labels are given out again after a restart, and ids are not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
     pub tool: String,
     /// Masked, with long texts cut.
     pub args: Value,
+}
+
+impl Begun {
+    /// Its client's id, or for the user the label.
+    pub fn identity(&self) -> &str {
+        self.agent.as_deref().unwrap_or(&self.client)
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct RunningCall {
+    #[serde(flatten)]
+    pub begun: Begun,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub progress: Progress,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -43,14 +62,14 @@ pub enum CallEnd {
     Failed,
     Denied,
     Cancelled,
-    /// It went on as a job, whose end `job_result` tells.
+    /// In a log of format version 1: it went on as a job, whose end was not logged.
     Job,
 }
 
 pub struct Calls {
     log: AuditLog,
     last: AtomicU64,
-    running: Mutex<BTreeMap<u64, (Scope, Begun)>>,
+    running: Mutex<BTreeMap<u64, (Scope, Begun, watch::Receiver<Progress>)>>,
 }
 
 impl Calls {
@@ -59,23 +78,26 @@ impl Calls {
     }
 
     /// Gives the number to end it by.
-    pub fn begin(&self, client: &Client, call: Begun) -> u64 {
+    pub fn begin(&self, client: &Client, call: Begun, progress: watch::Receiver<Progress>) -> u64 {
         let number = next(&self.last);
-        self.running.lock().insert(number, (own(client), call));
+        self.running.lock().insert(number, (own(client), call, progress));
         number
     }
 
     pub fn end(&self, number: u64, call: &Audited) {
-        let Some((scope, _)) = self.running.lock().remove(&number) else { return };
+        let Some((scope, ..)) = self.running.lock().remove(&number) else { return };
         if let Err(error) = self.log.add(&scope, &call.begun.client, &call.begun.tool, call) {
             tracing::error!("{error}");
         }
     }
 
-    pub fn running(&self, client: &Client) -> Vec<Begun> {
+    pub fn running(&self, client: &Client) -> Vec<RunningCall> {
         let seen = seen_by(client);
         let is_seen = |scope: &Scope| *scope == seen || (seen.namespace.is_none() && scope.project == seen.project);
-        self.running.lock().values().filter(|(scope, _)| is_seen(scope)).map(|(_, call)| call.clone()).collect()
+        let running = self.running.lock();
+        let seen = running.values().filter(|(scope, ..)| is_seen(scope));
+        seen.map(|(_, begun, progress)| RunningCall { begun: begun.clone(), progress: progress.borrow().clone() })
+            .collect()
     }
 
     /// Oldest first, with how many earlier ones the limit left out.

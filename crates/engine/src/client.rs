@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tapline_model::{Code, Error, Result, TabId};
+use tapline_model::{Code, Error, Millis, Result, TabId};
 
 use crate::trial::Stage;
 use crate::{Files, Questions, Settings};
@@ -52,6 +52,7 @@ pub struct Client {
     pub unmasked_until: Arc<Mutex<Option<Instant>>>,
     /// Tells it from other agents of the same name.
     pub(crate) number: u64,
+    connected: Millis,
     /// It lasts for as long as the client is connected, or has a job running.
     pub(crate) connection: Arc<()>,
 }
@@ -76,6 +77,7 @@ impl Client {
             questions: Arc::default(),
             unmasked_until: Arc::default(),
             number: state_key,
+            connected: crate::now(),
             connection: Arc::default(),
         }
     }
@@ -92,6 +94,7 @@ impl Client {
             questions,
             unmasked_until,
             number,
+            connected: self.connected,
             connection: self.connection.clone(),
         }
     }
@@ -102,6 +105,11 @@ impl Client {
         let place =
             self.settings.namespace.as_ref().map(|name| format!(" in {}", tapline_model::text::inline(name, 60)));
         [Some(self.name()), number, place].into_iter().flatten().collect()
+    }
+
+    /// Tells an agent from every other, also from one that had its label before the daemon restarted.
+    pub fn agent(&self) -> Option<String> {
+        (!self.is_user()).then(|| format!("{}-{}", self.connected, self.number))
     }
 
     pub fn is_in_trial(&self) -> bool {

@@ -98,6 +98,17 @@ impl History {
         Ok(arrived)
     }
 
+    /// Remembers the cookies and storage that the tab has now, for actions that no navigation of ours comes before.
+    pub(crate) async fn note_state(&self, tabs: &Tabs, tab: &Tab, head: Seq) {
+        let url = tab.state().url;
+        let read = tokio::time::timeout(READ_TIMEOUT, tab.guard(tabs.state_for(tab, split_origin(&url).0)));
+        if url.starts_with("http")
+            && let Ok(Ok(Some(state))) = read.await
+        {
+            self.remember(tab.id(), head, state);
+        }
+    }
+
     fn remember(&self, tab: TabId, head: Seq, state: BrowserState) {
         let mut states = self.states.lock();
         let same = states.iter().map(|(.., known)| known).find(|known| ***known == state).cloned();

@@ -41,6 +41,7 @@ pub struct Namespace {
     pub history: Arc<History>,
     pub memos: Arc<crate::Memos>,
     pub viewer: Arc<Viewer>,
+    pub person: Arc<crate::Person>,
     pub(crate) recorder: Arc<Recorder>,
 }
 
@@ -77,6 +78,7 @@ impl Namespace {
             cases: Arc::new(Cases::new(stores.state.clone(), key, engine.home.clone())),
             history: Arc::new(History::new(timeline.head())),
             viewer: Arc::default(),
+            person: Arc::new(crate::Person::new(recorder.clone(), tabs.clone())),
             timeline,
             actions,
             waits,
@@ -136,6 +138,12 @@ impl Namespace {
     /// Masks this text wherever it shows from now on.
     pub fn remember_secret(&self, secret: &str) {
         self.recorder.remember(secret);
+    }
+
+    /// The project's file that a script or a source of this name stands for.
+    pub fn source_named(&self, name: &str) -> Option<std::path::PathBuf> {
+        let project = &self.recorder.project;
+        Some(project.path_of(&project.find(name.trim_start_matches('/'), None)?))
     }
 
     pub fn holds(&self) -> &Holds {

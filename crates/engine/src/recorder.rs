@@ -21,6 +21,7 @@ use tapline_sources::Project;
 use tapline_store::{Secret, Timeline};
 
 use crate::join::{Caller, Calls, Join};
+use crate::person::{Attended, without_query};
 use crate::processes::Runs;
 use crate::rulebook::Rulebook;
 use crate::streams::Streams;
@@ -35,6 +36,7 @@ pub struct Recorder {
     pub(crate) rules: Arc<Rulebook>,
     pub(crate) artifacts: Arc<Artifacts>,
     pub(crate) stages: Stages,
+    pub(crate) attended: RwLock<Attended>,
     pub(crate) capture_off: RwLock<BTreeSet<Category>>,
     /// Tabs that an agent took to a `file:` URL, with the files that their pages may load.
     pub(crate) confined: RwLock<HashMap<TabId, Files>>,
@@ -87,6 +89,7 @@ impl Recorder {
             rules,
             artifacts,
             stages: Stages::default(),
+            attended: RwLock::default(),
             capture_off: RwLock::default(),
             confined: RwLock::default(),
             hosts: RwLock::default(),
@@ -144,15 +147,23 @@ impl Recorder {
         Entry::Request(Box::new(exchange))
     }
 
-    /// Gives the event its place, unless capture of its category is off.
+    /// Gives the event its place, unless capture of its category is off, or the person has taken over.
     pub(crate) fn add(&self, event: Event) -> Option<Seq> {
-        let Event { at, tab, origin, cause, entry, .. } = event;
-        if entry.category().is_some_and(|category| !self.captures(category)) {
+        let Event { at, tab, origin, cause, mut entry, .. } = event;
+        let may_hold_typing = entry.category().is_some() || matches!(entry, Entry::Probe(_));
+        if entry.category().is_some_and(|category| !self.captures(category))
+            || (may_hold_typing && self.attended.read().withholds(tab))
+        {
             return None;
         }
         self.learn(&entry, tab);
-        if let (Entry::Tab(TabEvent::Opened { opener: Some(opener), .. }), Some(popup)) = (&entry, tab) {
+        if let (Entry::Tab(TabEvent::Opened { opener: Some(opener), url }), Some(popup)) = (&mut entry, tab) {
             self.stages.follow_popup(*opener, popup);
+            let mut attended = self.attended.write();
+            attended.follow_popup(*opener, popup);
+            if attended.withholds(tab) {
+                url.truncate(without_query(url).len());
+            }
         }
         let concerns = match &entry {
             _ if entry.is_dev_servers() => None,
@@ -342,7 +353,7 @@ impl Log for Recorder {
             exchange.set_cause(join.cause_at_start(exchange));
         }
         exchange.id = self.next_request();
-        if !self.captures(Category::Requests) {
+        if !self.captures(Category::Requests) || self.attended.read().withholds(None) {
             return None;
         }
         let mut calls = exchange.call.is_some().then(|| self.calls.lock());

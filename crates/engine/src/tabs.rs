@@ -12,7 +12,7 @@ use tapline_model::{Code, Error, Result, Seq, TabId};
 
 use crate::browsers::{Browsers, Running};
 use crate::pool::Guest;
-use crate::{BrowserSettings, BrowserStatus, Client, Recorder};
+use crate::{BrowserSettings, BrowserStatus, Client, Front, Recorder};
 
 pub struct Browsing {
     pub(crate) recorder: Arc<Recorder>,
@@ -197,7 +197,7 @@ impl Browsing {
         }
         let tabs = self.browser_for(client).await?;
         match self.current(client).and_then(|id| tabs.get(id)) {
-            Some(tab) => Ok(tab),
+            Some(tab) => self.check_handover(client, tab.id()).map(|()| tab),
             None => self.open(client, None).await,
         }
     }
@@ -209,8 +209,23 @@ impl Browsing {
         let latest = || self.in_use().last().map(|tab| tab.id()).filter(|_| onlooker);
         let tab = self.find_tab(client.meant(named)?.or_else(|| self.current(client)).or_else(latest))?;
         self.check_hosts(client)?;
+        self.check_handover(client, tab.id())?;
         self.with_state(client, |state| state.enter(tab.id()));
         Ok(tab)
+    }
+
+    /// The tab named, or else the latest, without making it anyone's current one.
+    pub fn look_at(&self, named: Option<TabId>) -> Result<Arc<Tab>> {
+        self.find_tab(named.or_else(|| self.in_use().last().map(|tab| tab.id())))
+    }
+
+    /// Only the dashboard, which the person may be using for it, reaches a tab that they have taken over.
+    fn check_handover(&self, client: &Client, tab: TabId) -> Result<()> {
+        if self.recorder.attended.read().withholds(Some(tab)) && !matches!(client.front, Front::Dashboard) {
+            let error = Error::new(Code::Conflict, format!("the person has taken over {tab}"));
+            return Err(error.hint("wait for the result of handover"));
+        }
+        Ok(())
     }
 
     fn find_tab(&self, id: Option<TabId>) -> Result<Arc<Tab>> {

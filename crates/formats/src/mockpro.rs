@@ -117,20 +117,23 @@ fn unknown<'a>(pointer: &str, keys: impl Iterator<Item = &'a String>) -> Vec<Not
 }
 
 /// The document, and what it could not express.
-pub fn write(rules: &[Rule], groups: &[Group]) -> (Value, Vec<Note>) {
-    let (mut written, mut kept, mut lost) = (Vec::new(), Vec::new(), Vec::new());
+pub fn write(rules: &[Rule], groups: &[Group]) -> (Value, Vec<Note>, Vec<tapline_model::RuleId>) {
+    let (mut written, mut kept, mut lost, mut left_out) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for rule in rules {
         match theirs(rule, &mut lost) {
             Ok(theirs) => {
                 written.extend(theirs);
                 kept.push(rule.clone());
             }
-            Err(why) => lost.push(Note::new(rule.id, format!("left out, since MockPro's format {why}"))),
+            Err(why) => {
+                lost.push(Note::new(rule.id, format!("left out, since MockPro's format {why}")));
+                left_out.push(rule.id);
+            }
         }
     }
     let group = |group: Group| without_nulls(json!({ "id": group.name, "name": group.name, "color": group.color }));
     let groups: Vec<_> = native::referenced(groups, &kept).into_iter().map(group).collect();
-    (json!({ "format": FORMAT, "version": VERSION, "groups": groups, "rules": written }), lost)
+    (json!({ "format": FORMAT, "version": VERSION, "groups": groups, "rules": written }), lost, left_out)
 }
 
 /// One for each method. A rule that would match more than it does here is refused.

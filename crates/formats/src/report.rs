@@ -12,6 +12,8 @@ img{max-width:100%;border:1px solid #8886;border-radius:6px}.problem{color:light
 
 pub struct Report {
     pub title: String,
+    /// A line under the title.
+    pub about: String,
     pub sections: Vec<Section>,
 }
 
@@ -26,7 +28,7 @@ pub struct Section {
     pub har: Option<(String, String)>,
 }
 
-pub fn write(Report { title, sections }: &Report) -> String {
+pub fn write(Report { title, about, sections }: &Report) -> String {
     let data = |mime: &str, bytes: &[u8]| format!("data:{mime};base64,{}", BASE64_STANDARD.encode(bytes));
     let page = html! {
         (DOCTYPE)
@@ -40,6 +42,7 @@ pub fn write(Report { title, sections }: &Report) -> String {
             }
             body {
                 h1 { (title) }
+                p { (about) }
                 @for section in sections {
                     h2 { (section.heading) }
                     pre { @for line in section.text.lines() { span.problem[line.starts_with('!')] { (line) } "\n" } }

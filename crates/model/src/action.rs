@@ -198,6 +198,27 @@ pub struct ActionRecord {
     /// For an action that had no effect: the handlers that its input ran, each with its place.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub handlers: Vec<String>,
+    /// The person did it by hand, and tapline observed it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by_person: bool,
+}
+
+impl ActionRecord {
+    /// Of an action that has just begun.
+    pub fn new(id: ActionId, action: Action) -> Self {
+        Self {
+            id,
+            action,
+            touched: Vec::new(),
+            error: None,
+            refused_for: None,
+            until: None,
+            complete: false,
+            unstirred: false,
+            handlers: Vec::new(),
+            by_person: false,
+        }
+    }
 }
 
 /// The element that an input reached, and the state it was left in.

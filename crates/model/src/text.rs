@@ -9,6 +9,22 @@ pub fn regex(expression: &str) -> Regex {
     Regex::new(expression).expect("a valid regex")
 }
 
+/// A deserializer's complaint, with words in place of the Rust type that it ends with.
+pub fn without_rust_types(complaint: &str) -> String {
+    let Some((start, wanted)) = complaint.rsplit_once("expected ") else { return complaint.to_owned() };
+    let wanted = match wanted {
+        "u8" => "a whole number from 0 to 255",
+        "u16" => "a whole number from 0 to 65535",
+        "u32" => "a whole number from 0 to 4294967295",
+        "u64" | "usize" => "a whole number, 0 or more",
+        "i32" | "i64" => "a whole number",
+        "f32" | "f64" => "a number",
+        other if other.starts_with("struct ") => "an object",
+        other => other,
+    };
+    format!("{start}expected {wanted}")
+}
+
 /// `text` in double quotes, escaped as a JSON string and cut to `max` characters.
 pub fn quote(text: &str, max: usize) -> String {
     format!("\"{}\"", escape(text, max, &['"', '\\']))

@@ -60,7 +60,8 @@ pub(crate) fn check_count(name: &str, given: usize, least: usize, most: usize) -
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(args: Map<String, Value>) -> Result<T> {
-    serde_path_to_error::deserialize(Value::Object(args)).map_err(|error| Error::invalid(error.to_string()))
+    serde_path_to_error::deserialize(Value::Object(args))
+        .map_err(|error| Error::invalid(tapline_model::text::without_rust_types(&error.to_string())))
 }
 
 /// Gives each value the shape of its argument, where its meaning is plain. `owner` names what takes them.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tapline_engine::{Client, Engine, Front, Namespace, Progress, Tab};
 use tapline_model::text::size_limit;
 use tapline_model::{Code, Context as _, Error, Event, Redactor, Result, Seq, TabId, is_secret_name};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use crate::arguments::Scoped;
 use crate::registry::Prepared;
@@ -37,6 +37,8 @@ pub(crate) struct Context {
     pub in_flow: bool,
     pub progress: watch::Sender<Progress>,
     pub extras: Arc<Mutex<Extras>>,
+    /// Has an agent's call go on as a job at once, so that its progress is read now.
+    pub become_job: Arc<Notify>,
 }
 
 #[derive(Clone, Default)]
@@ -74,6 +76,7 @@ impl Context {
             in_flow: false,
             progress,
             extras: Arc::default(),
+            become_job: Arc::default(),
         }
     }
 

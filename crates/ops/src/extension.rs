@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Weak};
 
-use tapline_engine::{Engine, Operate, Progress};
-use tapline_model::{Code, Error};
+use tapline_engine::{Client, Engine, Operate, PopupCall, Progress};
+use tapline_model::{Code, Error, Result};
 use tokio::sync::watch;
 
 use crate::context::Context;
@@ -23,14 +23,23 @@ pub(crate) async fn attend(cx: &Context, needs: Needs) {
 }
 
 fn operate(engine: Weak<Engine>) -> Operate {
-    Box::new(move |client, tool, args| {
-        let (engine, request) = (engine.upgrade(), Request::new(tool, args, true));
+    Box::new(move |client, call| {
+        let (engine, client) = (engine.upgrade(), Arc::new(client));
         Box::pin(async move {
-            let progress = watch::channel(Progress::default()).0;
-            match engine {
-                Some(engine) => crate::call(engine, Arc::new(client), request, progress).await.text,
-                None => Reply::of_error(&client.front, Error::new(Code::Daemon, "tapline is stopping"), true).text,
-            }
+            let reply = answer(engine, client.clone(), call).await;
+            reply.unwrap_or_else(|error| Reply::of_error(&client.front, error, true)).text
         })
     })
+}
+
+async fn answer(engine: Option<Arc<Engine>>, client: Arc<Client>, call: PopupCall) -> Result<Reply> {
+    let engine = engine.ok_or_else(|| Error::new(Code::Daemon, "tapline is stopping"))?;
+    let PopupCall { tool, mut args, target, .. } = call;
+    if let Some((target, args)) = target.zip(args.as_object_mut()) {
+        let tab = engine.namespace(&client).await?.tabs.in_use().into_iter().find(|tab| tab.target_id() == target);
+        let tab = tab.ok_or_else(|| Error::new(Code::NoTab, "this tab is not being captured"))?;
+        args.insert("tab".into(), tab.id().to_string().into());
+    }
+    let progress = watch::channel(Progress::default()).0;
+    Ok(crate::call(engine, client, Request::new(tool, args, true), progress).await)
 }

@@ -26,6 +26,7 @@ mod operation;
 mod otlp;
 mod page;
 mod performance;
+mod person;
 mod pipeline;
 mod processes;
 mod proxy;

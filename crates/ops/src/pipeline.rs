@@ -4,12 +4,12 @@ mod steps;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tapline_engine::{CallEnd, Client, Engine, Front, Progress};
+use tapline_engine::{Client, Engine, Front, Progress};
 use tapline_model::text::count;
 use tapline_model::{Code, Context as _, Error, Redactor, Result, mask_emails};
 use tokio::sync::watch;
@@ -34,6 +34,9 @@ pub struct Request {
     /// The front end asks for itself, as when it watches a resource: this is not logged, and takes no notices.
     #[serde(default)]
     pub quiet: bool,
+    /// With `json`: the client wants the output's text too, so that it shows the same verdict as the others.
+    #[serde(skip)]
+    pub with_words: bool,
     /// Why the front end answers by itself, when the daemon should have.
     #[serde(skip)]
     pub unreachable: Option<Error>,
@@ -47,6 +50,9 @@ pub struct Reply {
     /// What happened between calls that the client should know of.
     pub notices: Option<String>,
     pub pictures: Vec<Picture>,
+    /// For `with_words`.
+    #[serde(skip)]
+    pub words: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,7 +69,7 @@ pub enum Outcome {
 
 impl Request {
     pub fn new(tool: impl Into<String>, args: Value, json: bool) -> Self {
-        Self { tool: tool.into(), args, json, quiet: false, unreachable: None }
+        Self { tool: tool.into(), args, json, quiet: false, with_words: false, unreachable: None }
     }
 }
 
@@ -79,7 +85,7 @@ impl Reply {
     }
 
     fn of(outcome: Outcome, text: String) -> Self {
-        Self { outcome, text, notices: None, pictures: Vec::new() }
+        Self { outcome, text, notices: None, pictures: Vec::new(), words: None }
     }
 
     /// The text with its notices.
@@ -110,20 +116,19 @@ async fn answer(
     request: Request,
     progress: watch::Sender<Progress>,
 ) -> Reply {
-    let Request { tool, args, json, quiet, unreachable } = request;
+    let Request { tool, args, json, quiet, with_words, unreachable } = request;
     let namespace = match (unreachable, definition(&tool).map(|found| found.spec.needs)) {
         (Some(error), _) | (_, Err(error)) => Err(error),
         (_, Ok(Needs::Nothing)) => Err(Error::new(Code::Internal, format!("{tool} works on no namespace"))),
         _ => engine.namespace(&client).await,
     };
     let cx = Context::new(engine, client, namespace, progress);
-    let logging = (!quiet).then(|| Logging::begin(&cx, &tool, &args)).flatten();
-    let done = execute(&cx, &tool, args).await;
+    let mut logging = (!quiet).then(|| Logging::begin(&cx, &tool, &args)).flatten();
+    let done = execute(&cx, &tool, args, &mut logging).await;
     let code = done.as_ref().map_or_else(|error| Some(error.code), |(_, produced)| produced.outcome.code);
-    let is_job =
-        done.as_ref().is_ok_and(|(answering, _)| definition(&tool).is_ok_and(|asked| !std::ptr::eq(asked, *answering)));
-    let mut reply =
-        done.and_then(|(definition, produced)| render(&cx, definition, produced, json)).unwrap_or_else(|error| {
+    let mut reply = done
+        .and_then(|(definition, produced)| render(&cx, definition, produced, json, with_words))
+        .unwrap_or_else(|error| {
             let masked = masked(&cx, &cx.spelled(error));
             Reply::of_error(&cx.client.front, masked.unwrap_or_else(|error| error), json)
         });
@@ -137,17 +142,19 @@ async fn answer(
     if !json && !extras.long {
         limit(&cx, &mut reply);
     }
-    let end = match (code, reply.outcome) {
-        (Some(Code::Denied), _) => CallEnd::Denied,
-        (_, Outcome::Done) if is_job => CallEnd::Job,
-        (_, Outcome::Done) => CallEnd::Done,
-        _ => CallEnd::Failed,
-    };
-    logging.into_iter().for_each(|logging| logging.end(end, code.filter(|_| end != CallEnd::Done), reply.text.len()));
+    if let Some(logging) = logging {
+        logging.end(reply.outcome != Outcome::Done, code, reply.text.len());
+    }
     reply
 }
 
-async fn execute(cx: &Context, tool: &str, args: Value) -> Result<(&'static Definition, Produced)> {
+/// A call that goes on as a job takes its `logging` along.
+async fn execute(
+    cx: &Context,
+    tool: &str,
+    args: Value,
+    logging: &mut Option<Logging>,
+) -> Result<(&'static Definition, Produced)> {
     let (prepared, started) = (cx.prepare(tool, args)?, Instant::now());
     let definition = prepared.definition;
     if definition.spec.needs >= Needs::Namespace {
@@ -155,10 +162,26 @@ async fn execute(cx: &Context, tool: &str, args: Value) -> Result<(&'static Defi
     }
     crate::extension::attend(cx, definition.spec.needs).await;
     let mut work = guarded(cx, prepared.run(cx));
-    match tokio::time::timeout(cx.reply_within().unwrap_or(Duration::MAX), &mut work).await {
-        Ok(produced) => Ok((definition, produced?)),
-        Err(_) => jobs::promote(cx, definition, started, work),
+    let Some(reply_within) = cx.reply_within() else { return Ok((definition, work.await?)) };
+    tokio::select! {
+        biased;
+        produced = &mut work => Ok((definition, produced?)),
+        _ = tokio::time::timeout(reply_within, cx.become_job.notified()) => {
+            jobs::promote(cx, definition, started, logged(work, logging.take()))
+        }
     }
+}
+
+fn logged(work: jobs::Work, logging: Option<Logging>) -> jobs::Work {
+    Box::pin(async move {
+        let done = work.await;
+        match (logging, &done) {
+            (Some(logging), Ok(Produced { outcome, .. })) => logging.end(outcome.is_failure(), outcome.code, 0),
+            (Some(logging), Err(error)) => logging.end(true, Some(error.code), 0),
+            (None, _) => {}
+        }
+        done
+    })
 }
 
 /// Turns a panic into an error, and saves what the work has counted.
@@ -178,18 +201,20 @@ fn render(
     definition: &Definition,
     Produced { mut output, outcome }: Produced,
     json: bool,
+    with_words: bool,
 ) -> Result<Reply> {
     let set_aside = std::mem::take(&mut cx.extras.lock().unmasked);
     let (own, others): (Vec<_>, Vec<_>) = set_aside.iter().partition(|unmasked| unmasked.is_for(&cx.client));
     others.iter().for_each(|unmasked| unmasked.put_back(&mut output, &cx.client));
     mask(cx, &mut output);
     own.iter().for_each(|unmasked| unmasked.put_back(&mut output, &cx.client));
-    let mut out = Text::new(&cx.client.front);
-    match json {
-        true => out.line(output),
-        false => definition.render(&output, &mut out)?,
-    }
-    Ok(Reply::of(if outcome.is_failure() { Outcome::Failed } else { Outcome::Done }, out.finish()))
+    let in_words = || {
+        let mut out = Text::new(&cx.client.front);
+        definition.render(&output, &mut out).map(|()| out.finish())
+    };
+    let outcome = if outcome.is_failure() { Outcome::Failed } else { Outcome::Done };
+    let reply = Reply::of(outcome, if json { output.to_string() } else { in_words()? });
+    Ok(Reply { words: with_words.then(in_words).transpose()?, ..reply })
 }
 
 fn mask(cx: &Context, value: &mut Value) {
@@ -223,6 +248,7 @@ async fn notices(cx: &Context) -> Result<Option<String>> {
     for problem in cx.engine.losses(true).into_iter().chain(namespace.rules.file_problem(true)) {
         out.error(&masked(cx, &cx.spelled(problem))?);
     }
+    crate::person::render_news(cx, &mut out)?;
     if !events.is_empty() {
         out.line("meanwhile:");
         masked(cx, &Happened { more: earlier, ..Happened::between_calls(cx, &events)? })?.render(&mut out, None);

@@ -42,9 +42,9 @@ fn word(value: &Value) -> String {
     shlex::try_quote(&text).expect("control characters were escaped").into_owned()
 }
 
-/// Joins an error's next call to its hint.
+/// Joins an error's next call to its hint. Someone at the dashboard has no use for a command.
 pub(crate) fn spelled(front: &Front, mut error: Error) -> Error {
-    if let Some(call) = error.next.take() {
+    if let Some(call) = error.next.take().filter(|_| !matches!(front, Front::Dashboard)) {
         error.hint = Some(format!("{}: {}", error.hint.unwrap_or_default(), spell(front, &call)));
     }
     error

@@ -40,8 +40,17 @@ export function isSensitive(element) {
   return secret.has(element);
 }
 
-/** @param {Element} element @param {string} role @returns {string | undefined} */
+/** The fields that a person typed in during a handover, until something else is typed there. @type {WeakSet<EventTarget>} */
+export const withheld = new WeakSet();
+
+/** @param {Element} element @param {string} role */
 export function valueOf(element, role) {
+  const value = heldBy(element, role);
+  return value && withheld.has(element) ? '[typed by the person]' : value;
+}
+
+/** @param {Element} element @param {string} role @returns {string | undefined} */
+function heldBy(element, role) {
   if (element instanceof HTMLInputElement) {
     if (element.type === 'file') return [...(element.files ?? [])].map((file) => file.name).join(', ');
     return VALUELESS.has(element.type) ? undefined : element.value;

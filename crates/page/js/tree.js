@@ -9,9 +9,9 @@ export const tagOf = (element) => (typeof element.localName === 'string' ? eleme
 /** @param {Element} element @param {string} selector */
 export const is = (element, selector) => Element.prototype.matches.call(element, selector);
 
-/** The overlays, badges and route announcers that development servers and frameworks add to a page. */
+/** The overlays, badges and route announcers that development servers and frameworks add to a page, and our own banner. */
 const DEV_OVERLAY =
-  /^(?:vite-error-overlay|nextjs-portal|next-route-announcer|astro-dev-toolbar|nuxt-error-overlay|#(?:webpack-dev-server-client-overlay|react-refresh-overlay|__next-build-watcher|__next-route-announcer__|svelte-announcer|nuxt-devtools-container|__vue-devtools-container__))$/;
+  /^(?:tapline-banner|vite-error-overlay|nextjs-portal|next-route-announcer|astro-dev-toolbar|nuxt-error-overlay|#(?:webpack-dev-server-client-overlay|react-refresh-overlay|__next-build-watcher|__next-route-announcer__|svelte-announcer|nuxt-devtools-container|__vue-devtools-container__))$/;
 
 /** @param {Element} element */
 export const isDevOverlay = (element) => DEV_OVERLAY.test(tagOf(element)) || (element.id !== '' && DEV_OVERLAY.test(`#${element.id}`));

@@ -226,6 +226,9 @@ export function watch({ id, late = false, activityOnly = false }) {
 }
 
 /** @param {number} id */
+export const isWatching = (id) => watches.has(id);
+
+/** @param {number} id */
 export function unwatch(id) {
   watches.get(id)?.stop();
   watches.delete(id);

@@ -9,17 +9,19 @@ use crate::resolve::{Found, care_for};
 use crate::survey::View;
 
 #[derive(Deserialize)]
-struct Step {
+pub(crate) struct Step {
     role: Option<String>,
     name: Option<String>,
     text: Option<String>,
     css: Option<String>,
+    nth: Option<usize>,
 }
 
 impl Step {
-    fn read(self) -> Option<TargetStep> {
+    pub(crate) fn read(self) -> Option<TargetStep> {
         let by_role = self.role.map(|role| TargetStep::Role { role, name: self.name });
-        by_role.or(self.text.map(TargetStep::Text)).or(self.css.map(TargetStep::Css))
+        let by_place = self.css.map(TargetStep::Css).or(self.nth.map(TargetStep::Nth));
+        by_role.or(self.text.map(TargetStep::Text)).or(by_place)
     }
 }
 
@@ -41,7 +43,7 @@ impl Page {
         if given.has_ref() || found.frame > 0 || is_loose { self.name(view, found).await } else { None }
     }
 
-    async fn name(&self, view: &View, found: Found) -> Option<Target> {
+    pub(crate) async fn name(&self, view: &View, found: Found) -> Option<Target> {
         let mut chain = vec![found];
         while let Some((parent, node)) = &view.frames[chain[0].frame].owner {
             chain.insert(0, Found { frame: view.index_of(parent)?, node: *node });

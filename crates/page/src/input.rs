@@ -8,11 +8,15 @@ use crate::delivery::Command;
 use crate::keys::{Chord, Key, mask};
 
 pub async fn hover(page: &Page, at: Point) -> Result<()> {
-    // The browser keeps a move for the next frame, which in a background tab is up to a second away, unless the
-    // overlay is enabled. It draws nothing until it is asked to.
+    deliver_moves_at_once(page);
+    page.dispatch(vec![mouse("mouseMoved", at, json!({}))]).await
+}
+
+/// The browser keeps a move for the next frame, which in a background tab is up to a second away, unless the overlay is
+/// enabled. It draws nothing until it is asked to.
+pub fn deliver_moves_at_once(page: &Page) {
     page.session.send("DOM.enable", json!({}));
     page.session.send("Overlay.enable", json!({}));
-    page.dispatch(vec![mouse("mouseMoved", at, json!({}))]).await
 }
 
 /// Presses and releases at `at`, with the button, count and modifiers of `click`.

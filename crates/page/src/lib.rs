@@ -31,8 +31,10 @@ mod line;
 mod link;
 mod obstacle;
 mod perform;
+mod person;
 mod pointer;
 mod refs;
+mod remote_input;
 mod resolve;
 mod screenshot;
 mod snapshot;
@@ -66,6 +68,8 @@ pub use inspect::{
 };
 pub use keys::spell_chord;
 pub use link::{JUDGING_FUNCTIONS, VARIABLES};
+pub use person::{Ask, AskKind, Attention, HandInput, Heard, OwnInput, Reply};
+pub use remote_input::{RemoteInput, Screen};
 pub use screenshot::{Screenshot, ScreenshotOptions};
 pub use snapshot::{Snapshot, SnapshotOptions};
 pub use storage::{StorageArea, StorageItem, StoragePlace, Stored};
@@ -90,6 +94,7 @@ pub struct Page {
     dialogs: Arc<AtomicU64>,
     /// How many requests and messages the page has sent.
     sent: AtomicU64,
+    person: Mutex<person::Listening>,
 }
 
 impl Page {
@@ -109,6 +114,7 @@ impl Page {
             tracker: Default::default(),
             dialogs: Default::default(),
             sent: Default::default(),
+            person: Default::default(),
         }
     }
 
@@ -136,6 +142,7 @@ impl Page {
     /// Follows the `Page.*`, `Input.*`, `CSS.*` and `Runtime.executionContext*` events of the page's and its frames'
     /// sessions, and their pauses.
     pub fn handle(&self, event: &Event) {
+        self.hear_person(event);
         match event.method.as_str() {
             "Input.dragIntercepted" => {
                 *self.dragged.lock() = event.parse::<serde_json::Value>().map(|mut it| it["data"].take())

@@ -21,11 +21,28 @@ const MODULES: Modules = modules!(
     "about" "alter" "caret" "forms" "inspect" "markdown" "storage" "trace" "clipping" "delivery"
     "audit" "clock" "controls" "items" "landing" "options" "pdf" "picture" "sections" "widgets" "work"
     "angular" "components" "react" "svelte" "values" "variables" "vue"
+    "banner" "hand" "meant" "person" "pointing"
 );
 
 /// Evaluates to the object whose methods a [`World`](crate::world::World) calls; the same one each time.
-pub static WORLD: LazyLock<String> =
-    LazyLock::new(|| format!("globalThis.tapline ??= {}.api\n//# sourceURL=tapline://page.js", link(MODULES, "api")));
+pub static WORLD: LazyLock<String> = LazyLock::new(|| {
+    let mut linked = Vec::new();
+    let modules = define(MODULES, "api", &mut linked);
+    let all = names(&linked);
+    format!("(globalThis.tapline ??= (() => {{ {modules}return {all}; }})()).$api.api\n//# sourceURL=tapline://page.js")
+});
+
+/// Adds the exports of `person.js` to that object. Few documents ever need them.
+pub static PERSON: LazyLock<String> = LazyLock::new(|| {
+    let mut linked = Vec::new();
+    define(MODULES, "api", &mut linked);
+    let known = names(&linked);
+    let modules = define(MODULES, "person", &mut linked);
+    let add = format!(
+        "((world) => {{ const {known} = world; (() => {{ {modules}Object.assign($api.api, $person); }})(); }})"
+    );
+    format!("if (!tapline.$api.api.attend) {add}(tapline);\n//# sourceURL=tapline://person.js")
+});
 
 pub static TIMERS: LazyLock<String> =
     LazyLock::new(|| format!("void {}\n//# sourceURL=tapline://timers.js", link(MODULES, "timers")));
@@ -61,9 +78,19 @@ pub const JUDGING_FUNCTIONS: [(&str, &str); 2] =
 
 /// An expression whose value holds the exports of `entry`.
 fn link(modules: Modules, entry: &str) -> String {
-    let mut script = String::from("(() => { 'use strict';\n");
-    append(modules, entry, &mut Vec::new(), &mut script);
-    escape(&script) + &format!("return ${entry}; }})()")
+    format!("(() => {{ {}return ${entry}; }})()", define(modules, entry, &mut Vec::new()))
+}
+
+/// The start of a function's body, which defines `entry` and what it imports, but for those that are `linked` already.
+fn define<'a>(modules: Modules<'a>, entry: &str, linked: &mut Vec<&'a str>) -> String {
+    let mut script = String::from("'use strict';\n");
+    append(modules, entry, linked, &mut script);
+    escape(&script)
+}
+
+/// As an object, or as the pattern that takes it apart.
+fn names(linked: &[&str]) -> String {
+    format!("{{ ${} }}", linked.join(", $"))
 }
 
 /// One character beyond ASCII would have the browser hold all of the script in UTF-16.
@@ -140,7 +167,7 @@ mod tests {
 
     #[test]
     fn every_script_defines_a_module_before_it_is_imported() {
-        for script in [&*WORLD, &*TIMERS, &*READABLE, &*EDITORS, &*COMPONENTS, &*VARIABLES] {
+        for script in [&*WORLD, &*PERSON, &*TIMERS, &*READABLE, &*EDITORS, &*COMPONENTS, &*VARIABLES] {
             assert!(!script.lines().any(|line| line.starts_with("import ") || line.starts_with("export ")));
             for (name, _) in MODULES {
                 if let Some(imported) = script.find(&format!("}} = ${name};")) {

@@ -89,7 +89,7 @@ pub(crate) struct Difference {
     pub line: Line,
     loading: bool,
     #[serde(default)]
-    at: Millis,
+    pub at: Millis,
 }
 
 #[derive(Deserialize)]
@@ -119,6 +119,20 @@ impl Page {
             let id = LAST.fetch_add(1, Ordering::Relaxed);
             let worlds = view.frames.iter().map(|frame| frame.world.clone()).collect();
             let watch = Watch { page: self, id, document: view.main().document.clone(), worlds };
+            view.ask::<Ignored>("watch", |_| Some(json!({ "id": id, "late": is_new, "activityOnly": is_new }))).await?;
+            Ok(watch)
+        })
+        .await
+    }
+
+    /// Takes over the watch that a document began at a person's input, and has the other frames join it.
+    pub async fn adopt_watch(&self, id: u64, top_document: Option<&str>) -> Result<Watch<'_>> {
+        despite_navigation(|| async {
+            let view = self.survey(Care::Recent).await?;
+            let document = top_document.map_or_else(|| view.main().document.clone(), Arc::from);
+            let is_new = view.main().document != document;
+            let worlds = view.frames.iter().map(|frame| frame.world.clone()).collect();
+            let watch = Watch { page: self, id, document, worlds };
             view.ask::<Ignored>("watch", |_| Some(json!({ "id": id, "late": is_new, "activityOnly": is_new }))).await?;
             Ok(watch)
         })

@@ -95,7 +95,7 @@ impl World {
             execution_context_id: i64,
         }
         // In a world shared with its parent, a frame's nodes could get the parent's prototypes, and fail `instanceof`.
-        let world = json!({ "frameId": frame, "worldName": format!("tapline {frame}") });
+        let world = json!({ "frameId": frame, "worldName": name_of_world(frame) });
         let context = session.call::<Opened>("Page.createIsolatedWorld", world).await?.execution_context_id;
         let script = json!({ "expression": *link::WORLD, "contextId": context, "silent": true });
         let api = ours(session.call("Runtime.evaluate", script).await?)?.object_id.unwrap_or_default();
@@ -150,6 +150,10 @@ impl World {
             tokio::time::sleep(FRAME).await;
         }
     }
+}
+
+pub fn name_of_world(frame: &str) -> String {
+    format!("tapline {frame}")
 }
 
 pub fn ours(outcome: Outcome) -> Result<Remote> {

@@ -30,7 +30,7 @@ pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
             Segment::Unknown => String::new(),
         };
         let message = error.inner().to_string().replace("map with a single key", "one outcome, such as `respond`");
-        at(error.path().iter().map(step).collect::<String>(), message)
+        at(error.path().iter().map(step).collect::<String>(), tapline_model::text::without_rust_types(&message))
     })
 }
 

@@ -46,6 +46,8 @@ pub struct CallQuery {
     pub after: u64,
     /// Part of its name.
     pub client: Option<String>,
+    /// All of its id, or of its name if it has none.
+    pub identity: Option<String>,
     pub tool: Option<String>,
     /// The latest so many.
     pub limit: Option<usize>,
@@ -89,11 +91,12 @@ impl AuditLog {
             let mut select = db.prepare_cached(
                 "SELECT id, call FROM calls WHERE project = :project AND id > :after
                     AND ifnull(namespace = :namespace, 1) AND ifnull(tool = :tool, 1) AND ifnull(instr(client, :client), 1)
+                    AND (:identity IS NULL OR ifnull(json_extract(call, '$.agent'), client) = :identity)
                     ORDER BY id DESC",
             )?;
             let mut rows = select.query(named_params! {
                 ":project": scope.project, ":namespace": scope.namespace, ":after": query.after.min(i64::MAX as u64),
-                ":tool": query.tool, ":client": query.client,
+                ":tool": query.tool, ":client": query.client, ":identity": query.identity,
             })?;
             let (mut calls, mut more) = (Vec::new(), 0);
             while let Some(row) = rows.next()? {

@@ -1,6 +1,6 @@
 // Groups, importing and exporting.
 
-/** @import { Group } from '../types.js' */
+/** @import { Group, Notes } from '../types.js' */
 import { call, download } from '../api.js';
 import { debounced, fill, h } from '../dom.js';
 import { count } from '../format.js';
@@ -10,10 +10,12 @@ import { choice, field, note, problem } from '../widgets/parts.js';
 import { toast } from '../widgets/toast.js';
 import { change } from './change.js';
 
-/** @typedef {{ count: number, reasons: { why: string, count: number }[] }} Notes */
-
 /** @param {Notes} notes */
-const reasons = (notes) => notes.reasons.map(({ why, count }) => (count > 1 ? `${why} (${count})` : why));
+export function reasons(notes) {
+  const lines = notes.reasons.map(({ why, count, about }) => `${about.join(', ')}${count > about.length ? ` and ${count - about.length} more` : ''}: ${why}`);
+  const rest = notes.count - notes.reasons.reduce((sum, { count }) => sum + count, 0);
+  return rest > 0 ? [...lines, `${rest} more, for other reasons`] : lines;
+}
 
 /** @param {Group[]} all @param {Group} [group] Absent for a new one. */
 export function groupDialog(all, group) {
@@ -44,11 +46,11 @@ export function importDialog() {
     if (turn === previews) fill(outlook, said);
   }
 
-  /** @param {{ format: string, added: number, updated: number, deleted: number, left_out: Notes, warnings: Notes }} would */
-  const describe = ({ format, added, updated, deleted, left_out, warnings }) => [
+  /** @param {{ format: string, added: number, updated: number, deleted: number, left_out: Notes, warnings: Notes, replaced?: Notes }} would */
+  const describe = ({ format, added, updated, deleted, left_out, warnings, replaced }) => [
     h('div', 'fine', icon('check'), `Read as ${format}: ${count(added, 'rule')} to add, ${updated} to update, ${deleted} to delete`),
     ...reasons(left_out).map((why) => note(`Left out: ${why}`)),
-    ...reasons(warnings).map((why) => note(why)),
+    ...[warnings, ...(replaced ? [replaced] : [])].flatMap(reasons).map((why) => note(why)),
   ];
 
   text.addEventListener('input', () => (file.value = ''));
@@ -62,9 +64,11 @@ export function exportDialog(groups) {
   const format = choice({ yaml: 'tapline YAML', json: 'tapline JSON', wiremock: 'WireMock mappings', mockpro: 'MockPro rules' });
   const group = h('select', {}, h('option', {}, 'All rules'), groups.map(({ name }) => h('option', {}, name)));
   async function submit() {
-    const { path, rules, lost } = await call('rule_export', { format: format.value, group: groups[group.selectedIndex - 1]?.name });
+    const { path, rules, lost, left_out } = await call('rule_export', { format: format.value, group: groups[group.selectedIndex - 1]?.name });
     await download(path);
-    toast([`Exported ${count(rules, 'rule')}`, ...reasons(lost)].join('; '));
+    const done = `Exported ${count(rules, 'rule')}${left_out ? `, and left out ${left_out.join(', ')}` : ''}`;
+    if (lost.count) dialog(done, reasons(lost).map((why) => note(why)));
+    else toast(done);
   }
   dialog('Export rules', h('div', 'form', h('div', 'fields', field('Format', format), field('Which', group)), note('Secrets are masked.')), { verb: 'Download', submit });
 }

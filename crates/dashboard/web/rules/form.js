@@ -39,7 +39,7 @@ function headerMap(text) {
   return map.size ? Object.fromEntries(map) : undefined;
 }
 
-/** @param {() => Rule} current @param {() => void} changed @param {string[]} groups */
+/** @param {() => Rule} current @param {(edit: (rule: Rule) => unknown) => void} changed @param {string[]} groups */
 export function ruleForm(current, changed, groups) {
   /** @type {((rule: Rule) => void)[]} */
   const loaders = [];
@@ -58,14 +58,29 @@ export function ruleForm(current, changed, groups) {
       element.hidden = outcome !== undefined && outcome !== outcomeOf(rule);
       if (!element.hidden) control.value = String(read(rule) ?? '');
     });
-    control.addEventListener('input', () => (write(current(), control.value), load(control), changed()));
+    control.addEventListener('input', () => {
+      const { value } = control;
+      const edit = (/** @type {Rule} */ rule) => (outcome === undefined || outcome === outcomeOf(rule)) && write(rule, value);
+      edit(current());
+      load(control);
+      changed(edit);
+    });
     return element;
   }
   const input = (/** @type {string} */ placeholder, more = {}) => h('input', { placeholder, spellcheck: 'false', autocomplete: 'off', ...more });
   const area = (/** @type {number} */ rows, /** @type {string} */ placeholder) => h('textarea', { rows, placeholder, spellcheck: 'false' });
   const line = (/** @type {string} */ shape, /** @type {HTMLElement[]} */ ...fields) => h('div', `fields ${shape}`, fields);
   const outcomes = choice(OUTCOMES);
-  outcomes.options[outcomes.length - 1].disabled = true;
+  const otherOutcome = outcomes.options[outcomes.length - 1];
+  otherOutcome.disabled = true;
+  /** What the rule did under each outcome that it has had, in case the user goes back to it. @type {Record<string, Rule>} */
+  const earlier = {};
+  /** @param {Rule} rule @param {string} name */
+  function setOutcome(rule, name) {
+    earlier[outcomeOf(rule)] = rule.then;
+    otherOutcome.disabled = !earlier.other;
+    rule.then = earlier[name] ?? { [name]: structuredClone(FRESH[name]) };
+  }
   const headerText = (/** @type {Rule} */ rule) =>
     Object.entries(rule.then.respond?.headers ?? {}).flatMap(([name, values]) => list(values).map((value) => `${name}: ${value}`)).join('\n');
 
@@ -82,7 +97,7 @@ export function ruleForm(current, changed, groups) {
     ),
     line(
       '',
-      bound('Outcome', outcomes, outcomeOf, (rule, name) => (rule.then = { [name]: structuredClone(FRESH[name]) })),
+      bound('Outcome', outcomes, outcomeOf, setOutcome),
       bound('Status', input('200'), (rule) => rule.then.respond?.status, (rule, text) => (rule.then.respond.status = number(text)), 'respond'),
       bound('How', choice(Object.fromEntries(FAULTS.map((name) => [name, name]))), (rule) => rule.then.fail, (rule, text) => (rule.then.fail = text), 'fail'),
       bound('At its', choice({ request: 'request', response: 'response' }), (rule) => rule.then.hold?.at ?? 'request', (rule, text) => (rule.then.hold.at = text), 'hold'),

@@ -19,7 +19,8 @@ export function toggle(label, checked, set, key) {
   return input;
 }
 
-export function ruleList() {
+/** @param {(index: number) => Promise<RuleRow[]>} readAround The rules as they are now, well past this one. */
+export function ruleList(readAround) {
   const element = h('div', 'scroll rules');
   /** @type {RuleRow[]} */
   let rules = [];
@@ -31,19 +32,25 @@ export function ruleList() {
   const groupOf = (/** @type {RuleRow | undefined} */ row) => row && (row.rule.group ?? '');
   const unmark = () => element.querySelector('[data-drop]')?.removeAttribute('data-drop');
 
-  /** Where a rule goes to stand right after this one. @param {RuleRow} row */
-  function after(row) {
-    const next = rules[rules.indexOf(row) + 1];
+  /** Where a rule goes to stand right after this one. @param {RuleRow} row @param {RuleRow[]} among */
+  function after(row, among = rules) {
+    const next = among[among.indexOf(row) + 1];
     return groupOf(next) === groupOf(row) ? { before: next.id } : { group: groupOf(row), last: true };
   }
 
-  /** @param {RuleRow} row @param {1 | -1} by */
-  function step(row, by) {
-    const neighbour = rules[rules.indexOf(row) + by];
-    if (groupOf(neighbour) === groupOf(row)) return change('rule_move', { id: row.id, ...(by < 0 ? { before: neighbour.id } : after(neighbour)) });
+  /** The moves that have been asked for, each of which starts from where the one before it ended. @type {Promise<unknown>} */
+  let moves = Promise.resolve();
+
+  /** @param {string} id @param {1 | -1} by */
+  async function step(id, by) {
+    const all = await readAround(rules.findIndex((row) => row.id === id));
+    const row = all.find((row) => row.id === id);
+    if (!row) return;
+    const neighbour = all[all.indexOf(row) + by];
+    if (groupOf(neighbour) === groupOf(row)) return change('rule_move', { id, ...(by < 0 ? { before: neighbour.id } : after(neighbour, all)) });
     const names = [...groups.map(({ name }) => name), ''];
     const group = names[names.indexOf(row.rule.group ?? '') + by];
-    return group !== undefined && change('rule_move', { id: row.id, group, last: by < 0 });
+    return group !== undefined && change('rule_move', { id, group, last: by < 0 });
   }
 
   /** @param {HTMLElement} target @param {(isLow: boolean) => { before?: string, group?: string }} place @param {string} [own] */
@@ -77,8 +84,8 @@ export function ruleList() {
     const keys = {
       ArrowUp: () => neighbour(-1)?.focus(),
       ArrowDown: () => neighbour(1)?.focus(),
-      'Alt+ArrowUp': () => attempt(() => step(row, -1)),
-      'Alt+ArrowDown': () => attempt(() => step(row, 1)),
+      'Alt+ArrowUp': () => (moves = moves.then(() => attempt(() => step(id, -1)))),
+      'Alt+ArrowDown': () => (moves = moves.then(() => attempt(() => step(id, 1)))),
       Enter: () => attempt(() => editRule(id)),
       ' ': () => attempt(() => change('rule_toggle', { id: [id] })),
       Delete: () => attempt(remove),

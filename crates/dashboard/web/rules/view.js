@@ -20,7 +20,11 @@ export function rulesView() {
   /** @type {Group[]} */
   let groups = [];
   let [limit, sought] = [PAGE, ''];
-  const list = ruleList();
+  const read = () => call('rules', { text: search.input.value.trim() || undefined, limit });
+  const list = ruleList(async (index) => {
+    if (index > limit - PAGE / 4) limit += PAGE;
+    return (await read()).rules;
+  });
   const search = searchBox('Filter rules', 'Filter by id, name, URL, group or tag', wake);
   const [master, notices, nothing, rest] = [h('label', 'inline'), h('div'), h('div', 'over'), h('div')];
   const history = h('ol', 'scroll history');
@@ -47,7 +51,7 @@ export function rulesView() {
     h(
       'li',
       undone ? 'undone' : '',
-      h('span', {}, what),
+      h('span', {}, undoes ? `undid a change, and so ${what}` : what),
       h('small', {}, `${moment(at)} · ${by}`),
       !undone && !undoes && button(`Undo: ${what}`, () => undo(id), { icon: 'undo', bare: true, key: `undo ${id}` }),
     );
@@ -56,7 +60,7 @@ export function rulesView() {
     element: h('section', { class: 'view', 'aria-label': 'Rules' }, toolbar, notices, split(h('div', 'pane', list.element, rest, nothing), side, 76)),
     async refresh() {
       const text = search.input.value.trim();
-      const [listed, grouped, { changes }] = await Promise.all([call('rules', { text: text || undefined, limit }), call('groups'), call('rule_history', { limit: 50 })]);
+      const [listed, grouped, { changes }] = await Promise.all([read(), call('groups'), call('rule_history', { limit: 50 })]);
       groups = grouped.groups;
       list.show(listed.rules, groups, grouped.ungrouped);
       const isBare = !listed.rules.length && (text !== '' || !groups.length);
@@ -76,13 +80,14 @@ export function rulesView() {
       if (!sought) return;
       const row = keyed(list.element, sought);
       if (row) row.focus();
-      else if (more && !text) return (search.input.value = sought), true;
+      else if (more && !text) return search.set(sought), true;
       else toast(`${sought} has been deleted`);
       sought = '';
     },
     show(id) {
-      [sought, search.input.value] = [id, ''];
+      sought = id;
+      search.set('');
     },
-    keys: { '/': () => search.input.select(), n: () => attempt(add), 'Ctrl+z': () => attempt(undo) },
+    keys: { n: () => attempt(add), 'Ctrl+z': () => attempt(undo) },
   };
 }

@@ -1,17 +1,21 @@
 // The pane beside the grid: all there is to know of the chosen row.
 
-/** @import { Row } from '../types.js' */
+/** @import { Child } from '../dom.js' */
+/** @import { Frame, Row } from '../types.js' */
 /** @import { Line } from './nest.js' */
 import { call } from '../api.js';
 import { fill, h } from '../dom.js';
-import { moment } from '../format.js';
+import { duration, moment } from '../format.js';
 import { href } from '../route.js';
 import { code, json } from '../widgets/code.js';
 import { button, facts, fold, later, note, problem } from '../widgets/parts.js';
+import { placeLink } from '../widgets/place.js';
 import { followMessages } from './messages.js';
+import { flatten } from './nest.js';
 import { requestButtons, requestDetail } from './request.js';
-import { iconOf, nameOf, toneOf } from './row.js';
+import { nameOf } from './row.js';
 import { stack } from './stack.js';
+import { story } from './story.js';
 
 /** Holding an arrow key passes over many rows, and none of them should cost a call. */
 const SETTLE_MS = 60;
@@ -26,7 +30,7 @@ export function detailPane(close) {
     const head = h('div', 'toolbar', button('Close the detail', close, { icon: 'close', bare: true }), h('h2', 'grow', row.id && h('span', 'dim', `${row.id} `), nameOf({ row })));
     if (row.kind === 'request') head.append(...requestButtons(row));
     const hadFocus = element.contains(document.activeElement);
-    fill(element, head, later(async () => (row.kind === 'request' ? requestDetail(row) : h('div', { class: 'scroll', tabindex: 0 }, await other(line)))));
+    fill(element, head, later(async () => (row.kind === 'request' ? requestDetail(line) : h('div', { class: 'scroll', tabindex: 0 }, await other(line)))));
     if (hadFocus) element.focus();
   }
 
@@ -34,7 +38,7 @@ export function detailPane(close) {
     element,
     /** @param {Line | undefined} line */
     show(line) {
-      const state = line ? JSON.stringify([line.row, line.row.kind === 'action' && line.below?.map((effect) => effect.row)]) : '';
+      const state = line ? JSON.stringify([line.row, flatten(line.below ?? [], new Set()).map((effect) => effect.row)]) : '';
       if (state === shown) return;
       const wasHidden = element.hidden;
       [shown, element.hidden] = [state, !line];
@@ -51,30 +55,58 @@ export function detailPane(close) {
 /** @param {Row} row */
 const when = (row) => /** @type {[string, string | undefined][]} */ ([['When', moment(row.at)], ['Tab', row.tab]]);
 
+const plain = (/** @type {string} */ text) => code(text, { coloured: false, numbered: false });
+const parentOf = (/** @type {Row} */ { parent, during }) =>
+  /** @type {[string, Child]} */ ([during ? 'During' : 'Request', parent && h('a', { href: href('timeline', parent) }, parent)]);
+
+/** @param {Row} row */
+async function entryDetail(row) {
+  /** @type {{ entry: { text: string, level: string, origin: string, stack?: Frame[], causes?: { text: string, stack: Frame[] }[] } }} */
+  const { entry } = await call('logs', { id: row.id });
+  return [
+    fold('Message', plain(entry.text)),
+    fold('Stack', entry.stack ? stack(entry.stack, row.id) : note('It has no stack.')),
+    ...(entry.causes ?? []).map((cause) => fold('Caused by', plain(cause.text), stack(cause.stack))),
+    fold('General', facts([['Level', entry.level], ['Origin', entry.origin], ['Process', row.from], parentOf(row), ...when(row)])),
+  ];
+}
+
+/** @param {Row} row */
+async function statementDetail(row) {
+  const { statement, filled } = await call('queries', { id: row.id });
+  const { system, rows, ms, error, transaction } = statement;
+  const begun = transaction && h('a', { href: href('timeline', transaction) }, transaction);
+  return [
+    error && problem(error),
+    fold('Statement', plain(filled)),
+    statement.stack && fold('Stack', stack(statement.stack, row.id)),
+    fold('General', facts([['Database', system], ['Rows', rows], ['Time', ms !== undefined && duration(ms)], ['Transaction', begun], parentOf(row), ...when(row)])),
+  ];
+}
+
 /** @param {Line} line */
-async function other({ row, below = [] }) {
-  if (row.kind === 'console') {
-    const { entry } = await call('logs', { id: row.id });
-    return [
-      fold('Message', code(entry.text, { coloured: false, numbered: false })),
-      fold('Stack', entry.stack ? stack(entry.stack, entry.id) : note('It has no stack.')),
-      fold('General', facts([['Level', entry.level], ['Origin', entry.origin], ...when(row)])),
-    ];
-  }
-  if (row.kind === 'action') {
-    const { events } = await call('timeline', { filter: `since:${row.id} until:${row.id} type:action`, limit: 1000 });
-    const { error, ...record } = events.find((/** @type {{ seq: number }} */ event) => event.seq === row.seq)?.action ?? {};
-    const effect = (/** @type {Line} */ { row, home }) =>
-      h('li', toneOf(row), iconOf(row), row.id && h('a', { href: href('timeline', row.id) }, row.id), nameOf({ row, home }), row.status);
-    const telling = below.filter(({ row }) => row.failed || !['script', 'stylesheet', 'image', 'font'].includes(row.type ?? '')).slice(0, 100);
-    const only = h('a', { href: href('timeline', `since:${row.id} until:${row.id}`) }, 'Show only this action and its effects');
-    return [
-      error && problem([error.message, error.hint].filter(Boolean).join('; ')),
-      fold('Effects', telling.length ? h('ul', 'effects', telling.map(effect)) : note('None shows here.'), note(only)),
-      fold('General', facts(when(row))),
-      fold('As it is stored', json(record)),
-    ];
-  }
-  const request = row.parent && h('a', { href: href('timeline', row.parent) }, row.parent);
-  return [fold('Event', code(row.text, { coloured: false, numbered: false })), fold('General', facts([['Kind', row.kind], ['Request', request], ...when(row)]))];
+async function actionDetail(line) {
+  const { row } = line;
+  /** @type {{ action: { error?: { message: string, hint?: string } }, findings: { kind: string, text: string }[] }} */
+  const { action: { error, ...record }, findings } = await call('action', { id: row.id });
+  const only = h('a', { href: href('timeline', `since:${row.id} until:${row.id}`) }, 'Show only this action and its effects');
+  const stored = fold('As it is stored', json(record));
+  stored.open = false;
+  return [
+    error && problem([error.message, error.hint].filter(Boolean).join('; ')),
+    findings.map(({ kind, text }) => problem(`${kind}: ${text}`)),
+    fold('Effects', ...story(line), note(only)),
+    fold('General', facts(when(row))),
+    stored,
+  ];
+}
+
+/** @param {Line} line @returns {Promise<Child>} */
+async function other(line) {
+  const { row } = line;
+  if (row.kind === 'console') return entryDetail(row);
+  if (row.kind === 'statement') return statementDetail(row);
+  if (row.kind === 'action') return actionDetail(line);
+  const place = row.place && placeLink(row.place);
+  return [fold('Event', plain(row.text)), fold('General', facts([['Kind', row.kind], ['Place', place], parentOf(row), ...when(row)]))];
 }

@@ -42,6 +42,12 @@ export class Feed {
     return changes + added + gone > 0;
   }
 
+  /** Drops what has been cleared, and reads nothing new. Says whether anything went. */
+  async trim() {
+    this.cut = (await this.#read({ after: this.#head, until: this.#head })).cut;
+    return this.rows.splice(0, this.#place(this.cut + 1)).length > 0;
+  }
+
   /** Reads one page of what is missing. */
   async backfill() {
     const hole = this.#holes.at(-1);

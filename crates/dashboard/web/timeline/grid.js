@@ -3,7 +3,7 @@
 /** @import { Row } from '../types.js' */
 /** @import { Line } from './nest.js' */
 import { dispatch, h } from '../dom.js';
-import { clock } from '../format.js';
+import { isToday, moment } from '../format.js';
 import { Nest, flatten } from './nest.js';
 import { COLUMNS, cells, toneOf } from './row.js';
 
@@ -55,6 +55,7 @@ export class Grid {
   /** @param {Row[]} rows */
   show(rows) {
     this.#nest = this.#nest.with(rows);
+    this.element.classList.toggle('dated', !this.owner.when && rows.length > 0 && !isToday(rows[0].at));
     this.#lay();
   }
 
@@ -135,7 +136,7 @@ export class Grid {
       'aria-level': line.depth + 1,
       'aria-expanded': line.below && String(!folded),
     };
-    return h('div', attributes, cells(line, folded, this.owner.when ?? clock));
+    return h('div', attributes, cells(line, folded, this.owner.when ?? moment));
   }
 
   /** @param {number} index */

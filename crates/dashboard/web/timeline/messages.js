@@ -3,7 +3,7 @@
 /** @import { Message } from '../types.js' */
 import { call } from '../api.js';
 import { fill, h } from '../dom.js';
-import { clock, count, pretty, size } from '../format.js';
+import { count, moment, pretty, size } from '../format.js';
 import { code } from '../widgets/code.js';
 import { button, later, problem } from '../widgets/parts.js';
 
@@ -29,7 +29,7 @@ export function messages(id) {
       return code(pretty(found?.number === number ? found.data : data), { numbered: false });
     };
     const arrow = h('span', { class: sent ? 'sent' : 'received', role: 'img', 'aria-label': sent ? 'sent' : 'received' }, sent ? '↑' : '↓');
-    const summary = h('summary', {}, arrow, h('span', 'what', event && h('b', {}, `${event} `), binary && h('b', {}, 'Base64 '), data), h('span', 'dim', size(bytes)), h('span', 'dim', clock(at)));
+    const summary = h('summary', {}, arrow, h('span', 'what', event && h('b', {}, `${event} `), binary && h('b', {}, 'Base64 '), data), h('span', 'dim', size(bytes)), h('span', 'dim', moment(at)));
     const details = h('details', { ontoggle: () => details.childElementCount === 1 && details.append(later(whole)) }, summary);
     return details;
   }

@@ -52,7 +52,7 @@ export class Nest {
     (above ? (above.below ??= []) : this.top).push(line);
     if (isAction) this.#burst = { start: 0, end: 0 };
     if (isAction && row.tab) this.#actions.set(row.tab, line);
-    if (row.kind === 'request' && row.tab) this.#requests.set(row.id, line);
+    if (row.kind === 'request') this.#requests.set(row.id, line);
     if (row.type === 'document' && row.tab) this.#homes.set(row.tab, splitUrl(row.text)[0]);
     return line;
   }

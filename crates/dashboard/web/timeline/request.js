@@ -1,36 +1,53 @@
 // A request's detail: headers, bodies, messages, who made it and how long it took.
 
 /** @import { Content, Header, Row, Summary } from '../types.js' */
+/** @import { Line } from './nest.js' */
 import { call, download, mediaType } from '../api.js';
 import { fill, h } from '../dom.js';
 import { duration, moment, pretty, size, words } from '../format.js';
 import { href } from '../route.js';
 import { holdRequest, mockRequest } from '../rules/editor.js';
 import { code } from '../widgets/code.js';
-import { confirm } from '../widgets/dialog.js';
+import { confirm, dialog } from '../widgets/dialog.js';
 import { badge, button, facts, fold, later, note, picture } from '../widgets/parts.js';
 import { tabs } from '../widgets/tabs.js';
 import { PAGE, pagedText } from '../widgets/text.js';
 import { copy, toast } from '../widgets/toast.js';
 import { messages } from './messages.js';
 import { stack } from './stack.js';
+import { story } from './story.js';
 
 const chosenTab = { name: 'Headers' };
 
 /** @param {Row} row */
-export function requestButtons(row) {
-  async function send() {
-    const { request, withheld = [] } = await call('replay', { id: row.id, confirm: true });
+export const requestButtons = (row) => [
+  button('Mock', () => mockRequest(row), { icon: 'rule', kind: 'quiet' }),
+  button('Hold the next one', () => holdRequest(row), { icon: 'pause', bare: true }),
+  button('Replay', () => replay(row), { icon: 'again', bare: true }),
+  button('Copy as curl', () => copyAsCurl(row), { icon: 'copy', bare: true }),
+];
+
+/** @param {Row} row */
+async function replay({ id, method }) {
+  async function send(credentials = false) {
+    const { request, withheld = [] } = await call('replay', { id, confirm: true, credentials });
     toast(`Replayed as ${request.id}: ${request.status ?? request.failure?.text}${withheld.length ? `, without ${withheld.join(', ')}` : ''}`);
   }
-  const isSafe = ['GET', 'HEAD', 'OPTIONS'].includes(row.method ?? '');
-  const replay = () => (isSafe ? send() : confirm(`Send this ${row.method} again?`, 'It may change something on the server.', 'Send', send));
-  return [
-    button('Mock', () => mockRequest(row), { icon: 'rule', kind: 'quiet' }),
-    button('Hold the next one', () => holdRequest(row), { icon: 'pause', bare: true }),
-    button('Replay', replay, { icon: 'again', bare: true }),
-    button('Copy as curl', async () => copy(command((await call('request', { id: row.id, view: 'curl' })).curl)), { icon: 'copy', bare: true }),
-  ];
+  /** @type {{ withheld?: string[], preview: { needs_confirm: boolean } }} */
+  const { withheld, preview } = await call('replay', { id, preview: true });
+  const warning = preview.needs_confirm ? 'It may change something on the server.' : '';
+  if (!withheld) return warning ? confirm(`Send this ${method} again?`, warning, 'Send', send) : send();
+  const text = h('p', {}, `It was sent with credentials: ${withheld.join(', ')}. Without them the server may refuse it. ${warning}`);
+  dialog(`Send this ${method} again?`, text, { verb: 'Send with credentials', submit: () => send(true), other: ['Send without', send], danger: Boolean(warning) });
+}
+
+/** @param {Row} row */
+async function copyAsCurl({ id }) {
+  const read = async (/** @type {boolean} */ unmasked) => command((await call('request', { id, view: 'curl', unmasked })).curl);
+  const masked = await read(false);
+  if (!/(?:\[|%5B)masked/.test(masked)) return copy(masked);
+  const text = h('p', {}, 'It has secrets. With masks in their place the server may refuse it. With the secrets, whoever gets the command can act as you.');
+  dialog('Copy as curl', text, { verb: 'Copy with secrets', submit: async () => copy(await read(true)), other: ['Copy masked', () => copy(masked)] });
 }
 
 /** @param {{ arguments: string[], input?: string }} curl */
@@ -39,14 +56,16 @@ function command({ arguments: given, input }) {
   return `${input ? `echo ${input} | base64 -d | ` : ''}curl ${quoted.join(' ')}`;
 }
 
-/** @param {Row} row */
-export async function requestDetail(row) {
+/** @param {Line} line */
+export async function requestDetail(line) {
+  const { row } = line;
   /** @type {Summary} */
   const summary = await call('request', { id: row.id });
   const { request, sent, body, initiator } = summary;
   const { id, stream } = request;
   const panels = {
     Headers: () => later(() => headers(summary)),
+    Backend: line.below && (() => story(line)),
     Payload: sent && (() => later(() => content(id, 'sent', sent))),
     Response: !stream && (() => (body ? later(() => content(id, 'body', body)) : note(request.failure?.text ?? 'No response has come.'))),
     Messages: stream && (() => messages(id)),
@@ -127,11 +146,16 @@ async function rpc(id) {
 
 /** @param {Row} row @param {Summary} summary */
 function timing({ at, ms, wait_ms }, { timing = {} }) {
-  const { dns = 0, connect = 0, tls = 0, send = 0, wait } = timing;
-  const waited = wait ?? Math.max(0, (wait_ms ?? ms ?? 0) - dns - connect - tls - send);
-  const queued = Math.max(0, (wait_ms ?? 0) - dns - connect - tls - send - waited);
-  const received = ms === undefined || wait_ms === undefined ? 0 : Math.max(0, ms - wait_ms);
-  const phases = Object.entries({ Queued: queued, DNS: dns, Connect: connect, TLS: tls, Send: send, Wait: waited, Receive: received });
+  const { dns = 0, connect = 0, tls = 0, send = 0, wait = Infinity } = timing;
+  // Each part takes what it can of the time until the headers, so that they add up. Connecting includes TLS.
+  let left = wait_ms ?? ms ?? 0;
+  const take = (/** @type {number} */ wanted) => {
+    const lasts = Math.min(left, Math.max(0, wanted));
+    left -= lasts;
+    return lasts;
+  };
+  const known = { DNS: take(dns), Connect: take(connect >= tls ? connect - tls : connect), TLS: take(tls), Send: take(send), Wait: take(wait) };
+  const phases = Object.entries({ Queued: left, ...known, Receive: ms === undefined || wait_ms === undefined ? 0 : ms - wait_ms });
   const whole = phases.reduce((sum, [, lasts]) => sum + lasts, 0) || 1;
   let start = 0;
   const phase = (/** @type {[string, number]} */ [name, lasts]) => {

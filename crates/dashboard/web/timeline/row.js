@@ -8,14 +8,18 @@ import { h } from '../dom.js';
 import { count, duration, size, splitUrl } from '../format.js';
 import { icon } from '../widgets/icons.js';
 import { badge } from '../widgets/parts.js';
+import { placeLink } from '../widgets/place.js';
 
 export const COLUMNS = { when: 'Start', id: 'Id', name: 'Event', status: 'Status', type: 'Type', from: 'From', size: 'Size', time: 'Time', fall: 'Waterfall' };
 
 /** @type {Record<string, Icon>} */
-const ICONS = { action: 'action', request: 'request', message: 'message', console: 'console', navigation: 'navigation', change: 'change', gap: 'warn' };
+const ICONS = {
+  ...{ action: 'action', request: 'request', message: 'message', console: 'console', navigation: 'navigation', change: 'change', gap: 'warn' },
+  ...{ statement: 'database', process: 'process', probe: 'probe', code: 'code', render: 'code' },
+};
 
 /** @param {Row} row */
-export const iconOf = (row) => icon(row.level === 'error' ? 'error' : row.level === 'warn' ? 'warn' : (ICONS[row.kind] ?? 'window'));
+export const iconOf = (row) => icon(row.by_person ? 'person' : row.level === 'error' ? 'error' : row.level === 'warn' ? 'warn' : (ICONS[row.kind] ?? 'window'));
 
 /** @param {Row} row */
 export const toneOf = (row) => (row.failed ? 'failed' : row.level === 'warn' || row.note === 'held' ? 'warned' : '');
@@ -28,19 +32,19 @@ export function nameOf({ row, home }) {
 }
 
 /** @param {Row} row */
-function statusOf(row) {
+export function statusOf(row) {
   if (row.kind === 'action') return row.failed ? 'failed' : row.open ? 'running' : '';
   if (row.kind !== 'request') return row.level;
   return [row.status, row.note?.replace('net::ERR_', '').replaceAll('_', ' ').toLowerCase()].filter(Boolean).join(' ') || (row.open ? 'pending' : '');
 }
 
 /** @param {Line} line */
-function bar({ row, scale, below }) {
+export function bar({ row, scale, below }) {
   const whole = Math.max(scale.end - scale.start, 1);
   const left = Math.min(1, Math.max(0, (row.at - scale.start) / whole));
   const percent = (/** @type {number} */ share) => `${(share * 100).toFixed(2)}%`;
   if (row.kind === 'action' && below) return h('i', 'span');
-  if (row.kind !== 'request') return h('i', { class: 'tick', style: { left: percent(left) } });
+  if (row.kind !== 'request' && !row.ms) return h('i', { class: 'tick', style: { left: percent(left) } });
   const width = Math.min(1 - left, row.ms === undefined ? 1 : row.ms / whole);
   const waited = row.wait_ms === undefined ? 1 : Math.min(1, row.wait_ms / Math.max(width * whole, 1));
   const style = { left: percent(left), width: percent(width), '--waited': percent(row.wait_ms === row.ms ? 1 : waited) };
@@ -59,7 +63,9 @@ export function cells(line, folded, when) {
       h('span', { class: 'twist', style: { 'margin-left': `${line.depth * 14}px` } }, below && icon('chevron')),
       iconOf(row),
       nameOf(line),
+      row.during && badge('during'),
       row.rule && badge(row.rule, 'mock'),
+      row.place && row.kind !== 'probe' && placeLink(row.place, row.id),
       folded && below && badge(count(below.length, 'effect'), below.some((effect) => effect.row.failed) ? 'bad' : ''),
     ],
     status: statusOf(row),

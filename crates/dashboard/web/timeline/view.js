@@ -4,6 +4,7 @@
 import { Refusal, call, download } from '../api.js';
 import { debounced, dispatch, fill, h, redraw } from '../dom.js';
 import { count, digits, size } from '../format.js';
+import { kept } from '../kept.js';
 import { wake } from '../poll.js';
 import { mockRequest } from '../rules/editor.js';
 import { confirm } from '../widgets/dialog.js';
@@ -15,23 +16,23 @@ import { Feed, MOST_ROWS } from './feed.js';
 import { Grid } from './grid.js';
 
 /** Each adds a term to what is typed. */
-const KINDS = { All: '', API: 'is:api', Errors: 'is:error', Console: 'type:console', Actions: 'type:action', Mocked: 'is:mocked', 'No assets': '-is:asset' };
+const KINDS = { All: '', API: 'is:api', Errors: 'is:error', Console: 'type:console', Backend: 'source:process', Actions: 'type:action', Mocked: 'is:mocked', 'No assets': '-is:asset' };
 const TERMS = 'POST /api/* status:5xx host:*.test is:failed since:a4 "text"';
 
 /** @returns {View} */
 export function timelineView() {
+  const state = kept('timeline', { kind: '', chosen: 0 });
   let feed = new Feed('');
   /** Takes the place of `feed` once its filter has been accepted. @type {Feed | undefined} */
-  let next = feed;
-  let [kind, paused, sought] = ['', false, ''];
+  let next;
+  let [paused, sought, lastChosen] = [false, '', state.chosen];
 
   const search = searchBox('Filter', `Filter: ${TERMS}`, debounced(refilter, 150));
   const [chips, mistake, nothing, pause] = [h('div', { class: 'chips', role: 'group', 'aria-label': 'Kind' }), h('div'), h('div', 'over'), h('span')];
   const footer = h('footer', 'totals');
   const detail = detailPane(close);
-  const grid = new Grid({ choose: detail.show, follows: true });
+  const grid = new Grid({ choose: (line) => ((state.chosen = line?.row.seq ?? 0), detail.show(line)), follows: true });
   const clear = () => confirm('Clear the timeline?', 'Its events are deleted for agents too. Rules and artifacts stay.', 'Clear', () => call('clear'));
-  const exportHar = async () => download((await call('har_export', { filter: feed.filter })).path);
   const toolbar = h(
     'div',
     'toolbar',
@@ -44,13 +45,21 @@ export function timelineView() {
   search.input.addEventListener('keydown', (event) => dispatch(event, { Enter: () => grid.element.focus(), ArrowDown: () => grid.element.focus() }));
   grid.element.addEventListener('keydown', (event) => dispatch(event, { Enter: detail.focus }));
 
+  /** Of what is shown, also while it is paused. */
+  async function exportHar() {
+    const last = feed.rows.findLast((row) => row.kind === 'request');
+    if (!last) return toast('No request is shown');
+    const filter = `${feed.filter.replace(/(?:^|\s)until:\S+/g, '')} until:${last.id}`;
+    await download((await call('har_export', { filter })).path);
+  }
+
   function close() {
     grid.choose(-1);
     grid.element.focus();
   }
 
   function refilter() {
-    next = new Feed(`${kind} ${search.input.value}`.trim());
+    next = new Feed(`${state.kind} ${search.input.value}`.trim());
     drawControls();
     wake();
   }
@@ -64,8 +73,8 @@ export function timelineView() {
   function drawControls() {
     redraw(pause, paused, () => button(paused ? 'Resume' : 'Pause', togglePause, { icon: paused ? 'play' : 'pause', bare: true, key: 'pause' }));
     const chip = (/** @type {[string, string]} */ [label, term]) =>
-      h('button', { 'aria-pressed': String(term === kind), title: term, 'data-key': label, onclick: () => ((kind = term), refilter()) }, label);
-    redraw(chips, kind, () => Object.entries(KINDS).map(chip));
+      h('button', { 'aria-pressed': String(term === state.kind), title: term, 'data-key': label, onclick: () => ((state.kind = term), refilter()) }, label);
+    redraw(chips, state.kind, () => Object.entries(KINDS).map(chip));
   }
 
   function drawTotals() {
@@ -109,30 +118,31 @@ export function timelineView() {
     draw();
   }
 
-  drawControls();
+  refilter();
   return {
-    element: h('section', { class: 'view', 'aria-label': 'Timeline' }, toolbar, mistake, split(h('div', 'pane', grid.element, nothing), detail.element, 56), footer),
+    element: h('section', { class: 'view', 'aria-label': 'Timeline' }, toolbar, mistake, split(h('div', 'pane', grid.element, nothing), detail.element, 52), footer),
     every: 400,
     async refresh() {
       if (next) await takeUp(next);
-      else if ([!paused && (await feed.advance()), await feed.backfill()].includes(true)) draw();
+      else if ([await (paused ? feed.trim() : feed.advance()), await feed.backfill()].includes(true)) draw();
       if (sought && !next) {
         const found = grid.find((row) => row.id === sought);
         if (!found && !feed.isLoading) toast(`${sought} is no longer on the timeline`);
         if (found || !feed.isLoading) sought = '';
       }
+      if (lastChosen && !next && (grid.find((row) => row.seq === lastChosen) || !feed.isLoading)) lastChosen = 0;
       await detail.follow();
       return feed.isLoading;
     },
     /** An event's id, or else a filter. */
     show(what) {
-      sought = /^[arc]\d+$/.test(what) ? what : '';
+      sought = /^[arcs]\d+$/.test(what) ? what : '';
       if (sought && grid.find((row) => row.id === what)) return void (sought = '');
-      [kind, search.input.value] = ['', sought ? '' : what];
+      state.kind = '';
+      search.set(sought ? '' : what);
       refilter();
     },
     keys: {
-      '/': () => search.input.select(),
       Escape: close,
       p: togglePause,
       m: () => attempt(() => grid.chosen?.row.kind === 'request' && mockRequest(grid.chosen.row)),

@@ -2,14 +2,16 @@
 
 /** @import { SourceFile, View } from '../types.js' */
 import { call } from '../api.js';
-import { dispatch, fill, h, isTyping, redraw } from '../dom.js';
+import { dispatch, fill, h, isTyping, redraw, stepFocus } from '../dom.js';
+import { kept } from '../kept.js';
 import { go } from '../route.js';
 import { code } from '../widgets/code.js';
 import { icon } from '../widgets/icons.js';
 import { heading } from '../widgets/library.js';
-import { badge, button, empty, problem } from '../widgets/parts.js';
+import { badge, button, empty, problem, searchBox } from '../widgets/parts.js';
 import { split } from '../widgets/split.js';
 import { attempt, copy, toast } from '../widgets/toast.js';
+import { probeDialog, showProbes } from './probes.js';
 
 /** @typedef {{ folders: Map<string, Folder>, files: [string, SourceFile][] }} Folder */
 
@@ -33,20 +35,22 @@ export function sourceView() {
   let files = [];
   /** @type {number | undefined} */
   let latest;
-  let [chosen, shown] = ['', ''];
+  const state = kept('source', { chosen: '' });
+  let [chosen, shown] = [state.chosen, ''];
+  /** The lines that show, and their file. @type {[Element, string] | undefined} */
+  let showing;
+  const search = searchBox('Filter open files', 'Filter', () => attempt(draw));
   /** @type {Set<string>} */
   const closed = new Set();
+  /** @type {HTMLElement} */
   const tree = h('nav', { class: 'scroll tree', 'aria-label': 'Open files', onkeydown: (event) => dispatch(event, { ArrowUp: () => step(-1), ArrowDown: () => step(1) }) });
   const pane = h('div', 'pane');
-  const tools = h('div', 'toolbar', h('h2', 'grow', 'Open files'), button('Close all', () => call('source_close'), { kind: 'quiet' }));
+  const tools = h('div', 'toolbar', search.element, button('Close all', () => call('source_close'), { kind: 'quiet' }));
   const panes = split(h('div', 'pane side', tools, tree), pane, 22);
   const none = empty('code', 'No file is open', 'Choose a frame of a stack in the timeline, or have an agent show you a file.', 'tapline source open src/app.js:14');
   panes.hidden = none.hidden = true;
 
-  function step(/** @type {number} */ by) {
-    const stops = /** @type {HTMLElement[]} */ ([...tree.querySelectorAll('[data-key]')]).filter((stop) => stop.checkVisibility());
-    stops[stops.findIndex((stop) => stop === document.activeElement) + by]?.focus();
-  }
+  const step = (/** @type {number} */ by) => stepFocus(tree, '[data-key]', by);
 
   /** A folder that holds only one other shares its line. @param {Folder} folder @param {string} above @returns {HTMLElement} */
   function drawFolder({ folders, files }, above) {
@@ -64,8 +68,9 @@ export function sourceView() {
   async function draw() {
     [panes.hidden, none.hidden] = [!files.length, files.length > 0];
     const file = files.find(({ path }) => path === chosen) ?? files.at(-1);
-    chosen = file?.path ?? '';
-    redraw(tree, [files, chosen], () => drawFolder(treeOf(files), ''));
+    state.chosen = chosen = file?.path ?? '';
+    const listed = files.filter((one) => one.file.toLowerCase().includes(search.input.value.trim().toLowerCase()));
+    redraw(tree, [listed, chosen], () => drawFolder(treeOf(listed), ''));
     const wanted = JSON.stringify(file ?? null);
     if (!file || wanted === shown || element.hidden) return;
     shown = wanted;
@@ -73,29 +78,40 @@ export function sourceView() {
     const text = await call('sources', { path }).then(({ lines }) => code(lines.join('\n')), problem);
     if (wanted !== shown) return;
     const marked = text.querySelector(`[data-line="${line}"]`);
+    const probe = (/** @type {number} */ number) => probeDialog(path, file.file, number, text.querySelector(`[data-line="${number}"]`)?.textContent ?? '');
+    // A line's number is drawn in its padding.
+    text.addEventListener('click', ({ target, offsetX }) => {
+      const isOnNumber = target instanceof HTMLElement && target.dataset.line && offsetX < parseFloat(getComputedStyle(target).paddingLeft);
+      if (isOnNumber) probe(Number(target.dataset.line));
+    });
+    showing = [text, file.file];
     const head = heading(
       [file.file, line && h('span', 'dim', `:${line}`)],
       line && !marked && text.matches('.code') && badge(`it has no line ${line}`, 'warn'),
       h('span', 'dim', `opened by ${by}`),
+      line && marked && button('Probe this line', () => probe(line), { icon: 'probe', bare: true }),
       button('Read it again', () => (shown = ''), { icon: 'again', bare: true }),
       button('Copy path', () => copy(line ? `${path}:${line}` : path), { icon: 'copy', bare: true }),
       button('Close the file', () => call('source_close', { path }), { icon: 'close', bare: true }),
     );
     fill(pane, head, h('div', { class: 'scroll file', tabindex: 0, role: 'region', 'aria-label': file.file }, text));
     marked?.setAttribute('aria-current', 'location');
+    // The blocks around it have only a guessed height until they are laid out.
+    const block = marked?.parentElement;
+    for (const near of [block?.previousElementSibling, block, block?.nextElementSibling]) near?.classList.add('near');
     marked?.scrollIntoView({ block: 'center', inline: 'start' });
   }
 
   const element = h('section', { class: 'view', 'aria-label': 'Source' }, panes, none);
   return {
     element,
-    refresh: async () => {},
+    refresh: async () => showing && showProbes(...showing),
     /** A file that was just opened comes to the front, unless the user is in the middle of something. */
     async watch(current) {
       files = (await call('sources')).files;
       const last = files.at(-1);
       if (last && last.serial > (latest ?? 0)) {
-        chosen = last.path;
+        if (latest !== undefined || !chosen) chosen = last.path;
         const isBusy = current === 'waiting' || isTyping(document.activeElement) || document.querySelector('dialog[open]');
         if (latest !== undefined && isBusy) toast(`${last.by} opened ${last.file}`, { label: 'Show', act: () => go('source') });
         else if (latest !== undefined) go('source');

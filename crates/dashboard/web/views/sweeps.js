@@ -7,13 +7,26 @@ import { count, duration, moment, words } from '../format.js';
 import { change } from '../rules/change.js';
 import { json } from '../widgets/code.js';
 import { heading, library } from '../widgets/library.js';
-import { badge, button, empty, facts, fold, note, table } from '../widgets/parts.js';
+import { badge, button, empty, facts, fold, note, reply, table } from '../widgets/parts.js';
+import { toast } from '../widgets/toast.js';
 
 /** @param {string} name @returns {Promise<Sweep>} */
 const read = async (name) => JSON.parse((await call('artifact_read', { name, limit: 10_000_000 })).text);
 
 /** @param {Cell} cell */
-const toneOf = ({ outcome, reproduce }) => (reproduce ? 'bad' : outcome === 'handled' ? 'good' : '');
+const toneOf = ({ outcome, reproduce }) => (reproduce ? 'bad' : outcome === 'handled' ? 'good' : 'warn');
+
+/** An artifact is only a file, so it may name the arguments and not just any operation. */
+const RULE_MAKERS = ['mock', 'rule_add'];
+/** The ids of the rules that were added from here, by their calls. @type {Map<string, string>} */
+const added = new Map();
+
+/** @param {NonNullable<Cell['reproduce']>} made */
+async function addOnce(made) {
+  const id = added.get(JSON.stringify(made));
+  if (id && (await call('rule_get', { id }).catch(() => false))) return toast(`It is there already, as ${id}`);
+  added.set(JSON.stringify(made), (await change(made.tool, made.args)).id);
+}
 
 export function sweepsView() {
   /** A table never changes, so each is read once. @type {Map<string, Sweep>} */
@@ -47,11 +60,12 @@ function markOf({ calls, verdict }) {
   const bad = cells.filter(({ reproduce }) => reproduce).length;
   if (bad) return badge(`${bad} bad`, 'bad');
   const isJudged = verdict !== 'inconclusive' && cells.length > 0 && cells.every(({ outcome }) => outcome === 'handled');
-  return isJudged ? badge('none bad', 'good') : badge('inconclusive');
+  return isJudged ? badge('none bad', 'good') : badge('inconclusive', 'warn');
 }
 
 /** @param {Sweep} sweep */
-function show({ name, took_ms, calls }) {
+function show(sweep) {
+  const { name, took_ms, calls, text } = sweep;
   const faults = [...new Set(calls.flatMap(({ cells }) => cells.map(({ fault }) => fault)))];
   const chosen = h('div', { 'aria-live': 'polite' }, note('Choose a cell for its evidence.'));
 
@@ -62,8 +76,9 @@ function show({ name, took_ms, calls }) {
     fill(
       chosen,
       fold(`${label} under ${words(fault)}`, facts([['Outcome', badge(words(outcome), toneOf(cell))], ['Evidence', evidence], [`Step ${step}`, action]])),
-      // An artifact is only a file, so it may name the arguments but not the operation.
-      reproduce?.tool === 'mock' && fold('The mock that reproduces it', json(reproduce.args), note(button('Add this rule', () => change('mock', reproduce.args), { icon: 'plus' }))),
+      reproduce &&
+        RULE_MAKERS.includes(reproduce.tool) &&
+        fold('The rule that reproduces it', json(reproduce.args), note(button('Add this rule', () => addOnce(reproduce), { icon: 'plus' }))),
     );
   }
 
@@ -81,5 +96,6 @@ function show({ name, took_ms, calls }) {
     );
   const grid = table('Outcomes', ['Call', ...faults.map(words)], calls.map(row));
   const runs = calls.reduce((sum, { cells }) => sum + cells.length, 0);
-  return [heading(name, h('span', 'dim', `${count(runs, 'run')} in ${duration(took_ms)}`)), h('div', 'scroll', h('div', 'sweep', grid), chosen)];
+  const head = heading([name, ' ', markOf(sweep)], h('span', 'dim', `${count(runs, 'run')} in ${duration(took_ms)}`));
+  return [head, h('div', 'scroll', h('div', 'sweep', grid), chosen, text && fold('Reply', reply(text)))];
 }

@@ -3,6 +3,7 @@
 /** @import { Child } from '../dom.js' */
 /** @import { View } from '../types.js' */
 import { dispatch, h, keyed, redraw } from '../dom.js';
+import { kept } from '../kept.js';
 import { later, note, searchBox } from './parts.js';
 import { split } from './split.js';
 
@@ -23,7 +24,8 @@ export function library({ label, list, describe, open, none }) {
   let items = [];
   /** @type {string[]} */
   let keys = [];
-  let chosen = '';
+  const state = kept(label, { chosen: '' });
+  let { chosen } = state;
   let leaving = new AbortController();
   const search = searchBox(`Filter ${label.toLowerCase()}`, 'Filter', draw);
   const step = (/** @type {number} */ by) => choose(keys[keys.indexOf(chosen) + by] ?? chosen);
@@ -34,7 +36,7 @@ export function library({ label, list, describe, open, none }) {
   panes.hidden = none.hidden = true;
 
   function choose(/** @type {string} */ key) {
-    chosen = key;
+    state.chosen = chosen = key;
     draw();
     keyed(options, key)?.focus();
   }
@@ -69,8 +71,7 @@ export function library({ label, list, describe, open, none }) {
       items = await list();
       draw();
     },
-    show: (key) => void (chosen = key),
-    keys: { '/': () => search.input.focus() },
+    show: (key) => void (state.chosen = chosen = key),
   };
 }
 

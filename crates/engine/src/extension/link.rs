@@ -20,7 +20,7 @@ use crate::{Client, Front, Identity};
 /// The extension speaks every 20 s. One that has hung must make room for the next.
 const SILENCE: Duration = Duration::from_secs(90);
 /// All that the popup may do.
-const POPUP_OPERATIONS: [&str; 2] = ["rules", "rule_toggle"];
+const POPUP_OPERATIONS: [&str; 3] = ["rules", "rule_toggle", "pick"];
 /// Of its own, so that the popup does not use up the news that the CLI is to be told.
 const POPUP_STATE_KEY: u64 = u64::MAX;
 
@@ -43,7 +43,17 @@ struct Channel {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Said {
     Status { enabled_tabs: usize, opens_tabs: bool },
-    Call { id: u64, channel: u64, tool: String, args: Value },
+    Call(PopupCall),
+}
+
+#[derive(Deserialize)]
+pub struct PopupCall {
+    id: u64,
+    channel: u64,
+    pub tool: String,
+    pub args: Value,
+    /// The DevTools id of the tab that it is about.
+    pub target: Option<String>,
 }
 
 impl Link {
@@ -120,7 +130,7 @@ impl Link {
                     let mut status = self.status.lock();
                     (status.enabled_tabs, status.opens_tabs) = (enabled_tabs, opens_tabs);
                 }
-                Ok(Said::Call { id, channel, tool, args }) => self.call(id, channel, &tool, args),
+                Ok(Said::Call(call)) => self.call(call),
                 Err(error) => tracing::warn!("unreadable message from the extension: {:?}", error.classify()),
             },
             Some((number, message)) => {
@@ -130,15 +140,16 @@ impl Link {
         }
     }
 
-    fn call(self: &Arc<Self>, id: u64, channel: u64, tool: &str, args: Value) {
-        let running = match (self.with_channel(channel, |channel| channel.user.clone()), self.operate.get()) {
-            _ if !POPUP_OPERATIONS.contains(&tool) => {
-                Err(Error::new(Code::Denied, "the extension may only list and switch rules"))
+    fn call(self: &Arc<Self>, call: PopupCall) {
+        let id = call.id;
+        let running = match (self.with_channel(call.channel, |channel| channel.user.clone()), self.operate.get()) {
+            _ if !POPUP_OPERATIONS.contains(&call.tool.as_str()) => {
+                Err(Error::new(Code::Denied, "the extension may only list and switch rules, and start a pick"))
             }
             (Some(user), Some(operate)) => {
                 let mut client = Client::new(user);
                 client.state_key = POPUP_STATE_KEY;
-                Ok(operate(client, tool, args))
+                Ok(operate(client, call))
             }
             _ => Err(Error::new(Code::NotFound, "that namespace has left the browser")),
         };

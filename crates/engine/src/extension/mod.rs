@@ -16,13 +16,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tapline_browser::Browser;
 use tapline_model::text::count;
 use tapline_model::{Code, Error, Result};
 use tapline_net::{Listener, Serving};
 
 use self::door::Door;
+pub use self::link::PopupCall;
 use crate::{Browsing, Client, Engine, Home, Identity};
 
 /// Chrome derives it from the manifest's `key`. A store gives its build another.
@@ -32,7 +32,7 @@ pub const EXTENSION_ID: &str = "icfbjifcfbgdlkbgihnlnogdpmlgichc";
 const JOINING: Duration = Duration::from_secs(8);
 
 /// Runs an operation for the popup, and gives its JSON. The engine itself knows no operations.
-pub type Operate = Box<dyn Fn(Client, &str, Value) -> Pin<Box<dyn Future<Output = String> + Send>> + Send + Sync>;
+pub type Operate = Box<dyn Fn(Client, PopupCall) -> Pin<Box<dyn Future<Output = String> + Send>> + Send + Sync>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

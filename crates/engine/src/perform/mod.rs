@@ -1,5 +1,6 @@
 //! Doing one action and gathering what it caused. `input` sends, and `watching` records and observes.
 
+mod by_hand;
 mod exhaust;
 mod input;
 mod inside;
@@ -14,6 +15,7 @@ use serde_json::Value;
 use tapline_browser::{Tab, TabHost};
 use tapline_model::{Action, ActionRecord, CodeEvent, Entry, Result, Seq, TabId};
 
+pub(crate) use self::by_hand::Hand;
 use self::input::Input;
 use self::watching::Watching;
 use crate::edits::Edits;
@@ -87,7 +89,10 @@ impl Actions {
         let edits = self.edits.catch_up(tab, going_to).await;
         let mut watching = Watching::new(&self.timeline, tab, action, settle_for, self.looks_inside);
         let mut input = Input { recorder: &self.timeline.recorder, tab, action, watching: &mut watching };
-        let value = match input.send().await {
+        let own_input = tab.page().own_input();
+        let sent = input.send().await;
+        drop(own_input);
+        let value = match sent {
             Ok(value) => value,
             Err(error) => {
                 let reached = input.watching.touched().len();

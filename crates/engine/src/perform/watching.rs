@@ -13,7 +13,7 @@ use tapline_model::{
 use tapline_page::{Changes, Watch};
 use tokio::time::timeout;
 
-use super::{Performed, inside, record_news};
+use super::{Actions, Performed, inside, record_news};
 use crate::recorder::next;
 use crate::settle::{Start, settle};
 use crate::{Observed, Timeline, Unsettled};
@@ -41,8 +41,8 @@ pub(super) struct Watching<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Beginning {
     pub seq: Seq,
-    at: Millis,
-    instant: Instant,
+    pub at: Millis,
+    pub instant: Instant,
 }
 
 impl<'a> Watching<'a> {
@@ -53,21 +53,29 @@ impl<'a> Watching<'a> {
         settle_for: Option<Duration>,
         looks_inside: bool,
     ) -> Self {
-        let record = ActionRecord {
-            id: ActionId(next(&timeline.recorder.timeline.counters().actions)),
-            action: action.clone(),
-            touched: Vec::new(),
-            error: None,
-            refused_for: None,
-            until: None,
-            complete: false,
-            unstirred: false,
-            handlers: Vec::new(),
-        };
+        let record = ActionRecord::new(ActionId(next(&timeline.recorder.timeline.counters().actions)), action.clone());
         let documents = tab.state().documents;
         // Nothing tells which of a gesture's many moves a pause has lost.
         tab.pause_at_throws(looks_inside && !matches!(action, Action::Drag(_) | Action::Touch(_) | Action::Scroll(_)));
         Self { timeline, tab, record, settle_for, documents, beginning: None, page: None, is_late: false, looks_inside }
+    }
+
+    /// For an action that is on the timeline already. `documents` is how many the tab had shown before it.
+    pub(super) fn of_person(
+        actions: &'a Actions,
+        tab: &'a Tab,
+        record: ActionRecord,
+        beginning: Beginning,
+        documents: u64,
+    ) -> Self {
+        let (timeline, looks_inside, beginning) = (&actions.timeline, actions.looks_inside, Some(beginning));
+        Self { timeline, tab, record, settle_for: None, documents, beginning, page: None, is_late: false, looks_inside }
+    }
+
+    /// Takes over the watch that the page began at the person's input.
+    pub(super) async fn adopt_page(&mut self, watch: u64, top_document: Option<&str>) {
+        let adopted = self.tab.guard(self.tab.page().adopt_watch(watch, top_document));
+        self.page = timeout(GATHERING, adopted).await.ok().and_then(Result::ok);
     }
 
     /// The elements that the input has reached.
@@ -263,7 +271,9 @@ impl Drop for Watching<'_> {
         let Beginning { seq, at, .. } = self.begin();
         if self.record.until.is_none() {
             self.record.until = Some(self.timeline.head());
-            self.record.error.get_or_insert_with(|| Error::new(Code::Cancelled, "the call was cancelled"));
+            if !self.record.by_person {
+                self.record.error.get_or_insert_with(|| Error::new(Code::Cancelled, "the call was cancelled"));
+            }
         }
         let entry = Entry::Action(Box::new(self.record_to_store()));
         self.timeline.recorder.timeline.revise(Event::new(seq, at, Some(self.tab.id()), entry));

@@ -37,7 +37,11 @@ pub struct RuleFile {
 
 impl Options {
     pub fn for_traffic(&self) -> replay::Options {
-        replay::Options { ignore: self.ignore.clone(), origin: self.origin.clone().unwrap_or_default() }
+        replay::Options {
+            ignore: self.ignore.clone(),
+            origin: self.origin.clone().unwrap_or_default(),
+            keeps_secrets: false,
+        }
     }
 }
 

@@ -61,6 +61,8 @@ pub struct Exported {
     /// What goes in `__files`, by name.
     pub bodies: Named<Vec<u8>>,
     pub lost: Vec<Note>,
+    /// The rules of which nothing is in it.
+    pub left_out: Vec<tapline_model::RuleId>,
 }
 
 /// Priorities keep the rules' order. Without `has_folder`, body files go into their mappings.
@@ -72,6 +74,7 @@ pub fn write(rules: &[Rule], files: &Files, has_folder: bool) -> Exported {
     for (rule, priority) in rules.iter().zip(1..) {
         let (made, lost) = mapping::from_rule(rule);
         exported.lost.extend(lost.into_iter().map(|why| Note::new(rule.id, why)));
+        let before = mappings.len();
         for mut mapping in made {
             mapping["priority"] = priority.into();
             let response = mapping["response"].as_object_mut().expect("a mapping has a response");
@@ -94,6 +97,7 @@ pub fn write(rules: &[Rule], files: &Files, has_folder: bool) -> Exported {
             }
             mappings.push(mapping);
         }
+        exported.left_out.extend((mappings.len() == before).then_some(rule.id));
     }
     exported.document = json!({ "mappings": mappings });
     exported

@@ -39,6 +39,9 @@ pub(super) struct Layout {
     pub groups: Vec<Group>,
     pub off: bool,
     pub last_rule: u64,
+    /// By group, for one that was switched off as a whole: its rules that were off already.
+    #[serde(skip_serializing_if = "is_default")]
+    pub off_before: BTreeMap<String, Vec<RuleId>>,
 }
 
 /// A [`RankedRule`] rule on disk.
@@ -129,6 +132,24 @@ impl Draft {
 
     pub fn toggle(&mut self, id: RuleId, enabled: bool) -> Result<()> {
         self.revise(id, |rule| rule.enabled = enabled)
+    }
+
+    /// Switches the `members` of a group, and gives those that are then as asked. Off and on again leaves each as it was.
+    pub fn toggle_group(&mut self, name: &str, members: Vec<RuleId>, enabled: bool) -> Result<Vec<RuleId>> {
+        let is_off = |id: &RuleId| self.rules.get(id).is_some_and(|ranked| !ranked.live.rule.enabled);
+        let off: Vec<_> = members.iter().copied().filter(is_off).collect();
+        let (name, are_all_off) = (name.trim().to_lowercase(), off.len() == members.len());
+        let mut switched = members;
+        if enabled {
+            let spared = self.layout.off_before.remove(&name).filter(|_| are_all_off).unwrap_or_default();
+            if switched.iter().any(|id| !spared.contains(id)) {
+                switched.retain(|id| !spared.contains(id));
+            }
+        } else if !are_all_off {
+            self.layout.off_before.insert(name, off);
+            self.layout.off_before.retain(|_, off| !off.is_empty());
+        }
+        switched.iter().try_for_each(|id| self.toggle(*id, enabled)).map(|()| switched)
     }
 
     /// Its hits start again if it now does something else, and it goes to the top of a group that it joins.

@@ -1,6 +1,6 @@
 //! What each change to the rules was and who made it, and going back on one.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,9 @@ pub(super) struct Undo {
     rules: Vec<(RuleId, Option<Stored>, String)>,
     groups: Option<(Vec<Group>, String)>,
     off: Option<bool>,
+    /// Of the rules whose count the change ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    hits: BTreeMap<RuleId, u64>,
 }
 
 pub(super) fn print(value: &impl Serialize) -> String {
@@ -90,7 +93,10 @@ impl Entry {
 impl Undo {
     pub(super) fn between(before: &Draft, after: &Draft) -> Self {
         let rule = |id: &RuleId| (*id, before.rules.get(id).map(Stored::from), print_of(after.rules.get(id)));
+        let hits = |draft: &Draft, id| draft.rules.get(id).map_or(0, |ranked| ranked.live.hits());
+        let ended = after.touched.iter().filter(|id| hits(after, id) < hits(before, id));
         Self {
+            hits: ended.map(|id| (*id, hits(before, id))).collect(),
             rules: after.touched.iter().map(rule).collect(),
             groups: (before.groups() != after.groups()).then(|| (before.groups().to_vec(), print(&after.groups()))),
             off: (before.is_off() != after.is_off()).then(|| before.is_off()),
@@ -116,7 +122,7 @@ impl Undo {
                 return Err(conflict(format!("{id} has")));
             }
             let hits = now.filter(|now| before.as_ref().is_some_and(|before| before.rule.then == now.live.rule.then));
-            match (before, hits.map_or(0, |now| now.live.hits())) {
+            match (before, self.hits.get(&id).copied().or(hits.map(|now| now.live.hits())).unwrap_or(0)) {
                 (Some(stored), hits) => draft.put(RankedRule::new(Stored { since: crate::now(), ..stored }, hits)),
                 (None, _) => draft.discard(id),
             }

@@ -41,8 +41,12 @@ impl Observed {
 impl Timeline {
     /// An action's effects again, with their findings.
     pub async fn effects_of(&self, action: &Event) -> Result<Observed> {
+        self.effects_until(action, action.action().and_then(|record| record.until).unwrap_or_else(|| self.head())).await
+    }
+
+    /// The same up to another place. What a backend did later for one of its requests belongs to it too.
+    pub async fn effects_until(&self, action: &Event, until: Seq) -> Result<Observed> {
         let (Some(record), Some(tab)) = (action.action(), action.tab) else { return Ok(Observed::default()) };
-        let until = record.until.unwrap_or_else(|| self.head());
         let keep = Box::new(|event: &Event| matches!(&event.entry, Entry::Navigation(it) if !it.in_frame));
         let query = Query {
             kind: Some(Kind::Navigation),
@@ -53,7 +57,16 @@ impl Timeline {
         };
         let page = self.read(Query { latest: true, limit: Some(1), ..query }).await?.events.pop();
         let url = page.and_then(|event| if let Entry::Navigation(it) = event.entry { Some(it.url) } else { None });
-        let observed = self.observe(tab, &url.unwrap_or_default(), action.seq - 1, until).await?;
+        let mut observed = self.observe(tab, &url.unwrap_or_default(), action.seq - 1, until).await?;
+        let calls: HashSet<_> = observed.events.iter().filter_map(Event::exchange).map(|call| call.id).collect();
+        if !calls.is_empty() {
+            let is_late = move |event: &Event| {
+                event.origin != EventOrigin::Tab && event.parent().is_some_and(|parent| calls.contains(&parent))
+            };
+            let late =
+                Query { after: until, until: Some(until + STRETCH_LIMIT as Seq), bodies: true, ..Query::default() };
+            observed.events.extend(self.read(Query { keep: Some(Box::new(is_late)), ..late }).await?.events);
+        }
         self.with_findings(observed, record.complete, !record.unstirred).await
     }
 

@@ -1,6 +1,10 @@
-//! What a span says of its event, in OpenTelemetry's semantic conventions. No header, body or typed value is in it.
+//! What a span says of its event, in OpenTelemetry's semantic conventions. No header, body, typed value or value of
+//! a variable is in it.
 
-use tapline_model::{Action, ActionRecord, Cause, ConsoleEntry, Event, Exchange, Frame, Millis, Source, name_of};
+use tapline_model::{
+    Action, ActionRecord, Cause, ConsoleEntry, Entry, Event, EventCause, Exchange, Frame, Level, LogOrigin, Millis,
+    Source, Statement, name_of,
+};
 use url::Url;
 
 use super::wire::{Attribute, CLIENT, INTERNAL, SERVER, Span, SpanEvent, Status, nanos};
@@ -28,8 +32,30 @@ impl Span {
         }
     }
 
-    /// Takes in a console error. One that the page only logged is no failure.
-    pub(super) fn note(&mut self, at: Millis, entry: &ConsoleEntry) {
+    /// Takes in an error, a line of a backend's output, or a probe's hit.
+    pub(super) fn note(&mut self, event: &Event) {
+        let (name, attributes) = match &event.entry {
+            Entry::Console(entry) if entry.level == Level::Error || entry.origin == LogOrigin::Caught => {
+                return self.note_error(event.at, entry);
+            }
+            Entry::Console(entry) => {
+                let level = Attribute::text("log.severity", name_of(&entry.level));
+                (
+                    "log",
+                    vec![Attribute::text("tapline.id", entry.id), level, Attribute::text("log.message", &entry.text)],
+                )
+            }
+            Entry::Probe(hit) => (
+                "probe",
+                [Attribute::text("tapline.id", hit.probe)].into_iter().chain(code_place(&hit.frame)).collect(),
+            ),
+            _ => return,
+        };
+        self.events.push(SpanEvent { time: nanos(event.at), name: name.into(), attributes });
+    }
+
+    /// One that was only logged is no failure.
+    fn note_error(&mut self, at: Millis, entry: &ConsoleEntry) {
         let is_class = |name: &str| name.ends_with("Error") && name.chars().all(char::is_alphanumeric);
         let (kind, message) = entry
             .text
@@ -70,6 +96,7 @@ pub(super) fn action(event: &Event, record: &ActionRecord) -> Span {
     };
     let mut span = span(event, name, event.at);
     span.set("tapline.action", Some(verb));
+    span.set("tapline.by", record.by_person.then_some("person"));
     span.set("tapline.target", record.action.target(0));
     if let Action::Navigate(navigate) = &record.action {
         span.set("url.full", web_url(&navigate.url));
@@ -78,10 +105,39 @@ pub(super) fn action(event: &Event, record: &ActionRecord) -> Span {
     span
 }
 
-/// For one that belongs to no action.
-pub(super) fn error(event: &Event, entry: &ConsoleEntry) -> Span {
-    let mut span = span(event, if entry.is_uncaught() { "uncaught error" } else { "console error" }.into(), event.at);
-    span.note(event.at, entry);
+fn code_place(frame: &Frame) -> [Attribute; 2] {
+    let (file, line) = frame.original.as_ref().map_or((&frame.url, frame.line), |it| (&it.file, it.line));
+    [Attribute::text("code.file.path", file), Attribute::number("code.line.number", line)]
+}
+
+/// For what [`Span::note`] takes, when it belongs to no action and no request.
+pub(super) fn alone(event: &Event) -> Span {
+    let name = match event.console() {
+        Some(entry) if entry.is_uncaught() => "uncaught error",
+        Some(entry) if entry.level == Level::Error => "console error",
+        Some(_) => "output",
+        None => "probe",
+    };
+    let mut span = span(event, name.into(), event.at);
+    span.note(event);
+    span
+}
+
+/// Its shape stands for its text, since a driver may have been given the values within that.
+pub(super) fn statement(event: &Event, statement: &Statement) -> Span {
+    let shape = statement.shape();
+    let verb = shape.split_whitespace().next().unwrap_or("SQL").to_uppercase();
+    let mut span = span(event, verb.clone(), event.at);
+    (span.kind, span.end) = (CLIENT, span.start + (statement.ms.unwrap_or_default() * 1e6) as u64);
+    span.set("db.system.name", Some(&statement.system));
+    span.set("db.operation.name", Some(verb));
+    span.set("db.query.text", Some(shape));
+    span.set("tapline.rows", statement.rows);
+    span.set("tapline.program", Some(&statement.process.name));
+    span.set("tapline.caused_by", event.cause.and_then(EventCause::traced_request));
+    span.set("tapline.during", event.cause.and_then(EventCause::coinciding_request));
+    span.attributes.extend(statement.stack.first().into_iter().flat_map(code_place));
+    statement.error.iter().for_each(|error| span.fail("_OTHER", error));
     span
 }
 

@@ -36,7 +36,9 @@ impl Spans {
         match &event.entry {
             Entry::Action(_) => true,
             Entry::Request(exchange) => describe::web_url(&exchange.url).is_some(),
-            Entry::Console(entry) => entry.level == Level::Error && !entry.about_request,
+            Entry::Console(entry) if entry.about_request => false,
+            Entry::Console(entry) => entry.level == Level::Error || (entry.process.is_some() && event.cause.is_some()),
+            Entry::Statement(_) | Entry::Probe(_) => true,
             _ => false,
         }
     }
@@ -92,23 +94,33 @@ impl Spans {
             let own = started.first().map_or(own, |first| repeated(own, first.id));
             Some((own, describe::action(event, event.action()?)))
         });
-        let (first, mut placed) = (self.all.len(), HashMap::<RequestId, Trace>::new());
+        // Each request's trace, and the index of its span.
+        let (first, mut placed) = (self.all.len(), HashMap::<RequestId, (Trace, usize)>::new());
         for event in effects {
-            match (&event.entry, &mut root) {
-                (Entry::Console(entry), Some((_, span))) if span.events.len() < MOST_PARTS => {
-                    span.note(event.at, entry)
+            let caller = event.parent().and_then(|id| placed.get(&id).copied());
+            match &event.entry {
+                Entry::Request(exchange) => {
+                    let own = self.add_request(event, exchange, caller.map(|(trace, _)| trace), root.as_mut(), salt);
+                    placed.extend(own.map(|own| (exchange.id, (own, self.all.len() - 1))));
                 }
-                (Entry::Console(entry), None) => {
-                    let mut span = describe::error(event, entry);
-                    span.place(made_up(event, salt), None);
+                Entry::Statement(statement) => {
+                    let above = caller.map(|(trace, _)| trace).or(root.as_ref().map(|(own, _)| *own));
+                    let (mut span, fresh) = (describe::statement(event, statement), made_up(event, salt));
+                    span.place(
+                        Trace { id: above.map_or(fresh.id, |above| above.id), ..fresh },
+                        above.map(|it| it.span),
+                    );
                     self.all.push(span);
                 }
-                (Entry::Request(exchange), root) => {
-                    let caller = event.parent().and_then(|id| placed.get(&id).copied());
-                    let own = self.add_request(event, exchange, caller, root.as_mut(), salt);
-                    placed.extend(own.map(|own| (exchange.id, own)));
-                }
-                _ => {}
+                _ => match caller.map(|(_, index)| &mut self.all[index]).or(root.as_mut().map(|(_, span)| span)) {
+                    Some(span) if span.events.len() < MOST_PARTS => span.note(event),
+                    Some(_) => {}
+                    None => {
+                        let mut span = describe::alone(event);
+                        span.place(made_up(event, salt), None);
+                        self.all.push(span);
+                    }
+                },
             }
         }
         let Some((own, mut span)) = root else { return };

@@ -25,10 +25,11 @@ pub(super) struct Credentials<'a> {
     seen: AhoCorasick,
     /// The names of what has been replaced since [`Self::take_replaced`].
     replaced: RefCell<BTreeSet<String>>,
+    stay_in_answers: bool,
 }
 
 impl<'a> Credentials<'a> {
-    pub fn of(all: &[Captured], redactor: &'a Redactor) -> Self {
+    pub fn of(all: &[Captured], redactor: &'a Redactor, stay_in_answers: bool) -> Self {
         let (learner, mut seen) = (Redactor::new([0; 32]), BTreeSet::new());
         for Captured { exchange, messages } in all {
             seen.extend(learner.learn(&Entry::Request(exchange.clone().into())));
@@ -37,7 +38,12 @@ impl<'a> Credentials<'a> {
         // A word in place of a number would break a script, and a JWT is dealt with by its shape.
         seen.retain(|secret| secret.len() >= SHORTEST && secret.parse::<f64>().is_err() && !JWT.is_match(secret));
         let seen = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(seen);
-        Self { redactor, seen: seen.expect("far fewer secrets than an automaton takes"), replaced: RefCell::default() }
+        Self {
+            redactor,
+            seen: seen.expect("far fewer secrets than an automaton takes"),
+            replaced: RefCell::default(),
+            stay_in_answers,
+        }
     }
 
     pub fn take_replaced(&self) -> BTreeSet<String> {
@@ -60,6 +66,9 @@ impl<'a> Credentials<'a> {
 
     /// With a stand-in for each secret, and for each mask of an earlier export.
     pub fn text(&self, text: &str, read_as: ReadAs) -> String {
+        if self.stay_in_answers {
+            return text.to_owned();
+        }
         let mut text = self.redactor.with_stand_ins(text, read_as, &mut self.replaced.borrow_mut());
         if self.is_in(text.as_bytes()) {
             self.note(ECHO);
@@ -75,7 +84,7 @@ impl<'a> Credentials<'a> {
     /// Each secret is overwritten at its own length, which a binary format may have noted.
     pub fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
         let mut rest = bytes.to_vec();
-        for found in self.seen.find_iter(bytes) {
+        for found in self.seen.find_iter(bytes).filter(|_| !self.stay_in_answers) {
             self.note(ECHO);
             rest[found.range()].fill(b'x');
         }
@@ -83,7 +92,7 @@ impl<'a> Credentials<'a> {
     }
 
     pub fn header(&self, name: &str, value: &str) -> String {
-        if !name.eq_ignore_ascii_case("set-cookie") {
+        if self.stay_in_answers || !name.eq_ignore_ascii_case("set-cookie") {
             return self.text(value, ReadAs::Header(name));
         }
         value.lines().map(|line| self.set_cookie(line)).collect::<Vec<_>>().join("\n")

@@ -29,6 +29,8 @@ pub struct Options {
     /// More query parameters, form fields and JSON fields that do not tell one request from another.
     pub ignore: Vec<String>,
     pub origin: Origin,
+    /// Answers keep their secrets. No rule matches on one all the same.
+    pub keeps_secrets: bool,
 }
 
 struct Replay<'a> {
@@ -36,9 +38,10 @@ struct Replay<'a> {
     credentials: Credentials<'a>,
 }
 
-/// `all` is unmasked, since a mask would match nothing. No secret that `redactor` recognises reaches a rule.
+/// `all` is unmasked, since a mask would match nothing. No secret that `redactor` recognises reaches a rule, unless the options
+/// say so.
 pub fn rules(all: &[Captured], options: &Options, redactor: &Redactor) -> Imported {
-    let replay = Replay { options, credentials: Credentials::of(all, redactor) };
+    let replay = Replay { options, credentials: Credentials::of(all, redactor, options.keeps_secrets) };
     let (mut imported, mut places) = (Imported::default(), Named::<Named<(When, Vec<Outcome>)>>::new());
     for captured in all {
         let (about, mut warnings) = (replay.name(&captured.exchange), Vec::new());

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::SecretKind;
@@ -14,6 +16,8 @@ pub(super) const SHELF: usize = 1024;
 const LONGEST: usize = 4096;
 /// Spellings are indexed by their first bytes. No distinct value is shorter.
 const PREFIX: usize = 6;
+/// Each takes a pass over the text. A password has up to six.
+const MOST_IN_BASE64: usize = 96;
 
 /// What `encodeURIComponent` escapes.
 const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
@@ -39,6 +43,8 @@ pub(super) struct Memory {
     known: HashSet<Arc<str>>,
     shelves: [VecDeque<Arc<str>>; 2],
     by_prefix: HashMap<Box<[u8]>, Vec<Spelling>>,
+    /// What Base64 makes of the latest passwords, wherever in its input they stand.
+    in_base64: VecDeque<String>,
 }
 
 struct Spelling {
@@ -62,6 +68,10 @@ impl Memory {
             let prefix = text.as_bytes()[..PREFIX].into();
             self.by_prefix.entry(prefix).or_default().push(Spelling { text, secret: secret.clone(), kind });
         }
+        if matches!(shelf, Shelf::Told) {
+            self.in_base64.extend(base64_cores(&secret));
+            self.in_base64.drain(..self.in_base64.len().saturating_sub(MOST_IN_BASE64));
+        }
         self.known.insert(secret.clone());
         let shelf = &mut self.shelves[shelf as usize];
         shelf.push_back(secret);
@@ -83,9 +93,21 @@ impl Memory {
         }
     }
 
-    /// Where a known secret shows as a word of its own.
+    /// Where a known secret shows as a word of its own, or a password within a word of Base64.
     pub fn echoes(&self, text: &str) -> Vec<Span> {
-        self.find(text, true)
+        let mut spans = self.find(text, true);
+        let is_other = |character: char| !character.is_ascii_alphanumeric() && !"+/-_".contains(character);
+        for core in self.in_base64.iter().filter(|core| core.len() <= text.len()) {
+            let mut done = 0;
+            while let Some(at) = text[done..].find(core).map(|at| done + at) {
+                let start = text[..at].trim_end_matches(|character| !is_other(character)).len();
+                let end = text[at..].find(is_other).map_or(text.len(), |length| at + length);
+                done = text.len() - text[end..].trim_start_matches('=').len();
+                let word = Span::new(start..done, &text[start..done]);
+                spans.push(Span { kind: SecretKind::Passwords, sign: Sign::Echo, ..word });
+            }
+        }
+        spans
     }
 
     /// For binary content, where the byte before or after a secret may be a length that reads as a letter.
@@ -132,6 +154,16 @@ pub fn spellings(secret: &str) -> HashSet<String> {
         escape(&json),
         json,
     ])
+}
+
+/// For each of the three places that it may have in a group of bytes: the characters that depend on it alone.
+fn base64_cores(secret: &str) -> HashSet<String> {
+    let cores = (0..3).flat_map(|before| {
+        let encoded = BASE64_STANDARD.encode([&[0; 2][..before], secret.as_bytes()].concat());
+        let core = encoded[(before * 8_usize).div_ceil(6)..(before + secret.len()) * 8 / 6].to_owned();
+        [core.replace('+', "-").replace('/', "_"), core]
+    });
+    cores.collect()
 }
 
 fn splits_word(bytes: &[u8], at: usize) -> bool {

@@ -26,6 +26,11 @@ impl Secrets {
         self.pair(stored, &masked);
     }
 
+    /// From a text that has been masked already.
+    pub fn learn_text(&mut self, stored: &str, masked: &str) {
+        self.parts.extend(align(stored, masked).into_iter().flatten());
+    }
+
     fn pair(&mut self, stored: &Value, masked: &Value) {
         match (stored, masked) {
             (Value::Array(stored), Value::Array(masked)) => {

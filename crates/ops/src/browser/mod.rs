@@ -11,7 +11,7 @@ mod webauthn;
 pub(crate) use cdp::Cdp;
 pub(crate) use downloads::Downloads;
 pub(crate) use emulate::Emulate;
-pub(crate) use navigate::{Navigate, TabOpen, destination};
+pub(crate) use navigate::{Navigate, TabOpen, as_move, destination};
 pub(crate) use preload::Preload;
 pub(crate) use tabs::{BrowserClose, TabClose, TabFocus, TabRow, Tabs};
 pub(crate) use webauthn::Webauthn;

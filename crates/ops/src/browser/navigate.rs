@@ -93,7 +93,7 @@ impl TabOpen {
     }
 }
 
-fn as_move(url: &str) -> Option<&'static str> {
+pub(crate) fn as_move(url: &str) -> Option<&'static str> {
     MOVES.into_iter().find(|word| word.eq_ignore_ascii_case(url.trim()))
 }
 

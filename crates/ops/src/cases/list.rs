@@ -7,6 +7,7 @@ use tapline_engine::now;
 use tapline_model::text::{count, quote};
 use tapline_model::{CaseId, Millis, Result, name_of};
 use tapline_proof::case::{self, Case, CaseState};
+use tapline_proof::step::Step;
 
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -41,8 +42,16 @@ pub(crate) struct CaseList {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct ShownCase {
     id: CaseId,
+    /// Some attempt has shown the failure. Without that, no state but `open` is proved.
+    reproduced: bool,
     #[serde(flatten)]
     case: Case,
+}
+
+impl ShownCase {
+    fn of((id, case): (CaseId, Case)) -> Self {
+        Self { id, reproduced: case.is_reproduced(), case }
+    }
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -56,7 +65,7 @@ impl Operation for Cases {
 
     async fn run(self, cx: &Context) -> Result<CaseList> {
         let all = cx.namespace()?.cases.list().await?;
-        Ok(CaseList { cases: all.into_iter().map(|(id, case)| ShownCase { id, case }).collect() })
+        Ok(CaseList { cases: all.into_iter().map(ShownCase::of).collect() })
     }
 }
 
@@ -65,7 +74,7 @@ impl Operation for CaseShow {
     type Output = ShownCase;
 
     async fn run(self, cx: &Context) -> Result<ShownCase> {
-        Ok(ShownCase { id: self.id, case: cx.namespace()?.cases.get(self.id).await? })
+        Ok(ShownCase::of((self.id, cx.namespace()?.cases.get(self.id).await?)))
     }
 }
 
@@ -84,7 +93,7 @@ impl Output for CaseList {
         if self.cases.is_empty() {
             say!(out, "no case has been opened: {}", out.call("help", json!({ "topic": "case_open" })));
         }
-        for ShownCase { id, case } in &self.cases {
+        for ShownCase { id, case, .. } in &self.cases {
             let last = case.attempts.last().map(|last| format!(", the last {}", last.verdict)).unwrap_or_default();
             let mocks = case.attempts.last().and_then(|last| last.evidence.trace.mocked());
             let mocks = mocks.map(|mocks| format!("; {mocks}")).unwrap_or_default();
@@ -96,7 +105,7 @@ impl Output for CaseList {
 impl Output for ShownCase {
     fn render(&self, out: &mut Text) {
         out.line(heading(self.id, &self.case));
-        render_steps(&self.case, out);
+        render_steps(&self.case, out, Step::to_string);
         render_attempts(&self.case, out, now(), false);
     }
 }
@@ -113,9 +122,9 @@ pub(super) fn heading(id: CaseId, case: &Case) -> String {
     format!("{id} {}{doubt}: {title}{}", name_of(&case.state), case.failure.text)
 }
 
-pub(super) fn render_steps(case: &Case, out: &mut Text) {
+pub(super) fn render_steps(case: &Case, out: &mut Text, spell: fn(&Step) -> String) {
     for (index, step) in case.steps.iter().chain(&case.expect).enumerate() {
-        say!(out, "  {}. {step}", index + 1);
+        say!(out, "  {}. {}", index + 1, spell(step));
     }
     if case.starts_from.is_some() {
         out.line("it starts from the cookies and storage that the failing run had");
@@ -128,7 +137,8 @@ pub(super) fn render_attempts(case: &Case, out: &mut Text, now: Millis, all: boo
         say!(out, "{skipped} earlier attempts are in its JSON");
     }
     for (index, attempt) in case.attempts.iter().enumerate().skip(skipped) {
-        let mut about = Vec::from_iter(ago(attempt.evidence.at, now).filter(|_| !all));
+        let at = attempt.evidence.at;
+        let mut about = Vec::from_iter(if all { Some(date(at)) } else { ago(at, now) });
         about.extend(attempt.evidence.revision.as_ref().map(|revision| format!("at {revision}")));
         about.extend(attempt.patch.as_ref().map(|patch| format!("after {}", quote(patch, 80))));
         about.extend(attempt.base_url.as_ref().map(|url| format!("on {url}")));
@@ -139,4 +149,9 @@ pub(super) fn render_attempts(case: &Case, out: &mut Text, now: Millis, all: boo
         let about = if about.is_empty() { String::new() } else { format!(" ({})", about.join("; ")) };
         say!(out, "attempt {}, {}: {}{about}", index + 1, attempt.verdict, attempt.why);
     }
+}
+
+/// For a reader at another time and place.
+pub(super) fn date(at: Millis) -> String {
+    jiff::Timestamp::from_millisecond(at).unwrap_or_default().strftime("%Y-%m-%d %H:%M UTC").to_string()
 }

@@ -95,7 +95,7 @@ impl Operation for CaseOpen {
 impl Output for Opened {
     fn render(&self, out: &mut Text) {
         out.line(heading(self.id, &self.case));
-        render_steps(&self.case, out);
+        render_steps(&self.case, out, ToString::to_string);
         for note in &self.notes {
             out.line(note);
         }

@@ -9,11 +9,13 @@ use tapline_formats::report::{self, Report, Section};
 use tapline_model::text::{count, size};
 use tapline_model::{CaseId, Event, Kind, Result, is_default};
 use tapline_proof::case::{Case, Evidence};
+use tapline_proof::step::Step;
 
-use super::list::{heading, render_attempts, render_steps};
+use super::list::{date, heading, render_attempts, render_steps};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::pipeline::masked;
+use crate::rows::LogRow;
 use crate::text::Text;
 use crate::timeline::line;
 use crate::transfer::{effect, masked_har};
@@ -54,7 +56,13 @@ async fn run_section(
     let log = namespace.timeline.run_log(tabs, *after, *until).await?;
     let findings =
         log.findings.iter().map(|(action, finding)| format!("! {action} {}: {}", finding.kind, finding.text));
-    let lines: Vec<_> = log.events.iter().map(|event| line(event, origin)).chain(findings).collect();
+    let whole = |event: &Event| {
+        let mut out = Text::new(&cx.client.front);
+        out.line(line(event, origin));
+        event.console().iter().for_each(|entry| LogRow::of(event, entry).render_details(&mut out));
+        out.finish()
+    };
+    let lines: Vec<_> = log.events.iter().map(whole).chain(findings).collect();
     let query =
         Query { after: *after, until: Some(*until), kind: Some(Kind::Request), bodies: true, ..Query::default() };
     let mut requests = namespace.timeline.read_unmasked(query).await?.events;
@@ -94,7 +102,7 @@ impl Operation for CaseReport {
                 .filter(|section| !section.text.is_empty())
         };
         let origin = case.base_url.as_deref().unwrap_or_default();
-        let steps = section(format!("Steps {origin}").trim(), &|out| render_steps(&case, out));
+        let steps = section(format!("Steps {origin}").trim(), &|out| render_steps(&case, out, Step::in_words));
         let mut sections: Vec<_> =
             steps.into_iter().chain(section("Attempts", &|out| render_attempts(&case, out, now(), true))).collect();
         let told = sections.len();
@@ -110,10 +118,11 @@ impl Operation for CaseReport {
         }
         let expired = sections[told..].iter().filter(|run| run.har.is_none()).map(|run| run.heading.clone()).collect();
         let screenshots = sections.iter().map(|section| section.screenshots.len()).sum();
-        let page = report::write(&Report { title: heading(id, &case), sections });
+        let about = format!("Opened {}. This report is from {}.", date(case.opened.at), date(now()));
+        let page = report::write(&Report { title: heading(id, &case), about, sections });
         let path = match &self.path {
             Some(path) => cx.client.files().write_whole(path, page.as_bytes(), |_| self.overwrite)?,
-            None => namespace.artifacts.save("case", "html", page.as_bytes())?.path,
+            None => namespace.artifacts.save(&format!("case-{id}"), "html", page.as_bytes())?.path,
         };
         Ok(Reported { path, size: page.len() as u64, screenshots, expired })
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tapline_engine::{Approval, Consent, Front, now};
 use tapline_model::text::inline;
-use tapline_model::{ApprovalId, Code, Error, Result};
+use tapline_model::{ApprovalId, Result};
 
 use crate::context::Context;
 use crate::operation::{Operation, Output};
@@ -74,11 +74,7 @@ impl Operation for ApprovalAnswer {
     }
 
     fn check(&self, cx: &Context) -> Result<()> {
-        // An agent can write a flow that the user later runs.
-        match cx.client.is_user() && !cx.in_flow {
-            true => Ok(()),
-            false => Err(Error::new(Code::Denied, "only the user can answer").hint("ask them to")),
-        }
+        cx.check_user_answers()
     }
 
     async fn run(self, cx: &Context) -> Result<ApprovalAnswered> {

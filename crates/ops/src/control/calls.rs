@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Audited, Begun, CallEnd, CallQuery, now};
+use tapline_engine::{Audited, Begun, CallEnd, CallQuery, RunningCall, now};
 use tapline_model::text::{count, inline};
 use tapline_model::{Code, Error, Result, name_of};
 
@@ -27,6 +27,8 @@ pub(crate) struct Calls {
     tool: Option<String>,
     /// Only those of clients whose name has this in it.
     client: Option<String>,
+    /// Only those of one client, by the `identity` that `stats` gives it.
+    identity: Option<String>,
     /// Only those after the call with this number.
     #[serde(default)]
     after: u64,
@@ -38,7 +40,7 @@ pub(crate) struct Calls {
 pub(crate) struct CallList {
     /// Oldest first.
     calls: Vec<Audited>,
-    running: Vec<Begun>,
+    running: Vec<RunningCall>,
     /// Earlier ones that the limit left out.
     more: usize,
 }
@@ -58,15 +60,17 @@ impl Operation for Calls {
 
     async fn run(self, cx: &Context) -> Result<CallList> {
         cx.allow_long_if(self.limit > Some(ROWS));
-        let (log, Self { tool, client, after, limit }) = (log(cx)?, self);
+        let (log, Self { tool, client, identity, after, limit }) = (log(cx)?, self);
         let tool = tool.map(|tool| crate::definition(&tool).map_or(tool, |found| found.spec.name.to_owned()));
         let mut running = log.running(&cx.client);
-        running.retain(|call| {
+        running.retain(|RunningCall { begun: call, .. }| {
             call.tool != Self::SPEC.name
                 && tool.as_ref().is_none_or(|tool| *tool == call.tool)
                 && client.as_ref().is_none_or(|client| call.client.contains(client))
+                && identity.as_ref().is_none_or(|identity| call.identity() == identity)
         });
-        let (calls, more) = log.ended(&cx.client, &CallQuery { after, client, tool, limit: limit.or(Some(ROWS)) })?;
+        let (calls, more) =
+            log.ended(&cx.client, &CallQuery { after, client, identity, tool, limit: limit.or(Some(ROWS)) })?;
         Ok(CallList { calls, running, more })
     }
 }
@@ -87,6 +91,8 @@ impl Output for CallList {
             let end = code.map_or_else(|| name_of(outcome), |code| name_of(&code));
             say!(out, "{mark}{id} {} → {end}, {ms} ms{when}", said(begun));
         }
-        self.running.iter().for_each(|call| say!(out, "running for {} s, {}", (now() - call.at) / 1000, said(call)));
+        for RunningCall { begun, .. } in &self.running {
+            say!(out, "running for {} s, {}", (now() - begun.at) / 1000, said(begun));
+        }
     }
 }

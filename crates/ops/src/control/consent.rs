@@ -30,6 +30,14 @@ impl Context {
         self.client.settings.approve && !self.approved && !matches!(self.client.front, Front::Dashboard)
     }
 
+    pub(crate) fn check_user_answers(&self) -> Result<()> {
+        // An agent can write a flow that the user later runs.
+        match self.client.is_user() && !self.in_flow {
+            true => Ok(()),
+            false => Err(Error::new(Code::Denied, "only the user can answer").hint("ask them to")),
+        }
+    }
+
     /// The plain question about a call. A ref means nothing to the user, so its element is named.
     pub(crate) async fn question_about(&self, tool: &str, is_in_tab: bool, target: Option<&Target>) -> Question {
         let mut wish = format!("call {tool}");

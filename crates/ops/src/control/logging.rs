@@ -11,6 +11,7 @@ use tapline_model::{Code, Redactor};
 use super::ApprovalAnswer;
 use crate::context::Context;
 use crate::operation::Operation;
+use crate::person::LiveInput;
 use crate::pipeline::masked;
 use crate::{Definition, Effect, definition};
 
@@ -37,6 +38,10 @@ impl Logging {
         }
         let known = definition(&tool).ok();
         let spec = known.map(|definition| definition.spec);
+        // What the person types is no call of anyone's.
+        if spec.is_some_and(|spec| spec.name == LiveInput::SPEC.name) {
+            return None;
+        }
         if matches!(cx.client.front, Front::Dashboard) && known.is_some_and(|known| only_looks(known, &args)) {
             return None;
         }
@@ -44,14 +49,20 @@ impl Logging {
             (cx.engine.calls()?.clone(), spec.map_or_else(|| inline(&tool, 60), |spec| spec.name.into()));
         let keyless = Redactor::new([0; 32]);
         hide_typed(cx.namespace().map_or(&keyless, |namespace| namespace.redactor()), &tool, &mut args);
-        let begun = Begun { at: now(), client: cx.client.label(), tool, args: fit(cx, &args) };
-        let number = calls.begin(&cx.client, begun.clone());
+        let begun =
+            Begun { at: now(), client: cx.client.label(), agent: cx.client.agent(), tool, args: fit(cx, &args) };
+        let number = calls.begin(&cx.client, begun.clone(), cx.progress.subscribe());
         let call = Audited { id: 0, begun, outcome: CallEnd::Cancelled, code: None, ms: 0, bytes: 0 };
         Some(Self { cx: cx.clone(), calls, number, started: Instant::now(), args, call })
     }
 
-    pub(crate) fn end(mut self, outcome: CallEnd, code: Option<Code>, bytes: usize) {
-        (self.call.outcome, self.call.code, self.call.bytes) = (outcome, code, bytes as u64);
+    pub(crate) fn end(mut self, has_failed: bool, code: Option<Code>, bytes: usize) {
+        self.call.outcome = match code {
+            Some(Code::Denied) => CallEnd::Denied,
+            _ if has_failed => CallEnd::Failed,
+            _ => CallEnd::Done,
+        };
+        (self.call.code, self.call.bytes) = (code.filter(|_| self.call.outcome != CallEnd::Done), bytes as u64);
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Audited, CallEnd, WriteOptions, now};
+use tapline_engine::{Audited, Begun, CallEnd, WriteOptions, now};
 use tapline_model::text::{count, size};
 use tapline_model::{Code, Context as _, Millis, Result, is_default};
 
@@ -50,6 +50,10 @@ pub(crate) struct Sums {
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Sum {
     name: String,
+    /// What tells it from others of that name.
+    identity: String,
+    /// When the first of its calls began.
+    first: Millis,
     calls: usize,
     /// Denied ones too.
     failed: usize,
@@ -65,10 +69,12 @@ impl Operation for Stats {
     type Output = Sums;
 
     fn effect(&self) -> Effect {
-        match () {
-            () if self.overwrite => Effect::Destroys,
-            () if self.reset || self.path.is_some() => Effect::Acts,
-            () => Effect::Reads,
+        if self.overwrite {
+            Effect::Destroys
+        } else if self.reset || self.path.is_some() {
+            Effect::Acts
+        } else {
+            Effect::Reads
         }
     }
 
@@ -101,14 +107,15 @@ impl Stats {
 
 impl Sums {
     fn of(calls: &[Audited], reset_at: Option<Millis>) -> Self {
-        let by = |name: fn(&Audited) -> &str| {
+        let by = |identity_and_name: fn(&Begun) -> (&str, &str)| {
             let mut groups = BTreeMap::<_, Vec<_>>::new();
-            calls.iter().for_each(|call| groups.entry(name(call)).or_default().push(call));
-            let mut sums: Vec<_> = groups.into_iter().map(|(name, calls)| Sum::of(name, calls)).collect();
+            calls.iter().for_each(|call| groups.entry(identity_and_name(&call.begun)).or_default().push(call));
+            let mut sums: Vec<_> =
+                groups.into_iter().map(|((identity, name), calls)| Sum::of(identity, name, calls)).collect();
             sums.sort_by_key(|sum| std::cmp::Reverse(sum.calls));
             sums
         };
-        let (tools, clients) = (by(|call| &call.begun.tool), by(|call| &call.begun.client));
+        let (tools, clients) = (by(|call| (&call.tool, &call.tool)), by(|call| (call.identity(), &call.client)));
         let since = reset_at.or(calls.first().map(|call| call.begun.at)).unwrap_or_else(now);
         let failed = tools.iter().map(|sum| sum.failed).sum();
         Self { since, calls: calls.len(), failed, tools, clients, exported: None, reset: false }
@@ -117,14 +124,16 @@ impl Sums {
 
 impl Sum {
     /// There is at least one call.
-    fn of(name: &str, mut calls: Vec<&Audited>) -> Self {
+    fn of(identity: &str, name: &str, mut calls: Vec<&Audited>) -> Self {
         calls.sort_by_key(|call| call.ms);
         Self {
             name: name.to_owned(),
+            identity: identity.to_owned(),
+            first: calls.iter().map(|call| call.begun.at).min().unwrap_or_default(),
             calls: calls.len(),
             failed: calls.iter().filter(|call| matches!(call.outcome, CallEnd::Failed | CallEnd::Denied)).count(),
             total_ms: calls.iter().map(|call| call.ms).sum(),
-            median_ms: calls[calls.len() / 2].ms,
+            median_ms: calls[(calls.len() - 1) / 2].ms.midpoint(calls[calls.len() / 2].ms),
             slowest_ms: calls[calls.len() - 1].ms,
             bytes: calls.iter().map(|call| call.bytes).sum(),
         }
@@ -136,7 +145,9 @@ impl Output for Sums {
         let since = ago(self.since, now()).map_or("in the last minute".into(), |ago| format!("since {ago}"));
         say!(out, "{} {since}, {} failed", count(self.calls, "call"), self.failed);
         for (heading, sums) in [("by operation:", &self.tools), ("by client:", &self.clients)] {
-            sums.first().into_iter().for_each(|_| out.line(heading));
+            if !sums.is_empty() {
+                out.line(heading);
+            }
             for Sum { name, calls, failed, median_ms, slowest_ms, bytes, .. } in sums {
                 let failed = if *failed > 0 { format!(" ({failed} failed)") } else { String::new() };
                 say!(

@@ -114,6 +114,7 @@ impl Operation for Explore {
         for bug in &mut exploration.bugs {
             bug.path = save(cx, bug, self.output.as_deref())?;
         }
+        super::results::keep(cx, Self::SPEC.name, tapline_model::name_of(&exploration.verdict), &exploration, &[])?;
         Ok(exploration)
     }
 }

@@ -73,7 +73,11 @@ impl Operation for FlowSweep {
             Script::new(&steps, flow, Some(&path), Options { base_url, variables, offline, reset, coverage: None })?;
         let mut swept = cx.without_news(Sweep { request, faults, live_writes, jobs, shard }.run(&script)).await?;
         if !swept.calls.is_empty() {
-            let table = serde_json::json!(crate::pipeline::masked(cx, &swept)?).to_string();
+            let (masked, mut text) = (crate::pipeline::masked(cx, &swept)?, Text::new(&tapline_engine::Front::Cli));
+            masked.render(&mut text);
+            let mut table = serde_json::json!(masked);
+            table["text"] = text.finish().into();
+            let table = table.to_string();
             let kept = cx.namespace()?.artifacts.save("sweep", "json", table.as_bytes());
             swept.artifact = kept.ok().map(|artifact| artifact.name);
         }

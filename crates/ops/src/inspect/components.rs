@@ -14,8 +14,8 @@ use crate::text::Text;
 const MOST_OWNERS: usize = 5;
 const VALUE_CHARS: usize = 160;
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub(super) struct Made {
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Made {
     framework: String,
     /// The innermost of the app's own, then its owners. A production build has none.
     components: Vec<Component>,
@@ -24,7 +24,7 @@ pub(super) struct Made {
     through: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 struct Component {
     name: String,
     /// Where it renders the element, or the component before it.
@@ -34,7 +34,7 @@ struct Component {
 }
 
 impl Made {
-    pub(super) async fn of(tab: &Tab, found: &Components, origin: &str, redactor: &Redactor) -> Option<Self> {
+    pub(crate) async fn of(tab: &Tab, found: &Components, origin: &str, redactor: &Redactor) -> Option<Self> {
         let (mut components, mut through) = (Vec::new(), Vec::new());
         let variables = |named: &[(String, Value)]| {
             let mut all: Vec<_> =
@@ -59,7 +59,7 @@ impl Made {
         Some(Self { framework: found.framework.clone()?, components, through })
     }
 
-    pub(super) fn render(&self, out: &mut Text) {
+    pub(crate) fn render(&self, out: &mut Text) {
         let framework = inline(&self.framework, 20);
         let through = inline(&self.through.join(" in "), 160);
         let Some((first, owners)) = self.components.split_first() else {

@@ -8,6 +8,7 @@ mod forms;
 mod reading;
 
 pub(crate) use baseline::{BaselineDiff, BaselineSave};
+pub(crate) use components::Made;
 pub(crate) use elements::{Elements, Frames, Highlight};
 pub(crate) use explain::ElementExplain;
 pub(crate) use forms::{FormAudit, FormState, InputTrace};

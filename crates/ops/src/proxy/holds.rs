@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tapline_engine::{Author, now};
+use tapline_engine::{Author, Query, now};
 use tapline_model::text::quote;
-use tapline_model::{Code, Error, EventId, Headers, RequestId, Result, Stage, has_mask, name_of};
+use tapline_model::{
+    Code, Error, Event, EventId, Exchange, Headers, RequestId, Result, Secrets, Stage, has_mask, name_of,
+};
 use tapline_net::Machine;
 use tapline_net::hold::{Amendment, Verdict};
 use tapline_rules::{Answer, Live, Outcome, Request, Respond, Rule, RuleSet, When};
@@ -40,7 +42,7 @@ pub(crate) struct HoldAnswer {
     /// Headers to set; `""` removes one.
     #[serde(default)]
     headers: BTreeMap<String, String>,
-    /// Another body.
+    /// Another body. A mask that is sent back keeps the secret that it stands for, in a header and the URL too.
     body: Option<String>,
 }
 
@@ -118,6 +120,44 @@ impl HoldAnswer {
         rule.check().map(|()| rule)
     }
 
+    /// A secret goes back only into the part that it came from.
+    async fn restore_secrets(&mut self, cx: &Context, stage: Stage) -> Result<()> {
+        let (namespace, id) = (cx.namespace()?, EventId::Request(self.id));
+        if !self.headers.values().chain(&self.body).chain(&self.url).any(|text| has_mask(text)) {
+            return Ok(());
+        }
+        let masked = namespace.timeline.find(id, true).await?;
+        let stored = namespace.timeline.read_unmasked(Query { bodies: true, ..Query::id(id) }).await?.events;
+        let sides = stored.first().and_then(Event::exchange).zip(masked.exchange());
+        let restore = |text: &mut String, part: &dyn Fn(&Exchange) -> Option<String>| {
+            let mut secrets = Secrets::default();
+            if let Some((stored, masked)) = sides.and_then(|(stored, masked)| part(stored).zip(part(masked))) {
+                secrets.learn_text(&stored, &masked);
+            }
+            *text = secrets.replace(text, |mask, secret| secret.unwrap_or(mask).to_owned());
+            match has_mask(text) {
+                true => {
+                    Err(Error::invalid("a mask stands for nothing that was there, and would be sent as it is written")
+                        .hint("leave out what is to stay, or give the value itself"))
+                }
+                false => Ok(()),
+            }
+        };
+        let is_request = stage == Stage::Request;
+        let body = |held: &Exchange| {
+            let body = if is_request { Some(&held.request_body) } else { held.response_body() };
+            Some(body?.text()?.into_owned())
+        };
+        self.body.iter_mut().try_for_each(|text| restore(text, &body))?;
+        self.url.iter_mut().try_for_each(|text| restore(text, &|held| Some(held.url.clone())))?;
+        self.headers.iter_mut().try_for_each(|(name, text)| {
+            restore(text, &|held| {
+                let headers = if is_request { &held.request_headers } else { &held.response.as_ref()?.headers };
+                headers.get(name).map(str::to_owned)
+            })
+        })
+    }
+
     fn amendment(self) -> Amendment {
         let headers = self
             .headers
@@ -145,10 +185,6 @@ impl Operation for HoldAnswer {
         if let Some(name) = self.headers.keys().find(|name| Headers::FRAMING.contains(&&*name.to_lowercase())) {
             return Err(Error::invalid(format!("{name} says how the body is sent, and cannot be changed")));
         }
-        if self.headers.values().chain(&self.body).chain(&self.url).any(|text| has_mask(text)) {
-            return Err(Error::invalid("a mask would be sent as it is written")
-                .hint("leave out what is to stay, or give the value itself"));
-        }
         if let Some(url) = &self.url {
             url::Url::parse(url)
                 .ok()
@@ -160,7 +196,7 @@ impl Operation for HoldAnswer {
         self.as_rule().map(drop)
     }
 
-    async fn run(self, cx: &Context) -> Result<Released> {
+    async fn run(mut self, cx: &Context) -> Result<Released> {
         let (namespace, id, action) = (cx.namespace()?, self.id, self.action.unwrap_or_default());
         let gone = || {
             Error::new(Code::NotFound, format!("{id} is not held, or no longer")).next(
@@ -179,6 +215,7 @@ impl Operation for HoldAnswer {
                 Error::invalid("it has no response yet").hint("to answer it with that status, set action to respond")
             );
         }
+        self.restore_secrets(cx, stage).await?;
         let verdict = match action {
             Action::Abort => Verdict::Abort,
             Action::Continue => Verdict::Continue(self.amendment()),

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_model::text::inline;
 use tapline_model::{
-    Entry, Event, EventId, Exchange, Kind, Level, Millis, Redactor, RequestId, Resource, RuleId, Seq, TabEvent, TabId,
-    is_default, name_of,
+    Entry, Event, EventCause, EventId, Exchange, Frame, Kind, Level, Millis, Redactor, RequestId, Resource, RuleId,
+    Seq, TabEvent, TabId, is_default, name_of, split_origin,
 };
 
 use super::{describe_action, is_routine};
@@ -42,6 +42,20 @@ pub(crate) struct BarFacts {
     /// The request that a message belongs to, or that a backend's request is shown under.
     #[serde(skip_serializing_if = "is_default")]
     parent: Option<RequestId>,
+    /// It only came while `parent` was under way, which proves no connection.
+    #[serde(skip_serializing_if = "is_default")]
+    during: bool,
+    /// Where in the code it comes from, as `path:line`.
+    #[serde(skip_serializing_if = "is_default")]
+    place: Option<String>,
+    /// The variables that an error's line uses, each as `name=value`.
+    #[serde(skip_serializing_if = "is_default")]
+    with: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pid: Option<u32>,
+    /// The person did it by hand.
+    #[serde(skip_serializing_if = "is_default")]
+    by_person: bool,
     #[serde(skip_serializing_if = "is_default")]
     level: Option<Level>,
     #[serde(skip_serializing_if = "is_default")]
@@ -71,9 +85,12 @@ pub(crate) struct BarFacts {
 impl Bar {
     /// Takes an event that may be unmasked.
     pub(crate) fn of(mut event: Event, redactor: &Redactor) -> Self {
+        let mut made_at = None;
         if let Entry::Request(exchange) = &mut event.entry {
             // None of this shows, and masking it would be most of the work.
-            (exchange.request_headers, exchange.request_body, exchange.initiator) = Default::default();
+            (exchange.request_headers, exchange.request_body) = Default::default();
+            let stack = exchange.initiator.take().filter(|_| exchange.resource.is_api()).map(|it| it.stack);
+            made_at = stack.and_then(|stack| own_place(&stack));
             if let Some(response) = &mut exchange.response {
                 (response.headers, response.body.bytes) = Default::default();
             }
@@ -81,6 +98,16 @@ impl Bar {
         redactor.event(&mut event);
         let mut more =
             BarFacts { id: event.entry.id(), tab: event.tab, open: Self::is_open(&event), ..BarFacts::default() };
+        more.during = event.cause.and_then(EventCause::coinciding_request).is_some();
+        if let Some(process) = event.entry.process() {
+            (more.from, more.pid) = (Some(process.name.clone()), process.pid);
+        }
+        more.place = match &event.entry {
+            Entry::Console(entry) => own_place(&entry.stack),
+            Entry::Statement(statement) => own_place(&statement.stack),
+            Entry::Probe(hit) => own_place(std::slice::from_ref(&hit.frame)),
+            _ => made_at,
+        };
         let text = match &event.entry {
             Entry::Request(exchange) => {
                 more.take_from(exchange);
@@ -88,11 +115,12 @@ impl Bar {
                 exchange.url.clone()
             }
             Entry::Action(record) => {
-                (more.until, more.failed) = (record.until, record.error.is_some());
+                (more.until, more.failed, more.by_person) = (record.until, record.error.is_some(), record.by_person);
                 describe_action(record).split_once(' ').unwrap_or_default().1.to_owned()
             }
             Entry::Console(entry) => {
-                (more.level, more.failed) = (Some(entry.level), entry.level == Level::Error);
+                (more.level, more.failed) = (Some(entry.level), entry.level == Level::Error || entry.alarm);
+                more.with = tapline_sources::main_frame(&entry.stack).map(Frame::used_variables).unwrap_or_default();
                 more.parent = event.parent();
                 entry.text.clone()
             }
@@ -109,7 +137,9 @@ impl Bar {
                 more.parent = event.parent();
                 more.failed = matches!(entry, Entry::Gap(_) | Entry::Tab(TabEvent::Crashed | TabEvent::BrowserLost))
                     || matches!(entry, Entry::Process(news) if news.is_crash());
-                crate::timeline::line(&event, "").trim_start_matches("! ").to_owned()
+                let line = crate::timeline::line(&event, "");
+                more.failed |= line.starts_with("! ");
+                line.trim_start_matches("! ").to_owned()
             }
         };
         Self { seq: event.seq, at: event.at, kind: event.entry.kind(), text: inline(&text, TEXT_CHARS), more }
@@ -129,6 +159,11 @@ impl Bar {
     }
 }
 
+fn own_place(stack: &[Frame]) -> Option<String> {
+    let frame = tapline_sources::main_frame(stack).filter(|frame| frame.line > 0 && !frame.library)?;
+    Some(inline(&frame.place(split_origin(&frame.url).0), TEXT_CHARS))
+}
+
 impl BarFacts {
     fn take_from(&mut self, exchange: &Exchange) {
         let response = exchange.response.as_ref();
@@ -141,7 +176,9 @@ impl BarFacts {
         let source = || (!is_default(&exchange.source)).then(|| name_of(&exchange.source));
         self.from = exchange.program.clone().or_else(source);
         self.size = response.map(|response| response.body.size);
-        self.wait_ms = response.map(|response| (response.at - exchange.started).max(0));
         self.ms = exchange.duration_ms();
+        // A busy page may tell of the headers only after the browser has had the whole body.
+        self.wait_ms =
+            response.map(|response| (response.at - exchange.started).min(self.ms.unwrap_or(i64::MAX)).max(0));
     }
 }

@@ -9,7 +9,8 @@ use tapline_model::{
 const URL_CHARS: usize = 200;
 
 /// `a4 clicked button "Renew" e7`
-pub(crate) fn describe_action(ActionRecord { id, action, touched, error, .. }: &ActionRecord) -> String {
+pub(crate) fn describe_action(ActionRecord { id, action, touched, error, by_person, .. }: &ActionRecord) -> String {
+    let id = if *by_person { format!("{id} the person") } else { id.to_string() };
     let subject = |index: usize, target: Option<&Target>| {
         let element = touched.get(index).and_then(|touched| touched.element.as_ref());
         let brief =

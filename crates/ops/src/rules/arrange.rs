@@ -20,7 +20,7 @@ pub(crate) struct RuleToggle {
     /// One rule or several, such as `m2`.
     #[serde(default)]
     id: Vec<RuleId>,
-    /// The rules of this group.
+    /// The rules of this group. Switching it off and on again leaves each as it was.
     group: Option<String>,
     /// The rules with this tag.
     tag: Option<String>,
@@ -122,7 +122,10 @@ impl Operation for RuleToggle {
             if rules.is_empty() {
                 return Err(Error::new(Code::NotFound, "no rule matches").next("list them", "rules", json!({})));
             }
-            rules.iter().try_for_each(|id| book.toggle(*id, enabled)).map(|()| Toggled { rules, enabled })
+            match self.group.filter(|_| self.id.is_empty() && self.tag.is_none()) {
+                Some(group) => Ok(Toggled { rules: book.toggle_group(&group, rules, enabled)?, enabled }),
+                None => rules.iter().try_for_each(|id| book.toggle(*id, enabled)).map(|()| Toggled { rules, enabled }),
+            }
         };
         cx.namespace()?.rules.change(Author::of(&cx.client), toggle).await
     }

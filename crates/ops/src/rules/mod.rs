@@ -1,6 +1,7 @@
 //! Writing, listing, arranging and explaining rules.
 
 mod arrange;
+mod draft;
 mod explain;
 mod groups;
 mod history;
@@ -11,6 +12,7 @@ mod row;
 mod write;
 
 pub(crate) use arrange::{RuleDelete, RuleMove, RuleReset, RuleToggle};
+pub(crate) use draft::RuleDraft;
 pub(crate) use explain::RuleExplain;
 pub(crate) use groups::{GroupAdd, GroupDelete, GroupUpdate, Groups};
 pub(crate) use history::{RuleHistory, RuleUndo};

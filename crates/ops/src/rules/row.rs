@@ -21,6 +21,8 @@ pub(crate) struct RuleRow {
     /// It comes from the project's `tapline/rules.yaml`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub from_file: bool,
+    /// It changes whenever the rule does.
+    pub revision: String,
     /// As `rule_schema` describes it.
     // Not the type itself, since a mask may stand where the type wants a number, a date or a regex.
     #[schemars(with = "serde_json::Map<String, Value>")]
@@ -45,13 +47,15 @@ impl RuleRow {
             hits: live.hits(),
             used_up: live.is_used_up(),
             from_file: ranked.is_from_file(),
+            revision: revision_of(&live.rule, namespace),
             rule: json!(live.rule),
         }
     }
 
     pub(crate) fn of_flow(rule: &Rule, namespace: &Namespace) -> Self {
         let summary = rule.summary(namespace.redactor());
-        Self { id: RuleId::OF_FLOW, summary, hits: 0, used_up: false, from_file: false, rule: json!(rule) }
+        let revision = revision_of(rule, namespace);
+        Self { id: RuleId::OF_FLOW, summary, hits: 0, used_up: false, from_file: false, revision, rule: json!(rule) }
     }
 
     pub(crate) fn stored(id: RuleId, namespace: &Namespace) -> Result<Self> {
@@ -110,6 +114,11 @@ impl Selection {
     pub(crate) fn ids(&self, book: &Draft) -> Result<Vec<RuleId>> {
         Ok(self.of(book)?.iter().map(|ranked| ranked.live.rule.id).collect())
     }
+}
+
+/// Made with the namespace's key, so that it gives away no secret in the rule.
+pub(crate) fn revision_of(rule: &Rule, namespace: &Namespace) -> String {
+    namespace.redactor().mask(&json!(rule).to_string()).replace("[masked:", "").replace(']', "")
 }
 
 /// `m1, m2`, or how many if they are many.

@@ -6,13 +6,13 @@ use serde_json::{Map, Value, json};
 use tapline_engine::{Author, Draft, Namespace, Query};
 use tapline_formats::Note;
 use tapline_model::text::inline;
-use tapline_model::{Error, Event, Kind, Redactor, RequestId, Result, RuleId, Secrets, has_mask, is_default};
+use tapline_model::{Code, Error, Event, Kind, Redactor, RequestId, Result, RuleId, Secrets, has_mask, is_default};
 use tapline_net::Machine;
 use tapline_proof::step::Meaning;
 use tapline_rules::{Live, NearMiss, Request, Rule, RuleSet};
 
 use super::remarks::remarks;
-use super::row::RuleRow;
+use super::row::{RuleRow, revision_of};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::text::Text;
@@ -46,6 +46,8 @@ const PATCHED: [&str; 14] = [
 pub(crate) struct RuleAdd {
     /// The rule, with `when` and `then`.
     rule: Map<String, Value>,
+    /// For a rule from `rule_draft`: its request, whose secrets the masks stand for. Only the user can give it.
+    draft_of: Option<RequestId>,
 }
 
 /// Change a rule. A mask that is sent back keeps the secret that it stands for.
@@ -57,6 +59,8 @@ pub(crate) struct RuleUpdate {
     patch: Option<Map<String, Value>>,
     /// Or all of the rule anew.
     rule: Option<Map<String, Value>>,
+    /// Refuse if the rule has changed since it had this revision, which its JSON gives.
+    if_revision: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -146,7 +150,13 @@ impl Operation for RuleAdd {
     }
 
     async fn run(self, cx: &Context) -> Result<Written> {
-        add(cx, self.rule.into()).await
+        let mut rule = self.rule.into();
+        if let Some(request) = self.draft_of {
+            let mut secrets = Secrets::default();
+            secrets.learn(cx.namespace()?.redactor(), &super::draft::of(cx, request).await?.rule);
+            secrets.restore(&mut rule);
+        }
+        add(cx, rule).await
     }
 }
 
@@ -169,6 +179,10 @@ impl Operation for RuleUpdate {
         let (own, writer) = (namespace.clone(), author.clone());
         let update = move |book: &mut Draft| {
             let earlier = &book.get(id)?.live.clone().rule;
+            if self.if_revision.is_some_and(|known| known != revision_of(earlier, &own)) {
+                let error = Error::new(Code::Conflict, format!("{id} has been changed meanwhile"));
+                return Err(error.next("read it again", "rule_get", json!({ "id": id })));
+            }
             let mut value = self.rule.unwrap_or_else(|| json!(earlier).as_object().cloned().unwrap_or_default());
             patch(&mut value, self.patch.unwrap_or_default(), "");
             let rule = unmasked(value.into(), book, own.redactor(), Some(earlier))?;

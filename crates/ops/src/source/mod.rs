@@ -6,5 +6,5 @@ mod resolve;
 mod viewer;
 
 pub(crate) use editor::{EditorEdit, EditorRead, EditorRollback};
-pub(crate) use resolve::SourceResolve;
+pub(crate) use resolve::{SourceResolve, may_see_lines};
 pub(crate) use viewer::{SourceClose, SourceOpen, Sources};

@@ -28,7 +28,7 @@ pub(super) const GRANT: &str = "the user can allow them with --allow-source-cont
 /// `--allow-source-context`.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct SourceResolve {
-    /// A console entry such as `c3`, or a request such as `r12` for the code that made it.
+    /// A console entry such as `c3`, or a request or a statement, such as `r12` or `s7`, for the code that made it.
     id: Option<String>,
     /// Or frames, each as URL:LINE:COLUMN or as lines of a printed stack.
     #[serde(default)]
@@ -124,7 +124,7 @@ impl SourceResolve {
     }
 }
 
-pub(super) fn may_see_lines(client: &Identity) -> bool {
+pub(crate) fn may_see_lines(client: &Identity) -> bool {
     client.is_user() || client.settings.allow_source_context
 }
 
@@ -135,6 +135,7 @@ async fn stack_of(namespace: &Namespace, id: EventId) -> Result<(Vec<Frame>, Seq
     let stack = match namespace.timeline.read_unmasked(Query::id(id)).await?.events.pop().map(|event| event.entry) {
         Some(Entry::Console(entry)) => entry.stack,
         Some(Entry::Request(exchange)) => exchange.initiator.map(|initiator| initiator.stack).unwrap_or_default(),
+        Some(Entry::Statement(statement)) => statement.stack,
         _ => Vec::new(),
     };
     if stack.is_empty() { Err(Error::new(Code::NotFound, format!("{id} has no stack"))) } else { Ok((stack, seq)) }

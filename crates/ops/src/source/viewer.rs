@@ -86,7 +86,13 @@ impl SourceOpen {
         let (path, line) = split_line(given);
         let line = line.or(self.line);
         check_range("line", line, 1, u32::MAX)?;
-        cx.namespace()?.viewer.open(cx.readable_file(Path::new(path))?.0, line, cx.client.name());
+        let namespace = cx.namespace()?;
+        // A reply's places start at the project's root, or at the server's.
+        let file = cx.readable_file(Path::new(path)).or_else(|error| match namespace.source_named(path) {
+            Some(found) if error.code == Code::NotFound || path.starts_with('/') => cx.readable_file(&found),
+            _ => Err(error),
+        });
+        namespace.viewer.open(file?.0, line, cx.client.name());
         Ok(())
     }
 }

@@ -116,13 +116,18 @@ impl Waterfall {
         // What does not match yet must be seen too, to be read again.
         query.sieve = None;
         let recent = now() - REVISED_WITHIN..=now() + REVISED_WITHIN;
+        // What the person does next may turn one of their actions into another, or take it back.
+        let observed_after = namespace.person.observation().filter(|it| it.until.is_none()).map(|it| it.after);
         query.keep = Some(Box::new(move |event: &Event| {
             if only.as_ref().is_some_and(|only| only.binary_search(&event.seq).is_err()) {
                 return false;
             }
             // A listener's request is whole when it ends.
             let ended = event.exchange().filter(|_| event.tab.is_some()).and_then(|exchange| exchange.ended);
-            if Bar::is_open(event) || ended.or(event.console().map(|_| event.at)).is_some_and(|at| recent.contains(&at))
+            let is_observed = event.action().is_some() && observed_after.is_some_and(|after| event.seq > after);
+            if Bar::is_open(event)
+                || is_observed
+                || ended.or(event.console().map(|_| event.at)).is_some_and(|at| recent.contains(&at))
             {
                 unsettled.lock().push(event.seq);
             }

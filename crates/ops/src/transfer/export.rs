@@ -61,8 +61,11 @@ enum Target {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct ExportedRules {
     format: Target,
-    /// How many were chosen.
+    /// How many were written.
     rules: usize,
+    /// Those that the format cannot hold at all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    left_out: Vec<RuleId>,
     #[serde(default, skip_serializing_if = "is_default")]
     path: Option<PathBuf>,
     /// The rules themselves, when they were not written to a file.
@@ -124,11 +127,11 @@ impl RuleExport {
             (self.format.unwrap_or(if ends_in_json { Target::Json } else { Target::Yaml }), rules.len());
         let root = self.path.as_deref().filter(|_| format == Target::WireMock && !ends_in_json);
         let main = root.map(|root| root.join(MAPPINGS_FILE)).or(self.path.clone());
-        let Exported { mut document, mut bodies, lost } = match format {
+        let Exported { mut document, mut bodies, lost, left_out } = match format {
             Target::WireMock => wiremock::write(&rules, &files, root.is_some()),
             Target::MockPro => {
-                let (document, lost) = mockpro::write(&rules, book.groups());
-                Exported { document, lost, ..Exported::default() }
+                let (document, lost, left_out) = mockpro::write(&rules, book.groups());
+                Exported { document, lost, left_out, ..Exported::default() }
             }
             Target::Yaml | Target::Json => {
                 // With no folder to start from, paths stay whole.
@@ -176,7 +179,8 @@ impl RuleExport {
         let document = document.as_object().filter(|_| path.is_none()).cloned();
         Ok(ExportedRules {
             format,
-            rules: chosen,
+            rules: chosen - left_out.len(),
+            left_out,
             path,
             document,
             masked,

@@ -212,7 +212,7 @@ async fn play(script: &Script<'_>, run: &mut Run<'_>, case: &Case, starts: &[Sta
             None => run.step(None).await,
         };
         if pictured.contains(&index) {
-            let caption = format!("After step {}: {}", index + 1, script.flow.steps[index]);
+            let caption = format!("After step {}: {}", index + 1, script.flow.steps[index].in_words());
             played.screenshots.extend(run.screenshot().await.map(|path| (caption, path)));
         }
     }

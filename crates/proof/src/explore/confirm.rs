@@ -3,6 +3,7 @@
 use serde_json::json;
 use tapline_model::Code;
 
+use super::sight::Sight;
 use super::suspects::{Suspect, is_explained};
 use super::walk::Walk;
 use super::{Explorer, Found};
@@ -28,7 +29,7 @@ pub enum Replay {
 
 impl Explorer<'_> {
     /// `ways` are the steps that may lead to it, the shortest first.
-    pub(super) async fn confirm(&self, suspect: Suspect, ways: Vec<Vec<Step>>) {
+    pub(super) async fn confirm(&self, suspect: Suspect, from: &Sight, ways: Vec<Vec<Step>>) {
         if !self.notes.lock().suspect(&suspect) {
             return;
         }
@@ -44,6 +45,7 @@ impl Explorer<'_> {
         self.notes.lock().found(Found {
             suspect,
             steps,
+            state: from.state,
             after: self.began.elapsed(),
             is_claimed: false,
             is_shortest: false,

@@ -63,6 +63,9 @@ pub struct Exploration {
     #[serde(default, skip_serializing_if = "is_default")]
     pub unconfirmed: Vec<String>,
     pub covered: Covered,
+    /// The states, in the order in which it found them.
+    #[serde(default)]
+    pub map: Vec<MapState>,
     /// For `changed`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lines: Option<Lines>,
@@ -97,7 +100,20 @@ pub struct Covered {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+pub struct MapState {
+    pub route: String,
+    /// The index of the state that it was first reached from. Absent if an address led to it.
+    pub from: Option<usize>,
+    /// The step that did so.
+    pub by: String,
+    /// How many controls it has.
+    pub controls: usize,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Bug {
+    /// The index in the map of the state in which its last control was used.
+    pub state: Option<usize>,
     pub text: String,
     pub fingerprint: String,
     /// What else went wrong with it.
@@ -120,6 +136,8 @@ pub struct Bug {
 struct Found {
     suspect: Suspect,
     steps: Vec<Step>,
+    /// Where it showed.
+    state: u64,
     after: Duration,
     /// A worker has begun to cut it down.
     is_claimed: bool,
@@ -300,7 +318,7 @@ fn conclude(mut notes: Notes, start: &Flow, began: Instant) -> Exploration {
         suspect.is_dead_control() && notes.working.iter().any(|control| suspect.fingerprint.ends_with(control))
     };
     let bugs: Vec<_> =
-        notes.found.iter().filter(|found| !is_cleared(&found.suspect)).map(|found| found.bug(start)).collect();
+        notes.found.iter().filter(|found| !is_cleared(&found.suspect)).map(|found| found.bug(start, &notes)).collect();
     let open: Vec<_> = notes.unconfirmed.values().filter(|known| !is_cleared(&known.suspect)).collect();
     let doubts: Vec<_> = open.iter().filter_map(|known| known.doubt()).collect();
     let replayed = open.iter().filter(|known| matches!(known.best, Replay::Unfinished | Replay::Passed));
@@ -323,6 +341,7 @@ fn conclude(mut notes: Notes, start: &Flow, began: Instant) -> Exploration {
         bugs,
         unconfirmed,
         covered,
+        map: notes.map,
         withheld: notes.withheld.into_iter().map(|(control, writes)| (control, Vec::from_iter(writes))).collect(),
         avoided: Vec::from_iter(notes.avoided),
         sign_ins: Vec::from_iter(notes.sign_ins),
@@ -332,7 +351,7 @@ fn conclude(mut notes: Notes, start: &Flow, began: Instant) -> Exploration {
 }
 
 impl Found {
-    fn bug(&self, start: &Flow) -> Bug {
+    fn bug(&self, start: &Flow, notes: &Notes) -> Bug {
         let Suspect { fingerprint, text, check, also, .. } = self.suspect.clone();
         let steps: Vec<_> = self.steps.iter().cloned().chain(check).collect();
         // What a page said must not be read as a variable.
@@ -350,6 +369,7 @@ impl Found {
         let also = also.into_iter().map(|(_, text)| text).collect();
         let uncut = !self.is_shortest && self.steps.len() > 2;
         Bug {
+            state: notes.places.get(&self.state).copied(),
             text,
             fingerprint,
             also,

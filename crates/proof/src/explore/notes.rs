@@ -6,10 +6,12 @@ use tapline_engine::Counted;
 use tapline_model::text::inline;
 use tapline_model::{Unseen, UnseenKind};
 
-use super::Found;
 use super::confirm::Replay;
 use super::frontier::Frontier;
+use super::sight::Sight;
 use super::suspects::Suspect;
+use super::{Found, MapState};
+use crate::step::Step;
 
 /// How often a failure that did not show in its replay gets another.
 const MOST_CHANCES: usize = 2;
@@ -26,6 +28,9 @@ pub struct Notes {
     pub withheld: BTreeMap<String, BTreeSet<String>>,
     pub avoided: BTreeSet<String>,
     pub routes: BTreeSet<String>,
+    pub map: Vec<MapState>,
+    /// By state: its index in the map.
+    pub places: HashMap<u64, usize>,
     /// The routes that asked for a password.
     pub sign_ins: BTreeSet<String>,
     /// The controls that have had an effect, by their descriptions.
@@ -66,6 +71,18 @@ impl Unconfirmed {
 impl Notes {
     pub fn new(seed: u64) -> Self {
         Self { frontier: Frontier::new(seed), ..Self::default() }
+    }
+
+    /// `step` led to it from the state `from`.
+    pub fn put_on_map(&mut self, sight: &Sight, from: Option<u64>, step: Option<&Step>) {
+        if self.places.contains_key(&sight.state) {
+            return;
+        }
+        let is_direct = step.is_none_or(|step| step.operation == "navigate");
+        let from = from.filter(|_| !is_direct).and_then(|state| self.places.get(&state).copied());
+        let by = step.map(Step::in_words).unwrap_or_default();
+        self.places.insert(sight.state, self.map.len());
+        self.map.push(MapState { route: sight.route.clone(), from, by, controls: sight.controls.len() });
     }
 
     pub fn is_new(&self, suspect: &Suspect) -> bool {

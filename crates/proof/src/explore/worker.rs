@@ -32,11 +32,22 @@ pub struct Worker<'a> {
     /// Where in the history the steps begin that started from an address.
     leg: usize,
     is_awkward: bool,
+    /// The state that it last arrived in.
+    last_state: Option<u64>,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(explorer: &'a Explorer<'a>, walk: Option<Walk<'a>>) -> Self {
-        Self { explorer, walk, sight: None, path: Vec::new(), path_before: Vec::new(), leg: 0, is_awkward: false }
+        Self {
+            explorer,
+            walk,
+            sight: None,
+            path: Vec::new(),
+            path_before: Vec::new(),
+            leg: 0,
+            is_awkward: false,
+            last_state: None,
+        }
     }
 
     /// Takes in the page that the exploration starts at.
@@ -163,7 +174,9 @@ impl<'a> Worker<'a> {
                 let name = describe(&known.control);
                 let text = format!("{name} is covered or cut off, so that nobody can click it");
                 let ways = self.ways_to(began, &from, Some(click));
-                self.explorer.confirm(Suspect::new(format!("hindered {} {name}", from.route), text, None), ways).await;
+                self.explorer
+                    .confirm(Suspect::new(format!("hindered {} {name}", from.route), text, None), &from, ways)
+                    .await;
                 self.sight = Some(from);
                 return Ok(true);
             }
@@ -268,7 +281,7 @@ impl<'a> Worker<'a> {
             if let Some(first) = first {
                 ways.insert(1, [first, ways[0].clone()].concat());
             }
-            self.explorer.confirm(suspect, ways).await;
+            self.explorer.confirm(suspect, from, ways).await;
         }
         Ok(())
     }
@@ -280,7 +293,7 @@ impl<'a> Worker<'a> {
         self.sight = None;
         let is_faulty = self.judge(&news, None, before, from, false).await;
         if let Some(suspect) = suspect.filter(|_| !is_faulty) {
-            self.explorer.confirm(suspect, self.ways_to(began, from, None)).await;
+            self.explorer.confirm(suspect, from, self.ways_to(began, from, None)).await;
         }
         Ok(())
     }
@@ -337,12 +350,12 @@ impl<'a> Worker<'a> {
         let is_faulty = !suspects.is_empty();
         suspects.retain(|suspect| explorer.notes.lock().is_new(suspect));
         for suspect in lead(suspects) {
-            explorer.confirm(suspect, self.ways_to(used.map_or(self.leg, |(_, began)| began), from, None)).await;
+            explorer.confirm(suspect, from, self.ways_to(used.map_or(self.leg, |(_, began)| began), from, None)).await;
         }
         is_faulty
     }
 
-    async fn arrive(&self, arrival: Arrival) {
+    async fn arrive(&mut self, arrival: Arrival) {
         let Some(walk) = &self.walk else { return };
         walk.run.trial.count().await;
         let counted = self.explorer.coverage.take();
@@ -353,6 +366,8 @@ impl<'a> Worker<'a> {
         notes.counted.merge(&counted);
         let Some(sight) = &self.sight else { return };
         notes.routes.insert(sight.route.clone());
+        let step = walk.history.iter().rfind(|step| step.operation != "dialog");
+        notes.put_on_map(sight, self.last_state.replace(sight.state), step);
         notes.avoided.extend(sight.avoided.iter().cloned());
         notes.sign_ins.extend(sight.is_sign_in.then(|| sight.route.clone()));
         let is_broken = notes.broken.contains(&sight.url);

@@ -17,7 +17,7 @@ use tapline_engine::{Counted, Coverage, fingerprint};
 use tapline_model::{CaseId, Code, Error, Event, Filter, Result, Seq, Unseen, UnseenKind, is_default};
 
 use self::affected::{Index, Ran};
-pub use self::change::Change;
+pub use self::change::{Change, ChangedFile};
 pub use self::lines::{FileLines, Lines, Unmeasured};
 use crate::case::{Attempted, Case, Verification};
 use crate::flow::spread::{Shard, share};
@@ -82,6 +82,8 @@ pub struct Proof {
     /// Why they ran one at a time in spite of `jobs`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub one_at_a_time: Option<String>,
+    #[serde(skip)]
+    pub changed: Vec<ChangedFile>,
 }
 
 /// A flow or a case.
@@ -153,7 +155,7 @@ impl Proving {
                 .unseen
                 .push(Unseen::new(UnseenKind::StaleCode, "stale-code: the code was edited while the flows ran"));
         }
-        proof.lines = lines;
+        (proof.lines, proof.changed) = (lines, change.files);
         proof.verdict = proof.judge(self.min_coverage);
         Ok(proof)
     }

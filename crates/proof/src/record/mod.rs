@@ -103,7 +103,7 @@ impl Recording {
             calls.iter().filter(|call| call.after < first.seq && Some(call.tab) == first.tab).collect();
         let is_tabs_first = all.iter().find(|event| event.tab == first.tab).is_none_or(|event| event.seq == first.seq);
         let mut after_first_page = recorder.add_earlier(&earlier, is_tabs_first);
-        if !first.action().is_some_and(opens_page) {
+        if !first.action().is_some_and(opens_page) || recorder.goes_back_to_page_before(actions).await? {
             recorder.open_page_before(first).await?;
             recorder.drafts.append(&mut after_first_page);
         }
@@ -116,6 +116,11 @@ impl Recording {
             let mut effects = namespace.timeline.read(query).await?.events;
             effects.retain(|effect| effect.tab.is_none_or(|tab| tabs.contains(&tab)));
 
+            for effect in &effects {
+                if let Entry::Gap(gap) = &effect.entry {
+                    recorder.note(format!("! steps may be missing after {}: {}", record.id, gap.reason));
+                }
+            }
             recorder.add_mocks(&effects);
             recorder.add_action(event.tab, record, &effects, is_last);
             recorder.drafts.append(&mut after_first_page);
@@ -185,7 +190,13 @@ impl Recorder<'_> {
         waiting
     }
 
-    async fn open_page_before(&mut self, first: &Event) -> Result<()> {
+    /// The latest address that the tab of `first` went to in this stretch of the timeline, among those that `counts`.
+    async fn latest_page(
+        &self,
+        first: &Event,
+        (after, until): (Seq, Seq),
+        counts: impl Fn(&str) -> bool + Send + Sync + 'static,
+    ) -> Result<Option<String>> {
         fn url_of(event: &Event) -> Option<&str> {
             match &event.entry {
                 Entry::Navigation(to) if !to.in_frame && to.download.is_none() => Some(&to.url),
@@ -193,15 +204,31 @@ impl Recorder<'_> {
                 _ => None,
             }
         }
-        let keep = Box::new(|event: &Event| url_of(event).is_some());
-        let query = Query { until: Some(first.seq), tab: first.tab, limit: Some(1), latest: true, ..Query::default() };
+        let keep = Box::new(move |event: &Event| url_of(event).is_some_and(&counts));
+        let query = Query { after, until: Some(until), tab: first.tab, limit: Some(1), latest: true, ..Query::default() };
         let found = self.operations.namespace().timeline.read_unmasked(Query { keep: Some(keep), ..query }).await?;
-        let Some(url) = found.events.first().and_then(url_of) else {
+        Ok(found.events.first().and_then(url_of).map(str::to_owned))
+    }
+
+    /// Then a run's history needs that page too.
+    async fn goes_back_to_page_before(&self, actions: &[Event]) -> Result<bool> {
+        let goes_back = |record: &&ActionRecord| matches!(&record.action, Action::Navigate(to) if to.url == "back");
+        let Some(until) = actions.iter().filter_map(Event::action).rfind(goes_back).and_then(|back| back.until) else {
+            return Ok(false);
+        };
+        let first = &actions[0];
+        let before = self.latest_page(first, (0, first.seq), |_| true).await?;
+        let Some(before) = before.filter(|url| url.starts_with("http")) else { return Ok(false) };
+        Ok(self.latest_page(first, (first.seq, until), move |url| url == before).await?.is_some())
+    }
+
+    async fn open_page_before(&mut self, first: &Event) -> Result<()> {
+        let Some(url) = self.latest_page(first, (0, first.seq), |_| true).await? else {
             return Err(
                 Error::invalid("the page that the first action was in is not known").hint("start from a navigate")
             );
         };
-        let step = Step::new("navigate", json!({ "url": self.recording.relative(url) }));
+        let step = Step::new("navigate", json!({ "url": self.recording.relative(&url) }));
         self.drafts.push(self.draft(None, step));
         self.note("it starts by opening the page that the first action was in, which may have been in another state");
         Ok(())

@@ -54,6 +54,23 @@ impl std::fmt::Display for Step {
     }
 }
 
+impl Step {
+    /// For a person: `fill textbox "Name", value Ada`.
+    pub fn in_words(&self) -> String {
+        let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let argument = |(name, value): (&String, &Value)| match name.as_str() {
+            "target" | "url" => plain(value),
+            name => format!("{} {}", name.replace('_', " "), plain(value)),
+        };
+        let args = match &self.args {
+            Value::Null => String::new(),
+            Value::Object(args) => args.iter().map(argument).collect::<Vec<_>>().join(", "),
+            other => plain(other),
+        };
+        format!("{} {}", self.operation, inline(&args, 400))
+    }
+}
+
 impl TryFrom<Value> for Step {
     type Error = Error;
 

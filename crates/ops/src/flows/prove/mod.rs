@@ -131,6 +131,16 @@ impl Operation for Prove {
         for (report, path) in asked.iter().filter(|_| !proof.skipped) {
             reports.push(report.write(cx, path, &crate::pipeline::masked(cx, &proof)?)?);
         }
-        Ok(Proved { proof, shard, reports })
+        let proved = Proved { proof, shard, reports };
+        if !proved.proof.skipped {
+            super::results::keep(
+                cx,
+                Self::SPEC.name,
+                tapline_model::name_of(&proved.proof.verdict),
+                &proved,
+                &proved.proof.changed,
+            )?;
+        }
+        Ok(proved)
     }
 }
