@@ -146,6 +146,20 @@ test('a double click, a drag, keys and a scroll that loads are one step each, an
   assert.match(steps(reply).join('\n'), /^double-clicked clickable "Title"\ndragged text "Card" to text "Done".*\npressed Control\+k\nscrolled down in list "Feed"$/);
 });
 
+test('a drag whose copy follows the pointer ends at its place, and not at that copy', async () => {
+  const url = serve(`<p style="margin-top:80px">Card</p><script>let copy;
+    onpointerdown = (event) => (event.preventDefault(), document.body.append((copy = event.target.cloneNode(true))));
+    onpointermove = ({ x, y }) => copy && (copy.style = \`position: fixed; margin: 0; left: \${x - 5}px; top: \${y - 5}px\`);
+    onpointerup = () => (copy = undefined)</script>`);
+  const reply = await observed(url, async (page) => {
+    await page.getByText('Card').hover();
+    await page.mouse.down();
+    await page.mouse.move(300, 400, { steps: 4 });
+    await page.mouse.up();
+  });
+  assert.match(steps(reply).join(), /^dragged \w+ "Card" to (at )?300,400$/);
+});
+
 test("the banner's Stop ends it, the page hears nothing of that, and the agent's next reply tells of it", async () => {
   const page = await open(serve('<button onclick="this.textContent = \'Saved\'">Save</button><script>let heard = 0; addEventListener("click", () => heard++)</script>'));
   await use('observe_start');

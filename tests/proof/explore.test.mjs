@@ -97,3 +97,10 @@ test('what a backend would show is not said to be absent where no backend is see
     assert.match((await box.cli('expect', ...args)).stdout, /^! inconclusive[^]*under exec/);
   }
 });
+
+test('an error that quotes what was typed is one bug', async (t) => {
+  const [box, { serve }] = [sandboxFor(t), await siteFor(t)];
+  const url = serve(`<label>Query <input></label><button onclick="JSON.parse(document.querySelector('input').value || '1')">Run</button>`);
+  const { bugs } = await explore(box, url);
+  assert.equal(bugs.filter(({ text }) => /not valid JSON/.test(text)).length, 1);
+});

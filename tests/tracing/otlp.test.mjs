@@ -6,6 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
 import root from '@opentelemetry/otlp-transformer/build/src/generated/root.js';
+import { browsing, withApps } from '../inside/support.mjs';
 import { entry, harOf, projectFor } from '../support/formats.mjs';
 import { certificate, listening, proxyIn } from '../support/proxy.mjs';
 import { json, siteFor } from '../support/site.mjs';
@@ -73,6 +74,23 @@ test("a click, its request and the backend's call are in the trace that went on 
   await box.ok('otlp', 'export', 'source:proxy', '--otlp-header', 'Authorization: Bearer a,b%20', { env });
   assert.deepEqual([collector.posts[1].headers.authorization, collector.posts[1].headers['x-team']], ['Bearer a,b%20', undefined]);
   assert.deepEqual(collector.posts[1].spans.map(({ id }) => id), [click.id, post.id, upstream.id]);
+});
+
+test("a backend's statements are spans under their request, and its output and exception are events of it", async (t) => {
+  const [box, { serve, origins }, collector] = [withApps(t), await siteFor(t), collecting()];
+  serve(collector, { path: '/v1/traces' });
+  const { call, post } = await browsing(box, (await box.serve(['node', 'shop.mjs'])).url);
+  await call('mock', { url: 'https://payments.invalid/*' });
+  const id = (await post('/api/own?n=3')).match(/^a\d+/)[0];
+  await box.ok('otlp', 'export', `since:${id}`, '--otlp-endpoint', origins.own);
+
+  const [{ spans }] = collector.posts;
+  const [request, update] = ['POST', 'UPDATE'].map((name) => spans.find((span) => span.name === name));
+  assert.deepEqual([update.trace, update.parent, update.said['db.system.name']], [request.trace, request.id, 'sqlite']);
+  assert.equal(`${update.said['code.file.path']}:${update.said['code.line.number']}`, box.place('shop.mjs', 'password = NULL'));
+  assert.doesNotMatch(update.said['db.query.text'], /1003/);
+  const told = request.events.map(({ name, attributes }) => [name, valuesOf(attributes)['log.message'] ?? valuesOf(attributes)['exception.message']]);
+  assert.deepEqual(Object.fromEntries(told), { log: 'line for 3', exception: 'error for 3' });
 });
 
 test('it sends in batches over TLS, waits for a busy collector, and tells what was refused', async (t) => {

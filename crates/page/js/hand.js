@@ -20,7 +20,7 @@ import { aimAt, changes, isWatching, takeAsGiven, unwatch, watch } from './watch
  * @property {Record<string, any>} action As the model has it, without its targets.
  * @property {ReturnType<typeof describeMeant>[]} meant One for each of its targets.
  * @property {boolean} [isHeld] The button or key is still down, so the page has yet to answer.
- * @property {{ x: number, y: number }} [from] Where the press was.
+ * @property {{ x: number, y: number, page: ReturnType<typeof current> }} [from] Where the press was, and what the page had then.
  */
 
 const MOST_CHANGES = 40;
@@ -94,7 +94,7 @@ function press(event) {
   if (!element) return;
   const point = isArea(element) || element === document.documentElement ? within(element, event) : undefined;
   const action = { do: 'click', button: BUTTONS[event.button], modifiers: modifiersOf(event), point };
-  begin(element, action, { isHeld: true, from: { x, y } });
+  begin(element, action, { isHeld: true, from: { x, y, page: current() } });
 }
 
 /** @param {MouseEvent} event */
@@ -105,8 +105,8 @@ function release(event) {
   const isSelecting = event.type !== 'drop' && (getSelection()?.isCollapsed === false || methodOf(element) !== null);
   const to = hasMoved && !isSelecting ? elementUnder(event) : null;
   if (!to) return amend(latest, { from: undefined });
-  // What is dragged may have come along, and then only the place says where it went.
-  const isAlong = lineage(to).includes(element) && !isArea(element);
+  // What is dragged may have come along, or a copy of it, and then only the place says where it went.
+  const isAlong = (lineage(to).includes(element) && !isArea(element)) || !from.page.shapeOf(to);
   const start = isArea(element) ? within(element, from) : {};
   const end = isAlong ? { x: Math.round(event.x), y: Math.round(event.y) } : within(to, event);
   const action = { do: 'drag', ...start, to_x: end.x, to_y: end.y };

@@ -22,6 +22,8 @@ export function waitingView() {
   const element = h('section', { class: 'view', 'aria-label': 'Waiting', onkeydown }, h('div', 'pane', h('div', 'scroll', cards), nothing));
   /** When the latest request to point or to take over runs out. */
   let toldOf = 0;
+  /** The toast that told of it. @type {HTMLElement | undefined} */
+  let calling;
   /** Each open question, with the toast that told of it. @type {Map<string, HTMLElement | undefined>} */
   const known = new Map();
 
@@ -33,9 +35,8 @@ export function waitingView() {
       /** @type {[{ approvals: Approval[] }, { held: Held[] }, Live]} */
       const [{ approvals }, { held }, live] = await Promise.all([call('approvals'), call('holds'), call('live_status')]);
       const asked = live.asked;
-      if (asked && asked.expires_at !== toldOf && !/^#(?:live|waiting)/.test(location.hash)) {
-        toast(`${asked.by} needs you in the page`, { label: 'Show', act: () => go('live') });
-      }
+      if (!asked || /^#(?:live|waiting)/.test(location.hash)) calling?.remove();
+      else if (asked.expires_at !== toldOf) calling = toast(`${asked.by} needs you in the page`, { label: 'Show', act: () => go('live') });
       toldOf = asked?.expires_at ?? 0;
       for (const [id, told] of known) {
         const isOver = !approvals.some((approval) => approval.id === id);

@@ -120,6 +120,17 @@ fn only_distinct_secrets_are_masked_where_they_echo() {
 }
 
 #[test]
+fn a_password_is_masked_within_base64_wherever_it_starts() {
+    use base64::Engine;
+    let (redactor, encode) = (redactor(), |text: String| base64::prelude::BASE64_STANDARD.encode(text));
+    redactor.remember("tr0ub4dor-horse");
+    for name in ["ada", "grace", "alan"] {
+        let (secret, other) = (encode(format!("{name}:tr0ub4dor-horse")), encode(format!("{name}:another-word")));
+        check(&redactor, &format!("sent «{secret}» and {other}"));
+    }
+}
+
+#[test]
 fn memory_is_bounded_and_traffic_cannot_push_out_a_password() {
     let redactor = redactor();
     redactor.remember("hunter2");

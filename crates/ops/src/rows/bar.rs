@@ -139,7 +139,7 @@ impl Bar {
                     || matches!(entry, Entry::Process(news) if news.is_crash());
                 let line = crate::timeline::line(&event, "");
                 more.failed |= line.starts_with("! ");
-                line.trim_start_matches("! ").to_owned()
+                line.trim_start_matches("! ").trim_end_matches(&super::Under::of(&event).link()).to_owned()
             }
         };
         Self { seq: event.seq, at: event.at, kind: event.entry.kind(), text: inline(&text, TEXT_CHARS), more }

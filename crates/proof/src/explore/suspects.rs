@@ -31,6 +31,8 @@ static IDLE: LazyLock<Regex> = LazyLock::new(|| {
 static ADVICE: LazyLock<Regex> = LazyLock::new(|| any_case(r"\d\s*ms\b|deprecat"));
 /// The parts of a message that another run may have otherwise.
 static VARYING: LazyLock<Regex> = LazyLock::new(|| any_case(r"\S*(?:\d|://|\[masked)\S*"));
+/// Where a parser's message quotes its input, so that each value typed would make another bug of it.
+static ECHOED: LazyLock<Regex> = LazyLock::new(|| any_case(r#"(?:token|character) '.', .*"#));
 
 #[derive(Clone, Debug)]
 pub struct Suspect {
@@ -139,7 +141,11 @@ impl Scene<'_> {
             .rsplit_once(" in ")
             .filter(|(_, file)| symptom.kind == SymptomKind::Error && !file.contains('.'));
         let fingerprint = in_page.map_or(&*symptom.fingerprint, |(message, _)| message);
-        let suspect = |expect| Suspect::new(fingerprint.to_owned(), symptom.text.clone(), Some(expect));
+        let fingerprint = match symptom.kind {
+            SymptomKind::Error | SymptomKind::Backend => ECHOED.replace_all(fingerprint, "…"),
+            _ => fingerprint.into(),
+        };
+        let suspect = |expect| Suspect::new(fingerprint.to_string(), symptom.text.clone(), Some(expect));
         match symptom.kind {
             SymptomKind::Error | SymptomKind::Backend => {
                 let entry = self.event(symptom.id)?.console()?;

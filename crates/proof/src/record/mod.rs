@@ -205,7 +205,8 @@ impl Recorder<'_> {
             }
         }
         let keep = Box::new(move |event: &Event| url_of(event).is_some_and(&counts));
-        let query = Query { after, until: Some(until), tab: first.tab, limit: Some(1), latest: true, ..Query::default() };
+        let query =
+            Query { after, until: Some(until), tab: first.tab, limit: Some(1), latest: true, ..Query::default() };
         let found = self.operations.namespace().timeline.read_unmasked(Query { keep: Some(keep), ..query }).await?;
         Ok(found.events.first().and_then(url_of).map(str::to_owned))
     }
