@@ -69,8 +69,10 @@ pub enum CallEnd {
 pub struct Calls {
     log: AuditLog,
     last: AtomicU64,
-    running: Mutex<BTreeMap<u64, (Scope, Begun, watch::Receiver<Progress>)>>,
+    running: Mutex<BTreeMap<u64, Running>>,
 }
+
+type Running = (Scope, Begun, watch::Receiver<Progress>);
 
 impl Calls {
     pub(crate) fn new(log: AuditLog) -> Self {
