@@ -1,4 +1,4 @@
-// A closed-loop load of one GET over kept-alive connections. wrk would do, but for `CONNECT`, which it cannot send.
+// A closed-loop load of one GET over kept-alive connections, or a new one each time. wrk would do, but for `CONNECT`, which it cannot send.
 
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
@@ -48,4 +48,16 @@ export async function load(proxy, target, { connections, seconds }) {
   const began = performance.now();
   const counts = await Promise.all(sockets.map((socket) => askUntil(socket, request, began + seconds * 1000)));
   return { began, answered: counts.reduce((sum, count) => sum + count) };
+}
+
+/** The same with a connection for each request. */
+export async function loadWithoutKeepAlive(proxy, target, { connections, seconds }) {
+  const [url, began] = [new URL(target), performance.now()];
+  const request = Buffer.from(`GET ${url} HTTP/1.1\r\nHost: ${url.host}\r\nConnection: close\r\n\r\n`);
+  let answered = 0;
+  async function client() {
+    for (; performance.now() < began + seconds * 1000; answered++) await askUntil(await open(proxy, url), request, 0);
+  }
+  await Promise.all(Array.from({ length: connections }, client));
+  return { began, answered };
 }

@@ -9,7 +9,7 @@ import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { certificate } from '../support/proxy.mjs';
 import { sandbox } from '../support/tapline.mjs';
-import { load } from './load.mjs';
+import { load, loadWithoutKeepAlive } from './load.mjs';
 import { inTurns, mebibytes, median, npmPeer, number, pythonPeer, spread, table, targets } from './measure.mjs';
 import { freePort, nginx, serving } from './servers.mjs';
 
@@ -70,9 +70,11 @@ const PROXIES = {
   },
 };
 
-async function rate(proxy, scheme) {
+const KINDS = { http: ['http', load], https: ['https', load], closing: ['http', loadWithoutKeepAlive] };
+
+async function rate(proxy, [scheme, send]) {
   const way = scheme === 'https' ? { ...proxy, port: proxy.securePort ?? proxy.port } : proxy;
-  const { began, answered } = await load(way, `${scheme}://localhost:${PORTS[scheme]}/item.json`, LOAD);
+  const { began, answered } = await send(way, `${scheme}://localhost:${PORTS[scheme]}/item.json`, LOAD);
   await proxy.recorded?.(answered);
   return (answered * 1000) / (performance.now() - began);
 }
@@ -103,10 +105,10 @@ async function using(names, work) {
 const [names, results] = [['tapline', ...PEERS], {}];
 try {
   for (const name of names) results[name] = await using([name], (running) => download(running[name]));
-  for (const scheme of Object.keys(PORTS)) {
-    const runs = (running) => Object.fromEntries(names.map((name) => [name, () => rate(running[name], scheme)]));
+  for (const kind of Object.keys(KINDS)) {
+    const runs = (running) => Object.fromEntries(names.map((name) => [name, () => rate(running[name], KINDS[kind])]));
     const rates = await using(names, (running) => inTurns(RUNS, runs(running)));
-    for (const name of names) results[name][scheme] = rates[name];
+    for (const name of names) results[name][kind] = rates[name];
   }
 } finally {
   await upstream.close();
@@ -116,7 +118,7 @@ try {
 console.log(`${cpus().length} × ${cpus()[0].model}, shared with the load and the upstream; median (range) of ${RUNS} runs of ${LOAD.seconds} s\n`);
 const ratios = (name) => Object.keys(PORTS).map((scheme) => `${number(median(results.tapline[scheme]) / median(results[name][scheme]))}×`).join(', ');
 table([
-  ['Proxy', 'HTTP, requests a second', 'HTTPS', "tapline's rate by it", '500 MB: first byte, ms', 'Peak memory, MiB'],
-  ...Object.entries(results).map(([name, { http, https, firstByte, peak }]) => [name, spread(http), spread(https), ratios(name), number(firstByte), number(peak)]),
+  ['Proxy', 'HTTP, requests a second', 'HTTPS', 'HTTP without keep-alive', "tapline's rate by it", '500 MB: first byte, ms', 'Peak memory, MiB'],
+  ...Object.entries(results).map(([name, { http, https, closing, firstByte, peak }]) => [name, spread(http), spread(https), spread(closing), ratios(name), number(firstByte), number(peak)]),
 ]);
 if (results.nginx) targets(Object.keys(PORTS).map((scheme) => [`Proxy, ${scheme}, of nginx's rate`, median(results.tapline[scheme]) / median(results.nginx[scheme]), 0.5, 'at least']));

@@ -50,11 +50,11 @@ async function answering(start, root) {
 }
 
 /** WireMock's journal has no bound, so each run begins with an empty one, or Java would run out of memory. */
-async function rate({ url }) {
+async function rate({ url }, ...flags) {
   await send(url, 'DELETE', '/__admin/requests');
   // For the server before it to finish collecting its garbage.
   await pause(1000);
-  const report = await run('wrk', '-t1', `-c${CONNECTIONS}`, `-d${SECONDS}s`, '--timeout', '30s', url + WORST_PLACED);
+  const report = await run('wrk', '-t1', `-c${CONNECTIONS}`, `-d${SECONDS}s`, '--timeout', '30s', ...flags, url + WORST_PLACED);
   assert.doesNotMatch(report, /Non-2xx|Socket errors/);
   return Number(report.match(/Requests\/sec:\s+([\d.]+)/)[1]);
 }
@@ -78,7 +78,8 @@ try {
     for (let done = 0; key.endsWith('WireMock') && done < WARM_UP_RUNS; done++) await rate(running[key]);
   }
   const rates = await inTurns(RUNS, each(running, (server) => () => rate(server)));
-  const result = (key) => ({ starts: starts[key], rates: rates[key], mebibytes: mebibytes(running[key].pid) });
+  const closing = await inTurns(RUNS, each(running, (server) => () => rate(server, '-H', 'Connection: close')));
+  const result = (key) => ({ starts: starts[key], rates: rates[key], closing: closing[key], mebibytes: mebibytes(running[key].pid) });
   results = each(roots, (_, count) => each(SERVERS, (_, name) => result(`${count} ${name}`)));
 } finally {
   for (const server of Object.values(running)) await server.close();
@@ -87,9 +88,9 @@ try {
 
 console.log(`${cpus().length} × ${cpus()[0].model}, shared with wrk; ${CONNECTIONS} connections; median (range) of ${RUNS} runs of ${SECONDS} s\n`);
 const rows = Object.entries(results).flatMap(([count, servers]) =>
-  Object.entries(servers).map(([name, { rates, starts, mebibytes }]) => [number(Number(count)), name, spread(rates), spread(starts), number(mebibytes)]),
+  Object.entries(servers).map(([name, { rates, closing, starts, mebibytes }]) => [number(Number(count)), name, spread(rates), spread(closing), spread(starts), number(mebibytes)]),
 );
-table([['Mappings', 'Server', 'Requests a second', 'First answer, ms', 'Memory after the load, MiB'], ...rows]);
+table([['Mappings', 'Server', 'Requests a second', 'Without keep-alive', 'First answer, ms', 'Memory after the load, MiB'], ...rows]);
 
 const [one, many] = Object.values(results);
 const ratio = (field, a, b) => median(a[field]) / median(b[field]);

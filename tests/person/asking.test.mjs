@@ -13,6 +13,11 @@ const { box, call, raw, use, misuse, open } = await ownBrowser({ after });
 const { serve } = await siteFor({ after });
 const SPACE = '<p style="height:110px"></p>';
 
+function filesWith({ home }, text) {
+  const files = readdirSync(home, { recursive: true, withFileTypes: true }).filter((file) => file.isFile());
+  return files.map((file) => join(file.parentPath, file.name)).filter((path) => readFileSync(path).includes(text));
+}
+
 async function clickOn(locator) {
   const { x, y, width, height } = await locator.boundingBox();
   await locator.page().mouse.click(x + width / 2, y + height / 2);
@@ -109,10 +114,34 @@ test('nothing that is typed in a handover is kept, by the tab, its popup, the ba
   await shop.stop();
   await own.client.close();
   await box.ok('stop');
-  const files = readdirSync(box.home, { recursive: true, withFileTypes: true }).filter((file) => file.isFile());
-  const holding = (text) => files.map((file) => join(file.parentPath, file.name)).filter((path) => readFileSync(path).includes(text));
-  assert.notDeepEqual(holding('Please sign in'), []);
-  assert.deepEqual(holding(TYPED), []);
+  assert.notDeepEqual(filesWith(box, 'Please sign in'), []);
+  assert.deepEqual(filesWith(box, TYPED), []);
+});
+
+test('nor is what the page sends afterwards, what is typed in a popup that was open, or what outlasts the time', async () => {
+  const [PASSWORD, CODE] = ['Pw7-sent-later', 'Cd9-in-popup'];
+  serve((_, response) => response.end(), { path: '/in' });
+  const form = `${SPACE}<input aria-label=Code onkeydown="event.preventDefault(); value += event.key"><input aria-label=Password type=password>
+    <button onclick="fetch('/in', { method: 'POST', body: JSON.stringify([...document.querySelectorAll('input')].map(({ value }) => value)) })">Send</button>`;
+  const page = await open(serve(`${form}<button onclick="window.open('${serve(form)}')">Other</button>`));
+  const [popup] = await Promise.all([page.waitForEvent('popup'), call('click', { target: 'button "Other"' })]);
+  const [handedOver, banner] = [use('handover', { message: 'Sign in', timeout_seconds: 3, tab: page.tab }), await bannerIn(page)];
+  await (await bannerIn(popup)).says('Sign in');
+  await popup.getByLabel('Code').pressSequentially(CODE);
+  await Promise.all([popup.waitForResponse(/\/in/), popup.getByText('Send').click()]);
+  await page.bringToFront();
+  await page.getByLabel('Password').pressSequentially(PASSWORD, { delay: 250 });
+  await page.getByLabel('Code').pressSequentially('4711');
+  await page.evaluate(() => void (location.hash = 'code=4711'));
+  await banner.press('Done');
+  assert.match(await handedOver, /^the person is done; t\d+ is at [^#]*\n/);
+
+  assert.match(await call('snapshot'), /textbox "Code" e\d+ = "\[typed by the person\]"/);
+  assert.match(await call('click', { target: 'button "Send"' }), /sent .*\[masked:/);
+  assert.doesNotMatch(await call('press', { key: '2', target: 'textbox "Code"' }), /4711/);
+  await Promise.all([page.close(), popup.close()]);
+  await use('timeline');
+  assert.deepEqual([PASSWORD, CODE].flatMap((text) => filesWith(box, text)), []);
 });
 
 test('the person can decline, or answer from a terminal, which an agent cannot', async () => {

@@ -160,6 +160,42 @@ test('a drag whose copy follows the pointer ends at its place, and not at that c
   assert.match(steps(reply).join(), /^dragged \w+ "Card" to (at )?300,400$/);
 });
 
+test('a click that does something stays, and so does typing that a field empties or takes itself', async () => {
+  const sent = [];
+  serve((request, response) => response.end(String(sent.push(request.url.split('?')[1]))), { path: '/sent' });
+  const url = serve(`<p style="height:60px"></p><input aria-label=City onclick="fetch('/sent?cities')">
+    <input aria-label=Title readonly onclick="this.readOnly = false">
+    <input aria-label=Tags oninput="if (value.endsWith(',')) { fetch('/sent?' + value); value = '' }">
+    <input aria-label=Pin onkeydown="event.preventDefault(); value += event.key; value.length === 2 && fetch('/sent?' + value)">`);
+  const reply = await observed(url, async (page) => {
+    await Promise.all([page.waitForResponse(/cities/), page.getByLabel('City').click()]);
+    await page.keyboard.type('Oslo');
+    for (const [label, text] of [['Title', 'Lamp'], ['Tags', 'red,blue,'], ['Pin', '57']]) {
+      await page.getByLabel(label).click();
+      await page.keyboard.type(text, { delay: 30 });
+    }
+  });
+  const expected = ['cities', 'red,', 'blue,', '57'];
+  assert.deepEqual(sent.splice(0), expected);
+  const { code, stdout } = await replayed(reply, 'fields');
+  assert.equal(code, 0, stdout);
+  assert.deepEqual([...new Set(sent)], expected, reply);
+});
+
+test('no beginning of a password shows, and a request with no response is not called no problem', async () => {
+  serve(json({}), { path: '/strength' });
+  const url = serve(`<p style="height:60px"></p><input type=password aria-label=Password oninput="fetch('/strength', { method: 'POST', body: JSON.stringify({ candidate: value }) })">
+    <button onclick="fetch('${serve(() => {})}')">Wait</button><button onclick="textContent = 'Went'">Go</button>`);
+  const reply = await observed(url, async (page) => {
+    await page.getByLabel('Password').pressSequentially('Qx4horsebatt');
+    await page.getByText('Wait').click();
+    await page.getByText('Go').click();
+  });
+  assert.match(reply, /^observed 3 steps in t\d+, but not all that they caused\nno response yet to 1 request/);
+  const requests = JSON.stringify(await box.json('har', 'export', 'strength.har', '--filter', '/strength').then(({ path }) => readFileSync(path, 'utf8')));
+  assert.doesNotMatch(reply + requests, /Qx4hor/);
+});
+
 test("the banner's Stop ends it, the page hears nothing of that, and the agent's next reply tells of it", async () => {
   const page = await open(serve('<button onclick="this.textContent = \'Saved\'">Save</button><script>let heard = 0; addEventListener("click", () => heard++)</script>'));
   await use('observe_start');

@@ -70,6 +70,21 @@ const failing = (fail) => [doing({ fail }, { delay_ms: 1 }), (t) => t.texts(t.ge
 const events = [{ data: 'one' }, { data: { n: 2 }, event: 'tick', id: 2 }, { data: 'a\nb', after_ms: 300 }];
 
 export const CASES = {
+  'a range of a file': [
+    doing({ file: 'FILES/data.json' }),
+    (t) => t.texts(...['2-5', '-2', '99-'].map((range) => () => t.get({ headers: { range: `bytes=${range}` } }))),
+    ['from', '"}', 416],
+  ],
+  'a GraphQL batch has an answer for each operation': [
+    ['Cart', 'Me'].map((name) => ({ when: { url: '/x', graphql: name }, then: { respond: { json: { data: name } } } })),
+    (t) => t.texts(() => t.post(JSON.stringify(['Me', 'Cart', 'Me'].map((operationName) => ({ operationName }))))),
+    ['[{"data":"Me"},{"data":"Cart"},{"data":"Me"}]'],
+  ],
+  'a body in the charset that it names': [
+    only({ body: { contains: 'Köln' } }),
+    (t) => t.statuses(...['iso-8859-1', 'utf-8'].map((charset) => () => t.post(new Uint8Array([75, 246, 108, 110]), { 'content-type': `text/plain; charset=${charset}` }))),
+    hitThenMiss,
+  ],
   ...Object.fromEntries(Object.entries(matching).map(([name, [when, run]]) => [`matches on ${name}`, [only(when), run, hitThenMiss]])),
 
   'responds with a status, headers and JSON': [

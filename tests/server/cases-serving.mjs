@@ -1,5 +1,9 @@
 // Cases of matching and answering. What each should give is whatever the real WireMock gives.
 
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { get } from 'node:http';
+import { join } from 'node:path';
+
 const JSON_TYPE = { 'Content-Type': 'application/json' };
 const FORM = { 'Content-Type': 'application/x-www-form-urlencoded' };
 const MULTIPART = { 'Content-Type': 'multipart/form-data; boundary=b' };
@@ -14,7 +18,44 @@ const body = (pattern, ...bodies) => asking({ bodyPatterns: [pattern] }, ...bodi
 const giving = (response, ...steps) => ({ mappings: [{ response }], steps: steps.length ? steps : ['GET /a'] });
 const template = (text, step = 'GET /a/b?q=1&q=2') => giving({ body: text, transformers: ['response-template'] }, step);
 
+const ZONES = 'GMT UTC Z +05:30 GMT-3 Europe/London Europe/Dublin Europe/Berlin America/Sao_Paulo America/Denver Asia/Singapore Asia/Kolkata Australia/Adelaide Etc/GMT+5';
+
+/** A response's header lines as they were written, byte for byte, in any order. */
+const head = (path, options = {}) => (_, server) =>
+  new Promise((resolve) => {
+    const lines = ({ rawHeaders }) => rawHeaders.flatMap((name, at) => (at % 2 ? [] : [`${name}: ${rawHeaders[at + 1]}`]));
+    const isOfMapping = (line) => !/^(Connection|Date|Last-Modified|Vary):/.test(line);
+    get(server.url + path, options, (reply) => resolve([reply.resume().statusCode, ...lines(reply).filter(isOfMapping).sort()]));
+  });
+const writing = (name, text) => (_, { root }) => void (mkdirSync(join(root, name, '..'), { recursive: true }), writeFileSync(join(root, name), text));
+
 export const SERVING = {
+  'header names and values as written, and the framing': {
+    mappings: [
+      { request: { url: '/a' }, response: { body: 'hello', headers: { 'x-amz-meta-colour': 'café €', 'X-API-Key': 'k', 'content-type': 'text/plain', etag: '"1"' } } },
+      { request: { url: '/long' }, response: { body: 'x'.repeat(100_000), headers: { 'x-lower': '1' } } },
+      { request: { url: '/empty' }, response: {} },
+      { request: { url: '/none' }, response: { status: 204 } },
+      { request: { url: '/sized' }, response: { body: 'hello', headers: { 'Content-Length': '5' } } },
+    ],
+    steps: [...['/a', '/long', '/empty', '/none', '/sized'].map((path) => head(path)), head('/a', { headers: GZIP }), 'GET /long', 'HEAD /a'],
+  },
+  'a part of a file, and one that has not changed': {
+    steps: [
+      writing('__files/digits.txt', '0123456789'),
+      ...[{}, { Range: 'bytes=1-2' }, { Range: 'bytes=-3' }, { 'If-Modified-Since': 'Fri, 01 Jan 2100 00:00:00 GMT' }].map((headers) => head('/digits.txt', { headers })),
+      async (ask) => (await ask('GET /digits.txt', undefined, { Range: 'bytes=7-' })).text,
+      (_, { root }) => rmSync(join(root, '__files/digits.txt')),
+    ],
+  },
+  'an empty query': asking({ url: '/b' }, 'GET /b?', 'GET /b??'),
+  'a body in another charset': {
+    mappings: [{ request: { bodyPatterns: [{ contains: 'Köln' }] }, response: { body: 'hit' } }],
+    steps: ['latin1', 'utf16le'].map((kind) => ['POST /b', Buffer.from('in Köln', kind), { 'Content-Type': `text/plain; charset=${kind === 'latin1' ? 'ISO-8859-1' : 'UTF-16LE'}` }]),
+  },
+  'an unknown helper with named arguments': template("{{shopDate offset='1'}}"),
+  'the names of time zones': template(ZONES.split(' ').flatMap((zone) => [0, 6].map((months) => `{{now timezone='${zone}' offset='${months} months' format='z|zzzz|Z|XXX'}}`)).join('\n')),
+  'a listener that is not there': { mappings: [{ response: { body: 'served' }, serveEventListeners: [{ name: 'mine' }] }], steps: ['GET /a'] },
   'no mappings': { steps: ['GET /a', 'GET /', 'POST /', 'GET /__adminx'] },
   url: asking({ url: '/a?x=1&y=2' }, 'GET /a?x=1&y=2', 'GET /a?y=2&x=1', 'GET /a'),
   'url with no slash': asking({ url: 'a' }, 'GET /a'),

@@ -9,6 +9,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
+import { projectFor } from '../support/formats.mjs';
 import { json, siteFor } from '../support/site.mjs';
 import { eventually, sandboxFor } from '../support/tapline.mjs';
 import { send, taplineServe } from '../support/wiremock.mjs';
@@ -62,7 +63,7 @@ test('a client that leaves without waiting for the answer is in the journal, wha
 });
 
 test('a client that closes its side once it has sent still gets all of its answer', async (t) => {
-  const { url, add, root } = await serve(t);
+  const { url, add, root } = await serve(t, '--use-chunked-encoding', 'never');
   const long = `${'x'.repeat(8e6)}end`;
   write(root, '__files/long.txt', long);
   for (const [path, response, ending] of [
@@ -85,7 +86,7 @@ test('a client that closes its side long after it has sent gets its answer too',
   const socket = createConnection(new URL(url).port, '127.0.0.1');
   socket.write('GET /a HTTP/1.1\r\nHost: localhost\r\n\r\n');
   await eventually(async () => (await ask('GET /__admin/requests')).json().requests.length, 'the request in the journal');
-  assert.match(await text(socket.end()), /^HTTP\/1\.1 200 OK\r\n[^]*late$/);
+  assert.match(await text(socket.end()), /^HTTP\/1\.1 200 OK\r\n[^]*late\r\n0\r\n\r\n$/);
 });
 
 test('a request that a reset follows at once is in the journal, with its body', async (t) => {
@@ -165,12 +166,46 @@ test('no name or link leads out of __files', async (t) => {
   assert.deepEqual([existsSync(join(root, 'made.txt')), readFileSync(join(root, 'secret.txt'), 'utf8')], [false, 'secret']);
 });
 
-test('Java extensions are refused by name', async (t) => {
-  const { ask } = await serve(t);
-  for (const mapping of [{ request: { customMatcher: { name: 'mine' } } }, { response: { transformers: ['mine'] } }, { postServeActions: { mine: {} } }, { serveEventListeners: [{ name: 'mine' }] }]) {
-    const reply = await ask('POST /__admin/mappings', mapping);
-    assert.deepEqual([reply.status, reply.json().errors[0].detail], [422, '"mine" is a Java extension, which tapline cannot run']);
+test('a Java extension costs only its own mapping, and the start names those and the ones that overlap', async (t) => {
+  const box = projectFor(t);
+  const files = {
+    signed: { request: { url: '/signed' }, response: { transformers: ['signer'] } },
+    custom: { request: { customMatcher: { name: 'mine' } }, response: { body: 'custom' } },
+    any: { request: { urlPathPattern: '/users/.*' }, response: { body: 'any' } },
+    me: { request: { method: 'GET', url: '/users/me' }, response: { body: 'me' } },
+    first: { priority: 1, request: { url: '/users/1' }, response: { body: 'first' } },
+    ...Object.fromEntries(['Started', 'Paid'].map((state) => [state, { scenarioName: 'pay', requiredScenarioState: state, request: { url: '/pay' }, response: { body: state } }])),
+  };
+  for (const [name, mapping] of Object.entries(files)) box.write(`mappings/${name}.json`, mapping);
+  const { ask, output } = await serve(t, '--root-dir', box.project);
+  const signed = await ask('GET /signed');
+  assert.deepEqual([signed.status, signed.text], [500, '"signer" is a Java extension, which tapline cannot run']);
+  assert.deepEqual([(await ask('GET /users/me')).text, (await ask('GET /other')).status], ['me', 404]);
+
+  const warnings = (await box.ok('server', 'start', '--root-dir', '.')).split('\n').slice(1).sort();
+  assert.equal(warnings.length, 3, warnings.join('\n'));
+  assert.match(warnings[0], /^! mappings.custom.json .*it matches nothing: "mine" is a Java extension/);
+  assert.match(warnings[1], /^! mappings.me.json and mappings.any.json both match .*give a priority/);
+  assert.match(warnings[2], /^! mappings.signed.json .*it answers 500: "signer"/);
+  await eventually(() => warnings.every((line) => output().includes(line)));
+});
+
+test('a count is right for large bodies, and refused once the journal has dropped a request', async (t) => {
+  const { ask, add, url } = await serve(t);
+  await add({ response: {} });
+  const count = () => ask('POST /__admin/requests/count', {});
+  for (let sent = 0; sent < 5; sent++) await ask('POST /large', 'x'.repeat(10_000_000));
+  assert.equal((await count()).json().count, 5);
+
+  const socket = createConnection(new URL(url).port, '127.0.0.1');
+  socket.write(`${'GET / HTTP/1.1\r\nHost: a\r\n\r\n'.repeat(100_000)}GET / HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n`);
+  await once(socket.resume(), 'close');
+  for (const refused of [await count(), await ask('GET /__admin/requests/unmatched'), await ask('DELETE /__admin/mappings/unmatched')]) {
+    assert.match(`${refused.status} ${refused.json().errors[0].title}`, /^500 .*dropped its 6 oldest requests/);
   }
+  assert.equal((await ask('GET /__admin/requests?limit=1')).status, 200);
+  await ask('DELETE /__admin/requests');
+  assert.equal((await count()).json().count, 0);
 });
 
 test('a flag that cannot be honoured, or a broken file, stops the start with the reason', async (t) => {
@@ -218,13 +253,6 @@ test('--record-mappings writes what a later start serves', async (t) => {
   assert.equal(readdirSync(join(project, 'mappings')).length, 1);
   const { ask } = await serve(t, '--root-dir', project);
   assert.deepEqual([(await ask('GET /data', undefined, { Accept: 'a/b' })).json(), (await ask('GET /data')).status], [{ real: true }, 404]);
-});
-
-test('the journal is bounded in bytes', async (t) => {
-  const { ask, add } = await serve(t);
-  await add({});
-  for (let sent = 0; sent < 5; sent++) await ask('POST /a', Buffer.alloc(10 << 20));
-  assert.equal((await ask('POST /__admin/requests/count', {})).json().count, 3);
 });
 
 test('--verbose prints each request with no secret, and /__admin/shutdown ends the process', async (t) => {

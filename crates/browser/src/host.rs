@@ -40,6 +40,8 @@ pub trait TabHost: Send + Sync {
     /// Whether an intercepted request may go ahead at all.
     fn admits(&self, tab: Option<TabId>, url: &str) -> bool;
     fn plan(&self, tab: Option<TabId>, request: &Request) -> Option<Plan>;
+    /// The rule that was meant for a request that no rule has acted on.
+    fn passed_over(&self, tab: Option<TabId>, request: &Request, started: Millis) -> Option<tapline_model::RuleId>;
     /// Whether requests are to carry a trace, for a proxy to know their effects by.
     fn traces(&self) -> bool;
     fn holds(&self) -> &Holds;

@@ -21,6 +21,11 @@ impl<'a> Subject<'a> {
         Self { bytes, ..Self::default() }
     }
 
+    /// For bytes in another charset than UTF-8.
+    pub fn with_text(bytes: &'a [u8], text: Cow<'a, str>) -> Self {
+        Self { bytes, text: text.into(), ..Self::default() }
+    }
+
     pub fn bytes(&self) -> &[u8] {
         self.bytes
     }

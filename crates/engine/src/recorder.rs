@@ -148,7 +148,8 @@ impl Recorder {
     }
 
     /// Gives the event its place, unless capture of its category is off, or the person has taken over.
-    pub(crate) fn add(&self, event: Event) -> Option<Seq> {
+    pub(crate) fn add(&self, mut event: Event) -> Option<Seq> {
+        self.scrub(&mut event);
         let Event { at, tab, origin, cause, mut entry, .. } = event;
         let may_hold_typing = entry.category().is_some() || matches!(entry, Entry::Probe(_));
         if entry.category().is_some_and(|category| !self.captures(category))
@@ -175,6 +176,8 @@ impl Recorder {
             _ => None,
         };
         let is_update = matches!(entry, Entry::Code(CodeEvent::Updated { .. }));
+        let is_effect =
+            matches!(&entry, Entry::Change(_)) || matches!(&entry, Entry::Request(it) if it.resource.is_api());
         let add = |entry| self.timeline.add(Event { seq: 0, at, tab, origin, cause, entry });
         let seq = match entry {
             // An imported one has its number, and is kept.
@@ -185,6 +188,9 @@ impl Recorder {
             }
             entry => add(entry),
         };
+        if let Some(tab) = tab.filter(|_| is_effect) {
+            self.note_effect(tab, seq);
+        }
         if let Some(tab) = concerns {
             self.notice(seq, tab, is_update);
         }
@@ -261,6 +267,7 @@ impl TabHost for Recorder {
     }
 
     fn revise(&self, mut event: Event) {
+        self.scrub(&mut event);
         if let Entry::Request(exchange) = &mut event.entry {
             exchange.note_rpc();
             self.explain_refusal(exchange);
@@ -325,6 +332,10 @@ impl TabHost for Recorder {
 
     fn plan(&self, tab: Option<TabId>, request: &Request) -> Option<Plan> {
         self.stages.plan(tab, request).or_else(|| self.rules.plan(request))
+    }
+
+    fn passed_over(&self, tab: Option<TabId>, request: &Request, started: Millis) -> Option<tapline_model::RuleId> {
+        self.stages.passed_over(tab, request, started).or_else(|| self.rules.set().passed_over(request, started))
     }
 
     fn traces(&self) -> bool {

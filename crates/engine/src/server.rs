@@ -10,7 +10,7 @@ use serde_json::json;
 use tapline_model::{Code, Context, Error, Result};
 use tapline_net::{Log, Upstream};
 use tapline_rules::{Plan, Request};
-use tapline_wiremock::{MockServer, Options, ServerHost, Templating};
+use tapline_wiremock::{Keeping, MockServer, Options, ServerHost, Templating};
 use tempfile::TempDir;
 
 use crate::{Client, Files, Home, Recorder};
@@ -33,7 +33,7 @@ pub struct ServerSetup {
     pub cors: bool,
     pub proxy_all: Option<String>,
     pub record_mappings: bool,
-    pub journal_entries: Option<usize>,
+    pub journal: Keeping,
 }
 
 pub struct Server {
@@ -100,7 +100,7 @@ impl Servers {
             cors: setup.cors,
             proxy_all: setup.proxy_all.clone(),
             record_mappings: setup.record_mappings.then(Vec::new),
-            journal_entries: setup.journal_entries,
+            journal: setup.journal,
             ..Options::new(root)
         };
         let server =
@@ -125,10 +125,6 @@ impl Servers {
         self.running.lock().retain(|server| !server.running.has_ended());
         chosen
     }
-}
-
-impl ServerSetup {
-    pub const JOURNAL_ENTRIES: usize = Options::JOURNAL_ENTRIES;
 }
 
 impl Server {

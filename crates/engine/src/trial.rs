@@ -149,6 +149,17 @@ impl Stages {
         own.find_map(|stage| stage.rules.read().plan(request, &Machine))
     }
 
+    pub(crate) fn passed_over(
+        &self,
+        tab: Option<TabId>,
+        request: &Request,
+        started: tapline_model::Millis,
+    ) -> Option<RuleId> {
+        let stages = self.0.read();
+        let mut own = stages.iter().rev().filter(|stage| tab.is_some_and(|tab| stage.tabs.lock().contains(&tab)));
+        own.find_map(|stage| stage.rules.read().passed_over(request, started))
+    }
+
     pub(crate) fn sets(&self) -> Vec<Arc<RuleSet>> {
         self.0.read().iter().map(|stage| stage.rules.read().clone()).collect()
     }

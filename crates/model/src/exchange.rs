@@ -311,6 +311,17 @@ impl Body {
         (!binary).then(|| String::from_utf8_lossy(&self.bytes))
     }
 
+    /// The same, in the charset that its headers name. A browser and a mask leave UTF-8 whatever those say, and bytes
+    /// that are valid as that are hardly ever meant as another.
+    pub fn text_in(&self, headers: &Headers) -> Option<Cow<'_, str>> {
+        let is_wide = headers.charset().output_encoding() != headers.charset();
+        match self.text() {
+            Some(Cow::Owned(_)) => Some(headers.decode(&self.bytes)),
+            None if is_wide => Some(headers.decode(&self.bytes)),
+            text => text,
+        }
+    }
+
     /// The body as JSON, if the copy is whole and parses. `Response.json()` skips a byte order mark, so this does too.
     pub fn json(&self) -> Option<serde_json::Value> {
         let bytes = self.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.bytes);

@@ -1,5 +1,8 @@
 //! HTTP headers as they travel: ordered, repeatable, and named in any letter case.
 
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -57,6 +60,22 @@ impl Headers {
     /// The content's media type without parameters, in lower case.
     pub fn mime(&self) -> String {
         self.get("content-type").and_then(|kind| kind.split(';').next()).unwrap_or_default().trim().to_ascii_lowercase()
+    }
+
+    /// The one that `Content-Type` names, or else UTF-8.
+    pub fn charset(&self) -> &'static Encoding {
+        let parameters = self.get("content-type").unwrap_or_default().split(';').skip(1);
+        let mut named = parameters.filter_map(|parameter| parameter.split_once('='));
+        let label = named.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"));
+        label.and_then(|(_, label)| Encoding::for_label(label.trim().trim_matches('"').as_bytes())).unwrap_or(UTF_8)
+    }
+
+    /// A body that came with these headers, as text.
+    pub fn decode<'a>(&self, body: &'a [u8]) -> Cow<'a, str> {
+        match self.charset() {
+            charset if charset == UTF_8 => String::from_utf8_lossy(body),
+            charset => charset.decode(body).0,
+        }
     }
 
     pub fn iter(&self) -> std::slice::Iter<'_, Header> {

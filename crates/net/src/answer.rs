@@ -1,15 +1,20 @@
 //! Carrying out a rule's answer on a real connection.
 
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hyper::StatusCode;
 use hyper::ext::ReasonPhrase;
-use hyper::header::{CONTENT_LENGTH, HeaderName, HeaderValue};
-use hyper::{HeaderMap, StatusCode};
+use hyper::header::CONTENT_LENGTH;
 use tapline_model::{Headers, Phase, name_of};
 use tapline_rules::{Answer, Content, Edits, Fault, Response, World};
 use tokio::io::AsyncWriteExt;
 
+use crate::body::Body;
+use crate::head::{Spellings, header_map};
+use crate::range::{self, Wanted};
 use crate::wire::Wire;
 use crate::{Call, Record, Reply, Upstream, body, forward, socket};
 
@@ -44,7 +49,7 @@ pub(crate) fn abort(record: &Record, fault: Fault) -> Reply {
 
 pub async fn respond(
     call: &Call,
-    Response { status, reason, mut headers, content }: Response,
+    Response { mut status, reason, mut headers, content }: Response,
     record: Record,
 ) -> Reply {
     // Only the answer to a HEAD has no body to contradict a length that the rule gives.
@@ -55,7 +60,7 @@ pub async fn respond(
     let (body, length) = match content {
         Content::Whole(bytes) if call.method == "HEAD" => (body::whole(""), claimed.or(Some(bytes.len() as u64))),
         Content::Whole(bytes) => (body::whole(bytes), None),
-        Content::File(path) => match body::file(&path).await {
+        Content::File(path) => match of_file(call, &path, &mut status, &mut headers).await {
             Ok((body, length)) => (body, Some(length)),
             Err(error) => {
                 let response = Response::text(500, format!("the rule's file cannot be read: {error}"));
@@ -76,7 +81,30 @@ pub async fn respond(
     if let Some(reason) = reason.and_then(|reason| ReasonPhrase::try_from(reason).ok()) {
         response.extensions_mut().insert(reason);
     }
+    if let Some(spellings) = Spellings::of(&headers) {
+        response.extensions_mut().insert(spellings);
+    }
     Reply::Response(record.response(call, response, headers))
+}
+
+/// The body and its length. A response that offers ranges gives the one that is asked for.
+async fn of_file(call: &Call, path: &Path, status: &mut u16, headers: &mut Headers) -> io::Result<(Body, u64)> {
+    let length = tokio::fs::metadata(path).await?.len();
+    let has_ranges = *status == 200 && call.method == "GET" && headers.get("accept-ranges") == Some("bytes");
+    let part = match range::wanted(&call.headers, headers, length) {
+        Wanted::Part(part) if has_ranges => {
+            *status = 206;
+            headers.push("Content-Range", format!("bytes {}-{}/{length}", part.start, part.end - 1));
+            part
+        }
+        Wanted::PastTheEnd if has_ranges => {
+            *status = 416;
+            headers.push("Content-Range", format!("bytes */{length}"));
+            0..0
+        }
+        _ => 0..length,
+    };
+    Ok((body::file(path, part.clone()).await?, part.end - part.start))
 }
 
 /// A connection that is already open cannot be refused or blocked, so those are resets.
@@ -91,12 +119,4 @@ pub(crate) fn fail(fault: Fault) -> Reply {
         let _ = wire.write_all(&bytes).await;
         let _ = wire.shutdown().await;
     })
-}
-
-/// A header that HTTP cannot carry is left out.
-pub(crate) fn header_map(headers: &Headers) -> HeaderMap {
-    let sound = |header: &tapline_model::Header| {
-        Some((HeaderName::try_from(&header.name).ok()?, HeaderValue::from_bytes(header.value.as_bytes()).ok()?))
-    };
-    headers.iter().filter_map(sound).collect()
 }

@@ -1,6 +1,7 @@
 //! The bodies that are sent: whole, from a file, or chunk by chunk on a clock.
 
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::Frame;
 use tapline_rules::End;
+use tokio::io::{AsyncReadExt, AsyncSeekExt};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::io::ReaderStream;
 
@@ -27,11 +29,11 @@ pub fn of_frames(frames: impl Stream<Item = Result<Frame<Bytes>, Cause>> + Send 
     StreamBody::new(frames).boxed_unsync()
 }
 
-/// With its length.
-pub(crate) async fn file(path: &Path) -> io::Result<(Body, u64)> {
-    let file = tokio::fs::File::open(path).await?;
-    let length = file.metadata().await?.len();
-    Ok((of_frames(ReaderStream::with_capacity(file, 64 << 10).map_ok(Frame::data).map_err(Cause::from)), length))
+pub(crate) async fn file(path: &Path, part: Range<u64>) -> io::Result<Body> {
+    let mut file = tokio::fs::File::open(path).await?;
+    file.seek(io::SeekFrom::Start(part.start)).await?;
+    let chunks = ReaderStream::with_capacity(file.take(part.end - part.start), 64 << 10);
+    Ok(of_frames(chunks.map_ok(Frame::data).map_err(Cause::from)))
 }
 
 pub(crate) fn timed(chunks: Vec<(Duration, Bytes)>, end: End) -> Body {

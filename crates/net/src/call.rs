@@ -16,6 +16,7 @@ use tapline_rules::Request;
 use tokio_util::sync::CancellationToken;
 
 use crate::body::{self, Body, Cause};
+use crate::head::{self, listed};
 use crate::hold::Amendment;
 use crate::proxy::preface::{Preface, Via};
 use crate::proxy::program::{self, Program};
@@ -49,8 +50,10 @@ pub struct Call {
     pub started: Millis,
     /// Which request of its connection it is, counted from 1.
     pub(crate) nth: u32,
-    /// A reverse proxy has put its upstream in the URL.
-    pub(crate) is_reversed: bool,
+    /// A reverse proxy has put its upstream in the URL: the origin that the client asked, and that upstream.
+    pub(crate) reversed: Option<(String, String)>,
+    /// Takes the heads of interim responses to an HTTP/1 client.
+    pub(crate) interims: Option<tokio::sync::mpsc::Sender<Vec<u8>>>,
     pub(crate) parts: Parts,
     /// What has been read of the body, and what follows it.
     read: Bytes,
@@ -98,7 +101,12 @@ impl Call {
 
         let is_socket = headers.get("upgrade").is_some_and(|protocol| protocol.eq_ignore_ascii_case("websocket"));
         let secure = peer.secure || matches!(parts.uri.scheme_str(), Some("https" | "wss"));
-        let scheme = [["http", "https"], ["ws", "wss"]][usize::from(is_socket)][usize::from(secure)];
+        let scheme = match (is_socket, secure) {
+            (false, false) => "http",
+            (false, true) => "https",
+            (true, false) => "ws",
+            (true, true) => "wss",
+        };
         // Where a tunnel leads is where its requests go, whatever they say.
         let tunnel =
             peer.tunnel.as_ref().map(|place| place.strip_suffix(if secure { ":443" } else { ":80" }).unwrap_or(place));
@@ -116,7 +124,8 @@ impl Call {
         (
             Self {
                 nth,
-                is_reversed: false,
+                reversed: None,
+                interims: None,
                 method,
                 url,
                 headers,
@@ -137,14 +146,15 @@ impl Call {
     pub(crate) fn own(exchange: &tapline_model::Exchange) -> Result<Self, hyper::http::Error> {
         let (method, url, headers) = (exchange.method.clone(), exchange.url.clone(), exchange.request_headers.clone());
         let (mut parts, ()) = hyper::Request::builder().method(&*method).uri(&url).body(())?.into_parts();
-        parts.headers = crate::answer::header_map(&headers);
+        parts.headers = head::header_map(&headers);
         let here = SocketAddr::from(([127, 0, 0, 1], 0));
         let (peer, read) =
             (Arc::new(Peer::new(here, here, CancellationToken::new())), exchange.request_body.bytes.clone());
         let (started, decoded) = (exchange.started, Some(read.clone()));
         Ok(Self {
             nth: 1,
-            is_reversed: false,
+            reversed: None,
+            interims: None,
             method,
             url,
             headers,
@@ -176,7 +186,7 @@ impl Call {
 
     /// Makes it a request to `base`, with its path added.
     pub(crate) fn send_to(&mut self, base: &str) {
-        self.is_reversed = true;
+        self.reversed = Some((tapline_model::split_origin(&self.url).0.to_owned(), base.to_owned()));
         let scheme = if self.url.starts_with("ws") { "ws" } else { "http" };
         self.url = format!("{scheme}{}{}", base.trim_start_matches("http"), self.target());
         let host = tapline_model::split_origin(base).0.split("://").nth(1).and_then(|host| host.parse().ok());
@@ -188,7 +198,7 @@ impl Call {
         if !amendment.headers.is_empty() || amendment.body.is_some() {
             let host = self.parts.headers.remove(hyper::header::HOST);
             amendment.edit_headers(&mut self.headers);
-            self.parts.headers = crate::answer::header_map(&self.headers);
+            self.parts.headers = head::edited_map(&self.headers, &self.parts.headers);
             self.parts.headers.extend(host.map(|host| (Some(hyper::header::HOST), host)));
         }
         if let Some(method) = amendment.method.and_then(|method| method.parse::<hyper::Method>().ok()) {
@@ -198,6 +208,11 @@ impl Call {
             (self.read, self.decoded, self.rest) = (body.clone(), Some(body), None);
         }
         amendment.url
+    }
+
+    /// Puts a rule's body in place of the client's.
+    pub fn replace_body(&mut self, body: Bytes) {
+        self.amend(Amendment { body: Some(body), ..Amendment::default() });
     }
 
     /// All of the body was read, and decoding it passed the limit.
@@ -275,18 +290,10 @@ pub(crate) fn decode(headers: &Headers, body: &Bytes, limit: usize) -> Option<By
     }
 }
 
-pub(crate) fn listed(map: &HeaderMap) -> Headers {
-    map.iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes()))).collect()
-}
-
 /// `None` unless `seen` starts with this very request.
 fn as_written<'a>(parts: &Parts, seen: &'a [u8]) -> Option<(Headers, &'a [u8])> {
     let mut slots = vec![httparse::EMPTY_HEADER; parts.headers.len()];
     let mut head = httparse::Request::new(&mut slots);
     let httparse::Status::Complete(length) = head.parse(seen).ok()? else { return None };
-    let is_known =
-        |header: &httparse::Header| parts.headers.get_all(header.name).iter().any(|value| value == header.value);
-    let headers = || head.headers.iter().map(|header| (header.name, String::from_utf8_lossy(header.value))).collect();
-    (head.headers.len() == parts.headers.len() && head.headers.iter().all(is_known))
-        .then(|| (headers(), &seen[length..]))
+    Some((head::as_written(head.headers, &parts.headers)?, &seen[length..]))
 }

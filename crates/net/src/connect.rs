@@ -21,7 +21,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsConnector;
 
 use crate::tls::Trust;
-use crate::wire::Wire;
+use crate::wire::{Reads, Watch, Wire};
 use crate::{Routing, chain};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -58,6 +58,7 @@ impl Broke {
 pub(crate) struct Route {
     pub address: SocketAddr,
     timing: Arc<Mutex<Option<Timing>>>,
+    watch: Option<Watch>,
 }
 
 #[derive(Clone)]
@@ -80,6 +81,11 @@ pub(crate) struct Link {
 }
 
 impl Route {
+    /// The start of the latest response, as it was written.
+    pub(crate) fn take_seen(&self) -> Option<Vec<u8>> {
+        self.watch.as_ref().map(Watch::take_seen)
+    }
+
     /// Only the first request over a connection waited for it.
     pub(crate) fn take_timing(&self) -> Option<Timing> {
         self.timing.lock().take()
@@ -118,7 +124,7 @@ async fn dial(host: &str, port: u16) -> Result<(Wire, Route), Broke> {
     let ((stream, address), connect) = phase(Phase::Connect, format!("{host}:{port}"), first).await?;
     let _ = stream.set_nodelay(true);
     let timing = Arc::new(Mutex::new(Some(Timing { dns, connect, ..Timing::default() })));
-    Ok((Wire::new(stream), Route { address, timing }))
+    Ok((Wire::new(stream), Route { address, timing, watch: None }))
 }
 
 fn place(uri: &Uri) -> (&str, u16) {
@@ -169,7 +175,12 @@ impl tower_service::Service<Uri> for Connector {
     }
 
     fn call(&mut self, uri: Uri) -> Self::Future {
-        Box::pin(self.clone().connect(uri))
+        let connector = self.clone();
+        Box::pin(async move {
+            let mut link = connector.connect(uri).await?;
+            link.route.watch = (!link.is_h2).then(|| link.io.inner_mut().watch(Reads::Responses));
+            Ok(link)
+        })
     }
 }
 

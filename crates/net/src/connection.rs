@@ -12,23 +12,25 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use parking_lot::Mutex;
 use rustls::ServerConfig;
 use tapline_model::Phase;
+use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use crate::body::Body;
 use crate::departure::{Departure, Stage};
-use crate::wire::{Shared, Wire};
+use crate::wire::{Reads, Shared, Wire};
 use crate::{Call, Peer};
 
 /// How long a client has for a handshake or a request's head, and so how long an idle connection is kept.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+const MOST_INTERIMS: usize = 8;
 const MOST_HEADERS: usize = 256;
 const MOST_HEAD_BYTES: usize = 256 << 10;
 
 pub trait Handler: Send + Sync + 'static {
-    /// Forwarded headers keep their letter case, at some cost in speed.
-    const KEEPS_CASE: bool = false;
+    /// Forwarded headers keep their letter case, and interim responses are passed on, at some cost in speed.
+    const FORWARDS: bool = false;
     /// The handler starts by reading the body, and gets all that was sent even if the client has left by then.
     const READS_EVERY_BODY: bool = false;
 
@@ -90,27 +92,43 @@ pub(crate) fn serve_http<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Peer
 }
 
 async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer>) {
-    let (watch, (hand_over, mut handed)) = (wire.watch(), mpsc::channel(1));
-    let wire = Mutex::new(wire);
+    let (watch, (hand_over, mut handed)) = (wire.watch(Reads::Requests), mpsc::channel(1));
+    let owned = Mutex::new(wire);
+    let wire = &owned;
+    let (to_client, interims) = mpsc::channel::<Vec<u8>>(MOST_INTERIMS);
+    let interims = &Mutex::new(interims);
     let unread = Arc::new(());
     let is_waiting = &AtomicBool::new(false);
     let service = service_fn(|request| {
         let (mut call, early) = Call::new(request, peer.clone(), &watch.take_seen());
         call.unread = H::READS_EVERY_BODY.then(|| unread.clone());
+        call.interims = H::FORWARDS.then(|| to_client.clone());
         let (handler, hand_over) = (handler.clone(), hand_over.clone());
         async move {
             is_waiting.store(true, Ordering::Relaxed);
-            let reply = handler.handle(call).await;
+            let mut handling = std::pin::pin!(handler.handle(call));
+            let reply = loop {
+                tokio::select! {
+                    biased;
+                    Some(head) = poll_fn(|cx| interims.lock().poll_recv(cx)), if H::FORWARDS => send_interim(wire, &head).await,
+                    reply = &mut handling => break reply,
+                }
+            };
             is_waiting.store(false, Ordering::Relaxed);
             match reply {
-                Reply::Response(response) => return Ok::<_, std::convert::Infallible>(response),
+                Reply::Response(mut response) => {
+                    if let Some(spellings) = response.extensions_mut().remove() {
+                        wire.lock().respell_next_head(spellings);
+                    }
+                    return Ok::<_, std::convert::Infallible>(response);
+                }
                 Reply::Takeover(takeover) => drop(hand_over.try_send((takeover, early))),
             }
             std::future::pending().await
         }
     });
     let mut builder = http1::Builder::new();
-    builder.auto_date_header(false).title_case_headers(true).preserve_header_case(H::KEEPS_CASE);
+    builder.auto_date_header(false).title_case_headers(true).preserve_header_case(H::FORWARDS);
     builder
         .half_close(true)
         .timer(TokioTimer::new())
@@ -130,12 +148,12 @@ async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer
     });
     let ended = tokio::select! {
         biased;
-        ended = builder.serve_connection(TokioIo::new(Shared(&wire)), service) => Err(ended),
+        ended = builder.serve_connection(TokioIo::new(Shared(wire)), service) => Err(ended),
         Some(handed) = handed.recv() => Ok(handed),
         () = has_left => return,
     };
     match ended {
-        Ok((takeover, early)) => takeover(wire.into_inner().resume(&early)).await,
+        Ok((takeover, early)) => takeover(owned.into_inner().resume(&early)).await,
         Err(Err(error)) if error.is_parse() => {
             handler.refused(&peer, Phase::Request, format!("malformed HTTP: {error}"))
         }
@@ -145,6 +163,13 @@ async fn serve_http1<H: Handler>(handler: Arc<H>, mut wire: Wire, peer: Arc<Peer
             handler.refused(&peer, Phase::Request, format!("the client {why} its request's head"));
         }
         Err(_) => {}
+    }
+}
+
+/// It is left out while an earlier response is still being written.
+async fn send_interim(wire: &Mutex<Wire>, head: &[u8]) {
+    if wire.lock().is_flushed() && Shared(wire).write_all(head).await.is_ok() {
+        let _ = Shared(wire).flush().await;
     }
 }
 

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body as _, Incoming};
-use hyper::header::{ACCEPT_ENCODING, CONNECTION, HOST, HeaderName, UPGRADE};
+use hyper::header::{ACCEPT_ENCODING, CONNECTION, CONTENT_LENGTH, HOST, HeaderName, UPGRADE};
 use hyper::{HeaderMap, StatusCode, Uri, Version};
 use hyper_util::rt::TokioIo;
 use tapline_model::framing::stream_format;
@@ -11,13 +11,14 @@ use tapline_model::{Headers, Phase};
 use tapline_rules::{Edits, Fault, Hold, Response};
 use tokio::io::AsyncWriteExt;
 
-use crate::answer::{abort, fail, header_map};
+use crate::answer::{abort, fail};
 use crate::body::{self, Body, Cause};
-use crate::call::{decode, listed};
+use crate::call::decode;
 use crate::connect::{Broke, Route};
+use crate::head::{self, Spellings, edited_map, listed};
 use crate::hold::{Holds, Verdict};
 use crate::upstream::root_cause;
-use crate::{Call, Record, Reply, Upstream, frames, respond};
+use crate::{Call, Record, Reply, Upstream, frames, interim, respond};
 
 /// They speak of one connection, and not of the message.
 const HOP_BY_HOP: [&str; 6] =
@@ -36,17 +37,21 @@ pub(crate) async fn forward(
     record: Record,
     hold: Holding<'_>,
 ) -> Reply {
+    edits.request_body.iter().for_each(|body| call.replace_body(body.clone()));
     let sent = async {
         let mut response = send(&mut call, &edits, upstream, &record).await?;
-        if let Some(route) = response.extensions_mut().remove::<Route>() {
+        let route = response.extensions_mut().remove::<Route>();
+        let seen = route.as_ref().and_then(Route::take_seen).unwrap_or_default();
+        let headers = head::of_response(&seen, response.headers()).unwrap_or_else(|| listed(response.headers()));
+        if let Some(route) = route {
             record.edit(|exchange| {
                 exchange.timing = route.take_timing();
                 exchange.response.get_or_insert_default().remote_address = Some(route.address.to_string());
             });
         }
         match response.status() {
-            StatusCode::SWITCHING_PROTOCOLS => switch(&call, response, record.clone()).await,
-            _ => pass(&call, response, &edits, record.clone(), hold).await,
+            StatusCode::SWITCHING_PROTOCOLS => switch(&call, response, headers, record.clone()).await,
+            _ => pass(&call, (response, headers), &edits, record.clone(), hold).await,
         }
     };
     match sent.await {
@@ -115,7 +120,7 @@ fn request(call: &mut Call, edits: &Edits, record: &Record) -> Result<hyper::Req
     let url = edits.url.as_ref().unwrap_or(&call.url);
     let url = url.strip_prefix("ws").map_or_else(|| url.clone(), |rest| format!("http{rest}"));
     let uri = Uri::try_from(url).map_err(|error| Broke::new(Phase::Request, error.to_string()))?;
-    let given = edits.request_headers.as_ref().map(header_map);
+    let given = edits.request_headers.as_ref().map(|headers| edited_map(headers, &call.parts.headers));
     let given = given.as_ref().unwrap_or(&call.parts.headers);
     let is_h2 = call.parts.version == Version::HTTP_2;
     let keeps_host = edits.url.is_none() || given.get(HOST) != call.parts.headers.get(HOST);
@@ -123,7 +128,8 @@ fn request(call: &mut Call, edits: &Edits, record: &Record) -> Result<hyper::Req
     let upgrade = given.get(UPGRADE).filter(|protocol| *protocol != "h2c");
     let mut headers = end_to_end(given, |name| {
         (name == HOST && !keeps_host)
-            || (name == ACCEPT_ENCODING && edits.merge.is_some())
+            || (name == ACCEPT_ENCODING && edits.changes_body())
+            || (name == CONTENT_LENGTH && edits.request_body.is_some())
             || (is_h2 && name == "cookie")
     });
     if let Some(protocol) = upgrade {
@@ -137,19 +143,21 @@ fn request(call: &mut Call, edits: &Edits, record: &Record) -> Result<hyper::Req
 
     let mut request = hyper::Request::new(record.request(call));
     // A server that is put in another's place may not speak cleartext HTTP/2, though a gRPC one must.
-    let is_as_asked = edits.url.is_none() && (call.peer.tunnel.is_some() || (call.is_for_proxy() && !call.is_reversed));
+    let is_as_asked =
+        edits.url.is_none() && (call.peer.tunnel.is_some() || (call.is_for_proxy() && call.reversed.is_none()));
     let stays_h2 = is_h2
         && (is_as_asked || uri.scheme_str() == Some("https") || call.headers.mime().starts_with("application/grpc"));
     *request.version_mut() = if stays_h2 { Version::HTTP_2 } else { Version::HTTP_11 };
     (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (call.parts.method.clone(), uri, headers);
     // They hold the headers' letter case.
     *request.extensions_mut() = std::mem::take(&mut call.parts.extensions);
+    interim::pass_on(call, &mut request);
     Ok(request)
 }
 
 async fn pass(
     call: &Call,
-    response: hyper::Response<Incoming>,
+    (response, mut headers): (hyper::Response<Incoming>, Headers),
     edits: &Edits,
     record: Record,
     hold: Holding<'_>,
@@ -157,11 +165,12 @@ async fn pass(
     let (mut parts, body) = response.into_parts();
     let mut body = body.map_err(Cause::from).boxed_unsync();
     (parts.headers, parts.version) = (end_to_end(&parts.headers, |_| false), Version::HTTP_11);
-    let mut headers = listed(&parts.headers);
+    headers.0.retain(|header| parts.headers.contains_key(&header.name));
     let (mut status, mut is_edited) = (parts.status.as_u16(), edits.changes_response());
-    if edits.merge.is_some() && headers.mime().ends_with("json") {
+    is_edited |= keep_behind_proxy(call, &mut headers);
+    if edits.changes_body() && headers.mime().ends_with("json") {
         let (sent, decoded) = read_whole(&headers, body).await?;
-        let merged = edits.merged(&decoded);
+        let merged = edits.edited(&decoded);
         Headers::FRAMING.iter().filter(|_| merged.is_some()).for_each(|name| headers.remove(name));
         body = body::whole(merged.unwrap_or(sent));
     }
@@ -188,16 +197,42 @@ async fn pass(
             Verdict::Respond(response) => return Ok(respond(call, response, record).await),
             Verdict::Continue(amendment) => {
                 amendment.edit_headers(&mut headers);
-                (status, is_edited) = (amendment.status.unwrap_or(status), amendment != Default::default());
+                status = amendment.status.unwrap_or(status);
+                is_edited |= amendment != Default::default();
                 body = amendment.body.map_or(body, body::whole);
             }
         }
     }
     if is_edited {
-        (parts.status, parts.headers) = (StatusCode::from_u16(status).unwrap_or(parts.status), header_map(&headers));
-        parts.extensions.remove::<hyper::ext::ReasonPhrase>();
+        if status != parts.status {
+            parts.extensions.remove::<hyper::ext::ReasonPhrase>();
+        }
+        parts.status = StatusCode::from_u16(status).unwrap_or(parts.status);
+        parts.headers = edited_map(&headers, &parts.headers);
     }
-    Ok(Reply::Response(record.response(call, hyper::Response::from_parts(parts, body), headers)))
+    // hyper itself keeps the case of the names that the server sent.
+    let spellings = (is_edited || headers.get("trailer").is_some()).then(|| Spellings::of(&headers)).flatten();
+    if let Some(spellings) = spellings.clone() {
+        parts.extensions.insert(spellings);
+    }
+    let response = record.response(call, hyper::Response::from_parts(parts, body), headers);
+    Ok(interim::with_trailers(call, response, spellings))
+}
+
+/// A reverse proxy's upstream names itself in a redirect, and the client would follow that past the proxy. Says whether
+/// it changed anything.
+fn keep_behind_proxy(call: &Call, headers: &mut Headers) -> bool {
+    let Some((own, upstream)) = &call.reversed else { return false };
+    let Some(location) = headers.0.iter_mut().find(|header| header.name.eq_ignore_ascii_case("location")) else {
+        return false;
+    };
+    let (origin, base) = tapline_model::split_origin(upstream.trim_end_matches('/'));
+    let base = if origin.len() == upstream.trim_end_matches('/').len() { "" } else { base };
+    let path = location.value.strip_prefix(origin).unwrap_or(&location.value);
+    let rest = path.strip_prefix(base).filter(|rest| rest.len() < location.value.len());
+    let Some(rest) = rest.filter(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#'])) else { return false };
+    location.value = format!("{own}{rest}");
+    true
 }
 
 /// As it was sent, and decoded.
@@ -214,8 +249,12 @@ async fn read_whole(headers: &Headers, body: Body) -> Result<(Bytes, Bytes), Bro
 }
 
 /// From here on the two ends speak another protocol.
-async fn switch(call: &Call, mut response: hyper::Response<Incoming>, record: Record) -> Result<Reply, Broke> {
-    let headers = listed(response.headers());
+async fn switch(
+    call: &Call,
+    mut response: hyper::Response<Incoming>,
+    headers: Headers,
+    record: Record,
+) -> Result<Reply, Broke> {
     let server = hyper::upgrade::on(&mut response).await;
     let server = TokioIo::new(server.map_err(|error| Broke::new(Phase::Response, root_cause(&error)))?);
     let (head, is_socket) = (switching(call, headers, &record), call.url.starts_with("ws"));
@@ -239,8 +278,16 @@ pub(crate) fn switching(call: &Call, headers: Headers, record: &Record) -> Bytes
 /// Built anew, since removing from a `HeaderMap` changes the order of the rest.
 fn end_to_end(headers: &HeaderMap, also_drop: impl Fn(&HeaderName) -> bool) -> HeaderMap {
     let mut kept = HeaderMap::with_capacity(headers.len());
-    for (name, value) in headers.iter().filter(|(name, _)| !HOP_BY_HOP.contains(&name.as_str()) && !also_drop(name)) {
-        kept.append(name, value.clone());
+    let named = || headers.get_all(CONNECTION).iter().flat_map(|names| names.as_bytes().split(|byte| *byte == b','));
+    // Those that frame the message stay whatever is said of them, and `TE` is what a server learns of trailers from.
+    let is_named = |name: &HeaderName| {
+        named().any(|own| own.trim_ascii().eq_ignore_ascii_case(name.as_ref()))
+            && !["host", "te", "content-length", "transfer-encoding"].contains(&name.as_str())
+    };
+    for (name, value) in headers {
+        if !HOP_BY_HOP.contains(&name.as_str()) && !is_named(name) && !also_drop(name) {
+            kept.append(name, value.clone());
+        }
     }
     kept
 }

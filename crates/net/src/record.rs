@@ -18,8 +18,8 @@ use tapline_rules::{Hold, Plan};
 use tokio_util::sync::CancellationToken;
 
 use crate::body::{self, Body};
-use crate::call::listed;
 use crate::copy::Copy;
+use crate::head::listed;
 use crate::hold::{Holds, Verdict};
 use crate::proxy::program::Program;
 use crate::{Call, Peer, now};

@@ -15,10 +15,10 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use parking_lot::Mutex;
 use tapline_model::{Code, Context, Error, Headers, Hosts, Phase, Result};
 
-use crate::answer::header_map;
 use crate::body::{self, Body};
-use crate::call::{decode, listed};
-use crate::connect::{Broke, Connector};
+use crate::call::decode;
+use crate::connect::{Broke, Connector, Route};
+use crate::head::{self, header_map, listed};
 use crate::tls::Trust;
 use crate::wire::Wire;
 use crate::{Chain, chain};
@@ -170,9 +170,10 @@ impl Upstream {
         *request.headers_mut() = header_map(headers);
         let fetch = async {
             let (parts, body) = self.send(request).await.or_code(Code::Unreachable, "no answer")?.into_parts();
+            let seen = parts.extensions.get().and_then(Route::take_seen).unwrap_or_default();
             let read =
                 Limited::new(body, FETCH_LIMIT).collect().await.or_code(Code::Unreachable, "the answer broke off")?;
-            let headers = listed(&parts.headers);
+            let headers = head::of_response(&seen, &parts.headers).unwrap_or_else(|| listed(&parts.headers));
             let body = decode(&headers, &read.to_bytes(), FETCH_LIMIT);
             let body = body.ok_or_else(|| Error::new(Code::TooLarge, "the answer is larger than 256 MiB"))?;
             Ok(Fetched { status: parts.status.as_u16(), headers, body })

@@ -11,8 +11,11 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-/// The most of one request's start that is looked at.
-const SEEN_LIMIT: usize = 64 << 10;
+use crate::head::{self, Spellings};
+
+/// The most of one request's start that is looked at, and of a response's.
+const SEEN_OF_REQUEST: usize = 64 << 10;
+const SEEN_OF_RESPONSE: usize = 16 << 10;
 /// Up to this size, joining a head and a body costs less than the system's gathering them.
 const JOINED_LIMIT: usize = 2048;
 
@@ -24,13 +27,23 @@ pub struct Wire {
     io: Box<dyn Transport>,
     /// Read already, and to be read again.
     early: Bytes,
-    watch: Option<Watch>,
+    watch: Option<(Watch, Reads)>,
+    /// For the next response's head.
+    spellings: Option<Spellings>,
+    /// What is sent in place of the next bytes that are written, which are as many.
+    respelled: Bytes,
     /// How many writes there have been.
     written: u64,
     /// The writer holds nothing back, so a byte sent now comes after all that it has written.
     is_flushed: bool,
     /// The first byte of the next response has been sent already.
     is_ahead: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reads {
+    Requests,
+    Responses,
 }
 
 /// How a peer's input ended.
@@ -48,7 +61,7 @@ pub(crate) struct Shared<'a>(pub &'a Mutex<Wire>);
 pub(crate) struct Watch(Arc<Mutex<Option<Vec<u8>>>>);
 
 impl Watch {
-    /// What has been read since the last write, once. That begins with the next request's head, in the letter case and
+    /// What has been read since the last write, once. That begins with the next message's head, in the letter case and
     /// the order that hyper does not keep.
     pub(crate) fn take_seen(&self) -> Vec<u8> {
         self.0.lock().take().unwrap_or_default()
@@ -57,11 +70,29 @@ impl Watch {
 
 impl Wire {
     pub(crate) fn new(io: impl Transport) -> Self {
-        Self { io: Box::new(io), early: Bytes::new(), watch: None, written: 0, is_flushed: true, is_ahead: false }
+        Self {
+            io: Box::new(io),
+            early: Bytes::new(),
+            watch: None,
+            spellings: None,
+            respelled: Bytes::new(),
+            written: 0,
+            is_flushed: true,
+            is_ahead: false,
+        }
     }
 
-    pub(crate) fn watch(&mut self) -> Watch {
-        self.watch.insert(Watch(Arc::new(Mutex::new(Some(Vec::new()))))).clone()
+    pub(crate) fn watch(&mut self, reads: Reads) -> Watch {
+        self.watch.insert((Watch(Arc::new(Mutex::new(Some(Vec::new())))), reads)).0.clone()
+    }
+
+    pub(crate) fn respell_next_head(&mut self, spellings: Spellings) {
+        self.spellings = Some(spellings);
+    }
+
+    /// Whether bytes that are written now come after all that was written before.
+    pub(crate) fn is_flushed(&self) -> bool {
+        self.is_flushed
     }
 
     /// Ends the watch, and has `early` read before anything else.
@@ -121,10 +152,19 @@ impl Wire {
         self.written
     }
 
+    /// `bytes` are about to be written, and may be the head that the spellings are for.
+    fn respell(&mut self, bytes: &[u8]) {
+        if let Some(spellings) = self.spellings.take_if(|_| bytes.starts_with(b"HTTP/1.")) {
+            let mut respelled = bytes.to_vec();
+            spellings.apply(&mut respelled);
+            self.respelled = respelled.into();
+        }
+    }
+
     fn wrote(&mut self) {
         self.written += 1;
         self.is_flushed = false;
-        if let Some(Watch(seen)) = &self.watch {
+        if let Some((Watch(seen), _)) = &self.watch {
             seen.lock().get_or_insert_default();
         }
     }
@@ -140,12 +180,20 @@ impl AsyncRead for Wire {
                 self.early.advance(length);
             }
         }
-        if let Some(Watch(seen)) = &self.watch
-            && let Some(seen) = &mut *seen.lock()
+        let Self { watch: Some((Watch(seen), reads)), early, .. } = &mut *self else { return Poll::Ready(Ok(())) };
+        let Some(seen) = &mut *seen.lock() else { return Poll::Ready(Ok(())) };
+        if *reads == Reads::Requests
+            && seen.is_empty()
+            && let Some(escaped) = head::escape_target(&buffer.filled()[before..])
         {
-            let new = &buffer.filled()[before..];
-            seen.extend(&new[..new.len().min(SEEN_LIMIT - seen.len())]);
+            buffer.set_filled(before);
+            let (now, later) = escaped.split_at(escaped.len().min(buffer.remaining()));
+            buffer.put_slice(now);
+            *early = [later, early].concat().into();
         }
+        let (new, limit) =
+            (&buffer.filled()[before..], if *reads == Reads::Requests { SEEN_OF_REQUEST } else { SEEN_OF_RESPONSE });
+        seen.extend(&new[..new.len().min(limit - seen.len())]);
         Poll::Ready(Ok(()))
     }
 }
@@ -154,9 +202,19 @@ impl AsyncWrite for Wire {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.wrote();
         if std::mem::take(&mut self.is_ahead) && bytes.starts_with(b"H") {
+            self.respell(bytes);
+            let first = self.respelled.len().min(1);
+            self.respelled.advance(first);
             return Poll::Ready(Ok(1));
         }
-        Pin::new(&mut self.io).poll_write(cx, bytes)
+        self.respell(bytes);
+        let Self { io, respelled, .. } = &mut *self;
+        if respelled.is_empty() {
+            return Pin::new(io).poll_write(cx, bytes);
+        }
+        let written = ready!(Pin::new(io).poll_write(cx, &respelled[..respelled.len().min(bytes.len())]))?;
+        respelled.advance(written);
+        Poll::Ready(Ok(written))
     }
 
     fn poll_write_vectored(mut self: Pin<&mut Self>, cx: &mut Context<'_>, all: &[IoSlice]) -> Poll<io::Result<usize>> {
@@ -166,7 +224,8 @@ impl AsyncWrite for Wire {
             let length = (&mut joined[..]).write_vectored(all)?;
             return self.poll_write(cx, &joined[..length]);
         }
-        if let Some(first) = all.iter().find(|part| !part.is_empty()).filter(|_| self.is_ahead) {
+        let changes_first = self.is_ahead || self.spellings.is_some() || !self.respelled.is_empty();
+        if let Some(first) = all.iter().find(|part| !part.is_empty()).filter(|_| changes_first) {
             return self.poll_write(cx, first);
         }
         self.wrote();

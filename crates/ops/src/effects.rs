@@ -241,7 +241,7 @@ impl Output for Effects {
                 && row.status == Some(200)
                 && !row.failed
                 && row.rule.or(row.delayed_by).is_none()
-                && row.near_miss.is_none();
+                && !row.has_remark();
             self.happened.has_any_under(row.id)
                 || !(plain
                     && row.resource == Resource::Document

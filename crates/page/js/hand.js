@@ -7,7 +7,7 @@
 import { controlFor, methodOf } from './fill.js';
 import { describeMeant, elementUnder } from './meant.js';
 import { roleOf } from './roles.js';
-import { valueOf } from './states.js';
+import { heldBy, isWithheld, valueOf } from './states.js';
 import { current, survey } from './survey.js';
 import { focusedElement, lineage, setOf } from './tree.js';
 import { aimAt, changes, isWatching, takeAsGiven, unwatch, watch } from './watch.js';
@@ -19,6 +19,7 @@ import { aimAt, changes, isWatching, takeAsGiven, unwatch, watch } from './watch
  * @property {Element | null} element
  * @property {Record<string, any>} action As the model has it, without its targets.
  * @property {ReturnType<typeof describeMeant>[]} meant One for each of its targets.
+ * @property {boolean} [standsAlone] No typing that follows becomes part of it.
  * @property {boolean} [isHeld] The button or key is still down, so the page has yet to answer.
  * @property {{ x: number, y: number, page: ReturnType<typeof current> }} [from] Where the press was, and what the page had then.
  */
@@ -30,6 +31,8 @@ const BUTTONS = ['left', 'middle', 'right'];
 const MODIFIERS = /** @type {const} */ (['Control', 'Meta', 'Alt', 'Shift']);
 const SILENT_KEYS = setOf('Alt AltGraph CapsLock Control Dead Meta NumLock Process Shift Unidentified F5 F11 F12');
 const EDITING_KEYS = setOf('ArrowLeft ArrowRight Backspace Delete End Home');
+/** @type {Record<string, string | undefined>} */
+const KEY_NAMES = { ' ': 'Space', '+': 'Plus' };
 const BROWSER_CHORDS = /^(?:Alt\+Arrow(?:Left|Right)|Meta\+[[\]]|(?:Control|Meta)\+(?:Shift\+)?[lrt])$/i;
 /** The kinds of control whose value can be read, and those that only take keys. */
 const [READABLE, EDITORS] = [setOf('assign search sections type'), setOf('code feed terminal')];
@@ -38,7 +41,7 @@ const [READABLE, EDITORS] = [setOf('assign search sections type'), setOf('code f
 let latest;
 /** @type {Gesture | undefined} */
 let before;
-let [count, watchId] = [0, 0];
+let [count, watchId, inputs] = [0, 0, 0];
 /** @type {Tell} */
 let tell = () => {};
 
@@ -94,7 +97,7 @@ function press(event) {
   if (!element) return;
   const point = isArea(element) || element === document.documentElement ? within(element, event) : undefined;
   const action = { do: 'click', button: BUTTONS[event.button], modifiers: modifiersOf(event), point };
-  begin(element, action, { isHeld: true, from: { x, y, page: current() } });
+  begin(element, action, { isHeld: true, standsAlone: element.matches('input[readonly], textarea[readonly]'), from: { x, y, page: current() } });
 }
 
 /** @param {MouseEvent} event */
@@ -133,24 +136,36 @@ function isEditing(event, element) {
   return EDITING_KEYS.has(key) || (usesUpAndDown && /^Arrow/.test(key));
 }
 
+/** A page that takes the keys itself gives its field no input. @param {KeyboardEvent} event @param {Element} element @param {number} inputsBefore */
+function noteTakenKey(event, element, inputsBefore) {
+  if (!event.defaultPrevented || inputs !== inputsBefore) return;
+  begin(element, { do: 'press', key: KEY_NAMES[event.key] ?? event.key }, { standsAlone: true });
+}
+
+/** A field that has emptied itself, as one for tags does, has taken what was typed so far. @param {Event} event */
+function beforeInput(event) {
+  const isEmptied = latest?.action.do === 'fill' && latest.element === event.composedPath()[0] && !heldBy(latest.element, roleOf(latest.element));
+  if (latest && isEmptied && latest.action.fields[0].value) latest.standsAlone = true;
+}
+
 /** @param {KeyboardEvent} event */
 function keyDown(event) {
   if (SILENT_KEYS.has(event.key) || event.isComposing) return;
   const element = focusedElement();
   const method = (element && methodOf(element)) ?? '';
-  if (element && READABLE.has(method) && isEditing(event, element)) return;
+  if (element && READABLE.has(method) && isEditing(event, element)) return void setTimeout(noteTakenKey, 0, event, element, inputs);
   const isCharacter = [...event.key].length === 1;
   const isPlain = isCharacter && (!(event.ctrlKey || event.metaKey) || event.getModifierState('AltGraph'));
   if (element && EDITORS.has(method) && isPlain) return feed(element, event.key);
   const modifiers = isPlain && event.key !== ' ' ? [] : modifiersOf(event);
-  const key = [...modifiers, { ' ': 'Space', '+': 'Plus' }[event.key] ?? event.key].join('+');
+  const key = [...modifiers, KEY_NAMES[event.key] ?? event.key].join('+');
   if (EDITORS.has(method) ? /^(?:Control|Meta)\+v$/i.test(key) : BROWSER_CHORDS.test(key)) return;
   begin(element, { do: 'press', key }, { isHeld: key === 'Space' });
 }
 
 /** The gesture that only led to this control, and so becomes what is done to it. @param {Element} element @param {Event} event */
 function leadingTo(element, event) {
-  if (!latest) return undefined;
+  if (!latest || latest.standsAlone) return undefined;
   const { action } = latest;
   const isOwn = latest.element !== null && controlFor(latest.element) === element;
   if (action.do !== 'press') return isOwn && action.do !== 'scroll' ? latest : undefined;
@@ -161,6 +176,7 @@ function leadingTo(element, event) {
 
 /** @param {Event} event */
 function input(event) {
+  inputs++;
   const [first] = event.composedPath();
   if (first instanceof HTMLInputElement && first.type === 'file') {
     const action = { do: 'upload', paths: [...(first.files ?? [])].map(({ name }) => name) };
@@ -170,11 +186,15 @@ function input(event) {
   const source = first instanceof Element && methodOf(first) ? first : focusedElement();
   const element = source && controlFor(source);
   if (!element || !READABLE.has(methodOf(element) ?? '')) return;
-  const value = valueOf(element, roleOf(element)) ?? element.textContent ?? '';
-  const action = { do: 'fill', fields: [{ value }] };
+  const typed = heldBy(element, roleOf(element)) ?? element.textContent ?? '';
+  const action = { do: 'fill', fields: [{ value: typed }] };
   const gesture = leadingTo(element, event);
-  if (!gesture) begin(element, action);
-  else amend(gesture, { action, element, meant: gesture.element === element ? gesture.meant : [describeMeant(element)] });
+  const meant = gesture?.element === element ? gesture.meant : [describeMeant(element)];
+  // What they began to type in a handover is a secret, and so a variable in a flow.
+  if (isWithheld(element, typed)) meant[0].line.sensitive = true;
+  if (gesture) amend(gesture, { action, element, meant });
+  else begin(element, action, { meant });
+  const value = valueOf(element, roleOf(element)) ?? typed;
   takeAsGiven(element, { value });
   // The watch may be between its last survey and its comparison.
   Object.assign(current().shapeOf(element) ?? {}, { value });
@@ -206,7 +226,7 @@ function keyUp() {
 }
 
 /** @type {Record<string, ((event: any) => void) | undefined>} */
-const HANDLERS = { pointerdown: press, pointerup: release, drop: release, dblclick: doubleClick, keydown: keyDown, keyup: keyUp, input, wheel, paste };
+const HANDLERS = { pointerdown: press, pointerup: release, drop: release, dblclick: doubleClick, keydown: keyDown, keyup: keyUp, beforeinput: beforeInput, input, wheel, paste };
 
 /** @param {Event} event @param {Tell} tells */
 export function followHand(event, tells) {

@@ -5,8 +5,7 @@ import { endHand, followHand } from './hand.js';
 import { documentId } from './ids.js';
 import { RUNS_CALLBACKS } from './mutations.js';
 import { endPointing, point } from './pointing.js';
-import { withheld } from './states.js';
-import { survey } from './survey.js';
+import { beginWithholding, endWithholding, tellTyped, withhold } from './withholding.js';
 
 /**
  * @typedef {object} Attention
@@ -38,20 +37,10 @@ function tell(news) {
 function hear(event) {
   if (!attention || !event.isTrusted) return;
   if (attention.ask && /^(?:pointermove|keyup)$/.test(event.type)) mountBanner();
+  if (attention.ask?.kind === 'handover') withhold(event, tell);
   if (isForBanner(event)) useBanner(event, tell);
   else if (attention.ask?.kind === 'pick' && !attention.ask.paused) point(event, tell);
-  else if (isHandedOver()) withhold(event);
   else if (attention.observes) followHand(event, tell);
-}
-
-const isHandedOver = () => attention?.ask?.kind === 'handover';
-
-/** What they type may still be in its field when they hand the tab back. @param {Event} event */
-function withhold(event) {
-  const [field] = event.composedPath();
-  if (event.type !== 'input' || !(event instanceof InputEvent) || withheld.has(field)) return;
-  withheld.add(field);
-  field.addEventListener('input', () => isHandedOver() || withheld.delete(field));
 }
 
 /** A frame that was hidden when the order came has not had it. @param {Event} event */
@@ -66,8 +55,6 @@ const leave = () => attend({ frame: ownFrame, observes: false, ask: null });
 /** @param {Attention & { frame: string }} order */
 export function attend({ frame, ...order }) {
   if (!RUNS_CALLBACKS) return;
-  // The next action must not be told of what they did.
-  if (isHandedOver() && order.ask?.kind !== 'handover') survey({});
   attention = order.observes || order.ask ? order : undefined;
   ownFrame = frame;
   const listen = attention ? addEventListener : removeEventListener;
@@ -77,6 +64,9 @@ export function attend({ frame, ...order }) {
   listen('pagehide', leave);
   clearTimeout(lease);
   if (attention) lease = setTimeout(leave, LEASE);
+  tellTyped(tell);
+  if (order.ask?.kind === 'handover') beginWithholding();
+  else endWithholding();
   if (!order.observes) endHand();
   if (order.ask?.kind !== 'pick') endPointing();
   if (attention) showBanner(attention);

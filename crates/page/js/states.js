@@ -40,17 +40,23 @@ export function isSensitive(element) {
   return secret.has(element);
 }
 
-/** The fields that a person typed in during a handover, until something else is typed there. @type {WeakSet<EventTarget>} */
-export const withheld = new WeakSet();
+/** What a person typed during a handover, by its field. @type {WeakMap<Element, string>} */
+export const withheld = new WeakMap();
+
+/** Whether the field still holds that, perhaps edited. @param {Element} element @param {string | undefined} value */
+export function isWithheld(element, value) {
+  const typed = withheld.get(element);
+  return Boolean(typed && value && (value.includes(typed.slice(0, 3)) || value.includes(typed.slice(-3)) || typed.includes(value)));
+}
 
 /** @param {Element} element @param {string} role */
 export function valueOf(element, role) {
   const value = heldBy(element, role);
-  return value && withheld.has(element) ? '[typed by the person]' : value;
+  return isWithheld(element, value) ? '[typed by the person]' : value;
 }
 
 /** @param {Element} element @param {string} role @returns {string | undefined} */
-function heldBy(element, role) {
+export function heldBy(element, role) {
   if (element instanceof HTMLInputElement) {
     if (element.type === 'file') return [...(element.files ?? [])].map((file) => file.name).join(', ');
     return VALUELESS.has(element.type) ? undefined : element.value;

@@ -21,7 +21,7 @@ const MODULES: Modules = modules!(
     "about" "alter" "caret" "forms" "inspect" "markdown" "storage" "trace" "clipping" "delivery"
     "audit" "clock" "controls" "items" "landing" "options" "pdf" "picture" "sections" "widgets" "work"
     "angular" "components" "react" "svelte" "values" "variables" "vue"
-    "banner" "hand" "meant" "person" "pointing"
+    "banner" "hand" "meant" "person" "pointing" "withholding"
 );
 
 /// Evaluates to the object whose methods a [`World`](crate::world::World) calls; the same one each time.

@@ -61,6 +61,10 @@ pub struct Edits {
     pub remove: Vec<String>,
     pub add: Headers,
     pub merge: Option<Value>,
+    /// What is left of a GraphQL batch once rules have answered some of its operations.
+    pub request_body: Option<Bytes>,
+    /// Those answers, and `None` in the place of each that the server gives.
+    pub batch: Vec<Option<Bytes>>,
 }
 
 impl Response {
@@ -94,7 +98,17 @@ impl Edits {
     pub const PAST_MERGE_LIMIT: &str = "the response is larger than 32 MiB, the most that a rule can patch or hold";
 
     pub fn changes_response(&self) -> bool {
-        self.status.is_some() || self.merge.is_some() || !self.remove.is_empty() || !self.add.is_empty()
+        self.status.is_some() || self.changes_body() || !self.remove.is_empty() || !self.add.is_empty()
+    }
+
+    /// Of the response.
+    pub fn changes_body(&self) -> bool {
+        self.merge.is_some() || !self.batch.is_empty()
+    }
+
+    /// The edited form of a decoded body, unless it is not the JSON that the edits need.
+    pub fn edited(&self, body: &[u8]) -> Option<Bytes> {
+        if self.batch.is_empty() { self.merged(body) } else { crate::batch::join(&self.batch, body) }
     }
 
     pub fn edit_head(&self, status: &mut u16, headers: &mut Headers) {

@@ -4,6 +4,7 @@
 //! and carries it out. Time, chance and files come from the [`World`] that is passed in.
 
 mod answer;
+mod batch;
 mod check;
 mod collection;
 mod condition;

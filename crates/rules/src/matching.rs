@@ -132,7 +132,7 @@ impl<'a> Trial<'a, '_> {
         let (asked, now) = (self.asked, self.now);
         self.named("form", &when.form, |name| {
             let parts = asked.parts().iter().filter(|part| !exact && part.name.as_deref() == Some(name));
-            under(name, asked.form()).into_iter().chain(parts.map(|part| String::from_utf8_lossy(part.body))).collect()
+            under(name, asked.form()).into_iter().chain(parts.map(|part| part.headers.decode(part.body))).collect()
         })?;
         for wanted in &when.multipart {
             let (parts, fits) = (asked.parts(), |part| wanted.fits(part, now));
@@ -228,7 +228,7 @@ impl PartMatch {
         let text = |wanted: &Option<Condition>, got: &Option<String>| {
             wanted.as_ref().is_none_or(|wanted| holds(wanted, got.as_deref(), now))
         };
-        let body = Subject::new(part.body);
+        let body = crate::request::subject(&part.headers, part.body);
         text(&self.name, &part.name)
             && text(&self.file_name, &part.file_name)
             && self.headers.iter().all(|(name, wanted)| holds(wanted, part.headers.all(name), now))

@@ -38,11 +38,6 @@ impl<'a, 'r> Filler<'a, 'r> {
 
     fn render(&self, template: &Template) -> Result<String, String> {
         let request = self.asked.request;
-        let parts = self.asked.parts().iter().map(|part| tapline_template::Part {
-            name: part.name.as_deref().unwrap_or_default(),
-            headers: &part.headers.0,
-            body: part.body,
-        });
         let parameters = match self.outcome {
             Outcome::Respond(Respond { parameters, .. }) | Outcome::Forward(Forward { parameters, .. }) => parameters,
             _ => &None,
@@ -56,7 +51,7 @@ impl<'a, 'r> Filler<'a, 'r> {
             body: request.body.unwrap_or_default(),
             client_ip: request.client_ip,
             path_parameters: &self.live.rule.when.captured(self.asked),
-            parts: &parts.collect::<Vec<_>>(),
+            parts: &self.asked.template_parts(),
             parameters: parameters.as_ref(),
             extra: self.extra,
             now_ms: world.now(),
@@ -179,6 +174,9 @@ pub(crate) fn finish(rule: &Rule, asked: &Asked, mut response: Response) -> Answ
         Headers::FRAMING.iter().for_each(|name| response.headers.remove(name));
         // A cached mock would outlive its rule.
         response.headers.fill("cache-control", "no-store");
+        if response.status == 200 && matches!(response.content, Content::File(_)) {
+            response.headers.fill("accept-ranges", "bytes");
+        }
     }
     if matches!(response.status, 204 | 205 | 304) {
         response.content = Content::Whole(Bytes::new());

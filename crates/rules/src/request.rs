@@ -72,7 +72,7 @@ impl<'a> Request<'a> {
 
 impl<'a> Asked<'a> {
     pub fn new(request: Request<'a>) -> Self {
-        let (address, body) = (Address::of(request.url), Subject::new(request.body.unwrap_or_default()));
+        let (address, body) = (Address::of(request.url), subject(request.headers, request.body.unwrap_or_default()));
         Self {
             request,
             address,
@@ -101,8 +101,25 @@ impl<'a> Asked<'a> {
         self.parts.get_or_init(|| multipart::parts(self.request.headers, self.request.body.unwrap_or_default()))
     }
 
+    pub fn template_parts(&self) -> Vec<tapline_template::Part<'_>> {
+        let parts = self.parts().iter().map(|part| tapline_template::Part {
+            name: part.name.as_deref().unwrap_or_default(),
+            headers: &part.headers.0,
+            body: part.body,
+        });
+        parts.collect()
+    }
+
     /// The names and variables of its GraphQL operations, of which a batch has several.
     pub fn operations(&self) -> &[Operation] {
         self.operations.get_or_init(|| graphql::operations(self))
     }
+}
+
+/// A body is read in the charset that it names.
+pub(crate) fn subject<'a>(headers: &Headers, body: &'a [u8]) -> Subject<'a> {
+    if body.is_empty() || headers.charset().name() == "UTF-8" {
+        return Subject::new(body);
+    }
+    Subject::with_text(body, headers.decode(body))
 }

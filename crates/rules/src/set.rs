@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
-use tapline_model::{Headers, Millis, Source};
+use tapline_model::{Headers, Millis, RuleId, Source};
 use tapline_template::Template;
 
 use crate::collection::Items;
@@ -14,7 +14,7 @@ use crate::index::Index;
 use crate::plan::{Filler, finish};
 use crate::{
     Answer, Asked, Collection, Content, Fault, Forward, Outcome, Plan, Request, Response, Rule, Scenario, Script,
-    World, cors, files,
+    World, batch, cors, files,
 };
 
 /// How long a request that is to time out is held, unless its rule has a delay.
@@ -157,7 +157,7 @@ impl RuleSet {
     /// Finds the rule for a request, counts the hit and moves its scenario on, as one step.
     pub fn plan(&self, request: &Request, world: &dyn World) -> Option<Plan> {
         let asked = Asked::new(*request);
-        let Some(method) = cors::asked_method(request) else { return self.first(&asked, world, |_| true) };
+        let Some(method) = cors::asked_method(request) else { return self.plan_itself(&asked, world) };
         // A rule for any method is not meant for the browser's question about it.
         self.first(&asked, world, |rule| rule.exact || !rule.when.method.is_empty()).or_else(|| {
             let will_get_it = |live: &&Arc<Live>| {
@@ -176,6 +176,37 @@ impl RuleSet {
                 },
             )
         })
+    }
+
+    fn plan_itself(&self, asked: &Asked, world: &dyn World) -> Option<Plan> {
+        let is_by_operation = |_: &Vec<_>| {
+            self.matching(asked, world.now()).next().is_some_and(|live| batch::is_for_one_operation(&live.rule))
+        };
+        match batch::operations(asked).filter(is_by_operation) {
+            Some(all) => batch::plan(&asked.request, &all, |one| self.first(one, world, batch::is_for_one_operation)),
+            None => self.first(asked, world, |_| true),
+        }
+    }
+
+    /// The rules whose conditions the request meets, in order, whatever their scenarios' states. It counts no hit.
+    pub fn matching<'a>(&'a self, asked: &'a Asked, now: Millis) -> impl Iterator<Item = &'a Arc<Live>> {
+        self.candidates(asked)
+            .filter(move |live| !live.is_used_up() && live.rule.when.matches(asked, live.rule.exact, now))
+    }
+
+    /// The rule that was sure to act on a request that began at `started`, or that needed the body that is not at hand.
+    pub fn passed_over(&self, request: &Request, started: Millis) -> Option<RuleId> {
+        let asked = Asked::new(*request);
+        let is_meant = |live: &&Arc<Live>| {
+            let Rule { when, exact, .. } = &live.rule;
+            let is_unread = request.body.is_none() && when.reads_body() && when.takes_method(request.method);
+            !live.is_used_up()
+                && (when.matches(&asked, *exact, started) || (is_unread && when.is_place_of(&asked, started)))
+        };
+        let live = self.candidates(&asked).find(is_meant).filter(|_| cors::asked_method(request).is_none())?;
+        let Rule { probability, scenario, then, .. } = &live.rule;
+        let is_sure = probability.is_none() && scenario.is_none() && !matches!(then, Outcome::File(_));
+        (is_sure && live.since <= started).then_some(live.rule.id)
     }
 
     fn first(&self, asked: &Asked, world: &dyn World, eligible: impl Fn(&Rule) -> bool) -> Option<Plan> {

@@ -63,8 +63,10 @@ fn headers(headers: &[Header]) -> Value {
     grouped(Style::AnyCase, headers.iter().map(|header| (header.name.clone(), header.value.clone())))
 }
 
-fn body(bytes: &[u8]) -> [(&'static str, Value); 2] {
-    [("body", String::from_utf8_lossy(bytes).as_ref().into()), ("bodyAsBase64", STANDARD.encode(bytes).into())]
+fn body(headers: &[Header], bytes: &[u8]) -> [(&'static str, Value); 2] {
+    let kind = headers.iter().filter(|header| header.name.eq_ignore_ascii_case("content-type"));
+    let text = tapline_model::Headers(kind.cloned().collect()).decode(bytes);
+    [("body", text.as_ref().into()), ("bodyAsBase64", STANDARD.encode(bytes).into())]
 }
 
 impl Input<'_> {
@@ -85,7 +87,7 @@ impl Input<'_> {
         let parts = self.parts.iter().map(|part| {
             let is_binary = std::str::from_utf8(part.body).is_err();
             let own = [("name", part.name.into()), ("headers", headers(part.headers)), ("binary", is_binary.into())];
-            (part.name, object(Style::Java, own.into_iter().chain(body(part.body))))
+            (part.name, object(Style::Java, own.into_iter().chain(body(part.headers, part.body))))
         });
         let own = [
             ("id", self.id.into()),
@@ -96,7 +98,7 @@ impl Input<'_> {
             ("multipart", (!self.parts.is_empty()).into()),
             ("parts", object(Style::Java, parts)),
         ];
-        object(Style::Java, own.into_iter().chain(line).chain(body(self.body)))
+        object(Style::Java, own.into_iter().chain(line).chain(body(self.headers, self.body)))
     }
 
     fn request_line(&self) -> Vec<(&'static str, Value)> {

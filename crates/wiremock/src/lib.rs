@@ -8,4 +8,4 @@ pub mod mapping;
 pub mod remote;
 mod server;
 
-pub use server::{MockServer, Options, ServerHost, Templating, WIREMOCK_VERSION};
+pub use server::{Chunking, Keeping, MockServer, Options, ServerHost, Templating, WIREMOCK_VERSION};

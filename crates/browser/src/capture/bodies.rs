@@ -12,7 +12,7 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::json;
 use tapline_model::{Body, Category, Exchange, Message, Millis, Resource};
-use tapline_rules::Answer;
+use tapline_rules::{Answer, Asked, Request};
 
 use super::requests::Hop;
 use super::{Capture, Feed};
@@ -70,6 +70,14 @@ fn decode(base64: &str) -> Vec<u8> {
     BASE64_STANDARD.decode(base64).unwrap_or_default()
 }
 
+/// The browser gives a form with nothing in the place of each file from the disk.
+fn files_left_out(exchange: &Exchange, body: &[u8]) -> Option<String> {
+    let asked = Asked::new(Request { body: Some(body), ..Request::of(exchange) });
+    let empty = asked.parts().iter().filter(|part| part.body.is_empty());
+    let names: Vec<_> = empty.filter_map(|part| part.file_name.as_deref()).filter(|name| !name.is_empty()).collect();
+    (!names.is_empty()).then(|| format!("the browser does not hand over the content of {}", names.join(", ")))
+}
+
 impl Content {
     pub(super) fn into_bytes(self) -> Vec<u8> {
         if self.base64_encoded { decode(&self.body) } else { self.body.into_bytes() }
@@ -101,7 +109,10 @@ impl Feed {
         let feed = self.clone();
         self.capture.chore(async move {
             if let Some(bytes) = content.await.ok().map(Content::into_bytes).filter(|bytes| !bytes.is_empty()) {
-                feed.revise_hop(&id, at, |exchange| exchange.request_body = Body::keep(bytes));
+                feed.revise_hop(&id, at, |exchange| {
+                    let missing = files_left_out(exchange, &bytes);
+                    exchange.request_body = Body { missing, ..Body::keep(bytes) };
+                });
             }
         });
     }

@@ -90,7 +90,11 @@ impl Feed {
         }
         let (SentRequest { url, method, headers, .. }, body) = (&paused.request, paused.request.body.bytes());
         let request = Request { body: body.as_deref(), ..Request::new(method, url, headers) };
-        let Some(Plan { rule, delay, answer, .. }) = self.capture.owner.plan(self.tab, &request) else {
+        let plan = self.capture.owner.plan(self.tab, &request);
+        if let Some(id) = &paused.network_id {
+            self.note_asked(id, &request, plan.is_some());
+        }
+        let Some(Plan { rule, delay, answer, .. }) = plan else {
             return self.forward(&paused, is_traced, Box::default());
         };
         if let Some(id) = &paused.network_id {
@@ -122,6 +126,11 @@ impl Feed {
                 self.awaited.lock().insert(id.clone(), answer);
                 let params = json!({ "requestId": id, "interceptResponse": true, "headers": paused.request.headers });
                 self.session.send("Fetch.continueRequest", params);
+            }
+            Answer::Respond(response @ Response { content: Content::File(_), .. })
+                if paused.request.headers.get("range").is_some() =>
+            {
+                self.relay(paused, Answer::Respond(response)).await;
             }
             Answer::Respond(response) => match whole(&response.content).await {
                 Some(body) => self.fulfil(id, &response, if paused.request.method == "HEAD" { &[] } else { &body }),
@@ -188,6 +197,7 @@ impl Feed {
     fn forward(&self, paused: &Paused, is_traced: bool, edits: Box<Edits>) {
         let mut params = json!({ "requestId": paused.request_id });
         edits.url.iter().for_each(|url| params["url"] = url.as_str().into());
+        edits.request_body.iter().for_each(|body| params["postData"] = BASE64_STANDARD.encode(body).into());
         let headers = edits.request_headers.as_ref().or(is_traced.then_some(&paused.request.headers));
         headers.iter().for_each(|headers| params["headers"] = json!(headers));
         if edits.changes_response() {
@@ -209,13 +219,13 @@ impl Feed {
     async fn edit_response(&self, paused: Paused, mut status: u16, edits: &Edits) {
         let (id, mut headers) = (&paused.request_id, paused.response_headers.clone());
         let mut merged = None;
-        if edits.merge.is_some() && headers.mime().ends_with("json") {
+        if edits.changes_body() && headers.mime().ends_with("json") {
             let body = self.session.call::<bodies::Content>("Fetch.getResponseBody", json!({ "requestId": id })).await;
             let body = body.ok().map(bodies::Content::into_bytes);
             if body.as_ref().is_some_and(|body| body.len() > Edits::MERGE_LIMIT) {
                 return self.answer_instead(&paused, Response::text(502, Edits::PAST_MERGE_LIMIT));
             }
-            merged = body.and_then(|body| edits.merged(&body));
+            merged = body.and_then(|body| edits.edited(&body));
         }
         edits.edit_head(&mut status, &mut headers);
         let Some(body) = merged else {

@@ -21,6 +21,7 @@ mod scripted;
 mod sign_in;
 mod sockets;
 mod throttle;
+mod unruled;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;

@@ -62,6 +62,7 @@ struct ReceivedResponse {
     from_disk_cache: bool,
     from_prefetch_cache: bool,
     from_service_worker: bool,
+    service_worker_response_source: String,
     timing: Option<Phases>,
 }
 
@@ -232,7 +233,14 @@ impl Feed {
         let Some(chain) = requests.known(&event.request_id) else { return };
         let Some(hop) = chain.hops.last_mut() else { return };
         let format = stream_format(&event.response.mime_type).filter(|_| hop.exchange.resource.is_api());
+        let way = super::unruled::Way {
+            was_prefetched: event.response.from_prefetch_cache,
+            was_passed_on: matches!(&*event.response.service_worker_response_source, "network" | "http-cache"),
+        };
         hop.respond(event.response, hop.time(event.timestamp), event.has_extra_info);
+        if !chain.was_paused {
+            self.explain_unruled(&mut hop.exchange, way);
+        }
         hop.exchange.stream = format.map(Stream::new);
         self.response_heard(&hop.exchange);
         hop.publish(&*self.capture.owner);

@@ -37,6 +37,10 @@ pub(super) struct Chain {
     pub wire_requests: VecDeque<Headers>,
     pub wire_responses: VecDeque<(u16, Headers)>,
     pub rulings: Vec<Ruling>,
+    /// The rules have been asked about it.
+    pub was_paused: bool,
+    /// Why one of them could not be tried.
+    pub remark: Option<String>,
     /// The `traceparent` that was added for a URL. Its wire headers may come later than the calls that it causes.
     pub trace: Option<(String, String)>,
     /// The first hop, if the browser paused it before the page told of it. It holds its place on the timeline.
@@ -138,6 +142,9 @@ impl Chain {
                 exchange.request_headers.fill("traceparent", trace);
                 exchange.trace_added = true;
                 changed = true;
+            }
+            if let Some(remark) = self.remark.take_if(|_| exchange.is_open()) {
+                (exchange.remark, changed) = (Some(remark), true);
             }
             let its_own = |ruling: &Ruling| ruling.url == exchange.url && ruling.method == exchange.method;
             if let Some(at) = self.rulings.iter().position(its_own).filter(|_| hop.answer.is_none()) {

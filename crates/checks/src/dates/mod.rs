@@ -56,7 +56,7 @@ impl From<ZonedDateTime> for Moment {
 /// A zone by its IANA name, its offset (`+01:00`, `GMT-5`) or a common abbreviation.
 pub fn zone(name: &str) -> Option<TimeZone> {
     let offset = ["GMT", "UTC", "UT", "Z"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-    if offset.is_empty() {
+    if offset.is_empty() && name != "GMT" {
         return (!name.is_empty()).then_some(TimeZone::UTC);
     }
     if let Some(digits) = offset.strip_prefix(['+', '-']) {

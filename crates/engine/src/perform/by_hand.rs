@@ -46,6 +46,7 @@ struct Place {
     documents: u64,
     /// The page's watch for it.
     watch: Option<u64>,
+    is_fill: bool,
 }
 
 /// The latest action.
@@ -102,6 +103,14 @@ impl Scene {
             }
         }
         self.tab.input_began();
+        self.remember_secret(input);
+        // A click or a key that led to a field is part of the fill, unless it has done something itself.
+        let is_fill = matches!(input.action, Action::Fill { .. });
+        if let Some(last) = recent.last_mut().filter(|last| is_fill && !last.is_fill && last.key == input.key)
+            && recorder.attended.read().has_effect_since(tab, last.beginning.seq)
+        {
+            last.key = None;
+        }
         match recent.iter().position(|known| known.key.is_some() && known.key == input.key) {
             Some(index) => recent.truncate(index + 1),
             None => {
@@ -112,13 +121,32 @@ impl Scene {
                 let surplus = recent.len().saturating_sub(1);
                 recent.drain(..surplus);
                 let key = input.key.clone();
-                recent.push(Place { key, id, beginning, url: state.url, documents: state.documents, watch: None });
+                recent.push(Place {
+                    key,
+                    id,
+                    beginning,
+                    url: state.url,
+                    documents: state.documents,
+                    watch: None,
+                    is_fill,
+                });
             }
         }
         let place = recent.last_mut().expect("found, or just added");
-        place.watch = input.watch;
+        (place.watch, place.is_fill) = (input.watch, is_fill);
         self.actions.latest.lock().insert(tab, place.beginning.seq);
         place.clone()
+    }
+
+    /// As it stands after each key, since a page may send each of those.
+    fn remember_secret(&self, input: &HandInput) {
+        let recorder = &self.actions.timeline.recorder;
+        if let Some(touched) = input.touched.first()
+            && let Some((control, typed)) = touched.element.as_ref().zip(touched.value.as_ref())
+            && recorder.redactor.is_typed_secret(control, typed)
+        {
+            recorder.remember(typed);
+        }
     }
 
     async fn follow(self: Arc<Self>, mut heard: UnboundedReceiver<(Place, HandInput)>) {
@@ -233,13 +261,6 @@ impl Scene {
         let recorder = &self.actions.timeline.recorder;
         if next < open.place.beginning.seq {
             return recorder.timeline.forget(open.place.beginning.seq);
-        }
-        // Only now, or each beginning of it would be masked as a secret too.
-        if let Some(touched) = open.input.touched.first()
-            && let Some((control, typed)) = touched.element.as_ref().zip(touched.value.as_ref())
-            && recorder.redactor.is_typed_secret(control, typed)
-        {
-            recorder.remember(typed);
         }
         let mut record = open.record();
         record.until = Some(record.until.map_or(next - 1, |until| until.min(next - 1)));

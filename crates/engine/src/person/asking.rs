@@ -29,6 +29,8 @@ pub(super) struct Question {
 pub enum Response {
     /// They chose an element, or with `None` took that choice back. The key is the same for both.
     Point(Arc<Tab>, String, Option<Touched>),
+    /// In a handover, they have pressed a key.
+    Typing,
     Reply(Reply),
     TabsGone,
 }
@@ -52,7 +54,8 @@ impl Person {
                 return Err(Error::new(Code::Conflict, message).hint("wait until they have"));
             }
             let mut attended = self.recorder.attended.write();
-            (attended.asked, attended.is_handed_over) = ([tab.id()].into(), ask.kind == AskKind::Handover);
+            attended.asked = attended.with_popups(attended.first_opener(tab.id()));
+            attended.is_handed_over = ask.kind == AskKind::Handover;
             let asked = Asked { ask, tab: tab.id(), by: client.name(), expires_at };
             state.question = Some(Question { asked, responses });
         }
@@ -90,7 +93,7 @@ impl Person {
 
 /// A form may have put what was typed there.
 pub fn without_query(url: &str) -> &str {
-    url.split('?').next().unwrap_or(url)
+    url.split(['?', '#']).next().unwrap_or(url)
 }
 
 impl Asking {
@@ -105,6 +108,8 @@ impl Asking {
     /// Returns once the banner has gone, and the backends have reported all that came of it.
     pub async fn end(self) {
         let person = self.person.clone();
+        // Each page then tells what its fields hold, before anything is recorded again.
+        person.show_everywhere().await;
         person.recorder.hear_from_backends(self.began).await;
         drop(self);
         person.show_everywhere().await;

@@ -89,6 +89,8 @@ impl Attendant {
                 _ => self.tab.page().unwatch_everywhere(input.watch),
             },
             Heard::Point(key, touched) => drop(person.respond(Response::Point(self.tab.clone(), key, touched))),
+            Heard::Typing => drop(person.respond(Response::Typing)),
+            Heard::Typed(values) => values.iter().for_each(|value| person.recorder.withhold(value)),
             Heard::Pause => person.change_question(|ask| ask.paused = !ask.paused),
             Heard::Reply(reply) => {
                 let person = person.clone();

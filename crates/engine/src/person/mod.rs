@@ -5,6 +5,7 @@
 
 mod asking;
 mod attendant;
+mod attended;
 
 use std::any::Any;
 use std::collections::{BTreeSet, HashMap};
@@ -22,6 +23,7 @@ use tapline_page::{Attention, Reply};
 
 pub use self::asking::{Asked, Asking, Response, without_query};
 use self::attendant::Attendant;
+pub(crate) use self::attended::Attended;
 use crate::{Actions, Browsing, Client, Namespace, Recorder};
 
 /// One that nobody stops ends after this long.
@@ -45,14 +47,6 @@ struct State {
     attendants: HashMap<TabId, Arc<Attendant>>,
     news: Vec<Told>,
     at_dashboard: Option<Instant>,
-}
-
-/// The tabs that concern the person. The recorder has them, since it hears of popups first.
-#[derive(Default)]
-pub(crate) struct Attended {
-    observed: BTreeSet<TabId>,
-    asked: BTreeSet<TabId>,
-    is_handed_over: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -81,21 +75,6 @@ struct Told {
     to: BTreeSet<u64>,
 }
 
-impl Attended {
-    pub(crate) fn follow_popup(&mut self, opener: TabId, popup: TabId) {
-        for tabs in [&mut self.observed, &mut self.asked] {
-            if tabs.contains(&opener) {
-                tabs.insert(popup);
-            }
-        }
-    }
-
-    /// Whether an event could hold what the person types during a handover. A backend's may have no tab.
-    pub(crate) fn withholds(&self, tab: Option<TabId>) -> bool {
-        self.is_handed_over && tab.is_none_or(|tab| self.asked.contains(&tab))
-    }
-}
-
 impl Person {
     pub(crate) fn new(recorder: Arc<Recorder>, tabs: Arc<Browsing>) -> Self {
         Self { recorder, tabs, state: Mutex::default() }
@@ -113,7 +92,8 @@ impl Person {
             let observation = Observation { tabs: vec![tab.id()], by: client.name(), began, after, until: None };
             state.observation = Some((observation, namespace.actions.clone()));
             state.news.retain(|told| !matches!(told.news, PersonNews::Observed));
-            self.recorder.attended.write().observed = [tab.id()].into();
+            let mut attended = self.recorder.attended.write();
+            attended.observed = attended.with_popups(tab.id());
         }
         namespace.history.note_state(&*self.tabs.in_browser_of(tab.id())?, tab, namespace.timeline.head()).await;
         let shown = self.show_in(tab).await;

@@ -50,6 +50,8 @@ fn rules(mappings: &[Value], root: &Path) -> Result<Imported> {
         if has_hooks {
             imported.warnings.push(Note::new(rule.when.reach(), "only a mock server's own mappings send webhooks"));
         }
+        let lacking = mapping::lacking_extensions(mapping);
+        imported.warnings.extend(lacking.into_iter().map(|why| Note::new(rule.when.reach(), why)));
         imported.rules.push(rule);
     }
     Ok(imported)

@@ -132,7 +132,7 @@ impl Redactor {
         self.headers(headers);
         // A form that uploads a file is binary as a whole, and may still hold a password.
         let is_form = headers.get("content-type").is_some_and(|kind| kind.starts_with("multipart/"));
-        let text = body.text().or_else(|| is_form.then(|| String::from_utf8_lossy(&body.bytes)));
+        let text = body.text_in(headers).or_else(|| is_form.then(|| String::from_utf8_lossy(&body.bytes)));
         if let Some(Cow::Owned(masked)) = text.as_deref().map(|text| self.text(text)) {
             body.bytes = masked.into();
         }

@@ -60,7 +60,7 @@ pub struct Counts {
 }
 
 impl Handler for Proxy {
-    const KEEPS_CASE: bool = true;
+    const FORWARDS: bool = true;
 
     fn patience(&self) -> Duration {
         self.patience

@@ -10,7 +10,7 @@ use tapline_model::text::{inline, quote};
 use tapline_model::{Code, Error, Result, TabId, is_default};
 use tapline_page::{AskKind, Reply};
 use tapline_proof::step::Outcome;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::Request;
 use crate::context::Context;
@@ -20,6 +20,8 @@ use crate::{Group, Needs, Spec};
 
 /// What their last click has set going is part of it.
 const LAST_REQUESTS: Duration = Duration::from_secs(5);
+/// The time does not run out on somebody who is typing, since the rest would be recorded.
+const AFTER_A_KEY: Duration = Duration::from_secs(30);
 
 /// Ask the person to do what an agent should not, such as a sign-in or a second factor, and wait until they are done.
 ///
@@ -70,7 +72,13 @@ impl Operation for Handover {
             return Err(Error::new(Code::Conflict, message).hint("stop it first"));
         }
         let mut asking = request.ask(cx, &tab).await?;
-        let response = timeout(request.patience(), asking.next()).await;
+        let mut deadline = Instant::now() + request.patience();
+        let response = loop {
+            match timeout_at(deadline, asking.next()).await {
+                Ok(Response::Typing) => deadline = deadline.max(Instant::now() + AFTER_A_KEY),
+                response => break response,
+            }
+        };
         let ending = async {
             while tab.obstacle().is_none() && (tab.state().loading || !tab.pending(began).is_empty()) {
                 tokio::time::sleep(Duration::from_millis(20)).await;

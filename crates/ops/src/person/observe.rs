@@ -73,6 +73,9 @@ pub(crate) struct Shown {
     more: usize,
     /// What selects all of the steps, for `flow_save` and `timeline`.
     filter: Option<String>,
+    /// How many of the steps' requests have no response yet.
+    #[serde(default, skip_serializing_if = "is_default")]
+    unanswered: usize,
     /// What could not be observed.
     #[serde(default, skip_serializing_if = "is_default")]
     unseen: Vec<Unseen>,
@@ -109,11 +112,13 @@ impl Operation for ObserveStop {
         let span = Span { after, until: Some(until), tabs: Some(tabs) };
         let query = Query { limit: Some(MOST_STEPS), latest: true, count: true, ..span.query(Kind::Action, |_| true) };
         let found = timeline.read(query).await?;
-        let mut steps = Vec::new();
+        let (mut steps, mut unanswered) = (Vec::new(), 0);
         for (index, event) in found.events.iter().enumerate() {
             let Some(action) = event.action().cloned() else { continue };
             let next = found.events[index + 1..].iter().find(|next| next.tab == event.tab);
             let observed = timeline.effects_until(event, next.map_or(until, |next| next.seq - 1)).await?;
+            let calls = observed.events.iter().filter_map(Event::exchange).filter(|call| !call.resource.is_asset());
+            unanswered += calls.filter(|call| call.is_open() && call.response.is_none()).count();
             steps.push(ShownStep { action, tab: event.tab, happened: Happened::of(cx, &observed)? });
         }
         let first = timeline.read(Query { limit: Some(1), ..span.query(Kind::Action, |_| true) }).await?.events;
@@ -121,7 +126,7 @@ impl Operation for ObserveStop {
         let filter = first.zip(steps.last()).map(|(first, last)| format!("since:{first} until:{}", last.action.id));
         // The steps that follow belong in the tab that was shown.
         let _ = namespace.tabs.get(&cx.client, Some(tab));
-        Ok(Shown { tab, steps, more: found.more, filter, unseen: timeline.unseen(&span, &[]).await? })
+        Ok(Shown { tab, steps, more: found.more, filter, unanswered, unseen: timeline.unseen(&span, &[]).await? })
     }
 }
 
@@ -144,12 +149,18 @@ impl Output for Shown {
         let steps = count(self.steps.len() + self.more, "step");
         match troubled.len() {
             _ if self.steps.is_empty() => say!(out, "the person did nothing in {}", self.tab),
-            0 if self.unseen.is_empty() => say!(out, "observed {steps} in {}, and saw no problem", self.tab),
+            0 if self.unseen.is_empty() && self.unanswered == 0 => {
+                say!(out, "observed {steps} in {}, and saw no problem", self.tab)
+            }
             0 => say!(out, "observed {steps} in {}, but not all that they caused", self.tab),
             troubled => say!(out, "observed {steps} in {}, {troubled} with a problem", self.tab),
         }
         if !self.unseen.is_empty() {
             say!(out, "! {}", Unseen::list(&self.unseen));
+        }
+        if self.unanswered > 0 {
+            let again = out.call("observe_stop", json!({}));
+            say!(out, "no response yet to {}; to look again: {again}", count(self.unanswered, "request"));
         }
         if self.more > 0 {
             say!(out, "… {}, not looked at", count(self.more, "earlier step"));

@@ -69,7 +69,7 @@ impl Pick {
 }
 
 impl Operation for Pick {
-    const SPEC: Spec = Spec::reads("pick", Group::Person)
+    const SPEC: Spec = Spec::acts("pick", Group::Person)
         .needed_for("user person human points selects which element means annotate inspect")
         .needs(Needs::Tab)
         .example(r#"{"prompt":"Which total is wrong?"}"#);
@@ -105,6 +105,7 @@ async fn gather(cx: &Context, asking: &mut Asking) -> Result<Picked> {
                 let elements = chosen.into_iter().filter(|_| done).map(|(_, element)| element).collect();
                 return Ok(Picked { cancelled: !done, note: note.trim().to_owned(), elements });
             }
+            Response::Typing => {}
             Response::TabsGone => return Err(Error::new(Code::NoTab, "the tab closed before the person was done")),
         }
         asking.count_picked(chosen.len());

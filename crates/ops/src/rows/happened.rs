@@ -187,9 +187,7 @@ impl Happened {
         }
 
         let mut rows: Vec<_> = groups.into_iter().flatten().collect();
-        rows.sort_by_key(|(row, _, suspect)| {
-            (!suspect, !row.failed, row.near_miss.is_none(), row.method == "GET", row.id)
-        });
+        rows.sort_by_key(|(row, _, suspect)| (!suspect, !row.failed, !row.has_remark(), row.method == "GET", row.id));
         // In a crowd of requests, a read that went well says little.
         let is_plain_read = |(row, _, suspect): &&(RequestRow, _, bool)| {
             let has_more =
@@ -199,7 +197,7 @@ impl Happened {
                 && !suspect
                 && !has_more
                 && row.rule.is_none()
-                && row.near_miss.is_none()
+                && !row.has_remark()
                 && row.parent().is_none()
         };
         let spare: HashSet<_> =

@@ -65,7 +65,7 @@ impl Happened {
     fn is_unremarkable(&self, row: &RequestRow) -> bool {
         let is_suspect = self.findings.iter().any(|finding| finding.ids.contains(&EventId::Request(row.id)));
         let is_retry = self.retries.iter().any(|retry| retry.accepted == row.id);
-        let is_ruled = row.rule.or(row.delayed_by).is_some() || row.near_miss.is_some();
+        let is_ruled = row.rule.or(row.delayed_by).is_some() || row.has_remark();
         // The browser calls a response with no body cancelled.
         let is_whole = row.failure.is_none() || row.status == Some(204);
         let is_answered = row.status.is_some() && is_whole && !row.failed && row.remark.is_none();

@@ -309,6 +309,11 @@ impl RequestRow {
         messages.into_iter().chain(end).reduce(|messages, end| format!("{messages}, {end}"))
     }
 
+    /// It says why a rule did not act.
+    pub(crate) fn has_remark(&self) -> bool {
+        self.near_miss.is_some() || self.remark.is_some()
+    }
+
     /// The lines under the row.
     pub(crate) fn render_details(&self, out: &mut Text) {
         self.render_details_at(out, "  ");

@@ -44,7 +44,9 @@ impl Field {
 
 /// A request that went well is worth a line only for its own fields. One that did not shows whatever it has.
 pub(super) fn sent(exchange: &Exchange, went_wrong: bool) -> Option<String> {
-    let (body, asked) = (&exchange.request_body, Asked::new(Request::of(exchange)));
+    // A form that lacks its files still has its fields.
+    let body = &exchange.request_body;
+    let asked = Asked::new(Request { body: (!body.truncated).then_some(&body.bytes), ..Request::of(exchange) });
     let kind = Some(exchange.request_headers.mime()).filter(|kind| !kind.is_empty()).unwrap_or("data".into());
     let is_readable = !kind.starts_with("multipart/") && (exchange.rpc.is_none() || kind == "application/json");
     let whole = telling(body, &kind, WHOLE_CHARS).filter(|text| is_readable && !text.contains('\u{fffd}'));

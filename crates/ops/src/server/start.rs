@@ -51,6 +51,9 @@ pub(crate) struct ServerStart {
 pub(crate) struct Started {
     #[serde(flatten)]
     server: ServerRow,
+    /// The mappings that need a Java extension, or whose winner depends on the order of files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
     /// The certificate that a client must trust for `https_url`.
     authority: Option<PathBuf>,
     /// There is no daemon, so it ends with this client.
@@ -65,7 +68,7 @@ impl Operation for ServerStart {
     async fn run(self, cx: &Context) -> Result<Started> {
         let address =
             self.bind_address.map(|text| text.parse()).transpose().or_code(Code::InvalidArgument, "bind_address")?;
-        let entries = self.max_request_journal_entries.map_or(ServerSetup::JOURNAL_ENTRIES, |most| most as usize);
+        let most = self.max_request_journal_entries.map(|most| most as usize);
         let setup = ServerSetup {
             address: address.unwrap_or(Ipv4Addr::LOCALHOST.into()),
             port: self.port,
@@ -75,11 +78,12 @@ impl Operation for ServerStart {
             cors: self.enable_stub_cors,
             proxy_all: self.proxy_all,
             record_mappings: self.record_mappings,
-            journal_entries: (!self.no_request_journal).then_some(entries),
+            journal: tapline_wiremock::Keeping::of(self.no_request_journal, most),
         };
         let server = cx.namespace()?.servers.start(&cx.client, cx.engine.home(), setup)?;
         Ok(Started {
             server: ServerRow::of(&server),
+            warnings: server.running.warnings(),
             authority: server.authority.clone(),
             ends_with_client: cx.engine.is_private(),
         })
@@ -89,6 +93,7 @@ impl Operation for ServerStart {
 impl Output for Started {
     fn render(&self, out: &mut Text) {
         out.line(&self.server);
+        self.warnings.iter().for_each(|warning| say!(out, "! {}", tapline_model::text::inline(warning, 400)));
         self.authority.iter().for_each(|path| say!(out, "HTTPS clients must trust {}", path.display()));
         if self.ends_with_client {
             say!(out, "with no daemon it ends when this client does; `tapline serve` runs one in the foreground");

@@ -117,6 +117,10 @@ impl Content {
         let kind = self.content_type.as_ref().map(|kind| format!(" {}", inline(kind, 80))).unwrap_or_default();
         let kept = if self.body.truncated { ", of which only the beginning was kept" } else { "" };
         match (&self.body.missing, &self.excerpt, &self.file) {
+            (Some(why), Some(excerpt), _) if self.body.size > 0 => {
+                say!(out, "{view}: {}{kind}, and part is missing: {}", size(self.body.size), inline(why, 200));
+                excerpt.render(out, "request", args);
+            }
             (Some(why), ..) => say!(out, "{view}: not available: {}", inline(why, 200)),
             _ if self.body.size == 0 => say!(out, "{view}: empty"),
             (_, Some(excerpt), _) => {

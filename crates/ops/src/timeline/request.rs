@@ -177,9 +177,9 @@ impl Request {
             // A secret may be whole only once its markup has gone.
             None if view == View::Text && headers.mime().contains("html") => {
                 let redactor = cx.namespace()?.redactor();
-                body.text().map(|html| redactor.text(&tapline_views::html_text(&html)).into_owned().into())
+                body.text_in(headers).map(|html| redactor.text(&tapline_views::html_text(&html)).into_owned().into())
             }
-            None => body.text(),
+            None => body.text_in(headers),
         };
         let text = match &self.search {
             Some(words) => text.map(|text| lines_with(&text, words).into()),
@@ -276,8 +276,9 @@ fn messages(id: RequestId) -> Query {
 }
 
 async fn summarise(cx: &Context, exchange: &Exchange, detail: &mut Detail) -> Result<()> {
-    let start =
-        |body: &Body, headers, share| Content::of(body, headers, body.text().map(|text| Excerpt::start(&text, share)));
+    let start = |body: &Body, headers, share| {
+        Content::of(body, headers, body.text_in(headers).map(|text| Excerpt::start(&text, share)))
+    };
     detail.sent =
         (!is_default(&exchange.request_body)).then(|| start(&exchange.request_body, &exchange.request_headers, 6));
     detail.body = exchange

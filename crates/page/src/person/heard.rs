@@ -25,6 +25,10 @@ pub enum Heard {
     Reply(Reply),
     /// They want to use the page while they point, or to go on pointing.
     Pause,
+    /// In a handover: they have pressed a key.
+    Typing,
+    /// And what their fields hold now.
+    Typed(Vec<String>),
     /// A document may lack the order.
     Frames,
 }
@@ -69,6 +73,8 @@ enum News {
     Point { number: u32, meant: Option<Meant> },
     Answer(Reply),
     Pause,
+    Typing,
+    Typed(Vec<String>),
     Frame,
 }
 
@@ -191,6 +197,8 @@ impl Page {
         Some(match news {
             News::Frame => Heard::Frames,
             News::Pause => Heard::Pause,
+            News::Typing => Heard::Typing,
+            News::Typed(values) => Heard::Typed(values),
             News::Answer(reply) => Heard::Reply(reply),
             News::Point { number, meant } => Heard::Point(format!("{document} {number}"), meant.map(touched)),
             News::Input(input) => {

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use tapline_model::{Code, Context, Error, Result};
-use tapline_wiremock::{Options, Templating};
+use tapline_wiremock::{Chunking, Keeping, Options, Templating};
 
 /// Each with the name of its value, if it takes one.
-const TAKEN: [(&str, &str, &str); 20] = [
+const TAKEN: [(&str, &str, &str); 21] = [
     ("port", "PORT", "The HTTP port (8080); 0 takes any that is free"),
     ("https-port", "PORT", "Also serve HTTPS on this port"),
     ("https-cert", "PATH", "Its certificate chain as PEM, in place of one from tapline's own authority"),
@@ -22,10 +22,11 @@ const TAKEN: [(&str, &str, &str); 20] = [
     ("permitted-system-keys", "REGEXES", "The variables that systemValue may read, between commas (wiremock.*)"),
     ("enable-stub-cors", "", "Answer preflights and add CORS headers, but never for /__admin"),
     ("disable-gzip", "", "Never compress a response"),
+    ("use-chunked-encoding", "WHEN", "Which responses go in chunks: always, never or body_file (always)"),
     ("proxy-all", "URL", "Pass each request that nothing matches to this URL"),
     ("record-mappings", "", "Write a mapping file for each new proxied request"),
     ("match-headers", "NAMES", "The request headers that such a mapping also matches, between commas"),
-    ("max-request-journal-entries", "N", "How many requests the journal keeps (100000)"),
+    ("max-request-journal-entries", "N", "Keep, and count, only the latest so many requests"),
     ("no-request-journal", "", "Keep no journal"),
     ("admin-api-basic-auth", "USER:PASSWORD", "Have /__admin ask for these credentials"),
     ("admin-api-require-https", "", "Have /__admin answer over HTTPS only"),
@@ -38,7 +39,7 @@ const IGNORED: &str = "async-response-enabled async-response-threads container-t
     jetty-header-request-size jetty-header-response-size jetty-idle-timeout jetty-stop-timeout local-response-templating \
     logged-response-body-size-limit max-http-client-connections max-template-cache-entries \
     preserve-user-agent-proxy-header proxy-pass-through proxy-timeout timeout trust-all-proxy-targets trust-proxy-target \
-    use-chunked-encoding webhook-threadpool-size";
+    webhook-threadpool-size";
 
 const REFUSED: [(&str, &str); 8] = [
     ("extensions load-resources-from-classpath", "tapline cannot load Java extensions or resources"),
@@ -109,21 +110,29 @@ pub fn options(matches: &ArgMatches) -> Result<Options> {
         first.map(|found| found.ip()).ok_or_else(|| Error::invalid(format!("--bind-address: {host} is not an address")))
     };
     let root = Path::new(text("root-dir").unwrap_or("."));
-    let entries = matches.get_one("max-request-journal-entries").copied().unwrap_or(Options::JOURNAL_ENTRIES);
+    let chunking = match text("use-chunked-encoding").map(str::to_ascii_lowercase).as_deref() {
+        None | Some("always") => Chunking::Always,
+        Some("body_file") => Chunking::BodyFile,
+        Some("never") => Chunking::Never,
+        Some(other) => {
+            return Err(Error::invalid(format!("--use-chunked-encoding takes always, never or body_file, not {other}")));
+        }
+    };
     let mut options = Options {
         address: text("bind-address").map_or(Ok(Ipv4Addr::LOCALHOST.into()), resolve)?,
         port: (!is_set("disable-http")).then(|| matches.get_one("port").copied().unwrap_or(8080)),
         https: https_port.map(|port| tls().map(|tls| (port, tls))).transpose()?,
-        templating: match () {
-            () if is_set("disable-response-templating") => Templating::Off,
-            () if is_set("global-response-templating") => Templating::All,
-            () => Templating::Asked,
+        templating: match (is_set("disable-response-templating"), is_set("global-response-templating")) {
+            (true, _) => Templating::Off,
+            (false, true) => Templating::All,
+            (false, false) => Templating::Asked,
         },
+        chunking,
         cors: is_set("enable-stub-cors"),
         gzip: !is_set("disable-gzip"),
         proxy_all: text("proxy-all").map(str::to_owned),
         record_mappings: is_set("record-mappings").then(|| list("match-headers").map(str::to_owned).collect()),
-        journal_entries: (!is_set("no-request-journal")).then_some(entries),
+        journal: Keeping::of(is_set("no-request-journal"), matches.get_one("max-request-journal-entries").copied()),
         admin_credentials: text("admin-api-basic-auth").map(str::to_owned),
         admin_needs_https: is_set("admin-api-require-https"),
         // WireMock makes a root folder that is missing, which a first recording relies on.

@@ -43,6 +43,7 @@ pub async fn run(matches: &ArgMatches, json: bool) -> Result<()> {
         let (mappings, rules) = (count(mappings, "mapping"), count(own_rules, "rule"));
         print(&format!("serving {mappings} and {rules} from {} at {urls}", root.display()));
     }
+    server.warnings().iter().for_each(|warning| eprintln!("! {warning}"));
     tokio::select! {
         () = server.ended() => {}
         () = crate::interrupted() => server.stop().await,

@@ -7,20 +7,9 @@ use crate::Fault;
 
 const LETTERS: &str = "GyYMLwWDdFEuaHkKhmsSzZX";
 const MAX_PATTERN_BYTES: usize = 1000;
-const ZONE_NAMES: &[(&str, &str)] = &[
-    ("UTC", "Coordinated Universal Time"),
-    ("GMT", "Greenwich Mean Time"),
-    ("BST", "British Summer Time"),
-    ("CET", "Central European Standard Time"),
-    ("CEST", "Central European Summer Time"),
-    ("EST", "Eastern Standard Time"),
-    ("EDT", "Eastern Daylight Time"),
-    ("PST", "Pacific Standard Time"),
-    ("PDT", "Pacific Daylight Time"),
-    ("JST", "Japan Standard Time"),
-    ("AEST", "Australian Eastern Standard Time"),
-    ("AEDT", "Australian Eastern Daylight Time"),
-];
+/// What Java 17 calls each zone in English. A line has the short and the long name in winter, the two in summer, and the
+/// zones. One that is not there goes by its offset.
+const ZONE_NAMES: &str = include_str!("zone_names.txt");
 
 pub fn pattern(source: &str) -> Result<Pattern, Fault> {
     if source.len() > MAX_PATTERN_BYTES {
@@ -86,15 +75,20 @@ fn zone(when: &ZonedDateTime, letter: char, width: usize) -> String {
     let seconds = when.offset().seconds();
     let hours = format!("{}{:02}", if seconds < 0 { '-' } else { '+' }, seconds.abs() / 3600);
     let minutes = format!("{:02}", seconds.abs() / 60 % 60);
-    let info = when.time_zone().to_offset_info(when.timestamp());
-    match (letter, width, info.abbreviation()) {
-        ('X', ..) if seconds == 0 => "Z".into(),
-        ('X', 1, _) => hours,
-        ('X', 2, _) | ('Z', ..) => hours + &minutes,
-        ('X', ..) => format!("{hours}:{minutes}"),
-        (.., short) if !short.starts_with(char::is_alphabetic) => format!("GMT{hours}:{minutes}"),
-        (.., short) => {
-            ZONE_NAMES.iter().find(|(known, _)| width > 3 && *known == short).map_or(short, |(_, long)| long).into()
-        }
+    match (letter, width) {
+        ('X', _) if seconds == 0 => "Z".into(),
+        ('X', 1) => hours,
+        ('X', 2) | ('Z', _) => hours + &minutes,
+        ('X', _) => format!("{hours}:{minutes}"),
+        _ => zone_name(when, width > 3).map_or_else(|| format!("GMT{hours}:{minutes}"), str::to_owned),
     }
+}
+
+fn zone_name(when: &ZonedDateTime, is_long: bool) -> Option<&'static str> {
+    let id = when.time_zone().iana_name()?;
+    let has_it = |line: &&str| line.rsplit('|').next().is_some_and(|ids| ids.split(' ').any(|other| other == id));
+    // The zone database has Ireland's winter as the exception, and Java its summer.
+    let is_ahead = |month| when.with().day(1).month(month).build().is_ok_and(|other| other.offset() < when.offset());
+    let is_summer = is_ahead(1) || is_ahead(7);
+    ZONE_NAMES.lines().find(has_it)?.split('|').nth(2 * usize::from(is_summer) + usize::from(is_long))
 }

@@ -12,7 +12,7 @@ fn is_name_char(c: char) -> bool {
 impl Tag {
     /// Refuses arguments to something that is not a helper.
     pub(super) fn checked(self) -> Result<Self, Fault> {
-        if self.helper.is_none() && !self.arguments.is_empty() {
+        if self.helper.is_none() && !(self.arguments.is_empty() && self.options.is_empty()) {
             return Err(Fault::from(format!("could not find helper: '{}'", self.name.source)).at(self.at));
         }
         Ok(self)

@@ -6,14 +6,17 @@ use serde_json::Value;
 use tapline_model::Headers;
 use tapline_rules::{Dribble, Fault, Forward, Jitter, Named, OneOrMany, Outcome, Respond, Rule, Scalar, Scenario};
 
-use super::{Flaw, fields, items, text, when};
+use super::{Flaw, extensions, fields, items, text, when};
 
 const MOST_CHUNKS: u64 = 100_000;
 
 pub(crate) fn compile(mapping: &Value, files: &Path) -> Result<Rule, Flaw> {
     let response = &mapping["response"];
     let when = when(&mapping["request"]).map_err(|flaw| flaw.under("request"))?;
-    let then = outcome(response, files);
+    let then = match extensions::transformer(mapping) {
+        Some(why) => Outcome::Respond(Respond { status: 500, body: Some(why), ..Respond::default() }),
+        None => outcome(response, files),
+    };
     let (drawn_ms, jitter) = delay_of(&response["delayDistribution"]);
     let rule = Rule {
         name: mapping["name"].as_str().unwrap_or_default().chars().take(500).collect(),
@@ -24,6 +27,7 @@ pub(crate) fn compile(mapping: &Value, files: &Path) -> Result<Rule, Flaw> {
             state: string(&mapping["requiredScenarioState"]),
             next: string(&mapping["newScenarioState"]),
         }),
+        enabled: mapping["request"].get("customMatcher").is_none(),
         cors: false,
         exact: true,
         ..Rule::new(when, then)

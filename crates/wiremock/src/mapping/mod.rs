@@ -6,6 +6,7 @@
 mod compile;
 mod export;
 mod export_request;
+pub(crate) mod extensions;
 mod normal;
 mod request;
 mod root;
@@ -23,6 +24,7 @@ use tapline_rules::{Outcome, Rule};
 
 pub(crate) use compile::{compile, delay_of, headers_of};
 pub use export::from_rule;
+pub use extensions::lacking_extensions;
 pub(crate) use normal::{DISTRIBUTION, ONE_VALUE, normal, normal_request, priority};
 pub(crate) use request::{basic_token, when};
 pub(crate) use root::{Filed, files_under, load};
@@ -60,7 +62,7 @@ impl Flaw {
     }
 
     pub fn extension(name: &Value) -> Self {
-        Self::new(format!("{name} is a Java extension, which tapline cannot run"))
+        Self::new(extensions::cannot_run(name))
     }
 }
 

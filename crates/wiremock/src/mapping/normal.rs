@@ -45,7 +45,7 @@ const REQUEST: Shape = Record(&[
     ("multipartPatterns", List(&PART)),
     ("basicAuthCredentials", CREDENTIALS),
     ("basicAuth", CREDENTIALS),
-    ("customMatcher", Custom(|matcher| Err(Flaw::extension(&matcher["name"])))),
+    ("customMatcher", Record(&[("name", Text), ("parameters", Parameters)])),
 ]);
 
 const RESPONSE: Shape = Record(&[
@@ -67,13 +67,13 @@ const RESPONSE: Shape = Record(&[
         "fault",
         Choice(&["CONNECTION_RESET_BY_PEER", "EMPTY_RESPONSE", "MALFORMED_RESPONSE_CHUNK", "RANDOM_DATA_THEN_CLOSE"]),
     ),
-    ("transformers", List(&Custom(|name| built_in(name, "response-template")))),
+    ("transformers", List(&Text)),
     ("transformerParameters", Parameters),
     ("fromConfiguredStub", Flag),
 ]);
 
 const LISTENERS: Shape = List(&Record(&[
-    ("name", Custom(|name| built_in(name, "webhook"))),
+    ("name", Text),
     ("requestPhases", List(&Choice(&["BEFORE_MATCH", "AFTER_MATCH", "BEFORE_RESPONSE_SENT", "AFTER_COMPLETE"]))),
     ("parameters", Parameters),
 ]));
@@ -164,8 +164,4 @@ fn actions(value: &Value) -> Result<Value, Flaw> {
     let listed =
         |named: &Map<_, _>| named.iter().map(|(name, with)| json!({ "name": name, "parameters": with })).collect();
     LISTENERS.read(&value.as_object().map_or_else(|| value.clone(), listed))
-}
-
-fn built_in(name: &Value, known: &str) -> Result<Value, Flaw> {
-    if name == known { Ok(name.clone()) } else { Err(Flaw::extension(name)) }
 }

@@ -7,12 +7,12 @@ use bytes::Bytes;
 use serde_json::json;
 use tapline_model::{Headers, Source};
 use tapline_net::{Call, GARBAGE, Machine, Record, Reply, carry_out, respond};
-use tapline_rules::{Answer, Edits, Fault, Plan, Request, Response};
-use tokio::sync::OnceCell;
+use tapline_rules::{Answer, Edits, Fault, Outcome, Plan, Request, Response};
 use uuid::Uuid;
 
 use super::journal::{By, Entry, Served};
-use super::{Server, finish};
+use super::stubs::Stub;
+use super::{Chunking, Server, finish, jetty};
 use crate::mapping::shape::new_id;
 
 impl Server {
@@ -32,6 +32,9 @@ impl Server {
         };
         if let Some(headers) = edits.as_ref().and_then(|edits| edits.request_headers.clone()) {
             call.headers = headers;
+        }
+        if let Some(body) = edits.as_ref().and_then(|edits| edits.request_body.clone()) {
+            call.replace_body(body);
         }
         if let Some(response) = self.options.cors.then(|| finish::preflight(&call)).flatten() {
             return respond(&call, response, record.unwrap_or_default()).await;
@@ -55,14 +58,14 @@ impl Server {
                 finish::name_stub(&mut response.headers, &stub);
                 let body = finish::at_hand(&mut response.content);
                 let served = || Arc::new(Served::new(response.status, &response.headers, body));
-                let (served, more, gzipped) = if stub.is_fixed() {
-                    (stub.served.get_or_init(served).clone(), 0, Some(&stub.gzipped))
+                let (served, more) = if stub.is_fixed() {
+                    (stub.served.get_or_init(served).clone(), 0)
                 } else {
                     let served = served();
-                    (served.clone(), served.size(), None)
+                    (served.clone(), served.size())
                 };
                 self.log(entry, served, more);
-                self.send(&call, (delay, response), gzipped, edits, record).await
+                self.send(&call, (delay, response), Some(&stub), edits, record).await
             }
             Answer::Forward(own) => Box::pin(self.proxy(call, entry, (delay, *own), edits, record)).await,
             fault => {
@@ -108,7 +111,10 @@ impl Server {
         let (request, served) = (entry.request(), Served { status: 404, ..Served::default() });
         if let Some(mut response) = self.static_file(&request) {
             self.log(entry, served, 0);
-            finish::at_hand(&mut response.content);
+            // A range is cut from the file itself.
+            if request.headers.get("range").is_none() {
+                finish::at_hand(&mut response.content);
+            }
             return response;
         }
         let report = self.report(&request);
@@ -130,7 +136,7 @@ impl Server {
         &self,
         call: &Call,
         (delay, mut response): (Duration, Response),
-        gzipped: Option<&OnceCell<Bytes>>,
+        stub: Option<&Stub>,
         edits: Option<Box<Edits>>,
         record: Option<Record>,
     ) -> Reply {
@@ -141,11 +147,18 @@ impl Server {
             finish::allow_origin(call, &mut response.headers);
         }
         if self.options.gzip {
-            finish::compress(call, &mut response, gzipped.filter(|_| edits.is_none())).await;
+            let fixed = stub.filter(|stub| stub.is_fixed() && edits.is_none());
+            finish::compress(call, &mut response, fixed.map(|stub| &stub.gzipped)).await;
         }
         if !delay.is_zero() {
             tokio::time::sleep(delay).await;
         }
-        respond(call, response, record.unwrap_or_default()).await
+        let has_file = |stub: &Stub| matches!(&stub.live.rule.then, Outcome::Respond(it) if it.body_file.is_some());
+        let may_chunk = match self.options.chunking {
+            Chunking::Always => true,
+            Chunking::BodyFile => stub.is_some_and(has_file),
+            Chunking::Never => false,
+        };
+        jetty::respond(call, response, may_chunk, record.unwrap_or_default()).await
     }
 }

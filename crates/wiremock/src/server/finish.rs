@@ -56,7 +56,7 @@ pub(super) async fn edit(response: &mut Response, edits: &Edits) {
     };
     let body = match &response.content {
         Content::Whole(body) => Some(body.clone()),
-        Content::File(path) if edits.merge.is_some() && is_json(path) => {
+        Content::File(path) if edits.changes_body() && is_json(path) => {
             if path.metadata().is_ok_and(|file| file.len() > Edits::MERGE_LIMIT as u64) {
                 return *response = Response::text(502, Edits::PAST_MERGE_LIMIT);
             }
@@ -65,7 +65,7 @@ pub(super) async fn edit(response: &mut Response, edits: &Edits) {
         _ => None,
     };
     edits.edit_head(&mut response.status, &mut response.headers);
-    if let Some(merged) = body.and_then(|body| edits.merged(&body)) {
+    if let Some(merged) = body.and_then(|body| edits.edited(&body)) {
         response.content = Content::Whole(merged);
     }
 }
@@ -92,6 +92,10 @@ pub(super) async fn compress(call: &Call, response: &mut Response, cache: Option
             None => gzip(plain).await,
         };
         headers.push("Content-Encoding", "gzip");
+        // Jetty marks the tag, within its quotes.
+        for tag in headers.0.iter_mut().filter(|header| header.name.eq_ignore_ascii_case("etag")) {
+            tag.value.insert_str(tag.value.len() - usize::from(tag.value.ends_with('"')), "--gzip");
+        }
     }
 }
 
@@ -143,10 +147,16 @@ impl Server {
         let kind =
             mime_guess::from_path(&file).first_raw().map(|kind| kind.replace("text/html", "text/html;charset=utf-8"));
         let about = file.metadata().ok()?;
-        let changed = Timestamp::try_from(about.modified().ok()?).ok()?.strftime("%a, %d %b %Y %T GMT").to_string();
+        let changed = Timestamp::try_from(about.modified().ok()?).ok()?;
+        let known = request.headers.get("if-modified-since").and_then(|date| jiff::fmt::rfc2822::parse(date).ok());
+        if known.is_some_and(|known| known.timestamp().as_second() >= changed.as_second()) {
+            return Some(Response::new(304, kind.map(|kind| ("Content-Type", kind)).into_iter().collect(), ""));
+        }
+        let changed = changed.strftime("%a, %d %b %Y %T GMT").to_string();
         let known = [
             ("Content-Type", kind),
             ("Last-Modified", Some(changed)),
+            ("Accept-Ranges", Some("bytes".into())),
             ("Content-Length", Some(about.len().to_string())),
         ];
         let headers = known.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();

@@ -7,23 +7,23 @@ use std::time::Duration;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tapline_model::{Headers, Millis};
+use tapline_model::{Code, Error, Headers, Millis, Result};
 use tapline_net::Call;
 use tapline_rules::Outcome;
 use uuid::Uuid;
 
+use super::Keeping;
 use super::logged::{Logged, Packed, headers_json, response_json};
 use super::stubs::Stub;
 use crate::mapping::present;
 
-const MOST_BYTES: usize = 32 << 20;
-/// A recording is made from the journal, and must not lose its beginning to a few large responses.
-const MOST_BYTES_RECORDING: usize = 1 << 30;
+const MOST_ENTRIES: usize = 100_000;
+const MOST_BYTES: usize = 1 << 30;
 /// What an entry's allocations and its place in the queue cost besides their content.
 const OVERHEAD: usize = size_of::<Entry>() + 96;
 
 pub(super) struct Journal {
-    most_entries: Option<usize>,
+    keeping: Keeping,
     kept: Mutex<Kept>,
 }
 
@@ -32,7 +32,8 @@ struct Kept {
     /// Oldest first, each with the bytes that it is counted as.
     entries: VecDeque<(Arc<Entry>, usize)>,
     bytes: usize,
-    is_recording: bool,
+    /// How many the limits have taken since it was last emptied.
+    dropped: usize,
 }
 
 pub(super) struct Entry {
@@ -65,16 +66,12 @@ pub(super) struct Served {
 }
 
 impl Journal {
-    pub fn new(most_entries: Option<usize>) -> Self {
-        Self { most_entries, kept: Mutex::default() }
+    pub fn new(keeping: Keeping) -> Self {
+        Self { keeping, kept: Mutex::default() }
     }
 
     pub fn is_off(&self) -> bool {
-        self.most_entries.is_none()
-    }
-
-    pub fn set_recording(&self, is_recording: bool) {
-        self.kept.lock().is_recording = is_recording;
+        self.keeping == Keeping::None
     }
 
     /// `more` is what the entry holds besides its request.
@@ -95,11 +92,29 @@ impl Journal {
 
     fn grow(&self, kept: &mut Kept, bytes: usize) {
         kept.bytes += bytes;
-        let most_bytes = if kept.is_recording { MOST_BYTES_RECORDING } else { MOST_BYTES };
-        while kept.entries.len() > self.most_entries.unwrap_or(0) || (kept.bytes > most_bytes && kept.entries.len() > 1)
-        {
+        let most_entries = if let Keeping::Latest(most) = self.keeping { most } else { MOST_ENTRIES };
+        while kept.entries.len() > most_entries || (kept.bytes > MOST_BYTES && kept.entries.len() > 1) {
+            kept.dropped += usize::from(self.keeping == Keeping::All || kept.entries.len() <= most_entries);
             kept.bytes -= kept.entries.pop_front().map_or(0, |(_, bytes)| bytes);
         }
+    }
+
+    /// Newest first, or else why a count of them would be short.
+    pub fn all(&self) -> Result<Vec<Arc<Entry>>> {
+        let entries = self.newest_first();
+        match self.kept.lock().dropped {
+            0 => Ok(entries),
+            dropped => {
+                let message =
+                    format!("the journal has dropped its {dropped} oldest requests, so the answer would be short");
+                let hint = "empty it with DELETE /__admin/requests, or give --max-request-journal-entries to count only the latest";
+                Err(Error::new(Code::TooLarge, format!("{message}; {hint}")))
+            }
+        }
+    }
+
+    pub fn clear(&self) {
+        *self.kept.lock() = Kept::default();
     }
 
     /// A copy, so that reading it holds up no request.

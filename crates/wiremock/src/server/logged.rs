@@ -89,7 +89,7 @@ impl Logged {
             "browserProxyRequest": false,
             "loggedDate": self.at,
             "bodyAsBase64": BASE64.encode(&self.body),
-            "body": String::from_utf8_lossy(&self.body),
+            "body": self.headers.decode(&self.body),
             "protocol": Some(&self.protocol).filter(|protocol| !protocol.is_empty()),
             "scheme": address.scheme,
             "host": address.host,

@@ -6,10 +6,12 @@ mod answer;
 mod disk;
 mod draft;
 mod finish;
+mod jetty;
 mod journal;
 mod logged;
 mod miss;
 mod options;
+mod overlaps;
 mod pool;
 mod proxy;
 mod recording;
@@ -29,7 +31,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::disk::Disk;
 use self::journal::Journal;
-pub use self::options::{Options, ServerHost, Templating};
+pub use self::options::{Chunking, Keeping, Options, ServerHost, Templating};
 use self::stubs::Stubs;
 
 /// The release of WireMock whose behaviour this is. Clients read it from `/__admin/version`.
@@ -73,7 +75,7 @@ impl MockServer {
         let secure = options.https.clone().map(|(port, tls)| Ok::<_, Error>((listen(port)?, tls))).transpose()?;
         let server = Arc::new(Server {
             disk: Arc::new(Disk::new(&options, owner.clone())),
-            journal: Journal::new(options.journal_entries),
+            journal: Journal::new(options.journal),
             stubs: RwLock::default(),
             settings: RwLock::default(),
             recorder: Mutex::default(),
@@ -108,6 +110,11 @@ impl MockServer {
 
     pub fn mappings(&self) -> usize {
         self.server.stubs.read().len()
+    }
+
+    /// The mappings that will not answer as they do in WireMock, a line for each.
+    pub fn warnings(&self) -> Vec<String> {
+        overlaps::warnings(&self.server.stubs.read(), &self.server.options.root)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -156,6 +163,10 @@ impl Server {
         };
         if let Some((status, why)) = refusal {
             return tapline_net::respond(&call, tapline_rules::Response::text(status, why), Default::default()).await;
+        }
+        // To WireMock, an empty query is none.
+        if call.url.find('?') == Some(call.url.len() - 1) {
+            call.url.pop();
         }
         // Boxed, so that its size is not that of every mocked request's future.
         if is_for_admin(&call) { Box::pin(admin::serve(self, call)).await } else { self.answer(call).await }

@@ -20,12 +20,12 @@ pub struct Options {
     pub templating: Templating,
     pub cors: bool,
     pub gzip: bool,
+    pub chunking: Chunking,
     /// Where a request goes that no mapping takes.
     pub proxy_all: Option<String>,
     /// Writes a mapping file for each new proxied request, which also matches these of its headers.
     pub record_mappings: Option<Vec<String>>,
-    /// `None` keeps no journal.
-    pub journal_entries: Option<usize>,
+    pub journal: Keeping,
     /// The variables that the template helper `systemValue` may read.
     pub system_keys: Vec<JavaRegex>,
     /// `user:password`, which `/__admin` then asks for.
@@ -40,6 +40,30 @@ pub enum Templating {
     /// Those that name the transformer.
     Asked,
     All,
+}
+
+/// Which responses go in chunks, unless they state their length.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Chunking {
+    Always,
+    BodyFile,
+    Never,
+}
+
+/// Which requests the journal keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keeping {
+    None,
+    /// Counts are of these alone, since the user has asked for that.
+    Latest(usize),
+    /// Past its limits it drops the oldest, and refuses to count.
+    All,
+}
+
+impl Keeping {
+    pub fn of(is_off: bool, most: Option<usize>) -> Self {
+        if is_off { Self::None } else { most.map_or(Self::All, Self::Latest) }
+    }
 }
 
 /// Whoever runs a server. These methods are called on a connection's task, so none may wait long.
@@ -75,8 +99,6 @@ pub trait ServerHost: Send + Sync {
 }
 
 impl Options {
-    pub const JOURNAL_ENTRIES: usize = 100_000;
-
     /// WireMock's defaults, but on loopback and on any free port.
     pub fn new(root: PathBuf) -> Self {
         Self {
@@ -87,9 +109,10 @@ impl Options {
             templating: Templating::Asked,
             cors: false,
             gzip: true,
+            chunking: Chunking::Always,
             proxy_all: None,
             record_mappings: None,
-            journal_entries: Some(Self::JOURNAL_ENTRIES),
+            journal: Keeping::All,
             system_keys: Vec::new(),
             admin_credentials: None,
             admin_needs_https: false,

@@ -69,7 +69,7 @@ impl Server {
             finish::allow_origin(call, &mut edits.add);
         }
         if let Some(further) = further {
-            (edits.status, edits.merge) = (further.status, further.merge);
+            (edits.status, edits.merge, edits.batch) = (further.status, further.merge, further.batch);
             edits.request_headers = edits.request_headers.take().or(further.request_headers);
             further.remove.iter().for_each(|name| edits.add.remove(name));
             edits.remove.extend(further.remove);
@@ -85,16 +85,9 @@ fn served(exchange: &Exchange, url: &str) -> Served {
         let text = format!("tapline could not proxy the request to {url}: {why}");
         return Served { is_partial: true, ..Served::new(500, &Headers::default(), text.into()) };
     };
-    // The copy is decoded, and the names have lost their letter case on the way.
-    let kept = response.headers.iter().filter(|header| !header.name.eq_ignore_ascii_case("content-encoding"));
-    let headers: Headers = kept.map(|header| (title_case(&header.name), &header.value)).collect();
+    // The copy is decoded.
+    let mut headers = response.headers.clone();
+    headers.remove("content-encoding");
     let is_partial = response.body.truncated || response.body.missing.is_some() || exchange.failure.is_some();
     Served { is_partial, ..Served::new(response.status, &headers, Bytes::copy_from_slice(&response.body.bytes)) }
-}
-
-pub(super) fn title_case(name: &str) -> String {
-    let word = |word: &str| {
-        word.split_at_checked(1).map(|(first, rest)| first.to_ascii_uppercase() + rest).unwrap_or_default()
-    };
-    name.split('-').map(word).collect::<Vec<_>>().join("-")
 }

@@ -22,7 +22,7 @@ pub(super) struct Stub {
     pub live: Arc<Live>,
     /// The normal mapping as text, which takes a tenth of the memory of its tree.
     json: Box<str>,
-    priority: i64,
+    pub priority: i64,
     pub is_persistent: bool,
     pub has_webhooks: bool,
     /// Whether it has a fixed delay, and a drawn one. Each replaces the server's own.
@@ -156,6 +156,10 @@ impl Stubs {
 
     pub fn get(&self, id: Uuid) -> Option<&Arc<Stub>> {
         self.ordered.get(self.places.get(&id)?)
+    }
+
+    pub fn is_before(&self, one: &Stub, other: &Stub) -> bool {
+        self.places.get(&one.id) < self.places.get(&other.id)
     }
 
     /// One that replaces another is as old as that was.

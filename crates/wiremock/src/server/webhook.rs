@@ -5,16 +5,14 @@ use std::time::Duration;
 
 use base64::Engine;
 use serde_json::{Value, json};
-use tapline_model::Headers;
 use tapline_rules::World;
 use tapline_template::{Input, Template};
 
 use super::Server;
 use super::journal::Entry;
 use super::logged::{Logged, response_json};
-use super::proxy::title_case;
 use crate::mapping::shape::BASE64;
-use crate::mapping::{delay_of, headers_of, items};
+use crate::mapping::{delay_of, extensions, headers_of};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 /// Of a webhook's answer, for the journal.
@@ -24,7 +22,11 @@ impl Server {
     /// `after` is how long the response is held.
     pub(super) fn call_webhooks(self: Arc<Self>, entry: Arc<Entry>, after: Duration) {
         let mapping = entry.stub().map(|stub| stub.mapping()).unwrap_or_default();
-        for hook in items(&mapping["postServeActions"]).iter().chain(items(&mapping["serveEventListeners"])) {
+        for hook in extensions::listeners(&mapping) {
+            if hook["name"] != "webhook" {
+                self.note(&entry, "ERROR", json!({ "message": extensions::cannot_run(&hook["name"]) }));
+                continue;
+            }
             let Ok(permit) = self.outgoing.clone().try_acquire_owned() else {
                 return self.note(&entry, "ERROR", json!({ "message": "too many webhooks are waiting" }));
             };
@@ -48,11 +50,10 @@ impl Server {
         self.note(entry, "WEBHOOK_REQUEST", hook.json());
         let fetch = self.owner.upstream().fetch(&hook.method, &hook.url, &hook.headers, hook.body.clone(), PATIENCE);
         let got = fetch.await.map_err(|error| format!("{}: {error}", hook.url))?;
-        let headers: Headers = got.headers.iter().map(|header| (title_case(&header.name), &header.value)).collect();
         self.note(
             entry,
             "WEBHOOK_RESPONSE",
-            response_json(got.status, &headers, &got.body[..got.body.len().min(MOST_KEPT_BYTES)]),
+            response_json(got.status, &got.headers, &got.body[..got.body.len().min(MOST_KEPT_BYTES)]),
         );
         Ok(())
     }
@@ -60,7 +61,9 @@ impl Server {
     /// Every text of a webhook is a template, in which the request that caused it is `originalRequest`.
     fn filled(&self, entry: &Entry, parameters: &Value) -> Result<Logged, String> {
         let (request, id, disk) = (entry.request(), entry.id.to_string(), &*self.disk);
-        let captured = entry.stub().map(|stub| stub.live.rule.when.captured(&request.asked())).unwrap_or_default();
+        let asked = request.asked();
+        let captured = entry.stub().map(|stub| stub.live.rule.when.captured(&asked)).unwrap_or_default();
+        let parts = asked.template_parts();
         let fill = |text: &str| {
             Template::new(text).render(&Input {
                 id: &id,
@@ -70,6 +73,7 @@ impl Server {
                 body: &request.body,
                 client_ip: &request.client_ip,
                 path_parameters: &captured,
+                parts: &parts,
                 parameters: Some(parameters),
                 request_name: Some("originalRequest"),
                 now_ms: disk.now(),

@@ -70,11 +70,11 @@ pub(super) fn delete_all(ask: &Ask) -> Answer {
 }
 
 pub(super) fn unmatched(ask: &Ask) -> Answer {
-    listed(&never_matched(ask))
+    listed(&never_matched(ask)?)
 }
 
 pub(super) fn delete_unmatched(ask: &Ask) -> Answer {
-    discard(ask, &never_matched(ask))
+    discard(ask, &never_matched(ask)?)
 }
 
 pub(super) fn find_by_metadata(ask: &Ask) -> Answer {
@@ -132,10 +132,9 @@ fn all(ask: &Ask) -> Vec<Arc<Stub>> {
     ask.server.stubs.read().iter().cloned().collect()
 }
 
-fn never_matched(ask: &Ask) -> Vec<Arc<Stub>> {
-    let matched: HashSet<_> =
-        ask.server.journal.newest_first().iter().filter_map(|entry| Some(entry.stub()?.id)).collect();
-    all(ask).into_iter().filter(|stub| !matched.contains(&stub.id)).collect()
+fn never_matched(ask: &Ask) -> tapline_model::Result<Vec<Arc<Stub>>> {
+    let matched: HashSet<_> = ask.server.journal.all()?.iter().filter_map(|entry| Some(entry.stub()?.id)).collect();
+    Ok(all(ask).into_iter().filter(|stub| !matched.contains(&stub.id)).collect())
 }
 
 fn listed(stubs: &[Arc<Stub>]) -> Answer {

@@ -155,7 +155,11 @@ impl From<Flaw> for Refusal {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        let status = if error.code == Code::Denied { 403 } else { 500 };
+        let status = match error.code {
+            Code::Denied => 403,
+            Code::InvalidArgument => 422,
+            _ => 500,
+        };
         Self::new(status, status, error.to_string())
     }
 }

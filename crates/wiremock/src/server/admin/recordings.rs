@@ -40,7 +40,6 @@ pub(super) fn start(ask: &Ask) -> Answer {
         let proxy = spec.get("targetBaseUrl").map(|url| server.stub(&json!({ "response": { "proxyBaseUrl": url } })));
         let proxy = proxy.transpose().map_err(|_| Flaw::new("Expected an http or https URL").under("targetBaseUrl"))?;
         let after = server.journal.newest_first().first().map(|entry| entry.id);
-        server.journal.set_recording(true);
         *recorder = Recorder::Recording { spec, proxy: proxy.as_ref().map(|stub| stub.id), after };
         proxy.into_iter().for_each(|stub| server.stubs.write().put(stub));
     }
@@ -53,16 +52,17 @@ pub(super) fn stop(ask: &Ask) -> Answer {
         return Err(Refusal::new(400, 30, "Not currently recording."));
     };
     proxy.and_then(|id| server.stubs.write().remove(id));
-    let entries = server.journal.newest_first().into_iter().take_while(|entry| Some(entry.id) != *after);
-    let answer = record(ask, entries.collect(), spec);
-    server.journal.set_recording(false);
+    let has_start = server.journal.newest_first().iter().any(|entry| Some(entry.id) == *after);
+    let entries = if has_start { Ok(server.journal.newest_first()) } else { server.journal.all() };
+    let since_start = |entries: Vec<Arc<Entry>>| entries.into_iter().take_while(|entry| Some(entry.id) != *after);
+    let answer = entries.map_err(Refusal::from).and_then(|entries| record(ask, since_start(entries).collect(), spec));
     *recorder = Recorder::Stopped;
     answer
 }
 
 pub(super) fn snapshot(ask: &Ask) -> Answer {
     let spec = if ask.body.is_empty() { json!({}) } else { ask.read(&SPEC)? };
-    record(ask, ask.server.journal.newest_first(), &spec)
+    record(ask, ask.server.journal.all()?, &spec)
 }
 
 pub(super) fn status(ask: &Ask) -> Answer {

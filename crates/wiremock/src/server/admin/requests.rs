@@ -18,7 +18,9 @@ pub(super) fn list(ask: &Ask) -> Answer {
     if ask.server.journal.is_off() {
         return Err(Refusal::new(500, 500, "The request journal is disabled"));
     }
-    let mut entries = ask.server.journal.newest_first();
+    // Whoever asks for the latest few does not count them.
+    let mut entries =
+        if ask.query("limit").is_some() { ask.server.journal.newest_first() } else { ask.server.journal.all()? };
     if ask.query("unmatched").is_some_and(|flag| flag == "true") {
         entries.retain(|entry| !entry.was_matched());
     }
@@ -52,7 +54,7 @@ pub(super) fn delete(ask: &Ask) -> Answer {
 }
 
 pub(super) fn delete_all(ask: &Ask) -> Answer {
-    ask.server.journal.retain(|_| false);
+    ask.server.journal.clear();
     ok(json!({}))
 }
 
@@ -66,11 +68,11 @@ pub(super) fn find(ask: &Ask) -> Answer {
 }
 
 pub(super) fn unmatched(ask: &Ask) -> Answer {
-    requests(ask, ask.server.journal.newest_first().iter().filter(|entry| !entry.was_matched()))
+    requests(ask, ask.server.journal.all()?.iter().filter(|entry| !entry.was_matched()))
 }
 
 pub(super) fn remove(ask: &Ask) -> Answer {
-    removed(ask, &asked_for(ask)?)
+    removed(ask, &matching(ask.server.journal.newest_first(), &ask.json()?)?)
 }
 
 pub(super) fn remove_by_metadata(ask: &Ask) -> Answer {
@@ -80,7 +82,7 @@ pub(super) fn remove_by_metadata(ask: &Ask) -> Answer {
 }
 
 pub(super) fn near_unmatched(ask: &Ask) -> Answer {
-    let unmatched = ask.server.journal.newest_first().into_iter().filter(|entry| !entry.was_matched());
+    let unmatched = ask.server.journal.all()?.into_iter().filter(|entry| !entry.was_matched());
     listing("nearMisses", unmatched.flat_map(|entry| near(ask, &entry.request())), json!({}))
 }
 
@@ -105,8 +107,8 @@ pub(super) fn matching(mut entries: Vec<Arc<Entry>>, pattern: &Value) -> Result<
     Ok(entries)
 }
 
-fn asked_for(ask: &Ask) -> Result<Vec<Arc<Entry>>, Flaw> {
-    matching(ask.server.journal.newest_first(), &ask.json()?)
+fn asked_for(ask: &Ask) -> Result<Vec<Arc<Entry>>, Refusal> {
+    Ok(matching(ask.server.journal.all()?, &ask.json()?)?)
 }
 
 fn requests<'a>(ask: &Ask, entries: impl Iterator<Item = &'a Arc<Entry>>) -> Answer {

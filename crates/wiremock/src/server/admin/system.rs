@@ -49,7 +49,7 @@ pub(super) fn extend_settings(ask: &Ask) -> Answer {
 
 pub(super) fn reset(ask: &Ask) -> Answer {
     ask.server.load()?;
-    ask.server.journal.retain(|_| false);
+    ask.server.journal.clear();
     done()
 }
 
