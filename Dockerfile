@@ -3,11 +3,11 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked -p tapline
+RUN cargo build --profile published --locked -p tapline
 
 FROM debian:bookworm-slim
 RUN useradd --create-home --uid 1000 tapline && install -d -o tapline /mocks
-COPY --from=build /source/target/release/tapline /usr/local/bin/tapline
+COPY --from=build /source/target/published/tapline /usr/local/bin/tapline
 USER 1000
 WORKDIR /mocks
 EXPOSE 8080

@@ -25,12 +25,12 @@ jobs:
       - uses: actions/checkout@v5
       - run: cargo xtask test
 
-  # The transcripts need Linux's programs, so these run the Rust tests and drive a browser through the demo.
+  # The other transcripts need Linux's programs, so these run the Rust tests, the platform's tests and the demo.
   others:
     strategy:
       fail-fast: false
       matrix:
-        runner: [macos-15, windows-2025]
+        runner: [ubuntu-24.04, macos-15, windows-2025]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     env:
@@ -41,4 +41,5 @@ jobs:
       - run: rustup toolchain install 1.95 --profile minimal --component clippy
       - run: cargo clippy --workspace --all-targets --locked -- -D warnings
       - run: cargo test --workspace --locked
+      - run: cargo xtask platform
       - run: cargo xtask demo

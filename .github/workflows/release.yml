@@ -17,9 +17,10 @@ jobs:
   build:
     strategy:
       matrix:
-        # One for each platform of xtask/src/dist/npm.rs. A binary needs its builder's glibc, so Linux is an old one.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel, windows-2025]
+        # One for each platform of xtask/src/dist/npm.rs. A binary needs its builder's glibc, so Linux builds in an older image.
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.runner }}
+    container: ${{ startsWith(matrix.runner, 'ubuntu') && 'rust:1.95-bookworm' || '' }}
     timeout-minutes: 60
     env:
       RUSTUP_TOOLCHAIN: "1.95"
@@ -28,15 +29,18 @@ jobs:
       - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile minimal
       - run: cargo xtask dist
+        if: runner.os != 'Windows'
+      - run: cargo xtask dist
+        if: runner.os == 'Windows'
         # Git's bash puts its own `link` before the linker.
         shell: pwsh
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
-        run: test "$(target/release/tapline --version)" = "tapline ${GITHUB_REF_NAME#v}"
+        run: test "$(target/published/tapline --version)" = "tapline ${GITHUB_REF_NAME#v}"
       - name: Run the demo
-        # That runner has no browser.
-        if: matrix.runner != 'ubuntu-22.04-arm'
-        run: target/release/tapline demo
+        # The image has no browser.
+        if: runner.os != 'Linux'
+        run: target/published/tapline demo
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}

@@ -20,7 +20,8 @@ function atHome(t) {
 const command = realpathSync(BINARY);
 
 test('each JSON client gets an entry beside what it had, once', async (t) => {
-  const { plant, read, cli } = atHome(t);
+  const { box, plant, read, cli } = atHome(t);
+  const projects = { 'claude-desktop': box.project, Cursor: '${workspaceFolder}', vscode: '${workspaceFolder}' };
   for (const [client, path, key, type] of [
     ['claude-code', '.claude.json', 'mcpServers', { type: 'stdio' }],
     ['claude-desktop', '.config/Claude/claude_desktop_config.json', 'mcpServers'],
@@ -31,8 +32,9 @@ test('each JSON client gets an entry beside what it had, once', async (t) => {
     const before = { theme: 'dark', [key]: { other: { command: 'x' } } };
     plant(path, JSON.stringify(before, null, 2));
     assert.match((await cli('setup', client, '--', '--approve')).stdout, /^registered tapline in/);
-    assert.match((await cli('setup', client)).stdout, /already$/);
-    assert.deepEqual(JSON.parse(read(path)), { ...before, [key]: { ...before[key], tapline: { ...type, command, args: ['mcp', '--approve'] } } });
+    assert.match((await cli('setup', client)).stdout, /already$/m);
+    const args = ['mcp', '--approve', ...(projects[client] ? ['--project-dir', projects[client]] : [])];
+    assert.deepEqual(JSON.parse(read(path)), { ...before, [key]: { ...before[key], tapline: { ...type, command, args } } });
   }
 });
 
@@ -41,7 +43,8 @@ test('comments, a BOM and CRLF stay, and a broken file or a wrong flag changes n
   const toml = '\ufeff# Mine\r\nmodel = "m"\r\n\r\n[mcp_servers.other]\r\ncommand = "x" # kept\r\n';
   plant('.codex/config.toml', toml);
   await cli('setup', 'codex');
-  assert.equal(read('.codex/config.toml'), `${toml}\r\n[mcp_servers.tapline]\r\ncommand = "${command}"\r\nargs = ["mcp"]\r\n`);
+  assert.match(read('.codex/config.toml'), /\r\nenv_vars = \["DISPLAY", .*"TAPLINE_HOME".*\]\r\n$/);
+  assert.equal(read('.codex/config.toml').split('env_vars')[0], `${toml}\r\n[mcp_servers.tapline]\r\ncommand = "${command}"\r\nargs = ["mcp"]\r\n`);
   plant('.config/Code/User/mcp.json', '\ufeff{\r\n  // Mine\r\n  "inputs": [],\r\n}\r\n');
   await cli('setup', 'vscode');
   assert.match(read('.config/Code/User/mcp.json'), /^\ufeff{\r\n {2}\/\/ Mine\r\n {2}"inputs": \[\],\r\n {2}"servers": {\r\n {4}"tapline"/);

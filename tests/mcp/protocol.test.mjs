@@ -31,7 +31,7 @@ test('the default list has the twenty tools in at most 3,000 tokens, and starts 
 test('every schema is flat, with one plain type for each field', async (t) => {
   function lint(schema, place) {
     const { type, properties = {}, items, description, required, enum: choices, ...rest } = schema;
-    assert.deepEqual(rest, {}, place);
+    assert.deepEqual(rest, type === 'object' && !schema.properties ? { additionalProperties: true } : {}, place);
     assert.ok(['object', 'array', 'string', 'boolean', 'integer', 'number'].includes(type), place);
     assert.ok(description !== '' && (choices ?? ['']).every((choice) => typeof choice === 'string'), place);
     for (const name of required ?? []) assert.ok(name in properties, place);

@@ -5,7 +5,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { beforeEach, test } from 'node:test';
-import { box, call, json, op, script, serve, show, value } from '../support/traffic.mjs';
+import { siteFor } from '../support/site.mjs';
+import { box, call, json, op, origins, script, serve, show, value } from '../support/traffic.mjs';
 
 const evaluate = (expression) => call('evaluate', { expression });
 
@@ -93,4 +94,21 @@ test("a batch's other operations go to the server, and only those", async () => 
   const { url } = await box.json('proxy', 'start', await value('location.origin'));
   assert.deepEqual(await (await fetch(`${url}/graphql`, { method: 'POST', body })).json(), expected);
   assert.deepEqual(heard, ['Me', 'Cart', 'Me', 'Cart']);
+});
+
+test('a mocked page still reaches another local port', async (t) => {
+  const other = await siteFor(t);
+  const api = other.serve(json('reached', 200, { 'access-control-allow-origin': '*' }));
+  await call('mock', { url: '/mocked-page', body: '<h1>Mocked</h1>' });
+  await call('navigate', { url: `${origins.own}/mocked-page` });
+  assert.equal(await value(`(await fetch('${api}')).json()`), 'reached');
+});
+
+test('with no Origin and no Referer, only a request to the own origin gets a trace', async (t) => {
+  const [other, traces] = [await siteFor(t), []];
+  const note = (request, response) => response.end(String(traces.push('traceparent' in request.headers)));
+  await box.json('proxy', 'start');
+  await show('<meta name=referrer content=no-referrer>');
+  for (const url of [serve(note), other.serve(note)]) await value(`void (await fetch('${url}', { mode: 'no-cors' }))`);
+  assert.deepEqual(traces, [true, false]);
 });

@@ -51,14 +51,16 @@ export function sandbox() {
     return agent(client, transport.pid);
   }
 
+  const remove = () => rmSync(top, { recursive: true, force: true, maxRetries: 10 });
+
   async function close() {
     await Promise.all(clients.map((client) => client.close()));
     await cli('stop');
-    rmSync(top, { recursive: true, force: true, maxRetries: 10 });
+    remove();
   }
 
   const json = async (...args) => JSON.parse(await ok('--json', ...args));
-  return { top, home, project, temporary, env, start, cli, ok, json, connect, close };
+  return { top, home, project, temporary, env, start, cli, ok, json, connect, remove, close };
 }
 
 export const [YES, NO] = [{ action: 'accept', content: {} }, { action: 'decline' }];

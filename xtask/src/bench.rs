@@ -2,7 +2,7 @@
 
 use crate::node::Node;
 use crate::python::Python;
-use crate::shell::{binaries, cargo, run};
+use crate::shell::run;
 use crate::{Result, browser, packages};
 
 const ALL: &[&str] = &["browser", "capture", "dashboard", "timeline", "server", "proxy", "exec", "page", "explore"];
@@ -16,7 +16,7 @@ pub fn run_all(names: &[&str]) -> Result {
     let names = if names.is_empty() { ALL } else { names };
     browser::ensure()?;
     if names.contains(&"server") {
-        packages::ensure_java()?;
+        packages::ensure_all(&[crate::runtimes::java()])?;
     }
     if names.contains(&"server") || names.contains(&"proxy") {
         packages::ensure("nginx", &["nginx-light", "nginx"])?;
@@ -27,8 +27,7 @@ pub fn run_all(names: &[&str]) -> Result {
     if names.contains(&"page") {
         node.ensure_apps()?;
     }
-    run(&mut cargo("build --release --locked -p tapline"))?;
-    let tapline = binaries()?.with_file_name("release").join(format!("tapline{}", std::env::consts::EXE_SUFFIX));
+    let tapline = crate::dist::build()?;
     let peers = binaries()?.with_file_name("peers");
     for name in names {
         let mut script = node.command(&format!("tests/bench/{name}.mjs"))?;

@@ -28,9 +28,13 @@ const WINDOWS_PROGRAMS: &[&str] = &[
     "Vivaldi/Application/vivaldi.exe",
 ];
 
-pub fn ensure() -> Result {
+pub fn is_there() -> bool {
     // If the choice is wrong, tapline says so itself.
-    if env::var_os("TAPLINE_BROWSER").is_some_and(|choice| !choice.is_empty()) || is_installed() {
+    env::var_os("TAPLINE_BROWSER").is_some_and(|choice| !choice.is_empty()) || is_installed()
+}
+
+pub fn ensure() -> Result {
+    if is_there() {
         return Ok(());
     }
     packages::install("a Chromium-family browser", |system| system.browser)?;

@@ -5,16 +5,15 @@ use std::path::{Path, PathBuf};
 use crate::node::Node;
 use crate::python::Python;
 use crate::shell::{binaries, cargo, command, root, run, succeeds};
-use crate::{Result, browser, packages, runtimes};
+use crate::{Result, browser, runtimes};
 
 pub fn run_all() -> Result {
     ensure_component("fmt", "rustfmt")?;
     ensure_component("clippy", "clippy")?;
+    runtimes::ensure_for_tests()?;
     browser::ensure()?;
-    packages::ensure_test_programs()?;
     let (node, python) = (Node::ensure()?, Python::ensure()?);
-    runtimes::ensure_databases()?;
-    let dotnet = runtimes::ensure_languages()?;
+    let dotnet = runtimes::ensure_dotnet()?;
     let newer_node = node.ensure_apps()?;
 
     run(&mut cargo("fmt --all --check"))?;

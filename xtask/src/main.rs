@@ -3,6 +3,7 @@
 mod bench;
 mod browser;
 mod checks;
+mod cross;
 mod dist;
 mod node;
 mod packages;
@@ -21,6 +22,8 @@ Usage: cargo xtask TASK
 
   demo       Show tapline finding and mocking a bug in a small app
   test       Run every check and test, stopping at the first failure
+  cross      On Linux: build and lint for windows, arm and macos, and run the first two under Wine and QEMU
+  platform   Run the tests of cross on this machine's own build
   bench      Measure a release build beside its peers; name a file of tests/bench to run only that
   docs       Write the operations' reference and the rules' JSON Schema from their definitions
   dist       Build this platform's release archive and npm packages; --binary PATH packs one that is built
@@ -32,6 +35,8 @@ fn main() -> ExitCode {
         ["demo"] => demo(),
         ["test"] => checks::run_all(),
         ["bench", ref names @ ..] => bench::run_all(names),
+        ["cross", ref names @ ..] => cross::run_all(names),
+        ["platform"] => cross::native(),
         ["docs"] => docs(),
         ["dist"] => dist::build().and_then(|binary| dist::pack(&binary)),
         ["dist", "--binary", binary] => dist::pack(binary.as_ref()),

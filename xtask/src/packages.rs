@@ -1,7 +1,7 @@
 //! Installing programs with the system's package manager.
 
 use crate::Result;
-use crate::shell::{command, on_path, read, run, succeeds};
+use crate::shell::{command, on_path, read, run};
 
 pub struct System {
     program: &'static str,
@@ -14,6 +14,15 @@ pub struct System {
     pub node: &'static [&'static str],
     pub java: &'static [&'static str],
 }
+
+/// Something that a task needs of the system.
+pub struct Need {
+    what: &'static str,
+    is_there: bool,
+    packages: Box<Packages>,
+}
+
+type Packages = dyn Fn(&System) -> &'static [&'static str];
 
 const LINUX: System = System {
     program: "",
@@ -70,47 +79,28 @@ const SYSTEMS: &[System] = &[
     },
 ];
 
-/// The real WireMock runs on it. A test compiles a program against WireMock's client, so it takes a JDK.
-pub fn ensure_java() -> Result {
-    // macOS has a `javac` that only says where to get one.
-    let works = || succeeds(&mut command("javac", "-version"));
-    if !works() {
-        install("Java", |system| system.java)?;
-    }
-    if works() { Ok(()) } else { Err("javac is still not on PATH; open a new terminal and try again".into()) }
-}
-
 /// A program that comes in one of these packages, whose names differ by distribution.
 pub fn ensure(program: &str, packages: &'static [&'static str]) -> Result {
     if on_path(program).is_some() { Ok(()) } else { install(program, |_| packages) }
 }
 
-/// The real clients and peers of the tests.
-pub fn ensure_test_programs() -> Result {
-    ensure_java()?;
-    let same: [&[&str]; 5] = [&["curl"], &["git"], &["openssl"], &["python3"], &["unzip"]];
-    same.into_iter().try_for_each(|name| ensure(name[0], name))?;
-    ensure("ffprobe", &["ffmpeg", "ffmpeg-free"])?;
-    if cfg!(target_os = "linux") {
-        ensure("certutil", &["libnss3-tools", "nss-tools", "nss"])?;
-        ensure("chromedriver", &["chromium-driver", "chromedriver", "chromium-chromedriver"])?;
-        ensure("prlimit", &["util-linux"])?;
-        ensure("Xvfb", &["xvfb", "xorg-x11-server-Xvfb", "xorg-server-xvfb"])?;
-        if !succeeds(&mut command("gsettings", "list-keys org.gnome.system.proxy")) {
-            install("gsettings", |_| &["libglib2.0-bin gsettings-desktop-schemas", "gsettings-desktop-schemas"])?;
+/// Names all that is missing, and then installs it.
+pub fn ensure_all(needs: &[Need]) -> Result {
+    let missing: Vec<_> = needs.iter().filter(|need| !need.is_there).collect();
+    if let Some(system) = System::find().filter(|_| !missing.is_empty()) {
+        eprintln!("xtask: these are missing, and will be installed with {}:", system.program);
+        for need in &missing {
+            eprintln!("  {}: {}", need.what, (need.packages)(system).join(", or else "));
         }
-    } else {
-        ensure("chromedriver", &["--cask chromedriver", "Chromium.ChromeDriver"])?;
     }
-    Ok(())
+    missing.iter().try_for_each(|need| install(need.what, &need.packages))
 }
 
 /// Installs the first of the system's packages for `what` that it can.
 pub fn install(what: &str, packages: impl Fn(&System) -> &'static [&'static str]) -> Result {
-    let system = SYSTEMS.iter().find(|system| on_path(system.program).is_some());
-    let system =
-        system.ok_or(format!("{what} is missing, and no known package manager is here; install it yourself"))?;
-    eprintln!("xtask: {what} is missing; installing it with {}", system.program);
+    let system = System::find()
+        .ok_or(format!("{what} is missing, and no known package manager is here; install it yourself"))?;
+    eprintln!("xtask: installing {what} with {}: {}", system.program, packages(system).join(", or else "));
     // One unreachable source fails the refresh, though the others may have what we need.
     if let Some(Err(error)) = system.refresh.map(|refresh| system.run(refresh)) {
         eprintln!("xtask: {error}; trying to install anyway");
@@ -125,7 +115,26 @@ pub fn install(what: &str, packages: impl Fn(&System) -> &'static [&'static str]
     outcome.map_err(|error| format!("{what} could not be installed: {error}").into())
 }
 
+impl Need {
+    pub fn new(
+        what: &'static str,
+        is_there: bool,
+        packages: impl Fn(&System) -> &'static [&'static str] + 'static,
+    ) -> Self {
+        Self { what, is_there, packages: Box::new(packages) }
+    }
+
+    /// A program that should be on the `PATH`.
+    pub fn program(name: &'static str, packages: &'static [&'static str]) -> Self {
+        Self::new(name, on_path(name).is_some(), move |_| packages)
+    }
+}
+
 impl System {
+    fn find() -> Option<&'static Self> {
+        SYSTEMS.iter().find(|system| on_path(system.program).is_some())
+    }
+
     fn run(&self, args: &str) -> Result {
         let is_root = || read(&mut command("id", "-u")).is_ok_and(|id| id.trim() == "0");
         if !self.needs_root || is_root() {

@@ -1,25 +1,52 @@
-//! The database servers that the preloads are tested with, and the languages whose stack traces are read.
+//! The real clients, peers, databases and languages that the tests run.
 
 use std::path::{Path, PathBuf};
 
-use crate::Result;
-use crate::packages::{ensure, install};
-use crate::shell::{binaries, command, on_path, run};
+use crate::packages::{Need, ensure_all, install};
+use crate::shell::{binaries, command, on_path, run, succeeds};
+use crate::{Result, browser};
 
-pub fn ensure_databases() -> Result {
-    // Debian keeps both servers off a user's PATH.
-    let has_postgres = on_path("initdb").is_some() || has_any("/usr/lib/postgresql", "bin/initdb");
-    if !has_postgres {
-        install("PostgreSQL", |_| &["postgresql-server", "postgresql"])?;
-    }
-    ensure("mariadb-install-db", &["mariadb-server", "mariadb mariadb-client", "mariadb"])
+/// The real WireMock runs on it. A test compiles a program against WireMock's client, so it takes a JDK.
+pub fn java() -> Need {
+    // macOS has a `javac` that only says where to get one.
+    Need::new("Java", succeeds(&mut command("javac", "-version")), |system| system.java)
 }
 
-/// Gives the .NET program, which tests expect in `DOTNET`. Rust, Node, Python and Java are there for other reasons.
-pub fn ensure_languages() -> Result<PathBuf> {
-    ensure("go", &["golang-go", "golang", "go"])?;
-    ensure("ruby", &["ruby"])?;
-    ensure("php", &["php-cli", "php"])?;
+/// All that the tests take from the system's packages.
+pub fn ensure_for_tests() -> Result {
+    // Debian keeps PostgreSQL's server off a user's PATH.
+    let has_postgres = on_path("initdb").is_some() || has_any("/usr/lib/postgresql", "bin/initdb");
+    let mut needs = vec![
+        Need::new("a browser", browser::is_there(), |system| system.browser),
+        Need::new("Node with npm", on_path("node").and(on_path("npm")).is_some(), |system| system.node),
+        java(),
+        Need::new("PostgreSQL", has_postgres, |_| &["postgresql-server", "postgresql"]),
+        Need::program("mariadb-install-db", &["mariadb-server", "mariadb mariadb-client", "mariadb"]),
+        Need::program("go", &["golang-go", "golang", "go"]),
+        Need::program("php", &["php-cli", "php"]),
+        Need::program("ffprobe", &["ffmpeg", "ffmpeg-free"]),
+    ];
+    let same: [&[&str]; 6] = [&["curl"], &["git"], &["openssl"], &["python3"], &["ruby"], &["unzip"]];
+    needs.extend(same.map(|name| Need::program(name[0], name)));
+    if cfg!(target_os = "linux") {
+        let has_schemas = succeeds(&mut command("gsettings", "list-keys org.gnome.system.proxy"));
+        needs.extend([
+            Need::program("certutil", &["libnss3-tools", "nss-tools", "nss"]),
+            Need::program("chromedriver", &["chromium-driver", "chromedriver", "chromium-chromedriver"]),
+            Need::program("prlimit", &["util-linux"]),
+            Need::program("Xvfb", &["xvfb", "xorg-x11-server-Xvfb", "xorg-server-xvfb"]),
+            Need::new("gsettings", has_schemas, |_| {
+                &["libglib2.0-bin gsettings-desktop-schemas", "gsettings-desktop-schemas"]
+            }),
+        ]);
+    } else {
+        needs.push(Need::program("chromedriver", &["--cask chromedriver", "Chromium.ChromeDriver"]));
+    }
+    ensure_all(&needs)
+}
+
+/// Gives the .NET program, which tests expect in `DOTNET`.
+pub fn ensure_dotnet() -> Result<PathBuf> {
     let folder = binaries()?.join("conda-dotnet");
     let from_conda = folder.join("lib/dotnet/dotnet");
     if let Some(found) = on_path("dotnet").or(from_conda.exists().then(|| from_conda.clone())) {

@@ -17,6 +17,8 @@ use crate::attach::GridSession;
 use crate::launch::Process;
 use crate::{Access, Endpoint, Launch, TabHost, Tabs};
 
+/// The same as the extension's.
+const LEAST_VERSION: u32 = 125;
 const START: Duration = Duration::from_secs(30);
 /// How long a browser gets to show that it is there.
 pub(crate) const CHECK: Duration = Duration::from_secs(3);
@@ -143,6 +145,7 @@ impl Browser {
         }
         let root = connection.root();
         let Version { product } = root.call_within(START, "Browser.getVersion", json!({})).await?;
+        check_version(&product)?;
         let browser = Arc::new(Self {
             root: root.clone(),
             product,
@@ -265,5 +268,26 @@ impl Browser {
     /// Once this returns, the session's tab is either in use or can no longer be claimed.
     pub(crate) fn withdraw(&self, session: &SessionId) {
         self.unclaimed.lock().retain(|_, attached| attached.session_id != *session);
+    }
+}
+
+/// `product` is such as `HeadlessChrome/141.0.7390.54`. One that does not tell its version is tried.
+fn check_version(product: &str) -> Result<()> {
+    let version = product.split(['/', '.']).nth(1).and_then(|major| major.parse::<u32>().ok());
+    match version.filter(|version| *version < LEAST_VERSION) {
+        Some(_) => {
+            Err(Error::new(Code::NoBrowser, format!("{product} is too old: tapline needs version {LEAST_VERSION}"))
+                .hint("update it, or name another with --browser"))
+        }
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_old_browser_is_refused() {
+        let products = ["Chrome/124.0.6367.60", "HeadlessChrome/125.0.1.2", "Edg/141.0.1.2", "unknown"];
+        assert_eq!(products.map(|product| super::check_version(product).is_ok()), [false, true, true, true]);
     }
 }

@@ -10,7 +10,7 @@ impl Identity {
     /// From the project's packages, or else from beside Lighthouse, which depends on it.
     pub fn axe_script(&self) -> Result<String> {
         let lighthouse = self.find_program("lighthouse", self.settings.lighthouse.as_deref());
-        let lighthouse = lighthouse.and_then(|program| program.canonicalize().ok());
+        let lighthouse = lighthouse.and_then(|program| dunce::canonicalize(program).ok());
         let folders =
             self.working_directory.ancestors().chain(lighthouse.iter().flat_map(|program| program.ancestors()));
         let script =

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -50,6 +50,8 @@ pub struct Client {
     pub questions: Questions,
     /// Until when the user has let it see requests unmasked.
     pub unmasked_until: Arc<Mutex<Option<Instant>>>,
+    /// It has been told that it has no project.
+    pub knows_of_no_project: Arc<AtomicBool>,
     /// Tells it from other agents of the same name.
     pub(crate) number: u64,
     connected: Millis,
@@ -76,6 +78,7 @@ impl Client {
             stage: None,
             questions: Arc::default(),
             unmasked_until: Arc::default(),
+            knows_of_no_project: Arc::default(),
             number: state_key,
             connected: crate::now(),
             connection: Arc::default(),
@@ -93,6 +96,7 @@ impl Client {
             stage: Some(stage),
             questions,
             unmasked_until,
+            knows_of_no_project: self.knows_of_no_project.clone(),
             number,
             connected: self.connected,
             connection: self.connection.clone(),
@@ -123,6 +127,17 @@ impl Client {
 }
 
 impl Identity {
+    /// What to tell an agent that has no project.
+    pub fn lack_of_project(&self) -> Option<tapline_model::Error> {
+        let message = format!(
+            "this server was started in {}, which is no project, so it shares no rules, output or flows with `tapline exec` in yours",
+            self.project.display()
+        );
+        let error = tapline_model::Error::new(tapline_model::Code::InvalidSettings, message);
+        let hint = "the user can run `tapline setup CLIENT` in the project, or add --project-dir PATH to the server's arguments";
+        (!self.is_user() && !self.has_project()).then(|| error.hint(hint))
+    }
+
     pub fn is_user(&self) -> bool {
         matches!(self.front, Front::Cli | Front::Dashboard)
     }

@@ -7,9 +7,10 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use tapline_model::{Code, Context, Error, Result};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 
 use crate::Identity;
+use crate::platform::{Tree, shell};
 
 /// What a program needs to find its own files and a display.
 const SYSTEM: [&str; 14] = [
@@ -30,9 +31,6 @@ const SYSTEM: [&str; 14] = [
 ];
 
 const OUTPUT_KEPT: u64 = 4000;
-
-/// Dropping it ends the program and what that has started.
-struct Running(Child);
 
 impl Identity {
     /// It gets none of the client's variables but the system's own.
@@ -75,30 +73,14 @@ impl Identity {
     }
 }
 
-/// The system's shell, given a line that the user typed.
-pub fn shell(line: &str) -> std::process::Command {
-    let mut command = std::process::Command::new(if cfg!(windows) { "cmd" } else { "sh" });
-    #[cfg(windows)]
-    std::os::windows::process::CommandExt::raw_arg(command.arg("/C"), line);
-    #[cfg(not(windows))]
-    command.arg("-c").arg(line);
-    command
-}
-
 /// Runs it to its end, with its output in `log`. Gives whether it succeeded, and the end of that output.
 pub(crate) async fn run_logged(command: &mut Command, log: &Path) -> Result<(bool, String)> {
     let program = command.as_std().get_program().display().to_string();
     let output = File::create(log).and_then(|file| Ok((file.try_clone()?, file)));
     let (stdout, stderr) = output.or_code(Code::Storage, format_args!("cannot keep the output of {program}"))?;
-    #[cfg(unix)]
-    command.process_group(0);
-    let mut running = command
-        .stdout(stdout)
-        .stderr(stderr)
-        .spawn()
-        .map(Running)
+    let mut running = Tree::spawn(command.stdout(stdout).stderr(stderr))
         .or_code(Code::NotFound, format_args!("cannot start {program}"))?;
-    let status = running.0.wait().await.or_code(Code::Internal, format_args!("running {program}"))?;
+    let status = running.child.wait().await.or_code(Code::Internal, format_args!("running {program}"))?;
     Ok((status.success(), tail(log).unwrap_or_default()))
 }
 
@@ -107,14 +89,4 @@ fn tail(path: &Path) -> io::Result<String> {
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(OUTPUT_KEPT)))?;
     file.read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-#[cfg(unix)]
-impl Drop for Running {
-    fn drop(&mut self) {
-        use rustix::process::{Pid, Signal, kill_process_group};
-        if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            let _ = kill_process_group(group, Signal::KILL);
-        }
-    }
 }

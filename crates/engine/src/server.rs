@@ -84,7 +84,7 @@ impl Servers {
             || TempDir::new_in(home.folder("servers")?).or_code(Code::Storage, "making the server's folder");
         let scratch = setup.root.is_none().then(make_scratch).transpose()?;
         let root = setup.root.as_deref().or(scratch.as_ref().map(TempDir::path)).unwrap_or(home.path());
-        let root = root.canonicalize().or_code(Code::Storage, root.display())?;
+        let root = dunce::canonicalize(root).or_code(Code::Storage, root.display())?;
         let (traffic, upstream) = (self.recorder.clone(), Arc::new(Upstream::routed(client.routing()?)));
         let starter = Starter { client: client.clone(), files, home: home.clone(), traffic, upstream, scratch };
         setup.proxy_all.iter().try_for_each(|url| starter.may_reach(&format!("{}/", url.trim_end_matches('/'))))?;

@@ -20,8 +20,13 @@ use tapline_model::{Code, Context, Error, Result, UrlPattern};
 pub(crate) static CRYPTO: LazyLock<Arc<CryptoProvider>> =
     LazyLock::new(|| rustls::crypto::ring::default_provider().into());
 
-pub(crate) static SYSTEM_ROOTS: LazyLock<Vec<CertificateDer<'static>>> =
-    LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
+pub(crate) static SYSTEM_ROOTS: LazyLock<Vec<CertificateDer<'static>>> = LazyLock::new(|| {
+    let roots = rustls_native_certs::load_native_certs().certs.into_iter();
+    // Windows fetches most public roots only when one of its own clients first needs them.
+    #[cfg(windows)]
+    let roots = roots.chain(webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().cloned());
+    roots.collect()
+});
 
 /// By default, the system's roots.
 #[derive(Default)]

@@ -24,7 +24,7 @@ impl World for Machine {
     }
 
     fn find(&self, folder: &Path, name: &str) -> Option<PathBuf> {
-        let file = folder.join(name).canonicalize().ok().filter(|file| file.is_file())?;
+        let file = dunce::canonicalize(folder.join(name)).ok().filter(|file| file.is_file())?;
         let is_open = |part: Component| {
             !part.as_os_str().as_encoded_bytes().starts_with(b".") || part.as_os_str() == ".well-known"
         };

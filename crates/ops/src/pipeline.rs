@@ -133,7 +133,7 @@ async fn answer(
             Reply::of_error(&cx.client.front, masked.unwrap_or_else(|error| error), json)
         });
     if !quiet {
-        reply.notices = notices(&cx)
+        reply.notices = notices(&cx, &tool)
             .await
             .unwrap_or_else(|error| Some(format!("! what happened since the last call is unknown: {error}")));
     }
@@ -233,7 +233,7 @@ pub(crate) fn masked<T: Serialize + serde::de::DeserializeOwned>(cx: &Context, v
     serde_json::from_value(value).or_code(Code::Internal, "masking")
 }
 
-async fn notices(cx: &Context) -> Result<Option<String>> {
+async fn notices(cx: &Context, tool: &str) -> Result<Option<String>> {
     // The dashboard shows everything anyway, and must not take the news from the CLI, whose state it shares.
     let (Ok(namespace), false) = (cx.namespace(), matches!(cx.client.front, Front::Dashboard)) else { return Ok(None) };
     let mut places = namespace.tabs.take_notices(&cx.client);
@@ -247,6 +247,12 @@ async fn notices(cx: &Context) -> Result<Option<String>> {
     let mut out = Text::new(&cx.client.front);
     for problem in cx.engine.losses(true).into_iter().chain(namespace.rules.file_problem(true)) {
         out.error(&masked(cx, &cx.spelled(problem))?);
+    }
+    // Nearly every reply would be another in the project: with its backend's events, its places and its rules.
+    if let Some(lack) = cx.client.lack_of_project().filter(|_| tool != "help" && tool != "status")
+        && !cx.client.knows_of_no_project.swap(true, std::sync::atomic::Ordering::Relaxed)
+    {
+        out.error(&lack);
     }
     crate::person::render_news(cx, &mut out)?;
     if !events.is_empty() {

@@ -144,7 +144,8 @@ impl Shape {
             Self::Number => json!({ "type": "number" }),
             Self::List(items) => json!({ "type": "array", "items": items.schema() }),
             Self::Record(fields) => object(fields).into(),
-            Self::Map(_) => json!({ "type": "object" }),
+            // Some clients take a bare object for one that has no fields.
+            Self::Map(_) => json!({ "type": "object", "additionalProperties": true }),
         }
     }
 }

@@ -167,7 +167,7 @@ mod tests {
 
     #[test]
     fn every_script_defines_a_module_before_it_is_imported() {
-        for script in [&*WORLD, &*PERSON, &*TIMERS, &*READABLE, &*EDITORS, &*COMPONENTS, &*VARIABLES] {
+        for script in [&format!("{}{}", *WORLD, *PERSON), &*TIMERS, &*READABLE, &*EDITORS, &*COMPONENTS, &*VARIABLES] {
             assert!(!script.lines().any(|line| line.starts_with("import ") || line.starts_with("export ")));
             for (name, _) in MODULES {
                 if let Some(imported) = script.find(&format!("}} = ${name};")) {

@@ -61,7 +61,7 @@ impl Session {
     /// Dropping the future cancels the call.
     pub async fn call(&self, mut request: Request, progress: watch::Sender<Progress>) -> Reply {
         if let Some(mut error) = self.resolved.refusal.clone() {
-            error.message += "; mend the file, and restart this MCP server";
+            error.message += "; mend that, and restart this MCP server";
             return self.refuse(error, request.json);
         }
         let needs = definition(&request.tool).map_or(Needs::Nothing, |definition| definition.spec.needs);

@@ -22,8 +22,8 @@ fn program() -> String {
 }
 
 pub fn build() -> Result<PathBuf> {
-    run(&mut cargo("build --release --locked -p tapline"))?;
-    Ok(binaries()?.with_file_name("release").join(program()))
+    run(&mut cargo("build --profile published --locked -p tapline"))?;
+    Ok(binaries()?.with_file_name("published").join(program()))
 }
 
 /// Writes into `dist`, in cargo's target folder.

@@ -7,10 +7,14 @@ use tapline_cdp::Connection;
 use tapline_model::Result;
 use tapline_model::text::inline;
 
+use tokio_util::task::AbortOnDropHandle;
+
 use super::Server;
 
 /// As long as a Grid keeps a request in its queue by default.
 const QUEUE: Duration = Duration::from_secs(300);
+/// A Grid ends a session after 300 s with no WebDriver command, whatever goes over its DevTools socket.
+const ASK_EVERY: Duration = Duration::from_secs(60);
 const ENDING: Duration = Duration::from_secs(10);
 
 /// What to ask a Grid for.
@@ -23,6 +27,7 @@ pub struct Wishes {
 pub(crate) struct GridSession {
     server: Server,
     id: String,
+    _keeping_alive: AbortOnDropHandle<()>,
 }
 
 impl GridSession {
@@ -36,7 +41,8 @@ impl GridSession {
             let said = answer["value"]["message"].as_str().unwrap_or("it is no WebDriver server");
             return Err(server.failure(format!("no session ({status}): {}", inline(said, 300))));
         };
-        let session = Self { server, id: id.to_owned() };
+        let keeping_alive = tokio::spawn(keep_alive(server.clone(), format!("session/{id}/timeouts")));
+        let session = Self { server, id: id.to_owned(), _keeping_alive: AbortOnDropHandle::new(keeping_alive) };
         match session.connect(&answer["value"]["capabilities"], options).await {
             Ok(connection) => Ok((connection, session)),
             Err(error) => {
@@ -62,5 +68,12 @@ impl GridSession {
         if let Err(error) = self.server.ask("DELETE", &format!("session/{}", self.id), None, ENDING).await {
             tracing::warn!("the Grid's session is left to time out: {error}");
         }
+    }
+}
+
+async fn keep_alive(server: Server, path: String) {
+    loop {
+        tokio::time::sleep(ASK_EVERY).await;
+        let _ = server.ask("GET", &path, None, ENDING).await;
     }
 }

@@ -114,6 +114,13 @@ impl Feed {
 
     async fn carry_out(self: &Arc<Self>, paused: &Paused, is_traced: bool, answer: Answer) {
         let id = &paused.request_id;
+        // The browser does not know that a mocked page is on this machine, and would keep it from its other ports.
+        if paused.resource_type == "Document"
+            && is_loopback(&paused.request.url)
+            && matches!(answer, Answer::Respond(_))
+        {
+            self.grant_loopback(split_origin(&paused.request.url).0).await;
+        }
         match answer {
             Answer::Forward(edits) => {
                 if edits.url.as_deref().is_some_and(is_loopback) {
@@ -145,8 +152,13 @@ impl Feed {
     /// has not agreed to the header, and would need a preflight for it.
     fn add_trace(&self, paused: &mut Paused) -> bool {
         let SentRequest { url, headers, .. } = &mut paused.request;
-        let mut from = ["origin", "referer"].iter().filter_map(|name| headers.get(name));
-        let is_own = from.all(|page| split_origin(page).0 == split_origin(url).0);
+        let (origin, from) = (split_origin(url).0, ["origin", "referer"].map(|name| headers.get(name)));
+        // A page may send neither, and then only an origin that a tab has shown can be its own.
+        let is_known = || {
+            paused.resource_type == "Document" || self.capture.visited.lock().values().flatten().any(|it| it == origin)
+        };
+        let is_own =
+            from.iter().flatten().all(|page| split_origin(page).0 == origin) && (from != [None, None] || is_known());
         let wanted = self.capture.owner.traces() && TRACED.contains(&&*paused.resource_type) && url.starts_with("http");
         if !wanted || !is_own || headers.get("traceparent").is_some() {
             return false;
@@ -182,9 +194,13 @@ impl Feed {
         self.session.send("Fetch.continueRequest", json!({ "requestId": paused.request_id, "url": url }));
     }
 
-    /// A page from the public internet, or from a rule, needs leave to reach loopback. Browsers have had two names for it.
+    /// A page from the public internet, or from a rule, needs leave to reach loopback.
     async fn allow_loopback(&self, Paused { request: SentRequest { url, headers, .. }, .. }: &Paused) {
-        let origin = split_origin(headers.get("origin").or(headers.get("referer")).unwrap_or(url)).0;
+        self.grant_loopback(split_origin(headers.get("origin").or(headers.get("referer")).unwrap_or(url)).0).await;
+    }
+
+    /// Browsers have had two names for it.
+    async fn grant_loopback(&self, origin: &str) {
         for name in ["loopback-network", "local-network-access"] {
             let mut params = json!({ "permission": { "name": name }, "setting": "granted", "origin": origin });
             self.context.iter().for_each(|context| params["browserContextId"] = context.as_str().into());

@@ -108,6 +108,7 @@ pub fn find_executable(wanted: Option<&str>, path: Option<&str>) -> Result<PathB
             None => "no Chrome, Chromium, Edge, Brave or Vivaldi was found".to_owned(),
         };
         let hint = format!("install one, or set --browser or TAPLINE_BROWSER to its path or to one of {names}");
-        Error::new(Code::NoBrowser, message).hint(hint)
+        let confined = super::confined::way_to_unfound().filter(|_| wanted.is_none());
+        Error::new(Code::NoBrowser, message).hint(confined.map_or(hint, str::to_owned))
     })
 }

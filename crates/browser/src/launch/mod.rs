@@ -1,5 +1,6 @@
 //! Starting a browser, and explaining why one did not start.
 
+mod confined;
 pub(crate) mod known;
 mod lent;
 #[cfg_attr(unix, path = "unix.rs")]
@@ -101,7 +102,7 @@ impl Launch {
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).kill_on_drop(true);
         let (mut child, tether, connection) = system::spawn(command, profile).await.map_err(|error| {
             Error::new(Code::NoBrowser, format!("cannot run {}: {error}", self.executable.display()))
-                .hint(OTHER_BROWSER)
+                .hint(confined::way_out(&self.executable).unwrap_or(OTHER_BROWSER))
         })?;
 
         let output = Arc::<Mutex<VecDeque<String>>>::default();
@@ -147,7 +148,9 @@ impl Launch {
         let how = status.map_or("did not answer".into(), |status| format!("ended at once ({status})"));
         let output: String = process.output.lock().iter().map(|line| format!("\n{line}")).collect();
         let in_use = status.and_then(|status| status.code()).is_some_and(|code| PROFILE_IN_USE.contains(&code));
-        let hint = if keeps_profile && in_use {
+        let hint = if let Some(way_out) = confined::way_out(&self.executable) {
+            way_out
+        } else if keeps_profile && in_use {
             "another browser may be using this profile: close it, or choose another --profile"
         } else if !self.headless {
             "if there is no display to open a window on, pass --headless or set TAPLINE_HEADLESS=1"

@@ -27,6 +27,8 @@ pub(super) async fn spawn(mut command: Command, profile: &Path) -> io::Result<(C
     let _ = std::fs::remove_file(profile.join("DevToolsActivePort"));
     let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close());
     let job = job.map_err(io::Error::other)?;
+    // Otherwise the browser may start itself again and end: from an administrator's shell, or under a compatibility layer.
+    command.args(["--do-not-de-elevate", "--edge-skip-compat-layer-relaunch"]);
     let mut child = command.arg("--remote-debugging-port=0").spawn()?;
     if let Some(handle) = child.raw_handle() {
         job.assign_process(handle as isize).map_err(io::Error::other)?;

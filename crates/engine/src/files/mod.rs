@@ -127,7 +127,7 @@ impl Files {
 
 impl Identity {
     /// A client started in the root or the home folder has no project, and must not get everything under it.
-    fn has_project(&self) -> bool {
+    pub fn has_project(&self) -> bool {
         let project = resolve(&self.project);
         project.parent().is_some() && self.user_home.as_deref().map(resolve) != Some(project)
     }
@@ -157,7 +157,7 @@ fn resolve(path: &Path) -> PathBuf {
             Component::ParentDir => drop(resolved.pop()),
             component => resolved.push(component),
         }
-        resolved.canonicalize().unwrap_or(resolved)
+        dunce::canonicalize(&resolved).unwrap_or(resolved)
     })
 }
 

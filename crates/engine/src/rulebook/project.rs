@@ -124,8 +124,8 @@ impl Rules {
 impl ServedFile {
     /// A file that is broken now is an error. One that breaks later is reported on standard error.
     pub fn watch(root: &Path) -> Result<Arc<Self>> {
-        let root =
-            root.canonicalize().map_err(|error| Error::new(Code::NotFound, format!("{}: {error}", root.display())))?;
+        let root = dunce::canonicalize(root)
+            .map_err(|error| Error::new(Code::NotFound, format!("{}: {error}", root.display())))?;
         let author = Author { name: RULES_FILE.into(), confined: Vec::new(), files: Files::within(&root) };
         let (path, served) = (root.join(RULES_FILE), Arc::new(Self { rules: RwLock::default() }));
         let (mut seen, mut draft, weak) = (None, Draft::default(), Arc::downgrade(&served));

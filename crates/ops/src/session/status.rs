@@ -94,7 +94,12 @@ impl Operation for Status {
         if let (Ok(namespace), Ok(_)) = (cx.namespace(), &browser) {
             report.problems.extend(namespace.tabs.check_browser(client).await.err());
         }
-        let problems = stored.err().into_iter().chain(browser.clone().err()).chain(report.problems);
+        let problems = stored
+            .err()
+            .into_iter()
+            .chain(browser.clone().err())
+            .chain(client.lack_of_project())
+            .chain(report.problems);
         report.problems = problems.map(|error| cx.spelled(error)).collect();
         report.browser = browser.ok().filter(|_| !report.daemon_unreached);
         report.failed = self.check && !report.problems.is_empty();

@@ -64,7 +64,7 @@ impl Edit {
 
 impl Project {
     pub fn new(root: &Path) -> Arc<Self> {
-        let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
+        let root = dunce::canonicalize(root).unwrap_or_else(|_| root.to_owned());
         Arc::new(Self { root, listing: Mutex::default(), is_listing: AtomicBool::new(false), read: Mutex::default() })
     }
 
@@ -74,7 +74,7 @@ impl Project {
 
     /// The source file at this path, if it is in the project.
     pub fn file_at(&self, path: &Path) -> Option<String> {
-        let path = self.root.join(path).canonicalize().ok().filter(|path| is_source(path) && path.is_file())?;
+        let path = dunce::canonicalize(self.root.join(path)).ok().filter(|path| is_source(path) && path.is_file())?;
         let file = name_in(&self.root, &path)?;
         (!crate::frame_kind::is_dependency(&file)).then_some(file)
     }

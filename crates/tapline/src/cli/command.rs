@@ -233,9 +233,13 @@ fn with_settings(command: Command, own: &[Argument]) -> Command {
         .long("config")
         .value_name("PATH")
         .help("The config file to read in place of the user's own");
+    let project = Arg::new(setting_id("project-dir"))
+        .long("project-dir")
+        .value_name("PATH")
+        .help("The project's folder, for a client that starts tapline in another");
     command
         .arg(json_flag())
-        .args(settings.chain([config]).map(|flag| flag.help_heading("Settings").hide_short_help(true)))
+        .args(settings.chain([config, project]).map(|flag| flag.help_heading("Settings").hide_short_help(true)))
 }
 
 fn json_flag() -> Arg {

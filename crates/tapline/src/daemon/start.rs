@@ -133,18 +133,19 @@ impl Started {
     fn spawn(home: &Home) -> Result<Self> {
         let path = home.folder("run")?.join("daemon.log");
         let spawn = || {
-            let output = File::options().create(true).append(true).open(&path)?;
-            if output.metadata()?.len() > LOG_BYTES {
-                output.set_len(0)?;
+            // Windows does not let a file be cut through a handle that appends.
+            if path.metadata().is_ok_and(|log| log.len() > LOG_BYTES) {
+                File::create(&path)?;
             }
+            let output = File::options().create(true).append(true).open(&path)?;
             let mut log = File::open(&path)?;
             log.seek(SeekFrom::End(0))?;
             let mut command = Command::new(system::own_program()?);
             command.arg("daemon").env("TAPLINE_HOME", home.path()).current_dir(home.path());
             // They would stand in for the system's roots, for every client.
             command.env_remove("SSL_CERT_FILE").env_remove("SSL_CERT_DIR");
-            system::detach(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(output));
-            std::io::Result::Ok(Self { child: command.spawn()?, log })
+            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(output);
+            std::io::Result::Ok(Self { child: system::spawn_detached(&mut command)?, log })
         };
         spawn()
             .or_code(Code::Daemon, format_args!("cannot start the daemon, with its log at {}", path.display()))

@@ -89,8 +89,9 @@ pub fn own_program() -> io::Result<PathBuf> {
     Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from))
 }
 
-pub fn detach(_: &mut Command) {
+pub fn spawn_detached(command: &mut Command) -> std::io::Result<tokio::process::Child> {
     close_fds::set_fds_cloexec_threadsafe(3, &[]);
+    command.spawn()
 }
 
 /// So that Ctrl-C in the terminal that started the daemon, or closing that terminal, does not reach it.

@@ -8,7 +8,6 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::net::Ipv4Addr;
 use std::path::Path;
-use std::process::Command;
 use std::sync::Arc;
 
 use clap::{Arg, ArgMatches};
@@ -47,7 +46,7 @@ pub async fn run(resolved: Resolved, matches: &ArgMatches) -> Result<()> {
         return linger::serve(session, &pids).await;
     }
     let mut words = matches.get_many::<OsString>("command").into_iter().flatten();
-    let mut command = Command::new(words.next().expect("clap requires one"));
+    let mut command = tapline_engine::typed_program(words.next().expect("clap requires one"));
     command.args(words);
     let program = command.get_program().to_owned();
     let watched = match Watched::start(&session, Setup { command, is_quiet: false }).await? {

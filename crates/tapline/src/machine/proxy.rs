@@ -67,7 +67,12 @@ pub fn off(home: &Home) -> Result<String> {
     let text = std::fs::read_to_string(&path).or_code(Code::Storage, path.display())?;
     let mut steps: Vec<Step> = serde_json::from_str(&text).or_code(Code::Storage, path.display())?;
     steps.retain(|step| step.first().is_some_and(|program| ["gsettings", "networksetup", "reg"].contains(&&**program)));
-    run(&steps)?;
+    // Each that is left undone would keep a network pointed at tapline.
+    let outcomes: Vec<_> = steps.chunks(1).map(run).collect();
+    let again = |error: tapline_model::Error| {
+        error.hint("the other settings are restored; `tapline system-proxy off` tries again")
+    };
+    outcomes.into_iter().collect::<Result<()>>().map_err(again)?;
     std::fs::remove_file(&path).or_code(Code::Storage, path.display())?;
     Ok("restored the system's proxy setting".into())
 }

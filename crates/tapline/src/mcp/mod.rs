@@ -7,6 +7,7 @@ mod calls;
 mod http;
 mod questions;
 mod resources;
+mod roots;
 
 use std::sync::Arc;
 
@@ -23,6 +24,8 @@ use tapline_engine::Front;
 use tapline_model::{Code, Context, Result};
 use tapline_ops::{Definition, Effect};
 
+use tokio::sync::OnceCell;
+
 use self::calls::Caller;
 use self::resources::{Watch, Watching};
 use crate::session::Session;
@@ -37,6 +40,8 @@ struct Server {
     own: Arc<Caller>,
     /// For all those without one.
     shared: Arc<Caller>,
+    /// In place of `own`, if the client's roots have named its project. Only over stdio, where it has one client.
+    located: Option<Arc<OnceCell<Option<Arc<Caller>>>>>,
     listed: Vec<&'static Definition>,
     watching: Watching,
 }
@@ -48,15 +53,23 @@ pub async fn serve(mut resolved: Resolved, http: Option<u16>, json: bool) -> Res
     let shared = Caller::new(Session::new(resolved));
     let server = {
         let shared = shared.clone();
-        move |own| Server { own, shared: shared.clone(), listed: listed.clone(), watching: Watching::default() }
+        move |own| Server {
+            own,
+            shared: shared.clone(),
+            located: None,
+            listed: listed.clone(),
+            watching: Watching::default(),
+        }
     };
+    let located = Arc::<OnceCell<Option<Arc<Caller>>>>::default();
     let serving = async {
         if let Some(port) = http {
             let first = shared.clone();
             let connect = move || server(Caller::new(first.session.sibling()));
             return http::serve(&shared.session.resolved.home, port, json, connect).await;
         }
-        match server(shared.clone()).serve(rmcp::transport::stdio()).await {
+        let server = Server { located: Some(located.clone()), ..server(shared.clone()) };
+        match server.serve(rmcp::transport::stdio()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             started => started
                 .or_code(Code::InvalidArgument, "the MCP handshake failed")?
@@ -70,7 +83,7 @@ pub async fn serve(mut resolved: Resolved, http: Option<u16>, json: bool) -> Res
         served = serving => served,
         () = crate::interrupted() => Ok(()),
     };
-    shared.session.close().await;
+    located.get().and_then(Option::as_ref).unwrap_or(&shared).session.close().await;
     served
 }
 
@@ -79,8 +92,13 @@ fn has_connection(context: &Asked) -> bool {
 }
 
 impl Server {
-    fn caller(&self, context: &Asked) -> &Arc<Caller> {
-        let caller = if has_connection(context) { &self.own } else { &self.shared };
+    async fn caller(&self, context: &Asked) -> &Arc<Caller> {
+        let mut caller = if has_connection(context) { &self.own } else { &self.shared };
+        if let Some(located) = &self.located {
+            let locate =
+                async || Some(Caller::new(Session::new(roots::locate(&caller.session.resolved, context).await?)));
+            caller = located.get_or_init(locate).await.as_ref().unwrap_or(caller);
+        }
         context.client_info().into_iter().for_each(|client| caller.session.introduce(client.name));
         caller
     }
@@ -114,7 +132,7 @@ impl ServerHandler for Server {
 
     /// An operation that is not listed is answered too: the list saves tokens, and is no policy.
     async fn call_tool(&self, call: CallToolRequestParams, context: Asked) -> Result<CallToolResponse, ErrorData> {
-        self.caller(&context).call(call, &context).await
+        self.caller(&context).await.call(call, &context).await
     }
 
     async fn list_prompts(&self, _: Page, _: Asked) -> Result<ListPromptsResult, ErrorData> {
@@ -138,7 +156,7 @@ impl ServerHandler for Server {
     }
 
     async fn list_resources(&self, _: Page, context: Asked) -> Result<ListResourcesResult, ErrorData> {
-        Ok(ListResourcesResult::with_all_items(resources::list(&self.caller(&context).session).await))
+        Ok(ListResourcesResult::with_all_items(resources::list(&self.caller(&context).await.session).await))
     }
 
     async fn list_resource_templates(&self, _: Page, _: Asked) -> Result<ListResourceTemplatesResult, ErrorData> {
@@ -150,11 +168,11 @@ impl ServerHandler for Server {
         asked: ReadResourceRequestParams,
         context: Asked,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        resources::read(&self.caller(&context).session, asked.uri).await.map(Into::into)
+        resources::read(&self.caller(&context).await.session, asked.uri).await.map(Into::into)
     }
 
     async fn subscribe(&self, asked: SubscribeRequestParams, context: Asked) -> Result<(), ErrorData> {
-        let caller = self.caller(&context).clone();
+        let caller = self.caller(&context).await.clone();
         let mut watch = Watch::begin(&caller.session, vec![asked.uri.clone()]).await?;
         self.watching.add(asked.uri, async move {
             loop {
@@ -177,7 +195,7 @@ impl ServerHandler for Server {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let session = &self.caller(context.request_context()).session;
+        let session = &self.caller(context.request_context()).await.session;
         let mut watch =
             Watch::begin(session, context.accepted().resource_subscriptions.clone().unwrap_or_default()).await?;
         loop {

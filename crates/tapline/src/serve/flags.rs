@@ -115,7 +115,9 @@ pub fn options(matches: &ArgMatches) -> Result<Options> {
         Some("body_file") => Chunking::BodyFile,
         Some("never") => Chunking::Never,
         Some(other) => {
-            return Err(Error::invalid(format!("--use-chunked-encoding takes always, never or body_file, not {other}")));
+            return Err(Error::invalid(format!(
+                "--use-chunked-encoding takes always, never or body_file, not {other}"
+            )));
         }
     };
     let mut options = Options {
@@ -137,7 +139,9 @@ pub fn options(matches: &ArgMatches) -> Result<Options> {
         admin_needs_https: is_set("admin-api-require-https"),
         // WireMock makes a root folder that is missing, which a first recording relies on.
         ..Options::new(
-            std::fs::create_dir_all(root).and_then(|()| root.canonicalize()).or_code(Code::Storage, root.display())?,
+            std::fs::create_dir_all(root)
+                .and_then(|()| dunce::canonicalize(root))
+                .or_code(Code::Storage, root.display())?,
         )
     };
     list("permitted-system-keys").try_for_each(|regex| options.permit_system_keys(regex))?;

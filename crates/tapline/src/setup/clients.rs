@@ -38,6 +38,15 @@ pub const CLIENTS: [Client; 6] = [
 ];
 
 impl Client {
+    /// What `--project-dir` is given, for a client that starts its servers outside the project.
+    pub fn project_dir(&self, user: &Identity) -> Option<String> {
+        match self.name {
+            "cursor" | "vscode" => Some("${workspaceFolder}".into()),
+            "claude-desktop" if user.has_project() => Some(user.project.display().to_string()),
+            _ => None,
+        }
+    }
+
     /// The file that has its hooks.
     pub fn hooks(&self, user: &Identity, of_project: bool) -> Result<PathBuf> {
         if self.name != "claude-code" {
@@ -65,9 +74,19 @@ impl Client {
             Place::Settings(file) => {
                 let folders =
                     etcetera::base_strategy::choose_native_strategy().or_code(Code::NotFound, "no home folder")?;
+                if let Some(packaged) = packaged_settings(user).filter(|_| self.name == "claude-desktop") {
+                    return Ok(packaged.join(file));
+                }
                 // That crate takes macOS's Preferences for it, where these clients use Application Support.
                 Ok(if cfg!(target_os = "macos") { folders.data_dir() } else { folders.config_dir() }.join(file))
             }
         }
     }
+}
+
+/// On Windows, Claude Desktop from an MSIX package reads a folder of that package's.
+fn packaged_settings(user: &Identity) -> Option<PathBuf> {
+    let packages = PathBuf::from(user.variables.get("LOCALAPPDATA")?).join("Packages").read_dir().ok()?;
+    let own = packages.flatten().find(|package| package.file_name().to_string_lossy().starts_with("Claude_"))?;
+    Some(own.path().join("LocalCache").join("Roaming"))
 }

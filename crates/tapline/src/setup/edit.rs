@@ -14,6 +14,39 @@ pub struct Entry {
     pub args: Vec<String>,
     /// Arguments that are there already stay, since they may be the user's limits.
     pub keeps_args: bool,
+    pub project_dir: Option<String>,
+}
+
+/// Codex passes a server only the variables that its entry names.
+const FOR_CODEX: [&str; 11] = [
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_RUNTIME_DIR",
+    "TAPLINE_HOME",
+    "TAPLINE_BROWSER",
+    "TAPLINE_HEADLESS",
+    "TAPLINE_NAMESPACE",
+    "TAPLINE_PROJECT_DIR",
+];
+
+impl Entry {
+    /// `there` is what the file has now. A folder that the user has named stays, where ours would be only a variable.
+    fn args_after(&self, there: Vec<String>) -> Vec<String> {
+        let keeps = self.keeps_args && there.first().is_some_and(|first| first == "mcp");
+        let mut args = if keeps { there } else { self.args.clone() };
+        let named = args.iter().position(|arg| arg.starts_with("--project-dir"));
+        match (&self.project_dir, named) {
+            (Some(folder), None) => args.extend(["--project-dir".into(), folder.clone()]),
+            (Some(folder), Some(at)) if keeps && !folder.starts_with('$') && args[at] == "--project-dir" => {
+                args.get_mut(at + 1).into_iter().for_each(|old| old.clone_from(folder));
+            }
+            _ => {}
+        }
+        args
+    }
 }
 
 fn not_a_table(key: &str) -> Error {
@@ -37,9 +70,10 @@ pub fn json(text: &str, client: &Client, entry: &Entry) -> Result<String> {
     }
     set("command", entry.command.as_str().into());
     let args = server.array_value("args").map(|args| args.elements()).unwrap_or_default();
-    let first = args.first().and_then(|first| first.as_string_lit()?.decoded_value().ok());
-    if !entry.keeps_args || first.as_deref() != Some("mcp") {
-        set("args", entry.args.clone().into());
+    let there: Vec<_> = args.iter().filter_map(|arg| arg.as_string_lit()?.decoded_value().ok()).collect();
+    let wanted = entry.args_after(there.clone());
+    if wanted != there {
+        set("args", wanted.into());
     }
     Ok(root.to_string())
 }
@@ -76,6 +110,9 @@ pub fn toml(text: &str, client: &Client, entry: &Entry) -> Result<String> {
     let first = server.get("args").and_then(|args| args.as_array()?.get(0)?.as_str());
     if !entry.keeps_args || first != Some("mcp") {
         server.insert("args", value(Array::from_iter(&entry.args)));
+    }
+    if !server.contains_key("env_vars") {
+        server.insert("env_vars", value(Array::from_iter(FOR_CODEX)));
     }
     // The parser reads both line endings, and the writer knows one.
     let written = document.to_string();

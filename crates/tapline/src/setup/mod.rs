@@ -60,7 +60,7 @@ pub fn run(user: &Identity, given: &ArgMatches, json: bool) -> Result<()> {
     // A desktop client does not have the shell's PATH, and a project's file is for other machines too.
     let own = || std::env::current_exe().or_code(Code::NotFound, "cannot tell where this program is");
     let command = if of_project { "tapline".to_owned() } else { own()?.display().to_string() };
-    let entry = edit::Entry { command, keeps_args: args.len() == 1, args };
+    let entry = edit::Entry { command, keeps_args: args.len() == 1, args, project_dir: client.project_dir(user) };
     let hook_file = given.get_flag("prove-on-stop").then(|| client.hooks(user, of_project)).transpose()?;
 
     let path = user.files().resolved(&client.config(user, of_project)?);
@@ -71,6 +71,13 @@ pub fn run(user: &Identity, given: &ArgMatches, json: bool) -> Result<()> {
         true => format!("registered tapline in {}; restart {} to load it", path.display(), client.name),
         false => format!("tapline is registered in {} already", path.display()),
     };
+    match (client.name, &entry.project_dir) {
+        ("claude-desktop", Some(folder)) => {
+            said += &format!("\nits project is {folder}; run this in another to change that")
+        }
+        ("claude-desktop", None) => said += "\n! it has no project: run this again in your project's folder",
+        _ => {}
+    }
     if let Some(path) = hook_file.map(|path| user.files().resolved(&path)) {
         let changed = change(&path, |text| edit::stop_hook(text, &entry.command))?;
         result["hook"] = json!({ "path": path, "changed": changed });

@@ -100,7 +100,7 @@ pub(crate) fn files_under(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn real(path: &Path) -> Result<PathBuf> {
-    path.canonicalize().or_code(Code::Storage, "it cannot be read")
+    dunce::canonicalize(path).or_code(Code::Storage, "it cannot be read")
 }
 
 fn content(path: &Path, real_folder: &Path) -> Result<Vec<u8>> {

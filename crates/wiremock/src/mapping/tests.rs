@@ -81,10 +81,7 @@ fn an_error_points_into_the_document() {
         error(json!({ "mappings": [{}, { "request": { "x": 1 } }] })),
         "/mappings/1/request/x: Unrecognized field \"x\""
     );
-    assert!(
-        error(json!([{ "response": { "transformers": ["mine"] } }]))
-            .starts_with("/0/response/transformers/0: \"mine\" is a Java")
-    );
+    assert!(error(json!([{ "response": { "fault": "mine" } }])).starts_with("/0/response/fault: "));
     assert!(parse(b"\xef\xbb\xbf{ // a\r\n/* b\n */ 'a': ,}").unwrap_err().message.contains("line 3"));
 }
 

@@ -85,7 +85,7 @@ impl Disk {
 /// Half a mapping would keep the server from starting again.
 fn write_whole(path: &Path, content: &[u8]) -> std::io::Result<()> {
     // A link stays a link.
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let path = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().unwrap_or(&path);
     std::fs::create_dir_all(folder)?;
     let mut draft = tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))?;
@@ -107,8 +107,8 @@ impl World for Disk {
     }
 
     fn find(&self, folder: &Path, name: &str) -> Option<PathBuf> {
-        let file = folder.join(name.trim_start_matches('/')).canonicalize().ok().filter(|file| file.is_file())?;
-        (file.starts_with(self.files.canonicalize().ok()?) && self.owner.may_read(&file).is_ok()).then_some(file)
+        let file = dunce::canonicalize(folder.join(name.trim_start_matches('/'))).ok().filter(|file| file.is_file())?;
+        (file.starts_with(dunce::canonicalize(&self.files).ok()?) && self.owner.may_read(&file).is_ok()).then_some(file)
     }
 
     fn read(&self, path: &Path) -> Option<Bytes> {
@@ -141,7 +141,7 @@ fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
     let path = folder.join(name);
     let is_plain = !name.is_empty() && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
     let nearest = path.ancestors().take_while(|step| *step != folder).find(|step| step.symlink_metadata().is_ok());
-    let stays = |step: &Path| Some(step.canonicalize().ok()?.starts_with(folder.canonicalize().ok()?));
+    let stays = |step: &Path| Some(dunce::canonicalize(step).ok()?.starts_with(dunce::canonicalize(folder).ok()?));
     match is_plain && nearest.is_none_or(|step| stays(step) == Some(true)) {
         true => Ok(path),
         false => Err(Error::new(Code::Denied, format!("{name} is outside {}", folder.display()))),
