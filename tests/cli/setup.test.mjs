@@ -60,7 +60,7 @@ test('comments, a BOM and CRLF stay, and a broken file or a wrong flag changes n
 test('skills go to the user or the project, and an edited one is replaced only when forced', async (t) => {
   const { box, plant, read, cli } = atHome(t);
   await cli('skill', 'install', '--project');
-  assert.deepEqual(readdirSync(join(box.project, '.claude/skills')), readdirSync(new URL('../../skills', import.meta.url)));
+  assert.deepEqual(readdirSync(join(box.project, '.claude/skills')), readdirSync(new URL('../../plugin/skills', import.meta.url)));
   const edited = '.claude/skills/tapline-mock-api/SKILL.md';
   plant(edited, 'Mine');
   assert.match((await cli('skill', 'install')).stdout, /exists and differs, so nothing was written\npass --force/);
@@ -70,7 +70,7 @@ test('skills go to the user or the project, and an edited one is replaced only w
 });
 
 test('the plugin has the version of the binary', async (t) => {
-  const { version } = JSON.parse(readFileSync(new URL('../../.claude-plugin/plugin.json', import.meta.url), 'utf8'));
+  const { version } = JSON.parse(readFileSync(new URL('../../plugin/.claude-plugin/plugin.json', import.meta.url), 'utf8'));
   assert.equal(await sandboxFor(t).ok('--version'), `tapline ${version}`);
 });
 

@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
+import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { encode } from 'gpt-tokenizer/encoding/o200k_base';
 import { bare, standingAlone } from '../support/rpc.mjs';
@@ -130,4 +131,16 @@ test('help gives the catalogue, a search, an operation and a topic', async (t) =
   assert.match(await call('help', { topic: 'incognito' }), /^tab_open[^]*isolated[^]*example: call \{"tool":"tab_open"/);
   assert.match(await call('help', { topic: 'scroll' }), /direction \(one of down, up/);
   assert.match(await call('help', { topic: 'filters' }), /status:5xx/);
+});
+
+test('a batch gets one list of its responses', async (t) => {
+  const server = sandboxFor(t).start(['mcp']);
+  const lines = createInterface(server.stdout)[Symbol.asyncIterator]();
+  const exchange = async (message) => (server.stdin.write(`${JSON.stringify(message)}\n`), JSON.parse((await lines.next()).value));
+  const message = (id, method, params) => ({ jsonrpc: '2.0', id, method, params });
+  await exchange(message(0, 'initialize', hello('2025-03-26')));
+  const responses = await exchange([message(undefined, 'notifications/initialized'), message(1, 'ping'), message('two', 'tools/list')]);
+  assert.deepEqual(responses.map(({ id, result }) => [id, Boolean(result)]).sort(), [[1, true], ['two', true]]);
+  server.stdin.end();
+  assert.deepEqual(await once(server, 'exit'), [0, null]);
 });

@@ -2,7 +2,7 @@
 
 use crate::node::Node;
 use crate::python::Python;
-use crate::shell::run;
+use crate::shell::{binaries, run};
 use crate::{Result, browser, packages};
 
 const ALL: &[&str] = &["browser", "capture", "dashboard", "timeline", "server", "proxy", "exec", "page", "explore"];

@@ -1,4 +1,4 @@
-//! The skills in `skills/`: one file for each recurring job, which is also its MCP prompt.
+//! The skills in `plugin/skills/`: one file for each recurring job, which is also its MCP prompt.
 
 use std::path::PathBuf;
 
@@ -17,7 +17,7 @@ pub struct Skill {
 
 macro_rules! skills {
     ($($name:literal),*) => {
-        [$(Skill { name: $name, file: include_str!(concat!("../../../skills/", $name, "/SKILL.md")) }),*]
+        [$(Skill { name: $name, file: include_str!(concat!("../../../plugin/skills/", $name, "/SKILL.md")) }),*]
     };
 }
 

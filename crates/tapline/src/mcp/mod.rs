@@ -3,6 +3,7 @@
 //! Up to the protocol of 2025-11-25 a client has a connection, over which the server can ask and notify. From 2026-07-28
 //! each request stands alone: a question is a result that the client answers by calling again.
 
+mod batches;
 mod calls;
 mod http;
 mod questions;
@@ -69,7 +70,8 @@ pub async fn serve(mut resolved: Resolved, http: Option<u16>, json: bool) -> Res
             return http::serve(&shared.session.resolved.home, port, json, connect).await;
         }
         let server = Server { located: Some(located.clone()), ..server(shared.clone()) };
-        match server.serve(rmcp::transport::stdio()).await {
+        let (transport, output) = batches::stdio();
+        let served = match server.serve(transport).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             started => started
                 .or_code(Code::InvalidArgument, "the MCP handshake failed")?
@@ -77,7 +79,9 @@ pub async fn serve(mut resolved: Resolved, http: Option<u16>, json: bool) -> Res
                 .await
                 .map(drop)
                 .or_code(Code::Internal, "serving MCP"),
-        }
+        };
+        let _ = output.await;
+        served
     };
     let served = tokio::select! {
         served = serving => served,

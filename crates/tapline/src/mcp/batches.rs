@@ -1,0 +1,76 @@
+//! JSON-RPC batches over stdio, which the protocol's version 2025-03-26 requires and the SDK does not read. A batch goes
+//! to the server message by message, and its responses come back as one list.
+
+use std::io;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, duplex};
+
+const BUFFER: usize = 64 << 10;
+
+/// The batches that still lack a response.
+type Open = Arc<Mutex<Vec<Batch>>>;
+
+struct Batch {
+    due: Vec<Value>,
+    responses: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Envelope {
+    id: Option<Value>,
+    method: Option<String>,
+}
+
+/// What the server reads and writes in place of its standard input and output, and the task that ends once all of that
+/// output has been passed on.
+pub(super) fn stdio() -> ((DuplexStream, DuplexStream), tokio::task::JoinHandle<io::Result<()>>) {
+    let ((input, to_server), (output, from_server), open) = (duplex(BUFFER), duplex(BUFFER), Open::default());
+    tokio::spawn(split(to_server, open.clone()));
+    ((input, output), tokio::spawn(join(from_server, open)))
+}
+
+async fn split(mut server: DuplexStream, open: Open) -> io::Result<()> {
+    let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+    while let Some(line) = lines.next_segment().await? {
+        let batch = line.trim_ascii_start().starts_with(b"[").then(|| serde_json::from_slice::<Vec<Value>>(&line).ok());
+        let Some(messages) = batch.flatten().filter(|messages| !messages.is_empty()) else {
+            server.write_all(&[&line[..], b"\n"].concat()).await?;
+            continue;
+        };
+        let requests = messages.iter().filter(|message| message["method"].is_string());
+        let due: Vec<_> = requests.filter_map(|request| request.get("id").cloned()).collect();
+        if !due.is_empty() {
+            open.lock().push(Batch { due, responses: Vec::new() });
+        }
+        for message in messages {
+            server.write_all(format!("{message}\n").as_bytes()).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn join(server: DuplexStream, open: Open) -> io::Result<()> {
+    let (mut lines, mut stdout) = (BufReader::new(server).lines(), tokio::io::stdout());
+    while let Some(line) = lines.next_line().await? {
+        let ready = gather(&mut open.lock(), line);
+        if let Some(text) = ready {
+            stdout.write_all((text + "\n").as_bytes()).await?;
+            stdout.flush().await?;
+        }
+    }
+    Ok(())
+}
+
+/// What to send now that the server has written `line`.
+fn gather(open: &mut Vec<Batch>, line: String) -> Option<String> {
+    let envelope = (!open.is_empty()).then(|| serde_json::from_str::<Envelope>(&line).ok()).flatten();
+    let Some(Envelope { id: Some(id), method: None }) = envelope else { return Some(line) };
+    let Some(index) = open.iter().position(|batch| batch.due.contains(&id)) else { return Some(line) };
+    open[index].due.retain(|due| *due != id);
+    open[index].responses.push(line);
+    open[index].due.is_empty().then(|| format!("[{}]", open.remove(index).responses.join(",")))
+}
