@@ -20,6 +20,14 @@ impl Identity {
         Ok((launch.only_through(gate.url()), Some(gate)))
     }
 
+    /// For a URL that a client gives tapline to call.
+    pub fn check_reachable(&self, url: &str) -> Result<()> {
+        if tapline_net::dashboard::is_at(url) {
+            return Err(Error::new(Code::Denied, "the dashboard is the user's alone"));
+        }
+        self.settings.hosts.check(url)
+    }
+
     pub(crate) fn check_enforceable(&self) -> Result<()> {
         if self.settings.browser.attaches() { self.check_has_no_list() } else { Ok(()) }
     }

@@ -98,7 +98,7 @@ pub use tapline_browser::{Filming, Instrument, Measurement, Profiling, Sound};
 use tapline_model::Result;
 pub use tapline_store::{CallQuery, Cut, CutReason, Found, Query, now};
 pub use test_run::{TestFile, TestOutput};
-pub use timeline::{Observed, Span, Timeline};
+pub use timeline::{Observed, Span, Timeline, TrafficPages};
 use tokio::sync::{Mutex, OnceCell};
 pub use trial::Trial;
 pub use wait::{Unmet, Waited, Waits};

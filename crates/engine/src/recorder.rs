@@ -166,7 +166,7 @@ impl Recorder {
             }
         }
         let concerns = match &entry {
-            _ if entry.is_dev_servers() => None,
+            _ if entry.is_dev_servers() || origin == EventOrigin::Import => None,
             Entry::Tab(TabEvent::Opened { opener, .. }) => opener.map(Some),
             Entry::Tab(_) | Entry::Dialog(_) => Some(tab),
             Entry::Console(entry) if entry.level == Level::Error && !entry.about_request => Some(tab),

@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use tapline_model::{Body, Entry, Event, Exchange, Message, Millis, Redactor, Resource};
+use tapline_rules::Respond;
 
 use crate::Note;
 
@@ -105,6 +106,15 @@ impl Captured {
 /// Whether HTTP lets this response have no body, whatever its headers say.
 pub(crate) fn is_bodiless(method: &str, status: u16) -> bool {
     method.eq_ignore_ascii_case("HEAD") || matches!(status, 100..=199 | 204 | 205 | 304)
+}
+
+/// As text, unless it is binary.
+pub(crate) fn set_body(respond: &mut Respond, bytes: &[u8]) {
+    match plain_text(bytes) {
+        Some("") => {}
+        Some(text) => respond.body = Some(text.to_owned()),
+        None => respond.base64 = Some(BASE64_STANDARD.encode(bytes)),
+    }
 }
 
 /// `bytes` as text that a person could read and edit.

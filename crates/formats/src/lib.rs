@@ -4,14 +4,17 @@
 //! [`har`] and [`curl`] write out. Every reader of rules gives an [`Imported`].
 
 mod captured;
+pub mod collections;
 pub mod curl;
 pub mod document;
 pub mod flow;
+mod foreign;
 mod format;
 pub mod har;
 mod imported;
 mod input;
 pub mod junit;
+pub mod mockoon;
 pub mod mockpro;
 pub mod native;
 pub mod openapi;
@@ -20,6 +23,11 @@ pub mod otlp;
 pub mod replay;
 pub mod report;
 mod stack;
+#[cfg(test)]
+mod testing;
+pub mod trace;
+mod variables;
+pub mod written;
 
 pub use captured::Captured;
 pub use format::Format;

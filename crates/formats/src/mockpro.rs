@@ -57,7 +57,9 @@ struct TheirResponse {
 }
 
 pub fn read(document: &Value) -> Result<Imported> {
-    if let Some(version) = document.get("version").filter(|version| version.as_f64() > Some(VERSION.into())) {
+    if let Some(version) =
+        document.get("version").filter(|version| json::rounded((*version).clone()).as_f64() > Some(VERSION.into()))
+    {
         return Err(at("/version", format!("tapline reads MockPro's version {VERSION}, not {version}")));
     }
     let (file, list) = match document.is_array() {
@@ -92,7 +94,7 @@ pub fn read(document: &Value) -> Result<Imported> {
         let respond = Respond {
             status: response.status.unwrap_or(200),
             headers: response.headers.unwrap_or_default(),
-            body: response.body.map(|body| body.as_str().map_or_else(|| body.to_string(), str::to_owned)),
+            body: response.body.map(|body| json::text(&body)),
             ..Respond::default()
         };
         let rule = Rule {
@@ -175,7 +177,7 @@ fn theirs(rule: &Rule, lost: &mut Vec<Note>) -> Result<Vec<Value>, &'static str>
             "response": without_nulls(json!({
                 "status": respond.status,
                 "headers": Some(&headers).filter(|headers| !headers.is_empty()),
-                "body": respond.body.clone().or(respond.json.as_ref().map(Value::to_string)).unwrap_or_default(),
+                "body": respond.body.clone().or(respond.json.as_ref().map(json::write)).unwrap_or_default(),
             })),
         }))
     };

@@ -75,3 +75,27 @@ impl Origin {
 pub(crate) fn literal(path: &str) -> String {
     path.replace('*', "%2A").replace('{', "%7B").replace("/:", "/%3A")
 }
+
+/// The name that a pattern can give a parameter of another format.
+pub(crate) fn capture_name(parameter: &str) -> String {
+    let name = parameter.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    if name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') { name } else { format!("_{name}") }
+}
+
+/// The name of the capture that is all of `segment`.
+pub(crate) fn capture(segment: &str) -> Option<&str> {
+    segment.strip_prefix('{')?.strip_suffix('}').filter(|name| !name.contains('{'))
+}
+
+/// The same for two patterns that match the same URLs.
+pub(crate) fn without_capture_names(pattern: &str) -> String {
+    pattern.split('{').map(|piece| piece.split_once('}').map_or(piece, |(_, rest)| rest)).collect::<Vec<_>>().join("{}")
+}
+
+/// Sorts `/pets/mine` before `/pets/{id}.json`, and that before `/pets/{id}`.
+pub(crate) fn looseness(pattern: &str) -> Vec<u8> {
+    let rank = |segment: &str| u8::from(segment.contains('{')) + u8::from(capture(segment).is_some());
+    let mut ranks: Vec<u8> = split_origin(pattern).1.split('/').map(rank).collect();
+    while ranks.pop_if(|rank| *rank == 0).is_some() {}
+    ranks
+}

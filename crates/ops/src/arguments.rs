@@ -7,10 +7,15 @@ use serde_json::{Map, Value};
 use tapline_model::text::{inline, quote};
 use tapline_model::{Code, Error, Result, TabId};
 
+use tapline_rules::json;
+
 use crate::{Argument, Shape};
 
 /// The longest that any one call may be asked to wait or watch.
 const LONGEST_MS: u64 = 600_000;
+
+/// The objects that keep their numbers as they were written: a rule, a patch, and what an answer is held against.
+const EXACT: [&str; 4] = ["rule", "patch", "merge", "json_at"];
 
 /// The arguments that the pipeline adds to an operation that works in a tab.
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
@@ -99,7 +104,7 @@ pub(crate) fn coerce(owner: &str, arguments: &[Argument], given: Value) -> Resul
 /// An argument that takes text and was given a decimal number, whose spelling is lost.
 pub(crate) fn decimal_for_text<'a>(arguments: &'a [Argument], given: &Value) -> Option<&'a str> {
     arguments.iter().find_map(|argument| match (&argument.shape, &given[&argument.name]) {
-        (Shape::Text, value) if value.is_f64() => Some(argument.name.as_str()),
+        (Shape::Text, value) if value.is_f64() || json::held(value).is_some() => Some(argument.name.as_str()),
         (Shape::List(items), Value::Array(values)) if let Shape::Record(fields) = &**items => {
             values.iter().find_map(|value| decimal_for_text(fields, value))
         }
@@ -111,11 +116,12 @@ pub(crate) fn decimal_for_text<'a>(arguments: &'a [Argument], given: &Value) -> 
 fn fit(name: &str, shape: &Shape, value: Value) -> Result<Option<Value>> {
     let value = match (shape, value) {
         (_, Value::Null) => return Ok(None),
-        (Shape::Text, text @ Value::String(_)) => return Ok(Some(text)),
-        (Shape::Text, other) => return Ok(Some(other.to_string().into())),
+        (Shape::Text, value) => return Ok(Some(json::text(&value).into())),
         (_, Value::String(text)) if text.trim().is_empty() => return Ok(None),
         (Shape::Flag, Value::String(text)) => decode(text.to_lowercase().into()),
-        (_, value) => decode(value),
+        (Shape::Map(None), value) if EXACT.contains(&name) => decode(value),
+        (Shape::List(_) | Shape::Record(_) | Shape::Map(Some(_)), value) => decode(value),
+        (_, value) => json::rounded(decode(value)),
     };
     let each = |shape, values: Vec<Value>| {
         values.into_iter().filter_map(|value| fit(name, shape, value).transpose()).collect::<Result<Value>>()
@@ -160,7 +166,7 @@ fn fit(name: &str, shape: &Shape, value: Value) -> Result<Option<Value>> {
 
 /// What a string holds, if that is JSON.
 pub(crate) fn decode(value: Value) -> Value {
-    value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value)
+    value.as_str().and_then(|text| json::parse(text.as_bytes())).unwrap_or(value)
 }
 
 fn brief(value: &Value) -> String {
@@ -170,7 +176,7 @@ fn brief(value: &Value) -> String {
         }
         Value::Array(_) => "a list".into(),
         Value::Object(_) => "an object".into(),
-        value => inline(&value.to_string(), 60),
+        value => inline(&json::write(value), 60),
     }
 }
 

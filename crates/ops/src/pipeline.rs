@@ -213,7 +213,7 @@ fn render(
         definition.render(&output, &mut out).map(|()| out.finish())
     };
     let outcome = if outcome.is_failure() { Outcome::Failed } else { Outcome::Done };
-    let reply = Reply::of(outcome, if json { output.to_string() } else { in_words()? });
+    let reply = Reply::of(outcome, if json { tapline_rules::json::write(&output) } else { in_words()? });
     Ok(Reply { words: with_words.then(in_words).transpose()?, ..reply })
 }
 

@@ -99,6 +99,7 @@ registry! {
     timeline::Clear,
     transfer::HarExport,
     transfer::HarImport,
+    transfer::TraceImport,
     crate::otlp::OtlpExport,
     crate::processes::ListProcesses,
     crate::processes::ProbeAdd,

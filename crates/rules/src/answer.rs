@@ -106,8 +106,8 @@ impl Edits {
     /// The patched form of a decoded body, unless it is not JSON.
     pub fn merged(&self, body: &[u8]) -> Option<Bytes> {
         let patch = self.merge.as_ref()?;
-        let mut value = serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body)).ok()?;
+        let mut value = json::parse(body)?;
         json::merge(&mut value, patch);
-        Some(value.to_string().into())
+        Some(json::write(&value).into())
     }
 }

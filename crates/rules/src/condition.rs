@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 use tapline_checks::{Check, Invalid};
 
-use crate::Scalar;
+use crate::{Scalar, json};
 
 /// Text must be the whole value, unless `ANYWHERE`.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,7 +22,9 @@ pub type BodyCondition = Condition<true>;
 
 impl<const ANYWHERE: bool> Condition<ANYWHERE> {
     pub fn new(written: &Value) -> Result<Self, Invalid> {
-        let Some(Scalar(text)) = Scalar::of(written) else { return Check::from_json(written).map(Self::from) };
+        let Some(Scalar(text)) = Scalar::of(written) else {
+            return Check::from_json(&without_held(written)).map(Self::from);
+        };
         let operator = match text.strip_prefix("re:") {
             Some(regex) => json!({ "matches": format!(".*(?:{regex}).*") }),
             None if text.contains('*') => {
@@ -50,6 +52,22 @@ impl<const ANYWHERE: bool> Condition<ANYWHERE> {
     pub fn wanted(&self) -> Cow<'_, str> {
         let plain = self.text.as_deref().or(self.check.exact_text());
         plain.map_or_else(|| self.check.json().to_string().into(), Cow::Borrowed)
+    }
+}
+
+/// An operator on text gets a held number's spelling, and any other the nearest number.
+fn without_held(operator: &Value) -> Value {
+    let operand = |(name, operand): (&String, &Value)| match (name.as_str(), json::held(operand)) {
+        ("equalToJson" | "matchesJsonSchema", _) => (name.clone(), json::rounded(operand.clone())),
+        ("equalTo" | "contains" | "doesNotContain" | "matches" | "doesNotMatch", Some(text)) => {
+            (name.clone(), text.into())
+        }
+        _ => (name.clone(), without_held(operand)),
+    };
+    match operator {
+        Value::Object(operands) => operands.iter().map(operand).collect(),
+        Value::Array(operators) => operators.iter().map(without_held).collect(),
+        other => json::rounded(other.clone()),
     }
 }
 

@@ -8,6 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use tapline_model::Headers;
 
+use crate::json::{self, Typed};
+
 /// By name, in the order written.
 pub type Named<T> = indexmap::IndexMap<String, T>;
 
@@ -54,7 +56,7 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for OneOrMany<T> {
             Value::Array(items) => items,
             one => vec![one],
         };
-        items.into_iter().map(|item| T::deserialize(item).map_err(D::Error::custom)).collect()
+        items.iter().map(|item| T::deserialize(Typed(item)).map_err(D::Error::custom)).collect()
     }
 }
 
@@ -76,8 +78,7 @@ impl<T: JsonSchema> JsonSchema for OneOrMany<T> {
 impl Scalar {
     pub(crate) fn of(value: &Value) -> Option<Self> {
         match value {
-            Value::String(text) => Some(Self(text.clone())),
-            Value::Number(_) | Value::Bool(_) => Some(Self(value.to_string())),
+            Value::String(_) | Value::Number(_) | Value::Bool(_) => Some(Self(json::text(value))),
             _ => None,
         }
     }
@@ -109,7 +110,12 @@ pub(crate) fn headers(named: &Named<OneOrMany<Scalar>>) -> Headers {
 
 /// Keeps `json: null` apart from no `json`.
 pub(crate) fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
+    Value::deserialize(deserializer).map(json::respelled).map(Some)
+}
+
+/// For what a template computes with.
+pub(crate) fn rounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Ok(Option::deserialize(deserializer)?.map(json::rounded))
 }
 
 /// YAML reads a key with nothing after it as `null`.

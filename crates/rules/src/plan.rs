@@ -120,7 +120,7 @@ impl Respond {
             }
             Self { json: Some(value), .. } => {
                 kind = Some("application/json".into());
-                Content::Whole(filler.json(value)?.to_string().into())
+                Content::Whole(crate::json::write(&filler.json(value)?).into())
             }
             Self { body, .. } => {
                 let text = filler.text(body.as_deref().unwrap_or_default())?.into_owned();

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tapline_formats::{Imported, Input, Note, document};
 use tapline_model::{Error, Result};
-use tapline_rules::{Named, Rule};
+use tapline_rules::{Named, Rule, json};
 use tapline_wiremock::mapping;
 
 use super::Document;
@@ -22,7 +22,7 @@ pub(super) fn read_folder(folder: &Path, files: &Files) -> Result<Imported> {
     let root = if is_mappings { folder.parent().unwrap_or(folder) } else { folder };
     if !files.readable(&root.join("mappings"))?.is_dir() {
         let error = Error::invalid(format!("{} has no mappings folder", folder.display()));
-        return Err(error.hint("give a file, or a WireMock root folder"));
+        return Err(error.hint("give a file, a WireMock root folder or a Bruno collection"));
     }
     rules(&mapping::read_root(root)?, root)
 }
@@ -35,11 +35,33 @@ pub(super) fn read_document(given: Document, input: &Input) -> Result<Imported> 
     let bytes = match given {
         Document::Path(path) => document::read(input.path.as_deref().unwrap_or(path))?,
         Document::Text(text) => text.into(),
+        Document::Fetched(bytes) => bytes.into(),
     };
-    let exact = mapping::parse(&bytes).or_else(|_| mapping::parse(document::plain_json(&bytes).as_bytes()));
+    let mended = || json::without_lone_surrogates(&document::plain_json(&bytes)).into_owned();
+    let exact = mapping::parse(&bytes).or_else(|_| mapping::parse(mended().as_bytes()));
     // It reads no YAML, of which it may take a first quoted key for the whole.
     let exact = exact.ok().filter(|exact| exact.is_object() || exact.is_array());
-    rules(&mapping::read_document(exact.as_ref().unwrap_or(&input.value))?, root.unwrap_or(folder))
+    let document = exact.unwrap_or_else(|| with_exact_bodies(&input.value));
+    rules(&mapping::read_document(&document)?, root.unwrap_or(folder))
+}
+
+/// With numbers held only in each `jsonBody`, as WireMock's own reader leaves them.
+fn with_exact_bodies(value: &Value) -> Value {
+    let field = |(name, field): (&String, &Value)| match name.as_str() {
+        "jsonBody" => (name.clone(), json::respelled(field.clone())),
+        "headers" | "queryParameters" => (name.clone(), as_spelled(field.clone())),
+        _ => (name.clone(), with_exact_bodies(field)),
+    };
+    match value {
+        Value::Array(items) => items.iter().map(with_exact_bodies).collect(),
+        Value::Object(fields) => fields.iter().map(field).collect(),
+        other => json::rounded(other.clone()),
+    }
+}
+
+fn as_spelled(mut value: Value) -> Value {
+    json::replace_held(&mut value, &mut |held| json::text(held).into());
+    value
 }
 
 fn rules(mappings: &[Value], root: &Path) -> Result<Imported> {
@@ -99,6 +121,6 @@ pub fn write(rules: &[Rule], files: &Files, has_folder: bool) -> Exported {
         }
         exported.left_out.extend((mappings.len() == before).then_some(rule.id));
     }
-    exported.document = json!({ "mappings": mappings });
+    exported.document = serde_json::json!({ "mappings": mappings });
     exported
 }

@@ -43,7 +43,7 @@ fn stamp(path: &Path) -> Stamp {
 /// Makes the file's rules in `draft` those of `path`. One that is written as before keeps its id, hits and switch.
 /// Gives the first rule that was left out, since the author's patterns do not allow it.
 fn sync(draft: &mut Draft, path: &Path, author: &Author) -> Result<Option<Error>> {
-    let value = if path.exists() { document::load(&author.files.readable(path)?)? } else { Default::default() };
+    let value = if path.exists() { document::load_exactly(&author.files.readable(path)?)? } else { Default::default() };
     let named = |error: Error| error.within(RULES_FILE);
     let file = RuleFile::read(&value).map_err(named)?;
     let mut kept: HashMap<String, Vec<RankedRule>> = HashMap::new();

@@ -19,6 +19,7 @@ use tapline_store::{Cleared, Cut, CutReason, Found, Query};
 
 pub use self::observed::Observed;
 use self::parties::Parties;
+pub use self::traffic::TrafficPages;
 pub use self::unseen::Span;
 use crate::{Browsing, Countries, Recorder, Settings};
 

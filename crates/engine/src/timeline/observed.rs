@@ -60,9 +60,8 @@ impl Timeline {
         let mut observed = self.observe(tab, &url.unwrap_or_default(), action.seq - 1, until).await?;
         let calls: HashSet<_> = observed.events.iter().filter_map(Event::exchange).map(|call| call.id).collect();
         if !calls.is_empty() {
-            let is_late = move |event: &Event| {
-                event.origin != EventOrigin::Tab && event.parent().is_some_and(|parent| calls.contains(&parent))
-            };
+            let is_late =
+                move |event: &Event| !is_of_tab(event) && event.parent().is_some_and(|parent| calls.contains(&parent));
             let late =
                 Query { after: until, until: Some(until + STRETCH_LIMIT as Seq), bodies: true, ..Query::default() };
             observed.events.extend(self.read(Query { keep: Some(Box::new(is_late)), ..late }).await?.events);
@@ -133,10 +132,15 @@ impl Timeline {
                 earlier.extend(self.read(Query::id(EventId::Request(id))).await?.events);
             }
         }
-        earlier.retain(|event| event.origin == EventOrigin::Tab);
+        earlier.retain(is_of_tab);
         earlier.sort_by_key(|event| event.seq);
         Ok(earlier)
     }
+}
+
+/// A page saw it: one of ours, or one of an imported trace.
+fn is_of_tab(event: &Event) -> bool {
+    event.origin == EventOrigin::Tab || (event.origin == EventOrigin::Import && event.tab.is_some())
 }
 
 /// Leaves out what listeners and processes saw that belongs under none of the tab's requests, and says how many
@@ -144,9 +148,9 @@ impl Timeline {
 fn keep_joined(events: &mut Vec<Event>) -> usize {
     let requests = || events.iter().filter_map(|event| Some((event, event.exchange()?)));
     let mut joined: HashSet<_> =
-        requests().filter(|(event, _)| event.origin == EventOrigin::Tab).map(|(_, exchange)| exchange.id).collect();
+        requests().filter(|(event, _)| is_of_tab(event)).map(|(_, exchange)| exchange.id).collect();
     let mut apart = HashSet::new();
-    for (event, exchange) in requests().filter(|(event, _)| event.origin != EventOrigin::Tab) {
+    for (event, exchange) in requests().filter(|(event, _)| !is_of_tab(event)) {
         if exchange.held.is_some() || event.parent().is_some_and(|parent| joined.contains(&parent)) {
             joined.insert(exchange.id);
         } else {

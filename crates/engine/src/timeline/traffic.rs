@@ -4,24 +4,45 @@ use std::collections::HashSet;
 
 use serde_json::json;
 use tapline_formats::Captured;
-use tapline_model::{Code, Error, Event, EventId, Filter, Kind, RequestId, Result};
+use tapline_model::{Code, Error, Event, EventId, Filter, Kind, RequestId, Result, Seq};
 use tapline_store::Query;
 
 use crate::Timeline;
 
 const MOST_REQUESTS: usize = 100_000;
 
+/// Where a reading of traffic a page at a time has come to.
+pub struct TrafficPages {
+    filter: Filter,
+    after: Seq,
+    /// What is captured meanwhile is not taken.
+    until: Seq,
+    taken: usize,
+}
+
 impl Timeline {
     pub async fn traffic(&self, filter: &Filter) -> Result<Vec<Captured>> {
-        let query =
-            Query { kind: Some(Kind::Request), bodies: true, limit: Some(MOST_REQUESTS + 1), ..Query::default() };
-        let requests = self.read_unmasked(self.narrow(query, filter).await?).await?.events;
-        if requests.len() > MOST_REQUESTS {
+        self.next_traffic(&mut self.traffic_pages(filter), MOST_REQUESTS + 1).await
+    }
+
+    pub fn traffic_pages(&self, filter: &Filter) -> TrafficPages {
+        TrafficPages { filter: filter.clone(), after: 0, until: self.head(), taken: 0 }
+    }
+
+    /// Empty after the last page. It is an error for the first to be.
+    pub async fn next_traffic(&self, pages: &mut TrafficPages, limit: usize) -> Result<Vec<Captured>> {
+        let query = Query { kind: Some(Kind::Request), bodies: true, limit: Some(limit), ..Query::default() };
+        let query = self.narrow(query, &pages.filter).await?;
+        let query = Query { after: query.after.max(pages.after), until: query.until.or(Some(pages.until)), ..query };
+        let requests = self.read_unmasked(query).await?.events;
+        pages.taken += requests.len();
+        pages.after = requests.last().map_or(pages.after, |last| last.seq);
+        if pages.taken > MOST_REQUESTS {
             return Err(Error::new(Code::TooLarge, format!("more than {MOST_REQUESTS} requests match"))
                 .hint("narrow the filter"));
         }
-        if requests.is_empty() {
-            let why = if filter.is_empty() {
+        if pages.taken == 0 {
+            let why = if pages.filter.is_empty() {
                 "no request has been captured"
             } else {
                 "no captured request matches the filter"

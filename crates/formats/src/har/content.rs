@@ -55,7 +55,12 @@ fn body(content: &Value, headers: &Headers, size: Option<f64>, input: &Input) ->
         return Ok(Some(Body { size: size.unwrap_or(0.0) as u64, ..Body::missing(why) }));
     }
     let is_base64 = content["encoding"] == "base64" || content["_encoding"] == "base64";
-    let bytes = match (content["_file"].as_str(), &content["text"]) {
+    // Earlier Playwright traces name a body by its hash.
+    let file = content["_file"]
+        .as_str()
+        .map(str::to_owned)
+        .or(content["_sha1"].as_str().map(|hash| format!("resources/{hash}")));
+    let bytes = match (&file, &content["text"]) {
         (Some(name), _) => match input.attachment(name) {
             Err(error) if error.code == Code::NotFound => {
                 return Ok(Some(Body::missing("its attached file is missing")));
@@ -72,7 +77,7 @@ fn body(content: &Value, headers: &Headers, size: Option<f64>, input: &Input) ->
         return Ok(None);
     }
     let encoding = headers.get("content-encoding");
-    let counted = if content["_file"].is_string() { bytes.len() } else { 0 };
+    let counted = if file.is_some() { bytes.len() } else { 0 };
     let bytes = match decoded(bytes, encoding.unwrap_or_default(), size) {
         Ok(bytes) => bytes,
         Err(why) => return Ok(Some(Body::missing(why))),

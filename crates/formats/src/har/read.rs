@@ -5,39 +5,55 @@ use std::collections::HashMap;
 use serde_json::Value;
 use tapline_model::framing::stream_format;
 use tapline_model::{
-    Cause, Exchange, Failure, Headers, Millis, RequestId, Resource, Response, Result, Source, Stream, StreamFormat,
-    Timing,
+    Cause, Error, Exchange, Failure, Headers, Millis, RequestId, Resource, Response, Result, Source, Stream,
+    StreamFormat, Timing,
 };
-use tapline_rules::json::{at, under};
+use tapline_rules::json::{at, rounded, under};
 use url::Url;
 
 use super::{content, messages};
-use crate::{Captured, Input};
+use crate::{Captured, Input, foreign};
 
 /// In the order they began. Their ids count the file's entries from 1.
 pub fn read(input: &Input) -> Result<Vec<Captured>> {
-    let entries = input.value["log"]["entries"].as_array();
+    if input.is_trace() {
+        return Err(Error::invalid("it is a Playwright trace").hint("trace_import reads it"));
+    }
+    let entries: Box<dyn Iterator<Item = Result<Value>>> =
+        match (&input.entries, input.value["log"]["entries"].as_array()) {
+            (Some(entries), _) => Box::new(entries.iter().map(|text| input.parse(text))),
+            (None, Some(entries)) => Box::new(entries.iter().cloned().map(Ok)),
+            (None, None) => {
+                return Err(foreign::of_document(&input.value).unwrap_or_else(|| at("/log/entries", "expected a list")));
+            }
+        };
     let (mut all, mut started) = (Vec::new(), 0);
-    for (index, written) in entries.ok_or_else(|| at("/log/entries", "expected a list"))?.iter().enumerate() {
-        let captured = entry(written, RequestId(index as u64 + 1), started, input);
+    for (index, written) in entries.enumerate() {
+        let captured =
+            written.and_then(|written| entry(&rounded(written), RequestId(index as u64 + 1), started, input));
         let captured = captured.map_err(|error| under(format!("/log/entries/{index}"), error))?;
         started = captured.exchange.started;
         all.push(captured);
     }
-    all.sort_by_key(|captured| captured.exchange.started);
+    all.sort_by_cached_key(|captured| captured.exchange.started);
+    link_redirects(all.iter_mut());
+    Ok(all)
+}
+
+/// `all` are in the order they began.
+pub(crate) fn link_redirects<'a>(all: impl Iterator<Item = &'a mut Captured>) {
     let mut led_to = HashMap::new();
-    for Captured { exchange, .. } in &mut all {
+    for Captured { exchange, .. } in all {
         exchange.redirected_from = led_to.remove(&exchange.url);
         let redirect = exchange.response.as_ref().filter(|response| (300..400).contains(&response.status));
         let next =
             redirect.and_then(|response| Url::parse(&exchange.url).ok()?.join(response.headers.get("location")?).ok());
         led_to.extend(next.map(|url| (String::from(url), exchange.id)));
     }
-    Ok(all)
 }
 
 /// An entry with no time began with the one before it.
-fn entry(entry: &Value, id: RequestId, earlier: Millis, input: &Input) -> Result<Captured> {
+pub(crate) fn entry(entry: &Value, id: RequestId, earlier: Millis, input: &Input) -> Result<Captured> {
     let request = &entry["request"];
     let text = |key: &str| {
         let given = request[key].as_str().map(str::trim).filter(|text| !text.is_empty());
@@ -128,6 +144,7 @@ fn headers(side: &Value) -> Result<Headers> {
             .filter(|_| !name.starts_with(':'))
             .for_each(|line| headers.push(name, line.trim_end_matches('\r')));
     }
+    headers.0.shrink_to_fit();
     Ok(headers)
 }
 

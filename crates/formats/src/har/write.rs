@@ -1,5 +1,7 @@
 //! Exchanges as HAR 1.2. What the format has no place for goes in fields that start with `_`.
 
+use std::io::{self, Write};
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
@@ -11,11 +13,37 @@ use crate::captured::plain_text;
 
 /// Nothing is masked here: see [`Captured::masked`].
 pub fn write(all: &[Captured]) -> Value {
-    let creator = json!({ "name": "tapline", "version": env!("CARGO_PKG_VERSION") });
-    json!({ "log": { "version": "1.2", "creator": creator, "entries": all.iter().map(entry).collect::<Value>() } })
+    json!({ "log": { "version": "1.2", "creator": creator(), "entries": all.iter().map(write_entry).collect::<Value>() } })
 }
 
-fn entry(captured: &Captured) -> Value {
+fn creator() -> Value {
+    json!({ "name": "tapline", "version": env!("CARGO_PKG_VERSION") })
+}
+
+/// Writes the same a part at a time.
+pub struct Writer<W> {
+    out: W,
+    is_empty: bool,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn begin(mut out: W) -> io::Result<Self> {
+        write!(out, r#"{{"log": {{"version": "1.2", "creator": {}, "entries": ["#, creator())?;
+        Ok(Self { out, is_empty: true })
+    }
+
+    pub fn add(&mut self, entry: &Value) -> io::Result<()> {
+        self.out.write_all(if std::mem::take(&mut self.is_empty) { b"\n" } else { b",\n" })?;
+        Ok(serde_json::to_writer_pretty(&mut self.out, entry)?)
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.out.write_all(b"\n]}}\n")?;
+        self.out.flush()
+    }
+}
+
+pub fn write_entry(captured: &Captured) -> Value {
     let exchange = &captured.exchange;
     let (none, started) =
         (Response::default(), jiff::Timestamp::from_millisecond(exchange.started).unwrap_or_default());

@@ -2,15 +2,18 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tapline_checks::schema_checker;
 use tapline_model::text::inline;
-use tapline_model::{Body, Exchange, Result, UrlPattern, form_pairs};
-use tapline_rules::json::at;
+use tapline_model::{Body, Exchange, Result, form_pairs};
+use tapline_rules::{Asked, Request};
 
+use super::bodies::Syntax;
+use super::check_version;
 use super::files::{self, Files, Node};
+use super::routes::{Route, routes};
 use super::schemas::{PRESET, REMOTE, Schemas};
-use super::{METHODS, check_version, looseness, pattern};
+use super::shape::Shape;
 use crate::{Input, Origin};
 
 /// What one exchange showed. No text quotes a value of its bodies.
@@ -21,14 +24,6 @@ pub struct Judged {
     pub breaches: Vec<String>,
     /// What could not be checked, and why.
     pub unchecked: Vec<String>,
-}
-
-struct Described<'a> {
-    title: String,
-    method: &'static str,
-    url: UrlPattern,
-    item: Node<'a>,
-    operation: Node<'a>,
 }
 
 type Checker = Box<dyn Fn(&Value) -> Vec<(String, String)>>;
@@ -44,28 +39,14 @@ struct Side<'a> {
 /// One judgement for each exchange, on any origin. `base` takes the place of the path in the description's servers.
 pub fn check(input: &Input, base: Option<&str>, exchanges: &[&Exchange]) -> Result<Vec<Judged>> {
     check_version(&input.value)?;
-    let (files, moved) = (Files::of(input)?, base.map(|base| json!({ "servers": [{ "url": base }] })));
-    let (root, mut described) = (files.root(), Vec::new());
-    let paths = root.get("paths").followed()?;
-    if !paths.value.is_object() {
-        return Err(at("/paths", "expected the API's paths"));
-    }
-    for (path, item) in paths.fields().filter(|(path, _)| !path.starts_with("x-")) {
-        let item = item.followed()?;
-        for method in METHODS.into_iter().filter(|method| item.value[method].is_object()) {
-            let operation = item.get(method).followed()?;
-            let holders = moved.as_ref().map_or([operation, item, root], |moved| [root.with(moved); 3]);
-            let (title, url) = (format!("{} {path}", method.to_uppercase()), pattern(path, holders, &Origin::Drop));
-            described.push(Described { title, method, url: url.parse()?, item, operation });
-        }
-    }
-    described.sort_by_cached_key(|one| looseness(one.url.as_str()));
+    let files = Files::of(input)?;
+    let described = routes(files.root(), base, &Origin::Drop, &mut Vec::new())?;
     let (mut sent, mut received) = (Side::new("request"), Side::new("response"));
     sent.schemas.of_requests = true;
     let mut all = Vec::new();
     for exchange in exchanges {
-        let is_its =
-            |one: &&Described| one.method.eq_ignore_ascii_case(&exchange.method) && one.url.matches(&exchange.url);
+        let asked = Asked::new(Request::of(exchange));
+        let is_its = |one: &&Route| one.when.matches(&asked, false, exchange.started);
         let mut judged = Judged::default();
         if let Some(one) = described.iter().find(is_its) {
             judged.operation = Some(one.title.clone());
@@ -82,27 +63,26 @@ impl<'a> Side<'a> {
         Self { name, schemas: Schemas::default(), checkers: HashMap::new() }
     }
 
-    fn request(&mut self, one: &Described<'a>, exchange: &Exchange, judged: &mut Judged) -> Result<()> {
+    fn request(&mut self, one: &Route<'a>, exchange: &Exchange, judged: &mut Judged) -> Result<()> {
         let query = exchange.url.split('#').next().and_then(|url| url.split_once('?')).map_or("", |(_, query)| query);
         let given: Vec<String> = form_pairs(query).map(|(name, _)| name.to_string()).collect();
         let (mut holder, mut seen) = (one.operation.get("requestBody").followed()?, Vec::new());
-        // An operation's own parameter overrides its path's.
-        for list in [one.operation, one.item].map(|holder| holder.get("parameters")) {
-            for parameter in list.value.as_array().into_iter().flatten() {
-                let parameter = list.with(parameter).followed()?;
-                let (place, name) = (&parameter.value["in"], parameter.value["name"].as_str().unwrap_or_default());
-                if seen.contains(&(place, name)) {
-                    continue;
-                }
-                seen.push((place, name));
-                // An object's fields are sent under their own names.
-                let is_object = parameter.get("schema").followed()?.value["type"] == "object";
-                let is_needed = place == "query" && parameter.value["required"] == true && !is_object;
-                if is_needed && !given.iter().any(|given| given == name || given.split('[').next() == Some(name)) {
-                    judged.breaches.push(format!("request lacks the query parameter {}", inline(name, 60)));
-                }
-                holder = if place == "body" { parameter } else { holder };
+        for parameter in one.parameters()? {
+            let (place, name) = (&parameter.value["in"], parameter.value["name"].as_str().unwrap_or_default());
+            if seen.contains(&(place, name)) {
+                continue;
             }
+            seen.push((place, name));
+            // An object's fields are sent under their own names.
+            let is_object = parameter.get("schema").followed()?.value["type"] == "object";
+            let is_needed = place == "query" && parameter.value["required"] == true && !is_object;
+            if is_needed && !given.iter().any(|given| given == name || given.split('[').next() == Some(name)) {
+                judged.breaches.push(format!("request lacks the query parameter {}", inline(name, 60)));
+            }
+            if place == "querystring" && parameter.value["required"] == true && query.is_empty() {
+                judged.breaches.push("request lacks its query".into());
+            }
+            holder = if place == "body" { parameter } else { holder };
         }
         let body = &exchange.request_body;
         if body.size > 0 || body.missing.is_some() {
@@ -112,7 +92,7 @@ impl<'a> Side<'a> {
         Ok(())
     }
 
-    fn response(&mut self, one: &Described<'a>, exchange: &Exchange, judged: &mut Judged) -> Result<()> {
+    fn response(&mut self, one: &Route<'a>, exchange: &Exchange, judged: &mut Judged) -> Result<()> {
         let Some(response) = exchange.response.as_ref().filter(|response| response.status != 304) else {
             judged.unchecked.push("no response of its own was captured".into());
             return Ok(());
@@ -132,7 +112,8 @@ impl<'a> Side<'a> {
 
     /// `holder` has `content` by media type, or in 2.0 one `schema`.
     fn body(&mut self, holder: Node<'a>, mime: &str, body: &Body, judged: &mut Judged) -> Result<()> {
-        let (side, content, mut schema) = (self.name, holder.get("content"), holder.get("schema"));
+        let (side, content) = (self.name, holder.get("content"));
+        let mut described = holder;
         judged.unchecked.extend(holder.remote().map(|_| format!("{side}: {}", files::REMOTE)));
         if content.fields().next().is_some() {
             let family = format!("{}/*", mime.split('/').next().unwrap_or_default());
@@ -144,27 +125,48 @@ impl<'a> Side<'a> {
                 judged.breaches.push(format!("{side} is {mime}, not {kinds}"));
                 return Ok(());
             };
-            schema = media.get("schema");
+            described = media.followed()?;
+            judged.unchecked.extend(described.remote().map(|_| format!("{side}: {}", files::REMOTE)));
         }
-        if schema.value.is_null() {
+        let (schema, item) = (described.get("schema"), described.get("itemSchema"));
+        if schema.value.is_null() && item.value.is_null() {
             return Ok(());
         }
-        if !mime.ends_with("json") || body.truncated || body.missing.is_some() {
-            let why = if mime.ends_with("json") { "was not captured whole" } else { "is not JSON" };
+        let syntax = Syntax::of(mime);
+        let is_json = matches!(syntax, Syntax::Json | Syntax::OtherJson | Syntax::JsonLines | Syntax::JsonSequence);
+        let is_whole = !body.truncated && body.missing.is_none() && body.bytes.is_empty() == (body.size == 0);
+        if !is_json || !is_whole {
+            let why = if is_json { "was not captured whole" } else { "is not JSON" };
             judged.unchecked.push(format!("the {side}'s body {why}"));
             return Ok(());
         }
-        let Some(value) = body.json() else {
+        let Some(value) = (if syntax.is_sequence() { sequence(body) } else { body.json() }) else {
             judged.breaches.push(format!("{side} does not parse as JSON"));
             return Ok(());
         };
+        // Before `itemSchema`, descriptions gave a stream the schema of one item.
+        let is_of_item = syntax.is_sequence() && !Shape::of(schema).has_type("array");
+        for one in value.as_array().into_iter().flatten() {
+            self.check(item, one, judged)?;
+            if is_of_item {
+                self.check(schema, one, judged)?;
+            }
+        }
+        if is_of_item { Ok(()) } else { self.check(schema, &value, judged) }
+    }
+
+    fn check(&mut self, schema: Node<'a>, value: &Value, judged: &mut Judged) -> Result<()> {
+        let side = self.name;
+        if schema.value.is_null() {
+            return Ok(());
+        }
         match self.checker(schema)? {
             Err(why) => judged.unchecked.push(format!("{side}: {}", inline(why, 200))),
             Ok((check, is_partial)) => {
                 judged
                     .unchecked
                     .extend(is_partial.then(|| format!("part of the {side}'s schema is remote or too large")));
-                for (place, why) in check(&value) {
+                for (place, why) in check(value) {
                     let steps = place.split('/').map(|step| if step.parse::<usize>().is_ok() { "*" } else { step });
                     let place = format!("{side} {}", inline(&steps.collect::<Vec<_>>().join("/"), 120));
                     let breach = format!("{}: {}", place.trim_end(), inline(&why, 200));
@@ -172,6 +174,7 @@ impl<'a> Side<'a> {
                 }
             }
         }
+        judged.unchecked.dedup();
         Ok(())
     }
 
@@ -188,6 +191,12 @@ impl<'a> Side<'a> {
         }
         Ok(&self.checkers[&key])
     }
+}
+
+/// JSON texts one after another, as a list.
+fn sequence(body: &Body) -> Option<Value> {
+    let text = body.text()?.replace('\u{1e}', "\n");
+    serde_json::Deserializer::from_str(&text).into_iter::<Value>().collect::<Result<_, _>>().ok()
 }
 
 /// Alternatives that a discriminator tells apart may overlap, and so may those that could not be read.

@@ -8,7 +8,7 @@ use super::schemas::{PRESET, reference};
 /// How deep `$ref`s and `allOf`s may hold one another.
 const DEEPEST: usize = 48;
 
-impl Generator<'_> {
+impl Generator<'_, '_> {
     /// Adds the definitions that it enters to `self.within`. `None` if it leads back into one that was there.
     pub(super) fn flatten(&mut self, schema: &Value, outer: usize, depth: usize) -> Option<Map<String, Value>> {
         self.spend(1)?;
@@ -23,7 +23,7 @@ impl Generator<'_> {
                 Some(place) if place >= outer => {}
                 _ => {
                     self.within.push(index);
-                    parts.push(self.flatten(&self.definitions[index], outer, depth + 1)?);
+                    parts.push(self.flatten(&self.schemas.definitions[index], outer, depth + 1)?);
                 }
             }
         }

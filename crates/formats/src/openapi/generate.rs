@@ -1,11 +1,15 @@
 //! Seeded data for a schema, within budgets of depth and size, and checked against the schema.
 
+use std::collections::{BTreeSet, HashMap};
+
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 use tapline_checks::schema_errors;
 use tapline_model::text::head;
+use tapline_rules::json::{self, rounded};
 
-use super::schemas::{PRESET, REMOTE, Schemas};
+use super::examples::unused;
+use super::schemas::{PRESET, REMOTE, Schemas, UNREAD_EXAMPLE};
 use super::{files, scalars};
 use crate::stack::deep;
 
@@ -15,38 +19,46 @@ const OPTIONAL_STEPS: usize = 1000;
 /// Past these, nothing is.
 const DEEPEST: usize = 32;
 const MOST_STEPS: usize = 50_000;
-const ATTEMPTS: usize = 6;
+const ATTEMPTS: usize = 7;
 
-pub(super) struct Generator<'a> {
-    pub definitions: &'a [Value],
+pub(super) struct Generator<'a, 'f> {
+    pub schemas: &'a Schemas<'f>,
     pub random: Rng,
     /// The definitions that the value being made is inside.
     pub within: Vec<usize>,
     pub takes_examples: bool,
+    /// Present if each example is held against its schema before it is taken.
+    misfits: Option<&'a mut Misfits>,
     /// Any alternative is taken, and not the first.
     pub varies: bool,
     only_required: bool,
     steps: usize,
     last_id: u64,
-    is_cut: bool,
-    met_remote: bool,
+    used_example: bool,
+    remarks: BTreeSet<String>,
 }
 
-/// Each attempt that fails to validate is followed by one that relies on less.
-pub(super) fn generate(schema: &Value, schemas: &Schemas, seed: u64, warnings: &mut Vec<String>) -> Value {
-    let (whole, mut first) = (schemas.whole(schema), None);
+/// Why each example that has been checked breaks its schema, if it does. Checking is slow.
+pub(super) type Misfits = HashMap<String, Option<String>>;
+
+/// The data, and what there is to say of it. Each attempt that fails to validate is followed by one that relies on less.
+pub(super) fn generate(schema: &Value, schemas: &Schemas, seed: u64, misfits: &mut Misfits) -> (Value, Vec<String>) {
+    let whole = schemas.whole(schema);
+    let mut fallback = None;
+    let mut used_examples = false;
     for attempt in 0..ATTEMPTS {
         let mut generator = Generator {
-            definitions: &schemas.definitions,
-            random: Rng::with_seed(seed.wrapping_add(attempt as u64)),
+            schemas,
+            random: Rng::with_seed(seed.wrapping_add(attempt.saturating_sub(1) as u64)),
             within: Vec::new(),
-            takes_examples: attempt < 2,
-            varies: attempt % 2 == 1 || attempt > 3,
-            only_required: attempt > 3,
+            takes_examples: attempt < 3,
+            misfits: (attempt > 0).then_some(&mut *misfits),
+            varies: matches!(attempt, 2 | 4..),
+            only_required: attempt > 4,
             steps: 0,
             last_id: 0,
-            is_cut: false,
-            met_remote: false,
+            used_example: false,
+            remarks: BTreeSet::new(),
         };
         let value = generator.value(schema, "", None, 0);
         let problem = match value.as_ref().map(|value| errors(&whole, value)) {
@@ -54,29 +66,33 @@ pub(super) fn generate(schema: &Value, schemas: &Schemas, seed: u64, warnings: &
             Some(Err(why)) => Some(format!("its data is unchecked: {}", head(&why, 200))),
             Some(Ok(errors)) => errors.first().map(|error| format!("its data breaks the schema: {}", head(error, 200))),
         };
-        let remarks = [
-            (generator.is_cut, "optional data was left out, for depth or size"),
-            (generator.met_remote, files::REMOTE),
-        ];
-        let remarks = remarks.into_iter().filter(|(holds, _)| *holds).map(|(_, remark)| remark.to_owned());
-        let made = (value.unwrap_or_else(|| json!({})), remarks.chain(problem.clone()).collect::<Vec<_>>());
-        if problem.is_none() {
-            first = Some(made);
-            break;
+        used_examples |= generator.used_example;
+        if used_examples && !generator.takes_examples {
+            generator.remark("its examples are not used, since no data with them keeps to the schema");
         }
-        first.get_or_insert(made);
+        let is_valid = problem.is_none();
+        let made = (value.unwrap_or_else(|| json!({})), generator.remarks.into_iter().chain(problem).collect());
+        if is_valid {
+            return made;
+        }
+        // The second has every example that fits, and no other.
+        if attempt == 1 {
+            fallback = Some(made);
+        }
     }
-    let (value, remarks) = first.expect("there is an attempt");
-    warnings.extend(remarks);
-    value
+    fallback.expect("there is a second attempt")
 }
 
 fn errors(schema: &Value, value: &Value) -> Result<Vec<String>, String> {
-    let validate = || schema_errors(schema, value).map_err(|invalid| invalid.to_string());
+    let validate = || schema_errors(schema, &rounded(value.clone())).map_err(|invalid| invalid.to_string());
     deep(validate).map_err(|error| error.message)?
 }
 
-impl Generator<'_> {
+impl Generator<'_, '_> {
+    fn remark(&mut self, text: impl Into<String>) {
+        self.remarks.insert(text.into());
+    }
+
     pub(super) fn spend(&mut self, steps: usize) -> Option<()> {
         self.steps += steps;
         (self.steps <= MOST_STEPS).then_some(())
@@ -91,24 +107,61 @@ impl Generator<'_> {
     fn value(&mut self, schema: &Value, name: &str, preset: Option<&Value>, depth: usize) -> Option<Value> {
         let outer = self.within.len();
         let flat = self.flatten(schema, outer, 0).filter(|_| depth <= DEEPEST);
-        let value = flat.and_then(|flat| self.of_flat(&flat.into(), name, preset, depth));
+        let value = flat.and_then(|flat| self.of_flat(flat.into(), schema, name, preset, depth));
         self.within.truncate(outer);
         self.spend(value.as_ref().and_then(Value::as_str).map_or(0, str::len) / 50)?;
         value
     }
 
-    fn of_flat(&mut self, schema: &Value, name: &str, preset: Option<&Value>, depth: usize) -> Option<Value> {
-        self.met_remote |= schema[REMOTE] == true;
-        if schema["writeOnly"] == true && depth > 0 {
+    /// The first example that fits. An object that does not still gives those of its fields that do.
+    fn example(&mut self, flat: &mut Value, written: &Value, name: &str, preset: Option<&Value>) -> Option<Value> {
+        let own = ["example", "default"].into_iter().filter(|_| self.takes_examples);
+        let own: Vec<_> = own.filter_map(|key| Some((key, flat.get(key)?.clone()))).collect();
+        if let Some(why) = flat[UNREAD_EXAMPLE].as_str() {
+            self.remark(unused(None, why));
+        }
+        for (key, example) in preset.map(|preset| ("example", preset.clone())).into_iter().chain(own) {
+            let Some(why) = self.misfit(written, &example) else {
+                self.used_example |= preset.is_none();
+                return Some(example);
+            };
+            let of = if name.is_empty() { "a schema" } else { head(name, 60) };
+            if example.is_object() && flat.get("properties").is_some() {
+                self.remark(format!("only part of the {key} of {of} is used: {why}"));
+                flat[PRESET] = example;
+                return None;
+            }
+            self.remark(format!("the {key} of {of} is not used: {why}"));
+        }
+        None
+    }
+
+    fn misfit(&mut self, schema: &Value, example: &Value) -> Option<String> {
+        let check = || errors(&self.schemas.whole(schema), example).ok()?.first().map(|why| head(why, 200).to_owned());
+        self.misfits.as_mut()?.entry(format!("{schema}{example}")).or_insert_with(check).clone()
+    }
+
+    /// `written` is the schema before it was flattened.
+    fn of_flat(
+        &mut self,
+        mut flat: Value,
+        written: &Value,
+        name: &str,
+        preset: Option<&Value>,
+        depth: usize,
+    ) -> Option<Value> {
+        if flat[REMOTE] == true {
+            self.remark(files::REMOTE);
+        }
+        if flat["writeOnly"] == true && depth > 0 {
             return None;
         }
-        let choices = schema["enum"].as_array().filter(|choices| !choices.is_empty());
-        let example = preset.or(schema.get("example").or(schema.get("default")).filter(|_| self.takes_examples));
-        let example = example.filter(|example| choices.is_none_or(|choices| choices.contains(example)));
-        if let Some(given) = schema.get("const").or(example) {
+        if let Some(given) = flat.get("const").cloned().or_else(|| self.example(&mut flat, written, name, preset)) {
             self.spend(given.to_string().len() / 1000)?;
-            return Some(given.clone());
+            return Some(given);
         }
+        let schema = &flat;
+        let choices = schema["enum"].as_array().filter(|choices| !choices.is_empty());
         if let Some(choices) = choices {
             let real: Vec<_> = choices.iter().filter(|choice| !choice.is_null()).collect();
             return Some(self.random.choice(real).cloned().unwrap_or_default());
@@ -127,6 +180,9 @@ impl Generator<'_> {
             }
             Some(kind @ ("integer" | "number")) => Some(scalars::number(schema, kind == "integer", &mut self.random)),
             None if has(&["minimum", "maximum"]) => Some(scalars::number(schema, true, &mut self.random)),
+            Some("string") | None if has(&["contentSchema"]) => {
+                self.value(&schema["contentSchema"], name, None, depth + 1).map(|content| json::write(&content).into())
+            }
             Some("string") => Some(scalars::string(schema, name, &mut self.random).into()),
             None if has(&["pattern", "format", "minLength"]) => {
                 Some(scalars::string(schema, name, &mut self.random).into())
@@ -138,7 +194,9 @@ impl Generator<'_> {
 
     fn has_room(&mut self, depth: usize) -> bool {
         let has_room = depth < OPTIONAL_DEPTH && (self.steps < OPTIONAL_STEPS || depth == 0);
-        self.is_cut |= !has_room;
+        if !has_room {
+            self.remark("optional data was left out, for depth or size");
+        }
         has_room && !self.only_required
     }
 

@@ -1,34 +1,37 @@
-//! An OpenAPI 2.0, 3.0 or 3.1 description as rules: one for each operation's success, and a switched-off one ahead
+//! An OpenAPI 2.0 to 3.2 description as rules: one for each operation's success, and a switched-off one ahead
 //! of it for each other response and example.
 
+mod bodies;
 pub mod contract;
 mod crud;
+mod examples;
 mod files;
 mod flatten;
 mod generate;
 mod responses;
-mod scalars;
+mod routes;
+pub(crate) mod scalars;
 mod schemas;
 #[cfg(test)]
+mod served_tests;
+mod shape;
+#[cfg(test)]
 mod tests;
+mod xml;
 
-use std::sync::LazyLock;
+use std::collections::{HashMap, HashSet};
 
-use regex::{Captures, Regex};
-use serde_json::Value;
+use serde_json::{Value, json};
+use tapline_model::Result;
 use tapline_model::text::head;
-use tapline_model::{Result, split_origin};
-use tapline_rules::json::{at, escape, under};
-use tapline_rules::{OneOrMany, Outcome, Rule, When};
+use tapline_rules::json::{self, at, under};
+use tapline_rules::{Outcome, Rule};
 
 use self::files::{Files, Node};
 use self::responses::{Responder, Variant};
-use crate::origin::literal;
+use self::routes::Route;
+use crate::origin::without_capture_names;
 use crate::{Imported, Input, Note, Origin};
-
-const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
-
-static PARAMETER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([^{}/]*)\}|[^{]+|\{").expect("a valid regex"));
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -39,117 +42,106 @@ pub struct Options {
     pub origin: Origin,
 }
 
-struct Operation {
-    /// As `GET /pets/{id}`.
-    title: String,
-    method: &'static str,
-    /// As a pattern.
-    url: String,
+struct Operation<'a> {
+    route: Route<'a>,
     success: Rule,
+    /// Of the success's body.
+    schema: Node<'a>,
     others: Vec<Rule>,
 }
 
 pub fn read(input: &Input, options: &Options) -> Result<Imported> {
     check_version(&input.value)?;
     let files = Files::of(input)?;
-    let (root, mut responder) = (files.root(), Responder::new(&files, options.seed));
-    let (mut imported, mut operations) = (Imported::default(), Vec::new());
-    let paths = root.get("paths").followed().map_err(|error| under("/paths", error))?;
-    if !paths.value.is_object() {
-        return Err(at("/paths", "expected the API's paths"));
+    let root = files.root();
+    let mut responder = Responder::new(&files, options.seed);
+    let mut imported = Imported::default();
+    let mut operations = Vec::new();
+    for route in routes::routes(root, None, &options.origin, &mut imported.left_out)? {
+        let mut warnings = Vec::new();
+        let variants = responder.variants(route.operation, &mut warnings);
+        let variants = variants.map_err(|error| under(&route.pointer, error))?;
+        imported.warnings.extend(warnings.into_iter().map(|why| Note::new(&route.title, why)));
+        for (name, _) in route.operation.get("callbacks").fields() {
+            imported.left_out.push(Note::new(format!("{} {name}", route.title), "no rule sends a callback"));
+        }
+        operations.extend(Operation::of(route, variants, &mut imported.left_out));
     }
-    for (path, item) in paths.fields().filter(|(path, _)| !path.starts_with("x-")) {
-        let pointer = format!("/paths/{}", escape(path));
-        let item = item.followed().map_err(|error| under(&pointer, error))?;
-        if item.remote().is_some() {
-            imported.left_out.push(Note::new(path, files::REMOTE));
-        }
-        for (key, operation) in item.fields() {
-            let Some(method) = METHODS.into_iter().find(|method| method.eq_ignore_ascii_case(key)) else { continue };
-            let (title, mut warnings) = (format!("{} {path}", method.to_ascii_uppercase()), Vec::new());
-            let mut read = || {
-                let operation = operation.followed()?;
-                let url = pattern(path, [operation, item, root], &options.origin);
-                let when = When { method: OneOrMany(vec![method.to_ascii_uppercase()]), ..When::url(url.parse()?) };
-                let variants = responder.variants(operation, &mut warnings)?;
-                let mut others = variants.into_iter().map(|variant| rule(variant, &when, operation.value, &title));
-                let success = others.next().expect("an operation has a response")?;
-                Ok(Operation { title: title.clone(), method, url, success, others: others.collect::<Result<_>>()? })
-            };
-            operations.push(read().map_err(|error| under(format!("{pointer}/{key}"), error))?);
-            warnings.dedup();
-            imported.warnings.extend(warnings.into_iter().map(|why| Note::new(&title, why)));
-        }
+    for (name, _) in root.get("webhooks").fields().chain(root.get("x-webhooks").fields()) {
+        imported.left_out.push(Note::new(name, "no rule sends a webhook"));
+    }
+    if version(root.value).strip_prefix("3.").is_some_and(|minor| !minor.starts_with(['0', '1', '2'])) {
+        imported.warnings.push(Note::new("/openapi", "it is read as 3.2, and what is newer than that is passed over"));
     }
     if options.stateful {
         imported.warnings.extend(crud::make_stateful(&mut operations));
     }
-    operations.sort_by_cached_key(|operation| looseness(&operation.url));
-    let rules = |operation: Operation| operation.others.into_iter().chain([operation.success]);
-    Ok(Imported { rules: operations.into_iter().flat_map(rules).collect(), ..imported })
+    imported.rules = in_order(operations, &mut imported.warnings);
+    for notes in [&mut imported.warnings, &mut imported.left_out] {
+        let mut seen = HashSet::new();
+        notes.retain(|note| seen.insert((note.about.clone(), note.why.clone())));
+    }
+    Ok(imported)
+}
+
+fn version(root: &Value) -> String {
+    json::text(root.get("swagger").unwrap_or(&root["openapi"])).trim().to_owned()
 }
 
 fn check_version(root: &Value) -> Result<()> {
     let (key, known) = if root.get("swagger").is_some() { ("swagger", '2') } else { ("openapi", '3') };
-    match root[key].to_string().trim_matches('"').starts_with(known) {
-        true => Ok(()),
-        false => Err(at(format!("/{key}"), format!("tapline reads 2.0, 3.0 and 3.1, not {}", root[key]))),
+    if version(root).starts_with(known) {
+        return Ok(());
+    }
+    Err(at(format!("/{key}"), format!("tapline reads 2.0, 3.0, 3.1 and 3.2, not {}", json::write(&root[key]))))
+}
+
+impl<'a> Operation<'a> {
+    /// The first variant that can be served is the success.
+    fn of(route: Route<'a>, variants: Vec<Variant<'a>>, left_out: &mut Vec<Note>) -> Option<Self> {
+        let described = route.operation.value;
+        let name = head(described["operationId"].as_str().unwrap_or(&route.title), 300);
+        let tags = described["tags"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let mut success = None;
+        let mut others = Vec::new();
+        for Variant { label, respond, schema } in variants {
+            let rule = Rule {
+                name: name.to_owned(),
+                tags: tags.clone().map(|tag| head(tag, 100).to_owned()).collect(),
+                ..Rule::new(route.when.clone(), Outcome::Respond(respond))
+            };
+            match rule.check() {
+                Err(error) => left_out.push(Note::new(format!("{} {label}", route.title), error.message)),
+                Ok(()) if success.is_none() => success = Some((rule, schema)),
+                Ok(()) => others.push(Rule { name: format!("{name} {}", head(&label, 150)), enabled: false, ..rule }),
+            }
+        }
+        success.map(|(success, schema)| Self { route, success, schema, others })
     }
 }
 
-fn rule(Variant { label, respond }: Variant, when: &When, operation: &Value, title: &str) -> Result<Rule> {
-    let name = head(operation["operationId"].as_str().unwrap_or(title), 300);
-    let tags = operation["tags"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let rule = Rule {
-        name: label.iter().fold(name.to_owned(), |name, label| format!("{name} {}", head(label, 150))),
-        enabled: label.is_none(),
-        tags: tags.map(|tag| head(tag, 100).to_owned()).collect(),
-        ..Rule::new(when.clone(), Outcome::Respond(respond))
-    };
-    rule.check().map(|()| rule)
-}
-
-/// `holders` may each name servers, and the nearest counts.
-fn pattern(path: &str, holders: [Node; 3], origin: &Origin) -> String {
-    let root = holders[2].value;
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let server = match holders.iter().map(|holder| &holder.value["servers"][0]).find(|server| server["url"].is_string())
-    {
-        Some(server) => (server["variables"].as_object().into_iter().flatten())
-            .fold(text(&server["url"]), |url, (name, variable)| {
-                url.replace(&format!("{{{name}}}"), &text(&variable["default"]))
-            }),
-        None => {
-            let host =
-                root["host"].as_str().map(|host| format!("{}://{host}/", root["schemes"][0].as_str().unwrap_or("*")));
-            host.unwrap_or_default() + root["basePath"].as_str().unwrap_or_default().trim_start_matches('/')
+/// An operation that no request tells from an earlier one is switched off, and goes ahead of that.
+fn in_order(operations: Vec<Operation>, warnings: &mut Vec<Note>) -> Vec<Rule> {
+    let mut places: HashMap<String, (usize, String)> = HashMap::new();
+    let mut rules: Vec<Vec<Rule>> = Vec::new();
+    for Operation { route, mut success, mut others, .. } in operations {
+        let requests = json!([route.method, without_capture_names(&route.url), route.when.query, route.when.headers]);
+        match places.get(&requests.to_string()) {
+            Some((place, first)) => {
+                warnings.push(Note::new(
+                    route.title,
+                    format!("it is switched off, since its requests look like those of {first}"),
+                ));
+                success.enabled = false;
+                others.push(success);
+                rules[*place].splice(0..0, others);
+            }
+            None => {
+                places.insert(requests.to_string(), (rules.len(), route.title));
+                others.push(success);
+                rules.push(others);
+            }
         }
-    };
-    let server = server.strip_prefix("//").map_or(server.clone(), |rest| format!("*://{rest}"));
-    let (own, base) = split_origin(&server);
-    let base = base.split('/').filter(|segment| !matches!(*segment, "" | ".")).map(|segment| format!("/{segment}"));
-    let path = format!("{}/{}", base.collect::<String>(), path.trim_start_matches('/'));
-    let piece = |piece: &Captures| match piece.get(1) {
-        Some(name) => format!("{{{}}}", capture_name(name.as_str())),
-        None => literal(&piece[0]),
-    };
-    // An API's own root is asked for with no slash at its end.
-    let path = path
-        .strip_suffix('/')
-        .filter(|base| !base.is_empty() && path.len() <= server.len() - own.len() + 1)
-        .unwrap_or(&path);
-    origin.of(own) + &PARAMETER.replace_all(path, piece)
-}
-
-fn capture_name(parameter: &str) -> String {
-    let name = parameter.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-    if name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') { name } else { format!("_{name}") }
-}
-
-/// Sorts `/pets/mine` before `/pets/{id}.json`, and that before `/pets/{id}`.
-fn looseness(url: &str) -> Vec<u8> {
-    let rank = |segment: &str| u8::from(segment.contains('{')) + u8::from(crud::capture(segment).is_some());
-    let mut ranks: Vec<u8> = split_origin(url).1.split('/').map(rank).collect();
-    while ranks.pop_if(|rank| *rank == 0).is_some() {}
-    ranks
+    }
+    rules.concat()
 }

@@ -45,7 +45,7 @@ pub(super) fn string(schema: &Value, name: &str, random: &mut Rng) -> String {
     by_pattern.unwrap_or_else(|| format!("{plausible:x<least$}").chars().take(most).collect())
 }
 
-fn plausible(format: Option<&str>, name: &str, random: &mut Rng) -> String {
+pub(crate) fn plausible(format: Option<&str>, name: &str, random: &mut Rng) -> String {
     let (word, person, n) = (WORDS[random.usize(..WORDS.len())], NAMES[random.usize(..NAMES.len())], random.u8(1..=99));
     let date = format!("2025-{:02}-{:02}", random.u8(1..=12), random.u8(1..=28));
     let time = format!("{:02}:{:02}:00Z", random.u8(..24), random.u8(..60));

@@ -5,24 +5,24 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde_json::{Map, Value, json};
 use tapline_model::Result;
+use tapline_rules::json::rounded;
 
 use super::files::Node;
 
 /// Keywords of our own, which a validator passes over.
 pub(super) const REMOTE: &str = "x-tapline-remote";
 pub(super) const PRESET: &str = "x-tapline-preset";
+pub(super) const UNREAD_EXAMPLE: &str = "x-tapline-unread-example";
 /// Compiling is slow, so what lies beyond this many definitions is not checked.
 const MOST_CHECKED: usize = 150;
 const DEFS: &str = "#/$defs/";
 
-const ONE: [&str; 8] = ["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
+const ONE: [&str; 9] =
+    ["contentSchema", "items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
 const LISTS: [&str; 4] = ["allOf", "oneOf", "anyOf", "prefixItems"];
 const MAPS: [&str; 2] = ["properties", "patternProperties"];
-const PLAIN: [&str; 20] = [
+const PLAIN: [&str; 17] = [
     "type",
-    "enum",
-    "const",
-    "default",
     "format",
     "pattern",
     "minimum",
@@ -80,7 +80,7 @@ impl<'a> Schemas<'a> {
                 value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Map::values)),
             );
         }
-        json!({ "allOf": [schema], "$defs": definitions })
+        rounded(json!({ "allOf": [schema], "$defs": definitions }))
     }
 
     fn convert(&mut self, node: Node<'a>) -> Result<Value> {
@@ -106,8 +106,8 @@ impl<'a> Schemas<'a> {
                     let each = field.fields().map(|(name, schema)| Ok((name, self.convert(schema)?)));
                     (key, each.collect::<Result<_>>()?)
                 }
-                ("example" | "x-example", _) => ("example", field.example()?),
-                ("examples", Value::Array(list)) if !list.is_empty() => ("example", node.with(&list[0]).example()?),
+                ("example" | "x-example", _) => example(field),
+                ("examples", Value::Array(list)) if !list.is_empty() => example(node.with(&list[0])),
                 ("required", Value::Array(names)) => {
                     let lacked = if self.of_requests { "readOnly" } else { "writeOnly" };
                     let is_answered = |name: &&Value| {
@@ -118,13 +118,21 @@ impl<'a> Schemas<'a> {
                 }
                 ("type", Value::String(kind)) => ("type", kind.trim().to_ascii_lowercase().into()),
                 ("type", Value::Null) => continue,
-                (key, value) if PLAIN.contains(&key) => (key, value.clone()),
+                (key @ ("enum" | "const" | "default"), value) => (key, value.clone()),
+                (key, value) if PLAIN.contains(&key) => (key, rounded(value.clone())),
                 _ => continue,
             };
             schema[key] = value;
         }
         discriminate(node.value, &mut schema);
         Ok(modernised(node.value, schema))
+    }
+}
+
+fn example(written: Node) -> (&'static str, Value) {
+    match written.example() {
+        Ok(example) => ("example", example),
+        Err(error) => (UNREAD_EXAMPLE, error.message.into()),
     }
 }
 

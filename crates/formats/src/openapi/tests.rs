@@ -99,7 +99,8 @@ fn data_holds_to_its_schema_under_any_seed() {
     let schemas = json!({ "A": { "required": names, "properties": properties } });
     for seed in 0..20 {
         let (made, warnings) = data(&schemas, seed);
-        assert_eq!((schema_errors(&schemas["A"], &made).unwrap(), warnings), (vec![], vec![]), "{made}");
+        assert_eq!(schema_errors(&schemas["A"], &made).unwrap(), [""; 0], "{made}");
+        assert_eq!(warnings, [r#"the example of short is not used: "too long" is longer than 2 characters"#]);
     }
     assert!(data(&schemas, 1) == data(&schemas, 1) && data(&schemas, 1) != data(&schemas, 2));
 }

@@ -3,15 +3,18 @@
 //! Requests that differ only in what is volatile or secret share a rule, whose responses come in recorded order.
 
 mod credentials;
+mod differences;
 mod matcher;
 mod response;
+mod saved;
 mod socket;
 mod steady;
 #[cfg(test)]
 mod tests;
 
+use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use tapline_model::text::head;
@@ -19,6 +22,8 @@ use tapline_model::{Address, Exchange, Redactor, Resource, STAND_IN, Source};
 use tapline_rules::{Condition, Named, Outcome, Rule, When};
 
 use self::credentials::Credentials;
+use self::differences::{Alike, Recording};
+pub(crate) use self::saved::{SavedAnswer, rules_of_saved};
 use crate::{Captured, Imported, Note, Origin};
 
 /// The most query parameters that a rule is made to require the absence of.
@@ -36,40 +41,67 @@ pub struct Options {
 struct Replay<'a> {
     options: &'a Options,
     credentials: Credentials<'a>,
+    /// What may be volatile or secret, and may as well be what was asked for, counts as steady.
+    is_narrow: Cell<bool>,
+    /// The secrets that have been passed over in a request, by name.
+    unmatched: RefCell<BTreeMap<String, String>>,
 }
 
 /// `all` is unmasked, since a mask would match nothing. No secret that `redactor` recognises reaches a rule, unless the options
 /// say so.
 pub fn rules(all: &[Captured], options: &Options, redactor: &Redactor) -> Imported {
-    let replay = Replay { options, credentials: Credentials::of(all, redactor, options.keeps_secrets) };
-    let (mut imported, mut places) = (Imported::default(), Named::<Named<(When, Vec<Outcome>)>>::new());
+    let replay = Replay::new(options, Credentials::of(all, redactor, options.keeps_secrets));
+    let mut imported = Imported::default();
+    let mut places = Named::<Named<Alike>>::new();
     for captured in all {
-        let (about, mut warnings) = (replay.name(&captured.exchange), Vec::new());
-        let rule = replay.rule(captured, &mut warnings);
-        let replaced = replay.credentials.take_replaced();
-        match rule {
-            Ok(Rule { when, then, .. }) => {
-                let (place, mut identity) =
-                    (json!([when.method, when.url, matches!(then, Outcome::Socket(_))]), json!(when));
-                identity.sort_all_objects();
-                let rules = places.entry(place.to_string()).or_default();
-                rules.entry(identity.to_string()).or_insert((when, Vec::new())).1.push(then);
-                imported.warnings.extend(warnings.into_iter().map(|why| Note::new(&about, why)));
-                imported.replaced.extend(Note::naming(
-                    &about,
-                    &format!("answers with \"{STAND_IN}\" in place of"),
-                    replaced,
-                ));
-            }
-            Err(why) => imported.left_out.push(Note::new(about, why)),
-        }
+        let about = replay.name(&captured.exchange);
+        let Some(Rule { when, then, .. }) = replay.noted_rule(captured, &about, &mut imported) else { continue };
+        replay.unmatched.take();
+        replay.is_narrow.set(true);
+        let narrow =
+            replay.when(&captured.exchange, &mut Vec::new()).ok().filter(|narrow| *narrow != when).map(Box::new);
+        replay.is_narrow.set(false);
+        let mut secrets = replay.unmatched.take();
+        secrets.insert("the path".into(), Address::of(&captured.exchange.url).raw_path.to_owned());
+        let place = json!([when.method, when.url, matches!(then, Outcome::Socket(_))]);
+        let alike = places.entry(place.to_string()).or_default().entry(identity(&when));
+        alike.or_insert(Alike { when, recordings: Vec::new() }).recordings.push(Recording {
+            about,
+            narrow,
+            secrets,
+            then,
+        });
     }
-    imported.rules = places.into_values().flat_map(|rules| of_one_place(rules.into_values().collect())).collect();
+    for place in places.into_values() {
+        let rules = of_one_place(place.into_values().collect(), &mut imported.warnings);
+        imported.rules.extend(rules);
+    }
     imported.rules.sort_by_key(|rule| rule.when.url.as_ref().is_some_and(|url| url.as_str().contains('*')));
     imported
 }
 
-impl Replay<'_> {
+fn identity(when: &When) -> String {
+    let mut identity = json!(when);
+    identity.sort_all_objects();
+    identity.to_string()
+}
+
+impl<'a> Replay<'a> {
+    fn new(options: &'a Options, credentials: Credentials<'a>) -> Self {
+        Self { options, credentials, is_narrow: false.into(), unmatched: RefCell::default() }
+    }
+
+    /// Adds to `imported` what there is to say of it, but not the rule.
+    fn noted_rule(&self, captured: &Captured, about: &str, imported: &mut Imported) -> Option<Rule> {
+        let mut warnings = Vec::new();
+        let rule = self.rule(captured, &mut warnings);
+        let replaced = self.credentials.take_replaced();
+        let rule = rule.map_err(|why| imported.left_out.push(Note::new(about, why))).ok()?;
+        imported.warnings.extend(warnings.into_iter().map(|why| Note::new(about, why)));
+        imported.replaced.extend(Note::naming(about, &format!("answers with \"{STAND_IN}\" in place of"), replaced));
+        Some(rule)
+    }
+
     fn rule(&self, captured: &Captured, warnings: &mut Vec<&'static str>) -> Result<Rule, String> {
         let exchange = &captured.exchange;
         if !matches!(Address::of(&exchange.url).scheme, "http" | "https" | "ws" | "wss") || exchange.method == "CONNECT"
@@ -92,21 +124,17 @@ impl Replay<'_> {
 }
 
 /// The rules for one method and path. One that asks for more goes first, and none takes another's query.
-fn of_one_place(mut rules: Vec<(When, Vec<Outcome>)>) -> Vec<Rule> {
-    rules.sort_by_cached_key(|(when, _)| Reverse(leaves(&json!(when))));
-    let names: BTreeSet<String> = rules.iter().flat_map(|(when, _)| when.query.keys().cloned()).collect();
+fn of_one_place(mut groups: Vec<Alike>, warnings: &mut Vec<Note>) -> Vec<Rule> {
+    groups.sort_by_cached_key(|alike| Reverse(leaves(&json!(alike.when))));
+    let names: BTreeSet<String> = groups.iter().flat_map(|alike| alike.when.query.keys().cloned()).collect();
     let absent = Condition::new(&json!({ "absent": true })).expect("a known operator");
-    let rule = |(mut when, mut steps): (When, Vec<Outcome>)| {
-        for name in names.iter().filter(|_| names.len() <= MOST_ABSENT) {
-            when.query.entry(name.clone()).or_insert_with(|| absent.clone());
+    let mut rules: Vec<Rule> = groups.into_iter().flat_map(|alike| differences::rules(alike, warnings)).collect();
+    for rule in rules.iter_mut().filter(|_| names.len() <= MOST_ABSENT) {
+        for name in &names {
+            rule.when.query.entry(name.clone()).or_insert_with(|| absent.clone());
         }
-        // The last is repeated anyway.
-        while matches!(&steps[..], [.., before, last] if before == last) {
-            steps.pop();
-        }
-        Rule::new(when, if steps.len() == 1 { steps.remove(0) } else { Outcome::Sequence(steps) })
-    };
-    rules.into_iter().map(rule).collect()
+    }
+    rules
 }
 
 fn leaves(value: &Value) -> usize {

@@ -30,7 +30,7 @@ const UNDESCRIBED_SHOWN: usize = 10;
 /// It checks statuses, media types, JSON bodies on both sides, and that required query parameters are there.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ContractCheck {
-    /// An OpenAPI 2.0, 3.0 or 3.1 file.
+    /// An OpenAPI 2.0 to 3.2 file.
     path: PathBuf,
     /// Only the calls that match, e.g. host:api.test since:a4.
     #[serde(default)]

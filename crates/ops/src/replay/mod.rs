@@ -3,6 +3,7 @@
 mod compare;
 mod contract;
 mod send;
+mod written;
 
 pub(crate) use compare::Compare;
 pub(crate) use contract::ContractCheck;

@@ -1,4 +1,4 @@
-//! Sending one captured request again.
+//! Sending one request: a captured one again, or one that is written down.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,24 +9,28 @@ use tapline_model::{Entry, Error, Event, Exchange, Headers, RequestId, Result, i
 use tapline_proof::replay::{Difference, Outgoing, Overrides, Side, rule_from, unmasked};
 use tapline_proof::step::Outcome;
 
+use super::written::WrittenRequest;
 use crate::arguments::check_range;
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::rows::{Excerpt, RequestRow};
 use crate::rules::{Written, add};
 use crate::text::Text;
+use crate::transfer::off_thread;
 use crate::{Effect, Group, Spec};
 
 const CHANGES_SHOWN: usize = 5;
 
-/// Send a captured request again, with changes, and say how the answer differs.
+/// Send a captured request again, with changes, and say how the answer differs. Or send a curl command or a .http file.
 ///
-/// The page does not send it: it stays on its origin, follows no redirect, and sets no cookie in the browser.
+/// Give one of `id`, `curl` and `path`. The page does not send it: it stays on its origin, follows no redirect, and sets no cookie in the browser.
 /// Rules apply.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Replay {
     /// The request, such as `r12`.
-    id: RequestId,
+    id: Option<RequestId>,
+    #[serde(flatten)]
+    written: WrittenRequest,
     #[serde(flatten)]
     overrides: Overrides,
     /// Needed for any method but GET, HEAD and OPTIONS.
@@ -45,7 +49,12 @@ pub(crate) struct Replay {
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Replayed {
-    original: RequestId,
+    /// Absent for a request that was written down.
+    #[serde(skip_serializing_if = "is_default")]
+    original: Option<RequestId>,
+    /// What a command or a file asks for that was not done.
+    #[serde(skip_serializing_if = "is_default")]
+    ignored: Vec<String>,
     /// Credentials that were left out: headers by name, and query parameters as `?name`.
     #[serde(skip_serializing_if = "is_default")]
     withheld: Vec<String>,
@@ -76,7 +85,7 @@ struct ReplayPreview {
 
 impl Operation for Replay {
     const SPEC: Spec = Spec::acts("replay", Group::Replay)
-        .needed_for("resend again retry")
+        .needed_for("resend again retry curl http file")
         .in_flows()
         .example(r#"{"id":"r12","query":{"page":"2"}}"#);
     type Output = Replayed;
@@ -86,28 +95,46 @@ impl Operation for Replay {
     }
 
     fn always_asks(&self) -> Option<String> {
-        (self.overrides.credentials && !self.preview)
-            .then(|| format!("send {} again with its cookies and tokens", self.id))
+        let id = self.id.filter(|_| self.overrides.credentials && !self.preview)?;
+        Some(format!("send {id} again with its cookies and tokens"))
     }
 
     fn check(&self, _: &Context) -> Result<()> {
+        self.written.check(self.id.is_some())?;
         check_timeout(self.timeout_ms)
     }
 
     async fn run(self, cx: &Context) -> Result<Replayed> {
         let namespace = cx.namespace()?;
-        let original = unmasked(namespace, self.id).await?;
-        let outgoing = self.overrides.apply(&original, namespace.redactor())?;
-        let mut replayed = Replayed { original: self.id, withheld: outgoing.withheld.clone(), ..Replayed::default() };
+        let mut replayed = Replayed { original: self.id, ..Replayed::default() };
+        let (original, outgoing) = match self.id {
+            Some(id) => {
+                let original = unmasked(namespace, id).await?;
+                let outgoing = self.overrides.apply(&original, namespace.redactor())?;
+                (original, outgoing)
+            }
+            None => {
+                let written = off_thread(cx, move |client, _| self.written.read(client)).await?;
+                let outgoing =
+                    self.overrides.apply_to_written(&written, namespace.redactor(), &mut replayed.ignored)?;
+                cx.client.check_reachable(&outgoing.url)?;
+                (outgoing.exchange(), outgoing)
+            }
+        };
+        replayed.withheld.clone_from(&outgoing.withheld);
         if self.preview {
             return Ok(Replayed { preview: Some(ReplayPreview::of(&outgoing, namespace)), ..replayed });
         }
         outgoing.check_confirmed(self.confirm)?;
         // Read first, since the new request may push it out of the quota.
-        let before = Side::read(namespace, self.id).await?;
+        let before = match self.id {
+            Some(id) => Some(Side::read(namespace, id).await?),
+            None => None,
+        };
         let after = outgoing.send(namespace, &cx.client, self.timeout_ms).await?;
         cx.extras.lock().shown.insert(after.0.seq);
-        replayed.difference = Some(Difference::of(before.exchange(), after.exchange(), &[]).cut_to(CHANGES_SHOWN));
+        replayed.difference =
+            before.map(|before| Difference::of(before.exchange(), after.exchange(), &[]).cut_to(CHANGES_SHOWN));
         if self.mock {
             match mock(cx, &original, after.exchange().id).await {
                 Ok(rule) => replayed.rule = Some(rule),
@@ -176,11 +203,16 @@ pub(super) fn render_withheld(out: &mut Text, indent: &str, withheld: &[String])
 impl Output for Replayed {
     fn render(&self, out: &mut Text) {
         self.preview.iter().for_each(|preview| preview.render(out));
-        if let Some((row, difference)) = self.request.as_ref().zip(self.difference.as_ref()) {
+        if let Some(row) = &self.request {
             out.line(row.line(tapline_model::split_origin(&row.url).0, true));
             row.render_details(out);
-            say!(out, "against {}: {}", self.original, difference.summary());
-            render_changes(out, difference, self.original, row.id);
+            if let Some((original, difference)) = self.original.zip(self.difference.as_ref()) {
+                say!(out, "against {original}: {}", difference.summary());
+                render_changes(out, difference, original, row.id);
+            }
+        }
+        if !self.ignored.is_empty() {
+            say!(out, "! not followed: {}", inline(&self.ignored.join(", "), 300));
         }
         render_withheld(out, "", &self.withheld);
         self.rule.iter().for_each(|rule| rule.render(out));

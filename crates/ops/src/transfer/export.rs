@@ -10,7 +10,7 @@ use tapline_engine::{Files, Identity, Namespace, WriteOptions};
 use tapline_formats::{Note, document, mockpro, native};
 use tapline_model::text::count;
 use tapline_model::{Code, Error, Redactor, Result, RuleId, is_default, is_secret_name};
-use tapline_rules::json::escape;
+use tapline_rules::json::{escape, write_pretty};
 
 use super::notes::Notes;
 use super::{check_unmasked, mask_emails_if_set, off_thread};
@@ -239,7 +239,7 @@ fn note_masks(pointer: &str, was: &Value, is: &Value, redactor: &Redactor, notes
 
 impl Target {
     fn text(self, document: &Value) -> Result<String> {
-        if self == Self::Yaml { document::to_yaml(document) } else { Ok(format!("{document:#}\n")) }
+        if self == Self::Yaml { document::to_yaml(document) } else { Ok(write_pretty(document) + "\n") }
     }
 }
 

@@ -23,13 +23,16 @@ use crate::{Effect, Group, Spec};
 const ROWS: usize = 8;
 const PREVIEW_ROWS: usize = 30;
 
-/// Make rules from HAR, OpenAPI, WireMock, MockPro or tapline's own files, or from captured requests.
+/// Make rules from HAR, OpenAPI, WireMock, Postman, Mockoon and other tools' files, or from captured requests.
 ///
-/// Give one of `path`, `text`, `filter` and `request`. All of it is imported or none, as one change that can be undone.
+/// It also reads tapline's own files, MockPro's, Bruno's, Insomnia's, and Playwright's traces.
+/// Give one of `path`, `url`, `text`, `filter` and `request`. All of it is imported or none, as one change that can be undone.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct RuleImport {
-    /// A file, or a WireMock root folder.
+    /// A file, a WireMock root folder or a Bruno collection. On the command line, `-` is standard input.
     path: Option<PathBuf>,
+    /// Or where to get the document.
+    url: Option<String>,
     /// Or the document itself, as JSON or YAML.
     text: Option<String>,
     /// Or the captured requests that match, e.g. /api/* since:a4.
@@ -50,7 +53,7 @@ pub(crate) struct RuleImport {
     /// Add these tags to each.
     #[serde(default)]
     tags: Vec<String>,
-    /// `keep`, `drop` to match on any origin, another origin, or `OLD=NEW` pairs. Only OpenAPI's is dropped by default.
+    /// `keep`, `drop` to match on any origin, another origin, or `OLD=NEW` pairs. Dropped by default for OpenAPI and collections.
     origin: Option<String>,
     /// For traffic: more query parameters and body fields not to match on, such as `cursor`, `meta.sent` or `x_*`.
     #[serde(default)]
@@ -100,20 +103,26 @@ impl Operation for RuleImport {
 
     fn effect(&self) -> Effect {
         match (self.preview, self.mode) {
-            (true, _) => Effect::Reads,
-            (_, ImportMode::Replace) => Effect::Destroys,
+            (true, _) if self.url().is_none() => Effect::Reads,
+            (false, ImportMode::Replace) => Effect::Destroys,
             _ => Effect::Acts,
         }
     }
 
     fn check(&self, _: &Context) -> Result<()> {
-        match [self.path.is_some(), self.text.is_some(), self.filter.is_some(), self.request.is_some()]
-            .iter()
-            .filter(|given| **given)
-            .count()
+        match [
+            self.path.is_some(),
+            self.url.is_some(),
+            self.text.is_some(),
+            self.filter.is_some(),
+            self.request.is_some(),
+        ]
+        .iter()
+        .filter(|given| **given)
+        .count()
         {
             1 => self.origin().map(drop),
-            _ => Err(Error::invalid("give one of path, text, filter and request")),
+            _ => Err(Error::invalid("give one of path, url, text, filter and request")),
         }
     }
 
@@ -125,7 +134,13 @@ impl Operation for RuleImport {
             (_, Some(id)) => Some(namespace.timeline.traffic_of(id).await?),
             _ => None,
         };
-        let read = move |client: &Identity, namespace: &Namespace| self.read(captured, client, namespace, &writer);
+        let fetched = match self.url() {
+            Some(url) => Some(rule_files::fetch(&cx.client, url).await?),
+            None => None,
+        };
+        let read = move |client: &Identity, namespace: &Namespace| {
+            self.read(captured, fetched.as_ref().map(AsRef::as_ref), client, namespace, &writer)
+        };
         let (format, Imported { groups, rules, left_out, warnings, replaced }) = off_thread(cx, read).await?;
         let shown =
             rules.iter().enumerate().filter(|(_, rule)| rule.enabled).take(if preview { PREVIEW_ROWS } else { ROWS });
@@ -154,6 +169,12 @@ impl Operation for RuleImport {
 }
 
 impl RuleImport {
+    /// It may be given in place of a path too.
+    fn url(&self) -> Option<&str> {
+        let is_url = |path: &&str| path.starts_with("http://") || path.starts_with("https://");
+        self.url.as_deref().or(self.path.as_ref().and_then(|path| path.to_str()).filter(is_url))
+    }
+
     fn origin(&self) -> Result<Option<Origin>> {
         self.origin.as_deref().map(str::parse).transpose().map_err(|error: Error| error.within("origin"))
     }
@@ -168,6 +189,7 @@ impl RuleImport {
     fn read(
         &self,
         captured: Option<Vec<Captured>>,
+        fetched: Option<&[u8]>,
         client: &Identity,
         namespace: &Namespace,
         author: &Author,
@@ -176,9 +198,10 @@ impl RuleImport {
         let (format, mut imported, folder) = match captured {
             Some(captured) => (None, replay::rules(&captured, &options.for_traffic(), namespace.redactor()), None),
             None => {
-                let document = match &self.path {
-                    Some(path) => Document::Path(path),
-                    None => Document::Text(self.text.as_deref().unwrap_or_default()),
+                let document = match (fetched, &self.path) {
+                    (Some(bytes), _) => Document::Fetched(bytes),
+                    (None, Some(path)) => Document::Path(path),
+                    (None, None) => Document::Text(self.text.as_deref().unwrap_or_default()),
                 };
                 let file = rule_files::read(document, &options, &client.files(), namespace.redactor())?;
                 (Some(file.format), file.imported, file.folder)

@@ -4,10 +4,12 @@ mod export;
 mod har;
 mod import;
 pub(crate) mod notes;
+mod trace;
 
 pub(crate) use export::{RuleExport, effect};
 pub(crate) use har::{HarExport, HarImport, masked_har, masked_har_with_notes};
 pub(crate) use import::RuleImport;
+pub(crate) use trace::TraceImport;
 
 use std::path::Path;
 

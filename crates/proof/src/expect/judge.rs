@@ -6,7 +6,7 @@ use tapline_model::{Event, Exchange, Redactor, Unseen, UnseenKind};
 
 use super::Expect;
 use crate::Verdict;
-use crate::replay::are_same;
+use crate::replay::{are_same, json_for};
 
 #[derive(Debug, Default)]
 pub struct Judged {
@@ -124,7 +124,7 @@ fn objection(expect: &Expect, call: &Exchange, masked: &Exchange) -> Result<Opti
         let why = body.missing.as_deref().unwrap_or("only its beginning was kept");
         return Err(Unseen::new(UnseenKind::Body, format!("its body is not at hand: {why}")));
     }
-    let json = body.json();
+    let json = json_for(body, &expect.json_at);
     let holds =
         |at: &str, wanted| json.as_ref().and_then(|json| json.pointer(at)).is_some_and(|is| are_same(is, wanted));
     let Some((at, _)) = expect.json_at.iter().find(|(at, wanted)| !holds(at, wanted)) else { return Ok(None) };

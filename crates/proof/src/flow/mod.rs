@@ -52,7 +52,7 @@ pub struct Flow {
 impl Flow {
     /// `None` for a document of another kind, which has no `steps`.
     pub fn read(bytes: &[u8]) -> Result<Option<Self>> {
-        let Value::Object(mut fields) = document::parse(bytes)? else { return Ok(None) };
+        let Value::Object(mut fields) = document::parse_exactly(bytes)? else { return Ok(None) };
         // The steps are read apart, so that a flaw in one is named with its line.
         let Some(steps) = fields.shift_remove("steps") else { return Ok(None) };
         if let Some(version) = fields.get("version").and_then(Value::as_u64).filter(|it| *it != u64::from(VERSION)) {

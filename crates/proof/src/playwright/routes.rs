@@ -84,7 +84,7 @@ fn reply(outcome: &Outcome) -> Result<String, String> {
 }
 
 fn response(respond: &Respond) -> Value {
-    let body = respond.json.as_ref().map(Value::to_string).or(respond.body.clone());
+    let body = respond.json.as_ref().map(tapline_rules::json::write).or(respond.body.clone());
     let joined =
         |values: &[tapline_rules::Scalar]| values.iter().map(|value| value.0.as_str()).collect::<Vec<_>>().join("\n");
     let mut headers: Value =

@@ -31,9 +31,9 @@ pub async fn export_table(namespace: &Namespace, rows: &[ReplayRow], base_url: O
             let names = request.withheld.join(", ");
             warnings.push(Note::new(&place, format!("{names} left out; with credentials they become variables")));
         }
-        if let Some(rule) = unmasked(namespace, request.original).await?.rule {
-            warnings
-                .push(Note::new(&place, format!("{rule} answered {}, but the test asks the server", request.original)));
+        let original = row.after.unwrap_or(row.id);
+        if let Some(rule) = unmasked(namespace, original).await?.rule {
+            warnings.push(Note::new(&place, format!("{rule} answered {}, but the test asks the server", original)));
         }
         let title = row.name.clone().unwrap_or_else(|| format!("{} {}", request.method, url.path()));
         let json_at =

@@ -1,6 +1,7 @@
 //! JavaScript literals, in which text stays text.
 
 use serde_json::{Value, json};
+use tapline_rules::json::{held, write};
 
 use crate::step::template::{Part, parts};
 
@@ -19,10 +20,10 @@ pub(super) fn text(text: &str) -> String {
 
 pub(super) fn value(given: &Value) -> String {
     match given {
-        Value::String(given) => text(given),
+        Value::String(given_text) if held(given).is_none() => text(given_text),
         Value::Array(items) => list(items.iter().map(value)),
         Value::Object(fields) => object(fields.iter().map(|(name, field)| (name.as_str(), value(field)))),
-        other => other.to_string(),
+        other => write(other),
     }
 }
 

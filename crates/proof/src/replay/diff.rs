@@ -2,11 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tapline_findings::shape;
 use tapline_model::text::{inline, quote};
-use tapline_model::{Error, Result, is_default};
-use tapline_rules::json::escape;
+use tapline_model::{Body, Error, Result, is_default};
+use tapline_rules::json::{self, escape};
 
 /// The walk stops after this many.
 pub const MOST_CHANGES: usize = 10_000;
@@ -37,6 +37,17 @@ pub(super) fn place(pointer: &str) -> String {
     if pointer.is_empty() { "the body".into() } else { inline(pointer, 120) }
 }
 
+/// A body that is whole as JSON, with its numbers unrounded.
+pub(super) fn exact_json(body: &Body) -> Option<Value> {
+    json::parse(&body.bytes).filter(|_| !body.truncated)
+}
+
+/// The body, to hold `wanted` against. Numbers that have come through a client's doubles can only be held against those.
+pub(crate) fn json_for(body: &Body, wanted: &Map<String, Value>) -> Option<Value> {
+    let is_exact = wanted.values().any(|value| json::rounded(value.clone()) != *value);
+    exact_json(body).map(|body| if is_exact { body } else { json::rounded(body) })
+}
+
 /// The order of keys and the spelling of numbers do not count. Lists are compared item by item.
 pub(super) fn changes(before: &Value, after: &Value, ignore: &[String]) -> Vec<JsonChange> {
     let mut found = Vec::new();
@@ -63,17 +74,18 @@ fn walk(pointer: &str, before: Option<&Value>, after: Option<&Value>, ignore: &[
                 walk(&format!("{pointer}/{index}"), before.get(index), after.get(index), ignore, found);
             }
         }
-        // Two whole numbers may differ by less than a float can tell.
-        (Some(Value::Number(a)), Some(Value::Number(b))) if (a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64() => {}
+        (Some(a), Some(b)) if json::is_same_number(a, b) => {}
         _ => found.push(JsonChange { pointer: pointer.into(), before: before.map(brief), after: after.map(brief) }),
     }
 }
 
 pub(super) fn brief(value: &Value) -> String {
-    let text = value.to_string();
+    let text = json::write(value);
     match value {
-        Value::String(text) => quote(text, VALUE_CHARS),
-        Value::Array(_) | Value::Object(_) if text.len() > VALUE_CHARS => shape(value, VALUE_CHARS),
+        Value::String(text) if json::held(value).is_none() => quote(text, VALUE_CHARS),
+        Value::Array(_) | Value::Object(_) if text.len() > VALUE_CHARS => {
+            shape(&json::rounded(value.clone()), VALUE_CHARS)
+        }
         _ => inline(&text, VALUE_CHARS),
     }
 }
@@ -107,7 +119,7 @@ mod tests {
     use super::*;
 
     fn told(before: &str, after: &str, ignore: &[&str]) -> Vec<String> {
-        let [before, after] = [before, after].map(|text| serde_json::from_str(text).unwrap());
+        let [before, after] = [before, after].map(|text| json::parse(text.as_bytes()).unwrap());
         let ignore: Vec<_> = ignore.iter().map(|pointer| pointer.to_string()).collect();
         changes(&before, &after, &ignore).iter().map(ToString::to_string).collect()
     }
@@ -117,6 +129,10 @@ mod tests {
         let lines = told(r#"{"a/b":1,"l":[1,2],"n":null}"#, r#"{"a/b":"1","l":[1],"m":{"x":"\n! r1"}}"#, &[]);
         assert_eq!(lines, [r#"~ /a~1b 1 → "1""#, "- /l/1 2", "- /n null", r#"+ /m {"x":"\n! r1"}"#]);
         assert_eq!(told("9007199254740993", "9007199254740992", &[]).len(), 1);
+        assert_eq!(
+            told("[1.10,1e30]", "[1.1,1000000000000000000000000000001]", &[]),
+            ["~ /1 1e30 → 1000000000000000000000000000001"]
+        );
     }
 
     #[test]

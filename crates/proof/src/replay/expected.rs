@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use tapline_model::text::inline;
 use tapline_model::{Error, Exchange, Result, Unseen, UnseenKind, has_mask, is_default};
 
-use super::diff::{MOST_CHANGES, brief, changes, check_pointers, covers, leads_to, place};
+use super::diff::{MOST_CHANGES, brief, changes, check_pointers, covers, exact_json, json_for, leads_to, place};
 use super::pair::{Difference, outcome, whole_body};
 use crate::Verdict;
 
@@ -85,7 +85,7 @@ impl Expected {
             let objection = outcome.map(|_| unless(found == Some(&wanted), inline(found.unwrap_or("none"), 60)));
             all.push(Judged::of(format!("type {}", inline(&wanted, 60)), objection));
         }
-        let body = (!self.json_at.is_empty()).then(|| whole_body(after).map(|body| body.json()));
+        let body = (!self.json_at.is_empty()).then(|| whole_body(after).map(|body| json_for(body, &self.json_at)));
         for ((pointer, wanted), body) in self.json_at.iter().zip(body.iter().cycle()) {
             let objection =
                 body.as_ref().map_err(Clone::clone).and_then(|body| value_at(body.as_ref(), pointer, wanted));
@@ -140,7 +140,7 @@ fn changed(pattern: &str, before: &Exchange, after: &Exchange, difference: &Diff
     if difference.changes.iter().any(|change| covers(pattern, &change.pointer)) {
         return Ok(None);
     }
-    let (before, after) = before.json().zip(after.json()).ok_or(lacking("the bodies are not both JSON"))?;
+    let (before, after) = exact_json(before).zip(exact_json(after)).ok_or(lacking("the bodies are not both JSON"))?;
     // A change further up counts if it brought the place, or took it away.
     let replaced = |above: &str| {
         let rest: Vec<_> = pattern.split('/').skip(above.split('/').count()).collect();

@@ -7,9 +7,10 @@ mod pair;
 mod runs;
 mod send;
 mod table;
+mod written;
 
-pub(crate) use diff::are_same;
 pub use diff::{JsonChange, MOST_CHANGES, check_pointers};
+pub(crate) use diff::{are_same, json_for};
 pub use expected::{Expected, Judged};
 pub(crate) use outgoing::SAFE_METHODS;
 pub use outgoing::{Outgoing, Overrides};

@@ -13,7 +13,7 @@ use tapline_model::{
 use url::{Url, form_urlencoded};
 
 /// They belong to one connection or one transfer, and tapline writes its own.
-const TRANSPORT: [&str; 11] = [
+pub(super) const TRANSPORT: [&str; 11] = [
     "host",
     "connection",
     "proxy-connection",
@@ -27,7 +27,8 @@ const TRANSPORT: [&str; 11] = [
     "transfer-encoding",
 ];
 /// Sent again, they would get an empty 304, or file the backend's calls under the original. A caller may set them.
-const STALE: [&str; 5] = ["if-none-match", "if-modified-since", "accept-encoding", "traceparent", "tracestate"];
+pub(super) const STALE: [&str; 5] =
+    ["if-none-match", "if-modified-since", "accept-encoding", "traceparent", "tracestate"];
 pub(crate) const SAFE_METHODS: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
 
 /// What to change in a captured request.
@@ -63,8 +64,8 @@ pub struct Overrides {
 /// A request, ready to send. Nothing in it is masked.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outgoing {
-    /// The captured request that it was made from.
-    pub original: RequestId,
+    /// The captured request that it was made from, unless it was written down.
+    pub original: Option<RequestId>,
     pub method: String,
     pub url: String,
     pub headers: Headers,
@@ -97,7 +98,7 @@ impl Overrides {
                 .hint("give the value itself; with credentials, a mask from this same request is filled in"));
         }
         withheld.sort();
-        Ok(Outgoing { original: captured.id, method, url: url.into(), headers, body, withheld })
+        Ok(Outgoing { original: Some(captured.id), method, url: url.into(), headers, body, withheld })
     }
 
     /// A caller sees only masks, and so sends them back in an edited copy.
@@ -209,11 +210,12 @@ impl Overrides {
             None => (String::from_utf8_lossy(&own.bytes).into_owned(), own.bytes.to_vec()),
             Some(patch) => {
                 let no_json = || Error::invalid(format!("merge needs a JSON body, which {id} lacks")).hint("give body");
-                let (mut kept, patch) = (own.json().ok_or_else(no_json)?, Value::Object(patch.clone()));
+                let (mut kept, patch) =
+                    (super::diff::exact_json(own).ok_or_else(no_json)?, Value::Object(patch.clone()));
                 let mut merged = kept.clone();
                 tapline_rules::json::merge(&mut merged, &patch);
                 tapline_rules::json::merge(&mut kept, &removing(&patch));
-                (kept.to_string(), merged.to_string().into())
+                (tapline_rules::json::write(&kept), tapline_rules::json::write(&merged).into())
             }
         };
         match !self.credentials && holds_secret(&kept, redactor) {
@@ -222,11 +224,11 @@ impl Overrides {
         }
     }
 
-    fn sets(&self, header: &str) -> bool {
+    pub(super) fn sets(&self, header: &str) -> bool {
         self.headers.keys().any(|name| name.trim().eq_ignore_ascii_case(header))
     }
 
-    fn drops(&self, header: &str) -> bool {
+    pub(super) fn drops(&self, header: &str) -> bool {
         self.without.iter().any(|name| name.trim().eq_ignore_ascii_case(header))
     }
 }

@@ -139,7 +139,7 @@ impl Difference {
         match whole_body(before).and_then(|before| Ok((before, whole_body(after)?))) {
             Err(why) => difference.unknown = Some(why.text),
             Ok((before, after)) if before.bytes == after.bytes => {}
-            Ok((before, after)) => match before.json().zip(after.json()) {
+            Ok((before, after)) => match diff::exact_json(before).zip(diff::exact_json(after)) {
                 Some((before, after)) => difference.changes = diff::changes(&before, &after, ignore),
                 None => difference.content = Some(content(before, after)),
             },

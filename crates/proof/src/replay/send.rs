@@ -20,7 +20,8 @@ pub async fn unmasked(namespace: &Namespace, id: RequestId) -> Result<Exchange> 
 impl Outgoing {
     pub fn check_confirmed(&self, confirm: bool) -> Result<()> {
         let Some(method) = self.unsafe_method().filter(|_| !confirm) else { return Ok(()) };
-        let message = format!("{} would be sent as a {}, which may change data", self.original, inline(method, 20));
+        let subject = self.original.map_or("it".to_owned(), |id| id.to_string());
+        let message = format!("{subject} would be sent as a {}, which may change data", inline(method, 20));
         Err(Error::new(Code::Denied, message).hint("set confirm to send it"))
     }
 
@@ -36,7 +37,7 @@ impl Outgoing {
             url: self.url.clone(),
             request_headers: self.headers.clone(),
             request_body: Body::keep(self.body.clone()),
-            replay_of: Some(self.original),
+            replay_of: self.original,
             ..Exchange::default()
         }
     }

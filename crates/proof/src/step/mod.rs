@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tapline_model::text::inline;
 use tapline_model::{Error, Result};
+use tapline_rules::json;
 pub use template::Variables;
 
 pub const MOST_STEPS: usize = 1000;
@@ -49,7 +50,7 @@ impl Step {
 /// `click button "Save"`
 impl std::fmt::Display for Step {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let args = self.args.as_str().map_or_else(|| self.args.to_string(), str::to_owned);
+        let args = json::text(&self.args);
         write!(f, "{} {}", self.operation, inline(&args, 160))
     }
 }
@@ -57,15 +58,14 @@ impl std::fmt::Display for Step {
 impl Step {
     /// For a person: `fill textbox "Name", value Ada`.
     pub fn in_words(&self) -> String {
-        let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let argument = |(name, value): (&String, &Value)| match name.as_str() {
-            "target" | "url" => plain(value),
-            name => format!("{} {}", name.replace('_', " "), plain(value)),
+            "target" | "url" => json::text(value),
+            name => format!("{} {}", name.replace('_', " "), json::text(value)),
         };
         let args = match &self.args {
             Value::Null => String::new(),
             Value::Object(args) => args.iter().map(argument).collect::<Vec<_>>().join(", "),
-            other => plain(other),
+            other => json::text(other),
         };
         format!("{} {}", self.operation, inline(&args, 400))
     }

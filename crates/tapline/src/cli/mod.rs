@@ -3,6 +3,7 @@
 mod chosen;
 mod command;
 mod generated;
+mod stdin;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -101,7 +102,7 @@ async fn dispatch(name: &str, chosen: &Chosen<'_>, json: bool) -> Result<Outcome
             proxies.iter().flatten().filter_map(stranded).for_each(|warning| eprintln!("! {warning}"));
         }
         tool => {
-            let request = Request::new(tool, chosen.arguments(definition(tool)?), json);
+            let request = Request::new(tool, stdin::filled(tool, chosen.arguments(definition(tool)?))?, json);
             let session = Session::new(settings::resolve(chosen)?);
             let reply = call(&session, request).await;
             session.close().await;

@@ -1,11 +1,19 @@
 //! What rules do with JSON: read it with an error that points into it, find one value in another, and patch it.
 
+mod number;
+mod spelling;
+mod typed;
+
 use std::fmt::Display;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 use tapline_model::{Error, Result};
+
+pub use self::number::{held, is_same_number, number, replace_held, respelled, rounded};
+pub use self::spelling::{parse, with_held_numbers, without_lone_surrogates, write, write_pretty};
+pub(crate) use self::typed::Typed;
 
 /// An error about the value at `pointer`.
 pub fn at(pointer: impl Display, message: impl Display) -> Error {
@@ -23,7 +31,7 @@ pub fn escape(key: &str) -> String {
 }
 
 pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
+    serde_path_to_error::deserialize(Typed(value)).map_err(|error| {
         let step = |segment: &Segment| match segment {
             Segment::Seq { index } => format!("/{index}"),
             Segment::Map { key } | Segment::Enum { variant: key } => format!("/{}", escape(key)),
@@ -35,7 +43,7 @@ pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
 }
 
 /// The pointer to the first place where `got` lacks what `wanted` has. Objects may have more; arrays may not.
-pub(crate) fn lacks(wanted: &Value, got: &Value) -> Option<String> {
+pub fn lacks(wanted: &Value, got: &Value) -> Option<String> {
     match (wanted, got) {
         (Value::Object(wanted), Value::Object(got)) => wanted.iter().find_map(|(key, wanted)| {
             let below = got.get(key).map_or(Some(String::new()), |got| lacks(wanted, got))?;
@@ -44,6 +52,10 @@ pub(crate) fn lacks(wanted: &Value, got: &Value) -> Option<String> {
         (Value::Array(wanted), Value::Array(got)) if wanted.len() == got.len() => (wanted.iter().zip(got).enumerate())
             .find_map(|(at, (wanted, got))| Some(format!("/{at}{}", lacks(wanted, got)?))),
         (Value::Number(a), Value::Number(b)) if (a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64() => None,
+        // A request's numbers have been rounded.
+        (_, Value::Number(got)) if let Some(wanted) = number::nearest(wanted) => {
+            lacks(&wanted.into(), &got.clone().into())
+        }
         _ => (wanted != got).then(String::new),
     }
 }
@@ -63,8 +75,8 @@ pub fn merge(target: &mut Value, patch: &Value) {
 }
 
 /// A string as it is, and anything else as JSON.
-pub(crate) fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+pub fn text(value: &Value) -> String {
+    held(value).or(value.as_str()).map_or_else(|| write(value), str::to_owned)
 }
 
 /// Every string in `value`, keys aside.
