@@ -5,8 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
 use tapline_model::{Body, Entry, Event, Exchange, Message, Millis, Redactor, Resource};
-use tapline_rules::Respond;
+use tapline_rules::{Respond, json};
 
 use crate::Note;
 
@@ -106,6 +107,15 @@ impl Captured {
 /// Whether HTTP lets this response have no body, whatever its headers say.
 pub(crate) fn is_bodiless(method: &str, status: u16) -> bool {
     method.eq_ignore_ascii_case("HEAD") || matches!(status, 100..=199 | 204 | 205 | 304)
+}
+
+/// A status that another tool wrote as a number or as text, or left out for 200.
+pub(crate) fn status(written: &Value) -> Option<u16> {
+    match written.as_str().map(str::trim) {
+        _ if written.is_null() => Some(200),
+        Some("") => Some(200),
+        text => json::whole(written).and_then(|status| status.try_into().ok()).or_else(|| text?.parse().ok()),
+    }
 }
 
 /// As text, unless it is binary.

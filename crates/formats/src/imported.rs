@@ -27,6 +27,16 @@ pub struct Note {
     pub why: String,
 }
 
+impl Imported {
+    /// For a format in which one thing becomes several rules.
+    pub(crate) fn drop_repeated_notes(&mut self) {
+        for notes in [&mut self.warnings, &mut self.left_out] {
+            let mut seen = BTreeSet::new();
+            notes.retain(|note| seen.insert((note.about.clone(), note.why.clone())));
+        }
+    }
+}
+
 impl Note {
     pub fn new(about: impl Display, why: impl Display) -> Self {
         Self { about: about.to_string(), why: why.to_string() }

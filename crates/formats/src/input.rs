@@ -11,7 +11,7 @@ use tapline_model::{Code, Context, Error, Result};
 use zip::ZipArchive;
 
 use crate::collections::bru;
-use crate::document::{self, MAX_BYTES, too_large};
+use crate::document::{self, Budget, MAX_BYTES, too_large};
 use crate::har::Entries;
 use crate::{Note, foreign};
 
@@ -33,6 +33,8 @@ pub struct Input<'a> {
     archive: Option<RefCell<Archive>>,
     /// How much more may be read from the files that it names.
     room: Cell<usize>,
+    /// And how much memory those may take once they are read.
+    budget: RefCell<Budget>,
 }
 
 impl<'a> Input<'a> {
@@ -90,7 +92,16 @@ impl<'a> Input<'a> {
     }
 
     pub(crate) fn of_value(value: Value, allow: Allow<'a>) -> Self {
-        Self { value, path: None, allow, entries: None, is_mended: false.into(), archive: None, room: MAX_BYTES.into() }
+        Self {
+            value,
+            path: None,
+            allow,
+            entries: None,
+            is_mended: false.into(),
+            archive: None,
+            room: MAX_BYTES.into(),
+            budget: Budget::for_text(0).into(),
+        }
     }
 
     /// A document inside this one.
@@ -98,6 +109,12 @@ impl<'a> Input<'a> {
         let parsed = document::parse_text(text)?;
         self.is_mended.set(self.is_mended.get() || parsed.is_mended);
         Ok(parsed.value)
+    }
+
+    /// Like [`Self::parse`], for one that stays in memory.
+    pub(crate) fn parse_to_keep(&self, text: &str) -> Result<Value> {
+        let value = self.parse(text)?;
+        self.budget.borrow_mut().count_file(text.len(), &value).map(|()| value)
     }
 
     /// What reading it has changed so far.

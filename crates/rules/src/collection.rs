@@ -129,7 +129,7 @@ impl Collection {
         };
         let taken: HashSet<&str> = items.list.iter().filter_map(|item| item[self.key()].as_str()).collect();
         loop {
-            items.last_id += 1;
+            items.last_id = items.last_id.wrapping_add(1);
             let id = item::id_after(pattern, items.last_id);
             if !taken.contains(id.as_str()) {
                 return id.into();

@@ -65,7 +65,7 @@ fn when(when: &When, cut: Cut) -> String {
     {
         asks.extend(named.keys().map(|name| format!("{kind} {}", inline(name, 40))));
     }
-    asks.extend([&when.json, &when.variables].into_iter().flatten().map(|json| cut(&crate::json::write(json), 60)));
+    asks.extend([&when.json, &when.variables].into_iter().flatten().map(|json| cut(&json.to_string(), 60)));
     let given = [
         ("body", !when.body.is_empty()),
         ("parts", !when.multipart.is_empty()),
@@ -104,7 +104,7 @@ fn then(outcome: &Outcome, cut: Cut, body_chars: usize) -> String {
                 (!request_headers.is_empty()).then(|| "request headers".to_owned()),
                 status.map(|status| format!("status {status}")),
                 (!headers.is_empty()).then(|| "headers".to_owned()),
-                merge.as_ref().map(|patch| cut(&patch.to_string(), body_chars)),
+                merge.as_ref().map(|patch| cut(&crate::json::write(patch), body_chars)),
             ];
             let edits: Vec<_> = edits.into_iter().flatten().collect();
             let place = to.as_ref().map_or("the server".into(), |to| cut(to, 200));

@@ -113,7 +113,12 @@ pub(crate) fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Opti
     Value::deserialize(deserializer).map(json::respelled).map(Some)
 }
 
-/// For what a template computes with.
+/// Like [`present`], for what a request is matched against. Its numbers are read as doubles.
+pub(crate) fn present_rounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(json::rounded).map(Some)
+}
+
+/// For what is matched against, or what a template computes with.
 pub(crate) fn rounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
     Ok(Option::deserialize(deserializer)?.map(json::rounded))
 }

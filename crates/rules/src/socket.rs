@@ -13,7 +13,7 @@ use tapline_checks::Subject;
 use tapline_model::framing::socket_message;
 use tapline_model::{Close, Headers, Message, Source, is_default};
 
-use crate::forms::present;
+use crate::forms::{present, rounded};
 use crate::plan::Filler;
 use crate::{Asked, BodyCondition, Live, OneOrMany, Outcome, Request, World, json};
 
@@ -43,7 +43,7 @@ pub struct Reaction {
     #[serde(skip_serializing_if = "is_default")]
     pub text: Option<BodyCondition>,
     /// The message is JSON that has these values, among others.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "rounded")]
     pub json: Option<Value>,
     pub then: OneOrMany<SocketStep>,
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tapline_model::{Source, UrlPattern, is_default, serde_as_string};
 
-use crate::forms::present;
+use crate::forms::{present_rounded, rounded};
 use crate::{BodyCondition, Condition, Named, OneOrMany};
 
 /// All that is given must hold.
@@ -36,13 +36,13 @@ pub struct When {
     #[serde(skip_serializing_if = "is_default")]
     pub body: OneOrMany<BodyCondition>,
     /// The body is JSON that has these values, among others.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "present")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "present_rounded")]
     pub json: Option<Value>,
     /// The name of a GraphQL operation.
     #[serde(skip_serializing_if = "is_default")]
     pub graphql: Option<Condition>,
     /// That operation's variables have these values, among others.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "rounded")]
     pub variables: Option<Value>,
     /// Any of these.
     #[serde(skip_serializing_if = "is_default")]

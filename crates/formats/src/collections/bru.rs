@@ -17,7 +17,8 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| regex(r"^([\w:-]+?):?\s*([{\[
 static PAIR: LazyLock<Regex> = LazyLock::new(|| regex(r#"^(~?)(?:"((?:\\"|[^"])*)"|([^:]*?))\s*:\s*(.*)$"#));
 
 pub(crate) fn is_bru(text: &str) -> bool {
-    text.trim_start().strip_prefix("meta").is_some_and(|rest| rest.trim_start_matches([' ', '\t']).starts_with('{'))
+    let first = text.trim_start().lines().next().and_then(|line| line.trim_end().strip_suffix('{'));
+    first.map(str::trim_end).is_some_and(|name| ["meta", "http"].contains(&name) || METHODS.contains(&name))
 }
 
 /// A block's lines, without its indentation.
@@ -75,6 +76,7 @@ fn example(block: &Block) -> Result<Value> {
         "request": request(call, &call.blocks()?, &call.field("mode")),
         "response": {
             "status": find(&response, "status").field("code"),
+            "statusText": find(&response, "status").field("text"),
             "headers": find(&response, "headers").pairs(),
             "body": { "content": find(&response, "body").field("content") },
         },
@@ -87,7 +89,7 @@ fn find<'b, 'a>(blocks: &'b [Block<'a>], name: &str) -> &'b Block<'a> {
 }
 
 /// Without the indentation of the first that is not blank.
-fn outdented<'a>(lines: Vec<&'a str>, most: usize) -> Vec<&'a str> {
+fn outdented(lines: Vec<&str>, most: usize) -> Vec<&str> {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let first = lines.iter().find(|line| !line.trim().is_empty()).map_or(0, |line| indent(line)).min(most);
     lines.into_iter().map(|line| &line[indent(line).min(first)..]).collect()

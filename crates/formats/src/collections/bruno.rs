@@ -7,6 +7,7 @@ use tapline_model::{Code, Context, Error, Result};
 use tapline_rules::json::at;
 
 use super::{Collection, NOT_HTTP, Scope, answer_name, bru, items, text};
+use crate::captured::status;
 use crate::replay::SavedAnswer;
 use crate::{Allow, Input, document};
 
@@ -93,8 +94,8 @@ fn read_file(path: &Path, input: &Input) -> Result<Option<Value>> {
         return Ok(None);
     }
     let bytes = input.read(&(input.allow)(path)?)?;
-    let read =
-        document::text(&bytes).and_then(|text| if ending == "bru" { bru::item(&text) } else { input.parse(&text) });
+    let read = document::text(&bytes)
+        .and_then(|text| if ending == "bru" { bru::item(&text) } else { input.parse_to_keep(&text) });
     let file = read.map_err(|error| error.within(path.display()))?;
     Ok((ending == "bru" || file.get("info").or(file.get("variables")).is_some()).then_some(file))
 }
@@ -142,7 +143,9 @@ fn add_request(item: &Value, scope: &Scope, collection: &mut Collection) {
         let mut answer = original.unwrap_or_else(|| SavedAnswer { name, ..own.clone() });
         answer.headers = scope.headers(&response["headers"]);
         answer.body = text(response["body"].get("content").unwrap_or(&response["body"]["data"]));
-        collection.add(answer, &response["status"]);
+        // Some versions swapped these two when they converted from Postman.
+        let is_swapped = status(&response["status"]).is_none() && !text(&response["statusText"]).is_empty();
+        collection.add(answer, &response[if is_swapped { "statusText" } else { "status" }]);
     }
 }
 

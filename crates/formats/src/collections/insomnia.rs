@@ -12,6 +12,18 @@ use crate::{Input, openapi};
 
 /// Folders are inside each other no deeper than this, unless they are in a circle.
 const DEEPEST: usize = 64;
+/// How the types begin that are read with a request, or that only the client has a use for.
+const PASSED_OVER: [&str; 9] = [
+    "workspace",
+    "request_group",
+    "environment",
+    "api_spec",
+    "mock",
+    "cookie_jar",
+    "unit_test",
+    "proto_",
+    "websocket_payload",
+];
 
 pub fn read(input: &Input, options: &openapi::Options) -> Result<Collection> {
     let document = &input.value;
@@ -108,7 +120,8 @@ fn add_resources(resources: &[Value], collection: &mut Collection) {
                 add_request(resource, &scope, collection);
             }
             kind if kind.ends_with("_request") => collection.leave_out(&text(&resource["name"]), NOT_HTTP),
-            _ => {}
+            kind if PASSED_OVER.iter().any(|start| kind.starts_with(start)) => {}
+            kind => collection.leave_out(&text(&resource["name"]), &format!("its type {kind:?} is not read")),
         }
     }
 }

@@ -13,6 +13,7 @@ use tapline_model::{Headers, Redactor};
 use tapline_rules::json;
 use url::form_urlencoded::Serializer;
 
+use crate::captured::status;
 use crate::replay::{self, SavedAnswer};
 use crate::variables::Variables;
 use crate::{Imported, Note};
@@ -49,8 +50,7 @@ impl Collection {
 
     /// Adds `answer` with the status that `written` gives, or else 200.
     fn add(&mut self, mut answer: SavedAnswer, written: &Value) {
-        let status = text(written);
-        answer.status = if status.is_empty() { Some(200) } else { status.trim().parse().ok() };
+        answer.status = status(written);
         match answer.status {
             Some(_) => self.answers.push(answer),
             None => self.leave_out(&answer.name, BAD_STATUS),
@@ -78,7 +78,12 @@ impl Scope {
 
     fn request(&self, name: &str, method: &Value, url: String) -> SavedAnswer {
         let method = Some(text(method)).filter(|method| !method.is_empty()).unwrap_or("GET".into());
-        SavedAnswer { name: name.to_owned(), folders: self.folders.clone(), method, url, ..SavedAnswer::default() }
+        let name = if name.is_empty() {
+            format!("{method} {}", url.split('?').next().unwrap_or_default())
+        } else {
+            name.to_owned()
+        };
+        SavedAnswer { name, folders: self.folders.clone(), method, url, ..SavedAnswer::default() }
     }
 
     fn graphql(&self, call: &Value) -> String {

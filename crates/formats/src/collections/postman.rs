@@ -32,10 +32,7 @@ fn add_folder(folder: &Value, mut scope: Scope, collection: &mut Collection) {
 }
 
 fn add_request(item: &Value, scope: &Scope, collection: &mut Collection) {
-    let mut own = request(&text(&item["name"]), &item["request"], scope);
-    if own.name.is_empty() {
-        own.name = format!("{} {}", own.method, own.url.split('?').next().unwrap_or_default());
-    }
+    let own = request(&text(&item["name"]), &item["request"], scope);
     if items(&item["response"]).next().is_none() {
         if own.url.is_empty() {
             collection.leave_out(&own.name, "it has no URL");

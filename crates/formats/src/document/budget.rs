@@ -6,7 +6,10 @@ use tapline_model::text::size;
 use tapline_model::{Code, Error, Result};
 
 /// Beyond twice the size of the text.
-const SPARE_BYTES: usize = 160_000_000;
+const SPARE_BYTES: usize = 150_000_000;
+/// A rule takes more than this once it is stored, and a namespace's limit on rules bounds that already.
+const RULE_BYTES: usize = 3000;
+const MOST_RULES: usize = 100_000;
 const ITEM_BYTES: usize = size_of::<Value>();
 /// A key, its hash and its place in the index.
 const KEY_BYTES: usize = size_of::<String>() + 24;
@@ -16,14 +19,21 @@ const BLOCK_BYTES: usize = 24;
 /// A larger object's spare room is never touched, and takes no memory.
 const MOST_FIELDS_PACKED: usize = 1000;
 
-pub(super) struct Budget {
+pub(crate) struct Budget {
     allowed: usize,
     spent: usize,
+    rules: usize,
 }
 
 impl Budget {
     pub fn for_text(bytes: usize) -> Self {
-        Self { allowed: bytes * 2 + SPARE_BYTES, spent: 0 }
+        Self { allowed: bytes * 2 + SPARE_BYTES, spent: 0, rules: 0 }
+    }
+
+    /// For a further file that is kept with the others.
+    pub fn count_file(&mut self, text_bytes: usize, value: &Value) -> Result<()> {
+        self.allowed += text_bytes * 3;
+        self.count_all(value)
     }
 
     /// Counts `value` itself, and not what is inside it.
@@ -40,6 +50,10 @@ impl Budget {
     }
 
     pub fn count_key(&mut self, key: &str) -> Result<()> {
+        if matches!(key, "when" | "request" | "urlPattern") && self.rules < MOST_RULES {
+            self.rules += 1;
+            self.allowed += RULE_BYTES;
+        }
         self.spend(KEY_BYTES + key.len() + BLOCK_BYTES)
     }
 
@@ -56,7 +70,7 @@ impl Budget {
         Ok(())
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<()> {
+    pub fn spend(&mut self, bytes: usize) -> Result<()> {
         self.spent += bytes;
         self.check()
     }

@@ -12,6 +12,9 @@ use super::budget::{Budget, packed};
 pub(super) fn read(text: &str) -> Result<Value> {
     let mut budget = Budget::for_text(text.len());
     let held = with_held_numbers(text);
+    if held.len() > text.len() {
+        budget.spend(held.len())?;
+    }
     let mut reader = Deserializer::from_str(&held);
     let read = Counted(&mut budget).deserialize(&mut reader).and_then(|value| reader.end().map(|()| value));
     budget.check()?;

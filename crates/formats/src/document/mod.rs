@@ -14,7 +14,7 @@ use tapline_model::text::regex;
 use tapline_model::{Code, Context, Error, Result};
 use tapline_rules::json::{held, replace_held, rounded, without_lone_surrogates};
 
-use self::budget::Budget;
+pub(crate) use self::budget::Budget;
 use crate::stack::deep;
 
 pub const MAX_BYTES: usize = 512 << 20;

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 use tapline_model::text::head;
 use tapline_model::{Error, Result, Source};
-use tapline_rules::json::{at, text};
+use tapline_rules::json::{at, text, whole};
 use tapline_rules::{Forward, OneOrMany, Outcome, Respond, Rule, Scenario, When};
 
 use crate::{Imported, Input, Note};
@@ -45,8 +45,7 @@ pub fn read(input: &Input) -> Result<Imported> {
         environment.add_proxy();
         imported = environment.imported;
     }
-    imported.warnings.dedup();
-    imported.left_out.dedup();
+    imported.drop_repeated_notes();
     Ok(imported)
 }
 
@@ -162,10 +161,10 @@ impl<'a> Environment<'a> {
         let name = format!(
             "{} {}",
             head(&place.title, 300),
-            label.map_or(text(&response["statusCode"]), |label| head(label, 80).into())
+            label.map_or(text(&response["statusCode"]), |label| head(label, 40).into())
         );
         let mut warnings = Vec::new();
-        let latency = |holder: &Value| text(&holder["latency"]).parse::<u64>().unwrap_or(0);
+        let latency = |holder: &Value| whole(&holder["latency"]).unwrap_or(0);
         let rules = self.outcome(place.route, response, &mut warnings).and_then(|then| {
             let rules = finish(Rule {
                 name: name.clone(),

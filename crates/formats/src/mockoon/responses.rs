@@ -4,13 +4,13 @@ use std::path::Path;
 
 use serde_json::Value;
 use tapline_model::{Error, Headers, Result};
-use tapline_rules::json::{self, text};
+use tapline_rules::json;
 use tapline_rules::{Collection, Outcome, Respond};
 use tapline_template::Template;
 
 use super::template::translate;
 use super::{Environment, items, word};
-use crate::captured::plain_text;
+use crate::captured::{plain_text, status};
 
 pub(super) fn headers(list: &Value) -> Headers {
     let named = items(list).filter(|header| !word(&header["key"]).is_empty() && !word(&header["value"]).is_empty());
@@ -25,7 +25,7 @@ impl Environment<'_> {
         if route["type"] == "crud" && (response["default"] == true || route["responses"][0] == *response) {
             return self.collection(response, warnings).map(Outcome::Collection);
         }
-        let status = text(&response["statusCode"]).parse().map_err(|_| Error::invalid("its status is not a number"))?;
+        let status = status(&response["statusCode"]).ok_or_else(|| Error::invalid("its status is not a number"))?;
         let mut respond = Respond { status, ..Respond::default() };
         let is_templated = response["disableTemplating"] != true;
         let mut body = String::new();
@@ -47,11 +47,12 @@ impl Environment<'_> {
         let mut all = headers(&self.written["headers"]);
         all.0.retain(|header| own.get(&header.name).is_none());
         all.0.extend(own.0);
-        if let Some(path) = &respond.body_file {
-            if response["sendFileAsBody"] == false && !path.contains("{{") {
-                let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-                all.fill("content-disposition", format!("attachment; filename=\"{name}\""));
-            }
+        if let Some(path) = &respond.body_file
+            && response["sendFileAsBody"] == false
+            && !path.contains("{{")
+        {
+            let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+            all.fill("content-disposition", format!("attachment; filename=\"{name}\""));
         }
         let texts = all.iter().map(|header| &header.value).chain(&respond.body_file);
         respond.template = texts.into_iter().any(|text| text.contains("{{")) || (is_templated && body.contains("{{"));

@@ -85,7 +85,7 @@ impl Translator<'_> {
     }
 
     /// Reads up to the closing parenthesis, or to the end.
-    fn call<'t>(&mut self, tokens: &mut dyn Iterator<Item = &'t str>, depth: usize) -> Result<Call> {
+    fn call(&mut self, tokens: &mut dyn Iterator<Item = &str>, depth: usize) -> Result<Call> {
         if depth > DEEPEST {
             return Err(Error::invalid(format!("its template nests helpers more than {DEEPEST} deep")));
         }

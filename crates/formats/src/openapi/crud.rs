@@ -54,8 +54,9 @@ pub(super) fn make_stateful(operations: &mut [Operation]) -> Vec<Note> {
                 notes.push(Note::new(&member.route.title, "it is not stateful, since its answer is not JSON"));
                 continue;
             };
-            let is_bare =
-                |answer: &Answer| answer.wrap.is_none() && (answer.body.is_array() || !answer.items.is_empty());
+            let is_bare = |answer: &Answer| {
+                answer.wrap.is_none() && if answer.is_list { answer.body.is_array() } else { !answer.items.is_empty() }
+            };
             member.success.then = Outcome::Collection(Collection {
                 status: Some(status).filter(|status| *status < 300),
                 wrap: answer.as_ref().and_then(|answer| answer.wrap.clone()),

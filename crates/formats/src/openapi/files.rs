@@ -84,7 +84,7 @@ impl<'a> Files<'a> {
         if let Some(file) = self.paths.iter().position(|known| *known == path) {
             return Ok(Place { file, pointer: String::new() });
         }
-        let read = document::parse_exactly(&self.input.read(&path)?);
+        let read = document::text(&self.input.read(&path)?).and_then(|text| self.input.parse_to_keep(&text));
         self.others.push(read.map_err(|error| error.within(path.display()))?);
         self.paths.push(path);
         Ok(Place { file: self.others.len(), pointer: String::new() })

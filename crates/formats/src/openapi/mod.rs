@@ -19,7 +19,7 @@ mod shape;
 mod tests;
 mod xml;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde_json::{Value, json};
 use tapline_model::Result;
@@ -77,10 +77,7 @@ pub fn read(input: &Input, options: &Options) -> Result<Imported> {
         imported.warnings.extend(crud::make_stateful(&mut operations));
     }
     imported.rules = in_order(operations, &mut imported.warnings);
-    for notes in [&mut imported.warnings, &mut imported.left_out] {
-        let mut seen = HashSet::new();
-        notes.retain(|note| seen.insert((note.about.clone(), note.why.clone())));
-    }
+    imported.drop_repeated_notes();
     Ok(imported)
 }
 

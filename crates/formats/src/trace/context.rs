@@ -1,24 +1,16 @@
 //! The lines of one `*.trace` file: calls, and what the pages did.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
-use tapline_model::text::{head, regex};
-use tapline_model::{Action, Code, ConsoleEntry, Dialog, Error, Frame, Level, LogOrigin, Millis, Navigation, Result};
+use tapline_model::{Action, Code, ConsoleEntry, Error, Frame, Level, Millis, Navigation, Result};
 use tapline_rules::Named;
 use tapline_rules::json::{rounded, text};
-use tapline_sources::stack::parse_v8;
 
+use super::entries::{MOST_FRAMES, console, dialog, plain, thrown};
 use super::{Happening, OLDEST_VERSION, Trace, TraceEvent, calls};
 use crate::Input;
-
-const LONGEST_TEXT: usize = 32_000;
-const MOST_FRAMES: usize = 12;
-
-static COLOUR: LazyLock<Regex> = LazyLock::new(|| regex("\u{1b}\\[[0-9;]*m"));
 
 #[derive(Default)]
 pub(super) struct Reader {
@@ -91,6 +83,7 @@ impl Reader {
                 self.is_runner = line["origin"] == "testRunner";
                 trace.title = trace.title.take().or(line["title"].as_str().map(str::to_owned));
             }
+            ("before", _) if line["class"] == "Dialog" => self.answer_dialog(line["method"] == "accept"),
             ("before", _) if !self.is_runner && line["class"] != "Test" => {
                 let page = line["pageId"].as_str().map(str::to_owned).or(self.page.clone());
                 let call = Call {
@@ -141,13 +134,17 @@ impl Reader {
         match line["method"].as_str().unwrap_or_default() {
             "page" => self.page = page.as_str().map(str::to_owned),
             "pageError" => self.add(page, Happening::Console(thrown(&details["error"]))),
-            "dialog" => {
-                // A trace does not tell the answer. Playwright dismisses a dialog unless the test handles it.
-                let dialog =
-                    Dialog { kind: text(&details["type"]), message: text(&details["message"]), accepted: Some(false) };
-                self.add(page, Happening::Dialog(dialog));
-            }
+            "dialog" if details["type"].is_string() => self.add(page, dialog(details)),
+            // As earlier versions tell it.
+            "__create__" if details["type"] == "Dialog" => self.add(page, dialog(&details["initializer"])),
             _ => {}
+        }
+    }
+
+    fn answer_dialog(&mut self, accepts: bool) {
+        let latest = self.events.iter_mut().rfind(|(.., happening)| matches!(happening, Happening::Dialog(_)));
+        if let Some((.., Happening::Dialog(dialog))) = latest {
+            dialog.accepted = Some(accepts);
         }
     }
 
@@ -221,50 +218,5 @@ impl Call {
         if is_obstacle && !self.last_log.contains("intercepts") {
             self.last_log = message;
         }
-    }
-}
-
-fn plain(message: &str) -> String {
-    head(COLOUR.replace_all(message, "").trim(), LONGEST_TEXT).to_owned()
-}
-
-fn console(line: &Value) -> ConsoleEntry {
-    let (place, text) = (&line["location"], plain(&text(&line["text"])));
-    let from_one = |key: &str| place[key].as_u64().map_or(0, |from_zero| from_zero as u32 + 1);
-    let url = place["url"].as_str().unwrap_or_default().to_owned();
-    let about_request = text.starts_with("Failed to load resource");
-    // The browser's own messages have no arguments.
-    let is_browsers = about_request || line["args"].as_array().is_some_and(Vec::is_empty);
-    let frame = Frame { url, line: from_one("lineNumber"), column: from_one("columnNumber"), ..Frame::default() };
-    ConsoleEntry {
-        level: match line["messageType"].as_str().unwrap_or_default() {
-            "error" | "assert" => Level::Error,
-            "warning" => Level::Warn,
-            "info" => Level::Info,
-            "debug" | "verbose" => Level::Debug,
-            _ => Level::Log,
-        },
-        origin: if is_browsers { LogOrigin::Browser } else { LogOrigin::Console },
-        stack: if is_browsers || frame.url.is_empty() { Vec::new() } else { vec![frame] },
-        text,
-        about_request,
-        ..ConsoleEntry::default()
-    }
-}
-
-/// What is thrown may be any value.
-fn thrown(serialized: &Value) -> ConsoleEntry {
-    let error = &serialized["error"];
-    let text = match (error["name"].as_str(), error["message"].as_str()) {
-        (Some(name), Some(message)) if !name.is_empty() => format!("{name}: {message}"),
-        (_, Some(message)) => message.to_owned(),
-        _ => text(serialized["value"].get("s").unwrap_or(&serialized["value"])),
-    };
-    ConsoleEntry {
-        level: Level::Error,
-        origin: LogOrigin::Exception,
-        text: plain(&text),
-        stack: parse_v8(error["stack"].as_str().unwrap_or_default()).take(MOST_FRAMES).collect(),
-        ..ConsoleEntry::default()
     }
 }

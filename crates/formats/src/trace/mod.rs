@@ -3,12 +3,13 @@
 
 mod calls;
 mod context;
+mod entries;
 mod target;
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use tapline_model::{Action, ConsoleEntry, Dialog, Error, Millis, Navigation, RequestId, Result};
+use tapline_model::{Action, Code, ConsoleEntry, Dialog, Error, Millis, Navigation, RequestId, Result};
 use tapline_rules::json::rounded;
 
 use crate::{Captured, Input, Note, har};
@@ -84,7 +85,8 @@ pub fn read(input: &Input) -> Result<Trace> {
     Ok(trace)
 }
 
-/// A run that was killed leaves its last line unfinished, so a broken line costs only itself.
+/// A run that was killed leaves its last line unfinished, so a broken line costs only itself. An error that says what
+/// to do is about the whole trace.
 fn each_line(
     input: &Input,
     name: &str,
@@ -96,7 +98,7 @@ fn each_line(
     {
         match take(line, trace) {
             Ok(()) => {}
-            Err(error) if error.code == tapline_model::Code::InvalidArgument && error.hint.is_none() => {
+            Err(error) if error.code == Code::InvalidArgument && error.hint.is_none() => {
                 trace.warnings.push(Note::new(format!("{name}:{}", index + 1), format!("left out: {}", error.message)));
             }
             Err(error) => return Err(error.within(name)),

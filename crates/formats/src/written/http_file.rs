@@ -160,7 +160,8 @@ fn body(mut lines: &[&str], mime: &str, variables: &Variables, read_file: ReadFi
     }
     let is_form = mime == "application/x-www-form-urlencoded";
     let mut pieces = Vec::new();
-    for line in lines.iter().skip_while(|line| line.trim().is_empty()) {
+    for (index, line) in lines.iter().enumerate().skip_while(|(_, line)| line.trim().is_empty()) {
+        let line = if index + 1 == lines.len() { line.trim_end() } else { line };
         pieces.push(if let Some(path) = line.strip_prefix("< ") {
             read_file(&filled(path.trim(), variables)?)?
         } else if let Some(path) = line.strip_prefix("<@ ") {

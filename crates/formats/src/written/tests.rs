@@ -81,3 +81,18 @@ fn a_file_gives_the_request_that_is_named() {
         assert!(read(None).starts_with("it holds 4 requests\n1 List\n2 add\n3 PUT /b"));
     }
 }
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        failure_persistence: None,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..Default::default()
+    })]
+
+    #[test]
+    fn no_text_makes_a_reader_panic(text in r#"(-[FdHGé]|;type=|\$'|\\[uUx7]?|[ \n'"=@<|^:${}é0f]|###|\{\{|\}\}|GET |a \{\n|\n\}|'''){0,30}"#) {
+        _ = curl::read(&format!("curl a.test {text}"), &values(), &file);
+        _ = http_file::read(&text, Some("1"), &values(), &file);
+        _ = crate::collections::bru::item(&text);
+    }
+}

@@ -84,7 +84,9 @@ impl Output for CallList {
             let limit = (self.calls.len() + self.more).min(10_000);
             say!(out, "… {}: {}", count(self.more, "earlier call"), out.call("calls", json!({ "limit": limit })));
         }
-        let said = |call: &Begun| format!("{}: {} {}", call.client, call.tool, inline(&call.args.to_string(), 160));
+        let said = |call: &Begun| {
+            format!("{}: {} {}", call.client, call.tool, inline(&tapline_rules::json::write(&call.args), 160))
+        };
         for Audited { id, begun, outcome, code, ms, .. } in &self.calls {
             let mark = if matches!(outcome, CallEnd::Failed | CallEnd::Denied) { "! " } else { "" };
             let when = ago(begun.at, now()).map(|ago| format!(", {ago}")).unwrap_or_default();

@@ -11,7 +11,7 @@ use serde_json::Value;
 use serde_path_to_error::Segment;
 use tapline_model::{Error, Result};
 
-pub use self::number::{held, is_same_number, number, replace_held, respelled, rounded};
+pub use self::number::{held, is_same_number, number, replace_held, respelled, rounded, whole};
 pub use self::spelling::{parse, with_held_numbers, without_lone_surrogates, write, write_pretty};
 pub(crate) use self::typed::Typed;
 
@@ -52,10 +52,6 @@ pub fn lacks(wanted: &Value, got: &Value) -> Option<String> {
         (Value::Array(wanted), Value::Array(got)) if wanted.len() == got.len() => (wanted.iter().zip(got).enumerate())
             .find_map(|(at, (wanted, got))| Some(format!("/{at}{}", lacks(wanted, got)?))),
         (Value::Number(a), Value::Number(b)) if (a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64() => None,
-        // A request's numbers have been rounded.
-        (_, Value::Number(got)) if let Some(wanted) = number::nearest(wanted) => {
-            lacks(&wanted.into(), &got.clone().into())
-        }
         _ => (wanted != got).then(String::new),
     }
 }

@@ -70,6 +70,13 @@ pub(super) fn nearest(value: &Value) -> Option<Number> {
     spelling.parse().ok().or_else(bounded)
 }
 
+/// A count, even if it is written as `200.0` or `1e3`.
+pub fn whole(value: &Value) -> Option<u64> {
+    let number = nearest(value).or_else(|| value.as_number().cloned())?;
+    let is_whole = |float: &f64| float.fract() == 0.0 && (0.0..1e15).contains(float);
+    number.as_u64().or(number.as_f64().filter(is_whole).map(|float| float as u64))
+}
+
 /// With the nearest plain number in place of each held one.
 pub fn rounded(mut value: Value) -> Value {
     replace_held(&mut value, &mut |held| nearest(held).into());

@@ -6,7 +6,7 @@ use serde::de::{IntoDeserializer, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 use serde_json::{Error, Map, Value};
 
-use super::number::nearest;
+use super::number::{nearest, whole};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Typed<'a>(pub &'a Value);
@@ -29,6 +29,17 @@ macro_rules! as_nearest {
             match nearest(self.0) {
                 Some(number) => number.deserialize_any(visitor),
                 None => self.0.$method(visitor),
+            }
+        }
+    )*};
+}
+
+macro_rules! as_whole {
+    ($($method:ident)*) => {$(
+        fn $method<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+            match whole(self.0) {
+                Some(number) => visitor.visit_u64(number),
+                None => self.deserialize_f64(visitor),
             }
         }
     )*};
@@ -67,9 +78,11 @@ impl<'a> Deserializer<'a> for Typed<'a> {
         }
     }
 
+    as_whole! { deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 }
+
     as_nearest! {
-        deserialize_bool deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_u8 deserialize_u16
-        deserialize_u32 deserialize_u64 deserialize_f32 deserialize_f64 deserialize_str deserialize_string
+        deserialize_bool deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_f32 deserialize_f64
+        deserialize_str deserialize_string
     }
 
     forward_to_deserialize_any! {
