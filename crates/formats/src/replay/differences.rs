@@ -14,7 +14,7 @@ pub(super) struct Alike {
 
 pub(super) struct Recording {
     pub about: String,
-    /// With the values that may be volatile or secret, and may as well be what was asked for.
+    /// With the values that may be volatile, and may as well be what was asked for.
     /// Absent if it has none.
     pub narrow: Option<Box<When>>,
     /// The secrets in its request, by name.

@@ -41,7 +41,7 @@ pub struct Options {
 struct Replay<'a> {
     options: &'a Options,
     credentials: Credentials<'a>,
-    /// What may be volatile or secret, and may as well be what was asked for, counts as steady.
+    /// What may be volatile, and may as well be what was asked for, counts as steady.
     is_narrow: Cell<bool>,
     /// The secrets that have been passed over in a request, by name.
     unmatched: RefCell<BTreeMap<String, String>>,

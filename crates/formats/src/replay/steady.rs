@@ -32,7 +32,6 @@ const VOLATILE: [&str; 20] = [
 const DOUBTFUL: [&str; 4] = ["t", "r", "time", "now"];
 /// Of those, the ones that an API also uses for what is asked, as in `/prices?timestamp=1577836800`.
 const MAY_BE_ASKED_FOR: [&str; 6] = ["ts", "timestamp", "t", "r", "time", "now"];
-const LONGEST_WORD: usize = 7;
 /// A time this close to the request's own was read off the clock.
 const NEAR_MS: Millis = 60_000;
 
@@ -51,20 +50,10 @@ impl Replay<'_> {
             return false;
         }
         if self.credentials.is_secret(name, value) {
-            let may_be_asked_for = self.is_narrow.get() && self.is_word_under_token(&word, value);
-            if !may_be_asked_for {
-                self.unmatched.borrow_mut().insert(name.to_owned(), value.to_owned());
-            }
-            return may_be_asked_for;
+            self.unmatched.borrow_mut().insert(name.to_owned(), value.to_owned());
+            return false;
         }
         !is_volatile || (self.is_narrow.get() && MAY_BE_ASKED_FOR.contains(&&*word) && !is_now(value, at))
-    }
-
-    /// As in `?token=GOLD`. No server makes a credential of a few letters in one case.
-    fn is_word_under_token(&self, name: &str, value: &str) -> bool {
-        let is_all = |is_letter: fn(&u8) -> bool| value.as_bytes().iter().all(is_letter);
-        let is_word = value.len() <= LONGEST_WORD && (is_all(u8::is_ascii_uppercase) || is_all(u8::is_ascii_lowercase));
-        is_word && ["token", "key", "code"].contains(&name) && self.credentials.wildcarded(value) == value
     }
 
     /// `value` without the fields that will change. `path` leads to it, as in `meta.sent`.

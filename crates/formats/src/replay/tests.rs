@@ -161,12 +161,10 @@ fn an_ordinary_value_under_token_tells_requests_apart() {
 
 #[test]
 fn recordings_are_merged_only_if_their_answers_allow_it() {
-    for (first, second) in [("token=GOLDEN", "token=SILVER"), ("timestamp=1577836800", "timestamp=1609459200")] {
-        let (first, second) = (format!("GET /price?{first}"), format!("GET /price?{second}"));
-        let recorded = [(&*first, "1"), (&*second, "2")];
-        replays(&recorded, &Options::default(), &[recorded[1], recorded[1], recorded[0], ("GET /price", "1")]);
-        assert_eq!(import([entry(&first, "1"), entry(&second, "1")], &Options::default()).rules.len(), 1);
-    }
+    let (first, second) = ("GET /price?timestamp=1577836800", "GET /price?timestamp=1609459200");
+    let recorded = [(first, "1"), (second, "2")];
+    replays(&recorded, &Options::default(), &[recorded[1], recorded[1], recorded[0], ("GET /price?timestamp=5", "1")]);
+    assert_eq!(import([entry(first, "1"), entry(second, "1")], &Options::default()).rules.len(), 1);
     let logins = [entry("POST /in password=tr0ub4dor", "no"), entry("POST /in password=c0rrecth0rse", "yes")];
     let Imported { rules, warnings, .. } = import(logins, &Options::default());
     assert!(rules.len() == 1 && warnings[0].why.ends_with("no rule holds: password"), "{warnings:?}");
