@@ -85,7 +85,7 @@ fn then(outcome: &Outcome, cut: Cut, body_chars: usize) -> String {
             let text = body
                 .as_ref()
                 .map(|body| cut(body, body_chars))
-                .or(json.as_ref().map(|json| cut(&json.to_string(), body_chars)));
+                .or(json.as_ref().map(|json| cut(&crate::json::write(json), body_chars)));
             let other = body_file
                 .as_ref()
                 .map(|path| format!("file {}", inline(path, 200)))
@@ -104,7 +104,7 @@ fn then(outcome: &Outcome, cut: Cut, body_chars: usize) -> String {
                 (!request_headers.is_empty()).then(|| "request headers".to_owned()),
                 status.map(|status| format!("status {status}")),
                 (!headers.is_empty()).then(|| "headers".to_owned()),
-                merge.as_ref().map(|patch| cut(&patch.to_string(), body_chars)),
+                merge.as_ref().map(|patch| cut(&crate::json::write(patch), body_chars)),
             ];
             let edits: Vec<_> = edits.into_iter().flatten().collect();
             let place = to.as_ref().map_or("the server".into(), |to| cut(to, 200));

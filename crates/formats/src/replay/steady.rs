@@ -30,6 +30,8 @@ const VOLATILE: [&str; 20] = [
 ];
 /// Volatile when they hold a long number.
 const DOUBTFUL: [&str; 4] = ["t", "r", "time", "now"];
+/// Of those, the ones that an API also uses for what is asked, as in `/prices?timestamp=1577836800`.
+const MAY_BE_ASKED_FOR: [&str; 6] = ["ts", "timestamp", "t", "r", "time", "now"];
 /// A time this close to the request's own was read off the clock.
 const NEAR_MS: Millis = 60_000;
 
@@ -44,7 +46,14 @@ impl Replay<'_> {
             || (DOUBTFUL.contains(&&*word) && is_long_number(value))
             || (value.is_empty() && is_long_number(name))
             || is_now(value, at);
-        !(is_volatile || self.is_ignored(name) || self.credentials.is_secret(name, value))
+        if self.is_ignored(name) {
+            return false;
+        }
+        if self.credentials.is_secret(name, value) {
+            self.unmatched.borrow_mut().insert(name.to_owned(), value.to_owned());
+            return false;
+        }
+        !is_volatile || (self.is_narrow.get() && MAY_BE_ASKED_FOR.contains(&&*word) && !is_now(value, at))
     }
 
     /// `value` without the fields that will change. `path` leads to it, as in `meta.sent`.
