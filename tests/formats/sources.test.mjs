@@ -20,6 +20,7 @@ test('numbers pass unchanged from standard input, through a merge, into an expor
   const send = await box.server();
   assert.equal((await send('GET', '/item?v=1.10')).text, '{"id":123456789012345678901234567890,"price":2.50,"tax":0.190}');
   assert.match(await box.ok('rules'), /setting \{"tax":0\.190\}/);
+  assert.match(await box.ok('rule', 'get', 'm1'), /"merge":\{"tax":0\.190\}/);
   assert.match(await box.ok('rule', 'export'), /tax: 0\.190$/m);
 });
 

@@ -25,6 +25,14 @@ test('a curl command is sent as it is written, once it is confirmed', async (t) 
   assert.deepEqual(got, [['POST', '/items?a=1', 'Bearer tk9Xq7Lm2Zt41vBn', '{"price":1.10,"n":2.50}']]);
 });
 
+test("a curl command's password and variables stay out of the log of calls", async (t) => {
+  const [box, { url }] = [projectFor(t), await echoFor(t)];
+  await box.ok('replay', '--curl', `curl ${url} -u bob:hunter3pass -H "X-A: $A"`, '--variables', '{"A":"plainword"}');
+  const calls = await box.ok('calls', '--json');
+  assert.match(calls, /-u \[masked/);
+  assert.doesNotMatch(calls, /hunter3pass|plainword/);
+});
+
 test("a .http file's request is chosen by name, and its files stay within an agent's roots", async (t) => {
   const [box, { url, got }] = [projectFor(t), await echoFor(t)];
   box.write('api/item.json', '{"a":1}');

@@ -30,6 +30,19 @@ const head = (path, options = {}) => (_, server) =>
 const writing = (name, text) => (_, { root }) => void (mkdirSync(join(root, name, '..'), { recursive: true }), writeFileSync(join(root, name), text));
 
 export const SERVING = {
+  'numbers past a double are matched and printed whole': {
+    steps: [
+      ['POST /__admin/mappings', '{"request":{"url":"/text","bodyPatterns":[{"equalToJson":"[100000000000000000001]"}]},"response":{"body":"hit"}}'],
+      ['POST /__admin/mappings', '{"request":{"url":"/tree","bodyPatterns":[{"equalToJson":[0.10000000000000000001]}]},"response":{"body":"hit"}}'],
+      ['POST /__admin/mappings', `{"request":{"url":"/t"},"response":{"body":"{{jsonPath request.body '$[0]'}} {{parameters.v}}","transformers":["response-template"],"transformerParameters":{"v":1.10}}}`],
+      ...['[100000000000000000001]', '[100000000000000000002]', '[0.10000000000000000001]', '[0.1]', '[1.10]'].flatMap((sent) =>
+        ['/text', '/tree', '/t'].map((path) => async (ask) => {
+          const { status, bytes } = await ask(`POST ${path}`, sent);
+          return status === 200 ? String(bytes) : status;
+        }),
+      ),
+    ],
+  },
   'header names and values as written, and the framing': {
     mappings: [
       { request: { url: '/a' }, response: { body: 'hello', headers: { 'x-amz-meta-colour': 'café €', 'X-API-Key': 'k', 'content-type': 'text/plain', etag: '"1"' } } },

@@ -12,6 +12,7 @@ pub struct Subject<'a> {
     bytes: &'a [u8],
     text: OnceLock<Cow<'a, str>>,
     json: OnceLock<Option<Value>>,
+    exact_json: OnceLock<Option<Value>>,
     loose_json: OnceLock<Option<Value>>,
     xml: OnceLock<Option<Document>>,
 }
@@ -38,6 +39,11 @@ impl<'a> Subject<'a> {
     /// The value as [`json::parse`] reads it.
     pub fn json(&self) -> Option<&Value> {
         self.json.get_or_init(|| json::parse(self.text()).ok()).as_ref()
+    }
+
+    /// For comparing, as [`json::parse_exactly`] reads it.
+    pub fn exact_json(&self) -> Option<&Value> {
+        self.exact_json.get_or_init(|| json::parse_exactly(self.text()).ok()).as_ref()
     }
 
     pub(crate) fn loose_json(&self) -> Option<&Value> {

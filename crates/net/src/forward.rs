@@ -168,11 +168,16 @@ async fn pass(
     headers.0.retain(|header| parts.headers.contains_key(&header.name));
     let (mut status, mut is_edited) = (parts.status.as_u16(), edits.changes_response());
     is_edited |= keep_behind_proxy(call, &mut headers);
+    let mut merged = None;
     if edits.changes_body() && headers.mime().ends_with("json") {
         let (sent, decoded) = read_whole(&headers, body).await?;
-        let merged = edits.edited(&decoded);
-        Headers::FRAMING.iter().filter(|_| merged.is_some()).for_each(|name| headers.remove(name));
-        body = body::whole(merged.unwrap_or(sent));
+        merged = edits.edited(&decoded, &mut headers);
+        body = body::whole(merged.clone().unwrap_or(sent));
+    }
+    if merged.is_some() {
+        Headers::FRAMING.iter().for_each(|name| headers.remove(name));
+    } else if edits.changes_body() {
+        record.edit(|exchange| exchange.remark = Some(Edits::NOT_EDITED.into()));
     }
     edits.edit_head(&mut status, &mut headers);
     if let Some((holds, hold)) = hold {

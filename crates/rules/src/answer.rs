@@ -1,5 +1,6 @@
 //! What a rule does to one request, worked out in full so that carrying it out takes no decisions.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -97,6 +98,9 @@ impl Edits {
     /// Why a larger one is answered with a 502.
     pub const PAST_MERGE_LIMIT: &str = "the response is larger than 32 MiB, the most that a rule can patch or hold";
 
+    /// The remark on a response for which [`Self::edited`] has nothing.
+    pub const NOT_EDITED: &str = "its body is as the server sent it, since it is not the JSON that the rule patches";
+
     pub fn changes_response(&self) -> bool {
         self.status.is_some() || self.changes_body() || !self.remove.is_empty() || !self.add.is_empty()
     }
@@ -106,9 +110,20 @@ impl Edits {
         self.merge.is_some() || !self.batch.is_empty()
     }
 
-    /// The edited form of a decoded body, unless it is not the JSON that the edits need.
-    pub fn edited(&self, body: &[u8]) -> Option<Bytes> {
-        if self.batch.is_empty() { self.merged(body) } else { crate::batch::join(&self.batch, body) }
+    /// The edited form of an unpacked body, unless it is not the JSON that the edits need. `headers` then describe it.
+    pub fn edited(&self, body: &[u8], headers: &mut Headers) -> Option<Bytes> {
+        let (text, was_recoded) = match headers.decode(body) {
+            Cow::Owned(_) if headers.charset().name() == "UTF-8" => return None,
+            text => (text, headers.charset().name() != "UTF-8"),
+        };
+        let body = text.as_bytes();
+        let edited = if self.batch.is_empty() { self.merged(body) } else { crate::batch::join(&self.batch, body) }?;
+        if was_recoded {
+            let kind = format!("{}; charset=utf-8", headers.mime());
+            headers.remove("content-type");
+            headers.push("Content-Type", kind);
+        }
+        Some(edited)
     }
 
     pub fn edit_head(&self, status: &mut u16, headers: &mut Headers) {
@@ -118,7 +133,7 @@ impl Edits {
     }
 
     /// The patched form of a decoded body, unless it is not JSON.
-    pub fn merged(&self, body: &[u8]) -> Option<Bytes> {
+    fn merged(&self, body: &[u8]) -> Option<Bytes> {
         let patch = self.merge.as_ref()?;
         let mut value = json::parse(body)?;
         json::merge(&mut value, patch);

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use serde_json::value::RawValue;
+use tapline_model::Headers;
 
 use crate::{Answer, Asked, Content, Edits, Outcome, Plan, Request, Response, Rule};
 
@@ -31,10 +32,16 @@ pub(crate) fn plan(request: &Request, all: &[&RawValue], plan_one: impl Fn(&Aske
     let plans: Vec<_> = all.iter().map(alone).collect();
     let answers: Vec<_> = plans.iter().map(|plan| plan.as_ref()?.answer.body().cloned()).collect();
     let delay = plans.iter().flatten().map(|plan| plan.delay).max()?;
-    let first = plans.into_iter().flatten().next()?;
+    let mut plans = plans.into_iter().flatten();
+    let first = plans.next()?;
     let rest: Vec<_> = all.iter().zip(&answers).filter(|(_, answer)| answer.is_none()).map(|(one, _)| one).collect();
     let answer = match first.answer {
-        Answer::Respond(response) if rest.is_empty() => {
+        Answer::Respond(mut response) if rest.is_empty() => {
+            for plan in plans {
+                if let Answer::Respond(other) = plan.answer {
+                    add_headers(&mut response.headers, other.headers);
+                }
+            }
             Answer::Respond(Response { content: Content::Whole(join(&answers, b"[]")?), ..response })
         }
         _ => {
@@ -43,6 +50,16 @@ pub(crate) fn plan(request: &Request, all: &[&RawValue], plan_one: impl Fn(&Aske
         }
     };
     Some(Plan { delay, answer, ..first })
+}
+
+/// Each cookie is kept. Of any other header, the first answer's counts.
+fn add_headers(all: &mut Headers, more: Headers) {
+    for header in more.0 {
+        let is_new_cookie = header.name.eq_ignore_ascii_case("set-cookie") && !all.0.contains(&header);
+        if is_new_cookie || all.get(&header.name).is_none() {
+            all.0.push(header);
+        }
+    }
 }
 
 /// `None` unless the server has given a list with one answer for each gap.

@@ -51,14 +51,15 @@ impl<const ANYWHERE: bool> Condition<ANYWHERE> {
     /// As a person would read it.
     pub fn wanted(&self) -> Cow<'_, str> {
         let plain = self.text.as_deref().or(self.check.exact_text());
-        plain.map_or_else(|| self.check.json().to_string().into(), Cow::Borrowed)
+        plain.map_or_else(|| json::write(self.check.json()).into(), Cow::Borrowed)
     }
 }
 
-/// An operator on text gets a held number's spelling, and any other the nearest number.
+/// An operator on text gets a held number's spelling, `equalToJson` its value, and any other the nearest double.
 fn without_held(operator: &Value) -> Value {
     let operand = |(name, operand): (&String, &Value)| match (name.as_str(), json::held(operand)) {
-        ("equalToJson" | "matchesJsonSchema", _) => (name.clone(), json::rounded(operand.clone())),
+        ("equalToJson", _) => (name.clone(), json::exact(operand.clone())),
+        ("matchesJsonSchema", _) => (name.clone(), json::rounded(operand.clone())),
         ("equalTo" | "contains" | "doesNotContain" | "matches" | "doesNotMatch", Some(text)) => {
             (name.clone(), text.into())
         }

@@ -65,7 +65,7 @@ fn when(when: &When, cut: Cut) -> String {
     {
         asks.extend(named.keys().map(|name| format!("{kind} {}", inline(name, 40))));
     }
-    asks.extend([&when.json, &when.variables].into_iter().flatten().map(|json| cut(&json.to_string(), 60)));
+    asks.extend([&when.json, &when.variables].into_iter().flatten().map(|json| cut(&crate::json::write(json), 60)));
     let given = [
         ("body", !when.body.is_empty()),
         ("parts", !when.multipart.is_empty()),

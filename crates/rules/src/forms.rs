@@ -113,14 +113,14 @@ pub(crate) fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Opti
     Value::deserialize(deserializer).map(json::respelled).map(Some)
 }
 
-/// Like [`present`], for what a request is matched against. Its numbers are read as doubles.
-pub(crate) fn present_rounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(json::rounded).map(Some)
+/// Like [`present`], for what a request is matched against.
+pub(crate) fn present_exact<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(json::exact).map(Some)
 }
 
-/// For what is matched against, or what a template computes with.
-pub(crate) fn rounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Ok(Option::deserialize(deserializer)?.map(json::rounded))
+/// For what is matched against.
+pub(crate) fn exact<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Ok(Option::deserialize(deserializer)?.map(json::exact))
 }
 
 /// YAML reads a key with nothing after it as `null`.

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
+use tapline_checks::json::parse_exactly;
 
 use crate::Asked;
 
@@ -23,7 +24,7 @@ pub(crate) fn operations(asked: &Asked) -> Vec<Operation> {
     if asked.request.headers.mime() == "application/graphql" {
         return vec![Operation { name: name_in(asked.body.text()), variables: Value::Null }];
     }
-    match asked.body.json() {
+    match asked.body.exact_json() {
         Some(Value::Array(batch)) => batch.iter().filter_map(operation).collect(),
         Some(one) => operation(one).into_iter().collect(),
         None => operation(&asked.query().iter().cloned().collect()).into_iter().collect(),
@@ -37,7 +38,7 @@ fn operation(call: &Value) -> Option<Operation> {
     let variables = &call["variables"];
     document.or(given).map(|_| Operation {
         name: given.map(str::to_owned).or_else(|| name_in(document?)),
-        variables: variables.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(variables.clone()),
+        variables: variables.as_str().and_then(|text| parse_exactly(text).ok()).unwrap_or(variables.clone()),
     })
 }
 

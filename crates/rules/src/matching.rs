@@ -152,7 +152,7 @@ impl<'a> Trial<'a, '_> {
             })?;
         }
         if let Some(wanted) = &when.json {
-            self.json("json", wanted, asked.body.json())?;
+            self.json("json", wanted, asked.body.exact_json())?;
         }
         if when.graphql.is_none() && when.variables.is_none() {
             return Some(());
@@ -196,7 +196,7 @@ impl<'a> Trial<'a, '_> {
         let Some(got) = got else { return self.field(false, || Miss::new("body", "JSON", "not JSON")) };
         let Some(pointer) = json::lacks(wanted, got) else { return Some(()) };
         self.field(false, || {
-            let side = |value: &Value| value.pointer(&pointer).map(Value::to_string);
+            let side = |value: &Value| value.pointer(&pointer).map(json::write);
             let (field, secret) = (format!("{field} {pointer}"), pointer.split('/').any(is_secret_name));
             Miss::of_value(field.trim_end().to_owned(), secret, side(wanted).unwrap_or_default(), side(got))
         })

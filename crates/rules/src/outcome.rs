@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tapline_model::{Headers, Stage, is_default};
 
-use crate::forms::{is_ok, or_default, present, rounded};
+use crate::forms::{is_ok, or_default, present};
 use crate::{Collection, Named, OneOrMany, Scalar, Socket, Stream};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -69,7 +69,7 @@ pub struct Respond {
     #[serde(skip_serializing_if = "is_default")]
     pub raw_file: bool,
     /// What a template calls `parameters`.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "rounded")]
+    #[serde(skip_serializing_if = "is_default")]
     pub parameters: Option<Value>,
     #[serde(skip_serializing_if = "is_default")]
     pub dribble: Option<Dribble>,
@@ -108,7 +108,7 @@ pub struct Forward {
     #[serde(skip_serializing_if = "is_default")]
     pub template: bool,
     /// What a template calls `parameters`.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "rounded")]
+    #[serde(skip_serializing_if = "is_default")]
     pub parameters: Option<Value>,
 }
 

@@ -13,7 +13,7 @@ use tapline_checks::Subject;
 use tapline_model::framing::socket_message;
 use tapline_model::{Close, Headers, Message, Source, is_default};
 
-use crate::forms::{present, rounded};
+use crate::forms::{exact, present};
 use crate::plan::Filler;
 use crate::{Asked, BodyCondition, Live, OneOrMany, Outcome, Request, World, json};
 
@@ -43,7 +43,7 @@ pub struct Reaction {
     #[serde(skip_serializing_if = "is_default")]
     pub text: Option<BodyCondition>,
     /// The message is JSON that has these values, among others.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "rounded")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "exact")]
     pub json: Option<Value>,
     pub then: OneOrMany<SocketStep>,
 }
@@ -137,7 +137,7 @@ impl Script {
 
     pub fn heard(&self, message: &[u8], world: &dyn World) -> Vec<(Duration, Frame)> {
         let message = Subject::new(message);
-        let has = |wanted| message.json().is_some_and(|got| json::lacks(wanted, got).is_none());
+        let has = |wanted| message.exact_json().is_some_and(|got| json::lacks(wanted, got).is_none());
         let reaction = self.socket().on_message.iter().find(|Reaction { text, json, .. }| {
             text.as_ref().is_none_or(|text| text.fits(&message, world.now())) && json.as_ref().is_none_or(has)
         });

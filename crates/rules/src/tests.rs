@@ -320,3 +320,24 @@ proptest! {
         prop_assert_eq!(set.plan(&request, WORLD).map(|plan| plan.rule), set.explain(&request, WORLD).matching.first().copied());
     }
 }
+
+#[test]
+fn a_merge_reads_the_charset_and_says_what_it_wrote() {
+    let edits = Edits { merge: Some(json!({"b": "€"})), ..Edits::default() };
+    let mut headers = Headers::from_iter([("content-type", "application/json; charset=iso-8859-1")]);
+    assert_eq!(edits.edited(b"{\"a\":\"\xe9\"}", &mut headers).unwrap(), r#"{"a":"é","b":"€"}"#);
+    assert_eq!(headers.get("content-type"), Some("application/json; charset=utf-8"));
+    assert_eq!(edits.edited(b"{\"a\":\"\xe9\"}", &mut headers), None);
+}
+
+#[test]
+fn a_batch_gets_the_cookies_of_each_answer() {
+    let answering = |name: &str| {
+        let respond = json!({"json": {"data": name}, "headers": {"Set-Cookie": format!("{name}=1")}});
+        rule("", "/x", json!({"when": {"graphql": name}, "then": {"respond": respond}}))
+    };
+    let (body, headers) = (br#"[{"operationName":"a"},{"operationName":"b"}]"#, Headers::default());
+    let request = Request { body: Some(body), ..Request::new("POST", "http://api.test/x", &headers) };
+    let answer = wire(pair(answering("a"), answering("b")).plan(&request, WORLD));
+    assert!(answer.contains("a=1") && answer.contains("b=1") && answer.ends_with(r#"[{"data":"a"},{"data":"b"}]"#));
+}

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tapline_model::{Source, UrlPattern, is_default, serde_as_string};
 
-use crate::forms::{present_rounded, rounded};
+use crate::forms::{exact, present_exact};
 use crate::{BodyCondition, Condition, Named, OneOrMany};
 
 /// All that is given must hold.
@@ -36,13 +36,13 @@ pub struct When {
     #[serde(skip_serializing_if = "is_default")]
     pub body: OneOrMany<BodyCondition>,
     /// The body is JSON that has these values, among others.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "present_rounded")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "present_exact")]
     pub json: Option<Value>,
     /// The name of a GraphQL operation.
     #[serde(skip_serializing_if = "is_default")]
     pub graphql: Option<Condition>,
     /// That operation's variables have these values, among others.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "rounded")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "exact")]
     pub variables: Option<Value>,
     /// Any of these.
     #[serde(skip_serializing_if = "is_default")]

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 use tapline_checks::json;
+use tapline_checks::json::number::{MARK, held};
 use tapline_checks::xml::{Document, NodeId};
 
 use crate::helpers::Date;
@@ -17,6 +18,8 @@ pub enum Value {
     Bool(bool),
     Int(i64),
     Float(f64),
+    /// Java's `BigDecimal` or `BigInteger`, as it is spelled.
+    Exact(Rc<str>),
     Text(Rc<str>),
     List(Rc<Group<Vec<Value>>>),
     Map(Rc<Group<IndexMap<String, Value>>>),
@@ -73,7 +76,7 @@ impl Value {
             Json::Null => Self::Null,
             Json::Bool(truth) => Self::Bool(*truth),
             Json::Number(number) => number.as_i64().map_or(Self::Float(number.as_f64().unwrap_or_default()), Self::Int),
-            Json::String(text) => text.as_str().into(),
+            Json::String(text) => held(json).map_or_else(|| text.as_str().into(), |it| Self::Exact(it.into())),
             Json::Array(items) => Self::list(style, items.iter().map(member)),
             Json::Object(fields) => Self::map(style, fields.iter().map(|(key, field)| (key.clone(), member(field)))),
         }
@@ -85,6 +88,7 @@ impl Value {
             Self::Bool(truth) => (*truth).into(),
             Self::Int(number) => (*number).into(),
             Self::Float(number) => (*number).into(),
+            Self::Exact(spelling) => format!("{MARK}{spelling}").into(),
             Self::List(list) if list.style == Style::First && list.items.len() == 1 => list.items[0].to_json(),
             Self::List(list) => list.items.iter().map(Self::to_json).collect(),
             Self::Map(map) if map.items.contains_key("0") || !matches!(map.style, Style::Named(_)) => {
@@ -97,7 +101,7 @@ impl Value {
     /// Roughly the bytes that it takes to print.
     pub fn weight(&self) -> usize {
         match self {
-            Self::Text(text) => text.len(),
+            Self::Text(text) | Self::Exact(text) => text.len(),
             Self::List(list) => list.weight,
             Self::Map(map) => map.weight,
             Self::Date(date) => date.weight(),
@@ -121,7 +125,7 @@ impl Value {
             Self::Bool(truth) => truth.to_string().into(),
             Self::Int(number) => number.to_string().into(),
             Self::Float(number) => json::java_double(*number).into(),
-            Self::Text(text) => Cow::Borrowed(text),
+            Self::Text(text) | Self::Exact(text) => Cow::Borrowed(text),
             Self::Date(date) => date.text().into(),
             Self::Xml(document, id) => document.show(*id).into(),
             Self::List(list) => match &list.style {
@@ -167,6 +171,7 @@ impl Value {
         match self {
             Self::Int(number) => Some(*number as f64),
             Self::Float(number) => Some(*number),
+            Self::Exact(spelling) => spelling.parse().ok(),
             _ => None,
         }
     }
@@ -175,7 +180,7 @@ impl Value {
     pub fn integer(&self) -> Option<i64> {
         match self {
             Self::Int(number) => Some(*number),
-            Self::Float(number) => Some(*number as i64),
+            Self::Float(_) | Self::Exact(_) => self.number().map(|number| number as i64),
             _ => self.as_str()?.parse().ok(),
         }
     }

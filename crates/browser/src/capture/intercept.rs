@@ -241,7 +241,10 @@ impl Feed {
             if body.as_ref().is_some_and(|body| body.len() > Edits::MERGE_LIMIT) {
                 return self.answer_instead(&paused, Response::text(502, Edits::PAST_MERGE_LIMIT));
             }
-            merged = body.and_then(|body| edits.edited(&body));
+            merged = body.and_then(|body| edits.edited(&body, &mut headers));
+        }
+        if let Some(id) = paused.network_id.as_ref().filter(|_| edits.changes_body() && merged.is_none()) {
+            self.remark(id, Edits::NOT_EDITED.into());
         }
         edits.edit_head(&mut status, &mut headers);
         let Some(body) = merged else {

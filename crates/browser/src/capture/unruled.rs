@@ -19,15 +19,20 @@ impl Feed {
         let owner = &*self.capture.owner;
         let is_unread = !is_ruled && request.body.is_none();
         let rule = is_unread.then(|| owner.passed_over(self.tab, request, owner.now())).flatten();
-        let mut requests = self.capture.requests.lock();
-        let chain = requests.chain(id);
-        chain.was_paused = true;
+        self.capture.requests.lock().chain(id).was_paused = true;
         if let Some(rule) = rule {
             let why =
                 "it reads the body, and the browser does not hand over one with a file, a stream or too many bytes";
-            chain.remark = Some(format!("{} was not tried: {why}", rule.label()));
-            chain.pair(owner);
+            self.remark(id, format!("{} was not tried: {why}", rule.label()));
         }
+    }
+
+    /// Puts `remark` on the row of a request that has not ended.
+    pub(super) fn remark(&self, id: &str, remark: String) {
+        let mut requests = self.capture.requests.lock();
+        let chain = requests.chain(id);
+        chain.remark = Some(remark);
+        chain.pair(&*self.capture.owner);
     }
 
     /// For a request that was answered without ever being paused.

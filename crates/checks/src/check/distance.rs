@@ -22,7 +22,7 @@ impl Test {
             (Self::Not(check), _) => 1.0 - of(check),
             (Self::EqualTo { text, .. }, Some(value)) => edits(text, value.text()),
             (Self::PathTemplate(template), Some(value)) => edits(template.outline(), value.text()),
-            (Self::Json(expected), Some(value)) => value.json().map_or(1.0, |json| expected.distance(json)),
+            (Self::Json(expected), Some(value)) => value.exact_json().map_or(1.0, |json| expected.distance(json)),
             (Self::Schema(schema), Some(value)) => schema.distance(value),
             (Self::Xml(expected), Some(value)) => value.xml().map_or(1.0, |xml| expected.distance(xml)),
             (Self::Date(test), Some(value)) => test.distance(value.text(), now_ms),

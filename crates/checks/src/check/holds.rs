@@ -25,7 +25,7 @@ impl Test {
             (Self::Contains(part), Some(value)) => value.text().contains(part),
             (Self::Matches(regex), Some(value)) => regex.matches(value.text()),
             (Self::PathTemplate(template), Some(value)) => template.captures(value.text()).is_some(),
-            (Self::Json(expected), Some(value)) => value.json().is_some_and(|json| expected.matches(json)),
+            (Self::Json(expected), Some(value)) => value.exact_json().is_some_and(|json| expected.matches(json)),
             (Self::JsonPath(path, None), Some(value)) => {
                 json_of(value).and_then(|json| path.read(json).ok()).is_some_and(|found| match &*found {
                     Value::Array(items) => !items.is_empty(),

@@ -3,8 +3,9 @@
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
-use serde_json::{Map, Number, Value};
+use serde_json::{Map, Value};
 
+use super::number::{is_number, is_same_number};
 use super::pairing::pair;
 use crate::JavaRegex;
 
@@ -31,10 +32,6 @@ fn size(value: &Value) -> usize {
         Value::Object(fields) => 1 + fields.values().map(child).sum::<usize>(),
         _ => 1,
     }
-}
-
-fn same_number(left: &Number, right: &Number) -> bool {
-    if left.is_f64() || right.is_f64() { left.as_f64() == right.as_f64() } else { left == right }
 }
 
 impl Expected {
@@ -83,16 +80,15 @@ impl Comparison<'_> {
         self.steps.set(self.steps.get() + 1);
         let same = match (placeholder(expected), expected, actual) {
             (Some(("ignore" | "ignore-element", "")), ..) => true,
-            (Some(("any-string", "")), ..) => actual.is_string(),
-            (Some(("any-number", "")), ..) => actual.is_number(),
+            (Some(("any-string", "")), ..) => actual.is_string() && !is_number(actual),
+            (Some(("any-number", "")), ..) => is_number(actual),
             (Some(("any-boolean", "")), ..) => actual.is_boolean(),
-            (Some(("regex", source)), _, Value::String(text)) => {
+            (Some(("regex", source)), _, Value::String(text)) if !is_number(actual) => {
                 self.rules.regexes.get(source).is_some_and(|regex| regex.matches(text))
             }
             (_, Value::Object(expected), Value::Object(actual)) => return self.objects(expected, actual),
             (_, Value::Array(expected), Value::Array(actual)) => return self.arrays(expected, actual),
-            (_, Value::Number(expected), Value::Number(actual)) => same_number(expected, actual),
-            _ => expected == actual,
+            _ => expected == actual || is_same_number(expected, actual),
         };
         if same { 0 } else { self.weight(expected).max(self.weight(actual)) }
     }

@@ -2,23 +2,35 @@
 
 use serde_json::{Map, Value};
 
+use super::number::{exact, number};
 use crate::{Invalid, Scanner};
 
 const MAX_DEPTH: usize = 128;
 
 /// Reads JSON that may have single quotes, comments, repeated keys and trailing text.
 pub fn parse(text: &str) -> Result<Value, Invalid> {
-    Reader { scanner: Scanner::new(text), loose: false }.value(0)
+    Reader { scanner: Scanner::new(text), loose: false, exact: false }.value(0)
 }
 
 /// Reads JSON that may also have unquoted keys and values, and stray commas.
 pub fn parse_loosely(text: &str) -> Result<Value, Invalid> {
-    Reader { scanner: Scanner::new(text), loose: true }.value(0)
+    Reader { scanner: Scanner::new(text), loose: true, exact: false }.value(0)
+}
+
+/// Like [`parse`], with [`exact`] numbers.
+pub fn parse_exactly(text: &str) -> Result<Value, Invalid> {
+    Reader { scanner: Scanner::new(text), loose: false, exact: true }.value(0)
+}
+
+/// Like [`parse_loosely`], with [`exact`] numbers.
+pub fn parse_loosely_exactly(text: &str) -> Result<Value, Invalid> {
+    Reader { scanner: Scanner::new(text), loose: true, exact: true }.value(0)
 }
 
 struct Reader<'a> {
     scanner: Scanner<'a>,
     loose: bool,
+    exact: bool,
 }
 
 impl Reader<'_> {
@@ -101,6 +113,9 @@ impl Reader<'_> {
             .scanner
             .take_while(|c| if loose { !",]}".contains(c) } else { c.is_alphanumeric() || "+-.".contains(c) });
         match serde_json::from_str(word) {
+            Ok(Value::Number(near)) if self.exact && near.is_f64() => {
+                Ok(number(word.trim()).map_or(near.into(), exact))
+            }
             Ok(value) => Ok(value),
             Err(_) if loose && !word.is_empty() => {
                 Ok(word.trim().parse::<i64>().map_or_else(|_| word.trim().into(), Value::from))

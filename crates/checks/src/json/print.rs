@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::number::held;
+
 /// A number as `Double.toString` gives it: `1.0`, `0.5`, `1.0E10`.
 pub fn java_double(number: f64) -> String {
     if number.is_infinite() {
@@ -17,7 +19,7 @@ pub fn java_double(number: f64) -> String {
 /// What `toString` gives for a value that JSONPath found: bare strings, `{a=1}` for objects, and JSON for arrays.
 pub fn java_text(value: &Value) -> String {
     match value {
-        Value::String(text) => text.clone(),
+        Value::String(text) => held(value).unwrap_or(text).to_owned(),
         Value::Object(fields) => {
             let fields: Vec<_> = fields.iter().map(|(key, value)| format!("{key}={}", java_text(value))).collect();
             format!("{{{}}}", fields.join(", "))
@@ -63,6 +65,6 @@ fn write(value: &Value, indent: Option<usize>, out: &mut String) {
             out.extend([&line(0), "}"]);
         }
         Value::Number(number) if number.is_f64() => out.push_str(&java_double(number.as_f64().unwrap_or_default())),
-        _ => out.push_str(&value.to_string()),
+        _ => out.push_str(&held(value).map_or_else(|| value.to_string(), str::to_owned)),
     }
 }

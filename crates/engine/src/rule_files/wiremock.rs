@@ -45,10 +45,10 @@ pub(super) fn read_document(given: Document, input: &Input) -> Result<Imported> 
     rules(&mapping::read_document(&document)?, root.unwrap_or(folder))
 }
 
-/// With numbers held only in each `jsonBody`, as WireMock's own reader leaves them.
+/// With numbers held only where WireMock's own reader keeps their digits.
 fn with_exact_bodies(value: &Value) -> Value {
     let field = |(name, field): (&String, &Value)| match name.as_str() {
-        "jsonBody" => (name.clone(), json::respelled(field.clone())),
+        _ if mapping::EXACT_FIELDS.contains(&name.as_str()) => (name.clone(), json::respelled(field.clone())),
         "headers" | "queryParameters" => (name.clone(), as_spelled(field.clone())),
         _ => (name.clone(), with_exact_bodies(field)),
     };

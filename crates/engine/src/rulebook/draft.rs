@@ -46,8 +46,8 @@ pub(super) struct Layout {
 
 /// A [`RankedRule`] rule on disk.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Stored {
-    pub rule: Rule,
+pub(super) struct Stored<R = Rule> {
+    pub rule: R,
     pub rank: f64,
     pub since: Millis,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -61,6 +61,10 @@ impl From<&RankedRule> for Stored {
 }
 
 impl RankedRule {
+    pub(super) fn borrowed(&self) -> Stored<&Rule> {
+        Stored { rule: &self.live.rule, rank: self.rank, since: self.live.since, file: self.file.clone() }
+    }
+
     pub(super) fn new(Stored { rule, rank, since, file }: Stored, hits: u64) -> Self {
         Self { live: Live::new(rule, since, hits), rank, file }
     }

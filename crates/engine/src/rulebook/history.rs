@@ -39,7 +39,7 @@ pub(super) struct Entry {
 /// What was there before, with a fingerprint of what came after: a change is undone only where it still stands.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Undo {
-    rules: Vec<(RuleId, Option<Stored>, String)>,
+    rules: Vec<(RuleId, Option<Box<Stored>>, String)>,
     groups: Option<(Vec<Group>, String)>,
     off: Option<bool>,
     /// Of the rules whose count the change ended.
@@ -92,7 +92,8 @@ impl Entry {
 
 impl Undo {
     pub(super) fn between(before: &Draft, after: &Draft) -> Self {
-        let rule = |id: &RuleId| (*id, before.rules.get(id).map(Stored::from), print_of(after.rules.get(id)));
+        let rule =
+            |id: &RuleId| (*id, before.rules.get(id).map(|it| Box::new(it.into())), print_of(after.rules.get(id)));
         let hits = |draft: &Draft, id| draft.rules.get(id).map_or(0, |ranked| ranked.live.hits());
         let ended = after.touched.iter().filter(|id| hits(after, id) < hits(before, id));
         Self {
@@ -123,7 +124,7 @@ impl Undo {
             }
             let hits = now.filter(|now| before.as_ref().is_some_and(|before| before.rule.then == now.live.rule.then));
             match (before, self.hits.get(&id).copied().or(hits.map(|now| now.live.hits())).unwrap_or(0)) {
-                (Some(stored), hits) => draft.put(RankedRule::new(Stored { since: crate::now(), ..stored }, hits)),
+                (Some(stored), hits) => draft.put(RankedRule::new(Stored { since: crate::now(), ..*stored }, hits)),
                 (None, _) => draft.discard(id),
             }
         }

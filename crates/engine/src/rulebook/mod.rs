@@ -23,7 +23,6 @@ use tapline_net::Machine;
 use tapline_rules::{Plan, Request, RuleSet};
 use tapline_store::{Commit, State};
 
-use self::draft::Stored;
 use self::history::{Entry, Undo};
 use self::project::ProjectFile;
 use crate::{Browsing, Client, Recorder};
@@ -72,9 +71,10 @@ impl Rulebook {
             return Ok(made);
         }
         author.check_change(&before, &draft)?;
-        let stored = |ranked: &RankedRule| (Stored::from(ranked), ranked.live.hits());
-        let rules = draft.touched.iter().map(|id| (*id, draft.rules.get(id).map(stored))).collect();
-        let commit = Commit { rules, layout: &draft.layout, change: &entry, undo: &undo, undoes: draft.undoes.take() };
+        let undoes = draft.undoes.take();
+        let stored = |id| draft.rules.get(id).map(|ranked| (ranked.borrowed(), ranked.live.hits()));
+        let rules = draft.touched.iter().map(|id| (*id, stored(id))).collect();
+        let commit = Commit { rules, layout: &draft.layout, change: &entry, undo: &undo, undoes };
         self.state.commit(&self.namespace, commit)?;
         for id in std::mem::take(&mut draft.touched) {
             let [old, new] = [&*before, &draft].map(|side| side.rules.get(&id).map(|ranked| &ranked.live.rule));

@@ -108,6 +108,9 @@ fn define(scope: &mut Scope, holder: &Value) {
     for pointer in ["/root/request/vars/req", "/request/vars/req", "/request/variables", "/runtime/variables"] {
         scope.define(holder.pointer(pointer).unwrap_or(&Value::Null));
     }
+    for pointer in ["/root/request/auth", "/request/auth", "/http/auth", "/runtime/auth"] {
+        scope.authenticate(holder.pointer(pointer).unwrap_or(&Value::Null));
+    }
 }
 
 fn add_folder(folder: &Value, mut scope: Scope, collection: &mut Collection) {
@@ -154,7 +157,7 @@ fn request(name: &str, written: &Value, scope: &Scope) -> SavedAnswer {
     let mut request = scope.request(name, &written["method"], scope.fill(&written["url"]));
     let of_path: Value = items(&written["params"]).filter(|parameter| parameter["type"] == "path").cloned().collect();
     request.path_values = scope.filled_pairs(&of_path);
-    request.sent_type = scope.headers(&written["headers"]).mime();
+    request.send_headers(scope.headers(&written["headers"]));
     let body = &written["body"];
     let mode = text(body.get("mode").unwrap_or(&body["type"]));
     let content = body.get("data").unwrap_or(&body[&mode]);

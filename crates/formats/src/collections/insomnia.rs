@@ -127,7 +127,9 @@ fn add_resources(resources: &[Value], collection: &mut Collection) {
 }
 
 fn add_request(written: &Value, scope: &Scope, collection: &mut Collection) {
+    let scope = scope.with_auth(&written["authentication"]);
     let mut request = scope.request(&text(&written["name"]), &written["method"], scope.fill(&written["url"]));
+    request.named_values.0.extend(scope.headers(&written["headers"]).0);
     request.sent = scope.fill(&written["body"]["text"]);
     if request.url.trim().is_empty() {
         collection.leave_out(&request.name, "it has no URL");

@@ -9,7 +9,7 @@ pub mod postman;
 mod tests;
 
 use serde_json::{Value, json};
-use tapline_model::{Headers, Redactor};
+use tapline_model::{Headers, Redactor, is_secret_name};
 use tapline_rules::json;
 use url::form_urlencoded::Serializer;
 
@@ -33,6 +33,8 @@ pub struct Collection {
 struct Scope {
     folders: Vec<String>,
     variables: Variables,
+    /// The variables that are marked as secret, and the fields of each authentication.
+    credentials: Headers,
 }
 
 impl Collection {
@@ -66,6 +68,28 @@ impl Scope {
     /// An empty value is one that was kept out of the export.
     fn define(&mut self, list: &Value) {
         self.variables.0.extend(pairs(list).filter(|(_, value)| !value.is_empty()));
+        for marked in items(list).filter(|variable| variable["type"] == "secret" || variable["secret"] == true) {
+            self.credentials.push("secret", self.fill(&marked["value"]));
+        }
+    }
+
+    /// Its fields are an object's, or a list of keys and values, at any depth.
+    fn authenticate(&mut self, auth: &Value) {
+        if auth["key"].is_string() && auth["value"].is_string() {
+            // An API key stands under `value`, beside the name that it is sent by.
+            let name = if auth["key"] == "value" { "secret".into() } else { text(&auth["key"]) };
+            return self.credentials.push(name, self.fill(&auth["value"]));
+        }
+        items(auth).for_each(|item| self.authenticate(item));
+        for (name, field) in auth.as_object().into_iter().flatten() {
+            if field.is_string() { self.credentials.push(name, self.fill(field)) } else { self.authenticate(field) }
+        }
+    }
+
+    fn with_auth(&self, auth: &Value) -> Self {
+        let mut scope = self.clone();
+        scope.authenticate(auth);
+        scope
     }
 
     fn filled_pairs(&self, list: &Value) -> Vec<(String, String)> {
@@ -83,7 +107,9 @@ impl Scope {
         } else {
             name.to_owned()
         };
-        SavedAnswer { name, folders: self.folders.clone(), method, url, ..SavedAnswer::default() }
+        let mut named_values: Headers = self.variables.0.iter().filter(|(name, _)| is_secret_name(name)).collect();
+        named_values.0.extend(self.credentials.0.iter().cloned());
+        SavedAnswer { name, folders: self.folders.clone(), method, url, named_values, ..SavedAnswer::default() }
     }
 
     fn graphql(&self, call: &Value) -> String {
@@ -97,6 +123,11 @@ impl Scope {
 }
 
 impl SavedAnswer {
+    fn send_headers(&mut self, headers: Headers) {
+        self.sent_type = headers.mime();
+        self.named_values.0.extend(headers.0);
+    }
+
     /// The fields of a multipart form are matched as those of any other.
     fn send_form(&mut self, form: String) {
         self.sent_type = "application/x-www-form-urlencoded".into();

@@ -20,6 +20,7 @@ pub fn read(document: &Value) -> Result<Collection> {
 
 fn add_folder(folder: &Value, mut scope: Scope, collection: &mut Collection) {
     scope.define(&folder["variable"]);
+    scope.authenticate(&folder["auth"]);
     for item in items(&folder["item"]) {
         if item["item"].is_array() {
             let mut inner = scope.clone();
@@ -32,6 +33,7 @@ fn add_folder(folder: &Value, mut scope: Scope, collection: &mut Collection) {
 }
 
 fn add_request(item: &Value, scope: &Scope, collection: &mut Collection) {
+    let scope = &scope.with_auth(&item["request"]["auth"]);
     let own = request(&text(&item["name"]), &item["request"], scope);
     if items(&item["response"]).next().is_none() {
         if own.url.is_empty() {
@@ -45,6 +47,7 @@ fn add_request(item: &Value, scope: &Scope, collection: &mut Collection) {
         let name = answer_name(&own.name, &response["name"]);
         let original = Some(request(&name, &response["originalRequest"], scope)).filter(|it| !it.url.is_empty());
         let mut answer = original.unwrap_or_else(|| SavedAnswer { name, ..own.clone() });
+        answer.named_values.0.extend(own.named_values.0.iter().cloned());
         answer.headers = headers(&response["header"], scope);
         answer.body = scope.fill(&response["body"]);
         collection.add(answer, &response["code"]);
@@ -56,7 +59,7 @@ fn request(name: &str, written: &Value, scope: &Scope) -> SavedAnswer {
     let url = if written.is_string() { written } else { &written["url"] };
     let mut request = scope.request(name, &written["method"], scope.variables.fill(&spelled(url)));
     request.path_values = scope.filled_pairs(&url["variable"]);
-    request.sent_type = headers(&written["header"], scope).mime();
+    request.send_headers(headers(&written["header"], scope));
     let body = &written["body"];
     match body["mode"].as_str().filter(|_| body["disabled"] != true) {
         Some("raw") => request.sent = scope.fill(&body["raw"]),

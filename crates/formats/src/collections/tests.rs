@@ -101,3 +101,31 @@ fn insomnia_gives_its_mocks_and_its_description_and_names_the_rest() {
     let mock = "type: mock.insomnia.rest/5.0\nroutes: [{name: /tea, method: POST, statusCode: 201, body: made}]";
     Mock::of(&import(mock, Format::Insomnia)).answers(&[("POST /tea", "201 made")]);
 }
+
+#[test]
+fn what_a_collection_signs_in_with_stays_out_of_its_rules() {
+    let secrets = ["Zq81hdJ27dnQ0xLp", "Hh27dnQ0xLpZq81d", "tk9Xq7Lm2Zt41vBn", "Lm2Zt41vBntk9Xq7"];
+    let request = json!({
+        "url": "https://a.test/k/{{partner}}/x",
+        "header": [{ "key": "X-Api-Key", "value": secrets[1] }],
+        "auth": { "type": "bearer", "bearer": [{ "key": "token", "value": secrets[2] }] },
+    });
+    let collection = json!({
+        "item": [{ "request": request, "response": [{ "code": 200, "body": format!("{} {{{{host}}}}", secrets.join(" ")) }] }],
+        "variable": [{ "key": "partner", "value": secrets[0], "type": "secret" }, { "key": "host", "value": "parcels.test" }],
+        "auth": { "type": "apikey", "apikey": [{ "key": "key", "value": "X-Partner" }, { "key": "value", "value": secrets[3] }] },
+    });
+    let imported = import(&collection.to_string(), Format::Postman);
+    let written = json!(imported.rules).to_string();
+    assert!(!secrets.iter().any(|secret| written.contains(secret)), "{written}");
+    assert!(Mock::of(&imported).answer("GET /k/any/x").ends_with(" parcels.test"));
+}
+
+#[test]
+fn a_saved_answer_is_served_in_its_charset() {
+    let header = json!([{ "key": "Content-Type", "value": "text/plain; charset=ISO-8859-1" }]);
+    let item =
+        json!([{ "request": "https://a.test/a", "response": [{ "code": 200, "body": "café", "header": header }] }]);
+    let imported = import(&json!({ "item": item }).to_string(), Format::Postman);
+    assert_eq!(json!(imported.rules[0].then)["respond"]["base64"], "Y2Fm6Q==");
+}

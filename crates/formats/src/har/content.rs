@@ -2,7 +2,6 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
-use encoding_rs::{Encoding, UTF_8};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use tapline_model::{Body, Code, Decoder, Headers, Result};
@@ -69,7 +68,7 @@ fn body(content: &Value, headers: &Headers, size: Option<f64>, input: &Input) ->
         },
         (_, Value::String(text)) if is_base64 => base64(text).ok_or_else(|| at("/text", "is not Base64"))?,
         // The HAR holds the text as Unicode, and the header still names the server's encoding.
-        (_, Value::String(text)) => charset(headers).encode(text).0.into_owned(),
+        (_, Value::String(text)) => headers.charset().encode(text).0.into_owned(),
         (_, Value::Null) => Vec::new(),
         _ => return Err(at("/text", "expected text")),
     };
@@ -121,12 +120,6 @@ fn decoded(bytes: Vec<u8>, encoding: &str, size: Option<f64>) -> Result<Vec<u8>,
 pub(super) fn base64(text: &str) -> Option<Vec<u8>> {
     let digits: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect();
     BASE64_STANDARD_NO_PAD.decode(digits).ok()
-}
-
-pub(super) fn charset(headers: &Headers) -> &'static Encoding {
-    let kind = headers.get("content-type").unwrap_or_default().to_ascii_lowercase();
-    let label = kind.split(';').find_map(|parameter| parameter.trim().strip_prefix("charset="));
-    label.and_then(|label| Encoding::for_label(label.trim_matches('"').as_bytes())).unwrap_or(UTF_8)
 }
 
 fn length(headers: &Headers) -> Option<f64> {

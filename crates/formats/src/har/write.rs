@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tapline_model::{Address, Body, CookiePair, Exchange, Headers, Response, Timing, form_pairs, has_mask, name_of};
 
-use super::{content, messages};
+use super::messages;
 use crate::Captured;
 use crate::captured::plain_text;
 
@@ -126,7 +126,7 @@ fn size(body: &Body) -> u64 {
 /// `marker` is the field that says Base64, which the standard has only for a response.
 fn content(body: &Body, headers: &Headers, marker: &str) -> Value {
     let mut content = json!({ "mimeType": headers.get("content-type").unwrap_or("x-unknown") });
-    let reads_back = |text: &&str| text.is_ascii() || content::charset(headers) == encoding_rs::UTF_8;
+    let reads_back = |text: &&str| text.is_ascii() || headers.charset() == encoding_rs::UTF_8;
     match (&body.missing, plain_text(&body.bytes).filter(reads_back)) {
         (Some(why), _) => content["_missing"] = why.clone().into(),
         (_, Some(text)) => content["text"] = text.into(),

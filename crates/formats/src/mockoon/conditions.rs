@@ -29,7 +29,9 @@ fn narrowed(mut when: When, rule: &Value) -> Result<Vec<When>> {
     let test = operator(rule)?;
     let signed = |test: Value| if rule["invert"] == true { json!({ "not": test }) } else { test };
     match target {
-        "query" if !name.starts_with('$') && !name.is_empty() => add(&mut when.query, name, signed(test))?,
+        "query" if !name.starts_with('$') && !name.is_empty() => {
+            add(&mut when.query, &in_brackets(name), signed(test))?
+        }
         "header" if !name.is_empty() => add(&mut when.headers, name, signed(test))?,
         "cookie" if !name.is_empty() => add(&mut when.cookies, name, signed(test))?,
         "params" if !name.is_empty() => add(&mut when.captures, &capture_name(name), signed(test))?,
@@ -46,6 +48,13 @@ fn narrowed(mut when: When, rule: &Value) -> Result<Vec<When>> {
         _ => return Err(Error::invalid(format!("it is chosen by a rule on {target} that no condition can express"))),
     }
     Ok(vec![when])
+}
+
+/// Mockoon reads `filter[a]=1` as an object, and a rule names its field as `filter.a`. `\.` is a dot in a name.
+fn in_brackets(path: &str) -> String {
+    let guarded = path.replace("\\.", "\0");
+    let mut steps = guarded.split('.').map(|step| step.replace('\0', "."));
+    steps.next().unwrap_or_default() + &steps.map(|step| format!("[{step}]")).collect::<String>()
 }
 
 /// Mockoon finds a field in JSON and in a form alike.

@@ -23,6 +23,11 @@ impl Environment<'_> {
             warnings.push("no rule sends its callbacks");
         }
         if route["type"] == "crud" && (response["default"] == true || route["responses"][0] == *response) {
+            let all = [headers(&self.written["headers"]).0, headers(&response["headers"]).0].concat();
+            let is_given = |name: String| name == "content-type" || name.starts_with("access-control-");
+            if !all.iter().all(|header| is_given(header.name.to_ascii_lowercase())) {
+                warnings.push("its collection is served without the headers that are set for it");
+            }
             return self.collection(response, warnings).map(Outcome::Collection);
         }
         let status = status(&response["statusCode"]).ok_or_else(|| Error::invalid("its status is not a number"))?;

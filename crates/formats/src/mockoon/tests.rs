@@ -70,3 +70,11 @@ fn a_crud_route_is_a_collection() {
         ("GET /v1/parcels/1", r#"200 {"id":1}"#),
     ]);
 }
+
+#[test]
+fn a_dot_in_a_query_rule_leads_into_brackets() {
+    let chosen = |name: &str| answer(name, json!([rule("query", name, "equals", "1")]));
+    let imported =
+        import(json!([route("get", "a", json!([answer("usual", json!([])), chosen("f.a"), chosen("f\\.b")]))]));
+    Mock::of(&imported).answers(&[("GET /v1/a?f[a]=1", "200 f.a"), ("GET /v1/a?f.b=1", "200 f\\.b")]);
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
-use tapline_checks::schema_errors;
+use tapline_checks::{schema_checker, schema_errors};
 use tapline_model::text::head;
 use tapline_rules::json::{self, rounded};
 
@@ -20,6 +20,7 @@ const OPTIONAL_STEPS: usize = 1000;
 const DEEPEST: usize = 32;
 const MOST_STEPS: usize = 50_000;
 const ATTEMPTS: usize = 7;
+const LAST_WITH_EXAMPLES: usize = 2;
 
 pub(super) struct Generator<'a, 'f> {
     pub schemas: &'a Schemas<'f>,
@@ -51,7 +52,7 @@ pub(super) fn generate(schema: &Value, schemas: &Schemas, seed: u64, misfits: &m
             schemas,
             random: Rng::with_seed(seed.wrapping_add(attempt.saturating_sub(1) as u64)),
             within: Vec::new(),
-            takes_examples: attempt < 3,
+            takes_examples: attempt <= LAST_WITH_EXAMPLES,
             misfits: (attempt > 0).then_some(&mut *misfits),
             varies: matches!(attempt, 2 | 4..),
             only_required: attempt > 4,
@@ -60,7 +61,13 @@ pub(super) fn generate(schema: &Value, schemas: &Schemas, seed: u64, misfits: &m
             used_example: false,
             remarks: BTreeSet::new(),
         };
-        let value = generator.value(schema, "", None, 0);
+        let mut value = generator.value(schema, "", None, 0);
+        if attempt == LAST_WITH_EXAMPLES
+            && let Some((rest, left_out)) = value.as_ref().and_then(|value| without_misfits(&whole, value))
+        {
+            generator.remark(format!("no value keeps to the schema at {}, which is left out", head(&left_out, 200)));
+            value = Some(rest);
+        }
         let problem = match value.as_ref().map(|value| errors(&whole, value)) {
             None => Some("its schema requires more than the budgets for depth and size allow".to_owned()),
             Some(Err(why)) => Some(format!("its data is unchecked: {}", head(&why, 200))),
@@ -81,6 +88,19 @@ pub(super) fn generate(schema: &Value, schemas: &Schemas, seed: u64, misfits: &m
         }
     }
     fallback.expect("there is a second attempt")
+}
+
+/// `value` without the properties that break `schema`, and their pointers, if the rest then keeps to it.
+fn without_misfits(schema: &Value, value: &Value) -> Option<(Value, String)> {
+    let breaches = deep(|| Some(schema_checker(schema).ok()?(&rounded(value.clone())))).ok()??;
+    let places: BTreeSet<String> = breaches.into_iter().map(|(place, _)| place).collect();
+    let mut rest = value.clone();
+    for place in places.iter().rev() {
+        let (parent, name) = place.rsplit_once('/')?;
+        rest.pointer_mut(parent)?.as_object_mut()?.shift_remove(&name.replace("~1", "/").replace("~0", "~"));
+    }
+    let is_mended = !places.is_empty() && errors(schema, &rest).ok()?.is_empty();
+    is_mended.then(|| (rest, Vec::from_iter(places).join(", ")))
 }
 
 fn errors(schema: &Value, value: &Value) -> Result<Vec<String>, String> {

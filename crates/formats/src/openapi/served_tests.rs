@@ -139,3 +139,11 @@ paths:
         ("GET /a", r#"200 {"total":1,"rows":[{"id":"p-10","owner":"Ada"}]}"#),
     ]);
 }
+
+#[test]
+fn a_property_that_can_have_no_value_costs_only_itself() {
+    let schema = "{schema: {type: object, properties: {name: {example: Rex}, size: {type: string, enum: [1, 2]}}}}";
+    let (body, notes) = body("application/json", schema);
+    assert_eq!(body, r#"{"name":"Rex"}"#);
+    assert!(notes.contains("at /size, which is left out"), "{notes}");
+}

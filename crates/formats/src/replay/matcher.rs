@@ -56,7 +56,7 @@ impl Replay<'_> {
         let variables = |given: &Value| {
             self.steady(given, "", at).filter(|steady| steady.as_object().is_some_and(|fields| !fields.is_empty()))
         };
-        if let Some(Value::Array(batch)) = asked.body.json() {
+        if let Some(Value::Array(batch)) = asked.body.exact_json() {
             let call = |call: &Value| {
                 let mut wanted = json!({ "operationName": call["operationName"].as_str()? });
                 let given = Some(&call["variables"]).filter(|given| given.is_object());
@@ -76,7 +76,7 @@ impl Replay<'_> {
     /// False if there is a body that cannot be matched on.
     fn body(&self, asked: &Asked, at: Millis, when: &mut When) -> bool {
         let Some(bytes) = asked.request.body else { return false };
-        if let Some(json) = asked.body.json().filter(|json| json.is_object() || json.is_array()) {
+        if let Some(json) = asked.body.exact_json().filter(|json| json.is_object() || json.is_array()) {
             when.json = self.steady(json, "", at);
         } else if asked.form().next().is_some() {
             when.form = self.fields(asked.form(), at);

@@ -64,8 +64,9 @@ pub fn rules(all: &[Captured], options: &Options, redactor: &Redactor) -> Import
         let mut secrets = replay.unmatched.take();
         secrets.insert("the path".into(), Address::of(&captured.exchange.url).raw_path.to_owned());
         let place = json!([when.method, when.url, matches!(then, Outcome::Socket(_))]);
-        let alike = places.entry(place.to_string()).or_default().entry(identity(&when));
-        alike.or_insert(Alike { when, recordings: Vec::new() }).recordings.push(Recording {
+        // Most places have one recording, and the usual room for four would be most of a large import's memory.
+        let alike = places.entry(place.to_string()).or_insert_with(|| Named::with_capacity(1)).entry(identity(&when));
+        alike.or_insert(Alike { when, recordings: Vec::with_capacity(1) }).recordings.push(Recording {
             about,
             narrow,
             secrets,

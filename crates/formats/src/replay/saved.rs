@@ -6,7 +6,7 @@
 
 use serde_json::json;
 use tapline_model::text::head;
-use tapline_model::{Body, Exchange, Headers, Redactor, Response, form_pairs, split_origin};
+use tapline_model::{Body, Exchange, Header, Headers, Redactor, Response, form_pairs, is_secret_field, split_origin};
 use tapline_rules::json::lacks;
 use tapline_rules::{Condition, Named, Rule, When};
 use url::form_urlencoded::Serializer;
@@ -26,6 +26,8 @@ pub(crate) struct SavedAnswer {
     pub url: String,
     /// Of the segments that are written as `:name`.
     pub path_values: Vec<(String, String)>,
+    /// Its headers, its variables and the fields of its authentication, which tell what is a secret.
+    pub named_values: Headers,
     pub sent_type: String,
     pub sent: String,
     /// Absent for a request that has no saved answer.
@@ -90,13 +92,16 @@ impl SavedAnswer {
             status: self.status.unwrap_or(200),
             mime: self.headers.mime(),
             headers: self.headers.clone(),
-            body: Body::keep_at_most(self.body.clone(), Rule::MAX_BODY_BYTES),
+            body: Body::keep_at_most(self.headers.charset().encode(&self.body).0.into_owned(), Rule::MAX_BODY_BYTES),
             ..Response::default()
         };
+        let mut request_headers = Headers::from_iter([("content-type", &self.sent_type)]);
+        let is_secret = |it: &&Header| is_secret_field(&it.name, &it.value) && is_known(&it.value);
+        request_headers.0.extend(self.named_values.iter().filter(is_secret).cloned());
         let exchange = Exchange {
             method: self.method.trim().to_ascii_uppercase(),
             url: format!("http://saved.invalid/?{query}"),
-            request_headers: Headers::from_iter([("content-type", &self.sent_type)]),
+            request_headers,
             request_body: Body::keep(self.sent.clone()),
             response: Some(response),
             ended: Some(0),

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tapline_model::Millis;
+use tapline_rules::json;
 
 use super::Replay;
 
@@ -61,7 +62,7 @@ impl Replay<'_> {
         let name = path.rsplit('.').next().unwrap_or(path);
         match value {
             _ if self.is_ignored(path) || self.is_ignored(name) => None,
-            Value::String(text) => self.is_steady(name, text, at).then(|| value.clone()),
+            Value::String(text) if json::held(value).is_none() => self.is_steady(name, text, at).then(|| value.clone()),
             _ if tapline_model::is_secret_name(name) => None,
             Value::Object(fields) => {
                 let below = |key: &String| if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
@@ -70,7 +71,7 @@ impl Replay<'_> {
             }
             // A list is matched by position, so it cannot lose just one item.
             Value::Array(items) => items.iter().map(|item| self.steady(item, path, at)).collect(),
-            _ => self.is_steady(name, &value.to_string(), at).then(|| value.clone()),
+            _ => self.is_steady(name, &json::write(value), at).then(|| value.clone()),
         }
     }
 

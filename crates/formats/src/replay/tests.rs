@@ -199,3 +199,11 @@ fn a_socket_answers_each_message_with_what_followed_it() {
     let script = json!({ "on_open": { "after_ms": 5, "send": "hi" }, "on_message": [{ "json": { "op": "ask" }, "then": { "after_ms": 30, "send": "42" } }] });
     assert_eq!(json!(import([socket], &Options::default()).rules[0].then), json!({ "socket": script }));
 }
+
+#[test]
+fn requests_that_differ_past_a_double_are_told_apart() {
+    let both =
+        [(r#"POST /pay {"wei":100000000000000000001}"#, "1"), (r#"POST /pay {"wei":100000000000000000002}"#, "2")];
+    let respelled = (r#"POST /pay {"wei":1.00000000000000000002e20}"#, "2");
+    replays(&both, &Options::default(), &[both[1], both[0], respelled, (r#"POST /pay {"wei":1e20}"#, "-")]);
+}

@@ -1,9 +1,11 @@
 //! A curl command as the request that it would send.
 
 use std::collections::VecDeque;
+use std::sync::LazyLock;
 
-use tapline_model::text::quote;
-use tapline_model::{Error, Result};
+use regex::{Captures, Regex};
+use tapline_model::text::{quote, regex};
+use tapline_model::{Error, Headers, Result};
 use url::form_urlencoded::byte_serialize;
 
 use super::shell::{self, Word};
@@ -21,6 +23,10 @@ const QUIET_WITH_VALUE: &str = "output write-out dump-header cookie-jar connect-
 const IGNORED: &str = "location location-trusted insecure path-as-is";
 const IGNORED_WITH_VALUE: &str = "max-time retry max-redirs proxy noproxy cert key cacert";
 
+static USER: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r#"(\s(?:--(?:proxy-)?user[\s=]|-[sSvifgGILkN]*[uU])[\s\\^]*)((?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\S)+)"#)
+});
+
 #[derive(Default)]
 struct Command {
     request: Written,
@@ -32,6 +38,10 @@ struct Command {
     parts: Vec<Word>,
     is_get: bool,
     is_json: bool,
+    /// The headers that options such as `--user` stand for. `--header` replaces them.
+    implied: Headers,
+    /// The name of the file that is uploaded, which a URL that ends in a slash gets.
+    upload: Option<String>,
     /// The headers that are given with no value, so that curl sends none of its own.
     removed: Vec<String>,
 }
@@ -72,6 +82,11 @@ pub fn read(line: &str, values: &Values, read_file: ReadFile) -> Result<Written>
     command.finish()
 }
 
+/// `line` with what `mask` gives in place of each `user:password`, also if it cannot be read as a command.
+pub fn without_users(line: &str, mask: impl Fn(&str) -> String) -> String {
+    USER.replace_all(line, |found: &Captures| format!("{}{}", &found[1], mask(&found[2]))).into_owned()
+}
+
 fn unknown(option: &str) -> Error {
     Error::invalid(format!("curl's option {} is not read", quote(option, 60))).hint("leave it out")
 }
@@ -92,7 +107,7 @@ impl Command {
         let text = |bytes: Word| String::from_utf8_lossy(&bytes).into_owned();
         let or_file =
             |bytes: Word| bytes.strip_prefix(b"@").map_or(Ok(bytes.clone()), |name| read(&text(name.to_vec())));
-        let headers = &mut self.request.headers;
+        let headers = &mut self.implied;
         match name {
             "url" => self.urls.push(text(bytes()?)),
             "request" => self.method = Some(text(bytes()?)),
@@ -104,7 +119,7 @@ impl Command {
             "user" => headers.push("authorization", basic(&text(bytes()?))),
             "oauth2-bearer" => headers.push("authorization", format!("Bearer {}", text(bytes()?))),
             "cookie" => match text(bytes()?) {
-                cookies if cookies.contains('=') => headers.push(name, cookies),
+                cookies if cookies.contains('=') => self.request.headers.push(name, cookies),
                 _ => self.request.ignored.push("--cookie with a file".into()),
             },
             "data-raw" => self.data.push(bytes()?),
@@ -123,7 +138,9 @@ impl Command {
             "url-query" => self.query.push(url_encoded(&text(bytes()?), read)?),
             "form" | "form-string" => self.parts.push(part(&text(bytes()?), name == "form", read)?),
             "upload-file" => {
-                self.request.body = read(&text(bytes()?))?;
+                let path = text(bytes()?);
+                self.request.body = read(&path)?;
+                self.upload = path.rsplit(['/', '\\']).next().filter(|name| *name != "-").map(str::to_owned);
                 self.method.get_or_insert("PUT".into());
             }
             _ if is_in(QUIET) => {}
@@ -152,6 +169,8 @@ impl Command {
             return Err(Error::invalid(format!("it must have one URL, and has {}", self.urls.len())));
         };
         let mut request = self.request;
+        // Of an option that is given twice, the last counts.
+        self.implied.iter().rev().for_each(|header| request.headers.fill(&header.name, &header.value));
         let sends = !self.is_get && (!self.data.is_empty() || !self.parts.is_empty());
         if self.is_get {
             self.query.extend(self.data.iter().map(|data| String::from_utf8_lossy(data).into_owned()));
@@ -178,12 +197,25 @@ impl Command {
         request.headers.fill("accept", "*/*");
         self.removed.iter().for_each(|name| request.headers.remove(name));
         request.url = url.split('#').next().unwrap_or(url).to_owned();
+        if let Some(name) = &self.upload {
+            request.url = with_file_name(&request.url, name);
+        }
         for pair in &self.query {
             request.url += &format!("{}{pair}", if request.url.contains('?') { '&' } else { '?' });
         }
         request.method = self.method.unwrap_or(if sends { "POST" } else { "GET" }.into());
         Ok(request)
     }
+}
+
+fn with_file_name(url: &str, name: &str) -> String {
+    let (place, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+    let has_path = place.split_once("://").map_or(place, |(_, rest)| rest).contains('/');
+    if has_path && !place.ends_with('/') {
+        return url.to_owned();
+    }
+    let name = byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20");
+    format!("{place}{}{name}{query}", if has_path { "" } else { "/" })
 }
 
 /// From `content`, `name=content` or `name@file`.

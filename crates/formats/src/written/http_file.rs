@@ -21,14 +21,20 @@ struct Section<'a> {
     /// From its request line on.
     lines: Vec<&'a str>,
     has_script: bool,
+    /// How many of the file's definitions stand above its request line.
+    defined: usize,
 }
 
 /// `wanted` is a request's name or its number from 1. It is needed if there are several.
 pub fn read(text: &str, wanted: Option<&str>, values: &Values, read_file: ReadFile) -> Result<Written> {
     let mut variables = dynamic_variables();
-    let sections = sections(text, &mut variables);
-    variables.0.extend(values.clone());
+    let mut definitions = Vec::new();
+    let sections = sections(text, &mut definitions);
     let section = choose(&sections, wanted)?;
+    // The nearest definition above the request counts, and else one below it.
+    definitions.rotate_left(section.defined);
+    variables.0.extend(definitions);
+    variables.0.extend(values.clone());
     if section.lines[0].starts_with("curl ") {
         return curl::read(&filled(&section.lines.join("\n"), &variables)?, values, read_file);
     }
@@ -56,7 +62,7 @@ fn filled(text: &str, variables: &Variables) -> Result<String> {
     unknown.map_or(Ok(text), |name| Err(no_value(&name)))
 }
 
-fn sections<'a>(text: &'a str, variables: &mut Variables) -> Vec<Section<'a>> {
+fn sections<'a>(text: &'a str, definitions: &mut Vec<(String, String)>) -> Vec<Section<'a>> {
     let mut sections = vec![Section::default()];
     let mut is_in_script = false;
     for line in text.lines() {
@@ -67,22 +73,26 @@ fn sections<'a>(text: &'a str, variables: &mut Variables) -> Vec<Section<'a>> {
             is_in_script = !bare.ends_with("%}");
         } else if let Some(name) = bare.strip_prefix("###") {
             sections.push(Section { name: name.trim_matches(['#', ' ', '\t']), ..Section::default() });
-        } else if [">> ", ">>! ", "<> "].iter().any(|start| line.starts_with(start)) {
-            // Where the client saves the answer.
         } else if line.starts_with("> ") && bare.ends_with(".js") {
             section.has_script = true;
         } else if !section.lines.is_empty() {
             section.lines.push(line);
         } else if let Some(definition) = DEFINITION.captures(bare) {
-            variables.0.insert(definition[1].to_owned(), definition[2].to_owned());
+            definitions.push((definition[1].to_owned(), definition[2].to_owned()));
         } else if let Some(name) = NAME.captures(bare).and_then(|found| found.get(1)) {
             section.name = name.as_str();
-        } else if !bare.is_empty() && !is_comment(bare) {
+        } else if !bare.is_empty() && !is_comment(bare) && !saves_answer(line) {
+            section.defined = definitions.len();
             section.lines.push(bare);
         }
     }
     sections.retain(|section| !section.lines.is_empty());
     sections
+}
+
+/// Such a line names the file that the client saves the answer in.
+fn saves_answer(line: &str) -> bool {
+    [">> ", ">>! ", "<> "].iter().any(|start| line.starts_with(start))
 }
 
 fn is_comment(line: &str) -> bool {
@@ -114,7 +124,8 @@ fn choose<'s, 'a>(sections: &'s [Section<'a>], wanted: Option<&str>) -> Result<&
 
 fn request(section: &Section, variables: &Variables, read_file: ReadFile) -> Result<Written> {
     let blank = section.lines.iter().position(|line| line.trim().is_empty()).unwrap_or(section.lines.len());
-    let mut head = section.lines[..blank].iter().filter(|line| !is_comment(line)).map(|line| line.trim()).peekable();
+    let head = section.lines[..blank].iter().filter(|line| !is_comment(line) && !saves_answer(line));
+    let mut head = head.map(|line| line.trim()).peekable();
     let mut first = head.next().unwrap_or_default().to_owned();
     while let Some(more) = head.next_if(|line| line.starts_with(['?', '&', '/'])) {
         first += more;
@@ -154,7 +165,7 @@ fn request(section: &Section, variables: &Variables, read_file: ReadFile) -> Res
 fn body(mut lines: &[&str], mime: &str, variables: &Variables, read_file: ReadFile) -> Result<Vec<u8>> {
     // Comments on the next request often stand before its `###`.
     while let [before @ .., last] = lines
-        && (last.trim().is_empty() || (is_comment(last) && !mime.starts_with("text/")))
+        && (last.trim().is_empty() || saves_answer(last) || (is_comment(last) && !mime.starts_with("text/")))
     {
         lines = before;
     }

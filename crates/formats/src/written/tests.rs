@@ -35,6 +35,9 @@ fn curl_is_read_as_people_and_browsers_write_it() {
             format!("POST a.test/?a=1&b|{FORM}{{\"$a\":1}}"),
         ),
         ("curl -G a.test?x --data-urlencode 'q=a b' -u a:b", "GET a.test?x&q=a+b|authorization: Basic YTpi|".into()),
+        ("curl a.test -u a:b -A x -H 'Authorization: c'", "GET a.test|Authorization: c|user-agent: x|".into()),
+        ("curl -T 'd/a b.txt' a.test/in/?x", "PUT a.test/in/a%20b.txt?x|in d/a b.txt\n".into()),
+        ("curl -T f a.test/g", "PUT a.test/g|in f\n".into()),
         ("curl a.test -d @f", format!("POST a.test|{FORM}in f")),
         ("curl a.test -H \"A: $KEY\"", "the variable \"KEY\" has no value".into()),
         ("curl a.test/$(id)", "it runs another command".into()),
@@ -80,6 +83,20 @@ fn a_file_gives_the_request_that_is_named() {
         assert_eq!(read(Some("4")), "the variable \"other\" has no value");
         assert!(read(None).starts_with("it holds 4 requests\n1 List\n2 add\n3 PUT /b"));
     }
+}
+
+#[test]
+fn a_variable_has_the_value_above_its_request_and_a_body_keeps_its_quotes() {
+    let text = "@id = 1\nPUT a.test/{{id}}/{{later}}\n\n>> quoted\nreply\n\n>> saved.json\n###\n@id = 2\n@later = 3\na.test/{{id}}";
+    let read = |name| shown(http_file::read(text, Some(name), &values(), &file));
+    assert_eq!([read("1"), read("2")], ["PUT a.test/1/3|>> quoted\nreply", "GET a.test/2|"]);
+}
+
+#[test]
+fn every_spelling_of_a_user_can_be_masked() {
+    let line = "curl -u a:b -sSu'c: d' --user \\\n \"e:f\"g --proxy-user h:i --user-agent j -duser --url 'k";
+    let masked = curl::without_users(line, |_| "*".into());
+    assert_eq!(masked, "curl -u * -sSu* --user \\\n * --proxy-user * --user-agent j -duser --url 'k");
 }
 
 proptest::proptest! {

@@ -5,8 +5,10 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 use tapline_engine::{Audited, Begun, CallEnd, Calls, Front, now};
+use tapline_formats::written::curl;
 use tapline_model::text::{head, inline};
 use tapline_model::{Code, Redactor};
+use tapline_rules::json;
 
 use super::ApprovalAnswer;
 use crate::context::Context;
@@ -106,6 +108,12 @@ fn hide_typed(redactor: &Redactor, tool: &str, args: &mut Value) {
                 match (tool.as_str(), key.as_str(), &*value) {
                     (_, "value", Value::String(_) | Value::Number(_)) | ("text_edit" | "dialog", "text", _) => {
                         *value = redactor.mask(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)).into();
+                    }
+                    ("replay", "curl", Value::String(line)) => {
+                        *value = curl::without_users(line, |user| redactor.mask(user)).into();
+                    }
+                    ("replay", "variables", Value::Object(variables)) => {
+                        *value = variables.iter().map(|(name, it)| (name, redactor.mask(&json::text(it)))).collect();
                     }
                     ("press", "key", Value::String(typed)) | (_, "press", Value::String(typed))
                         if typed.chars().count() == 1 =>

@@ -136,7 +136,7 @@ impl Operation for RuleGet {
 impl Output for RuleRow {
     fn render(&self, out: &mut Text) {
         out.line(self.listed());
-        out.line(inline(&self.rule.to_string(), usize::MAX));
+        out.line(inline(&tapline_rules::json::write(&self.rule), usize::MAX));
     }
 }
 

@@ -1,6 +1,5 @@
 //! What rules do with JSON: read it with an error that points into it, find one value in another, and patch it.
 
-mod number;
 mod spelling;
 mod typed;
 
@@ -11,9 +10,9 @@ use serde_json::Value;
 use serde_path_to_error::Segment;
 use tapline_model::{Error, Result};
 
-pub use self::number::{held, is_same_number, number, replace_held, respelled, rounded, whole};
 pub use self::spelling::{parse, with_held_numbers, without_lone_surrogates, write, write_pretty};
 pub(crate) use self::typed::Typed;
+pub use tapline_checks::json::number::{exact, held, is_same_number, number, replace_held, respelled, rounded, whole};
 
 /// An error about the value at `pointer`.
 pub fn at(pointer: impl Display, message: impl Display) -> Error {
@@ -51,8 +50,7 @@ pub fn lacks(wanted: &Value, got: &Value) -> Option<String> {
         }),
         (Value::Array(wanted), Value::Array(got)) if wanted.len() == got.len() => (wanted.iter().zip(got).enumerate())
             .find_map(|(at, (wanted, got))| Some(format!("/{at}{}", lacks(wanted, got)?))),
-        (Value::Number(a), Value::Number(b)) if (a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64() => None,
-        _ => (wanted != got).then(String::new),
+        _ => (wanted != got && !is_same_number(wanted, got)).then(String::new),
     }
 }
 

@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
-
-use super::number::{MARK, held, in_json, plain};
+use tapline_checks::json::number::{MARK, held, in_json, plain};
 
 /// `None` unless `bytes` are JSON. Half of a surrogate pair becomes U+FFFD.
 pub fn parse(bytes: &[u8]) -> Option<Value> {

@@ -5,8 +5,7 @@ use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{IntoDeserializer, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 use serde_json::{Error, Map, Value};
-
-use super::number::{nearest, whole};
+use tapline_checks::json::number::{nearest, whole};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Typed<'a>(pub &'a Value);

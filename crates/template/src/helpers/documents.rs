@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use serde_json::Value as Json;
+use tapline_checks::json::number::{has_held, rounded};
 use tapline_checks::xml::Document;
 use tapline_checks::{JavaRegex, JsonPath, Miss, Selected, XPath, json};
 
@@ -19,7 +20,7 @@ pub const HELPERS: Table = &[
     }),
     ("formatJson", |call| {
         reformat(call, "JSON", |text, is_pretty| {
-            let json = json::parse(text)?;
+            let json = json::parse_exactly(text)?;
             Ok(with_decimals_of(&[text], &if is_pretty { json::pretty(&json) } else { json::compact(&json) }).into())
         })
     }),
@@ -58,12 +59,15 @@ fn json_path(call: &mut Call) -> Outcome {
     let Ok(path) = JsonPath::new(&expression) else {
         return complain(format!("{expression} is not a valid JSONPath expression"));
     };
+    let computes = expression.contains('(');
     let document = match &source {
         Value::List(list) if list.style != Style::First => Some(Rc::new(source.to_json())),
         Value::Map(_) => Some(Rc::new(source.to_json())),
-        _ => remembered(&mut call.renderer.parsed.json, &source, |text| json::parse_loosely(text).ok()),
+        _ => remembered(&mut call.renderer.parsed.json, &source, |text| json::parse_loosely_exactly(text).ok()),
     };
     let Some(document) = document else { return complain(format!("{} is not valid JSON", source.text())) };
+    // A filter or a function computes with doubles.
+    let document = if computes && has_held(&document) { Rc::new(rounded(Json::clone(&document))) } else { document };
     match path.read_or_null(&document).as_deref() {
         Err(Miss::TooMuchWork) => Err(call.fault("takes too much work")),
         Err(_) | Ok(Json::Null) => Ok(call.option("default").cloned().unwrap_or("".into())),
@@ -75,7 +79,7 @@ fn parse_json(call: &mut Call) -> Outcome {
     let (source, name) = (call.block_or_argument(0)?, call.argument(usize::from(call.block.is_none())));
     let value = match source.text().trim() {
         "" => Value::map(Style::Java, []),
-        text if text.starts_with(['{', '[']) => Value::from_json(&json::parse(text)?, Style::Java),
+        text if text.starts_with(['{', '[']) => Value::from_json(&json::parse_exactly(text)?, Style::Java),
         _ => return Err(call.fault("needs a JSON object or array")),
     };
     call.assign(name, value)

@@ -24,7 +24,7 @@ fn edit(call: &mut Call, apply: fn(&Call, &Value, &Value) -> Edited) -> Outcome 
 
 fn read(value: &Value, not_text: &str, what: &str) -> Result<Json, String> {
     let text = value.as_str().ok_or_else(|| format!("{not_text} must be a string"))?;
-    json::parse(text).map_err(|_| format!("{what} is not valid JSON ('{text}')"))
+    json::parse_exactly(text).map_err(|_| format!("{what} is not valid JSON ('{text}')"))
 }
 
 fn path(source: &str) -> Result<JsonPath, String> {

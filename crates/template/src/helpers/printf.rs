@@ -53,6 +53,7 @@ fn convert(letter: char, value: &Value, flags: &str, precision: Option<u8>) -> O
         ('s', _) | (_, Value::Null) => {
             return Some(value.java_text().chars().take(precision.map_or(usize::MAX, usize::from)).collect());
         }
+        ('f' | 'e', Value::Exact(_)) => return convert(letter, &Value::Float(value.number()?), flags, precision),
         ('c', Value::Int(code)) => return char::from_u32(*code as u32).map(String::from),
         ('x', Value::Int(number)) => {
             return Some(i32::try_from(*number).map_or(format!("{number:x}"), |small| format!("{small:x}")));

@@ -104,7 +104,7 @@ fn piece(piece: &Piece) -> Value {
 }
 
 fn body(when: &When) -> Vec<Value> {
-    let subset = |json: &Value| json!({ "equalToJson": json.to_string(), "ignoreExtraElements": true });
+    let subset = |json: &Value| json!({ "equalToJson": super::text::compact(json), "ignoreExtraElements": true });
     let mut patterns: Vec<_> = when.body.iter().map(operator).chain(when.json.iter().map(subset)).collect();
     patterns.extend(when.variables.iter().map(|variables| subset(&json!({ "variables": variables }))));
     patterns.extend(when.graphql.iter().map(|name| {

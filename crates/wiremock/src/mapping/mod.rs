@@ -29,7 +29,7 @@ pub(crate) use normal::{DISTRIBUTION, ONE_VALUE, normal, normal_request, priorit
 pub(crate) use request::{basic_token, when};
 pub(crate) use root::{Filed, files_under, load};
 pub use root::{read_document, read_root};
-pub use text::parse;
+pub use text::{EXACT_FIELDS, parse};
 
 /// A rule that answers as the mapping would. Its body file is `{files}/{name}`. An error starts with a JSON pointer.
 pub fn to_rule(mapping: &Value, files: &Path) -> Result<Rule> {

@@ -1,5 +1,5 @@
-//! JSON as WireMock reads and writes it: with comments, single quotes and trailing text, and with the numbers of a
-//! `jsonBody` kept as they were written.
+//! JSON as WireMock reads and writes it: with comments, single quotes and trailing text, and with the numbers of
+//! bodies and parameters kept as they were written.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,13 +9,13 @@ use rayon::prelude::*;
 use regex::{Captures, Regex};
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
+use tapline_checks::json::number::MARK;
 use tapline_model::{Error, Result, too_deep};
 
 use super::Flaw;
 
-/// A `Value` would turn `10.50` into `10.5` and round a long id. Such a number is held as a string that starts with
-/// this noncharacter, and is written as a number again.
-const VERBATIM: char = '\u{fdd0}';
+/// The fields in which WireMock keeps every digit of a number. Here such a number is [held](tapline_rules::json::held).
+pub const EXACT_FIELDS: [&str; 3] = ["jsonBody", "equalToJson", "transformerParameters"];
 /// Mappings that the cores share at a time. A flaw spares the batches after its own.
 const BATCH: usize = 4096;
 
@@ -23,15 +23,13 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//[^\n]*|/\*.*?\*/|-?[0-9][0-9.eE+-]*"#)
         .expect("a valid regex")
 });
-static HELD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("\"{VERBATIM}(-?[0-9][0-9.eE+-]*)\"")).expect("a valid regex"));
 
 /// Reads a file's or a request's JSON. An error names the line and the column.
 pub fn parse(bytes: &[u8]) -> Result<Value> {
     // A byte order mark selects UTF-16, which Windows PowerShell writes.
     let text = &*encoding_rs::UTF_8.decode(bytes).0;
     let mut value = first_value(text).or_else(|_| first_value(&strict(text, false)))?;
-    if text.contains("jsonBody") && has_fraction(&value) {
+    if has_fraction(&value) && EXACT_FIELDS.iter().any(|field| text.contains(field)) {
         keep_numbers(&mut value, first_value(&strict(text, true))?);
     }
     Ok(value)
@@ -82,15 +80,11 @@ pub(crate) fn split(mut document: Value) -> Split<'static> {
 }
 
 pub(crate) fn compact(value: &Value) -> String {
-    released(value.to_string())
+    tapline_rules::json::write(value)
 }
 
 pub(crate) fn pretty(value: &Value) -> String {
-    released(tapline_checks::json::pretty(value))
-}
-
-fn released(text: String) -> String {
-    if text.contains(VERBATIM) { HELD.replace_all(&text, "$1").into_owned() } else { text }
+    tapline_checks::json::pretty(value)
 }
 
 fn first_value(text: &str) -> Result<Value> {
@@ -107,7 +101,7 @@ fn strict(text: &str, holds_numbers: bool) -> Cow<'_, str> {
             tapline_checks::json::parse(quoted).map_or_else(|_| quoted.to_owned(), |text| text.to_string())
         }
         number if holds_numbers && !number.starts_with('"') && number.parse::<i64>().is_err() => {
-            format!("\"{VERBATIM}{number}\"")
+            format!("\"{MARK}{number}\"")
         }
         other => other.to_owned(),
     })
@@ -121,18 +115,17 @@ fn has_fraction(value: &Value) -> bool {
     }
 }
 
-/// Takes each mapping's `jsonBody` from `held`, the same document with its numbers held.
-fn keep_numbers(value: &mut Value, mut held: Value) {
-    match (value, &mut held) {
+/// Takes the [`EXACT_FIELDS`] from `held`, the same document with its numbers held.
+fn keep_numbers(value: &mut Value, held: Value) {
+    match (value, held) {
         (Value::Array(items), Value::Array(held)) => {
-            items.iter_mut().zip(held.drain(..)).for_each(|(item, held)| keep_numbers(item, held));
+            items.iter_mut().zip(held).for_each(|(item, held)| keep_numbers(item, held));
         }
-        (value, held) => {
-            if let Some(mappings) = value.get_mut("mappings") {
-                keep_numbers(mappings, held["mappings"].take());
-            } else if let Some(body) = value.pointer_mut("/response/jsonBody") {
-                *body = held["response"]["jsonBody"].take();
+        (Value::Object(fields), Value::Object(held)) => {
+            for (field, (name, held)) in fields.values_mut().zip(held) {
+                if EXACT_FIELDS.contains(&name.as_str()) { *field = held } else { keep_numbers(field, held) }
             }
         }
+        _ => {}
     }
 }

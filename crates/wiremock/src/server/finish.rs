@@ -65,7 +65,7 @@ pub(super) async fn edit(response: &mut Response, edits: &Edits) {
         _ => None,
     };
     edits.edit_head(&mut response.status, &mut response.headers);
-    if let Some(merged) = body.and_then(|body| edits.edited(&body)) {
+    if let Some(merged) = body.and_then(|body| edits.edited(&body, &mut response.headers)) {
         response.content = Content::Whole(merged);
     }
 }

@@ -165,7 +165,7 @@ impl Lines {
             return;
         }
         let shown = match check.operator() {
-            "equalToJson" => body.json().map(json::pretty),
+            "equalToJson" => body.exact_json().map(json::pretty),
             "equalToXml" => xml::Document::parse(body.text()).ok().map(|document| document.pretty()),
             _ => extract(check, body),
         };

@@ -1,12 +1,12 @@
 //! Numbers that a `Value` cannot keep as they were written, such as `1.10` or an id of 25 digits.
 //!
-//! Such a number is *held*: it is a string of a noncharacter and the number's spelling. [`super::write`] makes it a
+//! Such a number is *held*: it is a string of a noncharacter and the number's spelling. A writer makes it a
 //! number again. serde_json's `arbitrary_precision` would do the same for the whole program, but it breaks every
 //! flattened or tagged type that has a float.
 
 use serde_json::{Number, Value};
 
-pub(super) const MARK: char = '\u{fdd0}';
+pub const MARK: char = '\u{fdd0}';
 
 /// The number that JSON or YAML spells so, which is held if need be.
 pub fn number(spelling: &str) -> Option<Value> {
@@ -17,7 +17,7 @@ pub fn number(spelling: &str) -> Option<Value> {
 }
 
 /// `None` unless it is written back the same.
-pub(super) fn plain(spelling: &str) -> Option<Number> {
+pub fn plain(spelling: &str) -> Option<Number> {
     if !spelling.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
         return None;
     }
@@ -30,7 +30,7 @@ pub fn held(value: &Value) -> Option<&str> {
 }
 
 /// JSON's spelling of a number, which in YAML may also be like `+1`, `.5`, `1_000` or `0x1F`.
-pub(super) fn in_json(spelling: &str) -> Option<String> {
+pub fn in_json(spelling: &str) -> Option<String> {
     let unsigned = spelling.strip_prefix(['+', '-']).unwrap_or(spelling);
     if !unsigned.starts_with(|c: char| c == '.' || c.is_ascii_digit()) {
         return None;
@@ -64,7 +64,7 @@ pub(super) fn in_json(spelling: &str) -> Option<String> {
 }
 
 /// The nearest plain number to a held one.
-pub(super) fn nearest(value: &Value) -> Option<Number> {
+pub fn nearest(value: &Value) -> Option<Number> {
     let spelling = in_json(held(value)?)?;
     let bounded = || Number::from_f64(spelling.parse::<f64>().ok()?.clamp(f64::MIN, f64::MAX));
     spelling.parse().ok().or_else(bounded)
@@ -83,6 +83,15 @@ pub fn rounded(mut value: Value) -> Value {
     value
 }
 
+/// For comparing: only the numbers whose value a double would change stay held.
+pub fn exact(mut value: Value) -> Value {
+    replace_held(&mut value, &mut |held| {
+        let plain = nearest(held).into();
+        if is_same_number(held, &plain) { plain } else { respelled(held.clone()) }
+    });
+    value
+}
+
 /// With each held number in JSON's spelling.
 pub fn respelled(mut value: Value) -> Value {
     replace_held(&mut value, &mut |one| held(one).and_then(in_json).and_then(|it| number(&it)).into());
@@ -98,9 +107,24 @@ pub fn replace_held(value: &mut Value, with: &mut impl FnMut(&Value) -> Value) {
     }
 }
 
+pub fn has_held(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_held),
+        Value::Object(fields) => fields.values().any(has_held),
+        other => held(other).is_some(),
+    }
+}
+
+pub fn is_number(value: &Value) -> bool {
+    value.is_number() || held(value).is_some()
+}
+
 /// Whether both are numbers, and exactly the same one, however they are spelled.
 pub fn is_same_number(a: &Value, b: &Value) -> bool {
-    Decimal::of(a).is_some_and(|a| Some(a) == Decimal::of(b))
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) if a.is_f64() == b.is_f64() => a == b,
+        _ => Decimal::of(a).is_some_and(|a| Some(a) == Decimal::of(b)),
+    }
 }
 
 #[derive(Default, PartialEq)]
