@@ -14,7 +14,7 @@ use crate::Page;
 use crate::world::World;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-/// A page that does not answer in this time is busy with the input, or is leaving because of it.
+/// A page that never answers in this time is busy with the input, or is leaving because of it.
 const ANSWER_WITHIN: Duration = Duration::from_millis(300);
 const MOST_TRIES: usize = 4;
 
@@ -108,9 +108,18 @@ impl Page {
         };
         let worlds: Vec<_> = self.frames.lock().worlds.values().cloned().collect();
         let ask = |world: &Arc<World>| world.call::<f64>("sinceInput", json!(input));
-        let answers =
-            timeout(ANSWER_WITHIN, join_all(worlds.iter().map(ask).collect::<Vec<_>>())).await.unwrap_or_default();
-        let since_sent = sent.elapsed().as_secs_f64() * 1000.0;
-        !answers.is_empty() && answers.iter().all(|answer| answer.as_ref().is_ok_and(|since| *since > since_sent))
+        let since_sent = || sent.elapsed().as_secs_f64() * 1000.0;
+        // A slow answer cannot tell this input from one just before it, so the question is asked again.
+        for _ in 0..MOST_TRIES {
+            let asked = since_sent();
+            let Ok(answers) = timeout(ANSWER_WITHIN, join_all(worlds.iter().map(ask).collect::<Vec<_>>())).await else {
+                continue;
+            };
+            let latest = answers.into_iter().map(|since| since.unwrap_or(0.0)).reduce(f64::min).unwrap_or(0.0);
+            if latest <= asked || latest > since_sent() {
+                return latest > asked;
+            }
+        }
+        false
     }
 }

@@ -117,7 +117,7 @@ impl<'a> Credentials<'a> {
         self.replaced.borrow_mut().insert(name.to_owned());
     }
 
-    fn without_seen(&self, text: &str, stand_in: &str) -> String {
+    pub fn without_seen(&self, text: &str, stand_in: &str) -> String {
         let mut rest = String::with_capacity(text.len());
         self.seen.replace_all_with(text, &mut rest, |_, _, rest| {
             rest.push_str(stand_in);

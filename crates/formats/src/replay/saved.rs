@@ -47,6 +47,8 @@ pub(crate) fn rules_of_saved(all: &[SavedAnswer], options: &Options, redactor: &
     let mut imported = Imported::default();
     let mut places = Named::<Vec<Candidate>>::new();
     for (saved, captured) in all.iter().zip(&captured) {
+        // A request with no name is called after its URL.
+        let saved = SavedAnswer { name: replay.credentials.without_seen(&saved.name, "*"), ..saved.clone() };
         let Some(rule) = replay.noted_rule(captured, &saved.name, &mut imported) else { continue };
         match saved.described(rule, &replay, &mut imported.warnings) {
             Ok(rule) => {

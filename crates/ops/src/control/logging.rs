@@ -8,7 +8,6 @@ use tapline_engine::{Audited, Begun, CallEnd, Calls, Front, now};
 use tapline_formats::written::curl;
 use tapline_model::text::{head, inline};
 use tapline_model::{Code, Redactor};
-use tapline_rules::json;
 
 use super::ApprovalAnswer;
 use crate::context::Context;
@@ -112,9 +111,7 @@ fn hide_typed(redactor: &Redactor, tool: &str, args: &mut Value) {
                     ("replay", "curl", Value::String(line)) => {
                         *value = curl::without_users(line, |user| redactor.mask(user)).into();
                     }
-                    ("replay", "variables", Value::Object(variables)) => {
-                        *value = variables.iter().map(|(name, it)| (name, redactor.mask(&json::text(it)))).collect();
-                    }
+                    ("replay", "variables", _) => *value = redactor.mask(&value.to_string()).into(),
                     ("press", "key", Value::String(typed)) | (_, "press", Value::String(typed))
                         if typed.chars().count() == 1 =>
                     {
