@@ -63,6 +63,7 @@ impl Queue<'_> {
             for _ in 0..MOST_TRIES {
                 let (pauses, sent) = (page.pauses.borrow().begun, Instant::now());
                 page.session.call::<Ignored>(method, event.clone()).await?;
+                page.hear_of_pauses().await;
                 page.running().await;
                 if page.pauses.borrow().begun == pauses || !page.has_missed(&event, sent).await {
                     break;
@@ -90,6 +91,14 @@ impl Page {
 
     pub(crate) async fn dispatch(&self, commands: Vec<Command>) -> Result<()> {
         self.queue(commands).send_all().await
+    }
+
+    /// The answer to a dropped input can overtake the news of the pause, but this call's cannot. A page that has never
+    /// paused is spared the round trip.
+    async fn hear_of_pauses(&self) {
+        if self.pauses.borrow().begun > 0 {
+            let _ = timeout(ANSWER_WITHIN, self.session.call::<Ignored>("Runtime.getIsolateId", json!({}))).await;
+        }
     }
 
     /// Returns once the page is not paused.

@@ -33,8 +33,12 @@ test('no press, release or key is lost or doubled while the page pauses at throw
     }
   </script>`);
   for (let round = 0; round < 10; round++) await go();
-  await call('fill', { target: 'textbox "Name"', value: 'aabb', per_key: true });
-  assert.deepEqual(await value('[counts.mousedown, counts.click, counts.keydown, document.querySelector("input").value]'), [10, 10, 4, 'aabb']);
+  assert.deepEqual(await value('[counts.mousedown, counts.click]'), [10, 10]);
+  for (let round = 0; round < 10; round++) {
+    await value('(counts.keydown = 0, document.querySelector("input").value = "")');
+    await call('fill', { target: 'textbox "Name"', value: 'aabbccd', per_key: true });
+    assert.deepEqual(await value('[counts.keydown, document.querySelector("input").value]'), [7, 'aabbccd']);
+  }
 });
 
 test('a loop that throws by design, and a debugger statement, leave a healthy click silent', async () => {
