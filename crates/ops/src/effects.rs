@@ -101,11 +101,14 @@ impl Context {
             self.silence_since(before)?;
         }
         let Performed { record, observed, took, unsettled, new_document, more_changes, value } = performed?;
-        let end = match () {
-            () if tab.obstacle().is_some() => End::Blocked,
-            () if self.settle_for() == Some(Duration::ZERO) => End::Unwatched,
-            () if unsettled.is_some() => End::Unsettled,
-            () => End::Settled,
+        let end = if tab.obstacle().is_some() {
+            End::Blocked
+        } else if self.settle_for() == Some(Duration::ZERO) {
+            End::Unwatched
+        } else if unsettled.is_some() {
+            End::Unsettled
+        } else {
+            End::Settled
         };
         let mut happened =
             Happened { more_changes: more_changes.unwrap_or_default(), ..Happened::of(self, &observed)? };

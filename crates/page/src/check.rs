@@ -87,11 +87,14 @@ impl Phrase {
             (false, text) => quote(text, 200),
         };
         if self.gone {
-            return match () {
-                () if best.present => Check::new(false, format!("it is still there: {line}")),
-                () if !unread.is_empty() => Check::unknown(unread),
-                () if best.other_case => Check::new(true, format!("only {line}, in another letter case")),
-                () => Check::new(true, ""),
+            return if best.present {
+                Check::new(false, format!("it is still there: {line}"))
+            } else if !unread.is_empty() {
+                Check::unknown(unread)
+            } else if best.other_case {
+                Check::new(true, format!("only {line}, in another letter case"))
+            } else {
+                Check::new(true, "")
             };
         }
         if best.shown {

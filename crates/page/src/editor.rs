@@ -42,10 +42,12 @@ pub fn document_hash(text: &str) -> String {
 
 impl Document {
     pub fn check_editable(&self, hash: &str) -> Result<()> {
-        match () {
-            () if self.readonly => Err(Error::new(Code::NotActionable, "the editor is read-only")),
-            () if document_hash(&self.text) != hash => Err(Refusal::Changed.into()),
-            () => Ok(()),
+        if self.readonly {
+            Err(Error::new(Code::NotActionable, "the editor is read-only"))
+        } else if document_hash(&self.text) != hash {
+            Err(Refusal::Changed.into())
+        } else {
+            Ok(())
         }
     }
 

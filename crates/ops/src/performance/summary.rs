@@ -104,11 +104,14 @@ impl Summary {
 
     fn render_trace(&self, out: &mut Text, trace: &TraceSummary) {
         let TraceSummary { span_ms, busy_ms, rendering_ms, network_ms, .. } = *trace;
-        let wait = match () {
-            () if busy_ms.max(network_ms) < NOTICEABLE_MS => "there was little to wait for",
-            () if busy_ms > 2.0 * network_ms => "the wait was the main thread",
-            () if network_ms > 2.0 * busy_ms => "the wait was the network",
-            () => "the wait was both the main thread and the network",
+        let wait = if busy_ms.max(network_ms) < NOTICEABLE_MS {
+            "there was little to wait for"
+        } else if busy_ms > 2.0 * network_ms {
+            "the wait was the main thread"
+        } else if network_ms > 2.0 * busy_ms {
+            "the wait was the network"
+        } else {
+            "the wait was both the main thread and the network"
         };
         say!(
             out,

@@ -201,13 +201,16 @@ impl Output for Report {
         self.running_jobs
             .iter()
             .for_each(|id| say!(out, "{id} is running: {}", out.call("job_result", json!({ "id": id }))));
-        match () {
-            () if !self.problems.is_empty() => {}
-            () if !self.tabs.is_empty() => say!(out, "next: {}", out.call("snapshot", json!({}))),
-            () if self.readonly || self.browser.as_ref().is_some_and(|browser| browser.attached) => {
-                say!(out, "next: {}", out.call("tabs", json!({})))
-            }
-            () => say!(out, "next: {}", out.call("navigate", json!({ "url": "URL" }))),
+        if !self.problems.is_empty() {
+            return;
         }
+        let next = if !self.tabs.is_empty() {
+            out.call("snapshot", json!({}))
+        } else if self.readonly || self.browser.as_ref().is_some_and(|browser| browser.attached) {
+            out.call("tabs", json!({}))
+        } else {
+            out.call("navigate", json!({ "url": "URL" }))
+        };
+        say!(out, "next: {next}");
     }
 }
