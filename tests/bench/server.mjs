@@ -50,14 +50,18 @@ async function answering(start, root) {
 }
 
 /** WireMock's journal has no bound, so each run begins with an empty one, or Java would run out of memory. */
-async function rate({ url }, ...flags) {
+async function rate({ url }, flags = [], failure = /Non-2xx|Socket errors/) {
   await send(url, 'DELETE', '/__admin/requests');
   // For the server before it to finish collecting its garbage.
   await pause(1000);
   const report = await run('wrk', '-t1', `-c${CONNECTIONS}`, `-d${SECONDS}s`, '--timeout', '30s', ...flags, url + WORST_PLACED);
-  assert.doesNotMatch(report, /Non-2xx|Socket errors/);
+  assert.doesNotMatch(report, failure);
   return Number(report.match(/Requests\/sec:\s+([\d.]+)/)[1]);
 }
+
+/** WireMock then ends each body by closing the connection, which wrk counts as a read error. */
+const rateWithoutKeepAlive = (server, key) =>
+  rate(server, ['-H', 'Connection: close'], key.endsWith('WireMock') ? /Non-2xx|(connect|write|timeout) [1-9]/ : undefined);
 
 async function firstAnswer(start, root) {
   const { ms, result } = await timed(() => answering(start, root));
@@ -78,7 +82,7 @@ try {
     for (let done = 0; key.endsWith('WireMock') && done < WARM_UP_RUNS; done++) await rate(running[key]);
   }
   const rates = await inTurns(RUNS, each(running, (server) => () => rate(server)));
-  const closing = await inTurns(RUNS, each(running, (server) => () => rate(server, '-H', 'Connection: close')));
+  const closing = await inTurns(RUNS, each(running, (server, key) => () => rateWithoutKeepAlive(server, key)));
   const result = (key) => ({ starts: starts[key], rates: rates[key], closing: closing[key], mebibytes: mebibytes(running[key].pid) });
   results = each(roots, (_, count) => each(SERVERS, (_, name) => result(`${count} ${name}`)));
 } finally {
