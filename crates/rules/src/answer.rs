@@ -1,6 +1,5 @@
 //! What a rule does to one request, worked out in full so that carrying it out takes no decisions.
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -112,10 +111,8 @@ impl Edits {
 
     /// The edited form of an unpacked body, unless it is not the JSON that the edits need. `headers` then describe it.
     pub fn edited(&self, body: &[u8], headers: &mut Headers) -> Option<Bytes> {
-        let (text, was_recoded) = match headers.decode(body) {
-            Cow::Owned(_) if headers.charset().name() == "UTF-8" => return None,
-            text => (text, headers.charset().name() != "UTF-8"),
-        };
+        let was_recoded = headers.charset().name() != "UTF-8";
+        let text = if was_recoded { headers.decode(body) } else { str::from_utf8(body).ok()?.into() };
         let body = text.as_bytes();
         let edited = if self.batch.is_empty() { self.merged(body) } else { crate::batch::join(&self.batch, body) }?;
         if was_recoded {

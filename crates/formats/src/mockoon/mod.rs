@@ -41,7 +41,9 @@ pub fn read(input: &Input) -> Result<Imported> {
     let mut imported = Imported::default();
     for written in all {
         let mut environment = Environment { written, input, imported };
-        environment.routes().into_iter().for_each(|route| environment.add_route(route));
+        for route in environment.routes() {
+            environment.add_route(route);
+        }
         environment.add_proxy();
         imported = environment.imported;
     }

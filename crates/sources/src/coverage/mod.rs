@@ -75,7 +75,9 @@ impl FileRuns {
 
     /// Python's: on these lines a `lambda` or a one-line `def` was called.
     pub fn with_inline_calls(mut self, lines: impl IntoIterator<Item = u32>) -> Self {
-        lines.into_iter().for_each(|line| self.mark((line, INLINE_FUNCTION), Mark::Ran));
+        for line in lines {
+            self.mark((line, INLINE_FUNCTION), Mark::Ran);
+        }
         self
     }
 

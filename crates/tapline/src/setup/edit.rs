@@ -41,7 +41,9 @@ impl Entry {
         match (&self.project_dir, named) {
             (Some(folder), None) => args.extend(["--project-dir".into(), folder.clone()]),
             (Some(folder), Some(at)) if keeps && !folder.starts_with('$') && args[at] == "--project-dir" => {
-                args.get_mut(at + 1).into_iter().for_each(|old| old.clone_from(folder));
+                if let Some(old) = args.get_mut(at + 1) {
+                    old.clone_from(folder);
+                }
             }
             _ => {}
         }
