@@ -160,6 +160,22 @@ test('a drag whose copy follows the pointer ends at its place, and not at that c
   assert.match(steps(reply).join(), /^dragged \w+ "Card" to (at )?300,400$/);
 });
 
+test('input that a busy page has yet to report when the observation ends is part of it', async () => {
+  const stopped = new Promise((resolve) => {
+    serve((request, response) => {
+      resolve(use('observe_stop'));
+      setTimeout(() => response.end(), 500);
+    }, { path: '/released' });
+  });
+  const page = await open(serve(`<p style="margin-top:80px">Card</p><p>Done</p><script>
+    onpointerdown = (event) => event.preventDefault();
+    addEventListener('pointerup', () => { const wait = new XMLHttpRequest(); wait.open('GET', '/released', false); wait.send(); }, true)</script>`));
+  await use('observe_start');
+  await page.getByText('Card').dragTo(page.getByText('Done'));
+  assert.match(steps(await stopped).join(), /^dragged \w+ "Card" to text "Done"/);
+  await page.close();
+});
+
 test('a click that does something stays, and so does typing that a field empties or takes itself', async () => {
   const sent = [];
   serve((request, response) => response.end(String(sent.push(request.url.split('?')[1]))), { path: '/sent' });

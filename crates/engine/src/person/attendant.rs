@@ -65,7 +65,8 @@ impl Attendant {
                 sleep(LOOK_FOR_POPUPS).await;
                 person.engage_attendants();
                 if person.is_overdue() {
-                    tokio::spawn(person.clone().end_unasked());
+                    // On a task of its own, since it ends this loop.
+                    let _ = tokio::spawn(person.clone().end_unasked()).await;
                 }
             }
         };

@@ -106,6 +106,8 @@ impl Person {
 
     /// The one that is running, which then ends, or else the last one.
     pub async fn end_observation(self: &Arc<Self>) -> Option<Observation> {
+        // A page answers only after it has told of the input that it has had, and that input still counts.
+        self.show_everywhere().await;
         let tabs = std::mem::take(&mut self.recorder.attended.write().observed);
         let attendants: Vec<_> = self.state.lock().attendants.values().cloned().collect();
         join_all(attendants.iter().map(|attendant| attendant.end_hand()).collect::<Vec<_>>()).await;
