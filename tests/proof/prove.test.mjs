@@ -76,13 +76,60 @@ test('what follows a call that threw, and a function within a line that nothing 
   const node = await repository(t, { 'server.mjs': server, 'tapline/quote.json': quoting('x', 'Total none') });
   node.edit('price.mjs', '  return count * 10;', '  BigInt(count);\n  return count * 11;');
   const threw = await node.proof(NODE);
-  assert.deepEqual([threw.verdict, threw.files[0].ran, threw.files[0].doubtful], ['partly', [2], [3]]);
+  assert.deepEqual([threw.verdict, threw.files[0].ran, threw.files[0].not_run], ['partly', [2], [3]]);
 
   const python = await repository(t);
   python.write({ 'price.py': 'def unit(): return 10\ndef unused(): return 9\nprice = lambda count: count * unit()\nother = lambda: 1\n' });
   const inline = await python.proof(BACKENDS[1][1]);
   assert.deepEqual([inline.verdict, inline.files[0].ran, inline.files[0].uncalled], ['partly', [1, 3], [2, 4]]);
 });
+
+// Each of its lines runs, though V8 can break at places on some that are passed over.
+const WHOLE = `export function whole({
+  size = 1,
+  list,
+}, unit = String(size)) {
+  let sum;
+  for (const item of list) sum = item;
+  try {
+    JSON.parse('1');
+    sum = JSON.parse('{');
+  } catch {
+    sum = 0;
+  }
+  return {
+    sum,
+    unit,
+  };
+}
+`;
+const CUT_SHORT = `export function cutShort(text) {
+  JSON.parse(text);
+  const sizes = {
+    small: 1,
+  };
+  return sizes;
+}
+`;
+const SWALLOWING = `import { cutShort } from './cut.mjs';
+import { whole } from './whole.mjs';
+function attempt() {
+  whole({ size: 2, list: [] }, 'kg');
+  Promise.resolve('{').then(cutShort).catch(() => {});
+}
+`;
+
+for (const [side, file, place] of [['the page', 'page.js', '  const count'], ['Node', 'server.mjs', '  const { pathname']]) {
+  test(`in ${side}, lines that a swallowed exception cut off never ran`, async (t) => {
+    const repo = await repository(t, { [file]: SWALLOWING + FILES[file].replace(place, `  attempt();\n${place}`) });
+    repo.write({ 'cut.mjs': CUT_SHORT, 'whole.mjs': WHOLE });
+    const proof = await repo.proof(NODE);
+    assert.deepEqual([proof.verdict, linesOf(proof)], ['partly', {
+      'cut.mjs': { ran: [1, 2], partly: [], not_run: [3, 4, 6] },
+      'whole.mjs': { ran: [1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 13, 14, 15], partly: [6], not_run: [] },
+    }]);
+  });
+}
 
 test('a shard runs its own flows, and proves nothing where nothing was measured', async (t) => {
   const repo = await repository(t, { 'tapline/many.json': quoting(10, 'Total 100') });

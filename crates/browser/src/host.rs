@@ -8,6 +8,7 @@ use tapline_model::{Category, ConsoleId, Entry, Event, Millis, RequestId, Result
 use tapline_net::hold::Holds;
 use tapline_rules::{Answer, Plan, Request};
 use tapline_sources::Project;
+use tapline_sources::coverage::CheckedLines;
 
 use crate::PageProbe;
 
@@ -32,6 +33,7 @@ pub trait TabHost: Send + Sync {
     fn probes(&self) -> Arc<[PageProbe]>;
     /// Whether what runs in the tab is to be counted.
     fn covers(&self, tab: TabId) -> bool;
+    fn checked_lines(&self, tab: TabId) -> Arc<CheckedLines>;
 
     /// URL patterns that cover every request a rule could answer, or `admits` refuse. Nothing else is intercepted.
     fn globs(&self) -> Vec<String>;

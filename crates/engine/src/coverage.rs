@@ -1,32 +1,30 @@
 //! Which of the project's code a set of trials ran, in their tabs and in the processes under `exec`.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tapline_model::{Event, Frame, Kind, LogOrigin, Result, Seq, TabId, split_origin};
-use tapline_process::{CountedScript, ProcessRuns};
-use tapline_sources::coverage::{FileRuns, Language, ScriptRuns};
+use tapline_model::TabId;
+use tapline_process::{CountedScript, CoverageOrder, ProcessRuns};
+use tapline_sources::coverage::{CheckedLines, FileRuns, Language, ScriptRuns};
 use tapline_sources::{Project, SourceMap};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::{Namespace, Recorder, Span};
+use crate::{Namespace, Recorder};
 
 /// A trial that is given one adds to it as it ends. Its clones share what is counted.
 #[derive(Clone)]
 pub struct Coverage {
     backends: Option<Arc<Backends>>,
+    pub(crate) checked: Arc<CheckedLines>,
     counted: Arc<Mutex<Counted>>,
 }
 
 /// A process's counts can be taken only once, so those who want them take turns.
 struct Backends {
     recorder: Arc<Recorder>,
-    /// Those of which it matters what ran as they loaded.
-    files: Vec<PathBuf>,
-    /// The number of the first order. What its answers say ran before it is no trial's doing.
-    first: u64,
+    /// What the answers to its first say ran before it is no trial's doing.
+    order: CoverageOrder,
     _turn: OwnedMutexGuard<()>,
 }
 
@@ -48,22 +46,24 @@ pub struct Counted {
 
 impl Coverage {
     pub fn of_pages() -> Self {
-        Self { backends: None, counted: Arc::default() }
+        Self { backends: None, checked: Arc::default(), counted: Arc::default() }
     }
 
     /// Of the processes too. `files` are credited with what ran as they loaded, however long ago that was.
-    pub async fn of_all(namespace: &Namespace, files: &[String]) -> Self {
+    pub async fn of_all(namespace: &Namespace, files: &[String], checked: CheckedLines) -> Self {
         let recorder = namespace.recorder.clone();
         let (turn, first) = recorder.runs.turn_to_count().await;
         let files = files.iter().map(|file| recorder.project.path_of(file)).collect();
-        let backends = Backends { recorder, files, first, _turn: turn };
+        let lines = checked.iter().map(|(file, lines)| (recorder.project.path_of(file), lines.clone())).collect();
+        let order = CoverageOrder { number: first, first, files, lines, goes_on: true };
+        let backends = Backends { recorder, order, _turn: turn };
         let counted = backends.take().await;
-        Self { backends: Some(Arc::new(backends)), counted: Arc::new(Mutex::new(counted)) }
+        Self { backends: Some(Arc::new(backends)), checked: Arc::new(checked), counted: Arc::new(Mutex::new(counted)) }
     }
 
     /// One that counts the same things, from nothing.
     pub fn fresh(&self) -> Self {
-        Self { backends: self.backends.clone(), counted: Arc::default() }
+        Self { counted: Arc::default(), ..self.clone() }
     }
 
     /// What has been counted since the last call.
@@ -104,8 +104,8 @@ async fn blocking(count: impl FnOnce(&mut Counted) + Send + 'static) -> Counted 
 
 impl Backends {
     async fn take(&self) -> Counted {
-        let answers = self.recorder.runs.take_counts(&self.files).await;
-        let (project, first) = (self.recorder.project.clone(), self.first);
+        let answers = self.recorder.runs.take_counts(&self.order).await;
+        let (project, first) = (self.recorder.project.clone(), self.order.first);
         blocking(move |counted| {
             (counted.backends, counted.is_partial) = (answers.languages, answers.is_partial);
             for runs in answers.runs.into_iter().filter(|runs| runs.number >= first) {
@@ -135,32 +135,6 @@ impl Counted {
         self.late.extend(other.late.iter().cloned());
         self.has_opaque_bundle |= other.has_opaque_bundle;
         self.is_partial |= other.is_partial;
-    }
-
-    /// V8 counts a block as run even if a call in it threw. The stacks of the exceptions since `after` say which calls did.
-    pub async fn add_throws(&mut self, namespace: &Namespace, after: Seq) -> Result<()> {
-        let is_thrown =
-            |event: &Event| event.console().is_some_and(|entry| entry.is_crash() || entry.origin == LogOrigin::Caught);
-        let span = Span { after, until: None, tabs: Some(self.tabs.clone()) };
-        let events = namespace.timeline.read(span.query(Kind::Console, is_thrown)).await?.events;
-        for entry in events.iter().filter_map(Event::console) {
-            // A package that called the app may have caught it.
-            let frames = entry.stack.iter().filter(|frame| frame.line > 0).skip_while(|frame| frame.library);
-            for frame in frames.take_while(|frame| !frame.library) {
-                if self.add_throw(&namespace.recorder.project, frame) != Some(false) {
-                    break;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives whether this frame caught it.
-    fn add_throw(&mut self, project: &Arc<Project>, frame: &Frame) -> Option<bool> {
-        let file = project.find(frame.file(split_origin(&frame.url).0).trim_start_matches('/'), None)?;
-        let runs = self.files.get_mut(&file).filter(|_| Language::of(&file) == Some(Language::JavaScript))?;
-        let line = frame.original.as_ref().map_or(frame.line, |original| original.line);
-        Some(runs.add_throw(&project.read(&file)?.text, line))
     }
 
     fn add(&mut self, file: String, runs: &FileRuns) {
@@ -198,7 +172,7 @@ impl Counted {
                 self.add(file, &runs);
             }
             if let Some(since) = counted.since.filter(|_| is_of_trial) {
-                self.add_script(project, &with(vec![since]), false);
+                self.add_script(project, &ScriptRuns { checkpoints: counted.checkpoints, ..with(vec![since]) }, false);
             }
         }
     }
@@ -208,12 +182,7 @@ impl Counted {
 fn read_script(project: &Project, counted: &mut CountedScript) -> Option<ScriptRuns> {
     let text = std::mem::take(&mut counted.text).into();
     let Some(map) = &counted.map else {
-        return Some(ScriptRuns {
-            text,
-            map: None,
-            files: vec![(None, project.file_at(&counted.path)?)],
-            counts: Vec::new(),
-        });
+        return Some(ScriptRuns::new(text, None, vec![(None, project.file_at(&counted.path)?)]));
     };
     let map = SourceMap::decode(map.as_bytes()).ok()?;
     let file_of = |(index, source): (u32, &str)| {
@@ -222,5 +191,5 @@ fn read_script(project: &Project, counted: &mut CountedScript) -> Option<ScriptR
         Some((Some(index), project.file_at(&named.max_by_key(|(name, _)| name.len())?.1)?))
     };
     let files = map.sources().filter_map(file_of).collect();
-    Some(ScriptRuns { text, map: Some(Arc::new(map)), files, counts: Vec::new() })
+    Some(ScriptRuns::new(text, Some(Arc::new(map)), files))
 }

@@ -18,6 +18,7 @@ use tapline_net::{Flowing, Log, Relay};
 use tapline_process::Probe;
 use tapline_rules::{Answer, Plan, Request, RuleSet};
 use tapline_sources::Project;
+use tapline_sources::coverage::CheckedLines;
 use tapline_store::{Secret, Timeline};
 
 use crate::join::{Caller, Calls, Join};
@@ -305,7 +306,11 @@ impl TabHost for Recorder {
     }
 
     fn covers(&self, tab: TabId) -> bool {
-        self.stages.covers(tab)
+        self.stages.coverage_of(tab).is_some()
+    }
+
+    fn checked_lines(&self, tab: TabId) -> Arc<CheckedLines> {
+        self.stages.coverage_of(tab).map(|coverage| coverage.checked).unwrap_or_default()
     }
 
     fn globs(&self) -> Vec<String> {

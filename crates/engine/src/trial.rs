@@ -138,8 +138,9 @@ impl Stages {
         stages.iter().filter(|stage| stage.tabs.lock().contains(&opener)).for_each(|stage| stage.adopt(popup));
     }
 
-    pub(crate) fn covers(&self, tab: TabId) -> bool {
-        self.0.read().iter().any(|stage| stage.coverage.get().is_some() && stage.tabs.lock().contains(&tab))
+    pub(crate) fn coverage_of(&self, tab: TabId) -> Option<Coverage> {
+        let stages = self.0.read();
+        stages.iter().find_map(|stage| stage.coverage.get().filter(|_| stage.tabs.lock().contains(&tab)).cloned())
     }
 
     /// A request of no tab, such as a backend's or a service worker's, may be any trial's.

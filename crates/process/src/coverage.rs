@@ -1,17 +1,22 @@
 //! What a preload tells of the code that ran. `preloads/README.md` has the format.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tapline_sources::coverage::Function;
+use tapline_sources::coverage::{Checkpoint, Function};
 
 /// As `coverage.json` has it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CoverageOrder {
     /// Each process answers each number once.
     pub number: u64,
+    /// The number of the first order of this count.
+    pub first: u64,
     /// Those of which it matters what ran as they loaded.
     pub files: Vec<PathBuf>,
+    /// Those that are to have checkpoints.
+    pub lines: BTreeMap<PathBuf, BTreeSet<u32>>,
     /// Another order will follow, so what runs until then is to be counted.
     pub goes_on: bool,
 }
@@ -42,6 +47,8 @@ pub struct CountedScript {
     pub at_load: Option<Vec<Function>>,
     /// Since the order before.
     pub since: Option<Vec<Function>>,
+    /// They were set for all of that time.
+    pub checkpoints: Vec<Checkpoint>,
 }
 
 /// One of Python's, by its lines.

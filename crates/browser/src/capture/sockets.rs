@@ -155,6 +155,9 @@ impl Feed {
         if call.name == super::code::PROBE_BINDING {
             return self.probe_reported(&call.payload);
         }
+        if call.name == super::code::CHECKPOINT_BINDING {
+            return self.checkpoint_reached(&call.payload);
+        }
         let Some(report) = (call.name == BINDING).then(|| serde_json::from_str(&call.payload).ok()).flatten() else {
             return;
         };

@@ -1,6 +1,5 @@
 //! Asking the processes under `exec` what has run in them.
 
-use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -40,8 +39,8 @@ impl Runs {
     }
 
     /// What has run since the last call.
-    pub(crate) async fn take_counts(&self, files: &[PathBuf]) -> Answers {
-        let (number, began) = (self.order_counts(files, true), Instant::now());
+    pub(crate) async fn take_counts(&self, order: &CoverageOrder) -> Answers {
+        let (number, began) = (self.order_counts(order), Instant::now());
         let mut answers = loop {
             let (mut answers, mut is_anyone_owed) = (Answers::default(), false);
             for run in self.running() {
@@ -71,13 +70,14 @@ impl Runs {
     }
 
     pub(crate) fn stop_counting(&self) {
-        self.order_counts(&[], false);
+        self.order_counts(&CoverageOrder::default());
     }
 
-    fn order_counts(&self, files: &[PathBuf], goes_on: bool) -> u64 {
+    /// Gives it its number.
+    fn order_counts(&self, order: &CoverageOrder) -> u64 {
         let number = crate::recorder::next(&self.last_order);
         for run in self.running() {
-            run.order(Order::Cover(CoverageOrder { number, files: files.to_vec(), goes_on }));
+            run.order(Order::Cover(CoverageOrder { number, ..order.clone() }));
         }
         number
     }

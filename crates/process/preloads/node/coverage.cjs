@@ -5,6 +5,7 @@
 
 const { existsSync, readFileSync } = require('node:fs');
 const { isAbsolute, join } = require('node:path');
+const checkpoints = require('./debug/checkpoints.cjs');
 const scripts = require('./debug/scripts.cjs');
 const session = require('./debug/session.cjs');
 const { FOLDER, versionOf, write } = require('./spool.cjs');
@@ -40,8 +41,8 @@ function take() {
 /** @param {import('./debug/scripts.cjs').Script} script */
 const filesOf = (script) => [script.path, ...(scripts.mapOf(script)?.paths() ?? [])];
 
-/** @param {{ number: number, files: string[] }} order */
-function answer({ number, files }) {
+/** @param {{ number: number, first: number, files: string[], lines: Record<string, number[]> }} order */
+function answer({ number, first, files, lines }) {
   const [since, wanted] = [take(), new Set(files)];
   /** @type {object[]} */
   const told = [];
@@ -55,10 +56,14 @@ function answer({ number, files }) {
     const map = scripts.mapOf(script);
     const text = session.post('Debugger.getScriptSource', { scriptId: id })?.scriptSource;
     if (!text || (!map && !isAbsolute(script.path))) continue;
-    const first = own.length > 0 ? firsts.get(id) : undefined;
-    told.push({ text, path: script.path, map: map && scripts.mapText(script), sources: map?.names(), since: since.get(id), ...first });
+    const checked = checkpoints.inScript(id);
+    // One that has had checkpoints from its load has told of that in `since`.
+    const earliest = own.length > 0 && !checked?.isFromLoad ? firsts.get(id) : undefined;
+    const counts = { since: since.get(id), checkpoints: checked?.checkpoints, ...earliest };
+    told.push({ text, path: script.path, map: map && scripts.mapText(script), sources: map?.names(), ...counts });
   }
   write({ t: 'coverage', number, scripts: told, late });
+  if (profiler) checkpoints.follow({ first, lines });
 }
 
 function refresh() {

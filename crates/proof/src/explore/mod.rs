@@ -165,11 +165,12 @@ struct Explorer<'a> {
 impl Exploring {
     pub async fn run(self, operations: &dyn Operations) -> Result<Exploration> {
         let (began, namespace) = (Instant::now(), operations.namespace());
-        let first_event = namespace.timeline.head();
         let (start, opening) = self.start(operations)?;
         let changed = self.change.as_ref().map(Change::paths).unwrap_or_default();
-        let coverage =
-            if self.change.is_some() { Coverage::of_all(namespace, &changed).await } else { Coverage::of_pages() };
+        let coverage = match &self.change {
+            Some(change) => Coverage::of_all(namespace, &changed, change.checked_lines()).await,
+            None => Coverage::of_pages(),
+        };
         let options =
             Options { base_url: start.base_url.clone(), coverage: Some(coverage.clone()), ..self.options.clone() };
         let script = Script::new(operations, start, self.flow.as_ref().map(|(_, path)| &**path), options)?;
@@ -199,9 +200,6 @@ impl Exploring {
             _ => {}
         }
         notes.counted.merge(&coverage.take());
-        if self.change.is_some() {
-            notes.counted.add_throws(namespace, first_event).await?;
-        }
         let lines = self.change.as_ref().map(|change| Lines::of(&change.files, &notes.counted));
         let start = Flow { base_url: bounds.into_inner().map(|bounds| bounds.origin), ..script.flow };
         Ok(Exploration { lines, one_at_a_time, ..conclude(notes, &start, began) })

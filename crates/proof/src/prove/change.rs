@@ -7,6 +7,7 @@ use std::time::Duration;
 use tapline_engine::{Client, sha256};
 use tapline_model::text::{inline, quote};
 use tapline_model::{Code, Context, Error, Result};
+use tapline_sources::coverage::{CheckedLines, Language, lines_to_check};
 
 use super::kind::Kind;
 
@@ -89,6 +90,22 @@ impl Change {
 
     pub fn paths(&self) -> Vec<String> {
         self.files.iter().map(|file| file.path.clone()).collect()
+    }
+
+    /// The lines of JavaScript that a verdict may rest on.
+    pub(crate) fn checked_lines(&self) -> CheckedLines {
+        let lines_of = |file: &ChangedFile| {
+            let code: Vec<u32> =
+                file.text.lines().zip(1..).filter(|(line, _)| may_be_code(line)).map(|(_, number)| number).collect();
+            let beside_removals = file.edit.removals.iter().flat_map(|removal| {
+                let next = code.partition_point(|line| *line < removal.before);
+                code.iter().skip(next.saturating_sub(1)).take(2)
+            });
+            let changed = code.iter().filter(|line| file.edit.lines.contains(line));
+            lines_to_check(&file.text, changed.chain(beside_removals).copied())
+        };
+        let scripts = self.files.iter().filter(|file| Language::of(&file.path) == Some(Language::JavaScript));
+        scripts.map(|file| (file.path.clone(), lines_of(file))).collect()
     }
 
     /// The same for as long as its code is. `None` if it has none.

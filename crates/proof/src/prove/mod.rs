@@ -128,7 +128,8 @@ impl Proving {
             app::wait_for(namespace, &urls, patience).await?;
         }
 
-        let (began, coverage) = (namespace.timeline.head(), Coverage::of_all(namespace, &change.paths()).await);
+        let began = namespace.timeline.head();
+        let coverage = Coverage::of_all(namespace, &change.paths(), change.checked_lines()).await;
         let mut counted = coverage.take();
         let passed = self.run_checks(operations, &checks, &coverage, &mut proof).await?;
         for (check, (has_passed, own)) in checks.iter().zip(&passed) {
@@ -146,7 +147,6 @@ impl Proving {
             }
             counted.merge(&coverage.take());
         }
-        counted.add_throws(namespace, began).await?;
         let mut lines = Lines::of(&change.files, &counted);
         name_mocks(operations, &change, &counted, began, &mut lines).await?;
 

@@ -225,19 +225,3 @@ pub(super) fn attempts(tokens: &[Token]) -> Vec<Attempt> {
     };
     (0..tokens.len()).filter(|at| is(*at, "try") && is(at + 1, "{")).filter_map(attempt).collect()
 }
-
-/// What follows the call on this line, up to the end of the block that holds it. The call's arguments are no part of it.
-pub(super) fn rest_of_block(tokens: &[Token], line: u32) -> Option<Range<Place>> {
-    let (mut depth, mut start) = (0, None);
-    for token in tokens.iter().skip_while(|token| token.line < line) {
-        if token.line > line && depth <= 0 {
-            start = start.or(Some(token.place()));
-        }
-        match token.text {
-            "}" if depth == 0 && token.line > line => return Some(start?..token.place()),
-            // The call may be an argument, or on a line that closes something.
-            _ => depth = (depth + token.step()).max(0),
-        }
-    }
-    Some(start?..(u32::MAX, 0))
-}

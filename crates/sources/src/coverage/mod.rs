@@ -3,14 +3,16 @@
 //! V8 counts by ranges of the script that it runs, and `script` turns those into marks at places of the original files.
 //! Python tells of lines. A file's text says which of its lines are code at all, also if nothing ever loaded it.
 
+mod checkpoints;
 mod javascript;
 mod python;
 mod script;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+pub use self::checkpoints::{CheckedLines, Checkpoint, lines_to_check};
 pub use self::script::{Function, Range, ScriptRuns};
 
 /// The column that stands for a function within a line of Python, which tells of no columns.
@@ -30,8 +32,8 @@ pub struct FileRuns {
     marks: BTreeMap<(u32, u32), Mark>,
     /// How often V8 came to each of those places.
     counts: BTreeMap<(u32, u32), u64>,
-    /// By line: how many exceptions are known to have come out of a call there.
-    throws: BTreeMap<u32, u64>,
+    /// The lines that a checkpoint has confirmed.
+    reached: BTreeSet<u32>,
     /// More of it ran than loading it takes.
     pub was_called: bool,
 }
@@ -53,7 +55,7 @@ pub enum LineState {
     Partly,
     /// It ran, but for a function on it that nothing called.
     HasUncalled,
-    /// It follows a call that threw each time. V8 counts such a block whole.
+    /// It follows a call that threw each time, and had no checkpoint. V8 counts such a block whole.
     Doubtful,
     NotRun,
 }
@@ -81,13 +83,6 @@ impl FileRuns {
         self
     }
 
-    /// Notes that an exception came out of this line of `text`. Gives whether a `try` around it catches that.
-    pub fn add_throw(&mut self, text: &str, line: u32) -> bool {
-        *self.throws.entry(line).or_default() += 1;
-        let attempts = javascript::attempts(&javascript::tokens(text));
-        attempts.iter().any(|attempt| (attempt.body.start.0..=attempt.body.end.0).contains(&line))
-    }
-
     pub fn merge(&mut self, other: &Self) {
         for (place, mark) in &other.marks {
             self.mark(*place, *mark);
@@ -95,6 +90,7 @@ impl FileRuns {
         for (place, count) in &other.counts {
             *self.counts.entry(*place).or_default() += count;
         }
+        self.reached.extend(&other.reached);
         self.was_called |= other.was_called;
     }
 
@@ -156,13 +152,9 @@ impl FileRuns {
                 stretches.push(attempt.after_first_call.min(attempt.body.end)..attempt.body.end);
             }
         }
-        for (&line, &throws) in &self.throws {
-            if (1..=throws).contains(&first_count((line, 0)..(line + 1, 0))) {
-                stretches.extend(javascript::rest_of_block(&tokens, line));
-            }
-        }
         let counted = stretches.into_iter().flat_map(|places| self.counts.range(places));
-        counted.filter(|(_, count)| **count > 0).map(|((line, _), _)| *line).collect()
+        let lines = counted.filter(|(_, count)| **count > 0).map(|((line, _), _)| *line);
+        lines.filter(|line| !self.reached.contains(line)).collect()
     }
 
     fn javascript_lines(&self, text: &str) -> BTreeMap<u32, LineState> {

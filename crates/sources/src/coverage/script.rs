@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::checkpoints::{Checkpoint, Reached};
 use super::{FileRuns, Mark, javascript};
 use crate::project::{Digest, line_like};
 use crate::{Project, SourceMap};
@@ -36,6 +37,8 @@ pub struct ScriptRuns {
     pub files: Vec<(Option<u32>, String)>,
     /// Each has what ran since the one before.
     pub counts: Vec<Vec<Function>>,
+    /// They were set before any of that ran.
+    pub checkpoints: Vec<Checkpoint>,
 }
 
 type Span = (u32, u32);
@@ -78,6 +81,10 @@ impl Function {
 }
 
 impl ScriptRuns {
+    pub fn new(text: Arc<str>, map: Option<Arc<SourceMap>>, files: Vec<(Option<u32>, String)>) -> Self {
+        Self { text, map, files, counts: Vec::new(), checkpoints: Vec::new() }
+    }
+
     /// With `only_loading`, the functions that were called are left out. A file that has been edited since is too.
     pub fn by_file(&self, project: &Project, only_loading: bool) -> Vec<(String, FileRuns)> {
         let functions = || self.counts.iter().flatten();
@@ -87,7 +94,15 @@ impl ScriptRuns {
         let innermost = Stretches::of(spans.iter().map(|span| (*span, *span)).collect());
         let counts: Vec<_> = self.counts.iter().map(|functions| what_ran(functions, &spans)).collect();
 
-        let (mut places, mut found) = (self.places(), Vec::new());
+        let count_at = |offset: u32| counts.iter().filter_map(|ran| ran.at(offset)).sum::<u64>();
+
+        let units: Vec<u16> = self.text.encode_utf16().collect();
+        let breaks = units.iter().zip(1..).filter(|(unit, _)| **unit == u16::from(b'\n'));
+        let line_starts: Vec<u32> = [0].into_iter().chain(breaks.map(|(_, next)| next)).collect();
+        let checked = self.checked_lines(|line, column| {
+            line_starts.get(line as usize).is_some_and(|start| count_at(start.saturating_add(column)) > 0)
+        });
+        let (mut places, mut found) = (self.places(&units, &line_starts), Vec::new());
         for (index, file) in &self.files {
             let (Some(places), Some(version)) = (places.remove(index), project.read(file)) else { continue };
             let compiled = index.map_or(Some(&*self.text), |index| self.map.as_ref()?.text(index));
@@ -99,11 +114,14 @@ impl ScriptRuns {
             let modules = functions().filter(|it| it.may_be_module()).filter_map(Function::span);
             let modules: BTreeSet<Span> = modules.filter(|(start, end)| *start <= first && last < *end).collect();
             let (mut runs, mut lines) = (FileRuns::default(), BTreeMap::new());
+            let own = checked.iter().filter(|(source, ..)| source == index).map(|(_, line, reached)| (*line, *reached));
+            let reached = Reached::of(other.unwrap_or(&version.text), own);
             for (offset, line, column) in places {
+                let was_reached = reached.at(line);
                 let function = innermost.at(offset);
                 let is_loading = function.is_some_and(|span| modules.contains(&span));
-                let count: u64 =
-                    counts.iter().filter(|_| is_loading || !only_loading).filter_map(|ran| ran.at(offset)).sum();
+                let counts_here = (is_loading || !only_loading) && was_reached != Some(false);
+                let count = if counts_here { count_at(offset) } else { 0 };
                 let has_run = count > 0;
                 let mark = match function.is_some_and(|span| called.contains(&span)) && (is_loading || !only_loading) {
                     _ if has_run => Mark::Ran,
@@ -114,6 +132,7 @@ impl ScriptRuns {
                 let in_file = || other.map_or(Some(line), |text| line_like(text, line, &version.text));
                 if let Some(line) = *lines.entry(line).or_insert_with(in_file) {
                     runs.mark((line, column), mark);
+                    runs.reached.extend((has_run && was_reached.is_some()).then_some(line));
                     let most = runs.counts.entry((line, column)).or_default();
                     *most = count.max(*most);
                     runs.was_called |= has_run && !is_loading;
@@ -124,11 +143,17 @@ impl ScriptRuns {
         found
     }
 
+    /// For each checkpoint that `is_counted` as run: its source and line, and whether it was reached.
+    fn checked_lines(&self, is_counted: impl Fn(u32, u32) -> bool) -> Vec<(Option<u32>, u32, bool)> {
+        let locate = |&Checkpoint { line, column, reached }: &Checkpoint| match &self.map {
+            Some(map) => map.lookup(line + 1, column + 1).map(|at| (Some(at.source_index()), at.line(), reached)),
+            None => Some((None, line + 1, reached)),
+        };
+        self.checkpoints.iter().filter(|it| is_counted(it.line, it.column)).filter_map(locate).collect()
+    }
+
     /// By source, in the script's order: the offset of each piece of code, with its line and column there.
-    fn places(&self) -> BTreeMap<Option<u32>, Vec<(u32, u32, u32)>> {
-        let units: Vec<u16> = self.text.encode_utf16().collect();
-        let breaks = units.iter().zip(1..).filter(|(unit, _)| **unit == u16::from(b'\n'));
-        let line_starts: Vec<u32> = [0].into_iter().chain(breaks.map(|(_, next)| next)).collect();
+    fn places(&self, units: &[u16], line_starts: &[u32]) -> BTreeMap<Option<u32>, Vec<(u32, u32, u32)>> {
         let mut places = BTreeMap::<_, Vec<_>>::new();
         let Some(map) = &self.map else {
             for token in javascript::tokens(&self.text).into_iter().filter(javascript::Token::is_code) {

@@ -40,7 +40,7 @@ fn function(name: &str, ranges: &[(&str, &str, u64)]) -> Function {
 fn states(counts: Vec<Vec<Function>>, only_loading: bool) -> Vec<LineState> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.js"), SCRIPT).unwrap();
-    let script = ScriptRuns { text: SCRIPT.into(), map: None, files: vec![(None, "a.js".into())], counts };
+    let script = ScriptRuns { counts, ..ScriptRuns::new(SCRIPT.into(), None, vec![(None, "a.js".into())]) };
     let (_, runs) = script.by_file(&Project::new(folder.path()), only_loading).remove(0);
     runs.lines(Language::JavaScript, SCRIPT).into_values().collect()
 }
@@ -82,18 +82,23 @@ fn a_call_that_python_passed_over_did_not_run() {
 }
 
 #[test]
-fn what_follows_a_call_that_always_threw_is_doubted_to_the_end_of_its_block() {
+fn a_line_whose_checkpoint_was_not_reached_did_not_run_and_nor_did_those_under_it() {
     use LineState::*;
-    let text = "function save(a) {\n  check(\n    a,\n  );\n  store(a);\n}\nlisten(save);\n";
-    let states = |calls: u64| {
-        let counts = BTreeMap::from([(1, 0), (2, 2), (3, 4), (5, 2), (7, 0)].map(|place| (place, calls)));
-        let marks = counts.keys().map(|place| (*place, Mark::Ran)).collect();
-        let mut runs = FileRuns { marks, counts, ..FileRuns::default() };
-        assert!(!runs.add_throw(text, 2));
+    let text = "check();\nstore({\n  size: 2,\n});\n";
+    assert_eq!(lines_to_check(text, [3]), BTreeSet::from([2, 3]));
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.js"), text).unwrap();
+    let states = |reached: bool| {
+        let whole = Range { start_offset: 0, end_offset: text.len() as u32, count: 1 };
+        let script = ScriptRuns {
+            counts: vec![vec![Function { function_name: String::new(), ranges: vec![whole] }]],
+            checkpoints: vec![Checkpoint { line: 1, column: 0, reached }],
+            ..ScriptRuns::new(text.into(), None, vec![(None, "a.js".into())])
+        };
+        let (_, runs) = script.by_file(&Project::new(folder.path()), false).remove(0);
         runs.lines(Language::JavaScript, text).into_values().collect::<Vec<_>>()
     };
-    assert_eq!(states(1), [Ran, Ran, Ran, Doubtful, Ran]);
-    assert_eq!(states(2), [Ran; 5]);
+    assert_eq!((states(false), states(true)), (vec![Ran, NotRun, NotRun], vec![Ran; 3]));
 }
 
 #[test]

@@ -98,7 +98,9 @@ impl Feed {
             let mut covered = self.capture.covered.lock();
             let kept =
                 covered.entry(tab).or_default().scripts.entry((url, format!("{} {script_id}", script.loaded_at)));
-            kept.or_insert(ScriptRuns { text, map, files, counts: Vec::new() }).counts.push(functions);
+            let runs = kept.or_insert(ScriptRuns::new(text, map, files));
+            runs.counts.push(functions);
+            runs.checkpoints = script.checkpoints.lock().values().map(|(checkpoint, _)| *checkpoint).collect();
         }
     }
 }

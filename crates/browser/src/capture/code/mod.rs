@@ -1,5 +1,6 @@
 //! A session's code: the scripts that it has loaded, what they throw, the probes in them, and its development server.
 
+mod checkpoints;
 mod coverage;
 mod dev_server;
 mod loaded;
@@ -17,6 +18,7 @@ use serde_json::json;
 use tapline_model::Frame;
 use tapline_sources::{LIBRARY_URLS, is_local_url};
 
+pub(super) use self::checkpoints::BINDING as CHECKPOINT_BINDING;
 pub use self::coverage::PageRuns;
 pub use self::dev_server::DevServer;
 pub use self::loaded::LoadedFile;

@@ -13,7 +13,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_model::{Entry, Frame, ProbeHit, ProbeId, TabId, Variable};
 use tapline_page::{CodeAt, VARIABLES};
-use tapline_sources::project::line_like;
 
 use super::script::{LocalSource, Script};
 use crate::capture::{Capture, Feed};
@@ -77,8 +76,8 @@ struct Reported {
 }
 
 #[derive(Deserialize)]
-struct Possible {
-    locations: Vec<CodeAt>,
+pub(super) struct Possible {
+    pub locations: Vec<CodeAt>,
 }
 
 impl Probes {
@@ -103,9 +102,16 @@ impl Feed {
         }
         drop(probes);
         self.skip_pauses_unless_needed();
+        let has_checkpoints = !self.checked_lines().is_empty();
         if is_active {
             self.session.send("Runtime.addBinding", json!({ "name": BINDING }));
-            let hold = json!({ "instrumentation": "beforeScriptWithSourceMapExecution" });
+        }
+        if has_checkpoints {
+            self.session.send("Runtime.addBinding", json!({ "name": super::CHECKPOINT_BINDING }));
+        }
+        if is_active || has_checkpoints {
+            let held = if has_checkpoints { "beforeScriptExecution" } else { "beforeScriptWithSourceMapExecution" };
+            let hold = json!({ "instrumentation": held });
             let (holding, feed) =
                 (self.session.call::<Value>("Debugger.setInstrumentationBreakpoint", hold), self.clone());
             tokio::spawn(async move {
@@ -167,17 +173,9 @@ impl Feed {
         source: &LocalSource,
         earlier: &[Value],
     ) -> Option<ProbeSight> {
-        let (project, map) = (self.capture.owner.project(), script.map(self).await.filter(|_| source.index.is_some()));
-        let text = match map.zip(source.index) {
-            Some((map, index)) => map.text(index),
-            None => Some(&**script.text(self).await?),
-        };
-        let line = match text.zip(source.claimed) {
-            Some((text, claimed)) if !project.has_held(&source.file, claimed) => {
-                line_like(&project.last_read(&source.file)?.text, probe.line, text)?
-            }
-            _ => probe.line,
-        };
+        let (text, map) =
+            (script.text_of(source, self).await, script.map(self).await.filter(|_| source.index.is_some()));
+        let line = source.line_in(text, probe.line, &self.capture.owner.project())?;
         let is_on_line = |mapped: &tapline_sources::map::Mapped| {
             (Some(mapped.source_index()), mapped.line()) == (source.index, line)
         };

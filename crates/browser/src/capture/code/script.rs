@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tapline_cdp::Session;
@@ -16,6 +17,7 @@ use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 use url::Url;
 
+use super::checkpoints::Checkpoints;
 use crate::capture::Feed;
 
 const MAP_LIMIT: u64 = 64 << 20;
@@ -53,6 +55,8 @@ pub(super) struct Script {
     text: OnceCell<Option<Arc<str>>>,
     #[serde(skip)]
     sources: OnceCell<Sources>,
+    #[serde(skip)]
+    pub checkpoints: Mutex<Checkpoints>,
 }
 
 #[derive(Default)]
@@ -75,6 +79,18 @@ pub(super) struct LocalSource {
     pub is_alike: bool,
     /// Of the file when the script was loaded, unless it has been edited since.
     pub on_disk: Option<Digest>,
+}
+
+impl LocalSource {
+    /// Where a line of the file is in `text`, which is what the script was made from.
+    pub(super) fn line_in(&self, text: Option<&str>, line: u32, project: &Project) -> Option<u32> {
+        match text.zip(self.claimed) {
+            Some((text, claimed)) if !project.has_held(&self.file, claimed) => {
+                tapline_sources::project::line_like(&project.last_read(&self.file)?.text, line, text)
+            }
+            _ => Some(line),
+        }
+    }
 }
 
 /// Counted from 0.
@@ -138,6 +154,14 @@ impl Script {
             answer["scriptSource"].as_str().map(Arc::from)
         };
         self.text.get_or_init(fetch).await.as_ref()
+    }
+
+    /// What its map holds for that source, or else its own.
+    pub(super) async fn text_of(&self, source: &LocalSource, feed: &Feed) -> Option<&str> {
+        match self.map(feed).await.zip(source.index) {
+            Some((map, index)) => map.text(index),
+            None => self.text(feed).await.map(|text| &**text),
+        }
     }
 
     pub(super) async fn mapped(&self, frame: &Frame, feed: &Feed) -> Option<Mapped<'_>> {

@@ -137,7 +137,12 @@ impl Feed {
         self.capture.chore(async move {
             match paused.reason.as_str() {
                 "exception" | "promiseRejection" => drop(timeout(COPY_WITHIN, feed.take_throw(&paused)).await),
-                "instrumentation" => drop(timeout(PROBES_WITHIN, feed.place_all_probes()).await),
+                "instrumentation" => {
+                    let _ = timeout(PROBES_WITHIN, feed.place_all_probes()).await;
+                    if let Some(held) = paused.call_frames.first() {
+                        feed.set_checkpoints(&held.location.script_id).await;
+                    }
+                }
                 _ => feed.take_coverage().await,
             }
             // What was sent meanwhile goes another way, and must not be overtaken.

@@ -22,41 +22,49 @@ function possibleFrom(start, lastLine, { restrictToFunction }) {
 }
 
 /**
- * The first place on the line, and the first in another function there: the line of a one-line handler runs for each request.
- * @param {Location} start
- * @param {number} lastLine
- * @param {(location: Location) => boolean} isOnLine
+ * The part of the script that comes from a line, if any does.
+ * @param {import('./scripts.cjs').Script} script
+ * @param {string} file One that it holds.
+ * @param {number} line From 1.
+ * @returns {{ start: Location, lastLine: number, isOnLine: (location: Location) => boolean } | undefined}
  */
-function firstPlaces(start, lastLine, isOnLine) {
-  const [first, ...rest] = possibleFrom(start, lastLine, { restrictToFunction: false }).filter(isOnLine);
+function stretchOf(script, file, line) {
+  const scriptId = String(script.id);
+  if (!script.sources?.has(file)) return { start: { scriptId, lineNumber: line - 1, columnNumber: 0 }, lastLine: line - 1, isOnLine: () => true };
+
+  const map = scripts.mapOf(script);
+  const mappings = map?.generated(file, line - 1) ?? [];
+  if (mappings.length === 0) return undefined;
+  return {
+    start: { scriptId, lineNumber: mappings[0].line, columnNumber: mappings[0].column },
+    lastLine: mappings[mappings.length - 1].line,
+    isOnLine({ lineNumber, columnNumber = 0 }) {
+      const original = map?.original({ line: lineNumber, column: columnNumber });
+      return original?.source.path === file && original.sourceLine === line - 1;
+    },
+  };
+}
+
+/** @param {import('./scripts.cjs').Script} script @param {string} file @param {number} line */
+function placesOn(script, file, line) {
+  const stretch = stretchOf(script, file, line);
+  return stretch ? possibleFrom(stretch.start, stretch.lastLine, { restrictToFunction: false }).filter(stretch.isOnLine) : [];
+}
+
+/**
+ * The first place on the line, and the first in another function there: the line of a one-line handler runs for each request.
+ * @param {import('./scripts.cjs').Script} script
+ * @param {string} file
+ * @param {number} line
+ */
+function firstPlacesOn(script, file, line) {
+  const [first, ...rest] = placesOn(script, file, line);
   if (!first) return [];
   const key = (/** @type {Location} */ { lineNumber, columnNumber }) => `${lineNumber}:${columnNumber}`;
+  const lastLine = (rest.at(-1) ?? first).lineNumber;
   const inSameFunction = new Set(possibleFrom(first, lastLine, { restrictToFunction: true }).map(key));
   const inAnother = rest.find((location) => !inSameFunction.has(key(location)));
   return inAnother ? [first, inAnother] : [first];
 }
 
-/**
- * An empty list if the line has no code, and nothing if the script does not hold the file.
- * @param {import('./scripts.cjs').Script} script
- * @param {string} file
- * @param {number} line From 1.
- */
-function breakableIn(script, file, line) {
-  const scriptId = String(script.id);
-  if (script.mapUrl) script.sources ??= scripts.mapOf(script)?.paths() ?? new Set();
-  if (!script.sources?.has(file)) {
-    return script.path === file ? firstPlaces({ scriptId, lineNumber: line - 1, columnNumber: 0 }, line - 1, () => true) : undefined;
-  }
-
-  const map = scripts.mapOf(script);
-  const mappings = map?.generated(file, line - 1) ?? [];
-  if (mappings.length === 0) return [];
-  const start = { scriptId, lineNumber: mappings[0].line, columnNumber: mappings[0].column };
-  return firstPlaces(start, mappings[mappings.length - 1].line, ({ lineNumber, columnNumber = 0 }) => {
-    const original = map?.original({ line: lineNumber, column: columnNumber });
-    return original?.source.path === file && original.sourceLine === line - 1;
-  });
-}
-
-module.exports = { breakableIn };
+module.exports = { firstPlacesOn, placesOn };

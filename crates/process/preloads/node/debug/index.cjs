@@ -8,6 +8,7 @@ const { realpathSync } = require('node:fs');
 const { getEnvironmentData, isMainThread, parentPort, setEnvironmentData } = require('node:worker_threads');
 const { guarded } = require('../hooks.cjs');
 const { onTick } = require('../ticks.cjs');
+const checkpoints = require('./checkpoints.cjs');
 const { tellUncaught } = require('./exceptions.cjs');
 const loaded = require('./loaded.cjs');
 const pausing = require('./pausing.cjs');
@@ -55,8 +56,9 @@ function scriptParsed(parsed) {
 function paused(pause) {
   if (session.isShared()) return pausing.resume();
   try {
-    if (pause.reason === 'exception' || pause.reason === 'promiseRejection') throws.paused(pause);
-    else probes.paused(pause);
+    if (pause.reason === 'exception' || pause.reason === 'promiseRejection') return throws.paused(pause);
+    checkpoints.paused(pause);
+    probes.paused(pause);
   } finally {
     session.post('Debugger.resume');
   }

@@ -8,7 +8,7 @@ const { isDeepStrictEqual } = require('node:util');
 const { currentRequest, tell } = require('../context.cjs');
 const { FOLDER, now, versionOf, write } = require('../spool.cjs');
 const { GETTER, copy, peek } = require('../values.cjs');
-const { breakableIn } = require('./breakable.cjs');
+const { firstPlacesOn } = require('./breakable.cjs');
 const { locatePaused } = require('./frames.cjs');
 const scripts = require('./scripts.cjs');
 const session = require('./session.cjs');
@@ -56,8 +56,8 @@ function lift(probe) {
 
 /** @param {Probe} probe @param {import('./scripts.cjs').Script} script */
 function place(probe, script) {
-  const locations = breakableIn(script, probe.definition.file, probe.definition.line);
-  if (!locations) return;
+  if (!scripts.holds(script, probe.definition.file)) return;
+  const locations = firstPlacesOn(script, probe.definition.file, probe.definition.line);
   probe.locations = [...probe.locations.filter(({ scriptId }) => scripts.withId(scriptId)), ...locations];
   if (probe.second.hits <= MAX_HITS) setBreakpoints(probe, locations);
   setState(probe, probe.locations.length > 0 ? 'set' : 'no_code');

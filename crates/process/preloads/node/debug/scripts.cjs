@@ -137,12 +137,19 @@ function mapOf(script) {
   return mayHaveOne ? loadMap(script) : undefined;
 }
 
+/** Whether the script is that file, or was made from it. @param {Script} script @param {string} file */
+function holds(script, file) {
+  if (script.mapUrl) script.sources ??= mapOf(script)?.paths() ?? new Set();
+  return script.path === file || Boolean(script.sources?.has(file));
+}
+
 module.exports = {
   add,
   all: () => byId.values(),
   atUrl,
   fileLines,
   forgetAll,
+  holds,
   isPackage,
   linesOf,
   mapOf,

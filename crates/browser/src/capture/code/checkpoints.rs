@@ -1,0 +1,93 @@
+//! Checkpoints in a page. Each is a breakpoint whose condition reports and is false, and which is then removed. They
+//! are set while the browser holds a script back before its first run.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use tapline_sources::SourceMap;
+use tapline_sources::coverage::{CheckedLines, Checkpoint};
+
+use super::probes::Possible;
+use super::script::{LocalSource, Script};
+use crate::capture::Feed;
+
+pub(in crate::capture) const BINDING: &str = "__taplineReached";
+/// The first place on a line is not always reached with it: that of a `for … of` is its variable.
+const MOST_IN_A_STRETCH: usize = 3;
+
+/// A line and a column, counted from 0.
+type Position = (u32, u32);
+type Stretch = (Position, Position);
+
+/// A script's, each with its breakpoint's id.
+pub(super) type Checkpoints = HashMap<Position, (Checkpoint, Value)>;
+
+impl Feed {
+    pub(super) fn checked_lines(&self) -> Arc<CheckedLines> {
+        self.tab.map(|tab| self.capture.owner.checked_lines(tab)).unwrap_or_default()
+    }
+
+    pub(super) async fn set_checkpoints(&self, script_id: &str) {
+        let (wanted, script) = (self.checked_lines(), self.scripts.lock().by_id.get(script_id).cloned());
+        let Some(script) = script.filter(|script| script.is_apps_own() && !wanted.is_empty()) else { return };
+        for source in &script.sources(self).await.files {
+            let Some(lines) = wanted.get(&source.file) else { continue };
+            let stretches = self.stretches_of(&script, source, lines).await;
+            join_all(stretches.into_iter().map(|stretch| self.check(&script, stretch)).collect::<Vec<_>>()).await;
+        }
+    }
+
+    async fn stretches_of(&self, script: &Script, source: &LocalSource, lines: &BTreeSet<u32>) -> Vec<Stretch> {
+        let text = script.text_of(source, self).await;
+        let project = self.capture.owner.project();
+        let lines = lines.iter().filter_map(|line| source.line_in(text, *line, &project));
+        match script.map(self).await.zip(source.index) {
+            Some((map, index)) => mapped_stretches(map, index, &lines.collect()),
+            None => lines.map(|line| ((line - 1, 0), (line, 0))).collect(),
+        }
+    }
+
+    async fn check(&self, script: &Script, (start, end): Stretch) {
+        let id = &script.script_id;
+        let at = |(line, column): Position| json!({ "scriptId": id, "lineNumber": line, "columnNumber": column });
+        let range = json!({ "start": at(start), "end": at(end) });
+        let Ok(possible) = self.session.call::<Possible>("Debugger.getPossibleBreakpoints", range).await else {
+            return;
+        };
+        for place in possible.locations.iter().take(MOST_IN_A_STRETCH) {
+            let (line, column) = (place.line_number, place.column_number);
+            let condition = format!("{BINDING}({}), false", json!(json!([id, line, column]).to_string()));
+            let breakpoint = json!({ "location": at((line, column)), "condition": condition });
+            if let Ok(mut set) = self.session.call::<Value>("Debugger.setBreakpoint", breakpoint).await {
+                let checkpoint = Checkpoint { line, column, reached: false };
+                script.checkpoints.lock().insert((line, column), (checkpoint, set["breakpointId"].take()));
+            }
+        }
+    }
+
+    pub(in crate::capture) fn checkpoint_reached(&self, payload: &str) {
+        let Ok((script_id, line, column)) = serde_json::from_str::<(String, u32, u32)>(payload) else { return };
+        let Some(script) = self.scripts.lock().by_id.get(&script_id).cloned() else { return };
+        if let Some((checkpoint, id)) = script.checkpoints.lock().get_mut(&(line, column))
+            && !std::mem::replace(&mut checkpoint.reached, true)
+        {
+            self.session.send("Debugger.removeBreakpoint", json!({ "breakpointId": id }));
+        }
+    }
+}
+
+/// The parts of a script that come from these lines of one source.
+fn mapped_stretches(map: &SourceMap, source: u32, lines: &BTreeSet<u32>) -> Vec<Stretch> {
+    let (mut stretches, mut open) = (Vec::new(), None::<(u32, Position)>);
+    for mapped in map.mappings() {
+        let line = Some(mapped.line()).filter(|line| mapped.source_index() == source && lines.contains(line));
+        if line != open.map(|(line, _)| line) {
+            stretches.extend(open.map(|(_, start)| (start, mapped.in_script())));
+            open = line.map(|line| (line, mapped.in_script()));
+        }
+    }
+    stretches.extend(open.map(|(_, start)| (start, (start.0 + 1, 0))));
+    stretches
+}
