@@ -62,8 +62,9 @@ function answer({ number, first, files, lines }) {
     const counts = { since: since.get(id), checkpoints: checked?.checkpoints, ...earliest };
     told.push({ text, path: script.path, map: map && scripts.mapText(script), sources: map?.names(), ...counts });
   }
-  write({ t: 'coverage', number, scripts: told, late });
+  // The answer says that they are set, too.
   if (profiler) checkpoints.follow({ first, lines });
+  write({ t: 'coverage', number, scripts: told, late });
 }
 
 function refresh() {

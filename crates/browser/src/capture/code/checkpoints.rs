@@ -1,7 +1,7 @@
-//! Checkpoints in a page. Each is a breakpoint whose condition reports and is false, and which is then removed. They
-//! are set while the browser holds a script back before its first run.
+//! Checkpoints in a page. Each is a breakpoint whose condition reports and is false, so that no input is lost to a pause.
+//! They are set while the browser holds a script back before its first run.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -16,13 +16,29 @@ use crate::capture::Feed;
 pub(in crate::capture) const BINDING: &str = "__taplineReached";
 /// The first place on a line is not always reached with it: that of a `for … of` is its variable.
 const MOST_IN_A_STRETCH: usize = 3;
+/// Conditions are slow, so after this many hits one pauses, and all that were reached are removed. To remove them from
+/// running code can crash V8.
+const MOST_HITS: u32 = 10;
 
 /// A line and a column, counted from 0.
 type Position = (u32, u32);
 type Stretch = (Position, Position);
 
-/// A script's, each with its breakpoint's id.
-pub(super) type Checkpoints = HashMap<Position, (Checkpoint, Value)>;
+/// Those of one script.
+#[derive(Default)]
+pub(super) struct Checkpoints {
+    reached: HashSet<Position>,
+    /// Each has its breakpoint's id, until that is removed.
+    all: HashMap<Position, Option<Value>>,
+}
+
+impl Checkpoints {
+    pub(super) fn list(&self) -> Vec<Checkpoint> {
+        let describe =
+            |place: &Position| Checkpoint { line: place.0, column: place.1, reached: self.reached.contains(place) };
+        self.all.keys().map(describe).collect()
+    }
+}
 
 impl Feed {
     pub(super) fn checked_lines(&self) -> Arc<CheckedLines> {
@@ -58,22 +74,30 @@ impl Feed {
         };
         for place in possible.locations.iter().take(MOST_IN_A_STRETCH) {
             let (line, column) = (place.line_number, place.column_number);
-            let condition = format!("{BINDING}({}), false", json!(json!([id, line, column]).to_string()));
+            let key = json!(json!([id, line, column]).to_string());
+            let count = format!("{BINDING}[{key}] = ({BINDING}[{key}] ?? 0) + 1");
+            let condition = format!("({count}) === 1 ? {BINDING}({key}) : {BINDING}[{key}] > {MOST_HITS}");
             let breakpoint = json!({ "location": at((line, column)), "condition": condition });
             if let Ok(mut set) = self.session.call::<Value>("Debugger.setBreakpoint", breakpoint).await {
-                let checkpoint = Checkpoint { line, column, reached: false };
-                script.checkpoints.lock().insert((line, column), (checkpoint, set["breakpointId"].take()));
+                script.checkpoints.lock().all.insert((line, column), Some(set["breakpointId"].take()));
+            }
+        }
+    }
+
+    /// The page must be paused.
+    pub(super) fn remove_reached_checkpoints(&self) {
+        for script in &self.scripts.lock().local {
+            let Checkpoints { reached, all } = &mut *script.checkpoints.lock();
+            for id in reached.iter().filter_map(|place| all.get_mut(place)?.take()) {
+                self.session.send("Debugger.removeBreakpoint", json!({ "breakpointId": id }));
             }
         }
     }
 
     pub(in crate::capture) fn checkpoint_reached(&self, payload: &str) {
         let Ok((script_id, line, column)) = serde_json::from_str::<(String, u32, u32)>(payload) else { return };
-        let Some(script) = self.scripts.lock().by_id.get(&script_id).cloned() else { return };
-        if let Some((checkpoint, id)) = script.checkpoints.lock().get_mut(&(line, column))
-            && !std::mem::replace(&mut checkpoint.reached, true)
-        {
-            self.session.send("Debugger.removeBreakpoint", json!({ "breakpointId": id }));
+        if let Some(script) = self.scripts.lock().by_id.get(&script_id) {
+            script.checkpoints.lock().reached.insert((line, column));
         }
     }
 }

@@ -100,7 +100,7 @@ impl Feed {
                 covered.entry(tab).or_default().scripts.entry((url, format!("{} {script_id}", script.loaded_at)));
             let runs = kept.or_insert(ScriptRuns::new(text, map, files));
             runs.counts.push(functions);
-            runs.checkpoints = script.checkpoints.lock().values().map(|(checkpoint, _)| *checkpoint).collect();
+            runs.checkpoints = script.checkpoints.lock().list();
         }
     }
 }

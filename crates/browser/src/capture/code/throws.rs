@@ -73,6 +73,7 @@ pub(in crate::capture) struct Paused {
     reason: String,
     data: RemoteObject,
     call_frames: Vec<CallFrame>,
+    hit_breakpoints: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -136,19 +137,24 @@ impl Feed {
         let feed = self.clone();
         self.capture.chore(async move {
             match paused.reason.as_str() {
+                "instrumentation" => feed.prepare_held_script(&paused).await,
                 "exception" | "promiseRejection" => drop(timeout(COPY_WITHIN, feed.take_throw(&paused)).await),
-                "instrumentation" => {
-                    let _ = timeout(PROBES_WITHIN, feed.place_all_probes()).await;
-                    if let Some(held) = paused.call_frames.first() {
-                        feed.set_checkpoints(&held.location.script_id).await;
-                    }
-                }
-                _ => feed.take_coverage().await,
+                _ if paused.hit_breakpoints.is_empty() => feed.take_coverage().await,
+                _ => feed.remove_reached_checkpoints(),
             }
-            // What was sent meanwhile goes another way, and must not be overtaken.
-            let _ = timeout(COPY_WITHIN, feed.session.call::<Ignored>("Runtime.getIsolateId", json!({}))).await;
+            // What was sent meanwhile goes another way, and must not be overtaken. While a script is held, that way is shut.
+            if paused.reason != "instrumentation" {
+                let _ = timeout(COPY_WITHIN, feed.session.call::<Ignored>("Runtime.getIsolateId", json!({}))).await;
+            }
             feed.session.send("Debugger.resume", json!({}));
         });
+    }
+
+    async fn prepare_held_script(&self, paused: &Paused) {
+        let _ = timeout(PROBES_WITHIN, self.place_all_probes()).await;
+        if let Some(held) = paused.call_frames.first() {
+            self.set_checkpoints(&held.location.script_id).await;
+        }
     }
 
     async fn take_throw(self: &Arc<Self>, Paused { data, call_frames, .. }: &Paused) {

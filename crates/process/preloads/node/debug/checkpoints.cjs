@@ -1,5 +1,5 @@
-// V8 counts a block as run even if an exception ended it halfway. So the lines that a proof is about also get breakpoints, each
-// of which is removed once it has been reached.
+// V8 counts a block as run even if an exception ended it halfway. So the lines that a proof is about also get breakpoints, whose
+// conditions note that they were reached.
 
 'use strict';
 
@@ -9,42 +9,61 @@ const session = require('./session.cjs');
 
 /** The first place on a line is not always reached with it: that of a `for … of` is its variable. */
 const MAX_ON_A_LINE = 3;
+/** Conditions are slow, and pauses slower. After this many hits one pauses, and all that were reached are removed. */
+const MAX_HITS = 10;
 
 /** @typedef {{ line: number, column: number, reached: boolean }} Checkpoint */
 
 /** By script. @type {Map<string, { checkpoints: Checkpoint[], isFromLoad: boolean }>} */
 const byScript = new Map();
-/** By breakpoint. @type {Map<string, Checkpoint>} */
-const waiting = new Map();
+/** Those whose breakpoints are set, by number. @type {Map<number, { checkpoint: Checkpoint, breakpointId: string, hits: number }>} */
+const standing = new Map();
+let lastNumber = 0;
 /** @type {{ first?: number, lines: Record<string, number[]> }} */
 let wanted = { lines: {} };
 
-/** @param {import('./scripts.cjs').Script} script @param {boolean} isFromLoad */
-function place(script, isFromLoad) {
-  const checkpoints = [];
-  for (const [file, lines] of Object.entries(wanted.lines)) {
-    if (!scripts.holds(script, file)) continue;
-    for (const location of lines.flatMap((line) => placesOn(script, file, line).slice(0, MAX_ON_A_LINE))) {
-      const set = session.post('Debugger.setBreakpoint', { location });
-      if (!set) continue;
-      const checkpoint = { line: location.lineNumber, column: location.columnNumber ?? 0, reached: false };
-      waiting.set(set.breakpointId, checkpoint);
-      checkpoints.push(checkpoint);
-    }
-  }
-  if (checkpoints.length > 0) byScript.set(String(script.id), { checkpoints, isFromLoad });
+/** Gives whether to pause. @param {number} number */
+function hit(number) {
+  const set = standing.get(number);
+  if (!set) return false;
+  set.checkpoint.reached = true;
+  return ++set.hits > MAX_HITS;
 }
 
-/** @param {string} breakpointId */
-function lift(breakpointId) {
-  waiting.delete(breakpointId);
-  session.post('Debugger.removeBreakpoint', { breakpointId });
+const HIT = session.callTo(hit, 'NUMBER').source;
+
+/** @param {import('node:inspector').Debugger.Location} location */
+function setAt(location) {
+  const number = ++lastNumber;
+  // A `vm` context has no bridge, and pauses at once.
+  const condition = `${HIT.replace('NUMBER', String(number))} ?? true`;
+  const set = session.post('Debugger.setBreakpoint', { location, condition });
+  if (!set) return [];
+  const checkpoint = { line: location.lineNumber, column: location.columnNumber ?? 0, reached: false };
+  standing.set(number, { checkpoint, breakpointId: set.breakpointId, hits: 0 });
+  return [checkpoint];
+}
+
+/** @param {import('./scripts.cjs').Script} script @param {boolean} isFromLoad */
+function place(script, isFromLoad) {
+  const files = Object.keys(wanted.lines).filter((file) => scripts.holds(script, file));
+  const locations = files.flatMap((file) => wanted.lines[file].flatMap((line) => placesOn(script, file, line).slice(0, MAX_ON_A_LINE)));
+  if (locations.length > 0) byScript.set(String(script.id), { checkpoints: locations.flatMap(setAt), isFromLoad });
+}
+
+/** @param {(checkpoint: Checkpoint) => boolean} isLifted */
+function lift(isLifted) {
+  for (const [number, { checkpoint, breakpointId }] of standing) {
+    if (!isLifted(checkpoint)) continue;
+    standing.delete(number);
+    session.post('Debugger.removeBreakpoint', { breakpointId });
+  }
 }
 
 /** They stay as they are for as long as `first` does. @param {Required<typeof wanted>} order */
 function follow(order) {
   if (order.first === wanted.first) return;
-  for (const breakpointId of waiting.keys()) lift(breakpointId);
+  lift(() => true);
   byScript.clear();
   wanted = session.isConnected() && !session.isShared() ? order : { lines: {} };
   for (const script of [...scripts.all()]) place(script, false);
@@ -52,12 +71,8 @@ function follow(order) {
 
 /** @param {import('node:inspector').Debugger.PausedEventDataType} pause */
 function paused({ hitBreakpoints = [] }) {
-  for (const breakpointId of hitBreakpoints) {
-    const checkpoint = waiting.get(breakpointId);
-    if (!checkpoint) continue;
-    checkpoint.reached = true;
-    lift(breakpointId);
-  }
+  for (const { checkpoint, breakpointId } of standing.values()) checkpoint.reached ||= hitBreakpoints.includes(breakpointId);
+  lift(({ reached }) => reached);
 }
 
 scripts.onAdded((script) => place(script, true));
