@@ -45,6 +45,20 @@ test('each session has its own tab, is asked over its own stream, and takes its 
   await eventually(async () => /^t2 "Agent 1"[^\n]*$/.test(await box.ok('tabs')));
 });
 
+test("a batch's responses come on one stream", async (t) => {
+  const { url, authorization } = await served(t);
+  const headers = { authorization, 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
+  const post = (body) => fetch(url, { method: 'POST', headers, body: JSON.stringify(body) });
+  const message = (id, method, params) => ({ jsonrpc: '2.0', id, method, params });
+  const hello = await post(message(0, 'initialize', { protocolVersion: '2025-03-26', capabilities: {}, clientInfo: { name: 'tests', version: '1' } }));
+  await hello.text();
+  headers['mcp-session-id'] = hello.headers.get('mcp-session-id');
+  assert.equal((await post([message(undefined, 'notifications/initialized')])).status, 202);
+  const events = await (await post([message(1, 'ping'), message('two', 'tools/list')])).text();
+  const responses = [...events.matchAll(/^data: (\{.*)/gm)].map(([, data]) => JSON.parse(data));
+  assert.deepEqual(responses.map(({ id, result }) => [id, Boolean(result)]).sort(), [[1, true], ['two', true]]);
+});
+
 test('a foreign Origin, a foreign Host and a missing or wrong token are refused, on loopback alone', async (t) => {
   const { box, url, authorization } = await served(t);
   assert.equal(new URL(url).hostname, '127.0.0.1');

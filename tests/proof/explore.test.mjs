@@ -89,6 +89,16 @@ test('it keeps quiet about a skip link, advice in the log, and a refusal that th
   assert.ok(covered.controls_used >= 2);
 });
 
+test('it follows no redirect to another origin, and lets a frame of one load', async (t) => {
+  const [box, { serve }, asked] = [sandboxFor(t), await siteFor(t), new Set()];
+  const outside = (name) => serve((request, response) => response.end(String(asked.add(name).size)), { site: 'other' });
+  const location = outside('page');
+  const away = serve((request, response) => response.writeHead(302, { location }).end(String(asked.add('redirect').size)));
+  const next = serve(`<iframe title=Map src="${outside('frame')}"></iframe><button onclick="location = '${away}'">Partner</button>`);
+  const { code, bugs } = await explore(box, serve(`<a href="${away}">Docs</a> <a href="${next}">More</a>`));
+  assert.deepEqual([code, bugs, [...asked].sort()], [0, [], ['frame', 'redirect']]);
+});
+
 test('what a backend would show is not said to be absent where no backend is seen', async (t) => {
   const [box, { serve }] = [sandboxFor(t), await siteFor(t)];
   await box.ok('navigate', serve('<p>Steady</p>'));

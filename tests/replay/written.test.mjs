@@ -25,6 +25,12 @@ test('a curl command is sent as it is written, once it is confirmed', async (t) 
   assert.deepEqual(got, [['POST', '/items?a=1', 'Bearer tk9Xq7Lm2Zt41vBn', '{"price":1.10,"n":2.50}']]);
 });
 
+test('header names are sent in the letter case in which they are written', async (t) => {
+  const [box, { serve }] = [projectFor(t), await siteFor(t)];
+  const url = serve((request, response) => response.end(request.rawHeaders.join(' ')));
+  assert.match(await box.ok('replay', '--curl', `curl ${url} -H 'x-lower: 1' -H 'SOAPAction: 2'`), /x-lower 1 SOAPAction 2/);
+});
+
 test("a curl command's password and variables stay out of the log of calls", async (t) => {
   const [box, { url }] = [projectFor(t), await echoFor(t)];
   await box.ok('replay', '--curl', `curl ${url} -u bob:hunter3pass -H "X-A: $A"`, '--variables', '{"A":"plainword"}');

@@ -75,3 +75,12 @@ test('--allow-pattern confines where its mappings may send requests', async (t) 
   assert.equal((await send(url, 'GET', '/open/a')).status, 200);
   assert.match((await send(url, 'GET', '/closed')).text, /not within --allow-pattern/);
 });
+
+test('each operation of a GraphQL batch gets an answer, also one that nothing matches', async (t) => {
+  const box = sandboxFor(t);
+  const { url } = await box.json('server', 'start');
+  await box.ok('rule', 'add', JSON.stringify({ when: { graphql: 'Me' }, then: { respond: { json: { data: { me: 'Ada' } } } } }));
+  const batch = ['Cart', 'Me'].map((name) => ({ operationName: name, query: `query ${name} { id }` }));
+  const { status, text } = await send(url, 'POST', '/graphql', batch);
+  assert.deepEqual([status, JSON.parse(text)], [200, [{ errors: [{ message: 'no rule or mapping matches this operation' }] }, { data: { me: 'Ada' } }]]);
+});

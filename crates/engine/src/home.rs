@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use tapline_model::{Code, Context, Error, Result};
 use tapline_net::Authority;
 
-use crate::owner_only;
+use crate::platform::owner_only;
 
 const MOVE_IT: &str = "set TAPLINE_HOME to a folder that you can write to, or pass --no-daemon";
 

@@ -28,7 +28,6 @@ mod masked_file;
 mod memos;
 mod namespace;
 pub mod otlp;
-mod owner_only;
 mod perform;
 mod person;
 mod platform;

@@ -16,7 +16,7 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub(crate) fn new() -> Result<Self> {
         let make = || {
-            let path = crate::owner_only::temporary_folder().prefix(PREFIX).tempdir()?.keep();
+            let path = crate::platform::owner_only::temporary_folder().prefix(PREFIX).tempdir()?.keep();
             // Under another name until it is locked, so that a sweep cannot take a new folder for an abandoned one.
             let held = File::create(path.join("new"))?;
             held.lock()?;

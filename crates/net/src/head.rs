@@ -3,7 +3,13 @@
 use std::borrow::Cow;
 
 use hyper::HeaderMap;
-use hyper::header::{HeaderName, HeaderValue};
+use hyper::body::Incoming;
+use hyper::header::{CONTENT_LENGTH, HeaderName, HeaderValue, TRANSFER_ENCODING};
+use hyper::http::Extensions;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use tapline_model::{Header, Headers};
 
 /// Among a response's extensions: the names that are to be sent as they are here, and not in title case.
@@ -36,6 +42,24 @@ fn is_title_case(name: &str) -> bool {
             .all(|(at, byte)| if at == 0 { !byte.is_ascii_lowercase() } else { !byte.is_ascii_uppercase() })
     };
     name.split('-').all(is_title)
+}
+
+/// The extensions with which hyper sends a request's names as they are here. Only its own parser can make them, so that
+/// is given a head with these names.
+pub(crate) async fn letter_case(headers: &Headers) -> Extensions {
+    let is_plain = |name: &HeaderName| ![CONTENT_LENGTH, TRANSFER_ENCODING].contains(name);
+    let names = headers.iter().map(|header| &header.name);
+    let names = names.filter(|name| HeaderName::try_from(*name).is_ok_and(|name| is_plain(&name)));
+    let head = format!("GET / HTTP/1.1\r\n{}\r\n", names.map(|name| format!("{name}:\r\n")).collect::<String>());
+    let found = Mutex::new(Extensions::new());
+    let service = service_fn(|request: hyper::Request<Incoming>| {
+        *found.lock() = request.into_parts().0.extensions;
+        std::future::ready(Err::<hyper::Response<String>, _>("there is nobody to answer"))
+    });
+    let mut parser = http1::Builder::new();
+    parser.preserve_header_case(true).half_close(true).max_headers(headers.0.len() + 1);
+    let _ = parser.serve_connection(TokioIo::new(tokio::io::join(head.as_bytes(), tokio::io::sink())), service).await;
+    found.into_inner()
 }
 
 /// Bytes that are not UTF-8 are Latin-1, as they are to `fetch`.

@@ -18,7 +18,8 @@ pub async fn resend(
     log: Arc<dyn Log>,
     within: Duration,
 ) -> Result<Exchange> {
-    let call = Call::own(&exchange).or_code(Code::InvalidArgument, "the request cannot be sent")?;
+    let mut call = Call::own(&exchange).or_code(Code::InvalidArgument, "the request cannot be sent")?;
+    call.parts.extensions = crate::head::letter_case(&exchange.request_headers).await;
     plan.iter().for_each(|plan| plan.answer.mark(plan.rule, &mut exchange));
     let (record, (tell, ended)) = (Record::new(exchange, Some(log)), oneshot::channel());
     record.on_end(move |exchange| drop(tell.send(exchange.clone())));

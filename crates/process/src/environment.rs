@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tapline_model::is_secret_field;
 
-use crate::preloads::restorer;
+use crate::program::restorer;
 
 /// Set beside the proxy variables, so that those are known for our own.
 pub const OWN_PROXY_VARIABLE: &str = "TAPLINE_PROXIED_BY";

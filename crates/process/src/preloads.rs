@@ -25,17 +25,3 @@ pub fn unpack_preloads(parent: &Path) -> io::Result<PathBuf> {
     std::fs::rename(draft.path(), &folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
     Ok(folder)
 }
-
-/// The library that `restore.c` is built into, if the system's loader can take it from there. If it could not, it would
-/// say so in every process.
-#[cfg(target_os = "linux")]
-pub(crate) fn restorer(folder: &Path) -> Option<String> {
-    let may_execute = !rustix::fs::statvfs(folder).ok()?.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC);
-    let path = folder.join("restore.so").to_str()?.to_owned();
-    (may_execute && !path.contains([' ', ':', '$'])).then_some(path)
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(crate) fn restorer(_: &Path) -> Option<String> {
-    None
-}

@@ -8,6 +8,7 @@ mod exec;
 mod extension;
 mod machine;
 mod mcp;
+mod platform;
 mod prove;
 mod serve;
 mod session;
@@ -38,16 +39,4 @@ fn log_to_stderr() {
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN);
     // It would report a line that does not fit on the disk to the same file, and panic.
     log.log_internal_errors(false).init();
-}
-
-/// Resolves when the user or the system asks the process to end.
-async fn interrupted() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        tokio::select! {
-            _ = terminate.recv() => return,
-            _ = tokio::signal::ctrl_c() => return,
-        }
-    }
-    let _ = tokio::signal::ctrl_c().await;
 }

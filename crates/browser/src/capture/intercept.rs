@@ -14,6 +14,7 @@ use tapline_model::{Address, Headers, Stage, Worker, split_origin};
 use tapline_net::{Machine, dashboard};
 use tapline_rules::{Answer, Content, Edits, Fault, Plan, Request, Response, Rule, World};
 
+use super::leash::Restrained;
 use super::network::SentRequest;
 use super::requests::Ruling;
 use super::{Capture, Feed, bodies};
@@ -34,6 +35,8 @@ pub(super) struct Paused {
     pub request: SentRequest,
     #[serde(default)]
     resource_type: String,
+    #[serde(default)]
+    frame_id: String,
     /// One of these two is there when it is the response that is paused.
     response_status_code: Option<u16>,
     response_error_reason: Option<String>,
@@ -61,6 +64,7 @@ impl Feed {
         let mut patterns: Vec<Value> = globs.iter().map(|glob| json!({ "urlPattern": glob })).chain(traced).collect();
         let sign_in = self.sign_in();
         patterns.extend(sign_in.iter().map(|sign_in| json!({ "urlPattern": format!("{}/*", sign_in.origin) })));
+        patterns.extend(self.leashed_to().map(|_| of_kind("Document")));
         // Chrome ignores this. It tells the extension whether the page would behave otherwise once detached.
         let mocks = patterns.len() > dashboard::globs().len() || !self.capture.owner.socket_globs().is_empty();
         // A shared worker can be intercepted only if that is on when its script arrives, and stays on. The worker is
@@ -82,6 +86,12 @@ impl Feed {
         }
         if !self.capture.owner.admits(self.tab, &paused.request.url) {
             return self.fail(&paused.request_id, "AccessDenied");
+        }
+        let is_own_document = paused.resource_type == "Document" && paused.frame_id == self.target;
+        if is_own_document && self.leashed_to().is_some_and(|origin| origin != split_origin(&paused.request.url).0) {
+            self.note_restrained(Restrained::Leaving);
+            // The page then stays as it is.
+            return self.fail(&paused.request_id, "Aborted");
         }
         let is_traced = self.add_trace(&mut paused);
         let is_call = matches!(&*paused.resource_type, "XHR" | "Fetch") && paused.request.method != "OPTIONS";

@@ -35,6 +35,7 @@ impl Capture {
     pub(crate) async fn leash(&self, tab: TabId, leash: Leash) {
         self.leashes.lock().insert(tab, Leashed { leash, restrained: Vec::new() });
         join_all(self.feeds_of(tab).iter().map(|feed| feed.apply_leash())).await;
+        self.intercept_again().await;
     }
 
     /// Each kind once, since the last call.
@@ -44,6 +45,11 @@ impl Capture {
 }
 
 impl Feed {
+    /// The origin that its own document must stay on. A page cannot stop a redirect, so interception does that.
+    pub(super) fn leashed_to(&self) -> Option<String> {
+        Some(self.capture.leashes.lock().get(&self.tab.filter(|_| self.is_top)?)?.leash.origin.clone())
+    }
+
     pub(super) fn apply_leash(&self) -> impl Future<Output = ()> + use<> {
         let leash = self.tab.and_then(|tab| Some(self.capture.leashes.lock().get(&tab)?.leash.clone()));
         let told = leash.map(|leash| {

@@ -73,6 +73,8 @@ pub(crate) struct Feed {
     pub session: Session,
     capture: Arc<Capture>,
     target: String,
+    /// It is a tab's own, and no frame's or worker's.
+    is_top: bool,
     context: Option<String>,
     /// The frame on whose behalf source maps are fetched.
     frame: Option<(Session, String)>,
@@ -130,6 +132,7 @@ impl Capture {
             session,
             capture: self.clone(),
             target: target.target_id.clone(),
+            is_top: target.kind == "page",
             context: Some(target.browser_context_id.clone()).filter(|context| !context.is_empty()),
             frame,
             tab,
@@ -248,6 +251,7 @@ impl Feed {
             || self.capture.owner.traces()
             || is_last_chance
             || self.sign_in().is_some()
+            || self.leashed_to().is_some()
         {
             drop(self.intercept(&globs));
         }

@@ -9,6 +9,7 @@ use cap_std::fs::{Dir, OpenOptions};
 use tapline_model::{Code, Context, Error, Result};
 
 use super::{Files, confine};
+use crate::platform::owner_only;
 
 #[derive(Clone, Copy, Default)]
 pub struct WriteOptions {
@@ -106,11 +107,7 @@ fn write_through_draft(
         _ => {}
     }
     let draft = path.with_file_name(format!(".tapline-{:016x}.tmp", getrandom::u64().map_err(io::Error::other)?));
-    let mut creating = OpenOptions::new();
-    #[cfg(unix)]
-    if options.private {
-        cap_std::fs::OpenOptionsExt::mode(&mut creating, 0o600);
-    }
+    let mut creating = if options.private { owner_only::confined_file() } else { OpenOptions::new() };
     let file = root.open_with(&draft, creating.write(true).create_new(true))?;
     let publish = || {
         if let Some(existing) = existing.filter(|_| !options.private) {

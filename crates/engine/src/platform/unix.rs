@@ -1,4 +1,4 @@
-//! Programs on Linux and macOS.
+//! Programs and files on Linux and macOS.
 
 use std::ffi::OsStr;
 use std::io;
@@ -36,4 +36,34 @@ pub fn shell(line: &str) -> Command {
 /// The program that a shell would take this name for.
 pub fn typed_program(name: &OsStr) -> Command {
     Command::new(name)
+}
+
+/// Files and folders that only their user may open.
+pub(crate) mod owner_only {
+    use std::fs::{DirBuilder, OpenOptions};
+    use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+
+    pub(crate) fn folder() -> DirBuilder {
+        let mut builder = DirBuilder::new();
+        builder.mode(0o700);
+        builder
+    }
+
+    pub(crate) fn temporary_folder<'a>() -> tempfile::Builder<'a, 'a> {
+        let mut builder = tempfile::Builder::new();
+        builder.permissions(PermissionsExt::from_mode(0o700));
+        builder
+    }
+
+    pub(crate) fn file() -> OpenOptions {
+        let mut options = OpenOptions::new();
+        options.mode(0o600);
+        options
+    }
+
+    pub(crate) fn confined_file() -> cap_std::fs::OpenOptions {
+        let mut options = cap_std::fs::OpenOptions::new();
+        cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        options
+    }
 }

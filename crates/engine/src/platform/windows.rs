@@ -1,4 +1,4 @@
-//! Programs on Windows.
+//! Programs and files on Windows.
 
 use std::ffi::OsStr;
 use std::io;
@@ -42,4 +42,25 @@ pub fn typed_program(name: &OsStr) -> Command {
         [".com", ".exe", ".bat", ".cmd"].map(|ending| folder.join([name, OsStr::new(ending)].join(OsStr::new(""))))
     });
     files.find(|file| file.is_file()).map_or_else(|| Command::new(name), Command::new)
+}
+
+/// On Windows, files and folders take the rights of the folder that they are in.
+pub(crate) mod owner_only {
+    use std::fs::{DirBuilder, OpenOptions};
+
+    pub(crate) fn folder() -> DirBuilder {
+        DirBuilder::new()
+    }
+
+    pub(crate) fn temporary_folder<'a>() -> tempfile::Builder<'a, 'a> {
+        tempfile::Builder::new()
+    }
+
+    pub(crate) fn file() -> OpenOptions {
+        OpenOptions::new()
+    }
+
+    pub(crate) fn confined_file() -> cap_std::fs::OpenOptions {
+        cap_std::fs::OpenOptions::new()
+    }
 }

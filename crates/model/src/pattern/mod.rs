@@ -44,7 +44,8 @@ enum Form {
 
 #[derive(Debug)]
 struct Parts {
-    origin: Option<Origin>,
+    /// Most rules have none.
+    origin: Option<Box<Origin>>,
     path: Option<Template>,
     /// The origin and the path are two readings of one word, such as `data.io`, and either will do.
     either: bool,

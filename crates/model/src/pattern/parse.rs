@@ -41,7 +41,7 @@ fn form(source: &str) -> Result<Form> {
     let either = origin.is_some() && !place.contains(['/', ':']);
     let path = if either { Some(format!("*/{place}")) } else { path };
     Ok(Form::Parts(Box::new(Parts {
-        origin: origin.map(Origin::parse).transpose()?,
+        origin: origin.map(Origin::parse).transpose()?.map(Box::new),
         path: path.map(|path| Template::new(&path, normal_path)).transpose()?,
         either,
         query: parameters(query)?,

@@ -13,6 +13,7 @@ use std::time::Duration;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 pub use self::platform::end_like;
+pub(crate) use self::platform::restorer;
 use self::platform::{Copier, Signals};
 use crate::Watcher;
 

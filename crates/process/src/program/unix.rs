@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, OnceLock};
 
@@ -212,4 +213,18 @@ pub fn end_like(status: ExitStatus) -> ! {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
     std::process::exit(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
+}
+
+/// The library that `restore.c` is built into on Linux, if the loader can take it from this folder. If it could not, it
+/// would say so in every process.
+#[cfg(target_os = "linux")]
+pub(crate) fn restorer(folder: &Path) -> Option<String> {
+    let may_execute = !rustix::fs::statvfs(folder).ok()?.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC);
+    let path = folder.join("restore.so").to_str()?.to_owned();
+    (may_execute && !path.contains([' ', ':', '$'])).then_some(path)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn restorer(_: &Path) -> Option<String> {
+    None
 }

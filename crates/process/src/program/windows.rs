@@ -74,3 +74,8 @@ pub(super) fn exit_of(status: ExitStatus) -> Exit {
 pub fn end_like(status: ExitStatus) -> ! {
     std::process::exit(status.code().unwrap_or(1))
 }
+
+/// Only Linux has the library that `restore.c` is built into.
+pub(crate) fn restorer(_: &std::path::Path) -> Option<String> {
+    None
+}

@@ -166,21 +166,22 @@ impl Overrides {
             } else if name == "cookie" {
                 cookies.push(header.value.as_str());
             } else {
-                headers.push(name, &header.value);
+                headers.push(&header.name, &header.value);
             }
         }
         if !cookies.is_empty() {
-            headers.push("cookie", cookies.join("; "));
+            let first = captured.request_headers.iter().find(|header| header.name.eq_ignore_ascii_case("cookie"));
+            headers.push(first.map_or("cookie", |header| &header.name), cookies.join("; "));
         }
         for (name, value) in &self.headers {
-            let name = name.trim().to_ascii_lowercase();
-            if TRANSPORT.contains(&&*name) {
+            let name = name.trim();
+            if TRANSPORT.contains(&&*name.to_ascii_lowercase()) {
                 return Err(Error::invalid(format!("the header {name} is tapline's to set")));
             }
-            if !Header::can_be_sent(&name, value) {
+            if !Header::can_be_sent(name, value) {
                 return Err(Error::invalid(format!(
                     "the header {} has a character that HTTP forbids",
-                    quote(&name, 60)
+                    quote(name, 60)
                 )));
             }
             headers.push(name, value);

@@ -40,7 +40,7 @@ impl Overrides {
                 ignored.push(format!("the header {name}"));
             }
             if STALE.contains(&&*lower) && !self.sets(name) && !self.drops(name) {
-                overrides.headers.insert(lower, value.clone());
+                overrides.headers.insert(name.clone(), value.clone());
             }
         }
         if request.request_headers.get("content-type").is_none() && self.body.is_none() {

@@ -149,7 +149,7 @@ pub async fn call(session: &Session, request: Request) -> Result<Reply> {
     let reply = tokio::select! {
         never = announce => never,
         reply = session.call(request, progress) => Ok(reply),
-        () = crate::interrupted() => Err(Error::new(Code::Cancelled, "interrupted")),
+        () = crate::platform::interrupted() => Err(Error::new(Code::Cancelled, "interrupted")),
         never = show => never,
     };
     bar.iter().for_each(ProgressBar::finish_and_clear);

@@ -73,7 +73,7 @@ pub enum ToClient {
 
 /// Of the binary as it is installed now. The version alone would take two builds of one version for the same.
 pub fn build() -> String {
-    let length = super::system::own_program().and_then(std::fs::metadata).map_or(0, |file| file.len());
+    let length = crate::platform::own_program().and_then(std::fs::metadata).map_or(0, |file| file.len());
     format!("{} ({length} bytes)", env!("CARGO_PKG_VERSION"))
 }
 

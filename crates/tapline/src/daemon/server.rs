@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::protocol::{self, Greeting, Reader, ToClient, ToDaemon, Writer};
-use super::system;
+use crate::platform;
 
 /// A browser that will not close does not keep the daemon: it ends with its pipes.
 const SHUTDOWN: Duration = Duration::from_secs(10);
@@ -33,7 +33,7 @@ struct Daemon {
 
 /// Returns at once if another process is the daemon.
 pub async fn serve(home: Home) -> Result<()> {
-    system::leave_terminal();
+    platform::leave_terminal();
     let path = home.folder("run")?.join("daemon.lock");
     let lock = File::create(&path).or_code(Code::Daemon, format_args!("cannot make {}", path.display()))?;
     match lock.try_lock() {
@@ -41,7 +41,7 @@ pub async fn serve(home: Home) -> Result<()> {
         locked => locked.or_code(Code::Daemon, format_args!("cannot lock {}", path.display()))?,
     }
     crate::log_to_stderr();
-    let mut listener = system::Listener::bind(&home)?;
+    let mut listener = platform::Listener::bind(&home)?;
     let engine = Engine::new(home, false);
     let daemon = Arc::new(Daemon {
         dashboards: Dashboards::new(engine.clone()),
@@ -66,7 +66,7 @@ pub async fn serve(home: Home) -> Result<()> {
         () = accepting => {}
         () = daemon.stopping.cancelled() => {}
         () = daemon.idle() => {}
-        () = crate::interrupted() => daemon.engine.catch_up().await,
+        () = platform::interrupted() => daemon.engine.catch_up().await,
     }
     drop(listener);
     daemon.stopping.cancel();

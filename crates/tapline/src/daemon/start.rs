@@ -11,7 +11,7 @@ use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
 use super::protocol::{self, Greeting, Reader, ToClient, ToDaemon, Writer};
-use super::system;
+use crate::platform;
 
 const GREETING: Duration = Duration::from_secs(5);
 /// Long enough for a daemon that is shutting down to let go of the lock.
@@ -30,7 +30,7 @@ struct Met {
 
 /// `None` if no daemon is listening, or it is on its way out.
 async fn meet(home: &Home) -> Result<Option<Met>> {
-    let Some((stream, process_id)) = system::connect(home).await.map_err(|error| error.hint(WITHOUT))? else {
+    let Some((stream, process_id)) = platform::connect(home).await.map_err(|error| error.hint(WITHOUT))? else {
         return Ok(None);
     };
     let (mut reader, writer) = protocol::split(stream);
@@ -111,7 +111,7 @@ impl Met {
         match timeout(patience, has_gone).await {
             Ok(has_gone) => Ok(has_gone.then_some(proxies)),
             Err(_) => {
-                system::kill(
+                platform::kill(
                     self.process_id
                         .ok_or_else(|| Error::new(Code::Daemon, "the daemon is stuck, and its process is unknown"))?,
                 )?;
@@ -140,12 +140,12 @@ impl Started {
             let output = File::options().create(true).append(true).open(&path)?;
             let mut log = File::open(&path)?;
             log.seek(SeekFrom::End(0))?;
-            let mut command = Command::new(system::own_program()?);
+            let mut command = Command::new(platform::own_program()?);
             command.arg("daemon").env("TAPLINE_HOME", home.path()).current_dir(home.path());
             // They would stand in for the system's roots, for every client.
             command.env_remove("SSL_CERT_FILE").env_remove("SSL_CERT_DIR");
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(output);
-            std::io::Result::Ok(Self { child: system::spawn_detached(&mut command)?, log })
+            std::io::Result::Ok(Self { child: platform::spawn_detached(&mut command)?, log })
         };
         spawn()
             .or_code(Code::Daemon, format_args!("cannot start the daemon, with its log at {}", path.display()))

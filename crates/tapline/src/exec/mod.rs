@@ -1,7 +1,5 @@
 //! Running a program behind the proxy, with its output and all that its preloads tell on the timeline.
 
-#[cfg(unix)]
-mod linger;
 mod link;
 
 use std::ffi::OsString;
@@ -9,6 +7,7 @@ use std::io::ErrorKind;
 use std::net::Ipv4Addr;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::{Arg, ArgMatches};
 use serde::de::IgnoredAny;
@@ -21,8 +20,11 @@ use tapline_process::{Ended, OtlpReceiver, Program, Setup, Watcher};
 use tokio::task::JoinHandle;
 
 use self::link::Link;
+use crate::platform::linger;
 use crate::session::Session;
 use crate::settings::Resolved;
+
+const LOOK_FOR_SURVIVORS: Duration = Duration::from_millis(500);
 
 /// A program that is running, with all that watches it.
 pub struct Watched {
@@ -41,9 +43,8 @@ pub fn command(command: clap::Command) -> clap::Command {
 /// Ends this process as the program ends.
 pub async fn run(resolved: Resolved, matches: &ArgMatches) -> Result<()> {
     let session = Arc::new(Session::new(resolved));
-    #[cfg(unix)]
-    if let Some(pids) = linger::asked_for() {
-        return linger::serve(session, &pids).await;
+    if let Some((socket, pids)) = linger::taken_over() {
+        return serve_survivors(session, &socket.or_code(Code::Internal, "cannot take over the port")?, &pids).await;
     }
     let mut words = matches.get_many::<OsString>("command").into_iter().flatten();
     let mut command = tapline_engine::typed_program(words.next().expect("clap requires one"));
@@ -60,11 +61,26 @@ pub async fn run(resolved: Resolved, matches: &ArgMatches) -> Result<()> {
     };
     let (ended, socket) = watched.wait().await?;
     session.close().await;
-    #[cfg(unix)]
     linger::start(socket, &ended.survivors);
-    #[cfg(not(unix))]
-    drop(socket);
     tapline_process::end_like(ended.status)
+}
+
+/// Until the processes that a program left running have ended.
+async fn serve_survivors(session: Arc<Session>, socket: &std::net::TcpListener, pids: &[u32]) -> Result<()> {
+    let has_daemon = !session.resolved.no_daemon;
+    let attachment = if has_daemon { session.attach().await.ok().flatten() } else { None };
+    let (front, _serving) = front(&session, socket, "program".into(), None)?;
+    let (mut link, (_nothing, batches)) = (Link::new(session, front, None), tokio::sync::mpsc::unbounded_channel());
+    if let Some(attachment) = attachment {
+        link.take_up(attachment);
+    }
+    if has_daemon {
+        tokio::spawn(link.run(batches));
+    }
+    while tapline_process::are_running(pids) {
+        tokio::time::sleep(LOOK_FOR_SURVIVORS).await;
+    }
+    Ok(())
 }
 
 impl Watched {

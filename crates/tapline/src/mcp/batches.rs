@@ -1,9 +1,15 @@
-//! JSON-RPC batches over stdio, which the protocol's version 2025-03-26 requires and the SDK does not read. A batch goes
-//! to the server message by message, and its responses come back as one list.
+//! JSON-RPC batches, which the protocol's version 2025-03-26 requires and the SDK does not read. A batch goes to the server
+//! message by message. Its responses come back as one list over stdio, and on one event stream over HTTP.
 
 use std::io;
 use std::sync::Arc;
 
+use axum::body::{Body, Bytes};
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use futures_util::stream::select_all;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -33,11 +39,16 @@ pub(super) fn stdio() -> ((DuplexStream, DuplexStream), tokio::task::JoinHandle<
     ((input, output), tokio::spawn(join(from_server, open)))
 }
 
+/// `None` unless it is a batch.
+fn messages_in(text: &[u8]) -> Option<Vec<Value>> {
+    let list = text.trim_ascii_start().starts_with(b"[").then(|| serde_json::from_slice::<Vec<Value>>(text).ok());
+    list.flatten().filter(|messages| !messages.is_empty())
+}
+
 async fn split(mut server: DuplexStream, open: Open) -> io::Result<()> {
     let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
     while let Some(line) = lines.next_segment().await? {
-        let batch = line.trim_ascii_start().starts_with(b"[").then(|| serde_json::from_slice::<Vec<Value>>(&line).ok());
-        let Some(messages) = batch.flatten().filter(|messages| !messages.is_empty()) else {
+        let Some(messages) = messages_in(&line) else {
             server.write_all(&[&line[..], b"\n"].concat()).await?;
             continue;
         };
@@ -73,4 +84,26 @@ fn gather(open: &mut Vec<Batch>, line: String) -> Option<String> {
     open[index].due.retain(|due| *due != id);
     open[index].responses.push(line);
     open[index].due.is_empty().then(|| format!("[{}]", open.remove(index).responses.join(",")))
+}
+
+/// `answer` takes one message. The first that it refuses ends the batch.
+pub(super) async fn over_http<F: Future<Output = Response>>(
+    head: Parts,
+    body: Bytes,
+    answer: impl Fn(Request) -> F,
+) -> Response {
+    let Some(messages) = messages_in(&body) else { return answer(Request::from_parts(head, body.into())).await };
+    let mut streams = Vec::new();
+    for message in messages {
+        let response = answer(Request::from_parts(head.clone(), message.to_string().into())).await;
+        match response.status() {
+            StatusCode::OK => streams.push(response.into_parts()),
+            StatusCode::ACCEPTED => {}
+            _ => return response,
+        }
+    }
+    let Some(head) = streams.first().map(|(head, _)| head.clone()) else { return StatusCode::ACCEPTED.into_response() };
+    // Each chunk is a whole event.
+    let events = select_all(streams.into_iter().map(|(_, body)| body.into_data_stream()));
+    Response::from_parts(head, Body::from_stream(events))
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::Request;
+use axum::http::StatusCode;
 use axum::http::header::WWW_AUTHENTICATE;
 use axum::response::IntoResponse;
 use axum::routing::any;
@@ -16,7 +17,7 @@ use tapline_engine::Home;
 use tapline_model::{Code, Context, Result};
 use tapline_net::{Guard, Listener};
 
-use super::Server;
+use super::{Server, batches};
 use crate::cli::print;
 
 /// How long a session lasts with no request and no open stream. Its tabs go with it.
@@ -41,9 +42,20 @@ pub(super) async fn serve(
     sessions.session_config.keep_alive = Some(IDLE);
     let config = StreamableHttpServerConfig::default().with_max_request_body_bytes(MOST_BYTES);
     let service = StreamableHttpService::new(move || Ok(connect()), Arc::new(sessions), config);
-    let answer = async move |request: Request| match guard.admit(request.uri(), request.headers()) {
-        Ok(()) => service.handle(request).await.into_response(),
-        Err(refusal) => (refusal.status(), [(WWW_AUTHENTICATE, "Bearer")], refusal.reason()).into_response(),
+    let answer = async move |request: Request| {
+        if let Err(refusal) = guard.admit(request.uri(), request.headers()) {
+            return (refusal.status(), [(WWW_AUTHENTICATE, "Bearer")], refusal.reason()).into_response();
+        }
+        let (head, body) = request.into_parts();
+        let Ok(body) = axum::body::to_bytes(body, MOST_BYTES).await else {
+            let most = MOST_BYTES >> 20;
+            return (StatusCode::PAYLOAD_TOO_LARGE, format!("a message may have {most} MiB")).into_response();
+        };
+        batches::over_http(head, body, |request| {
+            let service = service.clone();
+            async move { service.handle(request).await.into_response() }
+        })
+        .await
     };
     let routes = Router::new().route("/mcp", any(answer));
     axum::serve(listener.into_socket(), routes).await.or_code(Code::Internal, "serving MCP")

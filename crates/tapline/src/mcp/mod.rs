@@ -85,7 +85,7 @@ pub async fn serve(mut resolved: Resolved, http: Option<u16>, json: bool) -> Res
     };
     let served = tokio::select! {
         served = serving => served,
-        () = crate::interrupted() => Ok(()),
+        () = crate::platform::interrupted() => Ok(()),
     };
     located.get().and_then(Option::as_ref).unwrap_or(&shared).session.close().await;
     served

@@ -46,14 +46,14 @@ pub async fn run(matches: &ArgMatches, json: bool) -> Result<()> {
     server.warnings().iter().for_each(|warning| eprintln!("! {warning}"));
     tokio::select! {
         () = server.ended() => {}
-        () = crate::interrupted() => server.stop().await,
+        () = crate::platform::interrupted() => server.stop().await,
     }
     Ok(())
 }
 
 /// Its clients mostly run on the same machine, and with a worker on every core they and it keep displacing each other.
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    crate::daemon::allow_many_connections();
+    crate::platform::allow_many_connections();
     let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1));
     tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()
 }

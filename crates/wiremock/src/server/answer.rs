@@ -46,6 +46,7 @@ impl Server {
         drop(view);
         let Some((plan, stub)) = plan.zip(stub) else {
             let response = Box::pin(self.missed(id, &call)).await;
+            let response = edits.as_deref().and_then(finish::unmatched_operations).unwrap_or(response);
             return self.send(&call, (delay, response), None, edits, record).await;
         };
         delay += plan.delay + self.settings.read().delay(&stub, &*self.disk);

@@ -70,6 +70,14 @@ pub(super) async fn edit(response: &mut Response, edits: &Edits) {
     }
 }
 
+/// For a GraphQL batch of which rules answer a part: an error for each of its other operations.
+pub(super) fn unmatched_operations(edits: &Edits) -> Option<Response> {
+    let error = serde_json::json!({ "errors": [{ "message": "no rule or mapping matches this operation" }] });
+    let errors: Vec<_> = edits.batch.iter().filter(|answer| answer.is_none()).map(|_| &error).collect();
+    let headers = Headers::from_iter([("content-type", "application/json")]);
+    (!errors.is_empty()).then(|| Response::new(200, headers, serde_json::json!(errors).to_string()))
+}
+
 pub(super) async fn compress(call: &Call, response: &mut Response, cache: Option<&OnceCell<Bytes>>) {
     let is_refusal = |weight: &str| weight.trim().strip_prefix("q=").is_some_and(|weight| weight.parse() == Ok(0.0));
     let is_gzip = |offer: &str| offer.trim().starts_with("gzip") && !offer.split(';').any(is_refusal);

@@ -9,6 +9,8 @@ use tapline_engine::{Home, fingerprint};
 use tapline_model::{Code, Context, Error, Result};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::process::Command;
+use tokio::signal::ctrl_c;
+use tokio::signal::unix::{SignalKind, signal};
 
 /// macOS takes 104 bytes in a socket's path, and Linux 108.
 const LONGEST_PATH: usize = 100;
@@ -111,4 +113,13 @@ pub fn allow_many_connections() {
     let limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.map_or(DESCRIPTORS, |most| most.min(DESCRIPTORS));
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.current.map(|now| now.max(wanted)), ..limit });
+}
+
+/// Resolves when the user or the system asks the process to end.
+pub async fn interrupted() {
+    let Ok(mut terminate) = signal(SignalKind::terminate()) else { return drop(ctrl_c().await) };
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = ctrl_c() => {}
+    }
 }

@@ -87,3 +87,19 @@ pub fn kill(process_id: u32) -> Result<()> {
 
 /// Windows has no such limit to raise.
 pub fn allow_many_connections() {}
+
+/// Resolves when the user asks the process to end.
+pub async fn interrupted() {
+    let _ = tokio::signal::ctrl_c().await;
+}
+
+/// On Windows, nothing goes on serving the processes that a program left running.
+pub mod linger {
+    use std::net::TcpListener;
+
+    pub fn start(_: TcpListener, _: &[u32]) {}
+
+    pub fn taken_over() -> Option<(std::io::Result<TcpListener>, Vec<u32>)> {
+        None
+    }
+}
