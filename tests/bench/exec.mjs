@@ -8,7 +8,7 @@ import { cpus } from 'node:os';
 import { createInterface } from 'node:readline';
 import { PYTHON, withApps } from '../inside/support.mjs';
 import { freePort } from '../support/databases.mjs';
-import { inTurns, median, number, spread, table, targets, timed } from './measure.mjs';
+import { inTurns, median, number, spread, table, targets, timed, untilIdle } from './measure.mjs';
 
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 2);
 const RUNS = Number(process.env.BENCH_RUNS ?? 5);
@@ -36,6 +36,7 @@ async function ask(port, path, agent) {
 
 /** Requests a second. The time runs until all that they caused is on the timeline. */
 async function rate({ port }, path, keepAlive, connections) {
+  await untilIdle();
   const [agent, began] = [new Agent({ keepAlive }), performance.now()];
   let count = 0;
   await Promise.all(Array.from({ length: connections }, async () => {

@@ -2,7 +2,9 @@
 
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync } from 'node:fs';
+import { cpus } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
 
 export const PEERS = process.env.PEERS;
 
@@ -46,6 +48,16 @@ export async function inTurns(rounds, runs) {
   }
   Object.values(times).forEach((all) => all.shift());
   return times;
+}
+
+/** Returns once the machine is idle, or after a minute. tapline indexes text after a load, which must not slow the next peer. */
+export async function untilIdle() {
+  const busy = () => cpus().reduce((sum, { times }) => sum + times.user + times.sys, 0);
+  for (let tries = 0; tries < 120; tries++) {
+    const before = busy();
+    await pause(500);
+    if (busy() - before < 100) return;
+  }
 }
 
 /** Resident memory. */

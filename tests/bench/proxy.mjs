@@ -10,7 +10,7 @@ import { join } from 'node:path';
 import { certificate } from '../support/proxy.mjs';
 import { sandbox } from '../support/tapline.mjs';
 import { load, loadWithoutKeepAlive } from './load.mjs';
-import { inTurns, mebibytes, median, npmPeer, number, pythonPeer, spread, table, targets } from './measure.mjs';
+import { inTurns, mebibytes, median, npmPeer, number, pythonPeer, spread, table, targets, untilIdle } from './measure.mjs';
 import { freePort, nginx, serving } from './servers.mjs';
 
 const LOAD = { seconds: Number(process.env.BENCH_SECONDS ?? 5), connections: 32 };
@@ -74,6 +74,7 @@ const KINDS = { http: ['http', load], https: ['https', load], closing: ['http', 
 
 async function rate(proxy, [scheme, send]) {
   const way = scheme === 'https' ? { ...proxy, port: proxy.securePort ?? proxy.port } : proxy;
+  await untilIdle();
   const { began, answered } = await send(way, `${scheme}://localhost:${PORTS[scheme]}/item.json`, LOAD);
   await proxy.recorded?.(answered);
   return (answered * 1000) / (performance.now() - began);

@@ -1,5 +1,5 @@
-//! The [`TextMarks`] of each stretch. The writer makes them when it has nothing else to do, so they cost capture nothing;
-//! until then a search reads the stretch.
+//! The [`TextMarks`] of each stretch. The writer makes them when it has nothing else to do and traffic is light.
+//! Until then a search reads the stretch.
 
 use rusqlite::{Connection, OptionalExtension};
 use tapline_model::{Event, TextMarks};

@@ -25,6 +25,9 @@ use crate::{retention, room, text_index};
 const GATHER: Duration = Duration::from_millis(100);
 const NAP: Duration = Duration::from_millis(10);
 const BATCH: usize = 4096;
+/// After a batch this large, traffic is heavy, and indexing its text waits this long so as to leave it the cores.
+const HEAVY_BATCH: usize = 50;
+const INDEX_AFTER_HEAVY: Duration = Duration::from_millis(300);
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
 /// Finding a timeline's unused secrets reads all of it, so for a large one only every so many sweeps do.
@@ -85,7 +88,7 @@ impl Writer {
     }
 
     fn run(mut self, inbox: &Receiver<Command>) {
-        let (mut sweeps, mut next_sweep, mut may_index) = (0_u64, Instant::now(), true);
+        let (mut sweeps, mut next_sweep, mut next_indexing) = (0_u64, Instant::now(), Some(Instant::now()));
         loop {
             if Instant::now() >= next_sweep {
                 report(self.sweep(sweeps.is_multiple_of(SWEEPS_BETWEEN_LONG_SEARCHES)));
@@ -95,14 +98,14 @@ impl Writer {
             if Instant::now() >= self.next_retry {
                 let _ = self.catch_up();
             }
-            let timeout = match (self.behind.is_empty(), may_index) {
-                (false, _) => RETRY_EVERY,
-                (true, true) => Duration::ZERO,
-                (true, false) => next_sweep.saturating_duration_since(Instant::now()),
+            let timeout = match self.behind.is_empty() {
+                true => next_indexing.unwrap_or(next_sweep).saturating_duration_since(Instant::now()),
+                false => RETRY_EVERY,
             };
             match inbox.recv_timeout(timeout) {
                 Ok(first) => {
                     let (batch, task) = gather(first, inbox);
+                    let wait = if batch.len() >= HEAVY_BATCH { INDEX_AFTER_HEAVY } else { Duration::ZERO };
                     self.write(batch);
                     if let Some(task) = task {
                         task(&mut self);
@@ -110,10 +113,12 @@ impl Writer {
                     if report(room::growth_due(&self.db)) > room::MOST_GROWTH_DUE {
                         erase::reuse_log(&self.db);
                     }
-                    may_index = true;
+                    next_indexing = next_indexing.max(Some(Instant::now() + wait));
                 }
                 Err(RecvTimeoutError::Timeout) if !self.behind.is_empty() => {}
-                Err(RecvTimeoutError::Timeout) => may_index = report(text_index::extend(&mut self.db)),
+                Err(RecvTimeoutError::Timeout) => {
+                    next_indexing = report(text_index::extend(&mut self.db)).then(Instant::now)
+                }
                 Err(RecvTimeoutError::Disconnected) => return,
             }
         }
