@@ -46,7 +46,7 @@ test('each session has its own tab, is asked over its own stream, and takes its 
 });
 
 test("a batch's responses come on one stream", async (t) => {
-  const { url, authorization } = await served(t);
+  const { box, url, authorization } = await served(t);
   const headers = { authorization, 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
   const post = (body) => fetch(url, { method: 'POST', headers, body: JSON.stringify(body) });
   const message = (id, method, params) => ({ jsonrpc: '2.0', id, method, params });
@@ -57,6 +57,9 @@ test("a batch's responses come on one stream", async (t) => {
   const events = await (await post([message(1, 'ping'), message('two', 'tools/list')])).text();
   const responses = [...events.matchAll(/^data: (\{.*)/gm)].map(([, data]) => JSON.parse(data));
   assert.deepEqual(responses.map(({ id, result }) => [id, Boolean(result)]).sort(), [[1, true], ['two', true]]);
+  const mock = message(3, 'tools/call', { name: 'mock', arguments: { url: '/x', status: 500 } });
+  assert.equal((await post([mock, { id: 4 }])).ok, false);
+  assert.doesNotMatch(await box.ok('rules'), /m1/);
 });
 
 test('a foreign Origin, a foreign Host and a missing or wrong token are refused, on loopback alone', async (t) => {

@@ -84,8 +84,15 @@ test('what follows a call that threw, and a function within a line that nothing 
   assert.deepEqual([inline.verdict, inline.files[0].ran, inline.files[0].uncalled], ['partly', [1, 3], [2, 4]]);
 });
 
-// Each of its lines runs, though V8 can break at places on some that are passed over.
-const WHOLE = `export function whole({
+// Each of its lines runs, though V8 can break at places on some that are passed over. The cycle calls it before it has loaded.
+const WHOLE = `import './cycle.mjs';
+export function early() {
+  return 5;
+}
+export class Sizes {
+  static label = 'Size';
+}
+export function whole({
   size = 1,
   list,
 }, unit = String(size)) {
@@ -97,6 +104,9 @@ const WHOLE = `export function whole({
   } catch {
     sum = 0;
   }
+  [1].forEach((item) => {
+    if (item) return item;
+  }, undefined);
   return {
     sum,
     unit,
@@ -108,28 +118,44 @@ const CUT_SHORT = `export function cutShort(text) {
   const sizes = {
     small: 1,
   };
-  return sizes;
+  return \`
+Dear \${sizes}
+\`;
+}
+export function halfway(text) {
+  return {
+    order: JSON.parse(text),
+    currency: 'EUR',
+  };
 }
 `;
-const SWALLOWING = `import { cutShort } from './cut.mjs';
-import { whole } from './whole.mjs';
+const SWALLOWING = `import { whole } from './whole.mjs';
+import { cutShort, halfway } from './cut.mjs';
 function attempt() {
   whole({ size: 2, list: [] }, 'kg');
-  Promise.resolve('{').then(cutShort).catch(() => {});
+  for (const step of [cutShort, halfway]) Promise.resolve('{').then(step).catch(() => {});
 }
 `;
+const CYCLE = "import { early } from './whole.mjs';\nearly();\n";
 
 for (const [side, file, place] of [['the page', 'page.js', '  const count'], ['Node', 'server.mjs', '  const { pathname']]) {
   test(`in ${side}, lines that a swallowed exception cut off never ran`, async (t) => {
-    const repo = await repository(t, { [file]: SWALLOWING + FILES[file].replace(place, `  attempt();\n${place}`) });
+    const repo = await repository(t, { 'cycle.mjs': CYCLE, [file]: SWALLOWING + FILES[file].replace(place, `  attempt();\n${place}`) });
     repo.write({ 'cut.mjs': CUT_SHORT, 'whole.mjs': WHOLE });
-    const proof = await repo.proof(NODE);
-    assert.deepEqual([proof.verdict, linesOf(proof)], ['partly', {
-      'cut.mjs': { ran: [1, 2], partly: [], not_run: [3, 4, 6] },
-      'whole.mjs': { ran: [1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 13, 14, 15], partly: [6], not_run: [] },
-    }]);
+    const { verdict, files: [cut, whole] } = await repo.proof(NODE);
+    assert.deepEqual([verdict, cut.ran, cut.doubtful, cut.not_run], ['partly', [1, 2, 10, 11, 12], [13], [3, 4, 6, 7]]);
+    assert.deepEqual([whole.partly, whole.not_run], [[13], []]);
   });
 }
+
+test('a process that starts during a proof has its checkpoints from its start', async (t) => {
+  const job = "function work() {\n  JSON.parse('{');\n  return 1;\n}\ntry {\n  work();\n} catch {}\nprocess.send('done');\nsetInterval(() => {}, 1000);\n";
+  const server = FILES['server.mjs'].replace(/return (response.end\(String.*);/, "return fork('job.mjs').on('message', () => $1);");
+  const repo = await repository(t, { 'job.mjs': job, 'server.mjs': `import { fork } from 'node:child_process';\n${server}` });
+  repo.edit('job.mjs', 'return 1', 'return 2');
+  const { verdict, files } = await repo.proof(NODE);
+  assert.deepEqual([verdict, files[0].not_run], ['partly', [3]]);
+});
 
 test('a shard runs its own flows, and proves nothing where nothing was measured', async (t) => {
   const repo = await repository(t, { 'tapline/many.json': quoting(10, 'Total 100') });

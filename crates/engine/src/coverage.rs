@@ -160,7 +160,8 @@ impl Counted {
         }
         for mut counted in runs.scripts {
             let Some(script) = read_script(project, &mut counted) else { continue };
-            let with = |counts: Vec<_>| ScriptRuns { counts, ..script.clone() };
+            let at_first = if counted.checked_from_load { counted.checkpoints.clone() } else { Vec::new() };
+            let with = |counts: Vec<_>| ScriptRuns { counts, checkpoints: at_first.clone(), ..script.clone() };
             if let Some(at_load) = counted.at_load {
                 self.add_script(project, &with(vec![at_load]), true);
             }

@@ -49,6 +49,8 @@ pub struct CountedScript {
     pub since: Option<Vec<Function>>,
     /// They were set for all of that time.
     pub checkpoints: Vec<Checkpoint>,
+    /// And also as it loaded.
+    pub checked_from_load: bool,
 }
 
 /// One of Python's, by its lines.

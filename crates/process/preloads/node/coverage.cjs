@@ -57,9 +57,8 @@ function answer({ number, first, files, lines }) {
     const text = session.post('Debugger.getScriptSource', { scriptId: id })?.scriptSource;
     if (!text || (!map && !isAbsolute(script.path))) continue;
     const checked = checkpoints.inScript(id);
-    // One that has had checkpoints from its load has told of that in `since`.
-    const earliest = own.length > 0 && !checked?.isFromLoad ? firsts.get(id) : undefined;
-    const counts = { since: since.get(id), checkpoints: checked?.checkpoints, ...earliest };
+    const earliest = own.length > 0 ? firsts.get(id) : undefined;
+    const counts = { since: since.get(id), checkpoints: checked?.checkpoints, checked_from_load: checked?.isFromLoad, ...earliest };
     told.push({ text, path: script.path, map: map && scripts.mapText(script), sources: map?.names(), ...counts });
   }
   // The answer says that they are set, too.
@@ -79,7 +78,7 @@ function requestArrived() {
 }
 
 function start() {
-  // An order that is there already was for the processes that ran then.
+  // An order that is there already was for the processes that ran then to answer, but its checkpoints stand.
   version = versionOf(FILE);
   onTick(refresh);
   if (!version && !existsSync(process.env.TAPLINE_COVER_IF ?? '')) return;
@@ -88,6 +87,7 @@ function start() {
   opened.post('Profiler.enable');
   opened.post('Profiler.startPreciseCoverage', { callCount: true, detailed: true });
   profiler = opened;
+  if (version) checkpoints.follow(JSON.parse(readFileSync(FILE, 'utf8')));
 }
 
 module.exports = { requestArrived, start };

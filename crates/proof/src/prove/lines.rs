@@ -34,7 +34,7 @@ pub struct FileLines {
     /// Those of `partly` with such a function. They do not count as run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub uncalled: Vec<u32>,
-    /// Those of `partly` that follow a call which threw each time as a server started. They do not count as run either.
+    /// Those of `partly` that follow a call which threw each time. They do not count as run either.
     #[serde(default, skip_serializing_if = "is_default")]
     pub doubtful: Vec<u32>,
     /// How to reach the branches of `not_run` that handle a request's failure.

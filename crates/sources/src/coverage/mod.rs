@@ -45,6 +45,8 @@ enum Mark {
     Uncalled,
     /// In a branch that was not taken.
     Skipped,
+    /// After a call that threw, in the same statement.
+    Doubtful,
     Ran,
 }
 
@@ -55,7 +57,7 @@ pub enum LineState {
     Partly,
     /// It ran, but for a function on it that nothing called.
     HasUncalled,
-    /// It follows a call that threw each time, and had no checkpoint. V8 counts such a block whole.
+    /// It follows a call that threw each time, and has no checkpoint of its own. V8 counts such a block whole.
     Doubtful,
     NotRun,
 }
@@ -184,7 +186,8 @@ impl FileRuns {
     fn state_of(&self, line: u32) -> Option<LineState> {
         let marks = self.marks_in(line, line);
         Some(match (marks.clone().min()?, marks.max()?) {
-            (Mark::Ran, _) => LineState::Ran,
+            (Mark::Ran | Mark::Doubtful, Mark::Ran) => LineState::Ran,
+            (_, Mark::Doubtful) => LineState::Doubtful,
             (Mark::Skipped, Mark::Ran) => LineState::Partly,
             (Mark::Uncalled, Mark::Ran) => LineState::HasUncalled,
             _ => LineState::NotRun,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::checkpoints::{Checkpoint, Reached};
+use super::checkpoints::{Checkpoint, Evidence, Located, Trail};
 use super::{FileRuns, Mark, javascript};
 use crate::project::{Digest, line_like};
 use crate::{Project, SourceMap};
@@ -99,9 +99,6 @@ impl ScriptRuns {
         let units: Vec<u16> = self.text.encode_utf16().collect();
         let breaks = units.iter().zip(1..).filter(|(unit, _)| **unit == u16::from(b'\n'));
         let line_starts: Vec<u32> = [0].into_iter().chain(breaks.map(|(_, next)| next)).collect();
-        let checked = self.checked_lines(|line, column| {
-            line_starts.get(line as usize).is_some_and(|start| count_at(start.saturating_add(column)) > 0)
-        });
         let (mut places, mut found) = (self.places(&units, &line_starts), Vec::new());
         for (index, file) in &self.files {
             let (Some(places), Some(version)) = (places.remove(index), project.read(file)) else { continue };
@@ -114,16 +111,27 @@ impl ScriptRuns {
             let modules = functions().filter(|it| it.may_be_module()).filter_map(Function::span);
             let modules: BTreeSet<Span> = modules.filter(|(start, end)| *start <= first && last < *end).collect();
             let (mut runs, mut lines) = (FileRuns::default(), BTreeMap::new());
-            let own = checked.iter().filter(|(source, ..)| source == index).map(|(_, line, reached)| (*line, *reached));
-            let reached = Reached::of(other.unwrap_or(&version.text), own);
+            let texts: Vec<&str> = other.unwrap_or(&version.text).lines().collect();
+            let mut located = BTreeMap::<Option<Span>, Vec<Located>>::new();
+            for (offset, line, is_reached) in self.checkpoints_in(*index, &line_starts) {
+                let has_call = texts.get(line as usize - 1).is_some_and(|text| text.contains(')'));
+                // A `return` has a place just past its end, where V8 counts the code that follows.
+                let is_at_code = units.get(offset as usize).is_some_and(|unit| starts_code(*unit));
+                let is_counted = count_at(if is_at_code { offset } else { offset.saturating_sub(1) }) > 0;
+                let checkpoint = Located { offset, line, is_reached, is_counted, has_call };
+                located.entry(innermost.at(offset)).or_default().push(checkpoint);
+            }
+            let trails: BTreeMap<_, _> =
+                located.into_iter().map(|(function, own)| (function, Trail::of(own))).collect();
             for (offset, line, column) in places {
-                let was_reached = reached.at(line);
                 let function = innermost.at(offset);
+                let evidence = trails.get(&function).and_then(|trail| trail.evidence(offset, line));
                 let is_loading = function.is_some_and(|span| modules.contains(&span));
-                let counts_here = (is_loading || !only_loading) && was_reached != Some(false);
+                let counts_here = (is_loading || !only_loading) && evidence != Some(Evidence::Missed);
                 let count = if counts_here { count_at(offset) } else { 0 };
                 let has_run = count > 0;
                 let mark = match function.is_some_and(|span| called.contains(&span)) && (is_loading || !only_loading) {
+                    _ if has_run && evidence == Some(Evidence::Doubtful) => Mark::Doubtful,
                     _ if has_run => Mark::Ran,
                     true => Mark::Skipped,
                     false => Mark::Uncalled,
@@ -132,7 +140,7 @@ impl ScriptRuns {
                 let in_file = || other.map_or(Some(line), |text| line_like(text, line, &version.text));
                 if let Some(line) = *lines.entry(line).or_insert_with(in_file) {
                     runs.mark((line, column), mark);
-                    runs.reached.extend((has_run && was_reached.is_some()).then_some(line));
+                    runs.reached.extend((has_run && evidence == Some(Evidence::Reached)).then_some(line));
                     let most = runs.counts.entry((line, column)).or_default();
                     *most = count.max(*most);
                     runs.was_called |= has_run && !is_loading;
@@ -143,13 +151,16 @@ impl ScriptRuns {
         found
     }
 
-    /// For each checkpoint that `is_counted` as run: its source and line, and whether it was reached.
-    fn checked_lines(&self, is_counted: impl Fn(u32, u32) -> bool) -> Vec<(Option<u32>, u32, bool)> {
-        let locate = |&Checkpoint { line, column, reached }: &Checkpoint| match &self.map {
-            Some(map) => map.lookup(line + 1, column + 1).map(|at| (Some(at.source_index()), at.line(), reached)),
-            None => Some((None, line + 1, reached)),
+    /// For each in that source: its offset in the script, its line in the source, and whether it was reached.
+    fn checkpoints_in(&self, source: Option<u32>, line_starts: &[u32]) -> Vec<(u32, u32, bool)> {
+        let locate = |&Checkpoint { line, column, reached }: &Checkpoint| {
+            let in_source = match &self.map {
+                Some(map) => map.lookup(line + 1, column + 1).filter(|at| Some(at.source_index()) == source)?.line(),
+                None => line + 1,
+            };
+            Some((line_starts.get(line as usize)?.saturating_add(column), in_source, reached))
         };
-        self.checkpoints.iter().filter(|it| is_counted(it.line, it.column)).filter_map(locate).collect()
+        self.checkpoints.iter().filter_map(locate).collect()
     }
 
     /// By source, in the script's order: the offset of each piece of code, with its line and column there.
@@ -170,7 +181,7 @@ impl ScriptRuns {
             };
             let mut from_there = units.get(offset as usize..).unwrap_or_default().iter().zip(offset..);
             let Some((unit, offset)) = from_there.find(|(unit, _)| **unit != u16::from(b' ')) else { continue };
-            if char::from_u32((*unit).into()).is_some_and(javascript::starts_code) {
+            if starts_code(*unit) {
                 let own = places.entry(Some(mapped.source_index())).or_default();
                 // esbuild maps a line's indentation to the last place of the line before.
                 own.pop_if(|(last, ..)| *last == offset);
@@ -186,4 +197,8 @@ fn what_ran(functions: &[Function], known: &BTreeSet<Span>) -> Stretches<u64> {
     let told = functions.iter().flat_map(|function| &function.ranges);
     let told = told.map(|range| ((range.start_offset, range.end_offset), range.count));
     Stretches::of(known.iter().map(|span| (*span, 0)).chain(told).collect())
+}
+
+fn starts_code(unit: u16) -> bool {
+    char::from_u32(unit.into()).is_some_and(javascript::starts_code)
 }

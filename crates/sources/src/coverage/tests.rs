@@ -82,23 +82,26 @@ fn a_call_that_python_passed_over_did_not_run() {
 }
 
 #[test]
-fn a_line_whose_checkpoint_was_not_reached_did_not_run_and_nor_did_those_under_it() {
+fn checkpoints_tell_how_far_a_block_got() {
     use LineState::*;
-    let text = "check();\nstore({\n  size: 2,\n});\n";
-    assert_eq!(lines_to_check(text, [3]), BTreeSet::from([2, 3]));
+    let text = "check();\nstore({\n  size: 2,\n  list: parse(),\n  unit: 1,\n});\ndone();\n";
+    assert_eq!(lines_to_check(text, [5]), BTreeSet::from([1, 2, 4, 5, 6, 7]));
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.js"), text).unwrap();
-    let states = |reached: bool| {
+    let states_after = |lines_reached: u32| {
         let whole = Range { start_offset: 0, end_offset: text.len() as u32, count: 1 };
         let script = ScriptRuns {
             counts: vec![vec![Function { function_name: String::new(), ranges: vec![whole] }]],
-            checkpoints: vec![Checkpoint { line: 1, column: 0, reached }],
+            checkpoints: [0, 1, 3, 6].map(|line| Checkpoint { line, column: 0, reached: line < lines_reached }).into(),
             ..ScriptRuns::new(text.into(), None, vec![(None, "a.js".into())])
         };
         let (_, runs) = script.by_file(&Project::new(folder.path()), false).remove(0);
         runs.lines(Language::JavaScript, text).into_values().collect::<Vec<_>>()
     };
-    assert_eq!((states(false), states(true)), (vec![Ran, NotRun, NotRun], vec![Ran; 3]));
+    assert_eq!(states_after(1), [Ran, NotRun, NotRun, NotRun, NotRun, NotRun]);
+    assert_eq!(states_after(4), [Ran, Ran, Ran, Ran, Doubtful, NotRun]);
+    assert_eq!(states_after(7), [Ran; 6]);
+    assert_eq!(states_after(0), [Ran; 6], "checkpoints that never work say nothing");
 }
 
 #[test]

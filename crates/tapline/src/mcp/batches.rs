@@ -11,6 +11,7 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use futures_util::stream::select_all;
 use parking_lot::Mutex;
+use rmcp::model::ClientJsonRpcMessage;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, duplex};
@@ -86,13 +87,14 @@ fn gather(open: &mut Vec<Batch>, line: String) -> Option<String> {
     open[index].due.is_empty().then(|| format!("[{}]", open.remove(index).responses.join(",")))
 }
 
-/// `answer` takes one message. The first that it refuses ends the batch.
+/// `answer` takes one message. If one is malformed, it is refused and none is run.
 pub(super) async fn over_http<F: Future<Output = Response>>(
     head: Parts,
     body: Bytes,
     answer: impl Fn(Request) -> F,
 ) -> Response {
-    let Some(messages) = messages_in(&body) else { return answer(Request::from_parts(head, body.into())).await };
+    let Some(mut messages) = messages_in(&body) else { return answer(Request::from_parts(head, body.into())).await };
+    messages.sort_by_cached_key(|message| ClientJsonRpcMessage::deserialize(message).is_ok());
     let mut streams = Vec::new();
     for message in messages {
         let response = answer(Request::from_parts(head.clone(), message.to_string().into())).await;

@@ -46,6 +46,7 @@ function setAt(location) {
 
 /** @param {import('./scripts.cjs').Script} script @param {boolean} isFromLoad */
 function place(script, isFromLoad) {
+  if (session.isShared()) return;
   const files = Object.keys(wanted.lines).filter((file) => scripts.holds(script, file));
   const locations = files.flatMap((file) => wanted.lines[file].flatMap((line) => placesOn(script, file, line).slice(0, MAX_ON_A_LINE)));
   if (locations.length > 0) byScript.set(String(script.id), { checkpoints: locations.flatMap(setAt), isFromLoad });
@@ -65,7 +66,7 @@ function follow(order) {
   if (order.first === wanted.first) return;
   lift(() => true);
   byScript.clear();
-  wanted = session.isConnected() && !session.isShared() ? order : { lines: {} };
+  wanted = order;
   for (const script of [...scripts.all()]) place(script, false);
 }
 
@@ -77,4 +78,6 @@ function paused({ hitBreakpoints = [] }) {
 
 scripts.onAdded((script) => place(script, true));
 
-module.exports = { follow, inScript: (/** @type {string} */ id) => byScript.get(id), paused };
+const areWanted = () => Object.keys(wanted.lines).length > 0;
+
+module.exports = { areWanted, follow, inScript: (/** @type {string} */ id) => byScript.get(id), paused };

@@ -35,7 +35,7 @@ function turnOn() {
 
 /** V8 must not lose the session while it reports a script, so this is called between modules. */
 function turnOffIfCostly() {
-  if (isWanted || loadedCharacters <= STARTUP_CHARACTERS || !session.isConnected() || probes.areAny()) return;
+  if (isWanted || loadedCharacters <= STARTUP_CHARACTERS || !session.isConnected() || probes.areAny() || checkpoints.areWanted()) return;
   session.disconnect();
   scripts.forgetAll();
   pausing.forget();
