@@ -44,7 +44,7 @@ async function filled(total) {
 }
 
 const [small, large, rows, ratios] = [await filled(100_000), await filled(1_000_000), [], []];
-// Text is indexed while no traffic is waiting to be written.
+// Text is indexed while traffic is light.
 await pause(SETTLE_MS);
 for (const [filter, matches] of Object.entries(FILTERS)) {
   const runs = await inTurns(21, { small: small.time(filter), large: large.time(filter) });
