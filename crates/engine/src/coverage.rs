@@ -23,7 +23,7 @@ pub struct Coverage {
 /// A process's counts can be taken only once, so those who want them take turns.
 struct Backends {
     recorder: Arc<Recorder>,
-    /// What the answers to its first say ran before it is no trial's doing.
+    /// It is given again after each trial. What ran before the first time is no trial's doing.
     order: CoverageOrder,
     _turn: OwnedMutexGuard<()>,
 }

@@ -280,7 +280,7 @@ mod tests {
         let bare = applied(json!({ "merge": { "password": "wrong" } })).unwrap();
         assert_eq!((&*bare.url, &*bare.body), ("http://app.test/a?q=a%20b", &br#"{"n":1,"password":"wrong"}"#[..]));
         assert_eq!(bare.withheld, ["?token", "cookie"]);
-        assert_eq!(bare.headers, [("accept", "*/*"), ("content-type", "application/json")].into_iter().collect());
+        assert_eq!(bare.headers, [("Accept", "*/*"), ("content-type", "application/json")].into_iter().collect());
 
         let whole = applied(json!({ "credentials": true })).unwrap();
         assert_eq!((whole.headers.get("cookie"), whole.url.ends_with("PlmB7")), (Some("a=1; b=2"), true));
