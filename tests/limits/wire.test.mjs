@@ -103,7 +103,7 @@ test('a message to MCP over HTTP, or a call from the dashboard, is refused past 
   t.after(() => mcp.kill());
   const { url, token } = JSON.parse((await once(createInterface(mcp.stdout), 'line'))[0]);
   const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
-  assert.match(told(await send(url, 'POST', '/mcp', jsonOf(64 * MiB + 1), headers)), /^413 .*67108864/);
+  assert.match(told(await send(url, 'POST', '/mcp', jsonOf(64 * MiB + 1), headers)), /^413 .*64 MiB/);
 
   const board = new URL((await box.json('dashboard')).url);
   const authorization = `Bearer ${board.hash.slice('#token='.length)}`;
