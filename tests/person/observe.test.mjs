@@ -176,6 +176,12 @@ test('input that a busy page has yet to report when the observation ends is part
   await page.close();
 });
 
+test('the last action is watched to its end, though the observation ends before that', async () => {
+  const slow = serve((request, response) => setTimeout(() => response.end('Saved'), 600));
+  const reply = await observed(serve(`<p style="margin-top:80px">Notes</p><button onclick="fetch('${slow}').then(() => this.after('Saved'))">Save</button>`), (page) => page.getByText('Save').click());
+  assert.deepEqual(reply.match(/^ +\+ .*/gm), ['  + text "Saved"']);
+});
+
 test('a click that does something stays, and so does typing that a field empties or takes itself', async () => {
   const sent = [];
   serve((request, response) => response.end(String(sent.push(request.url.split('?')[1]))), { path: '/sent' });

@@ -29,7 +29,7 @@ pub(super) struct Attendant {
 }
 
 impl Attendant {
-    pub(super) async fn end_hand(&self) {
+    async fn end_hand(&self) {
         let hand = self.hand.lock().take();
         if let Some(hand) = hand {
             hand.end().await;
@@ -43,6 +43,9 @@ impl Attendant {
         let actions = person.state.lock().observation.as_ref().map(|(_, actions)| actions.clone());
         if let Some(actions) = actions.filter(|_| attention.observes) {
             self.hand.lock().get_or_insert_with(|| Hand::new(actions, self.tab.clone()));
+        } else {
+            // First, since the order ends the page's watch of the last action.
+            self.end_hand().await;
         }
         let told = timeout(ANSWER_WITHIN, self.tab.guard(self.tab.page().attend(&attention))).await;
         told.unwrap_or_else(|_| Err(Error::new(Code::Timeout, "the page does not answer")))?;

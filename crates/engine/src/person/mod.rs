@@ -12,7 +12,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -109,8 +108,6 @@ impl Person {
         // A page answers only after it has told of the input that it has had, and that input still counts.
         self.show_everywhere().await;
         let tabs = std::mem::take(&mut self.recorder.attended.write().observed);
-        let attendants: Vec<_> = self.state.lock().attendants.values().cloned().collect();
-        join_all(attendants.iter().map(|attendant| attendant.end_hand()).collect::<Vec<_>>()).await;
         self.show_everywhere().await;
         let mut state = self.state.lock();
         state.news.retain(|told| !matches!(told.news, PersonNews::Observed));
