@@ -104,7 +104,7 @@ test('100,000 statements are cut and counted', async () => {
 test('a probe reports in the reply of the action that reaches it, and takes no code', async () => {
   const place = at("console.log('renaming')");
   assert.equal(await call('probe_add', { at: place, values: ['name', 'request.body.id'] }), `p1 ${place} (name, request.body.id) is set`);
-  assert.match(await post('/api/rename', { id: 5, name: 'Eve' }), new RegExp(`\\n {4}p1 ${place} name="Eve" request.body.id=5$`, 'm'));
+  assert.match(await post('/api/rename', { id: 5, name: 'Eve' }), new RegExp(`\\n {4}p1 ${place} name="Eve" request.body.id=5\\n`));
   assert.match(await refusal('probe_add', { at: place, values: ['db.close()'] }), /runs no code/);
   assert.match(await refusal('probe_add', { at: 'shop.mjs:9999' }), /has only \d+ lines/);
   assert.match(await call('probe_add', { at: 'gateway.mjs:5' }), /no page or process has loaded that file/);

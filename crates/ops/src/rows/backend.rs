@@ -57,14 +57,33 @@ pub(crate) struct Backend {
     counted: Vec<Counted>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     processes: Vec<ProcessEvent>,
+    /// For each row of `logs`, `statements` and `probes`, in the order in which they happened: which of those it is in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    order: Vec<List>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum List {
+    Logs,
+    Statements,
+    Probes,
 }
 
 /// One line under a request, with those that belong under it in turn.
 pub(crate) struct Item {
     pub at: Millis,
+    /// It decides among those of one millisecond.
+    pub turn: usize,
     pub is_problem: bool,
     pub text: String,
     pub details: Vec<String>,
+}
+
+impl Item {
+    pub(crate) fn rank(&self) -> (Millis, usize) {
+        (self.at, self.turn)
+    }
 }
 
 impl Backend {
@@ -133,6 +152,7 @@ impl Backend {
             same.repeats += 1;
         } else if self.logs.iter().filter(|kept| kept.level == row.level).count() < room {
             self.logs.push(row);
+            self.order.push(List::Logs);
         } else {
             self.more_logs += 1;
         }
@@ -156,6 +176,7 @@ impl Backend {
                 self.statements[*index].repeats += 1;
             } else if has_room || (has_failed && self.statements.len() < 2 * MOST_STATEMENTS) {
                 shapes.insert(shape, self.statements.len());
+                self.order.push(List::Statements);
                 let row = StatementRow::of(event, statement);
                 self.statements
                     .push(StatementRow { error: if is_told { Some(String::new()) } else { row.error.clone() }, ..row });
@@ -182,7 +203,10 @@ impl Backend {
             Some(last) if hits >= MOST_HITS || row.values.is_empty() && row.more > 0 => {
                 last.more += row.more + u64::from(!row.values.is_empty())
             }
-            _ => self.probes.push(row),
+            _ => {
+                self.probes.push(row);
+                self.order.push(List::Probes);
+            }
         }
     }
 
@@ -208,29 +232,39 @@ impl Backend {
         self.logs.iter().any(|row| row.under.parent() == Some(request) && row.is_thrown())
     }
 
+    /// For each row of that list, its place among the rows of all three.
+    fn turns(&self, list: List) -> impl Iterator<Item = usize> {
+        let known = self.order.iter().enumerate().filter(move |(_, other)| **other == list);
+        known.map(|(turn, _)| turn).chain(std::iter::repeat(0))
+    }
+
     pub(crate) fn items_under(&self, request: RequestId, has_failed: bool) -> Vec<Item> {
+        let is_under = |under: super::Under| under.parent() == Some(request);
         let mut items = Vec::new();
-        for row in self.statements.iter().filter(|row| row.under.parent() == Some(request)) {
+        for (row, turn) in
+            self.statements.iter().zip(self.turns(List::Statements)).filter(|(row, _)| is_under(row.under))
+        {
             let text = format!("{}{}", row.under.lead(), row.words(false));
             // Trying to insert is the usual way to learn that a row is there already.
             let is_conflict =
                 |error: &String| ["unique", "duplicate"].iter().any(|word| error.to_lowercase().contains(word));
             let is_problem = row.error.as_ref().is_some_and(|error| has_failed || !is_conflict(error));
-            items.push(Item { at: row.at, is_problem, text, details: Vec::new() });
+            items.push(Item { at: row.at, turn, is_problem, text, details: Vec::new() });
         }
         let counted = self.counted.iter().find(|counted| counted.request == request).map(Counted::words);
-        let mut counted = counted.map(|text| Item { at: Millis::MAX, is_problem: false, text, details: Vec::new() });
+        let mut counted =
+            counted.map(|text| Item { at: Millis::MAX, turn: 0, is_problem: false, text, details: Vec::new() });
         if let Some(last) = items.last_mut().filter(|last| !last.is_problem)
             && let Some(counted) = counted.take()
         {
             last.text += &format!("; {}", counted.text);
         }
-        for row in self.probes.iter().filter(|row| row.under.parent() == Some(request)) {
-            items.push(Item { at: row.at, is_problem: false, text: row.words(), details: Vec::new() });
+        for (row, turn) in self.probes.iter().zip(self.turns(List::Probes)).filter(|(row, _)| is_under(row.under)) {
+            items.push(Item { at: row.at, turn, is_problem: false, text: row.words(), details: Vec::new() });
         }
-        for row in self.logs.iter().filter(|row| row.under.parent() == Some(request)) {
+        for (row, turn) in self.logs.iter().zip(self.turns(List::Logs)).filter(|(row, _)| is_under(row.under)) {
             let text = format!("{}{}", row.under.lead(), row.words(""));
-            items.push(Item { at: row.at, is_problem: row.level == Level::Error, text, details: row.details() });
+            items.push(Item { at: row.at, turn, is_problem: row.level == Level::Error, text, details: row.details() });
         }
         items.extend(counted);
         items
@@ -292,4 +326,26 @@ fn repeats(line: &str, thrown: &str) -> bool {
     let first = thrown.lines().next().unwrap_or_default();
     let message = first.split_once(": ").map_or(first, |(_, message)| message);
     message.len() > 3 && line.contains(message)
+}
+
+#[cfg(test)]
+mod tests {
+    use tapline_model::{EventCause, EventId};
+
+    use super::*;
+
+    #[test]
+    fn rows_of_one_millisecond_keep_their_order() {
+        let request: RequestId = "r1".parse().unwrap();
+        let write = |text: &str| Entry::Statement(Box::new(Statement { text: text.into(), ..Statement::default() }));
+        let entries = [write("DELETE FROM a"), Entry::Probe(Box::default()), write("DELETE FROM b")];
+        let under_it = |(entry, seq)| Event {
+            cause: Some(EventCause::Trace(EventId::Request(request))),
+            ..Event::new(seq, 5, None, entry)
+        };
+        let events: Vec<_> = entries.into_iter().zip(1..).map(under_it).collect();
+        let mut items = Backend::of(&events).items_under(request, false);
+        items.sort_by_key(Item::rank);
+        assert_eq!(items.iter().map(|item| item.text.contains("DELETE")).collect::<Vec<_>>(), [true, false, true]);
+    }
 }

@@ -267,7 +267,7 @@ impl Happened {
         let calls = self.requests.iter().filter(|call| call.parent() == Some(parent.id) && call.id != parent.id);
         let mut items: Vec<_> = calls.map(|call| (call.item_under(parent, &self.origin), Some(call))).collect();
         items.extend(self.backend.items_under(parent.id, parent.failed).into_iter().map(|item| (item, None)));
-        items.sort_by_key(|(item, _)| item.at);
+        items.sort_by_key(|(item, _)| item.rank());
         let inner = format!("{margin}    ");
         for (item, call) in items {
             say!(out, "{margin}{}{}", if item.is_problem { "! " } else { "  " }, item.text);

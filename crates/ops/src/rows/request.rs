@@ -215,7 +215,13 @@ impl RequestRow {
     /// Under the row of the request that led to it. That one's `!` speaks for both.
     pub(crate) fn item_under(&self, parent: &Self, origin: &str) -> super::Item {
         let text = format!("{}{}", self.during.map_or("", |_| "during it: "), self.words(origin, false, None));
-        super::Item { at: self.at, is_problem: self.failed && !parent.failed, text, details: Vec::new() }
+        super::Item {
+            at: self.at,
+            turn: usize::MAX,
+            is_problem: self.failed && !parent.failed,
+            text,
+            details: Vec::new(),
+        }
     }
 
     /// With no alarm, time or size, for a line that says those itself.
