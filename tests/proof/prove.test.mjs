@@ -4,6 +4,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import test from 'node:test';
+import { node24 } from '../inside/node/support.mjs';
 import { PYTHON } from '../inside/support.mjs';
 import { eventually } from '../support/tapline.mjs';
 import { FILES, linesOf, quoting, repository } from './project.mjs';
@@ -49,8 +50,8 @@ for (const [name, start, file, tiered] of BACKENDS) {
 }
 
 /** The Node server under `exec`, beside a daemon. */
-async function running(t, repo) {
-  const server = repo.start(['exec', '--', process.execPath, 'server.mjs'], { env: { PORT: repo.PORT }, stdio: 'ignore' });
+async function running(t, repo, node = process.execPath) {
+  const server = repo.start(['exec', '--', node, 'server.mjs'], { env: { PORT: repo.PORT }, stdio: 'ignore' });
   const ended = once(server, 'exit');
   await eventually(() => fetch(repo.url).catch(() => false));
   return async () => (server.kill(), ended);
@@ -91,7 +92,13 @@ export function early() {
 }
 export class Sizes {
   static label = 'Size';
+  static all = [String(1)];
+  #unit = String(2);
+  *each() {
+    yield this.#unit;
+  }
 }
+Array.from(new Sizes().each());
 export function whole({
   size = 1,
   list,
@@ -112,6 +119,10 @@ export function whole({
     unit,
   };
 }
+export default {
+  name: String(3),
+  size: 2,
+};
 `;
 const CUT_SHORT = `export function cutShort(text) {
   JSON.parse(text);
@@ -128,25 +139,99 @@ export function halfway(text) {
     currency: 'EUR',
   };
 }
+export function ofNothing(text) {
+  return {
+    order: text.missing.id,
+    currency: 'EUR',
+  };
+}
+`;
+const STATIC = `export class Order {
+  static id = JSON.parse('{');
+  static currency = 'EUR';
+}
+`;
+// Its last statement throws.
+const BROKEN = `export default {
+  order: JSON.parse('{'),
+  currency: 'EUR',
+};
 `;
 const SWALLOWING = `import { whole } from './whole.mjs';
-import { cutShort, halfway } from './cut.mjs';
+import * as cut from './cut.mjs';
+await Promise.allSettled([import('./broken.mjs'), import('./static.mjs')]);
 function attempt() {
   whole({ size: 2, list: [] }, 'kg');
-  for (const step of [cutShort, halfway]) Promise.resolve('{').then(step).catch(() => {});
+  for (const step of Object.values(cut)) Promise.resolve('{').then(step).catch(() => {});
 }
 `;
 const CYCLE = "import { early } from './whole.mjs';\nearly();\n";
 
-for (const [side, file, place] of [['the page', 'page.js', '  const count'], ['Node', 'server.mjs', '  const { pathname']]) {
-  test(`in ${side}, lines that a swallowed exception cut off never ran`, async (t) => {
-    const repo = await repository(t, { 'cycle.mjs': CYCLE, [file]: SWALLOWING + FILES[file].replace(place, `  attempt();\n${place}`) });
-    repo.write({ 'cut.mjs': CUT_SHORT, 'whole.mjs': WHOLE });
-    const { verdict, files: [cut, whole] } = await repo.proof(NODE);
-    assert.deepEqual([verdict, cut.ran, cut.doubtful, cut.not_run], ['partly', [1, 2, 10, 11, 12], [13], [3, 4, 6, 7]]);
-    assert.deepEqual([whole.partly, whole.not_run], [[13], []]);
+const SIDES = [
+  ['the page', 'page.js', '  const count', NODE],
+  ['Node', 'server.mjs', '  const { pathname', NODE],
+  ['Node under --inspect', 'server.mjs', '  const { pathname', NODE.replace(' server', ' --inspect=127.0.0.1:0 server')],
+];
+
+for (const [side, file, place, start] of SIDES) {
+  test(`in ${side}, lines that a swallowed exception cut off do not count as run`, async (t) => {
+    const repo = await repository(t, { 'cycle.mjs': CYCLE, [file]: SWALLOWING + FILES[file].replace(place, `  for (let n = 0; n < 20; n++) attempt();\n${place}`) });
+    repo.write({ 'broken.mjs': BROKEN, 'cut.mjs': CUT_SHORT, 'static.mjs': STATIC, 'whole.mjs': WHOLE });
+    const { verdict, files: [broken, cut, statics, whole] } = await repo.proof(start);
+    assert.deepEqual([verdict, broken.ran, broken.doubtful], ['partly', [1, 2], [3]]);
+    assert.deepEqual([cut.ran, cut.doubtful, cut.not_run], [[1, 2, 10, 11, 12, 16, 17], [13, 18, 19], [3, 4, 6, 7]]);
+    // Versions of V8 differ in whether they can break in a static field.
+    assert.ok([...(statics.doubtful ?? []), ...statics.not_run].includes(3), JSON.stringify(statics));
+    assert.deepEqual([whole.partly, whole.not_run], [[19], []]);
   });
 }
+
+const SETTING_UP = `function setUp() {
+  JSON.parse('{');
+  process.title = 'shop';
+}
+function warmUp() {
+  String(1);
+  process.title = 'warm';
+}
+Promise.resolve().then(setUp).catch(warmUp);
+const rate = Number('10');
+`;
+
+test('what a server runs as it starts is checked line by line, at once with start, and otherwise after a restart', async (t) => {
+  const repo = await repository(t);
+  repo.write({ 'price.mjs': SETTING_UP + FILES['price.mjs'].replace('10', 'rate') });
+  const exact = { 'price.mjs': { ran: [1, 2, 5, 6, 7, 9, 10, 12], partly: [], not_run: [3] } };
+  assert.deepEqual(linesOf(await repo.proof(NODE)), exact);
+
+  async function proveRunning(...args) {
+    const stop = await running(t, repo);
+    return (await repo.cli('prove', '--base-url', repo.url, ...args).finally(stop)).stdout;
+  }
+  assert.match(await proveRunning(), /3 of 9 changed lines ran.*\nprice.mjs: an exception may have cut off 1-3, 5-7\n.*restart the server, and prove again/);
+  assert.deepEqual(linesOf(JSON.parse(await proveRunning('--json'))), exact);
+});
+
+for (const [ending, load, exporting] of [['cjs', 'createRequire(import.meta.url)', 'exports.rate'], ['mjs', 'await import', 'export const rate']]) {
+  test(`a .${ending} file that loaded before the proof counts if it finished loading, and not if it threw halfway`, async (t) => {
+    const price = `import { createRequire } from 'node:module';\ntry {\n  ${load}('./rate.${ending}');\n} catch {}\nexport const { price } = globalThis;\n`;
+    const repo = await repository(t, { 'price.mjs': price });
+    async function proveRunning(text) {
+      repo.write({ [`rate.${ending}`]: text });
+      const stop = await running(t, repo, node24());
+      return (await repo.cli('prove', '--base-url', repo.url).finally(stop)).stdout;
+    }
+    assert.match(await proveRunning(`globalThis.price = Number.bind(null, 20);\n${exporting} = 2;\n`), /^proved: 1 flow passed; 2 of 2/);
+    assert.match(await proveRunning(`globalThis.price = (count) => count * 10;\nJSON.parse('{');\n${exporting} = 2;\n`), /an exception may have cut off 2-3\n/);
+  });
+}
+
+test('in the page, a module that a bundler evaluates has its checkpoints too', async (t) => {
+  const evaluating = "const text = await (await fetch('/late.js')).text();\n(0, eval)(`${text}\\n//# sourceURL=${location.origin}/late.js`);\n";
+  const repo = await repository(t, { 'page.js': FILES['page.js'] + evaluating });
+  repo.write({ 'late.js': SETTING_UP });
+  assert.deepEqual(linesOf(await repo.proof(NODE)), { 'late.js': { ran: [1, 2, 5, 6, 7, 9, 10], partly: [], not_run: [3] } });
+});
 
 test('a process that starts during a proof has its checkpoints from its start', async (t) => {
   const job = "function work() {\n  JSON.parse('{');\n  return 1;\n}\ntry {\n  work();\n} catch {}\nprocess.send('done');\nsetInterval(() => {}, 1000);\n";

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tapline_model::TabId;
-use tapline_process::{CountedScript, CoverageOrder, ProcessRuns};
+use tapline_process::{CountedScript, CoverageOrder, ProcessRuns, checked_paths};
 use tapline_sources::coverage::{CheckedLines, FileRuns, Language, ScriptRuns};
 use tapline_sources::{Project, SourceMap};
 use tokio::sync::OwnedMutexGuard;
@@ -54,11 +54,18 @@ impl Coverage {
         let recorder = namespace.recorder.clone();
         let (turn, first) = recorder.runs.turn_to_count().await;
         let files = files.iter().map(|file| recorder.project.path_of(file)).collect();
-        let lines = checked.iter().map(|(file, lines)| (recorder.project.path_of(file), lines.clone())).collect();
+        let lines = checked_paths(&recorder.project, &checked);
         let order = CoverageOrder { number: first, first, files, lines, goes_on: true };
         let backends = Backends { recorder, order, _turn: turn };
         let counted = backends.take().await;
         Self { backends: Some(Arc::new(backends)), checked: Arc::new(checked), counted: Arc::new(Mutex::new(counted)) }
+    }
+
+    /// From now on a process has the latest proof's checkpoints from its start, which costs it a little time.
+    pub fn check_from_start(&self) {
+        if let Some(backends) = &self.backends {
+            backends.recorder.runs.checked_from_start.lock().get_or_insert_default();
+        }
     }
 
     /// One that counts the same things, from nothing.
@@ -119,7 +126,7 @@ impl Backends {
 
 impl Drop for Backends {
     fn drop(&mut self) {
-        self.recorder.runs.stop_counting();
+        self.recorder.runs.stop_counting(&self.order.lines);
     }
 }
 
@@ -159,9 +166,10 @@ impl Counted {
             }
         }
         for mut counted in runs.scripts {
-            let Some(script) = read_script(project, &mut counted) else { continue };
-            let at_first = if counted.checked_from_load { counted.checkpoints.clone() } else { Vec::new() };
-            let with = |counts: Vec<_>| ScriptRuns { counts, checkpoints: at_first.clone(), ..script.clone() };
+            let Some(mut script) = read_script(project, &mut counted) else { continue };
+            script.load = counted.load;
+            let checkpoints = counted.load_checkpoints;
+            let with = |counts: Vec<_>| ScriptRuns { counts, checkpoints: checkpoints.clone(), ..script.clone() };
             if let Some(at_load) = counted.at_load {
                 self.add_script(project, &with(vec![at_load]), true);
             }

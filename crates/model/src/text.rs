@@ -64,6 +64,11 @@ pub fn head(text: &str, max: usize) -> &str {
     text.char_indices().nth(max).map_or(text, |(end, _)| &text[..end])
 }
 
+/// In bytes.
+pub fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
 /// `1 request`, `2 requests`.
 pub fn count(n: usize, noun: &str) -> String {
     match (n, noun.strip_suffix("ry")) {

@@ -4,7 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tapline_sources::coverage::{Checkpoint, Function};
+use tapline_sources::Project;
+use tapline_sources::coverage::{CheckedLines, Checkpoint, Function, Load};
+
+/// By file, the lines that are to have checkpoints.
+pub type CheckedPaths = BTreeMap<PathBuf, BTreeSet<u32>>;
+
+pub fn checked_paths(project: &Project, lines: &CheckedLines) -> CheckedPaths {
+    lines.iter().map(|(file, lines)| (project.path_of(file), lines.clone())).collect()
+}
 
 /// As `coverage.json` has it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -15,8 +23,8 @@ pub struct CoverageOrder {
     pub first: u64,
     /// Those of which it matters what ran as they loaded.
     pub files: Vec<PathBuf>,
-    /// Those that are to have checkpoints.
-    pub lines: BTreeMap<PathBuf, BTreeSet<u32>>,
+    /// Without `goes_on`, they are for the processes that start from now on.
+    pub lines: CheckedPaths,
     /// Another order will follow, so what runs until then is to be counted.
     pub goes_on: bool,
 }
@@ -48,9 +56,10 @@ pub struct CountedScript {
     /// Since the order before.
     pub since: Option<Vec<Function>>,
     /// They were set for all of that time.
-    pub checkpoints: Vec<Checkpoint>,
-    /// And also as it loaded.
-    pub checked_from_load: bool,
+    pub checkpoints: Option<Vec<Checkpoint>>,
+    /// Those that were set for `at_start` or `at_load`.
+    pub load_checkpoints: Option<Vec<Checkpoint>>,
+    pub load: Load,
 }
 
 /// One of Python's, by its lines.

@@ -94,7 +94,7 @@ impl<'a> Mismatch<'a> {
         let mut depth = marked.first()?.len() - marked[0][1..].trim_start().len();
         let above: Vec<_> = tree.lines().take_while(|line| !is_marked(line)).collect();
         let component = above.iter().rev().find_map(|line| {
-            let indent = line.len() - line.trim_start().len();
+            let indent = tapline_model::text::indent_of(line);
             let is_ancestor = indent < depth && line.trim_start().starts_with('<');
             depth = if is_ancestor { indent } else { depth };
             Some(OPENING_TAG.captures(line).filter(|_| is_ancestor)?.get(2)?.as_str())

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tapline_engine::Front;
+use tapline_engine::{Client, Front};
 use tapline_model::{Code, Context, Error, Result};
 use tapline_ops::{Outcome, Reply, Request};
-use tapline_process::{Setup, end_tree};
+use tapline_process::{Setup, checked_paths, end_tree};
+use tapline_proof::prove::Change;
+use tapline_sources::Project;
 
 use crate::cli::{call, print};
 use crate::daemon;
@@ -46,20 +48,24 @@ async fn prove(mut resolved: Resolved, mut args: Value, start: Option<&String>, 
         args.as_object_mut().map(|args| args.entry("wait_seconds").or_insert(STARTS_WITHIN_SECONDS.into()));
     }
     let session = Arc::new(Session::new(resolved));
+    let base = args["base"].as_str().map(str::to_owned);
     let request = Request::new("prove", args, json);
     let reply = match start {
-        Some(line) => with_app(&session, line, request).await,
+        Some(line) => with_app(&session, line, base.as_deref(), request).await,
         None => call(&session, request).await,
     };
     session.close().await;
     reply
 }
 
-async fn with_app(session: &Arc<Session>, line: &str, request: Request) -> Result<Reply> {
+async fn with_app(session: &Arc<Session>, line: &str, base: Option<&str>, request: Request) -> Result<Reply> {
     let mut command = tapline_engine::shell(line);
     command.stdin(Stdio::null());
-    let app = Watched::start_covered_if(session, Setup { command, is_quiet: true }, &session.resolved.identity.project)
-        .await?;
+    let identity = &session.resolved.identity;
+    // If git cannot tell the change, the proof will say why.
+    let change = Change::read(&Client::new(identity.clone()), base, &[]).await;
+    let lines = change.map(|change| checked_paths(&Project::new(&identity.project), &change.checked_lines()));
+    let app = Watched::start(session, Setup { command, is_quiet: true }, Some(lines.unwrap_or_default())).await?;
     let app = app.or_code(Code::NotFound, "cannot run the start command")?;
     let (pid, mut ending) = (app.pid(), std::pin::pin!(app.wait()));
     let mut proving = std::pin::pin!(call(session, request));

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use tapline_process::{CoverageOrder, Order, ProcessRuns};
+use tapline_process::{CheckedPaths, CoverageOrder, Order, ProcessRuns};
 use tapline_sources::coverage::Language;
 use tokio::sync::OwnedMutexGuard;
 
@@ -69,8 +69,14 @@ impl Runs {
         answers
     }
 
-    pub(crate) fn stop_counting(&self) {
-        self.order_counts(&CoverageOrder::default());
+    /// `lines` are those that have been checked.
+    pub(crate) fn stop_counting(&self, lines: &CheckedPaths) {
+        let mut order = CoverageOrder::default();
+        if let Some(kept) = &mut *self.checked_from_start.lock() {
+            kept.clone_from(lines);
+            order.lines.clone_from(lines);
+        }
+        self.order_counts(&order);
     }
 
     /// Gives it its number.

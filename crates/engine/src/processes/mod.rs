@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tapline_model::{Code, Context, Result};
-use tapline_process::{Order, Probe, ProcessStatus, Report};
+use tapline_process::{CheckedPaths, Order, Probe, ProcessStatus, Report};
 use tokio::sync::mpsc;
 
 pub use self::backend::Backend;
@@ -46,6 +46,8 @@ pub enum SqlSight {
 pub struct Attachment {
     pub proxy: SocketAddr,
     pub probes: Vec<Probe>,
+    /// Its processes are to have checkpoints on these lines from their start.
+    pub checked: CheckedPaths,
     pub reports: mpsc::UnboundedSender<Vec<Report>>,
     /// It ends once all reports have been recorded.
     pub orders: mpsc::UnboundedReceiver<Order>,
@@ -76,7 +78,8 @@ impl Processes {
             }
             intake.end();
         });
-        Ok(Attachment { proxy, probes: self.recorder.probes.lock().clone(), reports, orders })
+        let checked = self.recorder.runs.checked_from_start.lock().clone().unwrap_or_default();
+        Ok(Attachment { proxy, probes: self.recorder.probes.lock().clone(), checked, reports, orders })
     }
 
     /// Those that have ended come too, for a while. Each `exec`'s are together, with the program itself first.

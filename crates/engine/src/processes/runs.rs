@@ -28,6 +28,8 @@ pub(crate) struct Runs {
     /// Held by whoever takes the processes' counts of what ran.
     pub(super) counting: Arc<tokio::sync::Mutex<()>>,
     pub(super) last_order: std::sync::atomic::AtomicU64,
+    /// Present once a proof has met changed code that had run before it began.
+    pub(crate) checked_from_start: Mutex<Option<tapline_process::CheckedPaths>>,
 }
 
 pub(super) struct Run {

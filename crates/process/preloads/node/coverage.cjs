@@ -6,6 +6,7 @@
 const { existsSync, readFileSync } = require('node:fs');
 const { isAbsolute, join } = require('node:path');
 const checkpoints = require('./debug/checkpoints.cjs');
+const loads = require('./debug/loads.cjs');
 const scripts = require('./debug/scripts.cjs');
 const session = require('./debug/session.cjs');
 const { FOLDER, versionOf, write } = require('./spool.cjs');
@@ -41,8 +42,8 @@ function take() {
 /** @param {import('./debug/scripts.cjs').Script} script */
 const filesOf = (script) => [script.path, ...(scripts.mapOf(script)?.paths() ?? [])];
 
-/** @param {{ number: number, first: number, files: string[], lines: Record<string, number[]> }} order */
-function answer({ number, first, files, lines }) {
+/** @param {{ number: number, first: number, files: string[], lines: Record<string, number[]>, goes_on: boolean }} order */
+function answer({ number, first, files, lines, goes_on }) {
   const [since, wanted] = [take(), new Set(files)];
   /** @type {object[]} */
   const told = [];
@@ -56,13 +57,12 @@ function answer({ number, first, files, lines }) {
     const map = scripts.mapOf(script);
     const text = session.post('Debugger.getScriptSource', { scriptId: id })?.scriptSource;
     if (!text || (!map && !isAbsolute(script.path))) continue;
-    const checked = checkpoints.inScript(id);
-    const earliest = own.length > 0 ? firsts.get(id) : undefined;
-    const counts = { since: since.get(id), checkpoints: checked?.checkpoints, checked_from_load: checked?.isFromLoad, ...earliest };
+    const earliest = own.length > 0 && { ...firsts.get(id), load_checkpoints: checkpoints.atLoad(script, lines), load: loads.outcomeOf(script) };
+    const counts = { since: since.get(id), checkpoints: checkpoints.inScript(script), ...earliest };
     told.push({ text, path: script.path, map: map && scripts.mapText(script), sources: map?.names(), ...counts });
   }
   // The answer says that they are set, too.
-  if (profiler) checkpoints.follow({ first, lines });
+  if (profiler) checkpoints.follow({ first, lines: goes_on ? lines : {} });
   write({ t: 'coverage', number, scripts: told, late });
 }
 
@@ -87,6 +87,7 @@ function start() {
   opened.post('Profiler.enable');
   opened.post('Profiler.startPreciseCoverage', { callCount: true, detailed: true });
   profiler = opened;
+  loads.watch();
   if (version) checkpoints.follow(JSON.parse(readFileSync(FILE, 'utf8')));
 }
 

@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use crate::{CheckedPaths, CoverageOrder};
 use tapline_model::{Exit, Millis};
 use tapline_net::now;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -81,10 +82,14 @@ impl Watcher {
         run_folder: &Path,
         project: &Path,
         working_directory: &Path,
+        checked: CheckedPaths,
     ) -> io::Result<(Self, UnboundedReceiver<Vec<Report>>)> {
         let (inputs, inbox) = mpsc::channel();
         let (batches, reports) = unbounded_channel();
         let spool = Spool::new(run_folder)?;
+        if !checked.is_empty() {
+            spool.publish("coverage", &CoverageOrder { lines: checked, ..CoverageOrder::default() })?;
+        }
         let watcher = Self { inputs: inputs.clone(), backlog: Arc::default(), spool: spool.path().to_owned() };
         let watching = Watching {
             spool,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tapline_engine::{Client, sha256};
-use tapline_model::text::{inline, quote};
+use tapline_model::text::{indent_of, inline, quote};
 use tapline_model::{Code, Context, Error, Result};
 use tapline_sources::coverage::{CheckedLines, Language, lines_to_check};
 
@@ -93,16 +93,10 @@ impl Change {
     }
 
     /// The lines of JavaScript that a verdict may rest on.
-    pub(crate) fn checked_lines(&self) -> CheckedLines {
+    pub fn checked_lines(&self) -> CheckedLines {
         let lines_of = |file: &ChangedFile| {
-            let code: Vec<u32> =
-                file.text.lines().zip(1..).filter(|(line, _)| may_be_code(line)).map(|(_, number)| number).collect();
-            let beside_removals = file.edit.removals.iter().flat_map(|removal| {
-                let next = code.partition_point(|line| *line < removal.before);
-                code.iter().skip(next.saturating_sub(1)).take(2)
-            });
-            let changed = code.iter().filter(|line| file.edit.lines.contains(line));
-            lines_to_check(&file.text, changed.chain(beside_removals).copied())
+            let removed_before: Vec<u32> = file.edit.removals.iter().map(|removal| removal.before).collect();
+            lines_to_check(&file.text, &file.edit.lines, &removed_before)
         };
         let scripts = self.files.iter().filter(|file| Language::of(&file.path) == Some(Language::JavaScript));
         scripts.map(|file| (file.path.clone(), lines_of(file))).collect()
@@ -206,10 +200,6 @@ fn parse_patch(patch: &str) -> BTreeMap<String, Edit> {
         edits.insert(serde_json::from_str(name).unwrap_or_else(|_| name.to_owned()), edit);
     }
     edits
-}
-
-pub(super) fn indent_of(line: &str) -> usize {
-    line.len() - line.trim_start().len()
 }
 
 /// For a line that is all that is known of its file.

@@ -9,9 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tapline_engine::Counted;
 use tapline_model::is_default;
+use tapline_model::text::indent_of;
 use tapline_sources::coverage::{FileRuns, Language, LineState};
 
-use super::change::{ChangedFile, Removal, indent_of, may_be_code};
+use super::change::{ChangedFile, Removal, may_be_code};
 use super::kind::Kind;
 use super::mocks::Reach;
 
@@ -34,9 +35,12 @@ pub struct FileLines {
     /// Those of `partly` with such a function. They do not count as run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub uncalled: Vec<u32>,
-    /// Those of `partly` that follow a call which threw each time. They do not count as run either.
+    /// Those of `partly` that an exception may have cut off. They do not count as run either.
     #[serde(default, skip_serializing_if = "is_default")]
     pub doubtful: Vec<u32>,
+    /// Some of `doubtful` are so only because a server came to them before the proof began. A restart will settle them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub needs_restart: bool,
     /// How to reach the branches of `not_run` that handle a request's failure.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mocks: Vec<Reach>,
@@ -152,9 +156,10 @@ impl FileLines {
                     lines.partly.push(line);
                     lines.uncalled.push(line);
                 }
-                LineState::Doubtful => {
+                LineState::Doubtful | LineState::Unchecked => {
                     lines.partly.push(line);
                     lines.doubtful.push(line);
+                    lines.needs_restart |= *state == LineState::Unchecked;
                 }
                 LineState::NotRun => lines.not_run.push(line),
             }

@@ -148,6 +148,9 @@ impl Proving {
             counted.merge(&coverage.take());
         }
         let mut lines = Lines::of(&change.files, &counted);
+        if lines.files.iter().any(|file| file.needs_restart) {
+            coverage.check_from_start();
+        }
         name_mocks(operations, &change, &counted, began, &mut lines).await?;
 
         if Change::read(client, self.base.as_deref(), &self.reports).await?.digest() != change.digest() {

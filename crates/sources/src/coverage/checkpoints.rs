@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use tapline_model::text::indent_of;
 
 use super::javascript;
 
@@ -22,38 +23,44 @@ pub struct Checkpoint {
     pub reached: bool,
 }
 
-/// A checkpoint, with what the counts and the source say of its place.
+/// A source's index in the script's map, and a line of it. With no index, it is a line of the script itself.
+pub(super) type SourceLine = (Option<u32>, u32);
+
+/// A checkpoint at a place that V8 counts as run.
 pub(super) struct Located {
     pub offset: u32,
-    /// In the original file.
-    pub line: u32,
+    pub line: SourceLine,
     pub is_reached: bool,
-    /// V8 counts its place as run.
-    pub is_counted: bool,
-    /// A call ends on its line, and may have thrown.
-    pub has_call: bool,
 }
 
 /// What checkpoints say of a place that V8 counts as run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Evidence {
+    /// One on its own line was reached.
     Reached,
-    Missed,
+    /// One further on was, or its function has none further on.
+    Passed,
     /// The function was left between the checkpoints on either side of it.
     Doubtful,
+    Missed,
 }
 
 /// The checkpoints of one function.
 pub(super) struct Trail {
-    /// In the script's order.
+    /// In the script's order, from the first that was reached.
     checkpoints: Vec<Located>,
-    /// For each line with one that V8 counts, whether any was reached.
-    lines: BTreeMap<u32, bool>,
+    /// For each line with one, whether any was reached.
+    lines: BTreeMap<SourceLine, bool>,
 }
 
-/// These, and the lines that may have to speak for them: those on either side, since V8 cannot break at `size: 2,`, and
-/// the first of each block that holds them, which show that its function's checkpoints work.
-pub fn lines_to_check(text: &str, lines: impl IntoIterator<Item = u32>) -> BTreeSet<u32> {
+/// Those of `changed` that are code, the code on either side of each of `removed_before`, and the lines that may have to
+/// speak for them: their neighbours, since V8 cannot break at `size: 2,`, and the first of each block that holds them.
+pub fn lines_to_check(text: &str, changed: &BTreeSet<u32>, removed_before: &[u32]) -> BTreeSet<u32> {
+    let code: BTreeSet<u32> = javascript::code_lines(text).iter().map(|line| line.number).collect();
+    let beside_removals =
+        removed_before.iter().flat_map(|line| [code.range(..line).next_back(), code.range(line..).next()]);
+    let lines = code.intersection(changed).chain(beside_removals.flatten()).copied();
+
     let tokens = javascript::tokens(text);
     let is_breakable = |line: &&[javascript::Token]| {
         line[0].text != "import" && line.iter().any(|token| BREAKABLE.contains(&token.text))
@@ -74,7 +81,7 @@ pub fn lines_to_check(text: &str, lines: impl IntoIterator<Item = u32>) -> BTree
 fn parents(text: &str) -> BTreeMap<u32, u32> {
     let (mut parents, mut open) = (BTreeMap::new(), Vec::<(usize, u32)>::new());
     for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-        let indent = line.len() - line.trim_start().len();
+        let indent = indent_of(line);
         open.truncate(open.partition_point(|(outer, _)| *outer < indent));
         parents.extend(open.last().map(|(_, parent)| (number, *parent)));
         open.push((indent, number));
@@ -83,31 +90,30 @@ fn parents(text: &str) -> BTreeMap<u32, u32> {
 }
 
 impl Trail {
-    /// Those before the first that was reached say nothing. They are in default values, or else the function ran before
-    /// they were set, or is a class's static part, where the browser does not break.
+    /// Those before the first that was reached say nothing. They are in default values, or else the function was under way
+    /// when they were set.
     pub(super) fn of(mut checkpoints: Vec<Located>) -> Self {
         checkpoints.sort_by_key(|checkpoint| checkpoint.offset);
         checkpoints.drain(..checkpoints.iter().take_while(|checkpoint| !checkpoint.is_reached).count());
         let mut lines = BTreeMap::new();
-        for checkpoint in checkpoints.iter().filter(|checkpoint| checkpoint.is_counted) {
+        for checkpoint in &checkpoints {
             *lines.entry(checkpoint.line).or_default() |= checkpoint.is_reached;
         }
         Self { checkpoints, lines }
     }
 
-    pub(super) fn evidence(&self, offset: u32, line: u32) -> Option<Evidence> {
+    pub(super) fn evidence(&self, offset: u32, line: SourceLine) -> Evidence {
         if let Some(is_reached) = self.lines.get(&line) {
-            return Some(if *is_reached { Evidence::Reached } else { Evidence::Missed });
+            return if *is_reached { Evidence::Reached } else { Evidence::Missed };
         }
-        let is_missed = |checkpoint: &Located| self.lines.get(&checkpoint.line) == Some(&false);
         let (before, after) = self.checkpoints.split_at(self.checkpoints.partition_point(|it| it.offset <= offset));
-        let previous = before.last()?;
-        if is_missed(previous) {
-            Some(Evidence::Missed)
-        } else if previous.has_call && after.first().is_some_and(is_missed) {
-            Some(Evidence::Doubtful)
+        let next_line = after.chunk_by(|a, b| a.line == b.line).next();
+        if before.last().is_some_and(|previous| !self.lines[&previous.line]) {
+            Evidence::Missed
+        } else if self.checkpoints.is_empty() || next_line.is_some_and(|all| all.iter().all(|it| !it.is_reached)) {
+            Evidence::Doubtful
         } else {
-            Some(Evidence::Reached)
+            Evidence::Passed
         }
     }
 }

@@ -185,10 +185,6 @@ pub(super) type Place = (u32, u32);
 pub(super) struct Attempt {
     pub body: Range<Place>,
     pub handler: Range<Place>,
-    /// Where the statement ends that has the body's first call, which may have thrown.
-    pub after_first_call: Place,
-    /// The places of its own `throw`s.
-    pub throws: Vec<Place>,
 }
 
 impl Token<'_> {
@@ -215,13 +211,7 @@ pub(super) fn attempts(tokens: &[Token]) -> Vec<Attempt> {
     let attempt = |start: usize| {
         let end = closing(start + 1).filter(|end| is(end + 1, "catch"))?;
         let handler_end = closing(if is(end + 2, "(") { closing(end + 2)? + 1 } else { end + 2 })?;
-        let call_end = closing((start + 2..end).find(|at| is(*at, "(") && !is(at - 1, "if") && !is(at - 1, "for"))?)?;
-        Some(Attempt {
-            body: place(start + 1)..place(end),
-            handler: place(end + 1)..place(handler_end),
-            after_first_call: (tokens[call_end].line + 1, 0),
-            throws: (start..end).filter(|at| is(*at, "throw")).map(place).collect(),
-        })
+        Some(Attempt { body: place(start + 1)..place(end), handler: place(end + 1)..place(handler_end) })
     };
     (0..tokens.len()).filter(|at| is(*at, "try") && is(at + 1, "{")).filter_map(attempt).collect()
 }

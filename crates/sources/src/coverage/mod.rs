@@ -4,16 +4,18 @@
 //! Python tells of lines. A file's text says which of its lines are code at all, also if nothing ever loaded it.
 
 mod checkpoints;
+mod counts;
 mod javascript;
 mod python;
 mod script;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub use self::checkpoints::{CheckedLines, Checkpoint, lines_to_check};
-pub use self::script::{Function, Range, ScriptRuns};
+pub use self::counts::{Function, Range};
+pub use self::script::{Load, ScriptRuns};
 
 /// The column that stands for a function within a line of Python, which tells of no columns.
 const INLINE_FUNCTION: u32 = 1;
@@ -32,8 +34,8 @@ pub struct FileRuns {
     marks: BTreeMap<(u32, u32), Mark>,
     /// How often V8 came to each of those places.
     counts: BTreeMap<(u32, u32), u64>,
-    /// The lines that a checkpoint has confirmed.
-    reached: BTreeSet<u32>,
+    /// Node knows that it finished loading.
+    has_loaded: bool,
     /// More of it ran than loading it takes.
     pub was_called: bool,
 }
@@ -45,9 +47,15 @@ enum Mark {
     Uncalled,
     /// In a branch that was not taken.
     Skipped,
-    /// After a call that threw, in the same statement.
+    /// Between a checkpoint that was reached and one that was not.
     Doubtful,
+    /// V8 counts it, but there were no checkpoints.
+    Unchecked,
+    /// The same, in a module's own code. It ran if the module finished loading, as one that is called into has.
+    Loaded,
     Ran,
+    /// A checkpoint on its own line was reached.
+    Confirmed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,8 +65,10 @@ pub enum LineState {
     Partly,
     /// It ran, but for a function on it that nothing called.
     HasUncalled,
-    /// It follows a call that threw each time, and has no checkpoint of its own. V8 counts such a block whole.
+    /// An exception ended its block each time, and no checkpoint tells whether before or after it.
     Doubtful,
+    /// V8 counts its block as run, but that was before it had checkpoints.
+    Unchecked,
     NotRun,
 }
 
@@ -92,12 +102,8 @@ impl FileRuns {
         for (place, count) in &other.counts {
             *self.counts.entry(*place).or_default() += count;
         }
-        self.reached.extend(&other.reached);
+        self.has_loaded |= other.has_loaded;
         self.was_called |= other.was_called;
-    }
-
-    pub fn has_run(&self) -> bool {
-        self.marks.values().any(|mark| *mark == Mark::Ran)
     }
 
     fn mark(&mut self, place: (u32, u32), mark: Mark) {
@@ -106,7 +112,11 @@ impl FileRuns {
     }
 
     fn marks_in(&self, first_line: u32, last_line: u32) -> impl DoubleEndedIterator<Item = Mark> + Clone {
-        self.marks.range((first_line, 0)..=(last_line, u32::MAX)).map(|(_, mark)| *mark)
+        self.marks.range((first_line, 0)..=(last_line, u32::MAX)).map(|(_, mark)| match mark {
+            Mark::Loaded if !self.has_loaded && !self.was_called => Mark::Unchecked,
+            Mark::Loaded | Mark::Confirmed => Mark::Ran,
+            other => *other,
+        })
     }
 
     /// For each line of `text` that is code. Comments, types and lone brackets have none.
@@ -145,18 +155,25 @@ impl FileRuns {
         states
     }
 
-    fn doubtful_lines(&self, text: &str) -> Vec<u32> {
+    /// In each `try` whose `catch` ran every time: the lines that V8 counts, after the last that a checkpoint confirms.
+    fn cut_short(&self, text: &str) -> Vec<(u32, LineState)> {
         let first_count = |places| self.counts.range(places).next().map_or(0, |(_, count)| *count);
-        let (tokens, mut stretches) = (javascript::tokens(text), Vec::new());
-        for attempt in javascript::attempts(&tokens) {
-            let thrown: u64 = attempt.throws.iter().map(|place| first_count(*place..attempt.body.end)).sum();
-            if thrown == 0 && (1..=first_count(attempt.handler)).contains(&first_count(attempt.body.clone())) {
-                stretches.push(attempt.after_first_call.min(attempt.body.end)..attempt.body.end);
+        let mut lines = Vec::new();
+        for javascript::Attempt { body, handler } in javascript::attempts(&javascript::tokens(text)) {
+            if !(1..=first_count(handler)).contains(&first_count(body.clone())) {
+                continue;
+            }
+            let mut confirmed = self.marks.range(body.clone()).filter(|(_, mark)| **mark == Mark::Confirmed);
+            let last_sure = confirmed.next_back().map_or(body.start.0, |((line, _), _)| *line);
+            for ((line, _), mark) in self.marks.range(body).filter(|((line, _), _)| *line > last_sure) {
+                match mark {
+                    Mark::Ran => lines.push((*line, LineState::Doubtful)),
+                    Mark::Loaded => lines.push((*line, LineState::Unchecked)),
+                    _ => {}
+                }
             }
         }
-        let counted = stretches.into_iter().flat_map(|places| self.counts.range(places));
-        let lines = counted.filter(|(_, count)| **count > 0).map(|((line, _), _)| *line);
-        lines.filter(|line| !self.reached.contains(line)).collect()
+        lines
     }
 
     fn javascript_lines(&self, text: &str) -> BTreeMap<u32, LineState> {
@@ -168,29 +185,36 @@ impl FileRuns {
             for line in block {
                 let state = match self.state_of(line.number) {
                     _ if never_ran => Some(LineState::NotRun),
-                    None if line.is_in_template => self
-                        .marks_in(block[0].number, line.number)
-                        .next_back()
-                        .map(|mark| if mark == Mark::Ran { LineState::Ran } else { LineState::NotRun }),
+                    None if line.is_in_template => {
+                        self.marks_in(block[0].number, line.number).next_back().map(|mark| LineState::of(mark, mark))
+                    }
                     state => state,
                 };
                 states.extend(state.map(|state| (line.number, state)));
             }
         }
-        for line in self.doubtful_lines(text) {
-            states.entry(line).and_modify(|state| *state = LineState::Doubtful);
+        for (line, doubted) in self.cut_short(text) {
+            states.entry(line).and_modify(|state| *state = doubted);
         }
         states
     }
 
     fn state_of(&self, line: u32) -> Option<LineState> {
         let marks = self.marks_in(line, line);
-        Some(match (marks.clone().min()?, marks.max()?) {
-            (Mark::Ran | Mark::Doubtful, Mark::Ran) => LineState::Ran,
-            (_, Mark::Doubtful) => LineState::Doubtful,
-            (Mark::Skipped, Mark::Ran) => LineState::Partly,
-            (Mark::Uncalled, Mark::Ran) => LineState::HasUncalled,
-            _ => LineState::NotRun,
-        })
+        Some(LineState::of(marks.clone().min()?, marks.max()?))
+    }
+}
+
+impl LineState {
+    /// From the least and the greatest mark on the line.
+    fn of(least: Mark, greatest: Mark) -> Self {
+        match (least, greatest) {
+            (_, Mark::Uncalled | Mark::Skipped) => Self::NotRun,
+            (_, Mark::Doubtful) => Self::Doubtful,
+            (Mark::Uncalled, _) => Self::HasUncalled,
+            (_, Mark::Unchecked) => Self::Unchecked,
+            (Mark::Skipped, _) => Self::Partly,
+            _ => Self::Ran,
+        }
     }
 }

@@ -48,7 +48,7 @@ fn split(text: &str) -> Vec<Statement> {
     let (mut depth, mut quote, mut goes_on) = (0_usize, None::<&str>, false);
     for (line, number) in text.lines().zip(1..) {
         if !goes_on {
-            statements.push(Statement { indent: line.len() - line.trim_start().len(), ..Statement::default() });
+            statements.push(Statement { indent: tapline_model::text::indent_of(line), ..Statement::default() });
         }
         let statement = statements.last_mut().expect("one has begun");
         let (mut rest, mut has_code, mut is_escaped) = (line, false, false);

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::*;
 use crate::Project;
 
@@ -40,7 +42,11 @@ fn function(name: &str, ranges: &[(&str, &str, u64)]) -> Function {
 fn states(counts: Vec<Vec<Function>>, only_loading: bool) -> Vec<LineState> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.js"), SCRIPT).unwrap();
-    let script = ScriptRuns { counts, ..ScriptRuns::new(SCRIPT.into(), None, vec![(None, "a.js".into())]) };
+    let script = ScriptRuns {
+        counts,
+        checkpoints: Some(Vec::new()),
+        ..ScriptRuns::new(SCRIPT.into(), None, vec![(None, "a.js".into())])
+    };
     let (_, runs) = script.by_file(&Project::new(folder.path()), only_loading).remove(0);
     runs.lines(Language::JavaScript, SCRIPT).into_values().collect()
 }
@@ -85,14 +91,16 @@ fn a_call_that_python_passed_over_did_not_run() {
 fn checkpoints_tell_how_far_a_block_got() {
     use LineState::*;
     let text = "check();\nstore({\n  size: 2,\n  list: parse(),\n  unit: 1,\n});\ndone();\n";
-    assert_eq!(lines_to_check(text, [5]), BTreeSet::from([1, 2, 4, 5, 6, 7]));
+    assert_eq!(lines_to_check(text, &[5].into(), &[]), BTreeSet::from([1, 2, 4, 5, 6, 7]));
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.js"), text).unwrap();
     let states_after = |lines_reached: u32| {
         let whole = Range { start_offset: 0, end_offset: text.len() as u32, count: 1 };
         let script = ScriptRuns {
             counts: vec![vec![Function { function_name: String::new(), ranges: vec![whole] }]],
-            checkpoints: [0, 1, 3, 6].map(|line| Checkpoint { line, column: 0, reached: line < lines_reached }).into(),
+            checkpoints: Some(
+                [0, 1, 3, 6].map(|line| Checkpoint { line, column: 0, reached: line < lines_reached }).into(),
+            ),
             ..ScriptRuns::new(text.into(), None, vec![(None, "a.js".into())])
         };
         let (_, runs) = script.by_file(&Project::new(folder.path()), false).remove(0);
@@ -101,7 +109,30 @@ fn checkpoints_tell_how_far_a_block_got() {
     assert_eq!(states_after(1), [Ran, NotRun, NotRun, NotRun, NotRun, NotRun]);
     assert_eq!(states_after(4), [Ran, Ran, Ran, Ran, Doubtful, NotRun]);
     assert_eq!(states_after(7), [Ran; 6]);
-    assert_eq!(states_after(0), [Ran; 6], "checkpoints that never work say nothing");
+    assert_eq!(states_after(0), [Doubtful; 6], "V8's count alone proves nothing");
+}
+
+#[test]
+fn private_members_and_generators_get_checkpoints() {
+    let text = "class A {\n  #size = 1;\n  *each() {}\n}\n";
+    assert!([2, 3].iter().all(|line| lines_to_check(text, &[*line].into(), &[]).contains(line)));
+    assert_eq!(lines_to_check("// why\na();\n", &[1].into(), &[]), BTreeSet::new());
+}
+
+#[test]
+fn with_no_checkpoints_only_the_own_code_of_a_module_that_finished_loading_counts() {
+    use LineState::*;
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.js"), SCRIPT).unwrap();
+    let lines = |was_called: bool, load: Load| {
+        let counts = vec![vec![function("", &[("const", "\n", 1)]), function("pay", &[("function", "}", 1)])]];
+        let script = ScriptRuns { counts, load, ..ScriptRuns::new(SCRIPT.into(), None, vec![(None, "a.js".into())]) };
+        let (_, runs) = script.by_file(&Project::new(folder.path()), false).remove(0);
+        let lines = FileRuns { was_called, ..runs }.lines(Language::JavaScript, SCRIPT);
+        [lines[&1], lines[&4]]
+    };
+    assert_eq!([lines(true, Load::Unknown), lines(false, Load::Finished)], [[Ran, Unchecked]; 2]);
+    assert_eq!([lines(false, Load::Unknown), lines(true, Load::Failed)], [[Unchecked; 2]; 2]);
 }
 
 #[test]

@@ -90,7 +90,7 @@ pub async fn attach(home: &Home, identity: &Identity) -> Result<Option<Attachmen
             let _ = ordering.send(order);
         }
     });
-    attached.map(|(proxy, probes)| Some(Attachment { proxy, probes, reports, orders }))
+    attached.map(|(proxy, probes, checked)| Some(Attachment { proxy, probes, checked, reports, orders }))
 }
 
 async fn listen(mut reader: Reader, waiting: Arc<Waiting>, questions: Questions) {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tapline_engine::{Approval, Consent, Identity, Progress, ProxyStatus};
 use tapline_model::ApprovalId;
 use tapline_ops::{Reply, Request};
-use tapline_process::{Order, Probe, Report};
+use tapline_process::{CheckedPaths, Order, Probe, Report};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Lines};
 use tokio::sync::mpsc;
 
@@ -65,8 +65,8 @@ pub enum ToClient {
     Asks(Vec<Approval>),
     Dashboard(tapline_model::Result<String>),
     Proxies(Vec<ProxyStatus>),
-    /// The proxy's address, and the probes.
-    Attached(tapline_model::Result<(SocketAddr, Vec<Probe>)>),
+    /// The proxy's address, the probes, and the lines that are to have checkpoints.
+    Attached(tapline_model::Result<(SocketAddr, Vec<Probe>, CheckedPaths)>),
     Order(Order),
     InUse,
 }

@@ -116,7 +116,11 @@ impl Daemon {
                 }
                 (ToDaemon::Attach, Some(client)) => match self.engine.attach(client).await {
                     Ok(mut attachment) => {
-                        let _ = writer.send(&ToClient::Attached(Ok((attachment.proxy, attachment.probes))));
+                        let _ = writer.send(&ToClient::Attached(Ok((
+                            attachment.proxy,
+                            attachment.probes,
+                            attachment.checked,
+                        ))));
                         let writer = writer.clone();
                         reports = Some(attachment.reports);
                         telling.spawn(async move {

@@ -35,7 +35,7 @@ pub async fn run(resolved: Resolved) -> Result<()> {
 
     let mut command = Command::new(std::env::current_exe().or_code(Code::Internal, "cannot find this program")?);
     command.arg("demo").env(BACKEND_VARIABLE, "1").env("RUST_BACKTRACE", "0").stdin(Stdio::null());
-    let backend = Watched::start(&session, Setup { command, is_quiet: true }).await?;
+    let backend = Watched::start(&session, Setup { command, is_quiet: true }, None).await?;
     let backend = backend.or_code(Code::Internal, "cannot start the demo's backend")?;
     print("# The app's backend is running under `tapline exec`.\n");
     let performed = async {

@@ -16,7 +16,7 @@ use tapline_model::{Code, Context, Error, Result};
 use tapline_net::proxy::Front;
 use tapline_net::{Listener, Serving};
 use tapline_process::environment::has_own_otlp_endpoint;
-use tapline_process::{Ended, OtlpReceiver, Program, Setup, Watcher};
+use tapline_process::{CheckedPaths, Ended, OtlpReceiver, Program, Setup, Watcher};
 use tokio::task::JoinHandle;
 
 use self::link::Link;
@@ -50,7 +50,7 @@ pub async fn run(resolved: Resolved, matches: &ArgMatches) -> Result<()> {
     let mut command = tapline_engine::typed_program(words.next().expect("clap requires one"));
     command.args(words);
     let program = command.get_program().to_owned();
-    let watched = match Watched::start(&session, Setup { command, is_quiet: false }).await? {
+    let watched = match Watched::start(&session, Setup { command, is_quiet: false }, None).await? {
         Ok(watched) => watched,
         Err(error) => {
             eprintln!("! cannot run {}: {error}", program.display());
@@ -85,23 +85,22 @@ async fn serve_survivors(session: Arc<Session>, socket: &std::net::TcpListener, 
 
 impl Watched {
     /// The inner error is the system's, for a program that it cannot start.
-    pub async fn start(session: &Arc<Session>, setup: Setup) -> Result<std::io::Result<Self>> {
-        Self::start_covered_if(session, setup, &session.resolved.identity.project.join("tapline")).await
-    }
-
-    /// Its processes count what they run if that path exists when they start.
-    pub async fn start_covered_if(
+    /// `proving` has the changed lines, if it is started for a proof.
+    pub async fn start(
         session: &Arc<Session>,
         mut setup: Setup,
-        path: &Path,
+        proving: Option<CheckedPaths>,
     ) -> Result<std::io::Result<Self>> {
         let Resolved { home, identity, .. } = &session.resolved;
         // As an operation, so that policy and the audit log apply. It starts the daemon too.
         session.ask::<IgnoredAny>("proxy_start", json!({})).await?;
         let attachment = session.attach().await?;
         let attachment = attachment.ok_or_else(|| Error::new(Code::Daemon, "the daemon stopped").hint("try again"))?;
-        let (watcher, batches) = Watcher::start(&home.folder("run")?, &identity.project, &identity.working_directory)
-            .or_code(Code::Storage, "cannot make a folder for the program's reports")?;
+        let flows = if proving.is_some() { identity.project.clone() } else { identity.project.join("tapline") };
+        let checked = proving.unwrap_or_else(|| attachment.checked.clone());
+        let (watcher, batches) =
+            Watcher::start(&home.folder("run")?, &identity.project, &identity.working_directory, checked)
+                .or_code(Code::Storage, "cannot make a folder for the program's reports")?;
 
         let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).or_code(Code::Internal, "cannot listen")?;
         let has_own_endpoint = has_own_otlp_endpoint(&identity.variables, &identity.working_directory);
@@ -112,7 +111,7 @@ impl Watched {
 
         let mut variables = identity.proxy_variables(home, &serving.url("http"))?;
         variables.report_to(watcher.spool());
-        variables.cover_if_exists(path);
+        variables.cover_if_exists(&flows);
         if let Some(otlp) = &otlp {
             variables.export_to(&otlp.url(), &identity.variables);
         }

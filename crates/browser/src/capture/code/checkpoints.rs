@@ -27,16 +27,17 @@ type Stretch = (Position, Position);
 /// Those of one script.
 #[derive(Default)]
 pub(super) struct Checkpoints {
+    are_set: bool,
     reached: HashSet<Position>,
     /// Each has its breakpoint's id, until that is removed.
     all: HashMap<Position, Option<Value>>,
 }
 
 impl Checkpoints {
-    pub(super) fn list(&self) -> Vec<Checkpoint> {
+    pub(super) fn list(&self) -> Option<Vec<Checkpoint>> {
         let describe =
             |place: &Position| Checkpoint { line: place.0, column: place.1, reached: self.reached.contains(place) };
-        self.all.keys().map(describe).collect()
+        self.are_set.then(|| self.all.keys().map(describe).collect())
     }
 }
 
@@ -45,13 +46,21 @@ impl Feed {
         self.tab.map(|tab| self.capture.owner.checked_lines(tab)).unwrap_or_default()
     }
 
-    pub(super) async fn set_checkpoints(&self, script_id: &str) {
-        let (wanted, script) = (self.checked_lines(), self.scripts.lock().by_id.get(script_id).cloned());
-        let Some(script) = script.filter(|script| script.is_apps_own() && !wanted.is_empty()) else { return };
-        for source in &script.sources(self).await.files {
-            let Some(lines) = wanted.get(&source.file) else { continue };
-            let stretches = self.stretches_of(&script, source, lines).await;
-            join_all(stretches.into_iter().map(|stretch| self.check(&script, stretch)).collect::<Vec<_>>()).await;
+    /// In each script that lacks them. In a cycle of imports, a module's function can run before the module is held back.
+    pub(super) async fn set_checkpoints(&self) {
+        let wanted = self.checked_lines();
+        if wanted.is_empty() {
+            return;
+        }
+        let lacks_them = |script: &&Arc<Script>| !script.checkpoints.lock().are_set;
+        let scripts: Vec<_> = self.scripts.lock().local.iter().filter(lacks_them).cloned().collect();
+        for script in scripts {
+            for source in &script.sources(self).await.files {
+                let Some(lines) = wanted.get(&source.file) else { continue };
+                let stretches = self.stretches_of(&script, source, lines).await;
+                join_all(stretches.into_iter().map(|stretch| self.check(&script, stretch)).collect::<Vec<_>>()).await;
+            }
+            script.checkpoints.lock().are_set = true;
         }
     }
 
@@ -68,12 +77,12 @@ impl Feed {
     async fn check(&self, script: &Script, (start, end): Stretch) {
         let id = &script.script_id;
         let at = |(line, column): Position| json!({ "scriptId": id, "lineNumber": line, "columnNumber": column });
-        let range = json!({ "start": at(start), "end": at(end) });
-        let Ok(possible) = self.session.call::<Possible>("Debugger.getPossibleBreakpoints", range).await else {
-            return;
-        };
-        for place in possible.locations.iter().take(MOST_IN_A_STRETCH) {
-            let (line, column) = (place.line_number, place.column_number);
+        let mut places = self.breakable(json!({ "start": at(start), "end": at(end) })).await;
+        if places.is_empty() {
+            // The next place in its function then tells whether it was passed.
+            places = self.breakable(json!({ "start": at(start), "restrictToFunction": true })).await;
+        }
+        for (line, column) in places {
             let key = json!(json!([id, line, column]).to_string());
             let count = format!("{BINDING}[{key}] = ({BINDING}[{key}] ?? 0) + 1");
             let condition = format!("({count}) === 1 ? {BINDING}({key}) : {BINDING}[{key}] > {MOST_HITS}");
@@ -84,10 +93,16 @@ impl Feed {
         }
     }
 
+    async fn breakable(&self, range: Value) -> Vec<Position> {
+        let possible = self.session.call::<Possible>("Debugger.getPossibleBreakpoints", range).await;
+        let first = possible.iter().flat_map(|possible| &possible.locations).take(MOST_IN_A_STRETCH);
+        first.map(|place| (place.line_number, place.column_number)).collect()
+    }
+
     /// The page must be paused.
     pub(super) fn remove_reached_checkpoints(&self) {
         for script in &self.scripts.lock().local {
-            let Checkpoints { reached, all } = &mut *script.checkpoints.lock();
+            let Checkpoints { reached, all, .. } = &mut *script.checkpoints.lock();
             for id in reached.iter().filter_map(|place| all.get_mut(place)?.take()) {
                 self.session.send("Debugger.removeBreakpoint", json!({ "breakpointId": id }));
             }

@@ -137,7 +137,7 @@ impl Feed {
         let feed = self.clone();
         self.capture.chore(async move {
             match paused.reason.as_str() {
-                "instrumentation" => feed.prepare_held_script(&paused).await,
+                "instrumentation" => feed.prepare_held_script().await,
                 "exception" | "promiseRejection" => drop(timeout(COPY_WITHIN, feed.take_throw(&paused)).await),
                 _ if paused.hit_breakpoints.is_empty() => feed.take_coverage().await,
                 _ => feed.remove_reached_checkpoints(),
@@ -150,11 +150,9 @@ impl Feed {
         });
     }
 
-    async fn prepare_held_script(&self, paused: &Paused) {
+    async fn prepare_held_script(&self) {
         let _ = timeout(PROBES_WITHIN, self.place_all_probes()).await;
-        if let Some(held) = paused.call_frames.first() {
-            self.set_checkpoints(&held.location.script_id).await;
-        }
+        self.set_checkpoints().await;
     }
 
     async fn take_throw(self: &Arc<Self>, Paused { data, call_frames, .. }: &Paused) {

@@ -62,7 +62,7 @@ pub(crate) fn render_lines(lines: &Lines, out: &mut Text) {
         let kinds = [
             ("never ran", not_run),
             ("a function was never called on", uncalled),
-            ("a call before them always threw, so these may not have run:", doubtful),
+            ("an exception may have cut off", doubtful),
             ("ran in part", &branches),
         ];
         let present = kinds.iter().filter(|(_, lines)| !lines.is_empty());
@@ -74,6 +74,9 @@ pub(crate) fn render_lines(lines: &Lines, out: &mut Text) {
     }
     if open.len() > MOST_FILES {
         say!(out, "and {} more, which the JSON has", count(open.len() - MOST_FILES, "file"));
+    }
+    if open.iter().any(|file| file.needs_restart) {
+        out.line("a server ran changed code before the proof could watch it: restart the server, and prove again");
     }
     let mut unmeasured: Vec<_> = lines.unmeasured.iter().collect();
     unmeasured.sort_by_key(|file| (file.lines == 0, &file.why));

@@ -9,13 +9,13 @@ const session = require('./session.cjs');
 
 /**
  * @param {Location} start
- * @param {number} lastLine
+ * @param {number | undefined} lastLine
  * @param {{ restrictToFunction: boolean }} options
  * @returns {Location[]}
  */
 function possibleFrom(start, lastLine, { restrictToFunction }) {
   const { scriptId } = start;
-  const end = { scriptId, lineNumber: lastLine + 1, columnNumber: 0 };
+  const end = lastLine === undefined ? undefined : { scriptId, lineNumber: lastLine + 1, columnNumber: 0 };
   /** @type {Location[]} */
   const found = session.post('Debugger.getPossibleBreakpoints', { start, end, restrictToFunction })?.locations ?? [];
   return found.map(({ lineNumber, columnNumber }) => ({ scriptId, lineNumber, columnNumber }));
@@ -52,6 +52,17 @@ function placesOn(script, file, line) {
 }
 
 /**
+ * The places on the line, or if it has none, those further on in its function.
+ * @param {import('./scripts.cjs').Script} script
+ * @param {string} file
+ * @param {number} line
+ */
+function placesOnOrAfter(script, file, line) {
+  const [own, stretch] = [placesOn(script, file, line), stretchOf(script, file, line)];
+  return own.length > 0 || !stretch ? own : possibleFrom(stretch.start, undefined, { restrictToFunction: true });
+}
+
+/**
  * The first place on the line, and the first in another function there: the line of a one-line handler runs for each request.
  * @param {import('./scripts.cjs').Script} script
  * @param {string} file
@@ -67,4 +78,4 @@ function firstPlacesOn(script, file, line) {
   return inAnother ? [first, inAnother] : [first];
 }
 
-module.exports = { firstPlacesOn, placesOn };
+module.exports = { firstPlacesOn, placesOnOrAfter };

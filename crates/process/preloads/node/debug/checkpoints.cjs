@@ -3,7 +3,7 @@
 
 'use strict';
 
-const { placesOn } = require('./breakable.cjs');
+const { placesOnOrAfter } = require('./breakable.cjs');
 const scripts = require('./scripts.cjs');
 const session = require('./session.cjs');
 
@@ -13,51 +13,51 @@ const MAX_ON_A_LINE = 3;
 const MAX_HITS = 10;
 
 /** @typedef {{ line: number, column: number, reached: boolean }} Checkpoint */
+/** @typedef {import('./scripts.cjs').Script} Script */
+/** @typedef {Record<string, number[]>} Lines */
 
-/** By script. @type {Map<string, { checkpoints: Checkpoint[], isFromLoad: boolean }>} */
-const byScript = new Map();
-/** Those whose breakpoints are set, by number. @type {Map<number, { checkpoint: Checkpoint, breakpointId: string, hits: number }>} */
+/** @type {WeakMap<Script, Checkpoint[]>} */
+let current = new WeakMap();
+/** Those that a script had as it loaded, and the lines that they were for. @type {WeakMap<Script, { checkpoints: Checkpoint[], lines: Lines }>} */
+const fromLoad = new WeakMap();
+/** By their breakpoints' ids. @type {Map<string, { checkpoint: Checkpoint, release: () => void }>} */
 const standing = new Map();
-let lastNumber = 0;
-/** @type {{ first?: number, lines: Record<string, number[]> }} */
+/** @type {{ first?: number, lines: Lines }} */
 let wanted = { lines: {} };
-
-/** Gives whether to pause. @param {number} number */
-function hit(number) {
-  const set = standing.get(number);
-  if (!set) return false;
-  set.checkpoint.reached = true;
-  return ++set.hits > MAX_HITS;
-}
-
-const HIT = session.callTo(hit, 'NUMBER').source;
 
 /** @param {import('node:inspector').Debugger.Location} location */
 function setAt(location) {
-  const number = ++lastNumber;
-  // A `vm` context has no bridge, and pauses at once.
-  const condition = `${HIT.replace('NUMBER', String(number))} ?? true`;
-  const set = session.post('Debugger.setBreakpoint', { location, condition });
-  if (!set) return [];
   const checkpoint = { line: location.lineNumber, column: location.columnNumber ?? 0, reached: false };
-  standing.set(number, { checkpoint, breakpointId: set.breakpointId, hits: 0 });
-  return [checkpoint];
+  let hits = 0;
+  const { source, release } = session.callTo(() => {
+    checkpoint.reached = true;
+    return ++hits > MAX_HITS;
+  });
+  // A `vm` context has no bridge, and pauses at once.
+  const set = session.post('Debugger.setBreakpoint', { location, condition: `${source} ?? true` });
+  if (set) standing.set(set.breakpointId, { checkpoint, release });
+  else release();
+  return set ? [checkpoint] : [];
 }
 
-/** @param {import('./scripts.cjs').Script} script @param {boolean} isFromLoad */
-function place(script, isFromLoad) {
-  if (session.isShared()) return;
-  const files = Object.keys(wanted.lines).filter((file) => scripts.holds(script, file));
-  const locations = files.flatMap((file) => wanted.lines[file].flatMap((line) => placesOn(script, file, line).slice(0, MAX_ON_A_LINE)));
-  if (locations.length > 0) byScript.set(String(script.id), { checkpoints: locations.flatMap(setAt), isFromLoad });
+/** @param {Script} script @param {Lines} lines */
+const filesIn = (script, lines) => Object.keys(lines).filter((file) => scripts.holds(script, file));
+
+/** @param {Script} script */
+function place(script) {
+  const placesFor = (/** @type {string} */ file) => wanted.lines[file].flatMap((line) => placesOnOrAfter(script, file, line).slice(0, MAX_ON_A_LINE));
+  const checkpoints = filesIn(script, wanted.lines).flatMap(placesFor).flatMap(setAt);
+  current.set(script, checkpoints);
+  return checkpoints;
 }
 
 /** @param {(checkpoint: Checkpoint) => boolean} isLifted */
 function lift(isLifted) {
-  for (const [number, { checkpoint, breakpointId }] of standing) {
+  for (const [breakpointId, { checkpoint, release }] of standing) {
     if (!isLifted(checkpoint)) continue;
-    standing.delete(number);
+    standing.delete(breakpointId);
     session.post('Debugger.removeBreakpoint', { breakpointId });
+    release();
   }
 }
 
@@ -65,19 +65,36 @@ function lift(isLifted) {
 function follow(order) {
   if (order.first === wanted.first) return;
   lift(() => true);
-  byScript.clear();
+  current = new WeakMap();
   wanted = order;
-  for (const script of [...scripts.all()]) place(script, false);
+  if (areWanted()) [...scripts.all()].forEach(place);
+}
+
+/** Those that it had as it loaded, if they were for all of these lines. @param {Script} script @param {Lines} lines */
+function atLoad(script, lines) {
+  const had = fromLoad.get(script);
+  const wasChecked = (/** @type {string} */ file) => {
+    const checked = new Set(had?.lines[file]);
+    return lines[file].every((line) => checked.has(line));
+  };
+  return filesIn(script, lines).every(wasChecked) ? had?.checkpoints : undefined;
 }
 
 /** @param {import('node:inspector').Debugger.PausedEventDataType} pause */
+const isCauseOf = ({ hitBreakpoints = [] }) => hitBreakpoints.some((id) => standing.has(id));
+
+/** @param {import('node:inspector').Debugger.PausedEventDataType} pause */
 function paused({ hitBreakpoints = [] }) {
-  for (const { checkpoint, breakpointId } of standing.values()) checkpoint.reached ||= hitBreakpoints.includes(breakpointId);
+  for (const [id, { checkpoint }] of standing) checkpoint.reached ||= hitBreakpoints.includes(id);
   lift(({ reached }) => reached);
 }
 
-scripts.onAdded((script) => place(script, true));
-
 const areWanted = () => Object.keys(wanted.lines).length > 0;
 
-module.exports = { areWanted, follow, inScript: (/** @type {string} */ id) => byScript.get(id), paused };
+scripts.onAdded((script) => {
+  if (!areWanted()) return;
+  const checkpoints = place(script);
+  if (!script.isEarlier) fromLoad.set(script, { checkpoints, lines: wanted.lines });
+});
+
+module.exports = { areWanted, atLoad, follow, inScript: (/** @type {Script} */ script) => current.get(script), isCauseOf, paused };

@@ -1,6 +1,6 @@
 // When the debugger is on. V8 hashes every script that it is told of, at about 30 ms a megabyte, and most Node processes under
 // `exec` are tools. So it is on from the start only in the app's own program, until that has loaded much code. It comes on for
-// good when the process listens or opens a connection of its own, as to a database.
+// good when the process listens or opens a connection of its own, as to a database, and where a proof wants checkpoints.
 
 'use strict';
 
@@ -47,14 +47,15 @@ function scriptParsed(parsed) {
     loadedCharacters += parsed.length ?? 0;
     if (loadedCharacters > STARTUP_CHARACTERS) queueMicrotask(guarded(turnOffIfCostly));
   }
-  scripts.add(parsed);
   // This is set only while the debugger is being turned on.
-  loaded.note(parsed.url, hasFailed);
+  const isEarlier = hasFailed;
+  scripts.add(parsed, isEarlier);
+  loaded.note(parsed.url, isEarlier);
 }
 
 /** @param {import('node:inspector').Debugger.PausedEventDataType} pause */
 function paused(pause) {
-  if (session.isShared()) return pausing.resume();
+  if (session.isShared() && !checkpoints.isCauseOf(pause)) return pausing.resume();
   try {
     if (pause.reason === 'exception' || pause.reason === 'promiseRejection') return throws.paused(pause);
     checkpoints.paused(pause);
@@ -104,7 +105,8 @@ function start() {
   session.on('Debugger.scriptParsed', scriptParsed);
   session.on('Debugger.paused', paused);
   onTick(tick);
-  if (!isAppsOwn()) return;
+  // A tool, such as ts-node, may be what loads the lines that are to have checkpoints.
+  if (!isAppsOwn() && !(isMainThread && checkpoints.areWanted())) return;
   setEnvironmentData(IN_WORKERS, true);
   turnOn();
   probes.refresh();

@@ -18,6 +18,8 @@ const MAX_CACHED = 40;
  * @typedef {object} Script
  * @property {string} [id] The debugger's, if it has told us of the script.
  * @property {string} path A file's path, or else the URL.
+ * @property {'commonjs' | 'module'} [format] Of a file that Node itself loaded.
+ * @property {boolean} [isEarlier] It had loaded before the debugger came on.
  * @property {string} [mapUrl]
  * @property {Set<string>} [sources] The files in its map, kept when the map itself is not.
  * @property {Map<number, import('./frames.cjs').Frame>} [callers] The frames of statements and calls, by position.
@@ -72,12 +74,13 @@ function remember(script) {
   return script;
 }
 
-/** @param {import('node:inspector').Debugger.ScriptParsedEventDataType} parsed */
-function add({ scriptId, url, sourceMapURL }) {
+/** @param {import('node:inspector').Debugger.ScriptParsedEventDataType} parsed @param {boolean} isEarlier */
+function add({ scriptId, url, sourceMapURL, isModule }, isEarlier) {
   // React compiles a stand-in for each frame of a server component's stack.
   if (url === '' || /^(about|rsc):\/\/React\//.test(url)) return;
   const path = toPath(url);
-  const script = remember({ id: scriptId, path, mapUrl: isPackage(path) ? undefined : sourceMapURL || undefined });
+  const script = remember({ id: scriptId, path, isEarlier, mapUrl: isPackage(path) ? undefined : sourceMapURL || undefined });
+  if (url.startsWith('file://')) script.format = isModule ? 'module' : 'commonjs';
   fileLines.forget(path);
   listeners.forEach((listener) => listener(script));
 }
