@@ -73,3 +73,20 @@ test("a reverse proxy keeps its upstream's redirects behind itself, and no other
     for (const other of ['https://example.test/next', `${origin}0/next`]) assert.equal(await led(other), other);
   }
 });
+
+test("a replay sends a value's own bytes", async (t) => {
+  const heads = [];
+  const port = await listening(t, createTcp((socket) => socket.once('data', (head) => (heads.push(head.toString('latin1')), socket.end('HTTP/1.1 204 No Content\r\n\r\n')))));
+  const client = proxy.raw();
+  client.write(`GET http://127.0.0.1:${port}/bytes HTTP/1.1\r\nHost: a\r\nConnection: close\r\nX-Latin: Zo\xeb\r\nX-Utf8: Zo\xc3\xab\r\n\r\n`, 'latin1');
+  await buffer(client);
+  await box.ok('replay', idIn(await proxy.row(/bytes/)));
+  assert.match(heads[1], /\r\nX-Latin: Zo\xeb\r\nX-Utf8: Zo\xc3\xab\r\n/);
+});
+
+test('a merge that met no JSON says so', async (t) => {
+  await box.ok('rule', 'add', JSON.stringify({ when: { url: '/plain' }, then: { forward: { merge: { a: 1 } } } }));
+  const { got } = await exchange(t, '/plain', 'Connection: close\r\n', 'HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi');
+  assert.match(got, /\r\n\r\nhi$/);
+  assert.match(await box.ok('request', idIn(await proxy.row(/plain/))), /not the JSON that the rule patches/);
+});

@@ -28,6 +28,12 @@ async function captured(url, init = {}) {
   return idOf(reply, url.split('?')[0]);
 }
 
+test("a page's header with an accent is sent again in the same bytes", async () => {
+  const got = endpoint('/named', () => json({}));
+  await op('replay', { id: await captured('/named', { headers: { 'x-name': 'Zoë' } }) });
+  assert.deepEqual(got.map(({ headers }) => headers['x-name']), ['Zoë', 'Zoë']);
+});
+
 test('a replay takes overrides, says what differs, and links to its original', async () => {
   const got = endpoint('/items', ({ url }) => json({ page: Number(url.at(-1)), items: ['a'] }));
   const id = await captured('/items?sort=a%20z&old=1&page=1', { headers: { 'x-app': 'shop', 'x-old': '1' } });

@@ -29,7 +29,22 @@ const head = (path, options = {}) => (_, server) =>
   });
 const writing = (name, text) => (_, { root }) => void (mkdirSync(join(root, name, '..'), { recursive: true }), writeFileSync(join(root, name), text));
 
+const BIG = ['100000000000000000000', '100000000000000000001', '100000000000000000002', '100000000000000000003', '5'];
+const MATCHERS = [
+  '{"matchesJsonPath":"$[?(@.n == 100000000000000000001)]"}',
+  '{"matchesJsonPath":"$[?(@.n > 100000000000000000001)]"}',
+  '{"matchesJsonPath":{"expression":"$.n","equalTo":"100000000000000000002"}}',
+  '{"matchesJsonSchema":{"properties":{"n":{"enum":[100000000000000000001,100000000000000000003]}}}}',
+  '{"matchesJsonSchema":{"properties":{"n":{"type":"integer","exclusiveMinimum":100000000000000000001,"maximum":100000000000000000002}}}}',
+];
+
 export const SERVING = {
+  'JSONPath and JSON Schema tell numbers past a double apart': {
+    steps: MATCHERS.flatMap((matcher, at) => [
+      async (ask) => (await ask('POST /__admin/mappings', `{"request":{"url":"/${at}","bodyPatterns":[${matcher}]}}`)).status,
+      ...BIG.map((sent) => async (ask) => (await ask(`POST /${at}`, `{"n":${sent}}`)).status),
+    ]),
+  },
   'numbers past a double are matched and printed whole': {
     steps: [
       ['POST /__admin/mappings', '{"request":{"url":"/text","bodyPatterns":[{"equalToJson":"[100000000000000000001]"}]},"response":{"body":"hit"}}'],

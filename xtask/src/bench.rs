@@ -5,7 +5,8 @@ use crate::python::Python;
 use crate::shell::{binaries, run};
 use crate::{Result, browser, packages};
 
-const ALL: &[&str] = &["browser", "capture", "dashboard", "timeline", "server", "proxy", "exec", "page", "explore"];
+const ALL: &[&str] =
+    &["browser", "capture", "dashboard", "timeline", "files", "server", "proxy", "exec", "page", "explore"];
 /// It takes ten minutes, and runs only when it is named.
 const SOAK: &str = "soak";
 

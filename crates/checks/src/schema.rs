@@ -1,8 +1,12 @@
 //! JSON Schema validation that never fetches a `$ref`.
 
+use std::borrow::Cow;
+
 use jsonschema::{Draft, Validator};
 use serde_json::{Value, json};
 
+use crate::json::StandIns;
+use crate::json::number::has_held;
 use crate::{Invalid, Subject};
 
 const MAX_ERRORS: usize = 100;
@@ -59,19 +63,29 @@ pub(crate) struct Schema {
     /// WireMock accepts a broken schema, which then matches nothing.
     validator: Option<Validator>,
     properties: usize,
+    stand_ins: StandIns,
 }
 
 impl Schema {
     pub fn new(mut schema: Value, draft: Draft) -> Self {
         let properties = schema.get("properties").and_then(Value::as_object).map_or(0, |properties| properties.len());
         allow_nullable(&mut schema);
-        Self { validator: compile(&schema, draft).ok(), properties }
+        let stand_ins = StandIns::put_in(&mut schema);
+        Self { validator: compile(&schema, draft).ok(), properties, stand_ins }
+    }
+
+    fn instance<'a>(&self, subject: &'a Subject) -> Option<Cow<'a, Value>> {
+        let mut value = Cow::Borrowed(subject.exact_json()?);
+        if self.stand_ins.are_needed() || has_held(&value) {
+            self.stand_ins.apply(value.to_mut());
+        }
+        Some(value)
     }
 
     /// A body that is not JSON is tried as a string, and so is a scalar that fails as itself.
     pub fn matches(&self, subject: &Subject) -> bool {
         let Some(validator) = &self.validator else { return false };
-        match subject.json() {
+        match self.instance(subject).as_deref() {
             Some(value) if validator.is_valid(value) => true,
             Some(Value::String(_) | Value::Array(_) | Value::Object(_)) => false,
             _ => validator.is_valid(&subject.text().into()),
@@ -79,8 +93,8 @@ impl Schema {
     }
 
     pub fn distance(&self, subject: &Subject) -> f64 {
-        let Some((validator, value)) = self.validator.as_ref().zip(subject.json()) else { return 1.0 };
-        validator.iter_errors(value).take(MAX_ERRORS).count() as f64 / self.properties.max(1) as f64
+        let Some((validator, value)) = self.validator.as_ref().zip(self.instance(subject)) else { return 1.0 };
+        validator.iter_errors(&value).take(MAX_ERRORS).count() as f64 / self.properties.max(1) as f64
     }
 }
 

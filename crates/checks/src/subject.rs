@@ -47,7 +47,8 @@ impl<'a> Subject<'a> {
     }
 
     pub(crate) fn loose_json(&self) -> Option<&Value> {
-        self.json().or_else(|| self.loose_json.get_or_init(|| json::parse_loosely(self.text()).ok()).as_ref())
+        self.exact_json()
+            .or_else(|| self.loose_json.get_or_init(|| json::parse_loosely_exactly(self.text()).ok()).as_ref())
     }
 
     pub(crate) fn xml(&self) -> Option<&Document> {

@@ -34,3 +34,6 @@ pub use format::Format;
 pub use imported::{Imported, Note};
 pub use input::{Allow, Input};
 pub use origin::Origin;
+
+/// Takes the items of a document's list as they are made.
+pub type Put<'a> = &'a mut dyn FnMut(serde_json::Value) -> tapline_model::Result<()>;

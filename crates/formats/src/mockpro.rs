@@ -5,9 +5,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tapline_model::{Result, UrlPattern, split_origin};
 use tapline_rules::json::{self, at, escape, under};
-use tapline_rules::{Group, Named, OneOrMany, Outcome, Respond, Rule, Scalar, When};
+use tapline_rules::{Fields, Group, JsonText, OneOrMany, Outcome, Respond, Rule, Scalar, When};
 
-use crate::{Imported, Note, native};
+use crate::{Imported, Note, Put, native};
 
 const FORMAT: &str = "mockpro-rules";
 const VERSION: u32 = 2;
@@ -50,7 +50,7 @@ struct TheirRule {
 #[derive(Deserialize)]
 struct TheirResponse {
     status: Option<u16>,
-    headers: Option<Named<OneOrMany<Scalar>>>,
+    headers: Option<Fields<OneOrMany<Scalar>>>,
     body: Option<Value>,
     #[serde(flatten)]
     other: Map<String, Value>,
@@ -118,14 +118,14 @@ fn unknown<'a>(pointer: &str, keys: impl Iterator<Item = &'a String>) -> Vec<Not
     keys.filter(|key| !BOOKKEEPING.contains(&key.as_str())).map(note).collect()
 }
 
-/// The document, and what it could not express.
-pub fn write(rules: &[Rule], groups: &[Group]) -> (Value, Vec<Note>, Vec<tapline_model::RuleId>) {
-    let (mut written, mut kept, mut lost, mut left_out) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for rule in rules {
+/// Gives each rule to `put`, and then the document without them, what it could not express, and the rules left out.
+pub fn write(rules: &[&Rule], groups: &[Group], put: Put) -> Result<(Value, Vec<Note>, Vec<tapline_model::RuleId>)> {
+    let (mut kept, mut lost, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
+    for &rule in rules {
         match theirs(rule, &mut lost) {
             Ok(theirs) => {
-                written.extend(theirs);
-                kept.push(rule.clone());
+                theirs.into_iter().try_for_each(&mut *put)?;
+                kept.push(rule);
             }
             Err(why) => {
                 lost.push(Note::new(rule.id, format!("left out, since MockPro's format {why}")));
@@ -135,14 +135,14 @@ pub fn write(rules: &[Rule], groups: &[Group]) -> (Value, Vec<Note>, Vec<tapline
     }
     let group = |group: Group| without_nulls(json!({ "id": group.name, "name": group.name, "color": group.color }));
     let groups: Vec<_> = native::referenced(groups, &kept).into_iter().map(group).collect();
-    (json!({ "format": FORMAT, "version": VERSION, "groups": groups, "rules": written }), lost, left_out)
+    Ok((json!({ "format": FORMAT, "version": VERSION, "groups": groups, "rules": [] }), lost, left_out))
 }
 
 /// One for each method. A rule that would match more than it does here is refused.
 fn theirs(rule: &Rule, lost: &mut Vec<Note>) -> Result<Vec<Value>, &'static str> {
-    let When { method, url, .. } = &rule.when;
+    let When { method, url, .. } = &*rule.when;
     let url = url.as_ref().map_or("*", UrlPattern::as_str);
-    if rule.when != (When { method: method.clone(), url: rule.when.url.clone(), ..When::default() })
+    if *rule.when != (When { method: method.clone(), url: rule.when.url.clone(), ..When::default() })
         || url.starts_with("re:")
     {
         return Err("matches only on a method and a URL with wildcards");
@@ -177,7 +177,7 @@ fn theirs(rule: &Rule, lost: &mut Vec<Note>) -> Result<Vec<Value>, &'static str>
             "response": without_nulls(json!({
                 "status": respond.status,
                 "headers": Some(&headers).filter(|headers| !headers.is_empty()),
-                "body": respond.body.clone().or(respond.json.as_ref().map(json::write)).unwrap_or_default(),
+                "body": respond.body.clone().or(respond.json.as_ref().map(JsonText::written)).unwrap_or_default(),
             })),
         }))
     };

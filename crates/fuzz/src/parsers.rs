@@ -78,10 +78,16 @@ fn input(document: &Value) -> Option<Input<'static>> {
 fn use_rules(imported: tapline_model::Result<Imported>) {
     let Ok(Imported { mut rules, groups, .. }) = imported else { return };
     rules.retain(|rule| rule.check().is_ok());
-    mockpro::write(&rules, &groups);
-    let count = rules.len();
-    let again = native::read(&native::write(rules, &groups, Path::new("/")));
-    assert_eq!(again.map(|imported| imported.rules.len()).map_err(|error| error.message), Ok(count));
+    let (rules, mut written) = (Vec::from_iter(&rules), Vec::new());
+    mockpro::write(&rules, &groups, &mut |_| Ok(())).unwrap();
+    let mut file = native::write(&rules, &groups, Path::new("/"), &mut |rule| {
+        written.push(rule);
+        Ok(())
+    })
+    .unwrap();
+    file["rules"] = written.into();
+    let again = native::read(file);
+    assert_eq!(again.map(|imported| imported.rules.len()).map_err(|error| error.message), Ok(rules.len()));
 }
 
 proptest! {
@@ -177,7 +183,7 @@ proptest! {
 
     #[test]
     fn files_as_text(source in text(&[RULES, FLOW])) {
-        use_rules(document::parse(source.as_bytes()).and_then(|document| native::read(&document)));
+        use_rules(document::parse(source.as_bytes()).and_then(|document| native::read(document)));
         if let Ok(Some(flow)) = Flow::read(source.as_bytes()) {
             let again = Flow::read(flow.to_yaml().unwrap().as_bytes()).unwrap().unwrap();
             prop_assert_eq!((flow.variables(), flow.steps), (again.variables(), again.steps));
@@ -186,7 +192,7 @@ proptest! {
 
     #[test]
     fn rules_files(document in document(RULES)) {
-        use_rules(native::read(&document));
+        use_rules(native::read(document));
     }
 
     #[test]
@@ -224,7 +230,7 @@ fn the_seeds_are_valid() {
     JSON_PATHS.iter().for_each(|seed| drop(JsonPath::new(seed).unwrap()));
     REGEXES.iter().for_each(|seed| drop(JavaRegex::new(seed).unwrap()));
     TEMPLATES.iter().for_each(|seed| assert_eq!(Template::new(seed).problem(), None));
-    native::read(&parsed(RULES)).unwrap().rules.iter().for_each(|rule| rule.check().unwrap());
+    native::read(parsed(RULES)).unwrap().rules.iter().for_each(|rule| rule.check().unwrap());
     assert!(Flow::read(FLOW.as_bytes()).unwrap().is_some());
     assert_eq!(mockpro::read(&parsed(include_str!("../seeds/mockpro.yaml"))).unwrap().rules.len(), 1);
     tapline_wiremock::mapping::to_rule(&parsed(include_str!("../seeds/mapping.yaml")), Path::new("/")).unwrap();

@@ -15,6 +15,9 @@ pub struct Headers(pub Vec<Header>);
 pub struct Header {
     pub name: String,
     pub value: String,
+    /// Its bytes were not UTF-8, and each is one character of `value`.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub latin1: bool,
 }
 
 /// RFC 9110's `token`, which a method and a header's name must be.
@@ -23,6 +26,26 @@ pub fn is_token(text: &str) -> bool {
 }
 
 impl Header {
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self { name: name.into(), value: value.into(), latin1: false }
+    }
+
+    /// Bytes that are not UTF-8 are Latin-1, as they are to `fetch`.
+    pub fn of_bytes(name: &str, value: &[u8]) -> Self {
+        match std::str::from_utf8(value) {
+            Ok(text) => Self::new(name, text),
+            Err(_) => Self { latin1: true, ..Self::new(name, encoding_rs::mem::decode_latin1(value)) },
+        }
+    }
+
+    /// Its value, as it is sent.
+    pub fn bytes(&self) -> Cow<'_, [u8]> {
+        match self.latin1 && encoding_rs::mem::is_str_latin1(&self.value) {
+            true => encoding_rs::mem::encode_latin1_lossy(&self.value),
+            false => self.value.as_bytes().into(),
+        }
+    }
+
     pub fn can_be_sent(name: &str, value: &str) -> bool {
         is_token(name) && !value.contains(|c: char| c.is_control() && c != '\t')
     }
@@ -38,7 +61,7 @@ impl Headers {
     }
 
     pub fn push(&mut self, name: impl Into<String>, value: impl Into<String>) {
-        self.0.push(Header { name: name.into(), value: value.into() });
+        self.0.push(Header::new(name, value));
     }
 
     /// Adds the header unless one of that name is there.
@@ -89,6 +112,6 @@ impl Headers {
 
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Headers {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| Header { name: name.into(), value: value.into() }).collect())
+        Self(pairs.into_iter().map(|(name, value)| Header::new(name, value)).collect())
     }
 }

@@ -1,7 +1,5 @@
 //! What hyper does not keep of an HTTP/1 head: its names' letter case, and the characters that it refuses in a target.
 
-use std::borrow::Cow;
-
 use hyper::HeaderMap;
 use hyper::body::Incoming;
 use hyper::header::{CONTENT_LENGTH, HeaderName, HeaderValue, TRANSFER_ENCODING};
@@ -62,13 +60,8 @@ pub(crate) async fn letter_case(headers: &Headers) -> Extensions {
     found.into_inner()
 }
 
-/// Bytes that are not UTF-8 are Latin-1, as they are to `fetch`.
-pub(crate) fn text_of(value: &[u8]) -> Cow<'_, str> {
-    std::str::from_utf8(value).map_or_else(|_| value.iter().copied().map(char::from).collect(), Cow::Borrowed)
-}
-
 pub(crate) fn listed(map: &HeaderMap) -> Headers {
-    map.iter().map(|(name, value)| (name.as_str(), text_of(value.as_bytes()))).collect()
+    Headers(map.iter().map(|(name, value)| Header::of_bytes(name.as_str(), value.as_bytes())).collect())
 }
 
 /// A header that HTTP cannot carry is left out.
@@ -80,8 +73,9 @@ pub(crate) fn header_map(headers: &Headers) -> HeaderMap {
 pub(crate) fn edited_map(headers: &Headers, original: &HeaderMap) -> HeaderMap {
     let sound = |header: &Header| {
         let name = HeaderName::try_from(&header.name).ok()?;
-        let kept = original.get_all(&name).iter().find(|value| text_of(value.as_bytes()) == header.value).cloned();
-        Some((name, kept.or_else(|| HeaderValue::from_bytes(header.value.as_bytes()).ok())?))
+        let is_same = |value: &&HeaderValue| Header::of_bytes("", value.as_bytes()).value == header.value;
+        let kept = original.get_all(&name).iter().find(is_same).cloned();
+        Some((name, kept.or_else(|| HeaderValue::from_bytes(&header.bytes()).ok())?))
     };
     headers.iter().filter_map(sound).collect()
 }
@@ -90,7 +84,7 @@ pub(crate) fn edited_map(headers: &Headers, original: &HeaderMap) -> HeaderMap {
 pub(crate) fn as_written(written: &[httparse::Header], parsed: &HeaderMap) -> Option<Headers> {
     let is_known = |header: &httparse::Header| parsed.get_all(header.name).iter().any(|value| value == header.value);
     let is_same = written.len() == parsed.len() && written.iter().all(is_known);
-    is_same.then(|| written.iter().map(|header| (header.name, text_of(header.value))).collect())
+    is_same.then(|| Headers(written.iter().map(|header| Header::of_bytes(header.name, header.value)).collect()))
 }
 
 /// `seen` may begin with that response, or with the interim ones before it.

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde_json::value::RawValue;
 use tapline_model::Headers;
 
-use crate::{Answer, Asked, Content, Edits, Outcome, Plan, Request, Response, Rule};
+use crate::{Answer, Asked, Content, Edits, JsonText, Outcome, Plan, Request, Response, Rule};
 
 /// The text of each operation, if the request is a batch.
 pub(crate) fn operations<'a>(asked: &Asked<'a>) -> Option<Vec<&'a RawValue>> {
@@ -18,8 +18,7 @@ pub(crate) fn is_for_one_operation(rule: &Rule) -> bool {
     let is_one_answer = |step: &Outcome| match step {
         Outcome::Respond(respond) if respond.status == 200 && respond.dribble.is_none() => {
             let is_object = |text: &String| text.trim_start().starts_with('{');
-            respond.json.as_ref().is_some_and(|json| json.to_string().starts_with('{'))
-                || respond.body.as_ref().is_some_and(is_object)
+            respond.json.as_ref().is_some_and(JsonText::is_object) || respond.body.as_ref().is_some_and(is_object)
         }
         _ => false,
     };

@@ -10,7 +10,7 @@ use tapline_template::Template;
 use crate::collection::MOST_ITEMS;
 use crate::json::{self, at, under};
 use crate::{
-    Forward, Group, Jitter, Named, OneOrMany, Outcome, Respond, Rule, RuleFile, Scalar, Socket, SocketStep, Stream,
+    Fields, Forward, Group, Jitter, OneOrMany, Outcome, Respond, Rule, RuleFile, Scalar, Socket, SocketStep, Stream,
     When, forms,
 };
 
@@ -49,7 +49,7 @@ impl Rule {
     }
 
     fn check_when(&self) -> Result<()> {
-        let When { method, .. } = &self.when;
+        let When { method, .. } = &*self.when;
         // HTTP's grammar would let `*`, `ANY` and `GET|POST` be methods that never match.
         let is_method = |method: &str| match self.exact {
             true => is_token(method),
@@ -122,7 +122,7 @@ impl Texts {
         self.headers("/headers", &respond.headers)?;
         body.iter().try_for_each(|body| self.text("/body", body))?;
         body_file.iter().try_for_each(|path| self.text("/body_file", path))?;
-        json.iter().try_for_each(|json| self.json("/json", json))?;
+        json.iter().try_for_each(|json| self.json("/json", &json.read().map_err(|error| under("/json", error))?))?;
         base64.iter().try_for_each(|text| binary("/base64", text))?;
         respond.dribble.iter().try_for_each(|dribble| {
             require((1..=100_000).contains(&dribble.chunks), "/dribble/chunks", "must be from 1 to 100000")?;
@@ -179,7 +179,7 @@ impl Texts {
         })
     }
 
-    fn headers(&self, pointer: &str, named: &Named<OneOrMany<Scalar>>) -> Result<()> {
+    fn headers(&self, pointer: &str, named: &Fields<OneOrMany<Scalar>>) -> Result<()> {
         let headers = forms::headers(named);
         limit(
             pointer,
@@ -189,7 +189,7 @@ impl Texts {
         if let Some(name) = named.keys().find(|name| !is_token(name)) {
             return Err(at(pointer, format!("{} is not a header name", quote(name, 40))));
         }
-        headers.iter().try_for_each(|Header { name, value }| {
+        headers.iter().try_for_each(|Header { name, value, .. }| {
             let pointer = format!("{pointer}/{}", json::escape(name));
             require(!has_control(value), &pointer, "has a line break or control character")?;
             self.text(&pointer, value)
@@ -229,19 +229,17 @@ impl RuleFile {
     pub const VERSION: u32 = 1;
 
     /// Reads and checks a file's content. An error names the field by its JSON pointer.
-    pub fn read(value: &Value) -> Result<Self> {
+    pub fn read(mut value: Value) -> Result<Self> {
         if let Some(version) = value.get("version").filter(|version| version.as_f64() > Some(Self::VERSION.into())) {
             let error = at("/version", format!("this tapline reads version {}, not {version}", Self::VERSION));
             return Err(error.hint("upgrade tapline"));
         }
-        let file: Self = if value.is_null() { Self::default() } else { json::read(value)? };
+        let listed = value.get_mut("rules").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
+        let file: Self = if value.is_null() { Self::default() } else { json::read(&value)? };
         for (index, group) in file.groups.iter().enumerate() {
             group.check().map_err(|error| under(format!("/groups/{index}"), error))?;
         }
-        for (index, rule) in file.rules.iter().enumerate() {
-            rule.check().map_err(|error| under(format!("/rules/{index}"), error))?;
-        }
-        Ok(file)
+        Ok(Self { rules: Rule::read_all(listed).map_err(|error| under("/rules", error))?, ..file })
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{Scalar, json};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Condition<const ANYWHERE: bool = false> {
     /// The text that it was written as, if it was not written as an operator.
-    text: Option<String>,
+    text: Option<Box<str>>,
     check: Check,
 }
 
@@ -35,7 +35,7 @@ impl<const ANYWHERE: bool> Condition<ANYWHERE> {
             None if ANYWHERE => json!({ "contains": text }),
             None => json!({ "equalTo": text }),
         };
-        Ok(Self { check: Check::from_json(&operator)?, text: Some(text) })
+        Ok(Self { check: Check::from_json(&operator)?, text: Some(text.into()) })
     }
 
     /// Exactly this value, whatever characters it has.
@@ -55,11 +55,10 @@ impl<const ANYWHERE: bool> Condition<ANYWHERE> {
     }
 }
 
-/// An operator on text gets a held number's spelling, `equalToJson` its value, and any other the nearest double.
+/// An operator on text gets a held number's spelling, one on JSON its value, and any other the nearest double.
 fn without_held(operator: &Value) -> Value {
     let operand = |(name, operand): (&String, &Value)| match (name.as_str(), json::held(operand)) {
-        ("equalToJson", _) => (name.clone(), json::exact(operand.clone())),
-        ("matchesJsonSchema", _) => (name.clone(), json::rounded(operand.clone())),
+        ("equalToJson" | "matchesJsonSchema", _) => (name.clone(), json::exact(operand.clone())),
         ("equalTo" | "contains" | "doesNotContain" | "matches" | "doesNotMatch", Some(text)) => {
             (name.clone(), text.into())
         }

@@ -65,7 +65,7 @@ fn when(when: &When, cut: Cut) -> String {
     {
         asks.extend(named.keys().map(|name| format!("{kind} {}", inline(name, 40))));
     }
-    asks.extend([&when.json, &when.variables].into_iter().flatten().map(|json| cut(&crate::json::write(json), 60)));
+    asks.extend([&when.json, &when.variables].into_iter().flatten().map(|json| cut(&json.written(), 60)));
     let given = [
         ("body", !when.body.is_empty()),
         ("parts", !when.multipart.is_empty()),
@@ -85,7 +85,7 @@ fn then(outcome: &Outcome, cut: Cut, body_chars: usize) -> String {
             let text = body
                 .as_ref()
                 .map(|body| cut(body, body_chars))
-                .or(json.as_ref().map(|json| cut(&crate::json::write(json), body_chars)));
+                .or(json.as_ref().map(|json| cut(&json.written(), body_chars)));
             let other = body_file
                 .as_ref()
                 .map(|path| format!("file {}", inline(path, 200)))

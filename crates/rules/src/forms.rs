@@ -9,6 +9,7 @@ use serde_json::Value;
 use tapline_model::Headers;
 
 use crate::json::{self, Typed};
+use crate::{Fields, JsonText};
 
 /// By name, in the order written.
 pub type Named<T> = indexmap::IndexMap<String, T>;
@@ -56,7 +57,11 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for OneOrMany<T> {
             Value::Array(items) => items,
             one => vec![one],
         };
-        items.iter().map(|item| T::deserialize(Typed(item)).map_err(D::Error::custom)).collect()
+        let mut all = Vec::with_capacity(items.len());
+        for item in &items {
+            all.push(T::deserialize(Typed(item)).map_err(D::Error::custom)?);
+        }
+        Ok(Self(all))
     }
 }
 
@@ -104,23 +109,23 @@ impl JsonSchema for Scalar {
     }
 }
 
-pub(crate) fn headers(named: &Named<OneOrMany<Scalar>>) -> Headers {
+pub(crate) fn headers(named: &Fields<OneOrMany<Scalar>>) -> Headers {
     named.iter().flat_map(|(name, values)| values.iter().map(move |value| (name, &value.0))).collect()
 }
 
 /// Keeps `json: null` apart from no `json`.
-pub(crate) fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(json::respelled).map(Some)
+pub(crate) fn present<'de, D: Deserializer<'de>, T: From<Value>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    Value::deserialize(deserializer).map(json::respelled).map(T::from).map(Some)
 }
 
 /// Like [`present`], for what a request is matched against.
-pub(crate) fn present_exact<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(json::exact).map(Some)
+pub(crate) fn present_exact<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<JsonText>, D::Error> {
+    Value::deserialize(deserializer).map(json::exact).map(JsonText::from).map(Some)
 }
 
 /// For what is matched against.
-pub(crate) fn exact<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Ok(Option::deserialize(deserializer)?.map(json::exact))
+pub(crate) fn exact<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<JsonText>, D::Error> {
+    Ok(Option::deserialize(deserializer)?.map(json::exact).map(JsonText::from))
 }
 
 /// YAML reads a key with nothing after it as `null`.

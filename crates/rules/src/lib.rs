@@ -7,6 +7,7 @@ mod answer;
 mod batch;
 mod check;
 mod collection;
+mod compact;
 mod condition;
 mod cors;
 mod describe;
@@ -34,6 +35,7 @@ mod world;
 
 pub use answer::{Answer, Content, Edits, Plan, Response, Timed};
 pub use collection::{Collection, Items};
+pub use compact::{Fields, JsonText};
 pub use condition::{BodyCondition, Condition};
 pub use explain::{Explanation, NearMiss};
 pub use forms::{Named, OneOrMany, Scalar};

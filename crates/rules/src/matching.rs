@@ -9,7 +9,7 @@ use tapline_checks::Subject;
 use tapline_model::text::head;
 use tapline_model::{Comparison, Millis, Side, is_secret_name, name_of};
 
-use crate::{Asked, BodyCondition, Condition, Named, Part, PartMatch, When, json};
+use crate::{Asked, BodyCondition, Condition, Fields, JsonText, Part, PartMatch, When, json};
 
 /// A field in which a request and a rule differ.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -151,7 +151,7 @@ impl<'a> Trial<'a, '_> {
                 Miss::of_value("body".into(), false, condition.wanted(), got)
             })?;
         }
-        if let Some(wanted) = &when.json {
+        if let Some(wanted) = when.json.as_ref().map(JsonText::kept) {
             self.json("json", wanted, asked.body.exact_json())?;
         }
         if when.graphql.is_none() && when.variables.is_none() {
@@ -164,7 +164,9 @@ impl<'a> Trial<'a, '_> {
             let wanted = when.graphql.as_ref().map_or("an operation".into(), Condition::wanted);
             Miss::of_value("graphql".into(), false, wanted, got)
         })?;
-        let Some((wanted, first)) = when.variables.as_ref().zip(named.first()) else { return Some(()) };
+        let Some((wanted, first)) = when.variables.as_ref().map(JsonText::kept).zip(named.first()) else {
+            return Some(());
+        };
         let fitting = named.iter().find(|operation| json::lacks(wanted, &operation.variables).is_none());
         self.json("variables", wanted, Some(&fitting.unwrap_or(first).variables))
     }
@@ -181,7 +183,7 @@ impl<'a> Trial<'a, '_> {
         self.field(holds(condition, Some(got), self.now), || Miss::new(field, condition.wanted(), got))
     }
 
-    fn named<'v>(&mut self, kind: &str, all: &Named<Condition>, of: impl Fn(&str) -> Vec<Cow<'v, str>>) -> Option<()> {
+    fn named<'v>(&mut self, kind: &str, all: &Fields<Condition>, of: impl Fn(&str) -> Vec<Cow<'v, str>>) -> Option<()> {
         all.iter().try_for_each(|(name, condition)| {
             let values = of(name);
             self.field(holds(condition, values.iter().map(|value| &**value), self.now), || {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tapline_model::{Headers, Stage, is_default};
 
 use crate::forms::{is_ok, or_default, present};
-use crate::{Collection, Named, OneOrMany, Scalar, Socket, Stream};
+use crate::{Collection, Fields, JsonText, Named, OneOrMany, Scalar, Socket, Stream};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -21,7 +21,7 @@ pub enum Outcome {
     Fail(Fault),
     Stream(Stream),
     Socket(#[serde(deserialize_with = "or_default")] Socket),
-    Collection(Collection),
+    Collection(Box<Collection>),
     /// A breakpoint, in a tab or the proxy.
     Hold(#[serde(deserialize_with = "or_default")] Hold),
 }
@@ -50,12 +50,12 @@ pub struct Respond {
     pub reason: Option<String>,
     /// A list sends a header more than once.
     #[serde(skip_serializing_if = "is_default")]
-    pub headers: Named<OneOrMany<Scalar>>,
+    pub headers: Fields<OneOrMany<Scalar>>,
     /// Text. If it parses as JSON it is served as JSON.
     #[serde(skip_serializing_if = "is_default")]
     pub body: Option<String>,
     #[serde(skip_serializing_if = "is_default", deserialize_with = "present")]
-    pub json: Option<Value>,
+    pub json: Option<JsonText>,
     /// A binary body.
     #[serde(skip_serializing_if = "is_default")]
     pub base64: Option<String>,
@@ -70,7 +70,7 @@ pub struct Respond {
     pub raw_file: bool,
     /// What a template calls `parameters`.
     #[serde(skip_serializing_if = "is_default")]
-    pub parameters: Option<Value>,
+    pub parameters: Option<Box<Value>>,
     #[serde(skip_serializing_if = "is_default")]
     pub dribble: Option<Dribble>,
 }
@@ -94,13 +94,13 @@ pub struct Forward {
     pub strip_prefix: Option<String>,
     /// Headers to set on the request; `null` removes one.
     #[serde(skip_serializing_if = "is_default")]
-    pub request_headers: Named<OneOrMany<Scalar>>,
+    pub request_headers: Fields<OneOrMany<Scalar>>,
     /// In place of the server's.
     #[serde(skip_serializing_if = "is_default")]
     pub status: Option<u16>,
     /// Headers to set on the response; `null` removes one.
     #[serde(skip_serializing_if = "is_default")]
-    pub headers: Named<OneOrMany<Scalar>>,
+    pub headers: Fields<OneOrMany<Scalar>>,
     /// A JSON merge patch (RFC 7386) for the response's body.
     #[serde(skip_serializing_if = "is_default")]
     pub merge: Option<Value>,
@@ -109,7 +109,7 @@ pub struct Forward {
     pub template: bool,
     /// What a template calls `parameters`.
     #[serde(skip_serializing_if = "is_default")]
-    pub parameters: Option<Value>,
+    pub parameters: Option<Box<Value>>,
 }
 
 /// How a request fails.
@@ -135,13 +135,13 @@ impl Default for Respond {
 
 impl Respond {
     /// Gathers repeated headers under their first spelling.
-    pub fn named(headers: &Headers) -> Named<OneOrMany<Scalar>> {
+    pub fn named(headers: &Headers) -> Fields<OneOrMany<Scalar>> {
         let mut named = Named::<OneOrMany<Scalar>>::new();
         for header in headers.iter() {
             let name = named.keys().find(|name| name.eq_ignore_ascii_case(&header.name)).unwrap_or(&header.name);
             named.entry(name.clone()).or_default().0.push(Scalar(header.value.clone()));
         }
-        named
+        named.into()
     }
 }
 

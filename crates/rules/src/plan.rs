@@ -11,7 +11,7 @@ use tapline_model::{Headers, split_origin};
 use tapline_template::{Input, Template};
 
 use crate::{
-    Answer, Asked, Content, Edits, Forward, Live, Named, OneOrMany, Outcome, Respond, Response, Rule, Scalar, World,
+    Answer, Asked, Content, Edits, Fields, Forward, Live, OneOrMany, Outcome, Respond, Response, Rule, Scalar, World,
     cors, files, forms,
 };
 
@@ -52,7 +52,7 @@ impl<'a, 'r> Filler<'a, 'r> {
             client_ip: request.client_ip,
             path_parameters: &self.live.rule.when.captured(self.asked),
             parts: &self.asked.template_parts(),
-            parameters: parameters.as_ref(),
+            parameters: parameters.as_deref(),
             extra: self.extra,
             now_ms: world.now(),
             seed: world.random(),
@@ -74,7 +74,7 @@ impl<'a, 'r> Filler<'a, 'r> {
         })
     }
 
-    pub(crate) fn headers(&self, named: &Named<OneOrMany<Scalar>>) -> Result<Headers, String> {
+    pub(crate) fn headers(&self, named: &Fields<OneOrMany<Scalar>>) -> Result<Headers, String> {
         let mut headers = forms::headers(named);
         for header in &mut headers.0 {
             if let Cow::Owned(filled) = self.text(&header.value)? {
@@ -115,7 +115,7 @@ impl Respond {
             }
             Self { json: Some(value), .. } => {
                 kind = Some("application/json".into());
-                Content::Whole(crate::json::write(&filler.json(value)?).into())
+                Content::Whole(crate::json::write(&filler.json(&value.value())?).into())
             }
             Self { body, .. } => {
                 let text = filler.text(body.as_deref().unwrap_or_default())?.into_owned();

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tapline_model::{Result, RuleId, is_default};
 
 use crate::forms::{is_on, on};
-use crate::{OneOrMany, Outcome, When, World};
+use crate::{OneOrMany, Outcome, When, World, json};
 
 /// When a request looks like this, do that.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,7 +24,7 @@ pub struct Rule {
     pub tags: OneOrMany<String>,
     #[serde(default = "on", skip_serializing_if = "is_on")]
     pub enabled: bool,
-    pub when: When,
+    pub when: Box<When>,
     pub then: Outcome,
     /// How long the request is held first.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -39,7 +39,7 @@ pub struct Rule {
     #[serde(default, skip_serializing_if = "is_default")]
     pub probability: Option<f64>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub scenario: Option<Scenario>,
+    pub scenario: Option<Box<Scenario>>,
     /// Answer preflights, and add the headers that let another origin read the response.
     #[serde(default = "on", skip_serializing_if = "is_on")]
     pub cors: bool,
@@ -111,7 +111,7 @@ impl Rule {
             group: Default::default(),
             tags: Default::default(),
             enabled: true,
-            when,
+            when: Box::new(when),
             then,
             delay_ms: Default::default(),
             jitter: Default::default(),
@@ -125,7 +125,26 @@ impl Rule {
 
     /// Reads and checks a rule. An error names the field by its JSON pointer.
     pub fn read(value: &Value) -> Result<Self> {
-        let rule: Self = crate::json::read(value)?;
+        let rule: Self = json::read(value)?;
+        rule.check().map(|()| rule)
+    }
+
+    /// Each value is freed as it is read, so that a large file is not in memory twice.
+    pub fn read_all(values: Vec<Value>) -> Result<Vec<Self>> {
+        let read = |(at, value)| Self::take(value).map_err(|error| json::under(format!("/{at}"), error));
+        values.into_iter().enumerate().map(read).collect()
+    }
+
+    /// Like [`Self::read`], which copies. The two parts that may be large are moved.
+    fn take(mut value: Value) -> Result<Self> {
+        let body = value.pointer_mut("/then/respond/json").map(Value::take);
+        let items = value.pointer_mut("/then/collection/items").and_then(Value::as_array_mut).map(std::mem::take);
+        let mut rule: Self = json::read(&value)?;
+        match &mut rule.then {
+            Outcome::Respond(respond) => respond.json = body.map(|body| json::respelled(body).into()),
+            Outcome::Collection(collection) => collection.items = items.unwrap_or_default(),
+            _ => {}
+        }
         rule.check().map(|()| rule)
     }
 

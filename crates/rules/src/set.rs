@@ -118,7 +118,7 @@ impl RuleSet {
     fn candidates<'a>(&'a self, asked: &Asked) -> impl Iterator<Item = &'a Arc<Live>> + use<'a> {
         let index = self.index.get_or_init(|| {
             let rules = self.rules.iter().map(|live| &live.rule).enumerate();
-            Index::new(rules.filter(|(_, rule)| rule.enabled && !self.off).map(|(place, rule)| (place, &rule.when)))
+            Index::new(rules.filter(|(_, rule)| rule.enabled && !self.off).map(|(place, rule)| (place, &*rule.when)))
         });
         let (places, is_socket, was_in_tab) =
             (index.candidates(asked), asked.request.is_socket(), asked.request.was_in_tab);
@@ -232,7 +232,9 @@ impl RuleSet {
             }
             let next = |hits: u64| (!rule.is_used_up(hits)).then(|| hits.saturating_add(1));
             let Ok(before) = live.hits.fetch_update(Relaxed, Relaxed, next) else { continue };
-            if let (Some(Scenario { name, next: Some(next), .. }), Some(mut states)) = (&rule.scenario, states.take()) {
+            if let (Some(Scenario { name, next: Some(next), .. }), Some(mut states)) =
+                (rule.scenario.as_deref(), states.take())
+            {
                 states.insert(name.clone(), next.clone());
             }
             let answer = self.answer(live, live.step(before), asked, world);
@@ -278,7 +280,9 @@ impl RuleSet {
         collections.is_changed |= !["GET", "HEAD"].iter().any(|read| asked.request.method.eq_ignore_ascii_case(read));
         let items = collections.items.entry(collection.name.clone()).or_insert_with(|| {
             let seeded = self.rules.iter().flat_map(|live| live.rule.then.steps()).find_map(|step| match step {
-                Outcome::Collection(other) if other.name == collection.name && !other.items.is_empty() => Some(other),
+                Outcome::Collection(other) if other.name == collection.name && !other.items.is_empty() => {
+                    Some(&**other)
+                }
                 _ => None,
             });
             Items::new(seeded.unwrap_or(collection).items.clone(), collection.key())

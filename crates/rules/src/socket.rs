@@ -15,7 +15,7 @@ use tapline_model::{Close, Headers, Message, Source, is_default};
 
 use crate::forms::{exact, present};
 use crate::plan::Filler;
-use crate::{Asked, BodyCondition, Live, OneOrMany, Outcome, Request, World, json};
+use crate::{Asked, BodyCondition, JsonText, Live, OneOrMany, Outcome, Request, World, json};
 
 /// The close code for a fault on the server's side.
 const INTERNAL_ERROR: u16 = 1011;
@@ -44,7 +44,7 @@ pub struct Reaction {
     pub text: Option<BodyCondition>,
     /// The message is JSON that has these values, among others.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "exact")]
-    pub json: Option<Value>,
+    pub json: Option<JsonText>,
     pub then: OneOrMany<SocketStep>,
 }
 
@@ -139,7 +139,8 @@ impl Script {
         let message = Subject::new(message);
         let has = |wanted| message.exact_json().is_some_and(|got| json::lacks(wanted, got).is_none());
         let reaction = self.socket().on_message.iter().find(|Reaction { text, json, .. }| {
-            text.as_ref().is_none_or(|text| text.fits(&message, world.now())) && json.as_ref().is_none_or(has)
+            text.as_ref().is_none_or(|text| text.fits(&message, world.now()))
+                && json.as_ref().map(JsonText::kept).is_none_or(has)
         });
         reaction.map(|reaction| self.frames(&reaction.then, Some(message.text()), world)).unwrap_or_default()
     }

@@ -10,7 +10,7 @@ use tapline_model::is_default;
 
 use crate::forms::is_ok;
 use crate::plan::Filler;
-use crate::{Content, Dribble, Named, OneOrMany, Response, Scalar, Timed, json};
+use crate::{Content, Dribble, Fields, OneOrMany, Response, Scalar, Timed, json};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -20,7 +20,7 @@ pub struct Stream {
     #[serde(default = "ok", skip_serializing_if = "is_ok")]
     pub status: u16,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub headers: Named<OneOrMany<Scalar>>,
+    pub headers: Fields<OneOrMany<Scalar>>,
     /// The wait between events.
     #[serde(default, skip_serializing_if = "is_default")]
     pub every_ms: u64,

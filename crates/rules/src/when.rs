@@ -5,11 +5,10 @@ use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tapline_model::{Source, UrlPattern, is_default, serde_as_string};
 
 use crate::forms::{exact, present_exact};
-use crate::{BodyCondition, Condition, Named, OneOrMany};
+use crate::{BodyCondition, Condition, Fields, JsonText, OneOrMany};
 
 /// All that is given must hold.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -22,14 +21,14 @@ pub struct When {
     #[serde(skip_serializing_if = "is_default", deserialize_with = "pattern")]
     pub url: Option<UrlPattern>,
     #[serde(skip_serializing_if = "is_default")]
-    pub query: Named<Condition>,
+    pub query: Fields<Condition>,
     #[serde(skip_serializing_if = "is_default")]
-    pub headers: Named<Condition>,
+    pub headers: Fields<Condition>,
     #[serde(skip_serializing_if = "is_default")]
-    pub cookies: Named<Condition>,
+    pub cookies: Fields<Condition>,
     /// The fields of a form, URL-encoded or multipart.
     #[serde(skip_serializing_if = "is_default")]
-    pub form: Named<Condition>,
+    pub form: Fields<Condition>,
     #[serde(skip_serializing_if = "is_default")]
     pub multipart: Vec<PartMatch>,
     /// Text anywhere in the body, or operators such as `matchesXPath`.
@@ -37,13 +36,13 @@ pub struct When {
     pub body: OneOrMany<BodyCondition>,
     /// The body is JSON that has these values, among others.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "present_exact")]
-    pub json: Option<Value>,
+    pub json: Option<JsonText>,
     /// The name of a GraphQL operation.
     #[serde(skip_serializing_if = "is_default")]
     pub graphql: Option<Condition>,
     /// That operation's variables have these values, among others.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "exact")]
-    pub variables: Option<Value>,
+    pub variables: Option<JsonText>,
     /// Any of these.
     #[serde(skip_serializing_if = "is_default")]
     pub source: OneOrMany<Source>,
@@ -59,7 +58,7 @@ pub struct When {
     pub path_template: Option<PathTemplate>,
     /// What `url` or `path_template` captured.
     #[serde(skip_serializing_if = "is_default")]
-    pub captures: Named<Condition>,
+    pub captures: Fields<Condition>,
     #[serde(skip_serializing_if = "is_default")]
     pub scheme: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -79,7 +78,7 @@ pub struct PartMatch {
     #[serde(skip_serializing_if = "is_default")]
     pub file_name: Option<Condition>,
     #[serde(skip_serializing_if = "is_default")]
-    pub headers: Named<Condition>,
+    pub headers: Fields<Condition>,
     /// Its content.
     #[serde(skip_serializing_if = "is_default")]
     pub value: OneOrMany<BodyCondition>,
@@ -89,7 +88,7 @@ pub struct PartMatch {
 }
 
 #[derive(Clone, Debug)]
-pub struct PathTemplate(pub tapline_checks::PathTemplate);
+pub struct PathTemplate(pub Box<tapline_checks::PathTemplate>);
 
 /// A `url:` with nothing after it is a slip, and must not come to mean every URL.
 fn pattern<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<UrlPattern>, D::Error> {
@@ -122,7 +121,7 @@ impl FromStr for PathTemplate {
     type Err = tapline_checks::Invalid;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        tapline_checks::PathTemplate::new(text).map(Self)
+        tapline_checks::PathTemplate::new(text).map(Box::new).map(Self)
     }
 }
 

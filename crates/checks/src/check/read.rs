@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::date::DateTest;
 use super::{Check, Inner, Test};
-use crate::json::number::{exact, rounded};
+use crate::json::number::exact;
 use crate::schema::{Schema, VERSIONS};
 use crate::xml::{COMPARISONS, Delimiters, Namespaces};
 use crate::{Invalid, JavaRegex, JsonPath, PathTemplate, XPath, json, xml};
@@ -147,7 +147,7 @@ impl Reader<'_> {
         let (_, draft) = VERSIONS.into_iter().find(|(name, _)| Some(*name) == version).ok_or_else(|| {
             Invalid::new("schemaVersion must be one of V4, V6, V7, V201909, V202012").under("schemaVersion")
         })?;
-        Ok(Test::Schema(Box::new(Schema::new(rounded(self.document()?), draft))))
+        Ok(Test::Schema(Box::new(Schema::new(self.document()?, draft))))
     }
 
     fn xml(&self) -> Result<Test, Invalid> {

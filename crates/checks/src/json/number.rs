@@ -4,6 +4,8 @@
 //! number again. serde_json's `arbitrary_precision` would do the same for the whole program, but it breaks every
 //! flattened or tagged type that has a float.
 
+use std::cmp::Ordering;
+
 use serde_json::{Number, Value};
 
 pub const MARK: char = '\u{fdd0}';
@@ -127,6 +129,18 @@ pub fn is_same_number(a: &Value, b: &Value) -> bool {
     }
 }
 
+/// By their exact values. `None` unless both are numbers.
+pub fn compare(a: &Value, b: &Value) -> Option<Ordering> {
+    let (a, b) = (Decimal::of(a)?, Decimal::of(b)?);
+    let by_size = a.size().cmp(&b.size());
+    Some(a.sign().cmp(&b.sign()).then(if a.is_negative { by_size.reverse() } else { by_size }))
+}
+
+/// The nearest double to a number, held or not.
+pub fn as_f64(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| nearest(value)?.as_f64())
+}
+
 #[derive(Default, PartialEq)]
 struct Decimal {
     is_negative: bool,
@@ -136,6 +150,15 @@ struct Decimal {
 }
 
 impl Decimal {
+    fn sign(&self) -> i8 {
+        if self.is_negative { -1 } else { i8::from(!self.digits.is_empty()) }
+    }
+
+    /// The place of its first digit, and then its digits.
+    fn size(&self) -> (i128, &str) {
+        (self.exponent.saturating_add(self.digits.len() as i128), &self.digits)
+    }
+
     fn of(value: &Value) -> Option<Self> {
         let spelling = match value {
             Value::Number(number) => number.to_string(),
@@ -166,6 +189,27 @@ mod tests {
         }
         for text in ["", "-", ".", "01", "1.2.3", "1e", "e1", ".e1", "1_", "12:30", "0x", "1a", "inf"] {
             assert_eq!(number(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn numbers_are_ordered_exactly() {
+        let rising = [
+            "-1e400",
+            "-10",
+            "-9.5",
+            "0",
+            "0.1",
+            "0.10000000000000000001",
+            "2",
+            "18446744073709551615",
+            "18446744073709551616",
+        ];
+        let rising = rising.map(|spelling| number(spelling).unwrap());
+        for (i, a) in rising.iter().enumerate() {
+            for (j, b) in rising.iter().enumerate() {
+                assert_eq!(compare(a, b), Some(i.cmp(&j)), "{a} {b}");
+            }
         }
     }
 

@@ -12,17 +12,12 @@ pub fn parse(text: &str) -> Result<Value, Invalid> {
     Reader { scanner: Scanner::new(text), loose: false, exact: false }.value(0)
 }
 
-/// Reads JSON that may also have unquoted keys and values, and stray commas.
-pub fn parse_loosely(text: &str) -> Result<Value, Invalid> {
-    Reader { scanner: Scanner::new(text), loose: true, exact: false }.value(0)
-}
-
 /// Like [`parse`], with [`exact`] numbers.
 pub fn parse_exactly(text: &str) -> Result<Value, Invalid> {
     Reader { scanner: Scanner::new(text), loose: false, exact: true }.value(0)
 }
 
-/// Like [`parse_loosely`], with [`exact`] numbers.
+/// Like [`parse_exactly`], for JSON that may also have unquoted keys and values, and stray commas.
 pub fn parse_loosely_exactly(text: &str) -> Result<Value, Invalid> {
     Reader { scanner: Scanner::new(text), loose: true, exact: true }.value(0)
 }

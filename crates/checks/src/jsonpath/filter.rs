@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::walk::{Absent, Walk};
 use super::{JsonPath, Miss};
+use crate::json::number::{self, held, is_number};
 use crate::{JavaRegex, json};
 
 #[derive(Clone, Debug)]
@@ -40,8 +41,8 @@ pub const RELATIONS: &[(&str, Relation)] = &[
     (">=", |left, right| order(left, right).is_some_and(Ordering::is_ge)),
     ("in", is_in),
     ("nin", |left, right| !is_in(left, right)),
-    ("contains", |left, right| match (left, right) {
-        (Some(Value::String(text)), Some(Value::String(part))) => text.contains(part),
+    ("contains", |left, right| match (text_of(left), text_of(right)) {
+        (Some(text), Some(part)) => text.contains(part),
         _ => is_in(right, left),
     }),
     ("size", |left, right| length(left).is_some_and(|length| Some(length as f64) == right.and_then(Value::as_f64))),
@@ -56,24 +57,33 @@ pub const RELATIONS: &[(&str, Relation)] = &[
     ("matches", |_, _| false),
 ];
 
+/// A held number is no text.
+fn text_of(side: Side<'_>) -> Option<&str> {
+    side.filter(|value| held(value).is_none())?.as_str()
+}
+
 fn equal(left: Side, right: Side) -> bool {
-    match (left, right) {
-        (Some(Value::Number(_)), Some(Value::Number(_))) => order(left, right) == Some(Ordering::Equal),
-        (Some(Value::Number(number)), Some(Value::String(text))) => text.parse().ok() == number.as_f64(),
-        (Some(Value::String(text)), Some(number @ Value::Number(_))) => *text == json::compact(number),
-        _ => left.is_some() && left == right,
+    let (Some(one), Some(other)) = (left, right) else { return false };
+    match (text_of(left), text_of(right)) {
+        _ if is_number(one) && is_number(other) => order(left, right) == Some(Ordering::Equal),
+        (_, Some(text)) if held(one).is_some() => {
+            number::number(text).is_some_and(|it| number::is_same_number(one, &it))
+        }
+        (_, Some(text)) if one.is_number() => text.parse().ok() == one.as_f64(),
+        (Some(text), _) if is_number(other) => text == json::compact(other),
+        _ => one == other,
     }
 }
 
 fn identical(left: Side, right: Side) -> bool {
-    left.map(std::mem::discriminant) == right.map(std::mem::discriminant) && equal(left, right)
+    left.map(is_number) == right.map(is_number) && equal(left, right)
 }
 
 fn order(left: Side, right: Side) -> Option<Ordering> {
-    match (left?, right?) {
-        (Value::String(left), Value::String(right)) => Some(left.cmp(right)),
-        (left, right) if left.is_i64() && right.is_i64() => Some(left.as_i64().cmp(&right.as_i64())),
-        (left, right) => left.as_f64()?.partial_cmp(&right.as_f64()?),
+    match (text_of(left).zip(text_of(right)), left?, right?) {
+        (Some((left, right)), ..) => Some(left.cmp(right)),
+        (_, left, right) if left.is_i64() && right.is_i64() => Some(left.as_i64().cmp(&right.as_i64())),
+        (_, left, right) => number::compare(left, right),
     }
 }
 
@@ -88,7 +98,7 @@ fn shared(left: Side, right: Side) -> Option<usize> {
 
 fn length(side: Side) -> Option<usize> {
     match side? {
-        Value::String(text) => Some(text.encode_utf16().count()),
+        Value::String(_) => text_of(side).map(|text| text.encode_utf16().count()),
         Value::Array(items) => Some(items.len()),
         Value::Object(fields) => Some(fields.len()),
         _ => None,

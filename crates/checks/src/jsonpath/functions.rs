@@ -6,6 +6,7 @@ use super::filter::Operand;
 use super::walk::Walk;
 use super::{Miss, Step};
 use crate::json;
+use crate::json::number::{as_f64, held};
 
 pub fn call(walk: &Walk, name: &str, value: &Value, operands: &[Operand]) -> Result<Value, Miss> {
     if let "length" | "size" = name {
@@ -31,10 +32,14 @@ pub fn call(walk: &Walk, name: &str, value: &Value, operands: &[Operand]) -> Res
         }),
         "append" if items.is_none() => Some(value.clone()),
         "append" => Some(own.chain(&arguments).cloned().collect()),
-        "concat" => {
-            Some(own.filter(|item| item.is_string()).chain(flat).map(json::java_text).collect::<String>().into())
-        }
-        _ => aggregate(name, &own.chain(flat).filter_map(Value::as_f64).collect::<Vec<_>>()).map(Value::from),
+        "concat" => Some(
+            own.filter(|item| item.is_string() && held(item).is_none())
+                .chain(flat)
+                .map(json::java_text)
+                .collect::<String>()
+                .into(),
+        ),
+        _ => aggregate(name, &own.chain(flat).filter_map(as_f64).collect::<Vec<_>>()).map(Value::from),
     };
     result.ok_or(Miss::Inapplicable)
 }

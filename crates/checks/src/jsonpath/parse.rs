@@ -173,7 +173,7 @@ impl Parser<'_> {
             Some('[' | '{') => return self.container(),
             _ => self.scanner.take_while(|c| c.is_alphanumeric() || "+-.".contains(c)),
         };
-        json::parse(text).map(Operand::Literal).map_err(|_| "expected a value")
+        json::parse_exactly(text).map(Operand::Literal).map_err(|_| "expected a value")
     }
 
     fn container(&mut self) -> Parsed<Operand> {
@@ -191,7 +191,7 @@ impl Parser<'_> {
             }
         }
         let text = &start.rest()[..self.scanner.position() - start.position()];
-        json::parse_loosely(text).map(Operand::Literal).map_err(|_| "expected JSON")
+        json::parse_loosely_exactly(text).map(Operand::Literal).map_err(|_| "expected JSON")
     }
 }
 

@@ -84,7 +84,7 @@ fn not_at_hand() -> Error {
 fn convert(
     format: Format,
     document: Document,
-    input: Input,
+    mut input: Input,
     options: &Options,
     redactor: &Redactor,
 ) -> Result<RuleFile> {
@@ -97,13 +97,23 @@ fn convert(
             return Ok(RuleFile { format, imported: of_traffic(format, input, options, redactor)?, folder });
         }
         Format::OpenApi => openapi::read(&input, &described)?,
-        Format::Tapline => with_origin(native::read(&input.value)?, options)?,
+        Format::Tapline => with_origin(native::read(input.value.take())?, options)?,
         Format::MockPro => with_origin(mockpro::read(&input.value)?, options)?,
-        Format::WireMock => with_origin(wiremock::read_document(document, &input)?, options)?,
+        Format::WireMock => with_origin(wiremock::read_document(document, &mut input)?, options)?,
         Format::Mockoon => mockoon::read(&input)?,
-        Format::Postman => postman::read(&input.value)?.into_rules(&saved, redactor),
-        Format::Bruno => bruno::read(&input.value)?.into_rules(&saved, redactor),
-        Format::Insomnia => insomnia::read(&input, &described)?.into_rules(&saved, redactor),
+        Format::Postman => {
+            let collection = postman::read(&input.value.take())?;
+            collection.into_rules(&saved, redactor)
+        }
+        Format::Bruno => {
+            let collection = bruno::read(&input.value.take())?;
+            collection.into_rules(&saved, redactor)
+        }
+        Format::Insomnia => {
+            let collection = insomnia::read(&input, &described)?;
+            input.value.take();
+            collection.into_rules(&saved, redactor)
+        }
     };
     imported.warnings.extend(input.changes());
     if matches!(document, Document::Fetched(_)) {

@@ -5,10 +5,10 @@ use std::path::Path;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
-use tapline_formats::{Imported, Input, Note, document};
+use tapline_formats::{Imported, Input, Note, Put, document};
 use tapline_model::{Error, Result};
 use tapline_rules::{Named, Rule, json};
-use tapline_wiremock::mapping;
+use tapline_wiremock::mapping::{self, Converted};
 
 use super::Document;
 use crate::Files;
@@ -24,38 +24,44 @@ pub(super) fn read_folder(folder: &Path, files: &Files) -> Result<Imported> {
         let error = Error::invalid(format!("{} has no mappings folder", folder.display()));
         return Err(error.hint("give a file, a WireMock root folder or a Bruno collection"));
     }
-    rules(&mapping::read_root(root)?, root)
+    Ok(imported(mapping::read_root(root)?))
 }
 
 /// Its body files are beside the `mappings` folder that it is in, or else beside it.
-pub(super) fn read_document(given: Document, input: &Input) -> Result<Imported> {
+pub(super) fn read_document(given: Document, input: &mut Input) -> Result<Imported> {
+    let value = input.value.take();
     let folder = input.folder().unwrap_or(Path::new(""));
-    let root = folder.ancestors().find(|folder| folder.ends_with("mappings")).and_then(Path::parent);
-    // Only WireMock's own reader keeps a `jsonBody`'s numbers as they were written.
+    let root = folder.ancestors().find(|folder| folder.ends_with("mappings")).and_then(Path::parent).unwrap_or(folder);
     let bytes = match given {
         Document::Path(path) => document::read(input.path.as_deref().unwrap_or(path))?,
         Document::Text(text) => text.into(),
         Document::Fetched(bytes) => bytes.into(),
     };
-    let mended = || json::without_lone_surrogates(&document::plain_json(&bytes)).into_owned();
-    let exact = mapping::parse(&bytes).or_else(|_| mapping::parse(mended().as_bytes()));
-    // It reads no YAML, of which it may take a first quoted key for the whole.
-    let exact = exact.ok().filter(|exact| exact.is_object() || exact.is_array());
-    let document = exact.unwrap_or_else(|| with_exact_bodies(&input.value));
-    rules(&mapping::read_document(&document)?, root.unwrap_or(folder))
+    let text = document::text(&bytes)?;
+    if !document::is_json(&text) {
+        // WireMock's reader takes single quotes. It reads no YAML, of which it may take a first quoted key for the whole.
+        let exact = mapping::parse(&bytes).ok().filter(|exact| exact.is_object() || exact.is_array());
+        let document = exact.unwrap_or_else(|| with_exact_bodies(value));
+        return mapping::read_document(mapping::split(document), root).map(imported);
+    }
+    // Only WireMock's own reader keeps a `jsonBody`'s numbers as they were written.
+    drop(value);
+    let plain = document::plain_json(&bytes);
+    let mended = json::without_lone_surrogates(&plain);
+    mapping::read_document(mapping::parse_list(mended.as_bytes())?, root).map(imported)
 }
 
 /// With numbers held only where WireMock's own reader keeps their digits.
-fn with_exact_bodies(value: &Value) -> Value {
-    let field = |(name, field): (&String, &Value)| match name.as_str() {
-        _ if mapping::EXACT_FIELDS.contains(&name.as_str()) => (name.clone(), json::respelled(field.clone())),
-        "headers" | "queryParameters" => (name.clone(), as_spelled(field.clone())),
-        _ => (name.clone(), with_exact_bodies(field)),
+fn with_exact_bodies(value: Value) -> Value {
+    let field = |(name, field): (String, Value)| match name.as_str() {
+        _ if mapping::EXACT_FIELDS.contains(&name.as_str()) => (name, json::respelled(field)),
+        "headers" | "queryParameters" => (name, as_spelled(field)),
+        _ => (name, with_exact_bodies(field)),
     };
     match value {
-        Value::Array(items) => items.iter().map(with_exact_bodies).collect(),
-        Value::Object(fields) => fields.iter().map(field).collect(),
-        other => json::rounded(other.clone()),
+        Value::Array(items) => items.into_iter().map(with_exact_bodies).collect(),
+        Value::Object(fields) => fields.into_iter().map(field).collect(),
+        other => json::rounded(other),
     }
 }
 
@@ -64,23 +70,19 @@ fn as_spelled(mut value: Value) -> Value {
     value
 }
 
-fn rules(mappings: &[Value], root: &Path) -> Result<Imported> {
-    let mut imported = Imported::default();
-    for mapping in mappings {
-        let rule = mapping::to_rule(mapping, &root.join(BODIES))?;
-        let has_hooks = ["postServeActions", "serveEventListeners"].iter().any(|key| mapping.get(key).is_some());
-        if has_hooks {
-            imported.warnings.push(Note::new(rule.when.reach(), "only a mock server's own mappings send webhooks"));
-        }
-        let lacking = mapping::lacking_extensions(mapping);
-        imported.warnings.extend(lacking.into_iter().map(|why| Note::new(rule.when.reach(), why)));
-        imported.rules.push(rule);
-    }
-    Ok(imported)
+fn imported(mappings: Vec<Converted>) -> Imported {
+    let mut warnings = Vec::new();
+    let take_rule = |mapping: Converted| {
+        warnings.extend(mapping.warnings.into_iter().map(|why| Note::new(mapping.rule.when.reach(), why)));
+        mapping.rule
+    };
+    let rules = mappings.into_iter().map(take_rule).collect();
+    Imported { rules, warnings, ..Imported::default() }
 }
 
 #[derive(Default)]
 pub struct Exported {
+    /// With its list empty.
     pub document: Value,
     /// What goes in `__files`, by name.
     pub bodies: Named<Vec<u8>>,
@@ -89,16 +91,15 @@ pub struct Exported {
     pub left_out: Vec<tapline_model::RuleId>,
 }
 
-/// Priorities keep the rules' order. Without `has_folder`, body files go into their mappings.
-pub fn write(rules: &[Rule], files: &Files, has_folder: bool) -> Exported {
+/// Gives each mapping to `put`. Priorities keep the rules' order. Without `has_folder`, body files go into their mappings.
+pub fn write(rules: &[&Rule], files: &Files, has_folder: bool, put: Put) -> Result<Exported> {
     let mut exported = Exported::default();
-    let mut mappings = Vec::new();
     // A body file's number keeps it apart from another of the same name.
     let mut body_paths = Named::<()>::new();
     for (rule, priority) in rules.iter().zip(1..) {
         let (made, lost) = mapping::from_rule(rule);
         exported.lost.extend(lost.into_iter().map(|why| Note::new(rule.id, why)));
-        let before = mappings.len();
+        let mut is_left_out = true;
         for mut mapping in made {
             mapping["priority"] = priority.into();
             let response = mapping["response"].as_object_mut().expect("a mapping has a response");
@@ -119,10 +120,11 @@ pub fn write(rules: &[Rule], files: &Files, has_folder: bool) -> Exported {
                     response.insert("base64Body".into(), BASE64_STANDARD.encode(&bytes).into());
                 }
             }
-            mappings.push(mapping);
+            is_left_out = false;
+            put(mapping)?;
         }
-        exported.left_out.extend((mappings.len() == before).then_some(rule.id));
+        exported.left_out.extend(is_left_out.then_some(rule.id));
     }
-    exported.document = serde_json::json!({ "mappings": mappings });
-    exported
+    exported.document = serde_json::json!({ "mappings": [] });
+    Ok(exported)
 }

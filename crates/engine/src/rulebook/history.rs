@@ -48,7 +48,11 @@ pub(super) struct Undo {
 }
 
 pub(super) fn print(value: &impl Serialize) -> String {
-    Sha256::digest(json!(value).to_string()).iter().take(12).map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(serde_json::to_vec(value).unwrap_or_default())
+        .iter()
+        .take(12)
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 fn print_of(ranked: Option<&RankedRule>) -> String {

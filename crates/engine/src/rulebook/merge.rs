@@ -32,7 +32,7 @@ impl Draft {
     pub fn import(
         &mut self,
         groups: Vec<Group>,
-        rules: Vec<Rule>,
+        mut rules: Vec<Rule>,
         mode: ImportMode,
         only_group: Option<&str>,
     ) -> Result<(ImportCounts, Vec<RuleId>)> {
@@ -52,7 +52,12 @@ impl Draft {
             self.add_group(group)?;
         }
         let mut ids = Vec::new();
-        for rule in rules {
+        // From the end of the list, whose room is then given back as the namespace grows.
+        rules.reverse();
+        while let Some(rule) = rules.pop() {
+            if rules.len() < rules.capacity() / 4 * 3 {
+                rules.shrink_to_fit();
+            }
             let earlier = existing.get_mut(&identity(&rule)).and_then(Vec::pop);
             ids.push(add_or_update(self, rule, earlier, &mut counts)?);
         }

@@ -45,7 +45,7 @@ fn stamp(path: &Path) -> Stamp {
 fn sync(draft: &mut Draft, path: &Path, author: &Author) -> Result<Option<Error>> {
     let value = if path.exists() { document::load_exactly(&author.files.readable(path)?)? } else { Default::default() };
     let named = |error: Error| error.within(RULES_FILE);
-    let file = RuleFile::read(&value).map_err(named)?;
+    let file = RuleFile::read(value).map_err(named)?;
     let mut kept: HashMap<String, Vec<RankedRule>> = HashMap::new();
     for ranked in draft.rules.values().rev() {
         ranked.file.iter().for_each(|print| kept.entry(print.clone()).or_default().push(ranked.clone()));

@@ -7,7 +7,7 @@ use tapline_model::{Code, Error, Result};
 
 /// Beyond twice the size of the text.
 const SPARE_BYTES: usize = 150_000_000;
-/// A rule takes more than this once it is stored, and a namespace's limit on rules bounds that already.
+/// For each rule in tapline's own format, since a full namespace's export must open again.
 const RULE_BYTES: usize = 3000;
 const MOST_RULES: usize = 100_000;
 const ITEM_BYTES: usize = size_of::<Value>();
@@ -50,7 +50,7 @@ impl Budget {
     }
 
     pub fn count_key(&mut self, key: &str) -> Result<()> {
-        if matches!(key, "when" | "request" | "urlPattern") && self.rules < MOST_RULES {
+        if key == "when" && self.rules < MOST_RULES {
             self.rules += 1;
             self.allowed += RULE_BYTES;
         }
@@ -68,6 +68,16 @@ impl Budget {
             self.count_all(field)?;
         }
         Ok(())
+    }
+
+    pub fn spent(&self) -> usize {
+        self.spent
+    }
+
+    /// For a text that has turned out shorter than it was taken to be.
+    pub fn shorten(&mut self, by_bytes: usize) -> Result<()> {
+        self.allowed -= by_bytes * 2;
+        self.check()
     }
 
     pub fn spend(&mut self, bytes: usize) -> Result<()> {

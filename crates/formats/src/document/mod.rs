@@ -2,6 +2,7 @@
 
 mod budget;
 mod json;
+mod list;
 #[cfg(test)]
 mod tests;
 mod yaml;
@@ -15,6 +16,7 @@ use tapline_model::{Code, Context, Error, Result};
 use tapline_rules::json::{held, replace_held, rounded, without_lone_surrogates};
 
 pub(crate) use self::budget::Budget;
+pub use self::list::ListText;
 use crate::stack::deep;
 
 pub const MAX_BYTES: usize = 512 << 20;
@@ -88,7 +90,7 @@ pub(crate) fn parse_text(text: &str) -> Result<Parsed> {
 }
 
 /// YAML's flow style starts with a bracket too, but with no quote or comment after it.
-pub(crate) fn is_json(text: &str) -> bool {
+pub fn is_json(text: &str) -> bool {
     let start = text.trim_start();
     let inside = start.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']);
     let is_comment = inside.starts_with("//") || inside.starts_with("/*");
@@ -131,19 +133,23 @@ fn check_separators(yaml: &str) -> Result<()> {
 
 /// Refuses what could not be read back.
 pub fn to_yaml(value: &Value) -> Result<String> {
+    let yaml = yaml_text(value.clone())?;
+    check_separators(&yaml)?;
+    Budget::for_text(yaml.len()).count_all(value)?;
+    Ok(yaml)
+}
+
+fn yaml_text(mut plain: Value) -> Result<String> {
     // The writer has no way to take a number as text, so a word stands in for each held one.
     let word = format!("held{:032x}n", fastrand::u128(..));
-    let (mut plain, mut spellings) = (value.clone(), Vec::new());
+    let mut spellings = Vec::new();
     replace_held(&mut plain, &mut |number| {
         spellings.push(held(number).unwrap_or_default().to_owned());
         format!("{word}{}", spellings.len() - 1).into()
     });
     let yaml = deep(|| serde_saphyr::to_string(&plain).or_code(Code::Internal, "writing YAML"))??;
     let spelling = |found: &regex::Captures| &spellings[found[1].parse::<usize>().expect("written above")];
-    let yaml = regex(&format!("{word}([0-9]+)")).replace_all(&yaml, spelling).into_owned();
-    check_separators(&yaml)?;
-    Budget::for_text(yaml.len()).count_all(value)?;
-    Ok(yaml)
+    Ok(regex(&format!("{word}([0-9]+)")).replace_all(&yaml, spelling).into_owned())
 }
 
 pub(crate) fn too_large() -> Error {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tapline_model::{Error, Result};
 use tapline_rules::json::text;
-use tapline_rules::{BodyCondition, Condition, Named, When};
+use tapline_rules::{BodyCondition, Condition, Fields, When};
 
 use super::{items, word};
 use crate::origin::capture_name;
@@ -115,8 +115,8 @@ fn operator(rule: &Value) -> Result<Value> {
     })
 }
 
-fn add(conditions: &mut Named<Condition>, name: &str, test: Value) -> Result<()> {
-    let condition = both(conditions.shift_remove(name), test)?;
+fn add(conditions: &mut Fields<Condition>, name: &str, test: Value) -> Result<()> {
+    let condition = both(conditions.get(name).cloned(), test)?;
     conditions.insert(name.to_owned(), condition);
     Ok(())
 }

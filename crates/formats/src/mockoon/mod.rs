@@ -121,7 +121,7 @@ impl<'a> Environment<'a> {
             if has_rules {
                 let narrowed = |rule: Rule| {
                     let each = conditions::alternatives(response, &rule.when)?;
-                    Ok(each.into_iter().map(|when| Rule { when, ..rule.clone() }).collect())
+                    Ok(each.into_iter().map(|when| Rule { when: Box::new(when), ..rule.clone() }).collect())
                 };
                 rules.extend(self.rules_of(place, response, narrowed));
             } else if index != usual || mode == "FALLBACK" {
@@ -146,7 +146,8 @@ impl<'a> Environment<'a> {
             if is_random {
                 rule.probability = (turn + 1 < count).then(|| 1.0 / (count - turn) as f64);
             } else {
-                rule.scenario = Some(Scenario { name: place.title.clone(), state: state(turn), next: state(turn + 1) });
+                rule.scenario =
+                    Some(Box::new(Scenario { name: place.title.clone(), state: state(turn), next: state(turn + 1) }));
             }
         }
         self.imported.rules.extend(rules);

@@ -28,7 +28,7 @@ impl Environment<'_> {
             if !all.iter().all(|header| is_given(header.name.to_ascii_lowercase())) {
                 warnings.push("its collection is served without the headers that are set for it");
             }
-            return self.collection(response, warnings).map(Outcome::Collection);
+            return self.collection(response, warnings).map(Box::new).map(Outcome::Collection);
         }
         let status = status(&response["statusCode"]).ok_or_else(|| Error::invalid("its status is not a number"))?;
         let mut respond = Respond { status, ..Respond::default() };

@@ -72,6 +72,16 @@ fn a_crud_route_is_a_collection() {
 }
 
 #[test]
+fn a_collection_names_the_headers_that_it_loses() {
+    let says_so = |name: &str| {
+        let responses = json!([{ "databucketID": "b1", "headers": [{ "key": name, "value": "a" }] }]);
+        notes(&import(json!([{ "type": "crud", "endpoint": "parcels", "responses": responses }])))
+            .contains("without the headers")
+    };
+    assert_eq!([says_so("X-Total"), says_so("Content-Type")], [true, false]);
+}
+
+#[test]
 fn a_dot_in_a_query_rule_leads_into_brackets() {
     let chosen = |name: &str| answer(name, json!([rule("query", name, "equals", "1")]));
     let imported =

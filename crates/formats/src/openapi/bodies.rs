@@ -63,7 +63,7 @@ impl Syntax {
         let is_pasted = data.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']));
         let text = match self {
             _ if self.is_json() && (!is_pasted || schema.followed()?.value["type"] == "string") => {
-                respond.json = Some(data);
+                respond.json = Some(data.into());
                 return Ok(true);
             }
             Self::Xml if !json::text(&data).trim_start().starts_with('<') => xml::document(&data, schema)?,

@@ -57,7 +57,7 @@ pub(super) fn make_stateful(operations: &mut [Operation]) -> Vec<Note> {
             let is_bare = |answer: &Answer| {
                 answer.wrap.is_none() && if answer.is_list { answer.body.is_array() } else { !answer.items.is_empty() }
             };
-            member.success.then = Outcome::Collection(Collection {
+            member.success.then = Outcome::Collection(Box::new(Collection {
                 status: Some(status).filter(|status| *status < 300),
                 wrap: answer.as_ref().and_then(|answer| answer.wrap.clone()),
                 envelope: answer.as_ref().filter(|answer| !is_bare(answer)).map(Answer::envelope),
@@ -66,9 +66,9 @@ pub(super) fn make_stateful(operations: &mut [Operation]) -> Vec<Note> {
                     .iter()
                     .filter_map(respond)
                     .find(|it| it.status == 404)
-                    .and_then(|it| it.json.clone()),
+                    .and_then(|it| Some(it.json.as_ref()?.value())),
                 ..shared.clone()
-            });
+            }));
             made = true;
         }
     }
@@ -82,7 +82,7 @@ fn respond(rule: &Rule) -> Option<&Respond> {
 
 impl<'a> Answer<'a> {
     fn of(operation: &Operation<'a>, is_list: bool, capture: &str) -> Option<Self> {
-        let body = respond(&operation.success)?.json.clone()?;
+        let body = respond(&operation.success)?.json.as_ref()?.value();
         let is_content = |value: &Value| match value {
             Value::Array(items) => is_list && items.iter().all(Value::is_object),
             other => !is_list && other.get(capture).or(other.get("id")).is_some(),

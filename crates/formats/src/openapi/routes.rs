@@ -119,8 +119,8 @@ impl<'a> Route<'a> {
                 match default.or(declared.and_then(|parameter| parameter.value["in"].as_str())) {
                     Some("query") if !is_optional => self.when.query.insert(name.into(), condition),
                     Some("header") => self.when.headers.insert(name.into(), condition),
-                    _ => None,
-                };
+                    _ => {}
+                }
             }
         }
         Ok(())

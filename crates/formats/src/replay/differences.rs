@@ -8,7 +8,7 @@ use tapline_rules::{Outcome, Respond, Rule, When};
 use crate::Note;
 
 pub(super) struct Alike {
-    pub when: When,
+    pub when: Box<When>,
     pub recordings: Vec<Recording>,
 }
 
@@ -45,7 +45,7 @@ pub(super) fn rules(Alike { when, recordings }: Alike, warnings: &mut Vec<Note>)
             rules.push(in_turn(narrow.clone(), kind.iter().map(|recording| recording.then.clone()).collect()));
         }
     }
-    rules.push(in_turn(when, recordings.into_iter().map(|recording| recording.then).collect()));
+    rules.push(in_turn(*when, recordings.into_iter().map(|recording| recording.then).collect()));
     rules
 }
 

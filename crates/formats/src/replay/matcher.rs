@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tapline_model::{Exchange, Millis, Resource};
-use tapline_rules::{Asked, BodyCondition, Condition, Named, PartMatch, Request, When};
+use tapline_rules::{Asked, BodyCondition, Condition, Fields, JsonText, Named, PartMatch, Request, When};
 
 use super::Replay;
 use crate::captured::plain_text;
@@ -37,7 +37,7 @@ impl Replay<'_> {
         Ok(when)
     }
 
-    fn fields(&self, pairs: impl Iterator<Item = (impl AsRef<str>, impl AsRef<str>)>, at: Millis) -> Named<Condition> {
+    fn fields(&self, pairs: impl Iterator<Item = (impl AsRef<str>, impl AsRef<str>)>, at: Millis) -> Fields<Condition> {
         let mut fields = Named::<Vec<String>>::new();
         pairs.for_each(|(name, value)| fields.entry(name.as_ref().into()).or_default().push(value.as_ref().into()));
         fields.retain(|name, values| values.iter().all(|value| self.is_steady(name, value, at)));
@@ -63,12 +63,13 @@ impl Replay<'_> {
                 given.and_then(variables).into_iter().for_each(|steady| wanted["variables"] = steady);
                 Some(wanted)
             };
-            when.json = batch.iter().map(call).collect();
+            when.json = batch.iter().map(call).collect::<Option<Value>>().map(JsonText::from);
             return when.json.is_some();
         }
         let [operation] = asked.operations() else { return false };
         let Some(name) = &operation.name else { return false };
-        (when.graphql, when.variables) = (Some(Condition::equal_to(name)), variables(&operation.variables));
+        (when.graphql, when.variables) =
+            (Some(Condition::equal_to(name)), variables(&operation.variables).map(JsonText::from));
         when.query.retain(|name, _| !GRAPHQL_PARAMETERS.contains(&name.as_str()));
         true
     }
@@ -77,7 +78,7 @@ impl Replay<'_> {
     fn body(&self, asked: &Asked, at: Millis, when: &mut When) -> bool {
         let Some(bytes) = asked.request.body else { return false };
         if let Some(json) = asked.body.exact_json().filter(|json| json.is_object() || json.is_array()) {
-            when.json = self.steady(json, "", at);
+            when.json = self.steady(json, "", at).map(JsonText::from);
         } else if asked.form().next().is_some() {
             when.form = self.fields(asked.form(), at);
         } else if !asked.parts().is_empty() {

@@ -59,7 +59,7 @@ pub fn rules(all: &[Captured], options: &Options, redactor: &Redactor) -> Import
         replay.unmatched.take();
         replay.is_narrow.set(true);
         let narrow =
-            replay.when(&captured.exchange, &mut Vec::new()).ok().filter(|narrow| *narrow != when).map(Box::new);
+            replay.when(&captured.exchange, &mut Vec::new()).ok().filter(|narrow| *narrow != *when).map(Box::new);
         replay.is_narrow.set(false);
         let mut secrets = replay.unmatched.take();
         secrets.insert("the path".into(), Address::of(&captured.exchange.url).raw_path.to_owned());
@@ -132,7 +132,9 @@ fn of_one_place(mut groups: Vec<Alike>, warnings: &mut Vec<Note>) -> Vec<Rule> {
     let mut rules: Vec<Rule> = groups.into_iter().flat_map(|alike| differences::rules(alike, warnings)).collect();
     for rule in rules.iter_mut().filter(|_| names.len() <= MOST_ABSENT) {
         for name in &names {
-            rule.when.query.entry(name.clone()).or_insert_with(|| absent.clone());
+            if rule.when.query.get(name).is_none() {
+                rule.when.query.insert(name.clone(), absent.clone());
+            }
         }
     }
     rules

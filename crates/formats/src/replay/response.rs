@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use tapline_model::text::size;
 use tapline_model::{Cause, Exchange, Header, Headers, Message, Millis, ReadAs, Resource, Response, StreamFormat};
-use tapline_rules::{End, Named, OneOrMany, Outcome, Respond, Rule, Scalar, Stream, StreamEvent, StreamKind};
+use tapline_rules::{End, Fields, OneOrMany, Outcome, Respond, Rule, Scalar, Stream, StreamEvent, StreamKind};
 
 use super::Replay;
 use crate::Captured;
@@ -92,7 +92,7 @@ impl Replay<'_> {
     }
 
     /// A rule writes its own CORS headers, for whichever origin asks.
-    fn headers(&self, headers: &Headers) -> Named<OneOrMany<Scalar>> {
+    fn headers(&self, headers: &Headers) -> Fields<OneOrMany<Scalar>> {
         let is_kept = |header: &&Header| {
             let name = &*header.name.to_ascii_lowercase();
             !(Headers::FRAMING.contains(&name)
@@ -100,7 +100,7 @@ impl Replay<'_> {
                 || name.starts_with("access-control-")
                 || name.starts_with(':'))
         };
-        let replayed = |Header { name, value }: &Header| {
+        let replayed = |Header { name, value, .. }: &Header| {
             let value =
                 if name.eq_ignore_ascii_case("location") { &self.options.origin.url(value, "/") } else { value };
             (name.clone(), self.credentials.header(name, value))

@@ -54,7 +54,10 @@ pub(crate) fn rules_of_saved(all: &[SavedAnswer], options: &Options, redactor: &
             Ok(rule) => {
                 let url = without_capture_names(rule.when.url.as_ref().map_or("", |url| url.as_str()));
                 let place = json!([rule.when.method, url, rule.when.graphql]).to_string();
-                places.entry(place).or_default().push(Candidate { rule, status: saved.status });
+                places
+                    .entry(place)
+                    .or_insert_with(|| Vec::with_capacity(1))
+                    .push(Candidate { rule, status: saved.status });
             }
             Err(error) => imported.left_out.push(Note::new(&saved.name, error.message)),
         }
@@ -160,7 +163,7 @@ fn of_one_place(candidates: Vec<Candidate>, imported: &mut Imported) -> Vec<Rule
     if let Some(rule) = placeholder {
         let why = "it has no saved answer, so its rule is an empty 200 that is switched off";
         imported.warnings.push(Note::new(&rule.name, why));
-        return vec![Rule { when: place_of(rule.when.clone()), enabled: false, ..rule }];
+        return vec![Rule { when: place_of(&rule.when), enabled: false, ..rule }];
     }
     answered.sort_by_cached_key(|one| (one.status >= Some(300), leaves(&json!(one.rule.when))));
     let mut rules = answered.into_iter().map(|one| one.rule);
@@ -174,16 +177,17 @@ fn of_one_place(candidates: Vec<Candidate>, imported: &mut Imported) -> Vec<Rule
             imported
                 .warnings
                 .push(Note::new(&rule.name, "it is switched off, since another answer has the same request"));
-            off.push(Rule { when: place_of(rule.when.clone()), enabled: false, ..rule });
+            off.push(Rule { when: place_of(&rule.when), enabled: false, ..rule });
         } else {
             taken.push(when);
             on.push(rule);
         }
     }
     on.sort_by_cached_key(|rule| std::cmp::Reverse(leaves(&json!(rule.when))));
-    [off, on, vec![Rule { when: place_of(usual.when.clone()), ..usual }]].concat()
+    [off, on, vec![Rule { when: place_of(&usual.when), ..usual }]].concat()
 }
 
-fn place_of(when: When) -> When {
-    When { method: when.method, url: when.url, graphql: when.graphql, ..When::default() }
+fn place_of(when: &When) -> Box<When> {
+    let When { method, url, graphql, .. } = when;
+    Box::new(When { method: method.clone(), url: url.clone(), graphql: graphql.clone(), ..When::default() })
 }

@@ -66,7 +66,7 @@ impl Replay<'_> {
                 let is_harmless = !self.credentials.is_in(&bytes);
                 (BodyCondition::new(&json!({ "binaryEqualTo": message.data })).ok().filter(|_| is_harmless), None)
             }
-            Ok(json) if json.is_object() || json.is_array() => (None, self.steady(&json, "", at)),
+            Ok(json) if json.is_object() || json.is_array() => (None, self.steady(&json, "", at).map(Into::into)),
             _ => (self.text(&message.data), None),
         };
         Reaction { text, json, ..Reaction::default() }

@@ -39,7 +39,7 @@ pub struct UrlPattern {
 #[derive(Debug)]
 enum Form {
     Regex(Regex),
-    Parts(Box<Parts>),
+    Parts(Parts),
 }
 
 #[derive(Debug)]

@@ -40,12 +40,12 @@ fn form(source: &str) -> Result<Form> {
     let (origin, path) = split_place(place);
     let either = origin.is_some() && !place.contains(['/', ':']);
     let path = if either { Some(format!("*/{place}")) } else { path };
-    Ok(Form::Parts(Box::new(Parts {
+    Ok(Form::Parts(Parts {
         origin: origin.map(Origin::parse).transpose()?.map(Box::new),
         path: path.map(|path| Template::new(&path, normal_path)).transpose()?,
         either,
         query: parameters(query)?,
-    })))
+    }))
 }
 
 fn empty() -> Error {

@@ -156,7 +156,7 @@ mod tests {
         let renamed = Renamed {
             a: vec![Node { inline: vec![node], ..Node::default() }],
             b: Touched { element: Some(sensitive()), value: Some(SECRET.into()), ..Touched::default() },
-            c: Some(Header { name: "Cookie".into(), value: format!("sid={SECRET}") }),
+            c: Some(Header::new("Cookie", format!("sid={SECRET}"))),
             d: serde_json::from_value(fill).unwrap(),
             e: AppJson(json!({ "id": SECRET })),
             f: format!("link \"/a?password={SECRET}\"").parse().unwrap(),

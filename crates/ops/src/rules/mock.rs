@@ -62,7 +62,7 @@ impl Mock {
         };
         let (when, then) = (json!(bare.when), json!(bare.then));
         let respond = &then["respond"];
-        let body = respond.get("json").map_or(respond["body"].clone(), |json| json.to_string().into());
+        let body = respond.get("json").map_or(respond["body"].clone(), |json| tapline_rules::json::write(json).into());
         let mut args = json!({
             "url": when["url"], "method": bare.when.method.first(), "status": respond["status"], "body": body,
             "headers": respond["headers"], "fail": then["fail"], "times": bare.times,
@@ -71,7 +71,7 @@ impl Mock {
         args.as_object_mut().into_iter().for_each(|args| args.retain(|_, value| !value.is_null()));
         let mut alike = bare.clone();
         if let Outcome::Respond(respond) = &mut alike.then {
-            respond.body = respond.json.take().map(|json| json.to_string()).or(respond.body.take());
+            respond.body = respond.json.take().map(|json| json.written()).or(respond.body.take());
         }
         match Self::deserialize(&args).ok().and_then(|mock| mock.rule().ok()) {
             Some(same) if same == alike => Call { tool: "mock".into(), args },

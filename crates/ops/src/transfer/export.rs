@@ -7,13 +7,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tapline_engine::rule_files::wiremock::{self, BODIES, Exported, MAPPINGS_FILE};
 use tapline_engine::{Files, Identity, Namespace, WriteOptions};
-use tapline_formats::{Note, document, mockpro, native};
+use tapline_formats::document::{self, ListText};
+use tapline_formats::{mockpro, native};
 use tapline_model::text::count;
-use tapline_model::{Code, Error, Redactor, Result, RuleId, is_default, is_secret_name};
-use tapline_rules::json::{escape, write_pretty};
+use tapline_model::{Code, Error, Result, RuleId, is_default};
+use tapline_rules::json::write_pretty;
 
+use super::masking::Masking;
 use super::notes::Notes;
-use super::{check_unmasked, mask_emails_if_set, off_thread};
+use super::{check_unmasked, off_thread};
 use crate::context::Context;
 use crate::operation::{Operation, Output};
 use crate::rules::Selection;
@@ -22,7 +24,6 @@ use crate::{Effect, Group, Spec};
 
 /// A longer document would not fit in a reply.
 const PRINTED: (usize, usize) = (5000, 200);
-const MASKED: &str = "has a mask in place of";
 
 /// Write rules as tapline's YAML or JSON, WireMock mappings, or MockPro rules. Secrets are masked.
 #[derive(Deserialize, JsonSchema)]
@@ -117,7 +118,7 @@ impl RuleExport {
             tag: self.tag.clone(),
             text: self.text.clone(),
         };
-        let rules: Vec<_> = selection.of(&book)?.iter().map(|ranked| ranked.live.rule.clone()).collect();
+        let rules: Vec<_> = selection.of(&book)?.iter().map(|ranked| &ranked.live.rule).collect();
         if rules.is_empty() {
             return Err(Error::new(Code::NotFound, "there is no rule to export").next("list them", "rules", json!({})));
         }
@@ -127,38 +128,30 @@ impl RuleExport {
             (self.format.unwrap_or(if ends_in_json { Target::Json } else { Target::Yaml }), rules.len());
         let root = self.path.as_deref().filter(|_| format == Target::WireMock && !ends_in_json);
         let main = root.map(|root| root.join(MAPPINGS_FILE)).or(self.path.clone());
+        let mut masking = Masking { client, namespace, is_on: !self.unmasked, has_masked: false, notes: Vec::new() };
+        let (mut list, mut place) = (ListText::new(format == Target::Yaml), 0);
+        let list_name = if format == Target::WireMock { "mappings" } else { "rules" };
+        let put = &mut |mut item: Value| {
+            masking.value(&format!("/{list_name}/{place}"), &mut item);
+            place += 1;
+            list.push(item)
+        };
         let Exported { mut document, mut bodies, lost, left_out } = match format {
-            Target::WireMock => wiremock::write(&rules, &files, root.is_some()),
+            Target::WireMock => wiremock::write(&rules, &files, root.is_some(), put)?,
             Target::MockPro => {
-                let (document, lost, left_out) = mockpro::write(&rules, book.groups());
+                let (document, lost, left_out) = mockpro::write(&rules, book.groups(), put)?;
                 Exported { document, lost, left_out, ..Exported::default() }
             }
             Target::Yaml | Target::Json => {
                 // With no folder to start from, paths stay whole.
                 let full = main.as_deref().map(|path| files.resolved(path)).unwrap_or_default();
-                Exported {
-                    document: native::write(rules, book.groups(), full.parent().unwrap_or(&full)),
-                    ..Exported::default()
-                }
+                let document = native::write(&rules, book.groups(), full.parent().unwrap_or(&full), put)?;
+                Exported { document, ..Exported::default() }
             }
         };
-        let before = (document.clone(), bodies.clone());
-        if !self.unmasked {
-            namespace.redactor().json(&mut document);
-            mask_emails_if_set(&mut document, client, namespace);
-            for bytes in bodies.values_mut() {
-                let masked = std::str::from_utf8(bytes).map(|text| namespace.redactor().text(text).into_owned());
-                masked.into_iter().for_each(|masked| *bytes = masked.into());
-            }
-        }
-        let masked = (&before.0, &before.1) != (&document, &bodies);
-        let mut replaced = Vec::new();
-        note_masks("", &before.0, &document, namespace.redactor(), &mut replaced);
-        for ((name, was), _) in before.1.iter().zip(bodies.values()).filter(|((_, was), is)| was != is) {
-            let names = namespace.redactor().secret_names("", &String::from_utf8_lossy(was));
-            replaced.extend(Note::naming(format!("{BODIES}/{name}"), MASKED, names));
-        }
-        let text = format.text(&document)?;
+        masking.value("", &mut document);
+        bodies.iter_mut().for_each(|(name, bytes)| masking.body(name, bytes));
+        let (text, mut printed) = (list.finish(document)?, None);
         // The dashboard downloads a file.
         let prints = !matches!(client.front, tapline_engine::Front::Dashboard);
         let path = match main {
@@ -168,7 +161,10 @@ impl RuleExport {
                 let written = self.write_all(bodies.chain([(main, text.into_bytes())]), &files)?;
                 Some(root.map_or(written, |root| files.resolved(root)))
             }
-            None if prints && text.len() <= PRINTED.0 && text.lines().count() <= PRINTED.1 => None,
+            None if prints && text.len() <= PRINTED.0 && text.lines().count() <= PRINTED.1 => {
+                printed = document::parse_exactly(text.as_bytes())?.as_object().cloned();
+                None
+            }
             None => Some(
                 namespace
                     .artifacts
@@ -176,15 +172,14 @@ impl RuleExport {
                     .path,
             ),
         };
-        let document = document.as_object().filter(|_| path.is_none()).cloned();
         Ok(ExportedRules {
             format,
             rules: chosen - left_out.len(),
             left_out,
             path,
-            document,
-            masked,
-            replaced: Notes::of(replaced),
+            document: printed,
+            masked: masking.has_masked,
+            replaced: Notes::of(masking.notes),
             lost: Notes::of(lost),
         })
     }
@@ -208,32 +203,6 @@ impl RuleExport {
             }
         }
         Ok(last)
-    }
-}
-
-/// Adds a note for each value below `pointer` that masking changed.
-fn note_masks(pointer: &str, was: &Value, is: &Value, redactor: &Redactor, notes: &mut Vec<Note>) {
-    match (was, is) {
-        _ if was == is => {}
-        (Value::Array(was), Value::Array(is)) => {
-            for (index, (was, is)) in was.iter().zip(is).enumerate() {
-                note_masks(&format!("{pointer}/{index}"), was, is, redactor, notes);
-            }
-        }
-        (Value::Object(was), Value::Object(is)) => {
-            for (was, (key, is)) in was.values().zip(is) {
-                note_masks(&format!("{pointer}/{}", escape(key)), was, is, redactor, notes);
-            }
-        }
-        _ => {
-            let key = pointer.rsplit('/').next().unwrap_or_default();
-            let name = if is_secret_name(key) { key } else { "" };
-            let mut names = redactor.secret_names(name, was.as_str().unwrap_or_default());
-            if names.is_empty() {
-                names.insert("its value".to_owned());
-            }
-            notes.extend(Note::naming(pointer, MASKED, names));
-        }
     }
 }
 

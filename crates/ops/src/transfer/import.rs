@@ -208,14 +208,15 @@ impl RuleImport {
             }
         };
         let (book, mut known) = (namespace.rules.book(), None);
-        for (place, mut rule) in std::mem::take(&mut imported.rules).into_iter().enumerate() {
-            let (about, mut value) = (format!("rule {} ({})", place + 1, head(&rule.when.reach(), 100)), json!(rule));
-            if has_mask(&value.to_string()) {
+        let mut admit = |(place, mut rule): (usize, Rule)| {
+            let about = format!("rule {} ({})", place + 1, head(&rule.when.reach(), 100));
+            if serde_json::to_string(&rule).is_ok_and(|text| has_mask(&text)) {
+                let mut value = json!(rule);
                 known.get_or_insert_with(|| secrets(&book, namespace.redactor())).restore(&mut value);
                 rule = Rule::read(&value).map_err(|error| error.within(&about))?;
                 if refuse_masks(&rule).is_err() {
                     imported.left_out.push(Note::new(about, "it matches on a masked value: put the value there, or *"));
-                    continue;
+                    return Ok(None);
                 }
                 let is_masked = has_mask(&value["then"].to_string());
                 imported
@@ -225,8 +226,10 @@ impl RuleImport {
             rule.group = self.group.clone().or(rule.group).filter(|name| !name.trim().is_empty());
             let tags: Vec<_> = self.tags.iter().filter(|tag| !rule.tags.contains(tag)).cloned().collect();
             rule.tags.0.extend(tags);
-            imported.rules.push(author.admit(rule, folder.as_deref(), None).map_err(|error| error.within(about))?);
-        }
+            author.admit(rule, folder.as_deref(), None).map(Some).map_err(|error| error.within(about))
+        };
+        let rules = std::mem::take(&mut imported.rules).into_iter().enumerate();
+        imported.rules = rules.filter_map(|rule| admit(rule).transpose()).collect::<Result<_>>()?;
         if imported.rules.is_empty() {
             return Err(nothing(imported.left_out));
         }

@@ -3,6 +3,7 @@
 mod export;
 mod har;
 mod import;
+mod masking;
 pub(crate) mod notes;
 mod trace;
 

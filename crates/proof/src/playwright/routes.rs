@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tapline_model::{Piece, Pieces, Source, UrlPattern};
-use tapline_rules::{Fault, Forward, Outcome, Respond, Rule, When};
+use tapline_rules::{Fault, Forward, JsonText, Outcome, Respond, Rule, When};
 
 use super::script::{list, object, regex, string, text, value};
 
@@ -31,7 +31,7 @@ pub(super) fn mock(rule: &Rule, lost: &mut Vec<String>) -> Result<String, String
 
 fn wanted(when: &When, lost: &mut Vec<String>) -> Fields {
     let mut query = Vec::new();
-    for (name, condition) in &when.query {
+    for (name, condition) in when.query.iter() {
         match condition.check().exact_text() {
             Some(exact) => query.push((name.as_str(), text(exact))),
             None if json!(condition)["absent"] == true => query.push((name, "null".into())),
@@ -40,9 +40,11 @@ fn wanted(when: &When, lost: &mut Vec<String>) -> Fields {
     }
     let methods: Vec<_> = when.method.iter().map(|method| method.to_uppercase()).collect();
     let mut fields = place(&methods, when.url.as_ref(), query);
-    let mut body = when.json.clone();
+    let mut body = when.json.as_ref().map(JsonText::value);
     if let Some(name) = when.graphql.as_ref().and_then(|name| name.check().exact_text()) {
-        body = Some(json!({ "operationName": name, "variables": when.variables.clone().unwrap_or(json!({})) }));
+        body = Some(
+            json!({ "operationName": name, "variables": when.variables.as_ref().map_or(json!({}), JsonText::value) }),
+        );
     }
     fields.extend(body.map(|body| ("json", value(&body))));
     let known = ["method", "url", "query", "json", "graphql", "variables", "source"];
@@ -84,7 +86,7 @@ fn reply(outcome: &Outcome) -> Result<String, String> {
 }
 
 fn response(respond: &Respond) -> Value {
-    let body = respond.json.as_ref().map(tapline_rules::json::write).or(respond.body.clone());
+    let body = respond.json.as_ref().map(JsonText::written).or(respond.body.clone());
     let joined =
         |values: &[tapline_rules::Scalar]| values.iter().map(|value| value.0.as_str()).collect::<Vec<_>>().join("\n");
     let mut headers: Value =

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tapline_model::text::quote;
 use tapline_model::{
-    Body, Code, Error, Exchange, Header, Headers, Redactor, RequestId, Resource, Result, Secrets, form_pairs, has_mask,
-    is_default, is_secret_name, is_token,
+    Body, Code, Error, Exchange, Header, Headers, Redactor, RequestId, Resource, Result, Secrets, Source, form_pairs,
+    has_mask, is_default, is_secret_name, is_token,
 };
 use url::{Url, form_urlencoded};
 
@@ -166,12 +166,14 @@ impl Overrides {
             } else if name == "cookie" {
                 cookies.push(header.value.as_str());
             } else {
-                headers.push(&header.name, &header.value);
+                // A page can give a header only one byte for each character.
+                let latin1 = header.latin1 || (captured.source == Source::Tab && !header.value.is_ascii());
+                headers.0.push(Header { latin1, ..header.clone() });
             }
         }
         if !cookies.is_empty() {
             let first = captured.request_headers.iter().find(|header| header.name.eq_ignore_ascii_case("cookie"));
-            headers.push(first.map_or("cookie", |header| &header.name), cookies.join("; "));
+            headers.0.extend(first.map(|first| Header { value: cookies.join("; "), ..first.clone() }));
         }
         for (name, value) in &self.headers {
             let name = name.trim();

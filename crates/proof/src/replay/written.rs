@@ -24,7 +24,7 @@ impl Overrides {
         }
         ignored.clone_from(&written.ignored);
         let mut overrides = Self { credentials: true, ..self.clone() };
-        for Header { name, value } in request.request_headers.iter() {
+        for Header { name, value, .. } in request.request_headers.iter() {
             let lower = name.to_ascii_lowercase();
             if !Header::can_be_sent(name, value) {
                 return Err(Error::invalid(format!(

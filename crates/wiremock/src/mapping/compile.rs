@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use tapline_model::Headers;
-use tapline_rules::{Dribble, Fault, Forward, Jitter, Named, OneOrMany, Outcome, Respond, Rule, Scalar, Scenario};
+use tapline_rules::{Dribble, Fault, Fields, Forward, Jitter, OneOrMany, Outcome, Respond, Rule, Scalar, Scenario};
 
 use super::{Flaw, extensions, fields, items, text, when};
 
@@ -22,10 +22,12 @@ pub(crate) fn compile(mapping: &Value, files: &Path) -> Result<Rule, Flaw> {
         name: mapping["name"].as_str().unwrap_or_default().chars().take(500).collect(),
         delay_ms: (wait(&response["fixedDelayMilliseconds"]) + drawn_ms).min(Rule::MAX_DELAY_MS),
         jitter,
-        scenario: string(&mapping["scenarioName"]).map(|name| Scenario {
-            name,
-            state: string(&mapping["requiredScenarioState"]),
-            next: string(&mapping["newScenarioState"]),
+        scenario: string(&mapping["scenarioName"]).map(|name| {
+            Box::new(Scenario {
+                name,
+                state: string(&mapping["requiredScenarioState"]),
+                next: string(&mapping["newScenarioState"]),
+            })
         }),
         enabled: mapping["request"].get("customMatcher").is_none(),
         cors: false,
@@ -70,11 +72,13 @@ pub(crate) fn headers_of(named: &Value) -> Headers {
 
 fn outcome(response: &Value, files: &Path) -> Outcome {
     let (template, parameters) =
-        (response.get("transformers").is_some(), response.get("transformerParameters").cloned());
+        (response.get("transformers").is_some(), response.get("transformerParameters").cloned().map(Box::new));
     if let Some(to) = string(&response["proxyBaseUrl"]) {
         let removed = items(&response["removeProxyRequestHeaders"]).iter().filter_map(string);
-        let mut request_headers: Named<OneOrMany<Scalar>> = removed.map(|name| (name, OneOrMany::default())).collect();
-        request_headers.extend(Respond::named(&headers_of(&response["additionalProxyRequestHeaders"])));
+        let mut request_headers: Fields<OneOrMany<Scalar>> = removed.map(|name| (name, OneOrMany::default())).collect();
+        for (name, values) in Respond::named(&headers_of(&response["additionalProxyRequestHeaders"])).iter() {
+            request_headers.insert(name.clone(), values.clone());
+        }
         let mut headers = Respond::named(&headers_of(&response["headers"]));
         for named in [&mut request_headers, &mut headers] {
             named.retain(|name, _| !Headers::FRAMING.iter().any(|framing| framing.eq_ignore_ascii_case(name)));

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use tapline_model::{Headers, name_of};
 use tapline_rules::{
-    Answer, Content, End, Fault, Forward, Imagined, Jitter, Live, Named, OneOrMany, Outcome, Request, Respond, Rule,
-    RuleSet, Scalar, Scenario, Stream, When,
+    Answer, Content, End, Fault, Fields, Forward, Imagined, Jitter, JsonText, Live, OneOrMany, Outcome, Request,
+    Respond, Rule, RuleSet, Scalar, Scenario, Stream, When,
 };
 
 use super::compile::FAULTS;
@@ -31,16 +31,20 @@ pub fn from_rule(rule: &Rule) -> (Vec<Value>, Vec<String>) {
     let mut mappings = Vec::new();
     for (outcome, scenario) in turns(rule, &mut lost) {
         let Some(response) = response(rule, outcome, &mut lost) else { continue };
-        mappings.extend(requests.iter().map(|request| {
-            present(json!({
-                "name": Some(&rule.name).filter(|name| !name.is_empty()),
-                "request": request,
-                "response": response,
-                "scenarioName": scenario.as_ref().map(|scenario| &scenario.name),
-                "requiredScenarioState": scenario.as_ref().map(|scenario| &scenario.state),
-                "newScenarioState": scenario.as_ref().map(|scenario| &scenario.next),
-            }))
-        }));
+        mappings.extend(requests.iter().zip(std::iter::repeat_n(response, requests.len())).map(
+            |(request, response)| {
+                let mut mapping = json!({
+                    "name": Some(&rule.name).filter(|name| !name.is_empty()),
+                    "request": request,
+                    "response": {},
+                    "scenarioName": scenario.as_ref().map(|scenario| &scenario.name),
+                    "requiredScenarioState": scenario.as_ref().map(|scenario| &scenario.state),
+                    "newScenarioState": scenario.as_ref().map(|scenario| &scenario.next),
+                });
+                mapping["response"] = response;
+                present(mapping)
+            },
+        ));
     }
     lost.dedup();
     (mappings, lost)
@@ -60,7 +64,7 @@ fn turns<'a>(rule: &'a Rule, lost: &mut Vec<String>) -> Vec<(&'a Outcome, Option
                 "a mapping has one scenario, so it cannot count its uses too: it always gives its first answer".into(),
             );
         }
-        return vec![(&steps[0], rule.scenario.clone())];
+        return vec![(&steps[0], rule.scenario.as_deref().cloned())];
     }
     let name = format!("tapline-{}", new_id());
     let state = |turn: usize| if turn == 0 { Scenario::START.to_owned() } else { format!("after {turn}") };
@@ -121,7 +125,7 @@ fn responding(respond: &Respond, exact: bool) -> Value {
         parameters.get_or_insert_default()["disableBodyFileTemplating"] = true.into();
     }
     // `jsonBody: null` would be no body.
-    let null = respond.json.as_ref().filter(|json| json.is_null()).map(Value::to_string);
+    let null = respond.json.as_ref().map(JsonText::written).filter(|json| json == "null");
     json!({
         "status": respond.status,
         "statusMessage": respond.reason,
@@ -141,7 +145,9 @@ fn media_type(respond: &Respond) -> Option<String> {
     if let Some(path) = &respond.body_file {
         return Some(mime_guess::from_path(path).first_or_octet_stream().to_string());
     }
-    served(Outcome::Respond(respond.clone()))
+    // The type does not depend on what the JSON says, which may be large.
+    let json = respond.json.as_ref().map(|_| Value::Null.into());
+    served(Outcome::Respond(Respond { json, ..respond.clone() }))
         .filter(|served| served.status == respond.status)?
         .headers
         .get("content-type")
@@ -159,7 +165,10 @@ fn served(outcome: Outcome) -> Option<tapline_rules::Response> {
 
 fn forwarding(forward: &Forward, lost: &mut Vec<String>) -> Option<Value> {
     let Some(to) = &forward.to else { return without("forward a request unless it is told where to", lost) };
-    if forward.status.is_some() || forward.merge.is_some() || forward.headers.values().any(|values| values.is_empty()) {
+    if forward.status.is_some()
+        || forward.merge.is_some()
+        || forward.headers.iter().any(|(_, values)| values.is_empty())
+    {
         lost.push("WireMock cannot change a forwarded response's status or body, or remove its headers".into());
     }
     // WireMock adds a header beside the client's own, and removes one only by its name in lower case.
@@ -194,7 +203,7 @@ fn dribbling(chunks: usize, total_ms: u64) -> Value {
     json!({ "numberOfChunks": chunks, "totalDuration": total_ms })
 }
 
-fn listed(named: &Named<OneOrMany<Scalar>>) -> Headers {
+fn listed(named: &Fields<OneOrMany<Scalar>>) -> Headers {
     named.iter().flat_map(|(name, values)| values.iter().map(move |value| (name, &value.0))).collect()
 }
 

@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use regex::Regex;
 use serde_json::{Map, Value, json};
 use tapline_model::{Piece, Pieces, Source, UrlPattern};
-use tapline_rules::{Condition, Named, PartMatch, Rule, When};
+use tapline_rules::{Condition, Fields, PartMatch, Rule, When};
 
 use super::{fields, present};
 
@@ -105,7 +105,8 @@ fn piece(piece: &Piece) -> Value {
 
 fn body(when: &When) -> Vec<Value> {
     let subset = |json: &Value| json!({ "equalToJson": super::text::compact(json), "ignoreExtraElements": true });
-    let mut patterns: Vec<_> = when.body.iter().map(operator).chain(when.json.iter().map(subset)).collect();
+    let mut patterns: Vec<_> =
+        when.body.iter().map(operator).chain(when.json.as_ref().map(|json| subset(&json.value()))).collect();
     patterns.extend(when.variables.iter().map(|variables| subset(&json!({ "variables": variables }))));
     patterns.extend(when.graphql.iter().map(|name| {
         let at = |path: &str, wanted: Value| {
@@ -147,7 +148,7 @@ fn operator<const ANYWHERE: bool>(condition: &Condition<ANYWHERE>) -> Value {
     condition.check().echo()
 }
 
-fn named(conditions: &Named<Condition>) -> Option<Value> {
+fn named(conditions: &Fields<Condition>) -> Option<Value> {
     (!conditions.is_empty()).then(|| conditions.iter().map(|(name, condition)| (name, operator(condition))).collect())
 }
 

@@ -27,20 +27,23 @@ pub use export::from_rule;
 pub use extensions::lacking_extensions;
 pub(crate) use normal::{DISTRIBUTION, ONE_VALUE, normal, normal_request, priority};
 pub(crate) use request::{basic_token, when};
+pub use root::{Converted, read_document, read_root};
 pub(crate) use root::{Filed, files_under, load};
-pub use root::{read_document, read_root};
-pub use text::{EXACT_FIELDS, parse};
+pub use text::{EXACT_FIELDS, parse, parse_list, split};
 
 /// A rule that answers as the mapping would. Its body file is `{files}/{name}`. An error starts with a JSON pointer.
 pub fn to_rule(mapping: &Value, files: &Path) -> Result<Rule> {
-    let mapping = normal(mapping)?;
-    let mut rule = compile(&mapping, files)?;
+    Ok(editable_rule(&normal(mapping)?, files)?)
+}
+
+fn editable_rule(mapping: &Value, files: &Path) -> Result<Rule, Flaw> {
+    let mut rule = compile(mapping, files)?;
     // People will read and edit this rule, so its body is JSON wherever that says the same as the text.
     if let (Outcome::Respond(respond), Some(json)) = (&mut rule.then, mapping["response"].get("jsonBody"))
         && !respond.template
         && respond.body == Some(json.to_string())
     {
-        (respond.body, respond.json) = (None, Some(json.clone()));
+        (respond.body, respond.json) = (None, Some(json.clone().into()));
     }
     Ok(rule)
 }

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use serde_json::{Value, json};
-use tapline_rules::{Condition, Named, OneOrMany, PartMatch, When};
+use tapline_rules::{Condition, Fields, OneOrMany, PartMatch, When};
 
 use super::shape::BASE64;
 use super::{Flaw, fields, items};
@@ -21,7 +21,9 @@ pub(crate) fn when(request: &Value) -> Result<When, Flaw> {
     let mut headers = named(&request["headers"])?;
     if let Some(token) = basic_token(request) {
         let scheme_in_any_case = json!({ "matches": format!("(?i:basic) {}", token.replace('+', "\\+")) });
-        headers.shift_insert(0, "Authorization".into(), condition(&scheme_in_any_case)?);
+        let others =
+            headers.iter().filter(|(name, _)| *name != "Authorization").map(|(name, it)| (name.clone(), it.clone()));
+        headers = [("Authorization".into(), condition(&scheme_in_any_case)?)].into_iter().chain(others).collect();
     }
     let path_template = request["urlPathTemplate"].as_str().map(str::parse).transpose().map_err(Flaw::new)?;
     Ok(When {
@@ -67,7 +69,7 @@ fn condition<const ANYWHERE: bool>(operator: &Value) -> Result<Condition<ANYWHER
     Condition::new(operator).map_err(Flaw::new)
 }
 
-fn named(operators: &Value) -> Result<Named<Condition>, Flaw> {
+fn named(operators: &Value) -> Result<Fields<Condition>, Flaw> {
     fields(operators).map(|(name, operator)| Ok((name.clone(), condition(operator)?))).collect()
 }
 

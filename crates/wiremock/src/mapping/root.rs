@@ -6,10 +6,11 @@ use rayon::prelude::*;
 use serde_json::Value;
 use tapline_model::text::size_limit;
 use tapline_model::{Code, Context, Error, Result};
+use tapline_rules::Rule;
 use walkdir::{DirEntry, WalkDir};
 
-use super::text::{Listed, Split, parse_list, split};
-use super::{Flaw, compile, normal, priority};
+use super::text::{Listed, Split, parse_list};
+use super::{Flaw, editable_rule, lacking_extensions, normal, priority};
 
 const MOST_FILE_BYTES: u64 = 256 << 20;
 
@@ -40,34 +41,50 @@ impl Form {
     }
 }
 
-/// The mappings under `folder/mappings`, checked, in the order that they are tried. An error names its file.
-pub fn read_root(folder: &Path) -> Result<Vec<Value>> {
+/// A mapping as a rule of tapline's own.
+#[derive(Debug)]
+pub struct Converted {
+    pub rule: Rule,
+    /// What the rule does not do that the mapping would.
+    pub warnings: Vec<String>,
+    priority: i64,
+}
+
+/// The mappings under `folder/mappings`, in the order that they are tried. An error names its file.
+pub fn read_root(folder: &Path) -> Result<Vec<Converted>> {
     let mut mappings = Vec::new();
-    load(folder, checked, |mapping, _| {
-        mappings.push(mapping);
-        Ok(())
-    })?;
+    load(
+        folder,
+        |mapping| converted(mapping, folder),
+        |mapping, _| {
+            mappings.push(mapping);
+            Ok(())
+        },
+    )?;
     mappings.reverse();
-    mappings.sort_by_key(priority);
+    mappings.sort_by_cached_key(|mapping| mapping.priority);
     Ok(mappings)
 }
 
-/// The same for one mapping, `{"mappings": […]}` or a bare array.
+/// The same for one mapping, `{"mappings": […]}` or a bare array. Their body files are in `root`'s folder for those.
 ///
 /// Among equals the last of a file wins, but the first of what the admin API lists or imports.
-pub fn read_document(document: &Value) -> Result<Vec<Value>> {
-    let is_of_api = document.get("meta").or(document.get("importOptions")).is_some();
-    let (mut mappings, _) = each(split(document.clone()), checked)?;
+pub fn read_document(document: Split, root: &Path) -> Result<Vec<Converted>> {
+    let is_of_api = document.0.get("meta").or(document.0.get("importOptions")).is_some();
+    let (mut mappings, _) = each(document, |mapping| converted(mapping, root))?;
     if !is_of_api {
         mappings.reverse();
     }
-    mappings.sort_by_key(priority);
+    mappings.sort_by_cached_key(|mapping| mapping.priority);
     Ok(mappings)
 }
 
-fn checked(mapping: &Value) -> Result<Value, Flaw> {
+fn converted(mapping: &Value, root: &Path) -> Result<Converted, Flaw> {
     let mapping = normal(mapping)?;
-    compile(&mapping, Path::new("__files")).map(|_| mapping)
+    let has_hooks = ["postServeActions", "serveEventListeners"].iter().any(|key| mapping.get(key).is_some());
+    let mut warnings = Vec::from_iter(has_hooks.then(|| "only a mock server's own mappings send webhooks".to_owned()));
+    warnings.extend(lacking_extensions(&mapping));
+    Ok(Converted { rule: editable_rule(&mapping, &root.join("__files"))?, warnings, priority: priority(&mapping) })
 }
 
 /// Has `read` take each mapping of a root folder, on every core. `keep` then gets what it made, by the names of the

@@ -76,7 +76,7 @@ fn what_wiremock_cannot_do_is_named() {
 
 #[test]
 fn an_error_points_into_the_document() {
-    let error = |document: Value| read_document(&document).unwrap_err().message;
+    let error = |document: Value| read_document(split(document), Path::new("")).unwrap_err().message;
     assert_eq!(
         error(json!({ "mappings": [{}, { "request": { "x": 1 } }] })),
         "/mappings/1/request/x: Unrecognized field \"x\""
@@ -98,7 +98,7 @@ fn a_json_body_is_json_in_a_rule_unless_it_is_a_template() {
     let body = |transformers: &[&str]| {
         let mapping = json!({ "response": { "jsonBody": { "a": "{{b}}" }, "transformers": transformers } });
         let Outcome::Respond(respond) = to_rule(&mapping, Path::new("f")).unwrap().then else { panic!("no response") };
-        (respond.json, respond.body)
+        (respond.json.map(|json| json.value()), respond.body)
     };
     assert_eq!(body(&[]), (Some(json!({ "a": "{{b}}" })), None));
     assert_eq!(body(&["response-template"]), (None, Some(r#"{"a":"{{b}}"}"#.into())));
@@ -124,7 +124,7 @@ fn a_root_folder_is_read_in_the_order_it_is_tried() {
     write("deep/b.json", r#"{"name": "second"}"#);
     write("._a.json", "junk");
     write("notes.txt", "junk");
-    let names: Vec<_> = read_root(root.path()).unwrap().iter().map(|mapping| mapping["name"].clone()).collect();
+    let names: Vec<_> = read_root(root.path()).unwrap().iter().map(|mapping| mapping.rule.name.clone()).collect();
     assert_eq!(names, ["first", "second", "third", "fourth"]);
     write("c.json", "{\n\"name\": }");
     assert!(read_root(root.path()).unwrap_err().message.contains("c.json: expected value at line 2"));
@@ -141,7 +141,7 @@ fn many_mappings_keep_their_order_and_the_first_flaw_is_the_one_named() {
         std::fs::write(root.path().join(format!("mappings/{file:02}.json")), text).unwrap();
     };
     (0..20).for_each(|file| write(file, 100));
-    let names: Vec<_> = read_root(root.path()).unwrap().iter().map(|mapping| mapping["name"].clone()).collect();
+    let names: Vec<_> = read_root(root.path()).unwrap().iter().map(|mapping| mapping.rule.name.clone()).collect();
     assert_eq!(names, (0..2000).rev().map(|n| n.to_string()).collect::<Vec<_>>());
     (9..20).for_each(|file| write(file, 49));
     let refusal = read_root(root.path()).unwrap_err().message;

@@ -15,7 +15,7 @@ use tapline_model::{Error, Result, too_deep};
 use super::Flaw;
 
 /// The fields in which WireMock keeps every digit of a number. Here such a number is [held](tapline_rules::json::held).
-pub const EXACT_FIELDS: [&str; 3] = ["jsonBody", "equalToJson", "transformerParameters"];
+pub const EXACT_FIELDS: [&str; 4] = ["jsonBody", "equalToJson", "matchesJsonSchema", "transformerParameters"];
 /// Mappings that the cores share at a time. A flaw spares the batches after its own.
 const BATCH: usize = 4096;
 
@@ -36,16 +36,16 @@ pub fn parse(bytes: &[u8]) -> Result<Value> {
 }
 
 /// A document apart from its list of `mappings`, if it has one.
-pub(crate) type Split<'a> = (Value, Option<Listed<'a>>);
+pub type Split<'a> = (Value, Option<Listed<'a>>);
 
-pub(crate) enum Listed<'a> {
+pub enum Listed<'a> {
     Text(Vec<&'a RawValue>),
     Parsed(Vec<Value>),
 }
 
 impl Listed<'_> {
     /// Has `read` take each mapping, on every core. The flaw is that of the first that has one.
-    pub fn each<T: Send>(self, read: impl Fn(&Value) -> Result<T, Flaw> + Sync) -> Result<Vec<T>, Flaw> {
+    pub(crate) fn each<T: Send>(self, read: impl Fn(&Value) -> Result<T, Flaw> + Sync) -> Result<Vec<T>, Flaw> {
         match self {
             Self::Text(list) => in_batches(&list, |raw| read(&parse_raw(raw)?)),
             Self::Parsed(list) => in_batches(&list, read),
@@ -59,7 +59,7 @@ fn in_batches<I: Sync, T: Send>(list: &[I], read: impl Fn(&I) -> Result<T, Flaw>
 }
 
 /// Plain JSON is read a mapping at a time, since the tree of ten thousand would stay in the process's memory.
-pub(crate) fn parse_list(bytes: &[u8]) -> Result<Split<'_>> {
+pub fn parse_list(bytes: &[u8]) -> Result<Split<'_>> {
     let lazily = || -> Option<Split> {
         let mut rest: BTreeMap<String, &RawValue> = serde_json::from_slice(bytes).ok()?;
         let list = serde_json::from_str(rest.remove("mappings")?.get()).ok()?;
@@ -74,7 +74,7 @@ fn parse_raw(raw: &RawValue) -> Result<Value, Flaw> {
     parse(raw.get().as_bytes()).map_err(|error| Flaw::new(error.message))
 }
 
-pub(crate) fn split(mut document: Value) -> Split<'static> {
+pub fn split(mut document: Value) -> Split<'static> {
     let list = document.get_mut("mappings").and_then(Value::as_array_mut).map(std::mem::take);
     (document, list.map(Listed::Parsed))
 }

@@ -177,7 +177,7 @@ impl Stubs {
     pub fn remove(&mut self, id: Uuid) -> Option<Place> {
         self.view.take();
         let place = self.places.remove(&id)?;
-        if let Some(Scenario { name, .. }) = &self.ordered.remove(&place)?.live.rule.scenario {
+        if let Some(Scenario { name, .. }) = self.ordered.remove(&place)?.live.rule.scenario.as_deref() {
             let left = self.scenarios.get_mut(name)?;
             *left -= 1;
             if *left == 0 {

@@ -42,7 +42,7 @@ pub(super) fn set_state(ask: &Ask) -> Answer {
 }
 
 fn scenario(stub: &Stub) -> Option<&Scenario> {
-    stub.live.rule.scenario.as_ref()
+    stub.live.rule.scenario.as_deref()
 }
 
 fn members<'a>(stubs: &'a Stubs, name: &str) -> Vec<&'a Arc<Stub>> {

@@ -39,7 +39,7 @@ pub(super) fn compare(stub: &Stub, asked: &Asked, state: Option<String>) -> Vec<
         .into_iter()
         .filter(|field| !field.of(when).is_empty() && (url_fits || *field != Field::PathParameter))
     {
-        for (name, wanted) in field.of(when) {
+        for (name, wanted) in field.of(when).iter() {
             lines.named(field, name, wanted.check(), &values(field, name, when, asked));
         }
         lines.gap();
@@ -190,7 +190,7 @@ impl Lines {
             );
             self.gap();
             if !wanted.fits(part, self.now) {
-                for (name, header) in &wanted.headers {
+                for (name, header) in wanted.headers.iter() {
                     self.named(
                         Field::Header,
                         name,
@@ -216,7 +216,7 @@ fn operator(check: &Check, equals: &str) -> String {
 fn extract(check: &Check, body: &Subject) -> Option<String> {
     let expression = check.json()[check.operator()]["expression"].as_str()?;
     if check.operator() == "matchesJsonPath" {
-        return JsonPath::new(expression).ok()?.read(body.json()?).ok().map(|found| json::java_text(&found));
+        return JsonPath::new(expression).ok()?.read(body.exact_json()?).ok().map(|found| json::java_text(&found));
     }
     let document = xml::Document::parse(body.text()).ok()?;
     XPath::new(expression, Default::default()).ok()?.select(&document)?.shown(&document).next()

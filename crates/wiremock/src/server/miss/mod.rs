@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::json;
 use tapline_checks::{Check, Subject};
 use tapline_model::Millis;
-use tapline_rules::{Asked, Condition, Named, When};
+use tapline_rules::{Asked, Condition, Fields, When};
 
 use super::Server;
 use super::logged::Logged;
@@ -65,7 +65,7 @@ pub(super) fn distance(when: &When, asked: &Asked) -> f64 {
     if off > 0.0 {
         return off / weights;
     }
-    let named = |all: &Named<Condition>, field| {
+    let named = |all: &Fields<Condition>, field| {
         mean(all.iter().map(|(name, wanted)| away(wanted.check(), &values(field, name, when, asked), now)))
     };
     let body = &[&asked.body][..usize::from(!asked.body.bytes().is_empty())];
@@ -88,7 +88,7 @@ enum Field {
 impl Field {
     const ALL: [Self; 5] = [Self::Header, Self::PathParameter, Self::Query, Self::Form, Self::Cookie];
 
-    fn of(self, when: &When) -> &Named<Condition> {
+    fn of(self, when: &When) -> &Fields<Condition> {
         [&when.headers, &when.captures, &when.query, &when.form, &when.cookies][self as usize]
     }
 }
