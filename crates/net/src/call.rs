@@ -118,55 +118,40 @@ impl Call {
             Some(host) => [scheme, "://", host.as_str(), slash, target].concat(),
             None => format!("{scheme}://{}{slash}{target}", peer.local),
         };
-        let (method, started, decoded) =
-            (parts.method.as_str().to_owned(), crate::now(), rest.is_none().then(Bytes::new));
-        let nth = peer.requests.fetch_add(1, Relaxed) + 1;
-        (
-            Self {
-                nth,
-                reversed: None,
-                interims: None,
-                method,
-                url,
-                headers,
-                peer,
-                started,
-                parts,
-                read: Bytes::new(),
-                trailers: None,
-                rest,
-                decoded,
-                unread: None,
-            },
-            early,
-        )
+        let decoded = rest.is_none().then(Bytes::new);
+        (Self { rest, decoded, ..Self::of_head(parts, url, headers, peer) }, early)
+    }
+
+    /// With no body.
+    fn of_head(parts: Parts, url: String, headers: Headers, peer: Arc<Peer>) -> Self {
+        Self {
+            nth: peer.requests.fetch_add(1, Relaxed) + 1,
+            reversed: None,
+            interims: None,
+            method: parts.method.as_str().to_owned(),
+            url,
+            headers,
+            peer,
+            started: crate::now(),
+            parts,
+            read: Bytes::new(),
+            trailers: None,
+            rest: None,
+            decoded: None,
+            unread: None,
+        }
     }
 
     /// A request of tapline's own, which came over no connection.
     pub(crate) fn own(exchange: &tapline_model::Exchange) -> Result<Self, hyper::http::Error> {
-        let (method, url, headers) = (exchange.method.clone(), exchange.url.clone(), exchange.request_headers.clone());
-        let (mut parts, ()) = hyper::Request::builder().method(&*method).uri(&url).body(())?.into_parts();
-        parts.headers = head::header_map(&headers);
+        let (mut parts, ()) =
+            hyper::Request::builder().method(&*exchange.method).uri(&exchange.url).body(())?.into_parts();
+        parts.headers = head::header_map(&exchange.request_headers);
         let here = SocketAddr::from(([127, 0, 0, 1], 0));
-        let (peer, read) =
-            (Arc::new(Peer::new(here, here, CancellationToken::new())), exchange.request_body.bytes.clone());
-        let (started, decoded) = (exchange.started, Some(read.clone()));
-        Ok(Self {
-            nth: 1,
-            reversed: None,
-            interims: None,
-            method,
-            url,
-            headers,
-            peer,
-            started,
-            parts,
-            read,
-            trailers: None,
-            rest: None,
-            decoded,
-            unread: None,
-        })
+        let peer = Arc::new(Peer::new(here, here, CancellationToken::new()));
+        let head = Self::of_head(parts, exchange.url.clone(), exchange.request_headers.clone(), peer);
+        let read = exchange.request_body.bytes.clone();
+        Ok(Self { started: exchange.started, decoded: Some(read.clone()), read, ..head })
     }
 
     /// The path with its query.

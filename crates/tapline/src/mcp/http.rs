@@ -40,6 +40,7 @@ pub(super) async fn serve(
 
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(IDLE);
+    // The size is checked below, where a batch is taken apart. The SDK's own limit would be lower.
     let config = StreamableHttpServerConfig::default().with_max_request_body_bytes(MOST_BYTES);
     let service = StreamableHttpService::new(move || Ok(connect()), Arc::new(sessions), config);
     let answer = async move |request: Request| {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tapline_model::Headers;
 use tapline_rules::{Dribble, Fault, Fields, Forward, Jitter, OneOrMany, Outcome, Respond, Rule, Scalar, Scenario};
 
-use super::{Flaw, extensions, fields, items, text, when};
+use super::{Flaw, extensions, fields, items, when};
 
 const MOST_CHUNKS: u64 = 100_000;
 
@@ -114,7 +114,7 @@ fn outcome(response: &Value, files: &Path) -> Outcome {
     };
     if let Some(json) = response.get("jsonBody") {
         // WireMock fills the JSON's text as one template, keys included. Only text keeps `10.50` as it is.
-        respond.body = Some(text::compact(json));
+        respond.body = Some(tapline_rules::json::write(json));
     } else if let Some(name) =
         response["bodyFileName"].as_str().filter(|_| respond.body.is_none() && respond.base64.is_none())
     {

@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use regex::Regex;
 use serde_json::{Map, Value, json};
 use tapline_model::{Piece, Pieces, Source, UrlPattern};
-use tapline_rules::{Condition, Fields, PartMatch, Rule, When};
+use tapline_rules::{Condition, Fields, JsonText, PartMatch, Rule, When};
 
 use super::{fields, present};
 
@@ -104,10 +104,9 @@ fn piece(piece: &Piece) -> Value {
 }
 
 fn body(when: &When) -> Vec<Value> {
-    let subset = |json: &Value| json!({ "equalToJson": super::text::compact(json), "ignoreExtraElements": true });
-    let mut patterns: Vec<_> =
-        when.body.iter().map(operator).chain(when.json.as_ref().map(|json| subset(&json.value()))).collect();
-    patterns.extend(when.variables.iter().map(|variables| subset(&json!({ "variables": variables }))));
+    let subset = |json: &JsonText| json!({ "equalToJson": json.written(), "ignoreExtraElements": true });
+    let mut patterns: Vec<_> = when.body.iter().map(operator).chain(when.json.as_ref().map(subset)).collect();
+    patterns.extend(when.variables.iter().map(|variables| subset(&json!({ "variables": variables }).into())));
     patterns.extend(when.graphql.iter().map(|name| {
         let at = |path: &str, wanted: Value| {
             let mut pattern = Map::from_iter([("expression".to_owned(), path.into())]);

@@ -79,14 +79,6 @@ pub fn split(mut document: Value) -> Split<'static> {
     (document, list.map(Listed::Parsed))
 }
 
-pub(crate) fn compact(value: &Value) -> String {
-    tapline_rules::json::write(value)
-}
-
-pub(crate) fn pretty(value: &Value) -> String {
-    tapline_checks::json::pretty(value)
-}
-
 fn first_value(text: &str) -> Result<Value> {
     let first =
         Deserializer::from_str(text).into_iter().next().ok_or_else(|| Error::invalid("there is no JSON in it"))?;

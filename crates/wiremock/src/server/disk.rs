@@ -8,12 +8,13 @@ use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use tapline_checks::JavaRegex;
+use tapline_checks::json::pretty;
 use tapline_model::{Code, Context, Error, Millis, Result};
 use tapline_net::Machine;
 use tapline_rules::World;
 
 use super::{Options, ServerHost};
-use crate::mapping::{Filed, files_under, text};
+use crate::mapping::{Filed, files_under};
 
 const LONGEST_NAME: usize = 200;
 
@@ -60,7 +61,7 @@ impl Disk {
             Some(filed) => own(filed)?.to_owned(),
             None => inside(&self.mappings, &format!("{}.json", file_name(mapping)))?,
         };
-        self.write(&path, text::pretty(mapping).as_bytes())?;
+        self.write(&path, pretty(mapping).as_bytes())?;
         Ok(Filed { path, is_shared: false })
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tapline_checks::json::pretty;
 use tapline_checks::{Check, Subject};
 
 use super::{Answer, Ask, Refusal, done, listing, ok, with_status};
@@ -123,8 +124,7 @@ pub(super) fn import(ask: &Ask) -> Answer {
 /// The body is an operator, which a mapping's metadata must pass as JSON text.
 pub(super) fn by_metadata(ask: &Ask) -> Result<impl Fn(&Arc<Stub>) -> bool, Flaw> {
     let check = Check::from_json(&ask.read(&ONE_VALUE)?).map_err(Flaw::new)?;
-    let passes =
-        move |metadata: &Value| check.holds(&[&Subject::new(text::pretty(metadata).as_bytes())], tapline_net::now());
+    let passes = move |metadata: &Value| check.holds(&[&Subject::new(pretty(metadata).as_bytes())], tapline_net::now());
     Ok(move |stub: &Arc<Stub>| stub.mapping().get("metadata").is_some_and(&passes))
 }
 

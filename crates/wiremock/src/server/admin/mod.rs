@@ -13,6 +13,7 @@ use std::sync::Arc;
 use base64::Engine;
 use bytes::Bytes;
 use serde_json::{Value, json};
+use tapline_checks::json::pretty;
 use tapline_model::{Address, Code, Error, Headers, split_origin};
 use tapline_net::{Call, Record, Reply, respond};
 use tapline_rules::Response;
@@ -110,7 +111,7 @@ impl Ask {
 }
 
 fn with_status(status: u16, body: &Value) -> Response {
-    Response::new(status, Headers::from_iter([("Content-Type", "application/json")]), text::pretty(body))
+    Response::new(status, Headers::from_iter([("Content-Type", "application/json")]), pretty(body))
 }
 
 fn ok(body: Value) -> Answer {
@@ -125,9 +126,9 @@ fn done() -> Answer {
 fn listing(name: &str, items: impl Iterator<Item = Value>, rest: Value) -> Answer {
     let mut body = format!("{{\n  \"{name}\" : [");
     for (at, item) in items.enumerate() {
-        body.extend([if at == 0 { " " } else { ", " }, &text::pretty(&item).replace('\n', "\n  ")]);
+        body.extend([if at == 0 { " " } else { ", " }, &pretty(&item).replace('\n', "\n  ")]);
     }
-    let rest = text::pretty(&rest);
+    let rest = pretty(&rest);
     body.extend(if rest.contains('\n') { [" ],", &rest[1..]] } else { [" ]", "\n}"] });
     Ok(Response::new(200, Headers::from_iter([("Content-Type", "application/json")]), body))
 }
