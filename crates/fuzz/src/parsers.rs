@@ -183,7 +183,7 @@ proptest! {
 
     #[test]
     fn files_as_text(source in text(&[RULES, FLOW])) {
-        use_rules(document::parse(source.as_bytes()).and_then(|document| native::read(document)));
+        use_rules(document::parse(source.as_bytes()).and_then(native::read));
         if let Ok(Some(flow)) = Flow::read(source.as_bytes()) {
             let again = Flow::read(flow.to_yaml().unwrap().as_bytes()).unwrap().unwrap();
             prop_assert_eq!((flow.variables(), flow.steps), (again.variables(), again.steps));
