@@ -119,6 +119,41 @@ export function whole({
     unit,
   };
 }
+for (const isKnown of [true, false]) {
+  let order;
+  if (isKnown) {
+    order = {
+      id: 1,
+      currency: 'EUR',
+    };
+  } else {
+    order = {
+      id: 2,
+    };
+  }
+  send(order).catch(String);
+  refuse(order).catch(String);
+}
+async function send(order) {
+  await refuse({
+    order,
+    currency: 'EUR',
+  });
+}
+async function refuse(order) {
+  try {
+    globalThis.order = {
+      order,
+      currency: 'EUR',
+    };
+  } finally {
+    String(order);
+  }
+  throw new Error('no', {
+    cause: order,
+    currency: 'EUR',
+  });
+}
 export default {
   name: String(3),
   size: 2,
@@ -144,6 +179,44 @@ export function ofNothing(text) {
     order: text.missing.id,
     currency: 'EUR',
   };
+}
+export function inBranch(text) {
+  let order;
+  if (text) {
+    order = {
+      id: text.missing.id,
+      currency: 'EUR',
+    };
+  }
+  return order;
+}
+export function eitherWay(text) {
+  for (const given of ['', text]) {
+    let order;
+    if (given) {
+      order = {
+        id: given.missing.id,
+        currency: 'EUR',
+      };
+    }
+    String(order);
+  }
+}
+export function refusing(text) {
+  throw new Error('no', {
+    cause: text.missing.id,
+    currency: 'EUR',
+  });
+}
+export function tidying(text) {
+  try {
+    globalThis.order = {
+      id: text.missing.id,
+      currency: 'EUR',
+    };
+  } finally {
+    String(text);
+  }
 }
 `;
 const STATIC = `export class Order {
@@ -179,7 +252,11 @@ for (const [side, file, place, start] of SIDES) {
     repo.write({ 'broken.mjs': BROKEN, 'cut.mjs': CUT_SHORT, 'static.mjs': STATIC, 'whole.mjs': WHOLE });
     const { verdict, files: [broken, cut, statics, whole] } = await repo.proof(start);
     assert.deepEqual([verdict, broken.ran, broken.doubtful], ['partly', [1, 2], [3]]);
-    assert.deepEqual([cut.ran, cut.doubtful, cut.not_run], [[1, 2, 10, 11, 12, 16, 17], [13, 18, 19], [3, 4, 6, 7]]);
+    assert.deepEqual([cut.ran, cut.doubtful, cut.not_run], [
+      [1, 2, 10, 11, 12, 16, 17, 22, 23, 24, 25, 32, 33, 34, 35, 36, 41, 44, 45, 50, 51, 52, 56, 57],
+      [13, 18, 19, 26, 27, 37, 38, 46, 47, 53, 54],
+      [3, 4, 6, 7, 30],
+    ]);
     // Versions of V8 differ in whether they can break in a static field.
     assert.ok([...(statics.doubtful ?? []), ...statics.not_run].includes(3), JSON.stringify(statics));
     assert.deepEqual([whole.partly, whole.not_run], [[19], []]);
@@ -212,6 +289,17 @@ test('what a server runs as it starts is checked line by line, at once with star
   assert.deepEqual(linesOf(JSON.parse(await proveRunning('--json'))), exact);
 });
 
+test('code that was taken out of what a server runs as it starts is settled by a restart too', async (t) => {
+  const repo = await repository(t, { 'price.mjs': SETTING_UP + FILES['price.mjs'] });
+  repo.edit('price.mjs', '  String(1);\n', '');
+  async function proveRunning() {
+    const stop = await running(t, repo);
+    return (await repo.cli('prove', '--base-url', repo.url).finally(stop)).stdout;
+  }
+  assert.match(await proveRunning(), /restart the server, and prove again\n.*taken out before line 6, and an exception may have cut off/);
+  assert.match(await proveRunning(), /^proved/);
+});
+
 for (const [ending, load, exporting] of [['cjs', 'createRequire(import.meta.url)', 'exports.rate'], ['mjs', 'await import', 'export const rate']]) {
   test(`a .${ending} file that loaded before the proof counts if it finished loading, and not if it threw halfway`, async (t) => {
     const price = `import { createRequire } from 'node:module';\ntry {\n  ${load}('./rate.${ending}');\n} catch {}\nexport const { price } = globalThis;\n`;
@@ -223,6 +311,8 @@ for (const [ending, load, exporting] of [['cjs', 'createRequire(import.meta.url)
     }
     assert.match(await proveRunning(`globalThis.price = Number.bind(null, 20);\n${exporting} = 2;\n`), /^proved: 1 flow passed; 2 of 2/);
     assert.match(await proveRunning(`globalThis.price = (count) => count * 10;\nJSON.parse('{');\n${exporting} = 2;\n`), /an exception may have cut off 2-3\n/);
+    const optional = "process.getBuiltinModule('node:module').createRequire(process.argv[1])('not-installed');";
+    assert.match(await proveRunning(`globalThis.price = (count) => count * 10;\n${optional}\n${exporting} = 2;\n`), /an exception may have cut off 2-3\n/);
   });
 }
 

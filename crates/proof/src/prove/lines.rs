@@ -38,9 +38,6 @@ pub struct FileLines {
     /// Those of `partly` that an exception may have cut off. They do not count as run either.
     #[serde(default, skip_serializing_if = "is_default")]
     pub doubtful: Vec<u32>,
-    /// Some of `doubtful` are so only because a server came to them before the proof began. A restart will settle them.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub needs_restart: bool,
     /// How to reach the branches of `not_run` that handle a request's failure.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mocks: Vec<Reach>,
@@ -59,6 +56,9 @@ pub struct Lines {
     pub files: Vec<FileLines>,
     /// The changed files of which it cannot be told what ran.
     pub unmeasured: Vec<Unmeasured>,
+    /// Some lines are in doubt only because a server came to them before the proof began. A restart will settle them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub needs_restart: bool,
 }
 
 impl Lines {
@@ -106,19 +106,23 @@ impl Lines {
     fn measure(&mut self, file: &ChangedFile, language: Language, counted: &Counted) {
         let states = counted.files.get(&file.path).unwrap_or(&FileRuns::default()).lines(language, &file.text);
         let measured = FileLines::of(file, &states);
+        let places = file.edit.removals.iter().map(|removal| (removal.before, state_at(removal, &file.text, &states)));
         let unreached: Vec<_> =
-            file.edit.removals.iter().filter(|removal| !was_reached(removal, &file.text, &states)).collect();
+            places.filter(|(_, state)| !matches!(state, LineState::Ran | LineState::Partly)).collect();
         let has_gap = !measured.not_run.is_empty() || !unreached.is_empty();
         if let Some(why) = why_unmeasured(file, language, counted).filter(|_| has_gap) {
             return self.leave_out(file, why, measured.total() + unreached.len());
         }
-        if let Some(first) = unreached.first() {
-            self.leave_out(
-                file,
-                &format!("code was taken out before line {}, and nothing ran there", first.before),
-                unreached.len(),
-            );
+        if let Some((line, state)) = unreached.first() {
+            let there = match state {
+                LineState::Doubtful | LineState::Unchecked => "an exception may have cut off what is there",
+                _ => "nothing ran there",
+            };
+            self.leave_out(file, &format!("code was taken out before line {line}, and {there}"), unreached.len());
         }
+        let is_unchecked = |line: &u32| states.get(line) == Some(&LineState::Unchecked);
+        self.needs_restart |= measured.doubtful.iter().any(is_unchecked)
+            || unreached.iter().any(|(_, state)| *state == LineState::Unchecked);
         self.files.extend((measured.total() > 0).then_some(measured));
     }
 
@@ -159,7 +163,6 @@ impl FileLines {
                 LineState::Doubtful | LineState::Unchecked => {
                     lines.partly.push(line);
                     lines.doubtful.push(line);
-                    lines.needs_restart |= *state == LineState::Unchecked;
                 }
                 LineState::NotRun => lines.not_run.push(line),
             }
@@ -172,16 +175,16 @@ impl FileLines {
     }
 }
 
-/// Whether the code ran that is now in its place: what follows it in its block, or else what precedes it.
-fn was_reached(removal: &Removal, text: &str, states: &BTreeMap<u32, LineState>) -> bool {
-    let has_run = |state: &LineState| matches!(state, LineState::Ran | LineState::Partly);
+/// That of the code that is now in its place: what follows it in its block, or else what precedes it.
+fn state_at(removal: &Removal, text: &str, states: &BTreeMap<u32, LineState>) -> LineState {
     if removal.indent == 0 {
-        return states.is_empty() || states.values().any(|state| *state != LineState::NotRun);
+        let has_loaded = states.is_empty() || states.values().any(|state| *state != LineState::NotRun);
+        return if has_loaded { LineState::Ran } else { LineState::NotRun };
     }
     let is_in_block =
         |(line, _): &(&u32, _)| text.lines().nth(**line as usize - 1).is_some_and(|it| indent_of(it) >= removal.indent);
     let next = states.range(removal.before..).next().filter(is_in_block);
-    next.or_else(|| states.range(..removal.before).next_back()).is_some_and(|(_, state)| has_run(state))
+    next.or_else(|| states.range(..removal.before).next_back()).map_or(LineState::NotRun, |(_, state)| *state)
 }
 
 fn script_lines(page: &str) -> Vec<RangeInclusive<u32>> {

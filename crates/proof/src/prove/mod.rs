@@ -148,7 +148,7 @@ impl Proving {
             counted.merge(&coverage.take());
         }
         let mut lines = Lines::of(&change.files, &counted);
-        if lines.files.iter().any(|file| file.needs_restart) {
+        if lines.needs_restart {
             coverage.check_from_start();
         }
         name_mocks(operations, &change, &counted, began, &mut lines).await?;

@@ -1,8 +1,10 @@
 //! V8's counts for one script, looked up by offset.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+
+use super::stretches::{Span, Stretches};
 
 const STATIC_FIELDS: &str = "<static_initializer>";
 
@@ -24,11 +26,11 @@ pub struct Range {
     pub count: u64,
 }
 
-pub(super) type Span = (u32, u32);
-
 /// All the counts that were taken of a script, together.
-pub(super) struct Counts {
+pub(super) struct Counts<'a> {
     taken: Vec<Stretches<u64>>,
+    /// By function, its ranges in each count that has it.
+    ranges: BTreeMap<Span, Vec<&'a [Range]>>,
     functions: Stretches<Span>,
     called: BTreeSet<Span>,
     /// V8 makes a function of a class's static fields, though they run as a part of the code around the class.
@@ -38,29 +40,9 @@ pub(super) struct Counts {
     possible_modules: BTreeSet<Span>,
 }
 
-/// Where each stretch of the script starts, with the value of the innermost span that holds it.
-struct Stretches<T>(Vec<(u32, Option<T>)>);
-
-impl<T: Copy> Stretches<T> {
-    /// Of two equal spans, the later is the inner one.
-    fn of(mut spans: Vec<(Span, T)>) -> Self {
-        spans.sort_by_key(|((start, end), _)| (*start, std::cmp::Reverse(*end)));
-        let (mut stretches, mut open) = (Vec::new(), Vec::<(u32, T)>::new());
-        for span in spans.into_iter().map(Some).chain([None]) {
-            let start = span.map_or(u32::MAX, |((start, _), _)| start);
-            while let Some((end, _)) = open.pop_if(|(end, _)| *end <= start) {
-                stretches.push((end, open.last().map(|(_, value)| *value)));
-            }
-            if let Some(((_, end), value)) = span {
-                stretches.push((start, Some(value)));
-                open.push((end, value));
-            }
-        }
-        Self(stretches)
-    }
-
-    fn at(&self, offset: u32) -> Option<T> {
-        self.0[..self.0.partition_point(|(start, _)| *start <= offset)].last()?.1
+impl Range {
+    fn holds(&self, offset: u32) -> bool {
+        (self.start_offset..self.end_offset).contains(&offset)
     }
 }
 
@@ -75,14 +57,19 @@ impl Function {
     }
 }
 
-impl Counts {
-    pub fn of(taken: &[Vec<Function>]) -> Self {
+impl<'a> Counts<'a> {
+    pub fn of(taken: &'a [Vec<Function>]) -> Self {
+        let mut ranges = BTreeMap::<_, Vec<_>>::new();
+        for (span, function) in taken.iter().flatten().filter_map(|function| Some((function.span()?, function))) {
+            ranges.entry(span).or_default().push(&function.ranges[..]);
+        }
         let spans_of = |is_wanted: fn(&Function) -> bool| -> BTreeSet<Span> {
             taken.iter().flatten().filter(|function| is_wanted(function)).filter_map(Function::span).collect()
         };
         let (all, static_fields) = (spans_of(|_| true), spans_of(|function| function.function_name == STATIC_FIELDS));
         Self {
             taken: taken.iter().map(|functions| what_ran(functions, &all)).collect(),
+            ranges,
             functions: Stretches::of(all.iter().map(|span| (*span, *span)).collect()),
             called: spans_of(|function| function.ranges.iter().any(|range| range.count > 0)),
             bodies: Stretches::of(all.difference(&static_fields).map(|span| (*span, *span)).collect()),
@@ -93,6 +80,23 @@ impl Counts {
 
     pub fn at(&self, offset: u32) -> u64 {
         self.taken.iter().filter_map(|ran| ran.at(offset)).sum()
+    }
+
+    /// Whether some run of a function must have entered both the block at `first` and the one at `later`. That is so if
+    /// their counts add up to more than that of the block around the two.
+    pub fn has_run_through_both(&self, first: u32, later: u32) -> bool {
+        let in_each_count = self.body_at(first).and_then(|body| self.ranges.get(&body));
+        in_each_count.into_iter().flatten().any(|ranges| {
+            let counts = |holding: [bool; 2]| {
+                let wanted = ranges.iter().filter(move |range| [range.holds(first), range.holds(later)] == holding);
+                wanted.map(|range| range.count)
+            };
+            let around = counts([true, true]).next_back().unwrap_or_default();
+            let at_first = counts([true, false]).next_back().unwrap_or(around);
+            // A loop on the way to `later` would count one run many times.
+            let at_later = counts([false, true]).min().unwrap_or(around);
+            at_first > 0 && at_later > 0 && at_first + at_later > around
+        })
     }
 
     /// The innermost function, where static fields are of the one that holds their class.

@@ -198,14 +198,17 @@ impl Token<'_> {
     }
 }
 
+/// The index of the bracket that closes the one at `open`.
+pub(super) fn closing(tokens: &[Token], open: usize) -> Option<usize> {
+    let mut depth = 0;
+    (open..tokens.len()).find(|at| {
+        depth += tokens[*at].step();
+        depth == 0
+    })
+}
+
 pub(super) fn attempts(tokens: &[Token]) -> Vec<Attempt> {
-    let closing = |open: usize| {
-        let mut depth = 0;
-        (open..tokens.len()).find(|at| {
-            depth += tokens[*at].step();
-            depth == 0
-        })
-    };
+    let closing = |open: usize| closing(tokens, open);
     let is = |at: usize, text: &str| tokens.get(at).is_some_and(|token| token.text == text);
     let place = |at: usize| tokens[at].place();
     let attempt = |start: usize| {

@@ -6,8 +6,10 @@
 mod checkpoints;
 mod counts;
 mod javascript;
+mod outline;
 mod python;
 mod script;
+mod stretches;
 #[cfg(test)]
 mod tests;
 

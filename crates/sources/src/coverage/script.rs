@@ -1,12 +1,15 @@
 //! From V8's counts for a script to marks in the files that it was made from.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::checkpoints::{Checkpoint, Evidence, Located, SourceLine, Trail};
-use super::counts::{Counts, Function, Span};
+use super::counts::{Counts, Function};
+use super::outline::Outline;
+use super::stretches::Span;
 use super::{FileRuns, Mark, javascript};
 use crate::project::{Digest, line_like};
 use crate::{Project, SourceMap};
@@ -36,7 +39,7 @@ pub enum Load {
     Unknown,
 }
 
-type Trails = BTreeMap<Option<Span>, Trail>;
+type Trails<'a> = BTreeMap<Option<Span>, Trail<'a>>;
 
 impl ScriptRuns {
     pub fn new(text: Arc<str>, map: Option<Arc<SourceMap>>, files: Vec<(Option<u32>, String)>) -> Self {
@@ -49,7 +52,11 @@ impl ScriptRuns {
         let breaks = units.iter().zip(1..).filter(|(unit, _)| **unit == u16::from(b'\n'));
         let line_starts: Vec<u32> = [0].into_iter().chain(breaks.map(|(_, next)| next)).collect();
         let counts = Counts::of(&self.counts);
-        let trails = self.checkpoints.as_ref().map(|all| self.trails(all, &counts, &units, &line_starts));
+        let outline = LazyCell::new(|| Outline::of(&self.text, &line_starts));
+        let trails: Option<Trails> = self.checkpoints.as_ref().map(|all| {
+            let located = self.by_function(all, &counts, &units, &line_starts).into_iter();
+            located.filter_map(|(function, own)| Some((function, Trail::of(own, &counts, &outline)?))).collect()
+        });
 
         let (mut places, mut found) = (self.places(&units, &line_starts), Vec::new());
         for (index, file) in &self.files {
@@ -107,7 +114,13 @@ impl ScriptRuns {
         }
     }
 
-    fn trails(&self, checkpoints: &[Checkpoint], counts: &Counts, units: &[u16], line_starts: &[u32]) -> Trails {
+    fn by_function(
+        &self,
+        checkpoints: &[Checkpoint],
+        counts: &Counts,
+        units: &[u16],
+        line_starts: &[u32],
+    ) -> BTreeMap<Option<Span>, Vec<Located>> {
         let mut by_function = BTreeMap::<_, Vec<_>>::new();
         for &Checkpoint { line, column, reached } in checkpoints {
             let Some(place) = line_starts.get(line as usize).map(|start| start.saturating_add(column)) else {
@@ -117,16 +130,22 @@ impl ScriptRuns {
             let is_at_code = units.get(place as usize).is_some_and(|unit| starts_code(*unit));
             let counted_at = if is_at_code { place } else { place.saturating_sub(1) };
             // The browser does not break in static fields.
-            if counts.at(counted_at) == 0 || (!reached && counts.is_static_field_at(counted_at)) {
+            if !reached && counts.is_static_field_at(counted_at) {
                 continue;
             }
             let mapped = self.map.as_ref().and_then(|map| map.lookup(line + 1, column + 1));
             let line = mapped.map_or((None, line + 1), |at| (Some(at.source_index()), at.line()));
             // A script's last place is just past its end too.
             let function = counts.body_at(place).or(counts.body_at(counted_at));
-            by_function.entry(function).or_default().push(Located { offset: place, line, is_reached: reached });
+            let counted_at = (counts.at(counted_at) > 0).then_some(counted_at);
+            by_function.entry(function).or_default().push(Located {
+                offset: place,
+                counted_at,
+                line,
+                is_reached: reached,
+            });
         }
-        by_function.into_iter().map(|(function, own)| (function, Trail::of(own))).collect()
+        by_function
     }
 
     /// By source, in the script's order: the offset of each piece of code, with its line and column there.

@@ -75,7 +75,7 @@ pub(crate) fn render_lines(lines: &Lines, out: &mut Text) {
     if open.len() > MOST_FILES {
         say!(out, "and {} more, which the JSON has", count(open.len() - MOST_FILES, "file"));
     }
-    if open.iter().any(|file| file.needs_restart) {
+    if lines.needs_restart {
         out.line("a server ran changed code before the proof could watch it: restart the server, and prove again");
     }
     let mut unmeasured: Vec<_> = lines.unmeasured.iter().collect();

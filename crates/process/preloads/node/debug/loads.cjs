@@ -2,16 +2,28 @@
 
 'use strict';
 
+const { basename } = require('node:path');
 const { listen } = require('../hooks.cjs');
 
 /** Node 20 tells of no `import()`. */
 let areImportsTold = false;
 let hasAnyFailed = false;
 
-/** @param {{ error?: { code?: unknown } }} message */
-function failed({ error }) {
+/** @typedef {{ id?: string, url?: string, error?: { code?: unknown, message?: unknown } }} Failure */
+
+/**
+ * Whether it is the module that was asked for that is missing, and not one that this asked for as it ran.
+ * @param {Failure} failure
+ */
+function wasNotFound({ id, url, error }) {
+  const [, missing] = /'([^']*)'/.exec(String(error?.message)) ?? [];
+  return String(error?.code).endsWith('MODULE_NOT_FOUND') && missing !== undefined && basename(missing) === basename(id ?? url ?? '');
+}
+
+/** @param {Failure} failure */
+function failed(failure) {
   // Packages look for optional ones, and what is not found has not begun to run.
-  hasAnyFailed ||= !String(error?.code).endsWith('MODULE_NOT_FOUND');
+  hasAnyFailed ||= !wasNotFound(failure);
 }
 
 function watch() {
