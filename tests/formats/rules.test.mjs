@@ -35,6 +35,7 @@ test('a file that is broken, or asks for more than the client may, changes nothi
   const good = rule('/api/a');
   for (const [content, why] of [
     [text(good, rule('/api/b', 'b', { times: 0 })), /bad\.yaml: \/rules\/1\/times: must be at least 1/],
+    [`{"rules": [{"when": {"url": "/api/b", "json": ${'['.repeat(109)}${']'.repeat(109)}}, "then": {"respond": {}}}]}`, /rules\/0: a rule may nest 110 levels/],
     ['rules:\n  - when: {url: /a\n    then: [', /not valid YAML: .*line \d/],
     [text(good, rule('/admin')), /rule 2 \(\/admin\): .* is not within \/api\/\*/],
     [text(good, { ...good, then: { file: '../outside.txt' } }), /may not be read/],

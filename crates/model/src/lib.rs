@@ -57,7 +57,7 @@ pub use headers::*;
 pub use hosts::{HostName, Hosts};
 pub use ids::*;
 pub use image::ImageFormat;
-pub use nesting::too_deep;
+pub use nesting::{line_deeper_than, too_deep};
 pub use outline::*;
 pub use pattern::{Address, Comparison, Piece, Pieces, Side, UrlPattern, form_pairs};
 pub use process::*;

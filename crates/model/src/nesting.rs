@@ -7,8 +7,14 @@ const DEEPEST: i32 = 127;
 
 /// The refusal for JSON that nests too deep, with the line where it does.
 pub fn too_deep(json: &str) -> Option<Error> {
+    let line = line_deeper_than(DEEPEST, json)?;
+    Some(Error::new(Code::TooLarge, format!("the JSON nests deeper than {DEEPEST} levels at line {line}")))
+}
+
+/// The first line at which it nests deeper than that.
+pub fn line_deeper_than(levels: i32, json: &str) -> Option<u32> {
     let (mut depth, mut line, mut is_quoted, mut bytes) = (0, 1, false, json.bytes());
-    while depth <= DEEPEST {
+    while depth <= levels {
         match (bytes.next()?, is_quoted) {
             (b'\n', _) => line += 1,
             (b'"', _) => is_quoted = !is_quoted,
@@ -18,7 +24,7 @@ pub fn too_deep(json: &str) -> Option<Error> {
             _ => {}
         }
     }
-    Some(Error::new(Code::TooLarge, format!("the JSON nests deeper than {DEEPEST} levels at line {line}")))
+    Some(line)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 use tapline_model::text::{quote, size};
-use tapline_model::{Code, Error, Header, Headers, Result, Source, is_token};
+use tapline_model::{Code, Error, Header, Headers, Result, Source, is_token, line_deeper_than};
 use tapline_template::Template;
 
 use crate::collection::MOST_ITEMS;
@@ -16,11 +16,14 @@ use crate::{
 
 impl Rule {
     pub const MAX_DELAY_MS: u64 = 600_000;
+    /// What holds a stored rule nests it further, and JSON is read to 127 levels.
+    pub const MAX_DEPTH: i32 = 110;
     pub const MAX_BODY_BYTES: usize = 20_000_000;
     /// For all of a response's header names and values together.
     pub const MAX_HEADER_BYTES: usize = 64_000;
 
     pub fn check(&self) -> Result<()> {
+        self.check_depth()?;
         label("/name", &self.name, 500)?;
         self.group.iter().try_for_each(|name| Group::check_name(name).map_err(|error| under("/group", error)))?;
         self.tags.iter().try_for_each(|tag| label("/tags", tag, 100))?;
@@ -46,6 +49,15 @@ impl Rule {
             None => {}
         }
         self.check_then(&self.then, false).map_err(|error| under("/then", error))
+    }
+
+    fn check_depth(&self) -> Result<()> {
+        let json = serde_json::to_string(self).map_err(|error| Error::invalid(error.to_string()))?;
+        match line_deeper_than(Self::MAX_DEPTH, &json) {
+            Some(_) => Err(Error::new(Code::TooLarge, format!("a rule may nest {} levels deep", Self::MAX_DEPTH))
+                .hint("give such JSON as the text of a body")),
+            None => Ok(()),
+        }
     }
 
     fn check_when(&self) -> Result<()> {

@@ -1,8 +1,8 @@
 //! What tells a captured request from others: its method, its URL and the steady part of its body.
 
 use serde_json::{Value, json};
-use tapline_model::{Exchange, Millis, Resource};
-use tapline_rules::{Asked, BodyCondition, Condition, Fields, JsonText, Named, PartMatch, Request, When};
+use tapline_model::{Exchange, Millis, Resource, line_deeper_than};
+use tapline_rules::{Asked, BodyCondition, Condition, Fields, JsonText, Named, PartMatch, Request, Rule, When};
 
 use super::Replay;
 use crate::captured::plain_text;
@@ -33,6 +33,11 @@ impl Replay<'_> {
         }
         if !self.graphql(&asked, at, &mut when) && !self.body(&asked, at, &mut when) {
             warnings.push("what it sent is not matched on, being binary, long or not wholly captured");
+        }
+        // The rule and its `when` are two levels.
+        let is_too_deep = |json: &mut JsonText| line_deeper_than(Rule::MAX_DEPTH - 2, &json.written()).is_some();
+        if when.json.take_if(is_too_deep).or(when.variables.take_if(is_too_deep)).is_some() {
+            warnings.push("what it sent is not matched on, being nested deeper than a rule may be");
         }
         Ok(when)
     }

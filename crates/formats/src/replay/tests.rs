@@ -56,6 +56,17 @@ fn replays(recorded: &[(&str, &str)], options: &Options, then: &[(&str, &str)]) 
 }
 
 #[test]
+fn a_body_that_nests_deeper_than_a_rule_may_is_not_matched_on() {
+    for levels in [108, 109, 126, 127, 128, 129] {
+        let request = format!("POST /deep {}1{}", "[".repeat(levels), "]".repeat(levels));
+        let imported = import([entry(&request, "1")], &Options::default());
+        assert_eq!(imported.rules[0].check(), Ok(()));
+        assert_eq!(imported.warnings.is_empty(), levels == 108 || !imported.rules[0].when.body.is_empty(), "{levels}");
+        replays(&[(&request, "1")], &Options::default(), &[(&request, "1")]);
+    }
+}
+
+#[test]
 fn responses_come_in_their_recorded_order() {
     let recorded = [("GET /n", "1"), ("PUT /n", "ok"), ("GET /n", "1"), ("GET /n", "2")];
     replays(&recorded, &Options::default(), &[&recorded[..], &[("GET /n", "2")]].concat());
