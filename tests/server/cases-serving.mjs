@@ -29,13 +29,18 @@ const head = (path, options = {}) => (_, server) =>
   });
 const writing = (name, text) => (_, { root }) => void (mkdirSync(join(root, name, '..'), { recursive: true }), writeFileSync(join(root, name), text));
 
-const BIG = ['100000000000000000000', '100000000000000000001', '100000000000000000002', '100000000000000000003', '5'];
+const BIG = [
+  ...['99999999999999999999', '100000000000000000000', '100000000000000000001', '100000000000000000002', '100000000000000000003', '5'],
+  ...['[100000000000000000001,100000000000000000002]', '[100000000000000000001,100000000000000000001]'],
+];
 const MATCHERS = [
   '{"matchesJsonPath":"$[?(@.n == 100000000000000000001)]"}',
   '{"matchesJsonPath":"$[?(@.n > 100000000000000000001)]"}',
   '{"matchesJsonPath":{"expression":"$.n","equalTo":"100000000000000000002"}}',
   '{"matchesJsonSchema":{"properties":{"n":{"enum":[100000000000000000001,100000000000000000003]}}}}',
   '{"matchesJsonSchema":{"properties":{"n":{"type":"integer","exclusiveMinimum":100000000000000000001,"maximum":100000000000000000002}}}}',
+  '{"matchesJsonSchema":{"properties":{"n":{"minimum":99999999999999999999,"exclusiveMaximum":1e20}}}}',
+  '{"matchesJsonSchema":{"properties":{"n":{"uniqueItems":true}}}}',
 ];
 
 export const SERVING = {
@@ -50,8 +55,9 @@ export const SERVING = {
       ['POST /__admin/mappings', '{"request":{"url":"/text","bodyPatterns":[{"equalToJson":"[100000000000000000001]"}]},"response":{"body":"hit"}}'],
       ['POST /__admin/mappings', '{"request":{"url":"/tree","bodyPatterns":[{"equalToJson":[0.10000000000000000001]}]},"response":{"body":"hit"}}'],
       ['POST /__admin/mappings', `{"request":{"url":"/t"},"response":{"body":"{{jsonPath request.body '$[0]'}} {{parameters.v}}","transformers":["response-template"],"transformerParameters":{"v":1.10}}}`],
+      ['POST /__admin/mappings', `{"request":{"url":"/filter"},"response":{"body":"{{jsonPath request.body '$[?(@ == 100000000000000000001)]'}}","transformers":["response-template"]}}`],
       ...['[100000000000000000001]', '[100000000000000000002]', '[0.10000000000000000001]', '[0.1]', '[1.10]'].flatMap((sent) =>
-        ['/text', '/tree', '/t'].map((path) => async (ask) => {
+        ['/text', '/tree', '/t', '/filter'].map((path) => async (ask) => {
           const { status, bytes } = await ask(`POST ${path}`, sent);
           return status === 200 ? String(bytes) : status;
         }),

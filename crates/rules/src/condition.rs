@@ -51,7 +51,7 @@ impl<const ANYWHERE: bool> Condition<ANYWHERE> {
     /// As a person would read it.
     pub fn wanted(&self) -> Cow<'_, str> {
         let plain = self.text.as_deref().or(self.check.exact_text());
-        plain.map_or_else(|| json::write(self.check.json()).into(), Cow::Borrowed)
+        plain.map_or_else(|| json::write(&self.check.json()).into(), Cow::Borrowed)
     }
 }
 

@@ -46,11 +46,10 @@ impl Rule {
 type Cut<'a> = &'a dyn Fn(&str, usize) -> String;
 
 fn when(when: &When, cut: Cut) -> String {
-    let exact =
-        when.path.as_ref().or(when.path_and_query.as_ref()).map(|path| match path.check().json()["matches"].as_str() {
-            Some(regex) => format!("re:{regex}"),
-            None => path.wanted().into_owned(),
-        });
+    let exact = when.path.as_ref().or(when.path_and_query.as_ref()).map(|path| match path.check().regex() {
+        Some(regex) => format!("re:{regex}"),
+        None => path.wanted().into_owned(),
+    });
     let place =
         when.url.as_ref().map(ToString::to_string).or(exact).or(when.path_template.as_ref().map(ToString::to_string));
     let mut words =

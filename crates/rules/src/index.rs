@@ -73,7 +73,7 @@ impl When {
         let of_condition = |condition: &Condition| match condition.check().exact_text() {
             Some(text) => Some((text.to_owned(), true)),
             None if condition.check().operator() == "matches" => {
-                let regex = JavaRegex::new(condition.check().json()["matches"].as_str()?).ok()?;
+                let regex = JavaRegex::new(condition.check().regex()?).ok()?;
                 Some((regex.literal_prefix().to_owned(), false))
             }
             None => None,

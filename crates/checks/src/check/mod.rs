@@ -6,6 +6,7 @@ mod holds;
 mod read;
 mod show;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -18,7 +19,8 @@ pub struct Check(Arc<Inner>);
 
 #[derive(Debug)]
 struct Inner {
-    json: Value,
+    /// It is not kept for a bare `equalTo`, of which a large file of rules has hundreds of thousands.
+    json: Option<Box<Value>>,
     operator: &'static str,
     test: Test,
 }
@@ -59,8 +61,16 @@ impl Check {
     }
 
     /// The operator object as it was given.
-    pub fn json(&self) -> &Value {
-        &self.0.json
+    pub fn json(&self) -> Cow<'_, Value> {
+        self.0
+            .json
+            .as_deref()
+            .map_or_else(|| Cow::Owned(serde_json::json!({ "equalTo": self.exact_text() })), Cow::Borrowed)
+    }
+
+    /// The operand of `matches`.
+    pub fn regex(&self) -> Option<&str> {
+        self.0.json.as_ref()?["matches"].as_str()
     }
 
     /// The operator's name, such as `equalTo`.

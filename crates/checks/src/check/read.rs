@@ -38,7 +38,8 @@ fn nested(value: &Value, depth: usize) -> Result<Check, Invalid> {
     let operator = outermost.or_else(|| keys.find_map(|key| OPERATORS.split(' ').find(|name| name == key)));
     let operator = operator.ok_or_else(|| Invalid::new(format!("{value} is not a valid match operation")))?;
     let test = Reader { object: value, operator, depth }.test()?;
-    Ok(Check(Arc::new(Inner { json: value.clone(), operator, test })))
+    let is_bare = value["equalTo"].is_string() && value.as_object().is_some_and(|fields| fields.len() == 1);
+    Ok(Check(Arc::new(Inner { json: (!is_bare).then(|| value.clone().into()), operator, test })))
 }
 
 /// Jackson takes `"true"` and `1` for true.

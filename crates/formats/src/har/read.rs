@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 use tapline_model::framing::stream_format;
 use tapline_model::{
-    Cause, Error, Exchange, Failure, Headers, Millis, RequestId, Resource, Response, Result, Source, Stream,
+    Cause, Error, Exchange, Failure, Header, Headers, Millis, RequestId, Resource, Response, Result, Source, Stream,
     StreamFormat, Timing,
 };
 use tapline_rules::json::{at, rounded, under};
@@ -139,10 +139,9 @@ fn headers(side: &Value) -> Result<Headers> {
             Value::Null => String::new(),
             other => other.to_string(),
         };
-        value
-            .split('\n')
-            .filter(|_| !name.starts_with(':'))
-            .for_each(|line| headers.push(name, line.trim_end_matches('\r')));
+        let latin1 = header["_latin1"] == true;
+        let lines = value.split('\n').filter(|_| !name.starts_with(':'));
+        headers.0.extend(lines.map(|line| Header { latin1, ..Header::new(name, line.trim_end_matches('\r')) }));
     }
     headers.0.shrink_to_fit();
     Ok(headers)

@@ -41,6 +41,15 @@ fn a_body_is_decoded_only_if_it_is_still_packed() {
 }
 
 #[test]
+fn a_header_keeps_its_bytes() {
+    let headers =
+        json!([{ "name": "x-name", "value": "café", "_latin1": true }, { "name": "x-city", "value": "Köln" }]);
+    let all = read(json!([{ "request": { "method": "GET", "url": "http://a.test/", "headers": headers } }])).unwrap();
+    assert_eq!(all[0].exchange.request_headers.0[0].bytes(), &b"caf\xe9"[..]);
+    assert_eq!(super::write_entry(&all[0])["request"]["headers"], headers);
+}
+
+#[test]
 fn a_cut_or_absent_body_is_told_from_an_empty_one() {
     let any = ("a", "b");
     assert!(body(any, json!({ "text": "{\"a\":", "size": 2000 })).truncated);

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use tapline_model::{Address, Body, CookiePair, Exchange, Headers, Response, Timing, form_pairs, has_mask, name_of};
+use tapline_model::{
+    Address, Body, CookiePair, Exchange, Header, Headers, Response, Timing, form_pairs, has_mask, name_of,
+};
 
 use super::messages;
 use crate::Captured;
@@ -63,7 +65,7 @@ pub fn write_entry(captured: &Captured) -> Value {
             "statusText": "",
             "httpVersion": version,
             "cookies": cookies(response.headers.cookies_set()),
-            "headers": response.headers,
+            "headers": listed(&response.headers),
             "content": content(&response.body, &response.headers, "encoding"),
             "redirectURL": response.headers.get("location").unwrap_or_default(),
             "headersSize": -1,
@@ -94,7 +96,7 @@ fn request(exchange: &Exchange, version: &str) -> Value {
         "url": escaped_masks(url.split('#').next().unwrap_or(url)),
         "httpVersion": version,
         "cookies": cookies(headers.cookies_sent()),
-        "headers": headers,
+        "headers": listed(headers),
         "queryString": query.collect::<Value>(),
         "headersSize": -1,
         "bodySize": size(body),
@@ -112,6 +114,15 @@ fn escaped_masks(url: &str) -> String {
         if has_mask(piece) { piece.replace("[masked", "%5Bmasked").replace(']', "%5D") } else { piece.into() }
     };
     url.split_inclusive(']').map(piece).collect()
+}
+
+/// The format lets a field of one's own in only if its name starts with `_`.
+fn listed(headers: &Headers) -> Value {
+    let written = |Header { name, value, latin1 }: &Header| match latin1 {
+        true => json!({ "name": name, "value": value, "_latin1": true }),
+        false => json!({ "name": name, "value": value }),
+    };
+    headers.iter().map(written).collect()
 }
 
 fn cookies<'a>(cookies: impl Iterator<Item = CookiePair<'a>>) -> Value {

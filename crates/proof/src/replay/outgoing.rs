@@ -164,16 +164,16 @@ impl Overrides {
             if !self.credentials && (is_secret_name(&name) || holds_secret(&header.value, redactor)) {
                 withheld.extend((!withheld.contains(&name)).then_some(name));
             } else if name == "cookie" {
-                cookies.push(header.value.as_str());
+                cookies.push(header);
             } else {
                 // A page can give a header only one byte for each character.
                 let latin1 = header.latin1 || (captured.source == Source::Tab && !header.value.is_ascii());
                 headers.0.push(Header { latin1, ..header.clone() });
             }
         }
-        if !cookies.is_empty() {
-            let first = captured.request_headers.iter().find(|header| header.name.eq_ignore_ascii_case("cookie"));
-            headers.0.extend(first.map(|first| Header { value: cookies.join("; "), ..first.clone() }));
+        if let Some(first) = cookies.first() {
+            let each: Vec<_> = cookies.iter().map(|header| header.bytes()).collect();
+            headers.0.push(Header::of_bytes(&first.name, &each.join(&b"; "[..])));
         }
         for (name, value) in &self.headers {
             let name = name.trim();
@@ -286,6 +286,19 @@ mod tests {
 
         let whole = applied(json!({ "credentials": true })).unwrap();
         assert_eq!((whole.headers.get("cookie"), whole.url.ends_with("PlmB7")), (Some("a=1; b=2"), true));
+    }
+
+    #[test]
+    fn cookies_that_are_joined_keep_their_bytes() {
+        let cookies = [&b"a=1"[..], b"b=caf\xe9"].map(|value| Header::of_bytes("cookie", value));
+        let captured = Exchange {
+            method: "GET".into(),
+            url: "http://app.test/".into(),
+            request_headers: Headers(cookies.into()),
+            ..Exchange::default()
+        };
+        let sent = Overrides { credentials: true, ..Overrides::default() }.apply(&captured, &Redactor::new([0; 32]));
+        assert_eq!(sent.unwrap().headers.0[0].bytes(), &b"a=1; b=caf\xe9"[..]);
     }
 
     #[test]

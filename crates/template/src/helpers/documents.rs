@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use serde_json::Value as Json;
-use tapline_checks::json::number::{has_held, rounded};
 use tapline_checks::xml::Document;
 use tapline_checks::{JavaRegex, JsonPath, Miss, Selected, XPath, json};
 
@@ -59,15 +58,12 @@ fn json_path(call: &mut Call) -> Outcome {
     let Ok(path) = JsonPath::new(&expression) else {
         return complain(format!("{expression} is not a valid JSONPath expression"));
     };
-    let computes = expression.contains('(');
     let document = match &source {
         Value::List(list) if list.style != Style::First => Some(Rc::new(source.to_json())),
         Value::Map(_) => Some(Rc::new(source.to_json())),
         _ => remembered(&mut call.renderer.parsed.json, &source, |text| json::parse_loosely_exactly(text).ok()),
     };
     let Some(document) = document else { return complain(format!("{} is not valid JSON", source.text())) };
-    // A filter or a function computes with doubles.
-    let document = if computes && has_held(&document) { Rc::new(rounded(Json::clone(&document))) } else { document };
     match path.read_or_null(&document).as_deref() {
         Err(Miss::TooMuchWork) => Err(call.fault("takes too much work")),
         Err(_) | Ok(Json::Null) => Ok(call.option("default").cloned().unwrap_or("".into())),

@@ -40,7 +40,7 @@ pub(super) fn requests(rule: &Rule, lost: &mut Vec<String>) -> Vec<Value> {
         [(&when.path, ["urlPath", "urlPathPattern"]), (&when.path_and_query, ["url", "urlPattern"])]
     {
         let Some(check) = condition.as_ref().map(Condition::check) else { continue };
-        match (check.exact_text(), check.json()["matches"].as_str()) {
+        match (check.exact_text(), check.regex()) {
             (Some(text), _) => places.push((names[0], text.to_owned())),
             (_, Some(regex)) => places.push((names[1], regex.to_owned())),
             _ => lost.push(format!("WireMock cannot test a path with {}", check.operator())),
@@ -128,7 +128,7 @@ fn part(part: &PartMatch) -> Value {
     let mut wanted: Vec<_> = (names.into_iter())
         .filter_map(|(key, name)| {
             let name = name.as_ref()?.check();
-            let regex = name.exact_text().map(regex::escape).or(name.json()["matches"].as_str().map(str::to_owned));
+            let regex = name.exact_text().map(regex::escape).or(name.regex().map(str::to_owned));
             Some(json!({ "matches": format!(r#".*[; ]{key}="?(?:{})"?(?:;.*)?"#, regex.as_deref().unwrap_or(".*")) }))
         })
         .collect();

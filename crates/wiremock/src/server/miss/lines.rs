@@ -214,7 +214,8 @@ fn operator(check: &Check, equals: &str) -> String {
 
 /// What a path with a sub-matcher found.
 fn extract(check: &Check, body: &Subject) -> Option<String> {
-    let expression = check.json()[check.operator()]["expression"].as_str()?;
+    let given = check.json();
+    let expression = given[check.operator()]["expression"].as_str()?;
     if check.operator() == "matchesJsonPath" {
         return JsonPath::new(expression).ok()?.read(body.exact_json()?).ok().map(|found| json::java_text(&found));
     }
