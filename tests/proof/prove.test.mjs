@@ -134,6 +134,16 @@ for (const isKnown of [true, false]) {
   send(order).catch(String);
   refuse(order).catch(String);
 }
+function guarded(count) {
+  if (count < 3) return;
+  if (count === 3) {
+    globalThis.order = {
+      count,
+      currency: 'EUR',
+    };
+  }
+}
+[0, 1, 2, 3, 4].forEach(guarded);
 async function send(order) {
   await refuse({
     order,
@@ -218,6 +228,12 @@ export function tidying(text) {
     String(text);
   }
 }
+export function beforeCall(text) {
+  return {
+    id: text.missing.id,
+    currency: String(text),
+  };
+}
 `;
 const STATIC = `export class Order {
   static id = JSON.parse('{');
@@ -253,9 +269,9 @@ for (const [side, file, place, start] of SIDES) {
     const { verdict, files: [broken, cut, statics, whole] } = await repo.proof(start);
     assert.deepEqual([verdict, broken.ran, broken.doubtful], ['partly', [1, 2], [3]]);
     assert.deepEqual([cut.ran, cut.doubtful, cut.not_run], [
-      [1, 2, 10, 11, 12, 16, 17, 22, 23, 24, 25, 32, 33, 34, 35, 36, 41, 44, 45, 50, 51, 52, 56, 57],
-      [13, 18, 19, 26, 27, 37, 38, 46, 47, 53, 54],
-      [3, 4, 6, 7, 30],
+      [1, 2, 10, 11, 12, 16, 17, 22, 23, 24, 25, 32, 33, 34, 35, 36, 41, 44, 45, 50, 51, 52, 56, 57, 60, 61],
+      [13, 18, 19, 26, 27, 37, 38, 46, 47, 53, 54, 62],
+      [3, 4, 6, 7, 30, 63],
     ]);
     // Versions of V8 differ in whether they can break in a static field.
     assert.ok([...(statics.doubtful ?? []), ...statics.not_run].includes(3), JSON.stringify(statics));
@@ -300,8 +316,14 @@ test('code that was taken out of what a server runs as it starts is settled by a
   assert.match(await proveRunning(), /^proved/);
 });
 
-for (const [ending, load, exporting] of [['cjs', 'createRequire(import.meta.url)', 'exports.rate'], ['mjs', 'await import', 'export const rate']]) {
-  test(`a .${ending} file that loaded before the proof counts if it finished loading, and not if it threw halfway`, async (t) => {
+const LOADS = [
+  ['cjs', 'createRequire(import.meta.url)', 'exports.rate', 'threw', "JSON.parse('{')"],
+  ['mjs', 'await import', 'export const rate', 'threw', "JSON.parse('{')"],
+  ['mjs', 'await import', 'export const rate', 'missed a package', "process.getBuiltinModule('node:module').createRequire(import.meta.url)('not-installed')"],
+];
+
+for (const [ending, load, exporting, failed, failing] of LOADS) {
+  test(`a .${ending} file that loaded before the proof counts if it finished loading, and not if it ${failed} halfway`, async (t) => {
     const price = `import { createRequire } from 'node:module';\ntry {\n  ${load}('./rate.${ending}');\n} catch {}\nexport const { price } = globalThis;\n`;
     const repo = await repository(t, { 'price.mjs': price });
     async function proveRunning(text) {
@@ -310,9 +332,7 @@ for (const [ending, load, exporting] of [['cjs', 'createRequire(import.meta.url)
       return (await repo.cli('prove', '--base-url', repo.url).finally(stop)).stdout;
     }
     assert.match(await proveRunning(`globalThis.price = Number.bind(null, 20);\n${exporting} = 2;\n`), /^proved: 1 flow passed; 2 of 2/);
-    assert.match(await proveRunning(`globalThis.price = (count) => count * 10;\nJSON.parse('{');\n${exporting} = 2;\n`), /an exception may have cut off 2-3\n/);
-    const optional = "process.getBuiltinModule('node:module').createRequire(process.argv[1])('not-installed');";
-    assert.match(await proveRunning(`globalThis.price = (count) => count * 10;\n${optional}\n${exporting} = 2;\n`), /an exception may have cut off 2-3\n/);
+    assert.match(await proveRunning(`globalThis.price = (count) => count * 10;\n${failing};\n${exporting} = 2;\n`), /an exception may have cut off 2-3\n/);
   });
 }
 

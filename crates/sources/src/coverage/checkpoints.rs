@@ -52,14 +52,14 @@ pub(super) enum Evidence {
 
 /// The checkpoints of one function.
 pub(super) struct Trail<'a> {
-    counts: &'a Counts<'a>,
+    counts: &'a Counts,
     outline: &'a Outline<'a>,
     /// Those that V8 counts as run, in the script's order, from the first that was reached.
     checkpoints: Vec<Located>,
     /// The offset of the function's last one, whether it is counted or not.
     end: u32,
-    /// Of the calls that were reached.
-    arguments: Stretches<()>,
+    /// Those of each call, with whether it was reached.
+    arguments: Stretches<bool>,
     /// For each line with one, whether any was reached.
     lines: BTreeMap<SourceLine, bool>,
 }
@@ -133,8 +133,8 @@ impl<'a> Trail<'a> {
         for checkpoint in &checkpoints {
             *lines.entry(checkpoint.line).or_default() |= checkpoint.is_reached;
         }
-        let reached = checkpoints.iter().filter(|checkpoint| checkpoint.is_reached);
-        let arguments = reached.filter_map(|call| Some((outline.arguments_of_call(call.offset)?, ()))).collect();
+        let arguments_of = |call: &Located| Some((outline.arguments_of_call(call.offset)?, call.is_reached));
+        let arguments = checkpoints.iter().filter_map(arguments_of).collect();
         Some(Self { counts, outline, checkpoints, end, arguments: Stretches::of(arguments), lines })
     }
 
@@ -142,7 +142,8 @@ impl<'a> Trail<'a> {
         if let Some(is_reached) = self.lines.get(&line) {
             return if *is_reached { Evidence::Reached } else { Evidence::Missed };
         }
-        if self.arguments.at(offset).is_some() {
+        let call = self.arguments.at(offset);
+        if call == Some(true) {
             return Evidence::Reached;
         }
         let (before, after) = self.checkpoints.split_at(self.checkpoints.partition_point(|it| it.offset <= offset));
@@ -151,17 +152,24 @@ impl<'a> Trail<'a> {
             Evidence::Missed
         } else if self.checkpoints.is_empty() || next_line.is_some_and(|all| all.iter().all(|it| !it.is_reached)) {
             Evidence::Doubtful
-        } else if self.end <= offset || after.iter().any(|later| self.shows_passed(later, offset)) {
+        } else if (self.end <= offset && call.is_none()) || after.iter().any(|later| self.shows_passed(later, offset)) {
             Evidence::Passed
         } else {
             Evidence::Doubtful
         }
     }
 
-    /// It is not enough that it was reached: that may have been by way of another branch.
+    /// It is not enough that `later` was reached, which may have been by another branch. But if more runs came to the two
+    /// places than began the statement that holds the first, then one came to both.
     fn shows_passed(&self, later: &Located, offset: u32) -> bool {
-        later.is_reached
-            && !self.outline.cleans_up(offset, later.offset)
-            && later.counted_at.is_some_and(|at| self.counts.has_run_through_both(offset, at))
+        let Some(counted_at) = later.counted_at.filter(|_| later.is_reached) else { return false };
+        let Some(starts) = self.outline.statements_of([offset, later.offset]) else { return false };
+        // A parameter's statement begins outside the function.
+        let [statement, next] = starts.map(|start| start.max(self.counts.body_at(offset).unwrap_or_default().0));
+        self.counts.each_at([statement, offset, next.min(counted_at), counted_at]).any(|[begun, here, next, there]| {
+            // A loop on the way there counts one run many times.
+            let went_on = next.min(there);
+            here > 0 && went_on > 0 && here + went_on > begun
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! V8's counts for one script, looked up by offset.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
@@ -27,10 +27,8 @@ pub struct Range {
 }
 
 /// All the counts that were taken of a script, together.
-pub(super) struct Counts<'a> {
+pub(super) struct Counts {
     taken: Vec<Stretches<u64>>,
-    /// By function, its ranges in each count that has it.
-    ranges: BTreeMap<Span, Vec<&'a [Range]>>,
     functions: Stretches<Span>,
     called: BTreeSet<Span>,
     /// V8 makes a function of a class's static fields, though they run as a part of the code around the class.
@@ -38,12 +36,6 @@ pub(super) struct Counts<'a> {
     /// The functions, but for those.
     bodies: Stretches<Span>,
     possible_modules: BTreeSet<Span>,
-}
-
-impl Range {
-    fn holds(&self, offset: u32) -> bool {
-        (self.start_offset..self.end_offset).contains(&offset)
-    }
 }
 
 impl Function {
@@ -57,19 +49,14 @@ impl Function {
     }
 }
 
-impl<'a> Counts<'a> {
-    pub fn of(taken: &'a [Vec<Function>]) -> Self {
-        let mut ranges = BTreeMap::<_, Vec<_>>::new();
-        for (span, function) in taken.iter().flatten().filter_map(|function| Some((function.span()?, function))) {
-            ranges.entry(span).or_default().push(&function.ranges[..]);
-        }
+impl Counts {
+    pub fn of(taken: &[Vec<Function>]) -> Self {
         let spans_of = |is_wanted: fn(&Function) -> bool| -> BTreeSet<Span> {
             taken.iter().flatten().filter(|function| is_wanted(function)).filter_map(Function::span).collect()
         };
         let (all, static_fields) = (spans_of(|_| true), spans_of(|function| function.function_name == STATIC_FIELDS));
         Self {
             taken: taken.iter().map(|functions| what_ran(functions, &all)).collect(),
-            ranges,
             functions: Stretches::of(all.iter().map(|span| (*span, *span)).collect()),
             called: spans_of(|function| function.ranges.iter().any(|range| range.count > 0)),
             bodies: Stretches::of(all.difference(&static_fields).map(|span| (*span, *span)).collect()),
@@ -82,21 +69,9 @@ impl<'a> Counts<'a> {
         self.taken.iter().filter_map(|ran| ran.at(offset)).sum()
     }
 
-    /// Whether some run of a function must have entered both the block at `first` and the one at `later`. That is so if
-    /// their counts add up to more than that of the block around the two.
-    pub fn has_run_through_both(&self, first: u32, later: u32) -> bool {
-        let in_each_count = self.body_at(first).and_then(|body| self.ranges.get(&body));
-        in_each_count.into_iter().flatten().any(|ranges| {
-            let counts = |holding: [bool; 2]| {
-                let wanted = ranges.iter().filter(move |range| [range.holds(first), range.holds(later)] == holding);
-                wanted.map(|range| range.count)
-            };
-            let around = counts([true, true]).next_back().unwrap_or_default();
-            let at_first = counts([true, false]).next_back().unwrap_or(around);
-            // A loop on the way to `later` would count one run many times.
-            let at_later = counts([false, true]).min().unwrap_or(around);
-            at_first > 0 && at_later > 0 && at_first + at_later > around
-        })
+    /// The counts at these places, for each time that they were taken.
+    pub fn each_at<const N: usize>(&self, offsets: [u32; N]) -> impl Iterator<Item = [u64; N]> {
+        self.taken.iter().map(move |ran| offsets.map(|offset| ran.at(offset).unwrap_or_default()))
     }
 
     /// The innermost function, where static fields are of the one that holds their class.

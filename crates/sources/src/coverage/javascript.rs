@@ -189,8 +189,13 @@ pub(super) struct Attempt {
 
 impl Token<'_> {
     /// By how much it changes the depth of brackets.
-    fn step(&self) -> i32 {
+    pub(super) fn step(&self) -> i32 {
         i32::from(matches!(self.text, "{" | "(" | "[")) - i32::from(matches!(self.text, "}" | ")" | "]"))
+    }
+
+    /// An empty token just past it.
+    pub(super) fn end(&self) -> Self {
+        Self { text: "", column: self.column + self.text.encode_utf16().count() as u32, ..*self }
     }
 
     fn place(&self) -> Place {

@@ -5,7 +5,7 @@
 const scripts = require('./scripts.cjs');
 const session = require('./session.cjs');
 
-/** @typedef {import('node:inspector').Debugger.Location} Location */
+/** @typedef {import('node:inspector').Debugger.BreakLocation} Location */
 
 /**
  * @param {Location} start
@@ -18,7 +18,7 @@ function possibleFrom(start, lastLine, { restrictToFunction }) {
   const end = lastLine === undefined ? undefined : { scriptId, lineNumber: lastLine + 1, columnNumber: 0 };
   /** @type {Location[]} */
   const found = session.post('Debugger.getPossibleBreakpoints', { start, end, restrictToFunction })?.locations ?? [];
-  return found.map(({ lineNumber, columnNumber }) => ({ scriptId, lineNumber, columnNumber }));
+  return found.map((location) => ({ ...location, scriptId }));
 }
 
 /**

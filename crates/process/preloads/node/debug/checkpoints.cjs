@@ -4,6 +4,7 @@
 'use strict';
 
 const { placesOnOrAfter } = require('./breakable.cjs');
+const { callSites } = require('./frames.cjs');
 const scripts = require('./scripts.cjs');
 const session = require('./session.cjs');
 
@@ -25,13 +26,22 @@ const standing = new Map();
 /** @type {{ first?: number, lines: Lines }} */
 let wanted = { lines: {} };
 
-/** @param {import('node:inspector').Debugger.Location} location */
+/**
+ * Before Node 24, an exception makes V8 run the conditions of all calls in its statement, also of those that it cut off.
+ * @param {Checkpoint} call
+ */
+function isCutOff({ line, column }) {
+  const sites = callSites(isCutOff);
+  return sites.length > 0 && !sites.some((site) => site.getLineNumber() === line + 1 && site.getColumnNumber() === column + 1);
+}
+
+/** @param {import('node:inspector').Debugger.BreakLocation} location */
 function setAt(location) {
   const checkpoint = { line: location.lineNumber, column: location.columnNumber ?? 0, reached: false };
   let hits = 0;
   const { source, release } = session.callTo(() => {
-    checkpoint.reached = true;
-    return ++hits > MAX_HITS;
+    checkpoint.reached ||= location.type !== 'call' || !isCutOff(checkpoint);
+    return checkpoint.reached && ++hits > MAX_HITS;
   });
   // A `vm` context has no bridge, and pauses at once.
   const set = session.post('Debugger.setBreakpoint', { location, condition: `${source} ?? true` });

@@ -79,15 +79,19 @@ function toFrame(place) {
   return { function: place.function, file, line, column, library, code: codeAt(place), variables };
 }
 
-/** The running stack, with the functions that await it. @returns {NodeJS.CallSite[]} */
-function callSites() {
+/**
+ * The running stack, with the functions that await it.
+ * @param {Function} innermost It is left out, with what it called.
+ * @returns {NodeJS.CallSite[]}
+ */
+function callSites(innermost) {
   const { prepareStackTrace, stackTraceLimit } = Error;
   const holder = { stack: [] };
   // Under `--frozen-intrinsics` neither can be set.
   if (!Reflect.set(Error, 'stackTraceLimit', MAX_FRAMES)) return [];
   try {
     Error.prepareStackTrace = (_, sites) => sites;
-    captureStackTrace(holder, callerFrames);
+    captureStackTrace(holder, innermost);
     return Array.isArray(holder.stack) ? holder.stack : [];
   } finally {
     Error.prepareStackTrace = prepareStackTrace;
@@ -115,7 +119,7 @@ function frameOfSite(site, url) {
 function callerFrames() {
   /** @type {[NodeJS.CallSite, string][]} */
   const outside = [];
-  for (const site of callSites()) {
+  for (const site of callSites(callerFrames)) {
     const url = site.getScriptNameOrSourceURL();
     if (!url || url.startsWith('node:') || url.startsWith(OWN_FOLDER)) continue;
     const frame = scripts.isPackage(url) ? undefined : frameOfSite(site, url);
@@ -152,4 +156,4 @@ function parseStack(stack) {
   return places;
 }
 
-module.exports = { MAX_FRAMES, callerFrames, codeAt, isApp, locatePaused, parseStack, sourceLines, toFrame };
+module.exports = { MAX_FRAMES, callSites, callerFrames, codeAt, isApp, locatePaused, parseStack, sourceLines, toFrame };
