@@ -14,7 +14,7 @@ use crate::{Named, json};
 
 /// A few things by name, in the order written. Two are equal in any order.
 #[derive(Clone, Debug)]
-pub struct Fields<T>(Vec<(String, T)>);
+pub struct Fields<T>(Box<[(String, T)]>);
 
 /// A JSON value, kept as its text, which takes a twentieth of the memory. Its numbers stay [held](json::held).
 #[derive(Clone, Debug)]
@@ -49,21 +49,18 @@ impl<T> Fields<T> {
     pub fn insert(&mut self, name: String, value: T) {
         match self.0.iter_mut().find(|(other, _)| *other == name) {
             Some(field) => field.1 = value,
-            None => {
-                self.0.reserve_exact(1);
-                self.0.push((name, value));
-            }
+            None => self.0 = std::mem::take(&mut self.0).into_iter().chain([(name, value)]).collect(),
         }
     }
 
     pub fn retain(&mut self, mut is_kept: impl FnMut(&String, &T) -> bool) {
-        self.0.retain(|(name, value)| is_kept(name, value));
+        self.0 = std::mem::take(&mut self.0).into_iter().filter(|(name, value)| is_kept(name, value)).collect();
     }
 }
 
 impl<T> Default for Fields<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self(Box::default())
     }
 }
 
@@ -78,7 +75,7 @@ impl<T> From<Named<T>> for Fields<T> {
     fn from(named: Named<T>) -> Self {
         let mut fields = Vec::with_capacity(named.len());
         fields.extend(named);
-        Self(fields)
+        Self(fields.into())
     }
 }
 

@@ -55,8 +55,8 @@ pub struct State {
 
 /// One change to a namespace's rules, which is stored whole or not at all.
 pub struct Commit<'a, R, L, C, U> {
-    /// Each with its hits. `None` deletes.
-    pub rules: Vec<(RuleId, Option<(R, u64)>)>,
+    /// Each id with its rule and its hits. `None` deletes.
+    pub rules: R,
     pub layout: &'a L,
     /// What the history shows, and what it takes to go back.
     pub change: &'a C,
@@ -101,14 +101,19 @@ impl State {
     pub fn commit(
         &self,
         namespace: &str,
-        commit: Commit<impl Serialize, impl Serialize, impl Serialize, impl Serialize>,
+        commit: Commit<
+            impl IntoIterator<Item = (RuleId, Option<(impl Serialize, u64)>)>,
+            impl Serialize,
+            impl Serialize,
+            impl Serialize,
+        >,
     ) -> Result<u64> {
         self.transact("cannot store the rules", |db| {
             let mut put = db.prepare("INSERT OR REPLACE INTO rules VALUES (?, ?, ?, ?)")?;
             let mut delete = db.prepare("DELETE FROM rules WHERE namespace = ? AND id = ?")?;
-            for (id, rule) in &commit.rules {
+            for (id, rule) in commit.rules {
                 match rule {
-                    Some((rule, hits)) => put.execute(params![namespace, id.0, hits, to_json(rule)?])?,
+                    Some((rule, hits)) => put.execute(params![namespace, id.0, hits, to_json(&rule)?])?,
                     None => delete.execute(params![namespace, id.0])?,
                 };
             }

@@ -71,13 +71,15 @@ impl Entry {
                 [_, Some(new)] => ["switched off", "switched on"][usize::from(new.enabled)],
             })
         };
-        let verbs: Vec<_> = after.touched.iter().filter_map(|id| Some((verb(id)?, id.to_string()))).collect();
+        let verbs: Vec<_> = after.touched.iter().filter_map(|id| Some((verb(id)?, id))).collect();
         let mut what = Vec::new();
         for verb in ["added", "changed", "moved", "switched on", "switched off", "deleted"] {
-            match &verbs.iter().filter(|(own, _)| *own == verb).map(|(_, id)| &**id).collect::<Vec<_>>()[..] {
+            match &verbs.iter().filter(|(own, _)| *own == verb).map(|(_, id)| id).collect::<Vec<_>>()[..] {
                 [] => {}
                 ids if ids.len() > IDS_NAMED => what.push(format!("{verb} {}", count(ids.len(), "rule"))),
-                ids => what.push(format!("{verb} {}", ids.join(", "))),
+                ids => {
+                    what.push(format!("{verb} {}", ids.iter().map(|id| id.to_string()).collect::<Vec<_>>().join(", ")))
+                }
             }
         }
         match after.groups().strip_prefix(before.groups()) {

@@ -73,7 +73,7 @@ impl Rulebook {
         author.check_change(&before, &draft)?;
         let undoes = draft.undoes.take();
         let stored = |id| draft.rules.get(id).map(|ranked| (ranked.borrowed(), ranked.live.hits()));
-        let rules = draft.touched.iter().map(|id| (*id, stored(id))).collect();
+        let rules = draft.touched.iter().map(|id| (*id, stored(id)));
         let commit = Commit { rules, layout: &draft.layout, change: &entry, undo: &undo, undoes };
         self.state.commit(&self.namespace, commit)?;
         for id in std::mem::take(&mut draft.touched) {

@@ -27,18 +27,23 @@ pub(super) struct Template {
     /// With its literal text normalised.
     text: String,
     /// Absent when the text is all literal, which is the common case and far cheaper.
-    expression: Option<String>,
+    holes: Option<Box<Holes>>,
+    glob: String,
+}
+
+#[derive(Debug)]
+struct Holes {
+    expression: String,
     /// Compiled on first use, since an index keeps most rules of a large set from ever being tried.
     compiled: OnceLock<Regex>,
     names: Vec<String>,
-    glob: String,
 }
 
 impl Template {
     /// `normal` spells literal text the way that subjects will be spelled.
     pub fn new(source: &str, normal: fn(&str) -> Cow<'_, str>) -> Result<Self> {
         let mut template = Self::default();
-        let (mut expression, mut done) = (String::from("(?s)^"), 0);
+        let (mut expression, mut names, mut done) = (String::from("(?s)^"), Vec::new(), 0);
         for hole in HOLE.captures_iter(source) {
             let whole = hole.get(0).expect("group 0 is the match");
             expression += &template.push_literal(&normal(&source[done..whole.start()]));
@@ -52,20 +57,22 @@ impl Template {
             expression += matcher;
             template.glob += glob;
             template.text += whole.as_str();
-            template.names.extend(name);
+            names.extend(name);
             done = whole.end();
         }
         expression += &template.push_literal(&normal(&source[done..]));
-        template.expression = (done > 0).then(|| expression + "$");
-        if let Some(long) = template.expression.as_ref().filter(|expression| expression.len() > SURELY_COMPILES) {
-            template.compiled = compile(long)?.into();
+        if done > 0 {
+            expression.push('$');
+            let compiled =
+                if expression.len() > SURELY_COMPILES { compile(&expression)?.into() } else { OnceLock::new() };
+            template.holes = Some(Box::new(Holes { expression, compiled, names }));
         }
         Ok(template)
     }
 
     fn regex(&self) -> Option<&Regex> {
-        let expression = self.expression.as_ref()?;
-        Some(self.compiled.get_or_init(|| compile(expression).expect("a short expression of our own making")))
+        let Holes { expression, compiled, .. } = self.holes.as_deref()?;
+        Some(compiled.get_or_init(|| compile(expression).expect("a short expression of our own making")))
     }
 
     /// The literal text before the first hole.
@@ -78,7 +85,7 @@ impl Template {
     }
 
     pub fn piece(&self) -> Piece<'_> {
-        Piece { text: &self.text, regex: self.expression.as_deref() }
+        Piece { text: &self.text, regex: self.holes.as_ref().map(|holes| &*holes.expression) }
     }
 
     /// Whether this matches all that `other` does.
@@ -114,7 +121,7 @@ impl Template {
     pub fn capture(&self, subject: &str, found: &mut Captures) {
         let Some(groups) = self.regex().and_then(|regex| regex.captures(subject)) else { return };
         let values = groups.iter().skip(1).flatten().map(|group| group.as_str().to_owned());
-        found.extend(self.names.iter().cloned().zip(values));
+        found.extend(self.holes.iter().flat_map(|holes| &holes.names).cloned().zip(values));
     }
 
     /// With `*` for each hole, and for each character that a URL might spell another way.

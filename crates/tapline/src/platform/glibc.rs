@@ -6,12 +6,18 @@
 use std::time::Duration;
 
 const HEAPS: i32 = 2;
+/// A block of this size gets pages of its own, which go back as it shrinks. glibc's own bound would creep up to 32 MiB.
+const LARGE_BLOCK: i32 = 4 << 20;
 const TRIM_EVERY: Duration = Duration::from_secs(4);
 
 /// To be called while the process has one thread.
 pub fn share_heaps() {
-    // SAFETY: it takes two integers, and no other thread is allocating.
-    unsafe { libc::mallopt(libc::M_ARENA_MAX, HEAPS) };
+    let settings =
+        [(libc::M_ARENA_MAX, HEAPS), (libc::M_MMAP_THRESHOLD, LARGE_BLOCK), (libc::M_TRIM_THRESHOLD, 2 * LARGE_BLOCK)];
+    for (name, value) in settings {
+        // SAFETY: it takes two integers, and no other thread is allocating.
+        unsafe { libc::mallopt(name, value) };
+    }
 }
 
 /// Gives free pages back to the system, for as long as it runs.
