@@ -25,7 +25,7 @@ for (const [name, content] of Object.entries(FILES)) {
   const box = sandbox();
   await box.ok('rules');
   const { daemon } = await box.json('status');
-  const megabytes = (field) => readFileSync(`/proc/${daemon}/status`, 'utf8').match(new RegExp(`${field}:\\s*(\\d+)`))[1] / 1000;
+  const megabytes = (field) => readFileSync(`/proc/${daemon}/status`, 'utf8').match(new RegExp(`${field}:\\s*(\\d+)`))[1] * 1024 / 1e6;
 
   async function measure(what, file, ...command) {
     writeFileSync(`/proc/${daemon}/clear_refs`, '5');

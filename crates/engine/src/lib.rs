@@ -80,7 +80,7 @@ pub use memos::Memos;
 pub use namespace::Namespace;
 pub use perform::{Actions, Performed};
 pub use person::{Asked, Asking, Observation, Person, PersonNews, Response, without_query};
-pub use platform::{shell, typed_program};
+pub use platform::{release_free_memory, shell, typed_program};
 pub use pool::Pool;
 pub use probes::{ProbeStatus, Probes};
 pub use processes::{Attachment, Backend, Processes, SqlSight};

@@ -46,6 +46,7 @@ pub(super) fn read_document(given: Document, input: &mut Input) -> Result<Import
     }
     // Only WireMock's own reader keeps a `jsonBody`'s numbers as they were written.
     drop(value);
+    crate::release_free_memory();
     let plain = document::plain_json(&bytes);
     let mended = json::without_lone_surrogates(&plain);
     mapping::read_document(mapping::parse_list(mended.as_bytes())?, root).map(imported)

@@ -24,7 +24,6 @@ pub fn share_heaps() {
 pub async fn trim_heaps() {
     loop {
         tokio::time::sleep(TRIM_EVERY).await;
-        // SAFETY: it takes the allocator's locks, and touches only memory that is free.
-        unsafe { libc::malloc_trim(0) };
+        tapline_engine::release_free_memory();
     }
 }
