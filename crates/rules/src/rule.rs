@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tapline_model::{Result, RuleId, is_default};
+use tapline_model::{Error, Result, RuleId, is_default};
 
 use crate::forms::{is_on, on};
 use crate::{OneOrMany, Outcome, When, World, json};
@@ -129,10 +129,15 @@ impl Rule {
         rule.check().map(|()| rule)
     }
 
-    /// Each value is freed as it is read, so that a large file is not in memory twice.
+    /// By way of text, since rules that were made among the values would keep all of their pages in use.
     pub fn read_all(values: Vec<Value>) -> Result<Vec<Self>> {
-        let read = |(at, value)| Self::take(value).map_err(|error| json::under(format!("/{at}"), error));
-        values.into_iter().enumerate().map(read).collect()
+        let mut text = Vec::new();
+        values.into_iter().for_each(|value| text.extend(format!("{value}\n").into_bytes()));
+        let read = |(at, value): (usize, serde_json::Result<Value>)| {
+            let value = value.map_err(|error| Error::invalid(error.to_string()));
+            value.and_then(Self::take).map_err(|error| json::under(format!("/{at}"), error))
+        };
+        serde_json::Deserializer::from_slice(&text).into_iter().enumerate().map(read).collect()
     }
 
     /// Like [`Self::read`], which copies. The two parts that may be large are moved.
