@@ -131,13 +131,16 @@ impl Rule {
 
     /// By way of text, since rules that were made among the values would keep all of their pages in use.
     pub fn read_all(values: Vec<Value>) -> Result<Vec<Self>> {
-        let mut text = Vec::new();
-        values.into_iter().for_each(|value| text.extend(format!("{value}\n").into_bytes()));
+        let mut text = String::new();
+        for value in values {
+            text += &value.to_string();
+            text.push('\n');
+        }
         let read = |(at, value): (usize, serde_json::Result<Value>)| {
             let value = value.map_err(|error| Error::invalid(error.to_string()));
             value.and_then(Self::take).map_err(|error| json::under(format!("/{at}"), error))
         };
-        serde_json::Deserializer::from_slice(&text).into_iter().enumerate().map(read).collect()
+        serde_json::Deserializer::from_str(&text).into_iter().enumerate().map(read).collect()
     }
 
     /// Like [`Self::read`], which copies. The two parts that may be large are moved.
