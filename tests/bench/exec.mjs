@@ -7,7 +7,7 @@ import { Agent, get } from 'node:http';
 import { cpus } from 'node:os';
 import { createInterface } from 'node:readline';
 import { PYTHON, withApps } from '../inside/support.mjs';
-import { freePort } from '../support/databases.mjs';
+import { freePort } from '../support/ports.mjs';
 import { inTurns, median, number, spread, table, targets, timed, untilIdle } from './measure.mjs';
 
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 2);

@@ -7,11 +7,12 @@ import { chmodSync, truncateSync, writeFileSync } from 'node:fs';
 import { get } from 'node:http';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
+import { freePort } from '../support/ports.mjs';
 import { certificate } from '../support/proxy.mjs';
 import { sandbox } from '../support/tapline.mjs';
 import { load, loadWithoutKeepAlive } from './load.mjs';
 import { inTurns, mebibytes, median, npmPeer, number, pythonPeer, spread, table, targets, untilIdle } from './measure.mjs';
-import { freePort, nginx, serving } from './servers.mjs';
+import { nginx, serving } from './servers.mjs';
 
 const LOAD = { seconds: Number(process.env.BENCH_SECONDS ?? 5), connections: 32 };
 const RUNS = Number(process.env.BENCH_RUNS ?? 3);

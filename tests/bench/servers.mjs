@@ -5,15 +5,8 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { freePort } from '../support/ports.mjs';
 import { eventually } from '../support/tapline.mjs';
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 export async function serving(port, program, args) {
   const child = spawn(program, args, { stdio: ['ignore', 'ignore', 'inherit'] });

@@ -11,7 +11,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { after, test } from 'node:test';
 import { promisify } from 'node:util';
-import { freePort } from '../support/databases.mjs';
+import { freePort } from '../support/ports.mjs';
 import { certificate, listening } from '../support/proxy.mjs';
 import { BINARY, eventually } from '../support/tapline.mjs';
 import { PYTHON, browsing, withApps } from './support.mjs';

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { freePort } from '../support/databases.mjs';
+import { freePort } from '../support/ports.mjs';
 import { json, siteFor } from '../support/site.mjs';
 import { eventually } from '../support/tapline.mjs';
 import { PYTHON, browsing, steady, withApps } from './support.mjs';

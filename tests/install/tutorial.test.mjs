@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { freePort } from '../support/databases.mjs';
+import { freePort } from '../support/ports.mjs';
 import { BINARY, eventually, sandbox } from '../support/tapline.mjs';
 
 /** The browser's own remarks take numbers too. */

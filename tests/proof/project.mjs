@@ -1,10 +1,10 @@
 // A git repository with a page, a Node server and a Python server, for `prove`.
 
 import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
+import { freePort } from '../support/ports.mjs';
 import { sandboxFor } from '../support/tapline.mjs';
 
 export const FILES = {
@@ -57,16 +57,8 @@ make_server("127.0.0.1", int(os.environ["PORT"]), app).serve_forever()
 export const quoting = (count, total) =>
   JSON.stringify({ steps: [{ navigate: '/' }, { fill: { target: 'textbox', value: String(count) } }, { click: 'button "Quote"' }, { expect: { text: total, timeout_ms: 2000 } }] });
 
-export async function freePort() {
-  const probe = createServer();
-  await once(probe.listen(0, '127.0.0.1'), 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return String(port);
-}
-
 export async function repository(t, files = {}) {
-  const [box, PORT] = [sandboxFor(t), await freePort()];
+  const [box, PORT] = [sandboxFor(t), String(await freePort())];
   const git = (...args) => execFileSync('git', ['-c', 'user.name=tests', '-c', 'user.email=tests@example.test', ...args], { cwd: box.project, stdio: 'pipe' });
   const read = (name) => readFileSync(join(box.project, name), 'utf8');
 

@@ -4,6 +4,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import test from 'node:test';
+import { buildSync } from 'esbuild';
 import { node24 } from '../inside/node/support.mjs';
 import { PYTHON } from '../inside/support.mjs';
 import { eventually } from '../support/tapline.mjs';
@@ -234,6 +235,15 @@ export function beforeCall(text) {
     currency: String(text),
   };
 }
+export function inOneArm(text) {
+  for (const given of ['', text]) {
+    const order = given ? {
+      id: given.missing.id,
+      currency: 'EUR',
+    } : null;
+    String(order);
+  }
+}
 `;
 const STATIC = `export class Order {
   static id = JSON.parse('{');
@@ -267,11 +277,11 @@ for (const [side, file, place, start] of SIDES) {
     const repo = await repository(t, { 'cycle.mjs': CYCLE, [file]: SWALLOWING + FILES[file].replace(place, `  for (let n = 0; n < 20; n++) attempt();\n${place}`) });
     repo.write({ 'broken.mjs': BROKEN, 'cut.mjs': CUT_SHORT, 'static.mjs': STATIC, 'whole.mjs': WHOLE });
     const { verdict, files: [broken, cut, statics, whole] } = await repo.proof(start);
-    assert.deepEqual([verdict, broken.ran, broken.doubtful], ['partly', [1, 2], [3]]);
+    assert.deepEqual([verdict, broken.ran, broken.not_run], ['partly', [1, 2], [3]]);
     assert.deepEqual([cut.ran, cut.doubtful, cut.not_run], [
-      [1, 2, 10, 11, 12, 16, 17, 22, 23, 24, 25, 32, 33, 34, 35, 36, 41, 44, 45, 50, 51, 52, 56, 57, 60, 61],
-      [13, 18, 19, 26, 27, 37, 38, 46, 47, 53, 54, 62],
-      [3, 4, 6, 7, 30, 63],
+      [1, 2, 10, 11, 12, 16, 17, 18, 22, 23, 24, 25, 26, 32, 33, 34, 35, 36, 37, 41, 44, 45, 50, 51, 52, 56, 57, 60, 61, 62, 66, 67, 68, 69, 71, 72],
+      [27, 38, 46, 53, 54, 63, 70],
+      [3, 4, 6, 7, 13, 19, 30, 47],
     ]);
     // Versions of V8 differ in whether they can break in a static field.
     assert.ok([...(statics.doubtful ?? []), ...statics.not_run].includes(3), JSON.stringify(statics));
@@ -301,40 +311,75 @@ test('what a server runs as it starts is checked line by line, at once with star
     const stop = await running(t, repo);
     return (await repo.cli('prove', '--base-url', repo.url, ...args).finally(stop)).stdout;
   }
-  assert.match(await proveRunning(), /3 of 9 changed lines ran.*\nprice.mjs: an exception may have cut off 1-3, 5-7\n.*restart the server, and prove again/);
+  assert.match(await proveRunning(), /7 of 9 changed lines ran.*\nprice.mjs: not seen to run 3, 7\n.*restart the server, and prove again/);
   assert.deepEqual(linesOf(JSON.parse(await proveRunning('--json'))), exact);
 });
 
 test('code that was taken out of what a server runs as it starts is settled by a restart too', async (t) => {
-  const repo = await repository(t, { 'price.mjs': SETTING_UP + FILES['price.mjs'] });
-  repo.edit('price.mjs', '  String(1);\n', '');
+  const repo = await repository(t, { 'price.mjs': SETTING_UP.replace('String(1);', '$&\n  String(2);') + FILES['price.mjs'] });
+  repo.edit('price.mjs', '  String(2);\n', '');
   async function proveRunning() {
     const stop = await running(t, repo);
     return (await repo.cli('prove', '--base-url', repo.url).finally(stop)).stdout;
   }
-  assert.match(await proveRunning(), /restart the server, and prove again\n.*taken out before line 6, and an exception may have cut off/);
+  assert.match(await proveRunning(), /restart the server, and prove again\n.*taken out before line 7, and what is there was not seen to run/);
   assert.match(await proveRunning(), /^proved/);
 });
 
 const LOADS = [
-  ['cjs', 'createRequire(import.meta.url)', 'exports.rate', 'threw', "JSON.parse('{')"],
-  ['mjs', 'await import', 'export const rate', 'threw', "JSON.parse('{')"],
-  ['mjs', 'await import', 'export const rate', 'missed a package', "process.getBuiltinModule('node:module').createRequire(import.meta.url)('not-installed')"],
+  ['a CommonJS module', 'cjs', 'createRequire(import.meta.url)', 'exports.rate', node24],
+  ['an ES module in Node 24', 'mjs', 'await import', 'export const rate', node24],
+  ['an ES module', 'mjs', 'await import', 'export const rate', () => process.execPath],
 ];
 
-for (const [ending, load, exporting, failed, failing] of LOADS) {
-  test(`a .${ending} file that loaded before the proof counts if it finished loading, and not if it ${failed} halfway`, async (t) => {
+for (const [name, ending, load, exporting, node] of LOADS) {
+  test(`${name} that loaded before the proof counts as far as it got, though the flows call into it`, async (t) => {
     const price = `import { createRequire } from 'node:module';\ntry {\n  ${load}('./rate.${ending}');\n} catch {}\nexport const { price } = globalThis;\n`;
     const repo = await repository(t, { 'price.mjs': price });
     async function proveRunning(text) {
-      repo.write({ [`rate.${ending}`]: text });
-      const stop = await running(t, repo, node24());
+      repo.write({ [`rate.${ending}`]: `globalThis.price = (count) => count * 10;\nJSON.parse('${text}');\n${exporting} = Number(2);\n` });
+      const stop = await running(t, repo, node());
       return (await repo.cli('prove', '--base-url', repo.url).finally(stop)).stdout;
     }
-    assert.match(await proveRunning(`globalThis.price = Number.bind(null, 20);\n${exporting} = 2;\n`), /^proved: 1 flow passed; 2 of 2/);
-    assert.match(await proveRunning(`globalThis.price = (count) => count * 10;\n${failing};\n${exporting} = 2;\n`), /an exception may have cut off 2-3\n/);
+    assert.match(await proveRunning('{}'), /^proved: 1 flow passed; 3 of 3/);
+    assert.match(await proveRunning('{'), /1 of 3 changed lines ran.*\n.*not seen to run 2-3\n/);
   });
 }
+
+test('the modules of a bundle that loaded before the proof count as far as each got', async (t) => {
+  const entry = "try {\n  require('./broken.cjs');\n} catch {}\nrequire('./rate.cjs');\n";
+  const repo = await repository(t, { 'entry.cjs': entry, 'price.mjs': "import './bundle.cjs';\nexport const { price } = globalThis;\n", '.gitignore': 'bundle.cjs\n' });
+  const module = (text) => `globalThis.price = (count) => count * 10;\nJSON.parse('${text}');\nexports.rate = Number(2);\n`;
+  repo.write({ 'broken.cjs': module('{'), 'rate.cjs': module('{}') });
+  buildSync({ absWorkingDir: repo.project, entryPoints: ['entry.cjs'], bundle: true, platform: 'node', sourcemap: 'inline', outfile: 'bundle.cjs' });
+  const stop = await running(t, repo);
+  const { files: [broken, rate] } = JSON.parse((await repo.cli('prove', '--base-url', repo.url, '--json').finally(stop)).stdout);
+  assert.deepEqual([broken.ran, broken.doubtful, rate.ran], [[], [2, 3], [1, 2, 3]]);
+});
+
+test('an error that the page swallows on a changed line fails the flow that names it', async (t) => {
+  const steps = [{ navigate: '/' }, { click: 'button "Quote"' }, { expect: { no_error: 'Cannot read properties', timeout_ms: 500 } }];
+  const page = "document.querySelector('button').onclick = () => {\n  try {\n    save();\n  } catch {}\n};\n";
+  const repo = await repository(t, { 'page.js': page, 'tapline/quote.json': JSON.stringify({ steps }) });
+  repo.edit('page.js', 'save()', 'globalThis.order.save()');
+  assert.equal((await repo.proof(NODE)).verdict, 'failed');
+});
+
+test('an exception on a changed line of Node comes with its variables', async (t) => {
+  const server = FILES['server.mjs'].replace(/return (response.end\(String.*);/, 'try {\n    return $1;\n  } catch {\n    return response.writeHead(500).end();\n  }');
+  const repo = await repository(t, { 'server.mjs': server });
+  repo.edit('price.mjs', 'count * 10', 'count.unit.price');
+  const stop = await running(t, repo);
+  assert.match((await repo.cli('prove', '--base-url', repo.url).finally(stop)).stdout, /^! failed/);
+  assert.match(await repo.ok('logs'), /TypeError: Cannot read properties of undefined[^]*with count=2/);
+});
+
+test('a static field of a class inside a function does not crash the server', async (t) => {
+  const repo = await repository(t);
+  const inner = '  try {\n    String(count);\n  } catch (error) {\n    String(error);\n  }\n  class Order {\n    static total = Number(count * 10);\n  }\n  return Order.total;';
+  repo.edit('price.mjs', '  return count * 10;', inner);
+  assert.deepEqual(linesOf(await repo.proof(NODE)), { 'price.mjs': { ran: [2, 3, 7, 8, 10], partly: [], not_run: [4, 5] } });
+});
 
 test('in the page, a module that a bundler evaluates has its checkpoints too', async (t) => {
   const evaluating = "const text = await (await fetch('/late.js')).text();\n(0, eval)(`${text}\\n//# sourceURL=${location.origin}/late.js`);\n";

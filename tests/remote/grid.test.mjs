@@ -5,8 +5,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import test from 'node:test';
 import { fileURLToPath } from 'node:url';
-import { freePort, linesOf, quoting, repository } from '../proof/project.mjs';
+import { linesOf, quoting, repository } from '../proof/project.mjs';
 import { QUIET_FLAGS } from '../support/chromium.mjs';
+import { freePort } from '../support/ports.mjs';
 import { siteFor } from '../support/site.mjs';
 import { eventually } from '../support/tapline.mjs';
 

@@ -3,9 +3,9 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { freePort } from './ports.mjs';
 import { eventually } from './tapline.mjs';
 
 const DEBIAN_POSTGRES = '/usr/lib/postgresql';
@@ -13,14 +13,6 @@ const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES).map(
 const env = { ...process.env, PATH: [process.env.PATH, ...versions, '/usr/sbin'].join(delimiter) };
 /** Neither server runs as root. */
 const NOBODY = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : {};
-
-export async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return port;
-}
 
 /** `commands(folder, port)` gives those that make the data, serve it, and succeed once it is served. */
 async function serving(t, stopSignal, commands) {

@@ -2,11 +2,10 @@
 
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
-import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { freePort } from './ports.mjs';
 import { eventually } from './tapline.mjs';
 
 /** @typedef {ReturnType<typeof import('./tapline.mjs').sandbox>} Box */
@@ -31,14 +30,6 @@ const FLAGS = [
   '--window-size=1280,860',
   ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
 ];
-
-/** From below the range that the system hands out, so that nothing takes it before the daemon does, or between two. */
-async function freePort() {
-  for (;;) {
-    const [server, port] = [createServer(), randomInt(20_000, 32_000)];
-    if (await once(server.listen(port, '127.0.0.1'), 'listening').catch(() => false)) return once(server.close(), 'close').then(() => port);
-  }
-}
 
 /** What `tapline extension` says, once every client of the sandbox has a free port for it. */
 export async function unpack(box) {

@@ -34,6 +34,8 @@ pub trait TabHost: Send + Sync {
     /// Whether what runs in the tab is to be counted.
     fn covers(&self, tab: TabId) -> bool;
     fn checked_lines(&self, tab: TabId) -> Arc<CheckedLines>;
+    /// Whether the exceptions that the page swallows on those lines must be seen too.
+    fn needs_throws_at_checkpoints(&self, tab: TabId) -> bool;
 
     /// URL patterns that cover every request a rule could answer, or `admits` refuse. Nothing else is intercepted.
     fn globs(&self) -> Vec<String>;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tapline_model::TabId;
-use tapline_process::{CountedScript, CoverageOrder, ProcessRuns, checked_paths};
+use tapline_process::{CountedScript, CoverageOrder, ProcessRuns, ScriptCounts, checked_paths};
 use tapline_sources::coverage::{CheckedLines, FileRuns, Language, ScriptRuns};
 use tapline_sources::{Project, SourceMap};
 use tokio::sync::OwnedMutexGuard;
@@ -17,12 +17,16 @@ use crate::{Namespace, Recorder};
 pub struct Coverage {
     backends: Option<Arc<Backends>>,
     pub(crate) checked: Arc<CheckedLines>,
+    /// A page's checkpoints must not hide the exceptions on their lines, though they then cost more and count less.
+    pub(crate) needs_throws: bool,
     counted: Arc<Mutex<Counted>>,
 }
 
 /// A process's counts can be taken only once, so those who want them take turns.
 struct Backends {
     recorder: Arc<Recorder>,
+    /// The files whose lines are wanted.
+    changed: Arc<[String]>,
     /// It is given again after each trial. What ran before the first time is no trial's doing.
     order: CoverageOrder,
     _turn: OwnedMutexGuard<()>,
@@ -46,19 +50,25 @@ pub struct Counted {
 
 impl Coverage {
     pub fn of_pages() -> Self {
-        Self { backends: None, checked: Arc::default(), counted: Arc::default() }
+        Self { backends: None, checked: Arc::default(), needs_throws: false, counted: Arc::default() }
     }
 
     /// Of the processes too. `files` are credited with what ran as they loaded, however long ago that was.
     pub async fn of_all(namespace: &Namespace, files: &[String], checked: CheckedLines) -> Self {
         let recorder = namespace.recorder.clone();
         let (turn, first) = recorder.runs.turn_to_count().await;
+        let changed = files.into();
         let files = files.iter().map(|file| recorder.project.path_of(file)).collect();
         let lines = checked_paths(&recorder.project, &checked);
         let order = CoverageOrder { number: first, first, files, lines, goes_on: true };
-        let backends = Backends { recorder, order, _turn: turn };
-        let counted = backends.take().await;
-        Self { backends: Some(Arc::new(backends)), checked: Arc::new(checked), counted: Arc::new(Mutex::new(counted)) }
+        let backends = Backends { recorder, changed, order, _turn: turn };
+        let counted = Arc::new(Mutex::new(backends.take().await));
+        Self { backends: Some(Arc::new(backends)), checked: Arc::new(checked), needs_throws: false, counted }
+    }
+
+    /// For trials that look for exceptions which a page swallows.
+    pub fn with_throws(self) -> Self {
+        Self { needs_throws: true, ..self }
     }
 
     /// From now on a process has the latest proof's checkpoints from its start, which costs it a little time.
@@ -90,10 +100,13 @@ impl Coverage {
             }
         }
         if let Some(backends) = &self.backends {
-            let project = namespace.recorder.project.clone();
-            counted.merge(
-                &blocking(move |it| scripts.iter().for_each(|script| it.add_script(&project, script, false))).await,
-            );
+            let (project, changed) = (namespace.recorder.project.clone(), backends.changed.clone());
+            let of_pages = blocking(move |counted| {
+                for script in scripts {
+                    counted.add_all(script.by_file(&project, &changed, false));
+                }
+            });
+            counted.merge(&of_pages.await);
             counted.merge(&backends.take().await);
         }
         self.counted.lock().merge(&counted);
@@ -112,12 +125,12 @@ async fn blocking(count: impl FnOnce(&mut Counted) + Send + 'static) -> Counted 
 impl Backends {
     async fn take(&self) -> Counted {
         let answers = self.recorder.runs.take_counts(&self.order).await;
-        let (project, first) = (self.recorder.project.clone(), self.order.first);
+        let (project, changed, first) = (self.recorder.project.clone(), self.changed.clone(), self.order.first);
         blocking(move |counted| {
             (counted.backends, counted.is_partial) = (answers.languages, answers.is_partial);
             for runs in answers.runs.into_iter().filter(|runs| runs.number >= first) {
                 let is_of_trial = runs.number > first;
-                counted.add_process(&project, runs, is_of_trial);
+                counted.add_process(&project, &changed, runs, is_of_trial);
             }
         })
         .await
@@ -148,13 +161,13 @@ impl Counted {
         self.files.entry(file).or_default().merge(runs);
     }
 
-    fn add_script(&mut self, project: &Project, script: &ScriptRuns, only_loading: bool) {
-        for (file, runs) in script.by_file(project, only_loading) {
+    fn add_all(&mut self, files: Vec<(String, FileRuns)>) {
+        for (file, runs) in files {
             self.add(file, &runs);
         }
     }
 
-    fn add_process(&mut self, project: &Project, runs: ProcessRuns, is_of_trial: bool) {
+    fn add_process(&mut self, project: &Project, changed: &[String], runs: ProcessRuns, is_of_trial: bool) {
         self.late.extend(runs.late.iter().filter_map(|path| project.file_at(path)));
         for module in runs.modules {
             let Some(file) = project.file_at(&module.path) else { continue };
@@ -166,22 +179,24 @@ impl Counted {
             }
         }
         for mut counted in runs.scripts {
-            let Some(mut script) = read_script(project, &mut counted) else { continue };
-            script.load = counted.load;
-            let checkpoints = counted.load_checkpoints;
-            let with = |counts: Vec<_>| ScriptRuns { counts, checkpoints: checkpoints.clone(), ..script.clone() };
-            if let Some(at_load) = counted.at_load {
-                self.add_script(project, &with(vec![at_load]), true);
-            }
-            // What the start ran is no sign that a trial has to do with the file.
-            for (file, mut runs) in
-                counted.at_start.iter().flat_map(|it| with(vec![it.clone()]).by_file(project, false))
-            {
-                runs.was_called = false;
-                self.add(file, &runs);
+            let Some(script) = read_script(project, &mut counted) else { continue };
+            let with = |ScriptCounts { functions, checkpoints }| ScriptRuns {
+                counts: vec![functions],
+                checkpoints,
+                ..script.clone()
+            };
+            let (is_unchecked, has_finished) = (!counted.was_checked, counted.has_finished);
+            for (counts, only_loading) in [(counted.at_start, false), (counted.at_load, true)] {
+                let Some(counts) = counts else { continue };
+                let earliest = ScriptRuns { is_unchecked, has_finished, ..with(counts) };
+                for (file, mut runs) in earliest.by_file(project, changed, only_loading) {
+                    // What the start ran is no sign that a trial has to do with the file.
+                    runs.was_called = false;
+                    self.add(file, &runs);
+                }
             }
             if let Some(since) = counted.since.filter(|_| is_of_trial) {
-                self.add_script(project, &ScriptRuns { checkpoints: counted.checkpoints, ..with(vec![since]) }, false);
+                self.add_all(with(since).by_file(project, changed, false));
             }
         }
     }

@@ -313,6 +313,10 @@ impl TabHost for Recorder {
         self.stages.coverage_of(tab).map(|coverage| coverage.checked).unwrap_or_default()
     }
 
+    fn needs_throws_at_checkpoints(&self, tab: TabId) -> bool {
+        self.stages.coverage_of(tab).is_some_and(|coverage| coverage.needs_throws)
+    }
+
     fn globs(&self) -> Vec<String> {
         let mut globs: Vec<_> = self.sets().flat_map(|set| set.globs(false)).collect();
         globs.extend((!self.confined.read().is_empty()).then(|| "file:*".to_owned()));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use tapline_sources::Project;
-use tapline_sources::coverage::{CheckedLines, Checkpoint, Function, Load};
+use tapline_sources::coverage::{CheckedLines, Checkpoint, Function};
 
 /// By file, the lines that are to have checkpoints.
 pub type CheckedPaths = BTreeMap<PathBuf, BTreeSet<u32>>;
@@ -50,16 +50,22 @@ pub struct CountedScript {
     pub map: Option<String>,
     pub sources: Vec<(String, PathBuf)>,
     /// Before the process's first request.
-    pub at_start: Option<Vec<Function>>,
+    pub at_start: Option<ScriptCounts>,
     /// When it was loaded after that, with whatever else ran then.
-    pub at_load: Option<Vec<Function>>,
+    pub at_load: Option<ScriptCounts>,
     /// Since the order before.
-    pub since: Option<Vec<Function>>,
-    /// They were set for all of that time.
-    pub checkpoints: Option<Vec<Checkpoint>>,
-    /// Those that were set for `at_start` or `at_load`.
-    pub load_checkpoints: Option<Vec<Checkpoint>>,
-    pub load: Load,
+    pub since: Option<ScriptCounts>,
+    /// The order's lines had their checkpoints for `at_start` or `at_load`.
+    pub was_checked: bool,
+    /// It is a CommonJS module that finished loading.
+    pub has_finished: bool,
+}
+
+/// What a script ran between two times.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ScriptCounts {
+    pub functions: Vec<Function>,
+    pub checkpoints: Vec<Checkpoint>,
 }
 
 /// One of Python's, by its lines.

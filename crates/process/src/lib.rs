@@ -19,7 +19,9 @@ mod report;
 mod spool;
 mod watcher;
 
-pub use coverage::{CheckedPaths, CountedModule, CountedScript, CoverageOrder, ProcessRuns, checked_paths};
+pub use coverage::{
+    CheckedPaths, CountedModule, CountedScript, CoverageOrder, ProcessRuns, ScriptCounts, checked_paths,
+};
 pub use otlp::OtlpReceiver;
 pub use preloads::unpack_preloads;
 pub use probe::{Probe, ProbeState, ProbeValue};

@@ -6,7 +6,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { buildSync } from 'esbuild';
-import { freePort } from '../../support/databases.mjs';
+import { freePort } from '../../support/ports.mjs';
 import { eventually } from '../../support/tapline.mjs';
 import { listening, standInProxy } from './proxy.mjs';
 import { app, appFrame, assertAt, copyOf, lineOf, node24, serve, tool, variables } from './support.mjs';

@@ -7,7 +7,7 @@ import net from 'node:net';
 import { text } from 'node:stream/consumers';
 import { after, test } from 'node:test';
 import { WebSocketServer } from 'ws';
-import { freePort } from '../../support/databases.mjs';
+import { freePort } from '../../support/ports.mjs';
 import { certificates, listening, standInProxy } from './proxy.mjs';
 import { app, appFrame, assertAt, fifty, runtimes, serve, start } from './support.mjs';
 

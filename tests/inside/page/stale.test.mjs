@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { buildSync } from 'esbuild';
-import { freePort } from '../../support/databases.mjs';
+import { freePort } from '../../support/ports.mjs';
 import { siteFor } from '../../support/site.mjs';
 import { eventually } from '../../support/tapline.mjs';
 import { PYTHON, withApps } from '../support.mjs';

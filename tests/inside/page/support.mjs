@@ -6,7 +6,7 @@ import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { freePort } from '../../support/databases.mjs';
+import { freePort } from '../../support/ports.mjs';
 import { listening } from '../../support/proxy.mjs';
 import { BINARY, sandbox } from '../../support/tapline.mjs';
 import { HERE, copyOf, lineOf, tool } from '../node/support.mjs';

@@ -5,7 +5,7 @@ import { spawnSync } from 'node:child_process';
 import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { test } from 'node:test';
-import { freePort } from '../../support/databases.mjs';
+import { freePort } from '../../support/ports.mjs';
 import { certificate, listening } from '../../support/proxy.mjs';
 import { only, place, project, standInProxy } from './support.mjs';
 

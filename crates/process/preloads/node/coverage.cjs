@@ -6,7 +6,7 @@
 const { existsSync, readFileSync } = require('node:fs');
 const { isAbsolute, join } = require('node:path');
 const checkpoints = require('./debug/checkpoints.cjs');
-const loads = require('./debug/loads.cjs');
+const moduleEnds = require('./debug/module-ends.cjs');
 const scripts = require('./debug/scripts.cjs');
 const session = require('./debug/session.cjs');
 const { FOLDER, versionOf, write } = require('./spool.cjs');
@@ -15,7 +15,12 @@ const { onTick } = require('./ticks.cjs');
 const FILE = join(FOLDER ?? '', 'coverage.json');
 const MAX_SCRIPTS = 20_000;
 
-/** @typedef {import('node:inspector').Profiler.FunctionCoverage[]} Counts */
+/**
+ * What a script ran between two times.
+ * @typedef {object} Counts
+ * @property {import('node:inspector').Profiler.FunctionCoverage[]} functions
+ * @property {{ line: number, column: number, hits: number }[]} checkpoints
+ */
 
 /** Apart from the debugger's, which comes and goes. @type {import('node:inspector').Session | undefined} */
 let profiler;
@@ -24,6 +29,17 @@ const firsts = new Map();
 let hasStarted = false;
 let version = '';
 
+/** Their hits since the last time. @param {import('./debug/scripts.cjs').Script} script */
+function takeCheckpoints(script) {
+  const taken = [];
+  for (const checkpoint of [...checkpoints.inScript(script), ...moduleEnds.inScript(script)]) {
+    const { lineNumber, columnNumber = 0 } = checkpoint.location;
+    if (checkpoint.hits > 0 || !checkpoint.wasPassedOver) taken.push({ line: lineNumber, column: columnNumber, hits: checkpoint.hits });
+    checkpoint.hits = 0;
+  }
+  return taken;
+}
+
 /** What has run of the app's scripts since the last time. */
 function take() {
   /** @type {Map<string, Counts>} */
@@ -31,8 +47,10 @@ function take() {
   profiler?.post('Profiler.takePreciseCoverage', (_, taken) => {
     for (const { scriptId, url, functions } of taken?.result ?? []) {
       if (url === '' || url.startsWith('node:') || scripts.isPackage(url)) continue;
-      counts.set(scriptId, functions);
-      if (!firsts.has(scriptId) && firsts.size < MAX_SCRIPTS) firsts.set(scriptId, hasStarted ? { at_load: functions } : { at_start: functions });
+      const script = scripts.withId(scriptId);
+      const own = { functions, checkpoints: script ? takeCheckpoints(script) : [] };
+      counts.set(scriptId, own);
+      if (!firsts.has(scriptId) && firsts.size < MAX_SCRIPTS) firsts.set(scriptId, hasStarted ? { at_load: own } : { at_start: own });
     }
   });
   hasStarted = true;
@@ -50,15 +68,15 @@ function answer({ number, first, files, lines, goes_on }) {
   const late = [];
   for (const script of [...scripts.all()]) {
     const id = script.id ?? '';
-    if (scripts.isPackage(script.path) || script.path.startsWith('node:') || script.path.startsWith(__dirname)) continue;
+    if (!scripts.isApps(script)) continue;
     const own = filesOf(script).filter((file) => wanted.has(file));
     if (!profiler) late.push(...own);
     if (!profiler || (own.length === 0 && !since.has(id))) continue;
     const map = scripts.mapOf(script);
     const text = session.post('Debugger.getScriptSource', { scriptId: id })?.scriptSource;
     if (!text || (!map && !isAbsolute(script.path))) continue;
-    const earliest = own.length > 0 && { ...firsts.get(id), load_checkpoints: checkpoints.atLoad(script, lines), load: loads.outcomeOf(script) };
-    const counts = { since: since.get(id), checkpoints: checkpoints.inScript(script), ...earliest };
+    const earliest = own.length > 0 && { ...firsts.get(id), was_checked: checkpoints.hadAtLoad(script, lines), has_finished: moduleEnds.hasFinished(script) };
+    const counts = { since: since.get(id), ...earliest };
     told.push({ text, path: script.path, map: map && scripts.mapText(script), sources: map?.names(), ...counts });
   }
   // The answer says that they are set, too.
@@ -87,7 +105,7 @@ function start() {
   opened.post('Profiler.enable');
   opened.post('Profiler.startPreciseCoverage', { callCount: true, detailed: true });
   profiler = opened;
-  loads.watch();
+  moduleEnds.watch();
   if (version) checkpoints.follow(JSON.parse(readFileSync(FILE, 'utf8')));
 }
 

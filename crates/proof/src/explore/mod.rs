@@ -168,7 +168,7 @@ impl Exploring {
         let (start, opening) = self.start(operations)?;
         let changed = self.change.as_ref().map(Change::paths).unwrap_or_default();
         let coverage = match &self.change {
-            Some(change) => Coverage::of_all(namespace, &changed, change.checked_lines()).await,
+            Some(change) => Coverage::of_all(namespace, &changed, change.checked_lines()).await.with_throws(),
             None => Coverage::of_pages(),
         };
         let options =

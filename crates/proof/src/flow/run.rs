@@ -14,7 +14,7 @@ use tapline_rules::Rule;
 
 use super::Script;
 use crate::Verdict;
-use crate::step::StepResult;
+use crate::step::{Meaning, Parsed, StepResult};
 
 const SCREENSHOT_TIMEOUT: Duration = Duration::from_secs(5);
 const RESET_TIMEOUT: Duration = Duration::from_secs(600);
@@ -58,7 +58,9 @@ impl Script<'_> {
         }
         let trial = Trial::begin(namespace, client, self.base_url.clone(), pool);
         if let Some(coverage) = &self.options.coverage {
-            trial.count_in(coverage.clone());
+            let names_error = |parsed: &Parsed| matches!(&parsed.meaning, Meaning::Expect(it) if it.no_error.is_some());
+            let needs_throws = self.steps.iter().any(|(_, parsed)| names_error(parsed));
+            trial.count_in(if needs_throws { coverage.clone().with_throws() } else { coverage.clone() });
         }
         namespace.rules.add_for_trial(&trial.client, [rules, self.flow.traffic.clone()].concat()).await;
         Ok(Run { script: self, trial, done: 0, last_action: None })

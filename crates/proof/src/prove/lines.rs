@@ -35,7 +35,8 @@ pub struct FileLines {
     /// Those of `partly` with such a function. They do not count as run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub uncalled: Vec<u32>,
-    /// Those of `partly` that an exception may have cut off. They do not count as run either.
+    /// Those of `partly` of which nothing shows whether they ran, as when an exception may have cut them off. They do not
+    /// count as run either.
     #[serde(default, skip_serializing_if = "is_default")]
     pub doubtful: Vec<u32>,
     /// How to reach the branches of `not_run` that handle a request's failure.
@@ -115,7 +116,7 @@ impl Lines {
         }
         if let Some((line, state)) = unreached.first() {
             let there = match state {
-                LineState::Doubtful | LineState::Unchecked => "an exception may have cut off what is there",
+                LineState::Doubtful | LineState::Unchecked => "what is there was not seen to run",
                 _ => "nothing ran there",
             };
             self.leave_out(file, &format!("code was taken out before line {line}, and {there}"), unreached.len());

@@ -1,12 +1,10 @@
-//! V8's counts for one script, looked up by offset.
+//! V8's counts for one script.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::stretches::{Span, Stretches};
-
-const STATIC_FIELDS: &str = "<static_initializer>";
 
 /// As the DevTools protocol has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -15,6 +13,8 @@ pub struct Function {
     pub function_name: String,
     /// The first is the function's own. One inside another overrides it.
     pub ranges: Vec<Range>,
+    /// It is false for a function that did not run, and for one that was compiled before counting began.
+    pub is_block_coverage: bool,
 }
 
 /// In UTF-16 units.
@@ -26,77 +26,103 @@ pub struct Range {
     pub count: u64,
 }
 
+/// The spans of the last two overlap each other and the class's methods.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum FunctionKind {
+    Plain,
+    InstanceFields,
+    StaticFields,
+}
+
 /// All the counts that were taken of a script, together.
 pub(super) struct Counts {
-    taken: Vec<Stretches<u64>>,
-    functions: Stretches<Span>,
-    called: BTreeSet<Span>,
-    /// V8 makes a function of a class's static fields, though they run as a part of the code around the class.
-    static_fields: BTreeSet<Span>,
-    /// The functions, but for those.
-    bodies: Stretches<Span>,
+    functions: BTreeMap<(FunctionKind, Span), FunctionCounts>,
+    innermost: BTreeMap<FunctionKind, Stretches<Span>>,
+    /// A script's own code has no name, and a bundler names a module's function after its path.
     possible_modules: BTreeSet<Span>,
 }
 
-impl Function {
-    fn span(&self) -> Option<Span> {
-        self.ranges.first().map(|range| (range.start_offset, range.end_offset))
-    }
-
-    /// A script's own code has no name, and a bundler names a module's function after its path.
-    fn may_be_module(&self) -> bool {
-        self.function_name.is_empty() || self.function_name.contains(['/', ' '])
-    }
+#[derive(Default)]
+pub(super) struct FunctionCounts {
+    pub calls: u64,
+    /// For each time that it had run when counts were taken.
+    blocks: Vec<Stretches<u64>>,
+    lacks_blocks: bool,
 }
 
 impl Counts {
     pub fn of(taken: &[Vec<Function>]) -> Self {
-        let spans_of = |is_wanted: fn(&Function) -> bool| -> BTreeSet<Span> {
-            taken.iter().flatten().filter(|function| is_wanted(function)).filter_map(Function::span).collect()
-        };
-        let (all, static_fields) = (spans_of(|_| true), spans_of(|function| function.function_name == STATIC_FIELDS));
-        Self {
-            taken: taken.iter().map(|functions| what_ran(functions, &all)).collect(),
-            functions: Stretches::of(all.iter().map(|span| (*span, *span)).collect()),
-            called: spans_of(|function| function.ranges.iter().any(|range| range.count > 0)),
-            bodies: Stretches::of(all.difference(&static_fields).map(|span| (*span, *span)).collect()),
-            static_fields,
-            possible_modules: spans_of(Function::may_be_module),
+        let (mut functions, mut possible_modules) = (BTreeMap::<_, FunctionCounts>::new(), BTreeSet::new());
+        for function in taken.iter().flatten() {
+            let Some(span) = function.ranges.first().map(Range::span) else { continue };
+            let kind = match function.function_name.as_str() {
+                "<instance_members_initializer>" => FunctionKind::InstanceFields,
+                "<static_initializer>" => FunctionKind::StaticFields,
+                _ => FunctionKind::Plain,
+            };
+            functions.entry((kind, span)).or_default().add(function);
+            if function.function_name.is_empty() || function.function_name.contains(['/', ' ']) {
+                possible_modules.insert(span);
+            }
         }
+        let mut spans = BTreeMap::<_, Vec<_>>::new();
+        for &(kind, span) in functions.keys() {
+            spans.entry(kind).or_default().push((span, span));
+        }
+        let innermost = spans.into_iter().map(|(kind, spans)| (kind, Stretches::of(spans))).collect();
+        Self { functions, innermost, possible_modules }
     }
 
-    pub fn at(&self, offset: u32) -> u64 {
-        self.taken.iter().filter_map(|ran| ran.at(offset)).sum()
+    /// The function that holds the offset `inside`, and ends by `end`. V8 leaves out one that did not run if the one
+    /// around it did not begin either.
+    pub fn of_function(&self, kind: FunctionKind, inside: u32, end: u32) -> Option<&FunctionCounts> {
+        let span = self.span_at(kind, inside).filter(|span| span.1 <= end)?;
+        self.functions.get(&(kind, span))
     }
 
-    /// The counts at these places, for each time that they were taken.
-    pub fn each_at<const N: usize>(&self, offsets: [u32; N]) -> impl Iterator<Item = [u64; N]> {
-        self.taken.iter().map(move |ran| offsets.map(|offset| ran.at(offset).unwrap_or_default()))
+    /// Those of the code outside all functions, in a script of this length.
+    pub fn of_script(&self, length: u32) -> Option<&FunctionCounts> {
+        self.functions.get(&(FunctionKind::Plain, (0, length)))
     }
 
-    /// The innermost function, where static fields are of the one that holds their class.
-    pub fn body_at(&self, offset: u32) -> Option<Span> {
-        self.bodies.at(offset)
-    }
-
-    pub fn is_called_at(&self, offset: u32) -> bool {
-        self.functions.at(offset).is_some_and(|span| self.called.contains(&span))
-    }
-
-    pub fn is_static_field_at(&self, offset: u32) -> bool {
-        self.functions.at(offset).is_some_and(|span| self.static_fields.contains(&span))
+    /// Whether a function here ran, other than the one that loads the file whose code is `extent`.
+    pub fn was_called_at(&self, offset: u32, extent: Span) -> bool {
+        let has_run = |kind| self.of_function(kind, offset, u32::MAX).is_some_and(FunctionCounts::has_run);
+        has_run(FunctionKind::InstanceFields) || (has_run(FunctionKind::Plain) && !self.is_loading_at(offset, extent))
     }
 
     /// Whether the code here runs as the file loads whose code goes from `first` to `last`.
     pub fn is_loading_at(&self, offset: u32, (first, last): Span) -> bool {
-        self.body_at(offset)
+        self.span_at(FunctionKind::Plain, offset)
             .is_some_and(|body| self.possible_modules.contains(&body) && body.0 <= first && last < body.1)
+    }
+
+    fn span_at(&self, kind: FunctionKind, offset: u32) -> Option<Span> {
+        self.innermost.get(&kind)?.at(offset)
     }
 }
 
-/// V8 leaves out a function that did not run if the one around it was only resumed, so `known` has those of all counts.
-fn what_ran(functions: &[Function], known: &BTreeSet<Span>) -> Stretches<u64> {
-    let told = functions.iter().flat_map(|function| &function.ranges);
-    let told = told.map(|range| ((range.start_offset, range.end_offset), range.count));
-    Stretches::of(known.iter().map(|span| (*span, 0)).chain(told).collect())
+impl FunctionCounts {
+    fn add(&mut self, function: &Function) {
+        if function.ranges.iter().any(|range| range.count > 0) {
+            self.calls += function.ranges[0].count;
+            self.blocks.push(Stretches::of(function.ranges.iter().map(|range| (range.span(), range.count)).collect()));
+            self.lacks_blocks |= !function.is_block_coverage;
+        }
+    }
+
+    /// It may only have been resumed.
+    pub fn has_run(&self) -> bool {
+        !self.blocks.is_empty()
+    }
+
+    pub fn of_block(&self, offset: u32) -> Option<u64> {
+        (!self.lacks_blocks).then(|| self.blocks.iter().filter_map(|blocks| blocks.at(offset)).sum())
+    }
+}
+
+impl Range {
+    fn span(&self) -> Span {
+        (self.start_offset, self.end_offset)
+    }
 }

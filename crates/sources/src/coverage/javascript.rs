@@ -2,7 +2,6 @@
 //! component with markup around it.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 /// After these a `/` begins a regular expression.
 const BEFORE_REGEX: &str = "( , = : [ ! & | ? { ; > return";
@@ -17,7 +16,7 @@ pub(super) struct Token<'a> {
     /// From 0, in UTF-16 units.
     pub column: u32,
     /// It stands for a line of a template that began on an earlier one.
-    is_in_template: bool,
+    pub is_in_template: bool,
 }
 
 pub(super) struct CodeLine {
@@ -35,6 +34,11 @@ pub(super) fn starts_code(character: char) -> bool {
 impl Token<'_> {
     pub(super) fn is_code(&self) -> bool {
         self.is_in_template || self.text.starts_with(starts_code)
+    }
+
+    /// By how much it changes the depth of brackets.
+    fn step(&self) -> i32 {
+        i32::from(matches!(self.text, "{" | "(" | "[")) - i32::from(matches!(self.text, "}" | ")" | "]"))
     }
 }
 
@@ -176,50 +180,4 @@ fn type_lines(lines: &[&[Token]]) -> BTreeSet<u32> {
         is_inside = depth > 0 || goes_on;
     }
     types
-}
-
-/// A line and a column.
-pub(super) type Place = (u32, u32);
-
-/// A `try` with a `catch`.
-pub(super) struct Attempt {
-    pub body: Range<Place>,
-    pub handler: Range<Place>,
-}
-
-impl Token<'_> {
-    /// By how much it changes the depth of brackets.
-    pub(super) fn step(&self) -> i32 {
-        i32::from(matches!(self.text, "{" | "(" | "[")) - i32::from(matches!(self.text, "}" | ")" | "]"))
-    }
-
-    /// An empty token just past it.
-    pub(super) fn end(&self) -> Self {
-        Self { text: "", column: self.column + self.text.encode_utf16().count() as u32, ..*self }
-    }
-
-    fn place(&self) -> Place {
-        (self.line, self.column)
-    }
-}
-
-/// The index of the bracket that closes the one at `open`.
-pub(super) fn closing(tokens: &[Token], open: usize) -> Option<usize> {
-    let mut depth = 0;
-    (open..tokens.len()).find(|at| {
-        depth += tokens[*at].step();
-        depth == 0
-    })
-}
-
-pub(super) fn attempts(tokens: &[Token]) -> Vec<Attempt> {
-    let closing = |open: usize| closing(tokens, open);
-    let is = |at: usize, text: &str| tokens.get(at).is_some_and(|token| token.text == text);
-    let place = |at: usize| tokens[at].place();
-    let attempt = |start: usize| {
-        let end = closing(start + 1).filter(|end| is(end + 1, "catch"))?;
-        let handler_end = closing(if is(end + 2, "(") { closing(end + 2)? + 1 } else { end + 2 })?;
-        Some(Attempt { body: place(start + 1)..place(end), handler: place(end + 1)..place(handler_end) })
-    };
-    (0..tokens.len()).filter(|at| is(*at, "try") && is(at + 1, "{")).filter_map(attempt).collect()
 }

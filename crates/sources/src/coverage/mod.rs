@@ -1,12 +1,13 @@
 //! Which lines of a file ran.
 //!
-//! V8 counts by ranges of the script that it runs, and `script` turns those into marks at places of the original files.
+//! V8 counts by ranges of the script that it runs. `flow` infers from those counts and from `checkpoints` how far each run
+//! got, and `script` turns that into marks at places of the original files.
 //! Python tells of lines. A file's text says which of its lines are code at all, also if nothing ever loaded it.
 
 mod checkpoints;
 mod counts;
+mod flow;
 mod javascript;
-mod outline;
 mod python;
 mod script;
 mod stretches;
@@ -17,7 +18,7 @@ use std::collections::BTreeMap;
 
 pub use self::checkpoints::{CheckedLines, Checkpoint, lines_to_check};
 pub use self::counts::{Function, Range};
-pub use self::script::{Load, ScriptRuns};
+pub use self::script::ScriptRuns;
 
 /// The column that stands for a function within a line of Python, which tells of no columns.
 const INLINE_FUNCTION: u32 = 1;
@@ -34,10 +35,6 @@ pub enum Language {
 pub struct FileRuns {
     /// By line and column.
     marks: BTreeMap<(u32, u32), Mark>,
-    /// How often V8 came to each of those places.
-    counts: BTreeMap<(u32, u32), u64>,
-    /// Node knows that it finished loading.
-    has_loaded: bool,
     /// More of it ran than loading it takes.
     pub was_called: bool,
 }
@@ -49,15 +46,11 @@ enum Mark {
     Uncalled,
     /// In a branch that was not taken.
     Skipped,
-    /// Between a checkpoint that was reached and one that was not.
+    /// Nothing shows whether it ran.
     Doubtful,
-    /// V8 counts it, but there were no checkpoints.
+    /// The same, for a time when it had no checkpoints.
     Unchecked,
-    /// The same, in a module's own code. It ran if the module finished loading, as one that is called into has.
-    Loaded,
     Ran,
-    /// A checkpoint on its own line was reached.
-    Confirmed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,9 +60,9 @@ pub enum LineState {
     Partly,
     /// It ran, but for a function on it that nothing called.
     HasUncalled,
-    /// An exception ended its block each time, and no checkpoint tells whether before or after it.
+    /// Nothing shows whether it ran: an exception may have cut it off, or it is in a branch that V8 does not count.
     Doubtful,
-    /// V8 counts its block as run, but that was before it had checkpoints.
+    /// The same, where a server came to it before it had checkpoints.
     Unchecked,
     NotRun,
 }
@@ -86,7 +79,7 @@ impl Language {
 
 impl FileRuns {
     pub fn of_lines(lines: impl IntoIterator<Item = u32>, was_called: bool) -> Self {
-        Self { marks: lines.into_iter().map(|line| ((line, 0), Mark::Ran)).collect(), was_called, ..Self::default() }
+        Self { marks: lines.into_iter().map(|line| ((line, 0), Mark::Ran)).collect(), was_called }
     }
 
     /// Python's: on these lines a `lambda` or a one-line `def` was called.
@@ -101,10 +94,6 @@ impl FileRuns {
         for (place, mark) in &other.marks {
             self.mark(*place, *mark);
         }
-        for (place, count) in &other.counts {
-            *self.counts.entry(*place).or_default() += count;
-        }
-        self.has_loaded |= other.has_loaded;
         self.was_called |= other.was_called;
     }
 
@@ -114,11 +103,7 @@ impl FileRuns {
     }
 
     fn marks_in(&self, first_line: u32, last_line: u32) -> impl DoubleEndedIterator<Item = Mark> + Clone {
-        self.marks.range((first_line, 0)..=(last_line, u32::MAX)).map(|(_, mark)| match mark {
-            Mark::Loaded if !self.has_loaded && !self.was_called => Mark::Unchecked,
-            Mark::Loaded | Mark::Confirmed => Mark::Ran,
-            other => *other,
-        })
+        self.marks.range((first_line, 0)..=(last_line, u32::MAX)).map(|(_, mark)| *mark)
     }
 
     /// For each line of `text` that is code. Comments, types and lone brackets have none.
@@ -157,29 +142,8 @@ impl FileRuns {
         states
     }
 
-    /// In each `try` whose `catch` ran every time: the lines that V8 counts, after the last that a checkpoint confirms.
-    fn cut_short(&self, text: &str) -> Vec<(u32, LineState)> {
-        let first_count = |places| self.counts.range(places).next().map_or(0, |(_, count)| *count);
-        let mut lines = Vec::new();
-        for javascript::Attempt { body, handler } in javascript::attempts(&javascript::tokens(text)) {
-            if !(1..=first_count(handler)).contains(&first_count(body.clone())) {
-                continue;
-            }
-            let mut confirmed = self.marks.range(body.clone()).filter(|(_, mark)| **mark == Mark::Confirmed);
-            let last_sure = confirmed.next_back().map_or(body.start.0, |((line, _), _)| *line);
-            for ((line, _), mark) in self.marks.range(body).filter(|((line, _), _)| *line > last_sure) {
-                match mark {
-                    Mark::Ran => lines.push((*line, LineState::Doubtful)),
-                    Mark::Loaded => lines.push((*line, LineState::Unchecked)),
-                    _ => {}
-                }
-            }
-        }
-        lines
-    }
-
     fn javascript_lines(&self, text: &str) -> BTreeMap<u32, LineState> {
-        let mut states = BTreeMap::new();
+        let (mut states, texts) = (BTreeMap::new(), text.lines().collect::<Vec<_>>());
         for block in javascript::code_lines(text).chunk_by(|_, next| !next.is_outermost) {
             // A bundler drops a declaration that nothing uses, and a compiler an import that only types use.
             let is_absent = self.marks_in(block[0].number, block[block.len() - 1].number).next().is_none();
@@ -187,18 +151,21 @@ impl FileRuns {
             for line in block {
                 let state = match self.state_of(line.number) {
                     _ if never_ran => Some(LineState::NotRun),
-                    None if line.is_in_template => {
-                        self.marks_in(block[0].number, line.number).next_back().map(|mark| LineState::of(mark, mark))
-                    }
+                    None if line.is_in_template => self.state_in_template(line.number, &texts),
                     state => state,
                 };
                 states.extend(state.map(|state| (line.number, state)));
             }
         }
-        for (line, doubted) in self.cut_short(text) {
-            states.entry(line).and_modify(|state| *state = doubted);
-        }
         states
+    }
+
+    /// For text that a compiler has put on one line. It goes by the code before it, unless that is a value, which may throw.
+    fn state_in_template(&self, line: u32, texts: &[&str]) -> Option<LineState> {
+        let ((earlier, _), mark) = self.marks.range(..(line, 0)).next_back()?;
+        let follows_value = texts[*earlier as usize - 1..line as usize - 1].iter().any(|text| text.contains("${"));
+        let mark = if follows_value { Mark::Doubtful.min(*mark) } else { *mark };
+        Some(LineState::of(mark, mark))
     }
 
     fn state_of(&self, line: u32) -> Option<LineState> {

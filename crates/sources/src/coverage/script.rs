@@ -1,15 +1,11 @@
 //! From V8's counts for a script to marks in the files that it was made from.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::checkpoints::{Checkpoint, Evidence, Located, SourceLine, Trail};
+use super::checkpoints::Checkpoint;
 use super::counts::{Counts, Function};
-use super::outline::Outline;
-use super::stretches::Span;
+use super::flow::{Evidence, Flow, Sightings};
 use super::{FileRuns, Mark, javascript};
 use crate::project::{Digest, line_like};
 use crate::{Project, SourceMap};
@@ -23,42 +19,43 @@ pub struct ScriptRuns {
     pub files: Vec<(Option<u32>, String)>,
     /// Each has what ran since the one before.
     pub counts: Vec<Vec<Function>>,
-    /// Absent unless they were set before any of that ran.
-    pub checkpoints: Option<Vec<Checkpoint>>,
-    pub load: Load,
+    pub checkpoints: Vec<Checkpoint>,
+    /// The lines of the change had no checkpoints yet when this ran.
+    pub is_unchecked: bool,
+    /// Node says that its own code ran to its end.
+    pub has_finished: bool,
 }
 
-/// What is known, without checkpoints, of how a script's own code ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Load {
-    Finished,
-    /// An exception ended it, or may have.
-    Failed,
-    #[default]
-    Unknown,
+/// A piece of code: its offset in the script, and its line and column in its source.
+#[derive(Clone, Copy)]
+struct Place {
+    offset: u32,
+    line: u32,
+    column: u32,
 }
 
-type Trails<'a> = BTreeMap<Option<Span>, Trail<'a>>;
+/// A script's text as V8 measures it.
+struct Units {
+    all: Vec<u16>,
+    line_starts: Vec<u32>,
+}
 
 impl ScriptRuns {
     pub fn new(text: Arc<str>, map: Option<Arc<SourceMap>>, files: Vec<(Option<u32>, String)>) -> Self {
-        Self { text, map, files, counts: Vec::new(), checkpoints: None, load: Load::Unknown }
+        Self { text, map, files, counts: Vec::new(), checkpoints: Vec::new(), is_unchecked: false, has_finished: false }
     }
 
-    /// With `only_loading`, the functions that were called are left out. A file that has been edited since is too.
-    pub fn by_file(&self, project: &Project, only_loading: bool) -> Vec<(String, FileRuns)> {
-        let units: Vec<u16> = self.text.encode_utf16().collect();
-        let breaks = units.iter().zip(1..).filter(|(unit, _)| **unit == u16::from(b'\n'));
-        let line_starts: Vec<u32> = [0].into_iter().chain(breaks.map(|(_, next)| next)).collect();
-        let counts = Counts::of(&self.counts);
-        let outline = LazyCell::new(|| Outline::of(&self.text, &line_starts));
-        let trails: Option<Trails> = self.checkpoints.as_ref().map(|all| {
-            let located = self.by_function(all, &counts, &units, &line_starts).into_iter();
-            located.filter_map(|(function, own)| Some((function, Trail::of(own, &counts, &outline)?))).collect()
-        });
+    /// Only the files in `changed` get marks, and with `only_loading` their functions get none. A file that has been edited
+    /// since is left out.
+    pub fn by_file(&self, project: &Project, changed: &[String], only_loading: bool) -> Vec<(String, FileRuns)> {
+        let (units, counts) = (Units::of(&self.text), Counts::of(&self.counts));
+        let mut places = self.places(&units);
+        let of_changed = self.files.iter().filter(|(_, file)| changed.contains(file));
+        let offsets = of_changed.filter_map(|(index, _)| places.get(index)).flatten().map(|place| place.offset);
+        let wanted = offsets.clone().min().zip(offsets.max());
+        let flow = wanted.and_then(|wanted| Flow::of(&units.all, wanted, &counts, &self.sightings(&units)));
 
-        let (mut places, mut found) = (self.places(&units, &line_starts), Vec::new());
+        let mut found = Vec::new();
         for (index, file) in &self.files {
             let (Some(places), Some(version)) = (places.remove(index), project.read(file)) else { continue };
             let compiled = index.map_or(Some(&*self.text), |index| self.map.as_ref()?.text(index));
@@ -66,117 +63,101 @@ impl ScriptRuns {
             if other.is_some_and(|text| project.has_held(file, Digest::of(text))) {
                 continue;
             }
-            let extent = (places[0].0, places[places.len() - 1].0);
-            let (mut runs, mut lines) = (FileRuns::default(), BTreeMap::new());
-            for (offset, line, column) in places {
-                let is_loading = counts.is_loading_at(offset, extent);
-                let mark = match only_loading && !is_loading {
-                    true => Mark::Uncalled,
-                    false => self.mark_at(offset, (*index, line), is_loading, &counts, trails.as_ref()),
+            let extent = (places[0].offset, places[places.len() - 1].offset);
+            let was_called = !only_loading && places.iter().any(|place| counts.was_called_at(place.offset, extent));
+            let mut runs = FileRuns { was_called, ..FileRuns::default() };
+            let mut lines = BTreeMap::new();
+            for place in places.iter().filter(|_| changed.contains(file)) {
+                let mark = match flow.as_ref().map_or(Evidence::Unknown, |flow| flow.at(place.offset)) {
+                    _ if only_loading && !counts.is_loading_at(place.offset, extent) => Mark::Uncalled,
+                    Evidence::Reached => Mark::Ran,
+                    Evidence::Unknown if self.is_unchecked => Mark::Unchecked,
+                    Evidence::Unknown => Mark::Doubtful,
+                    Evidence::Missed => Mark::Skipped,
+                    Evidence::Uncalled => Mark::Uncalled,
                 };
                 // A step of the build may have moved lines, and kept no map.
-                let in_file = || other.map_or(Some(line), |text| line_like(text, line, &version.text));
-                let Some(line) = *lines.entry(line).or_insert_with(in_file) else { continue };
-                let count = if mark > Mark::Skipped { counts.at(offset) } else { 0 };
-                let most = runs.counts.entry((line, column)).or_default();
-                *most = count.max(*most);
-                runs.mark((line, column), mark);
-                // A bundle's own code only defines its modules.
-                runs.has_loaded |=
-                    self.load == Load::Finished && counts.body_at(offset).is_some_and(|body| body.0 == 0);
-                runs.was_called |= count > 0 && !is_loading;
+                let in_file = || other.map_or(Some(place.line), |text| line_like(text, place.line, &version.text));
+                if let Some(line) = *lines.entry(place.line).or_insert_with(in_file) {
+                    runs.mark((line, place.column), mark);
+                }
             }
             found.push((file.clone(), runs));
         }
         found
     }
 
-    fn mark_at(
-        &self,
-        offset: u32,
-        line: SourceLine,
-        is_loading: bool,
-        counts: &Counts,
-        trails: Option<&Trails>,
-    ) -> Mark {
-        if counts.at(offset) == 0 {
-            return if counts.is_called_at(offset) { Mark::Skipped } else { Mark::Uncalled };
-        }
-        let Some(trails) = trails else {
-            return if is_loading && self.load != Load::Failed { Mark::Loaded } else { Mark::Unchecked };
-        };
-        // A function has no trail if V8 can break nowhere in it before or after the changed lines.
-        match trails.get(&counts.body_at(offset)).map_or(Evidence::Passed, |trail| trail.evidence(offset, line)) {
-            Evidence::Reached => Mark::Confirmed,
-            Evidence::Passed => Mark::Ran,
-            Evidence::Doubtful => Mark::Doubtful,
-            Evidence::Missed => Mark::Skipped,
-        }
+    fn sightings(&self, units: &Units) -> Sightings {
+        let line_starts = units.v8_line_starts();
+        let located = |it: &Checkpoint| Some((line_starts.get(it.line as usize)?.saturating_add(it.column), it.hits));
+        Sightings { hits: self.checkpoints.iter().filter_map(located).collect(), has_finished: self.has_finished }
     }
 
-    fn by_function(
-        &self,
-        checkpoints: &[Checkpoint],
-        counts: &Counts,
-        units: &[u16],
-        line_starts: &[u32],
-    ) -> BTreeMap<Option<Span>, Vec<Located>> {
-        let mut by_function = BTreeMap::<_, Vec<_>>::new();
-        for &Checkpoint { line, column, reached } in checkpoints {
-            let Some(place) = line_starts.get(line as usize).map(|start| start.saturating_add(column)) else {
-                continue;
-            };
-            // A `return` has a place just past its end, where V8 counts the code that follows.
-            let is_at_code = units.get(place as usize).is_some_and(|unit| starts_code(*unit));
-            let counted_at = if is_at_code { place } else { place.saturating_sub(1) };
-            // The browser does not break in static fields.
-            if !reached && counts.is_static_field_at(counted_at) {
-                continue;
-            }
-            let mapped = self.map.as_ref().and_then(|map| map.lookup(line + 1, column + 1));
-            let line = mapped.map_or((None, line + 1), |at| (Some(at.source_index()), at.line()));
-            // A script's last place is just past its end too.
-            let function = counts.body_at(place).or(counts.body_at(counted_at));
-            let counted_at = (counts.at(counted_at) > 0).then_some(counted_at);
-            by_function.entry(function).or_default().push(Located {
-                offset: place,
-                counted_at,
-                line,
-                is_reached: reached,
-            });
-        }
-        by_function
-    }
-
-    /// By source, in the script's order: the offset of each piece of code, with its line and column there.
-    fn places(&self, units: &[u16], line_starts: &[u32]) -> BTreeMap<Option<u32>, Vec<(u32, u32, u32)>> {
-        let mut places = BTreeMap::<_, Vec<_>>::new();
+    /// By source, in the script's order.
+    fn places(&self, units: &Units) -> BTreeMap<Option<u32>, Vec<Place>> {
+        let mut places = BTreeMap::<_, Vec<Place>>::new();
+        let tokens = javascript::tokens(&self.text);
         let Some(map) = &self.map else {
-            for token in javascript::tokens(&self.text).into_iter().filter(javascript::Token::is_code) {
-                let offset = line_starts[token.line as usize - 1] + token.column;
-                places.entry(None).or_default().push((offset, token.line, token.column));
+            for token in tokens.iter().filter(|token| token.is_code()) {
+                let Some(offset) = units.offset_of(token.line - 1, token.column) else { continue };
+                places.entry(None).or_default().push(Place { offset, line: token.line, column: token.column });
             }
             return places;
         };
         let wanted: BTreeSet<u32> = self.files.iter().filter_map(|(index, _)| *index).collect();
-        for mapped in map.mappings().filter(|mapped| wanted.contains(&mapped.source_index())) {
-            let (line, column) = mapped.in_script();
-            let Some(offset) = line_starts.get(line as usize).map(|start| start.saturating_add(column)) else {
+        let template_lines: BTreeSet<u32> =
+            tokens.iter().filter(|it| it.is_in_template).map(|it| it.line - 1).collect();
+        // esbuild maps the start of each line, also inside a template, to the last place of the line before.
+        let is_in_template = |(line, column)| column == 0 && template_lines.contains(&line);
+        let mut mappings = map.mappings().filter(|mapped| !is_in_template(mapped.in_script())).peekable();
+        while let Some(mapped) = mappings.next() {
+            if !wanted.contains(&mapped.source_index()) {
                 continue;
-            };
-            let mut from_there = units.get(offset as usize..).unwrap_or_default().iter().zip(offset..);
-            let Some((unit, offset)) = from_there.find(|(unit, _)| **unit != u16::from(b' ')) else { continue };
-            if starts_code(*unit) {
-                let own = places.entry(Some(mapped.source_index())).or_default();
-                // esbuild maps a line's indentation to the last place of the line before.
-                own.pop_if(|(last, ..)| *last == offset);
-                own.push((offset, mapped.line(), mapped.column()));
+            }
+            let (line, column) = mapped.in_script();
+            let own = places.entry(Some(mapped.source_index())).or_default();
+            if let Some(offset) = units.offset_of(line, column).and_then(|offset| units.code_at(offset)) {
+                own.pop_if(|last| last.offset == offset);
+                own.push(Place { offset, line: mapped.line(), column: mapped.column() });
+            }
+            // The text of a template is not mapped, but keeps its lines.
+            let next_line = mappings.peek().map_or(u32::MAX, |next| next.in_script().0);
+            for text_line in (line + 1..=next_line).take_while(|line| template_lines.contains(line)) {
+                let Some(offset) = units.offset_of(text_line, 0) else { break };
+                own.push(Place { offset, line: mapped.line() + text_line - line, column: 0 });
             }
         }
+        places.retain(|_, own| !own.is_empty());
         places
     }
 }
 
-fn starts_code(unit: u16) -> bool {
-    char::from_u32(unit.into()).is_some_and(javascript::starts_code)
+impl Units {
+    fn of(text: &str) -> Self {
+        let all: Vec<u16> = text.encode_utf16().collect();
+        let breaks = all.iter().zip(1..).filter(|(unit, _)| **unit == u16::from(b'\n'));
+        let line_starts = [0].into_iter().chain(breaks.map(|(_, next)| next)).collect();
+        Self { all, line_starts }
+    }
+
+    /// To V8, a carriage return of its own ends a line too, and so do Unicode's separators, also inside a string.
+    fn v8_line_starts(&self) -> Vec<u32> {
+        let ends_line = |at: &usize| match self.all[*at] {
+            0x0d => self.all.get(at + 1) != Some(&0x0a),
+            unit => matches!(unit, 0x0a | 0x2028 | 0x2029),
+        };
+        [0].into_iter().chain((0..self.all.len()).filter(ends_line).map(|at| at as u32 + 1)).collect()
+    }
+
+    /// Both are counted from 0.
+    fn offset_of(&self, line: u32, column: u32) -> Option<u32> {
+        Some(self.line_starts.get(line as usize)?.saturating_add(column))
+    }
+
+    /// The offset of the word or the literal that is here, after any spaces.
+    fn code_at(&self, offset: u32) -> Option<u32> {
+        let mut from_there = self.all.get(offset as usize..)?.iter().zip(offset..);
+        let (unit, offset) = from_there.find(|(unit, _)| **unit != u16::from(b' '))?;
+        char::from_u32((*unit).into()).is_some_and(javascript::starts_code).then_some(offset)
+    }
 }

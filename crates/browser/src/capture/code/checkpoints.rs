@@ -1,11 +1,15 @@
-//! Checkpoints in a page. Each is a breakpoint whose condition reports and is false, so that no input is lost to a pause.
-//! They are set while the browser holds a script back before its first run.
+//! Checkpoints in a page. They are set while the browser holds a script back before its first run.
+//!
+//! Each is a breakpoint whose condition reports and is false, since a pause is slow and may lose input. But V8 then does not
+//! pause for an exception in that statement either. Where those matter, a checkpoint pauses at its first hit and is removed.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use serde::Deserialize;
 use serde_json::{Value, json};
+use tapline_page::CodeAt;
 use tapline_sources::SourceMap;
 use tapline_sources::coverage::{CheckedLines, Checkpoint};
 
@@ -16,9 +20,12 @@ use crate::capture::Feed;
 pub(in crate::capture) const BINDING: &str = "__taplineReached";
 /// The first place on a line is not always reached with it: that of a `for … of` is its variable.
 const MOST_IN_A_STRETCH: usize = 3;
-/// Conditions are slow, so after this many hits one pauses, and all that were reached are removed. To remove them from
-/// running code can crash V8.
-const MOST_HITS: u32 = 10;
+/// The page pauses after each this many hits, to have its busiest checkpoints removed. To remove them from running code
+/// can crash V8.
+const HITS_BETWEEN_PAUSES: u64 = 1000;
+/// Those with this many hits are removed then, and all that were reached if their script has had `MOST_HITS_IN_SCRIPT`.
+const MOST_HITS: u64 = 100;
+const MOST_HITS_IN_SCRIPT: u64 = 5000;
 
 /// A line and a column, counted from 0.
 type Position = (u32, u32);
@@ -28,16 +35,27 @@ type Stretch = (Position, Position);
 #[derive(Default)]
 pub(super) struct Checkpoints {
     are_set: bool,
-    reached: HashSet<Position>,
-    /// Each has its breakpoint's id, until that is removed.
-    all: HashMap<Position, Option<Value>>,
+    /// By the position that was asked for.
+    all: HashMap<Position, Placed>,
+}
+
+struct Placed {
+    /// Where V8 put it.
+    checkpoint: Checkpoint,
+    /// Until it is removed.
+    breakpoint_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct BreakpointSet {
+    breakpoint_id: String,
+    actual_location: CodeAt,
 }
 
 impl Checkpoints {
-    pub(super) fn list(&self) -> Option<Vec<Checkpoint>> {
-        let describe =
-            |place: &Position| Checkpoint { line: place.0, column: place.1, reached: self.reached.contains(place) };
-        self.are_set.then(|| self.all.keys().map(describe).collect())
+    fn list(&self) -> Vec<Checkpoint> {
+        self.all.values().map(|placed| placed.checkpoint).collect()
     }
 }
 
@@ -82,15 +100,25 @@ impl Feed {
             // The next place in its function then tells whether it was passed.
             places = self.breakable(json!({ "start": at(start), "restrictToFunction": true })).await;
         }
+        let pauses = match self.needs_throws() {
+            true => "true".to_owned(),
+            false => format!("({BINDING}.hits = ({BINDING}.hits ?? 0) + 1) % {HITS_BETWEEN_PAUSES} === 0"),
+        };
         for (line, column) in places {
             let key = json!(json!([id, line, column]).to_string());
-            let count = format!("{BINDING}[{key}] = ({BINDING}[{key}] ?? 0) + 1");
-            let condition = format!("({count}) === 1 ? {BINDING}({key}) : {BINDING}[{key}] > {MOST_HITS}");
-            let breakpoint = json!({ "location": at((line, column)), "condition": condition });
-            if let Ok(mut set) = self.session.call::<Value>("Debugger.setBreakpoint", breakpoint).await {
-                script.checkpoints.lock().all.insert((line, column), Some(set["breakpointId"].take()));
+            let breakpoint =
+                json!({ "location": at((line, column)), "condition": format!("{BINDING}({key}), {pauses}") });
+            if let Ok(set) = self.session.call::<BreakpointSet>("Debugger.setBreakpoint", breakpoint).await {
+                let CodeAt { line_number, column_number, .. } = set.actual_location;
+                let checkpoint = Checkpoint { line: line_number, column: column_number, hits: 0 };
+                let placed = Placed { checkpoint, breakpoint_id: Some(set.breakpoint_id) };
+                script.checkpoints.lock().all.insert((line, column), placed);
             }
         }
+    }
+
+    fn needs_throws(&self) -> bool {
+        self.tab.is_some_and(|tab| self.capture.owner.needs_throws_at_checkpoints(tab))
     }
 
     async fn breakable(&self, range: Value) -> Vec<Position> {
@@ -100,10 +128,14 @@ impl Feed {
     }
 
     /// The page must be paused.
-    pub(super) fn remove_reached_checkpoints(&self) {
+    pub(super) fn remove_spent_checkpoints(&self) {
+        let needs_throws = self.needs_throws();
         for script in &self.scripts.lock().local {
-            let Checkpoints { reached, all, .. } = &mut *script.checkpoints.lock();
-            for id in reached.iter().filter_map(|place| all.get_mut(place)?.take()) {
+            let all = &mut script.checkpoints.lock().all;
+            let all_hits: u64 = all.values().map(|placed| placed.checkpoint.hits).sum();
+            let most_hits = if needs_throws || all_hits >= MOST_HITS_IN_SCRIPT { 1 } else { MOST_HITS };
+            let spent = all.values_mut().filter(|placed| placed.checkpoint.hits >= most_hits);
+            for id in spent.filter_map(|placed| placed.breakpoint_id.take()) {
                 self.session.send("Debugger.removeBreakpoint", json!({ "breakpointId": id }));
             }
         }
@@ -111,9 +143,16 @@ impl Feed {
 
     pub(in crate::capture) fn checkpoint_reached(&self, payload: &str) {
         let Ok((script_id, line, column)) = serde_json::from_str::<(String, u32, u32)>(payload) else { return };
-        if let Some(script) = self.scripts.lock().by_id.get(&script_id) {
-            script.checkpoints.lock().reached.insert((line, column));
+        let Some(script) = self.scripts.lock().by_id.get(&script_id).cloned() else { return };
+        if let Some(placed) = script.checkpoints.lock().all.get_mut(&(line, column)) {
+            placed.checkpoint.hits += 1;
         }
+    }
+
+    /// By the id of their script.
+    pub(super) fn checkpoints(&self) -> HashMap<String, Vec<Checkpoint>> {
+        let scripts = self.scripts.lock();
+        scripts.by_id.iter().map(|(id, script)| (id.clone(), script.checkpoints.lock().list())).collect()
     }
 }
 

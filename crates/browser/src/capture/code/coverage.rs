@@ -63,17 +63,20 @@ impl Feed {
 
     pub(super) async fn take_coverage(&self) {
         let Some(tab) = self.tab.filter(|_| self.is_covered()) else { return };
+        // Pages that share a process share its counts.
+        let feeds: Vec<_> = self.capture.feeds.lock().values().filter(|feed| feed.is_covered()).cloned().collect();
+        // They are read first, so that each of their hits is of a run that the counts have.
+        let mut checkpoints: Vec<_> = feeds.iter().map(|feed| feed.checkpoints()).collect();
         let taken = self.session.call_within::<Taken>(TAKE_WITHIN, "Profiler.takePreciseCoverage", json!({})).await;
         let note = |change: &mut dyn FnMut(&mut PageRuns)| change(self.capture.covered.lock().entry(tab).or_default());
         let Ok(Taken { result }) = taken else { return note(&mut |runs| runs.is_partial |= self.worker.is_none()) };
-        // Pages that share a process share its counts.
-        let feeds: Vec<_> = self.capture.feeds.lock().values().filter(|feed| feed.is_covered()).cloned().collect();
         for Counted { script_id, url, functions } in result {
-            let known = |feed: &Arc<Self>| {
+            let known = |(index, feed): (usize, &Arc<Self>)| {
                 let script = feed.scripts.lock().by_id.get(&script_id).cloned();
-                script.filter(|script| script.url == url && feed.context == self.context).map(|it| (feed.clone(), it))
+                script.filter(|script| script.url == url && feed.context == self.context).map(|it| (index, it))
             };
-            let Some((feed, script)) = feeds.iter().find_map(known) else { continue };
+            let Some((index, script)) = feeds.iter().enumerate().find_map(known) else { continue };
+            let feed = &feeds[index];
             if script.is_library || url.starts_with("about:") {
                 continue;
             }
@@ -85,22 +88,21 @@ impl Feed {
             if !script.is_apps_own() {
                 continue;
             }
-            let files: Vec<_> =
-                script.sources(&feed).await.files.iter().map(|it| (it.index, it.file.clone())).collect();
+            let files: Vec<_> = script.sources(feed).await.files.iter().map(|it| (it.index, it.file.clone())).collect();
             if files.is_empty() {
                 continue;
             }
-            let Some(text) = script.text(&feed).await.cloned() else {
+            let Some(text) = script.text(feed).await.cloned() else {
                 note(&mut |runs| runs.is_partial = true);
                 continue;
             };
-            let map = script.map(&feed).await.cloned();
+            let map = script.map(feed).await.cloned();
             let mut covered = self.capture.covered.lock();
             let kept =
                 covered.entry(tab).or_default().scripts.entry((url, format!("{} {script_id}", script.loaded_at)));
             let runs = kept.or_insert(ScriptRuns::new(text, map, files));
             runs.counts.push(functions);
-            runs.checkpoints = script.checkpoints.lock().list();
+            runs.checkpoints = checkpoints[index].remove(&script_id).unwrap_or_default();
         }
     }
 }

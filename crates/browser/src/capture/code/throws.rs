@@ -140,7 +140,7 @@ impl Feed {
                 "instrumentation" => feed.prepare_held_script().await,
                 "exception" | "promiseRejection" => drop(timeout(COPY_WITHIN, feed.take_throw(&paused)).await),
                 _ if paused.hit_breakpoints.is_empty() => feed.take_coverage().await,
-                _ => feed.remove_reached_checkpoints(),
+                _ => feed.remove_spent_checkpoints(),
             }
             // What was sent meanwhile goes another way, and must not be overtaken. While a script is held, that way is shut.
             if paused.reason != "instrumentation" {

@@ -62,7 +62,7 @@ pub(crate) fn render_lines(lines: &Lines, out: &mut Text) {
         let kinds = [
             ("never ran", not_run),
             ("a function was never called on", uncalled),
-            ("an exception may have cut off", doubtful),
+            ("not seen to run", doubtful),
             ("ran in part", &branches),
         ];
         let present = kinds.iter().filter(|(_, lines)| !lines.is_empty());

@@ -78,4 +78,14 @@ function firstPlacesOn(script, file, line) {
   return inAnother ? [first, inAnother] : [first];
 }
 
-module.exports = { firstPlacesOn, placesOnOrAfter };
+/**
+ * The places of the function that holds the end of a line, from there on.
+ * @param {import('./scripts.cjs').Script} script
+ * @param {number} lineNumber From 0.
+ */
+function placesOfFunctionAt(script, lineNumber) {
+  const columnNumber = scripts.linesOf(script)[lineNumber]?.length ?? 0;
+  return possibleFrom({ scriptId: String(script.id), lineNumber, columnNumber }, undefined, { restrictToFunction: true });
+}
+
+module.exports = { firstPlacesOn, placesOfFunctionAt, placesOnOrAfter };

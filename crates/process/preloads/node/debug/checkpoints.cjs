@@ -1,5 +1,6 @@
-// V8 counts a block as run even if an exception ended it halfway. So the lines that a proof is about also get breakpoints, whose
-// conditions note that they were reached.
+// V8 counts a block as run even if an exception ended it halfway. So the lines that a proof is about also get breakpoints, which
+// count how often they are reached. Each hit is a pause. Counting in a condition would be quicker, but one that is false keeps
+// V8 from pausing for an exception in its statement, and before Node 24 the exception runs the condition again.
 
 'use strict';
 
@@ -10,44 +11,70 @@ const session = require('./session.cjs');
 
 /** The first place on a line is not always reached with it: that of a `for … of` is its variable. */
 const MAX_ON_A_LINE = 3;
-/** Conditions are slow, and pauses slower. After this many hits one pauses, and all that were reached are removed. */
-const MAX_HITS = 10;
+/** A pause takes up to a millisecond, so a checkpoint is lifted after this many, until the counts are next taken. */
+const MAX_HITS = 100;
+/** A person's own debugger shows each pause. */
+const MAX_HITS_WHEN_SHARED = 10;
+/** After this many in all, each is lifted at its next hit. */
+const MAX_ALL_HITS = 1000;
 
-/** @typedef {{ line: number, column: number, reached: boolean }} Checkpoint */
+/**
+ * @typedef {object} Checkpoint
+ * @property {import('node:inspector').Debugger.Location} location
+ * @property {number} hits
+ * @property {boolean} [wasPassedOver] It may have been reached where it could not pause.
+ */
 /** @typedef {import('./scripts.cjs').Script} Script */
 /** @typedef {Record<string, number[]>} Lines */
 
 /** @type {WeakMap<Script, Checkpoint[]>} */
-let current = new WeakMap();
-/** Those that a script had as it loaded, and the lines that they were for. @type {WeakMap<Script, { checkpoints: Checkpoint[], lines: Lines }>} */
-const fromLoad = new WeakMap();
-/** By their breakpoints' ids. @type {Map<string, { checkpoint: Checkpoint, release: () => void }>} */
+let byScript = new WeakMap();
+/** The lines that had checkpoints as a script loaded. @type {WeakMap<Script, Lines>} */
+const linesAtLoad = new WeakMap();
+/** By their breakpoints' ids. @type {Map<string, { checkpoint: Checkpoint, release?: () => void }>} */
 const standing = new Map();
+/** @type {Checkpoint[]} */
+let lifted = [];
+let allHits = 0;
 /** @type {{ first?: number, lines: Lines }} */
 let wanted = { lines: {} };
 
-/**
- * Before Node 24, an exception makes V8 run the conditions of all calls in its statement, also of those that it cut off.
- * @param {Checkpoint} call
- */
-function isCutOff({ line, column }) {
-  const sites = callSites(isCutOff);
-  return sites.length > 0 && !sites.some((site) => site.getLineNumber() === line + 1 && site.getColumnNumber() === column + 1);
+/** Before Node 24, V8 can crash if it pauses during the static fields of a class that is declared inside a function. */
+function canPause() {
+  const sites = callSites(canPause);
+  const isInFunction = (/** @type {NodeJS.CallSite | undefined} */ site) => site?.getEnclosingLineNumber() !== 1 || site.getEnclosingColumnNumber() !== 1;
+  return !sites.some((site, index) => site.getFunctionName() === '<static_initializer>' && isInFunction(sites[index + 1]));
 }
 
-/** @param {import('node:inspector').Debugger.BreakLocation} location */
-function setAt(location) {
-  const checkpoint = { line: location.lineNumber, column: location.columnNumber ?? 0, reached: false };
-  let hits = 0;
-  const { source, release } = session.callTo(() => {
-    checkpoint.reached ||= location.type !== 'call' || !isCutOff(checkpoint);
-    return checkpoint.reached && ++hits > MAX_HITS;
+/** @param {Checkpoint} checkpoint */
+function guardOf(checkpoint) {
+  if (Number.parseInt(process.versions.node) >= 24) return undefined;
+  return session.callTo(() => {
+    if (canPause()) return true;
+    checkpoint.wasPassedOver = true;
+    return false;
   });
-  // A `vm` context has no bridge, and pauses at once.
-  const set = session.post('Debugger.setBreakpoint', { location, condition: `${source} ?? true` });
-  if (set) standing.set(set.breakpointId, { checkpoint, release });
-  else release();
-  return set ? [checkpoint] : [];
+}
+
+/** It fails where there is one already. @param {Checkpoint} checkpoint */
+function set(checkpoint) {
+  const guard = guardOf(checkpoint);
+  // A `vm` context has no bridge.
+  const answer = session.post('Debugger.setBreakpoint', { location: checkpoint.location, condition: guard && `${guard.source} ?? true` });
+  if (!answer) {
+    guard?.release();
+    return false;
+  }
+  checkpoint.location = answer.actualLocation;
+  standing.set(answer.breakpointId, { checkpoint, release: guard?.release });
+  return true;
+}
+
+/** @param {string} breakpointId */
+function remove(breakpointId) {
+  standing.get(breakpointId)?.release?.();
+  standing.delete(breakpointId);
+  session.post('Debugger.removeBreakpoint', { breakpointId });
 }
 
 /** @param {Script} script @param {Lines} lines */
@@ -56,38 +83,31 @@ const filesIn = (script, lines) => Object.keys(lines).filter((file) => scripts.h
 /** @param {Script} script */
 function place(script) {
   const placesFor = (/** @type {string} */ file) => wanted.lines[file].flatMap((line) => placesOnOrAfter(script, file, line).slice(0, MAX_ON_A_LINE));
-  const checkpoints = filesIn(script, wanted.lines).flatMap(placesFor).flatMap(setAt);
-  current.set(script, checkpoints);
-  return checkpoints;
+  const checkpoints = filesIn(script, wanted.lines).flatMap(placesFor).map((location) => ({ location, hits: 0 }));
+  byScript.set(script, checkpoints.filter(set));
 }
 
-/** @param {(checkpoint: Checkpoint) => boolean} isLifted */
-function lift(isLifted) {
-  for (const [breakpointId, { checkpoint, release }] of standing) {
-    if (!isLifted(checkpoint)) continue;
-    standing.delete(breakpointId);
-    session.post('Debugger.removeBreakpoint', { breakpointId });
-    release();
-  }
-}
-
-/** They stay as they are for as long as `first` does. @param {Required<typeof wanted>} order */
+/** For when counts have been taken. They stay where they are for as long as `first` does. @param {Required<typeof wanted>} order */
 function follow(order) {
-  if (order.first === wanted.first) return;
-  lift(() => true);
-  current = new WeakMap();
-  wanted = order;
-  if (areWanted()) [...scripts.all()].forEach(place);
+  if (order.first === wanted.first) {
+    for (const checkpoint of lifted) set(checkpoint);
+  } else {
+    for (const id of standing.keys()) remove(id);
+    byScript = new WeakMap();
+    wanted = order;
+    if (areWanted()) [...scripts.all()].forEach(place);
+  }
+  lifted = [];
+  allHits = 0;
 }
 
-/** Those that it had as it loaded, if they were for all of these lines. @param {Script} script @param {Lines} lines */
-function atLoad(script, lines) {
-  const had = fromLoad.get(script);
+/** Whether it had checkpoints on all of these lines as it loaded. @param {Script} script @param {Lines} lines */
+function hadAtLoad(script, lines) {
   const wasChecked = (/** @type {string} */ file) => {
-    const checked = new Set(had?.lines[file]);
+    const checked = new Set(linesAtLoad.get(script)?.[file]);
     return lines[file].every((line) => checked.has(line));
   };
-  return filesIn(script, lines).every(wasChecked) ? had?.checkpoints : undefined;
+  return filesIn(script, lines).every(wasChecked);
 }
 
 /** @param {import('node:inspector').Debugger.PausedEventDataType} pause */
@@ -95,16 +115,24 @@ const isCauseOf = ({ hitBreakpoints = [] }) => hitBreakpoints.some((id) => stand
 
 /** @param {import('node:inspector').Debugger.PausedEventDataType} pause */
 function paused({ hitBreakpoints = [] }) {
-  for (const [id, { checkpoint }] of standing) checkpoint.reached ||= hitBreakpoints.includes(id);
-  lift(({ reached }) => reached);
+  for (const id of hitBreakpoints) {
+    const checkpoint = standing.get(id)?.checkpoint;
+    if (!checkpoint) continue;
+    checkpoint.hits += 1;
+    allHits += 1;
+    if (checkpoint.hits >= (session.isShared() ? MAX_HITS_WHEN_SHARED : MAX_HITS) || allHits >= MAX_ALL_HITS) {
+      remove(id);
+      lifted.push(checkpoint);
+    }
+  }
 }
 
 const areWanted = () => Object.keys(wanted.lines).length > 0;
 
 scripts.onAdded((script) => {
   if (!areWanted()) return;
-  const checkpoints = place(script);
-  if (!script.isEarlier) fromLoad.set(script, { checkpoints, lines: wanted.lines });
+  place(script);
+  if (!script.isEarlier) linesAtLoad.set(script, wanted.lines);
 });
 
-module.exports = { areWanted, atLoad, follow, inScript: (/** @type {Script} */ script) => current.get(script), isCauseOf, paused };
+module.exports = { areWanted, follow, hadAtLoad, inScript: (/** @type {Script} */ script) => byScript.get(script) ?? [], isCauseOf, paused };

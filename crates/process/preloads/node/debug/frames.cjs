@@ -156,4 +156,4 @@ function parseStack(stack) {
   return places;
 }
 
-module.exports = { MAX_FRAMES, callSites, callerFrames, codeAt, isApp, locatePaused, parseStack, sourceLines, toFrame };
+module.exports = { MAX_FRAMES, PACKAGE_CHUNK, callSites, callerFrames, codeAt, isApp, locatePaused, parseStack, sourceLines, toFrame };

@@ -1,6 +1,6 @@
 // When the debugger is on. V8 hashes every script that it is told of, at about 30 ms a megabyte, and most Node processes under
 // `exec` are tools. So it is on from the start only in the app's own program, until that has loaded much code. It comes on for
-// good when the process listens or opens a connection of its own, as to a database, and where a proof wants checkpoints.
+// good when the process listens or opens a connection of its own, as to a database, and stays on where there are checkpoints.
 
 'use strict';
 
@@ -11,6 +11,7 @@ const { onTick } = require('../ticks.cjs');
 const checkpoints = require('./checkpoints.cjs');
 const { tellUncaught } = require('./exceptions.cjs');
 const loaded = require('./loaded.cjs');
+const moduleEnds = require('./module-ends.cjs');
 const pausing = require('./pausing.cjs');
 const probes = require('./probes.cjs');
 const scripts = require('./scripts.cjs');
@@ -35,7 +36,8 @@ function turnOn() {
 
 /** V8 must not lose the session while it reports a script, so this is called between modules. */
 function turnOffIfCostly() {
-  if (isWanted || loadedCharacters <= STARTUP_CHARACTERS || !session.isConnected() || probes.areAny() || checkpoints.areWanted()) return;
+  if (isWanted || loadedCharacters <= STARTUP_CHARACTERS || !session.isConnected()) return;
+  if (probes.areAny() || checkpoints.areWanted() || moduleEnds.areWatched()) return;
   session.disconnect();
   scripts.forgetAll();
   pausing.forget();

@@ -6,7 +6,7 @@ const { existsSync, readFileSync } = require('node:fs');
 const { findSourceMap } = require('node:module');
 const { dirname, isAbsolute, resolve } = require('node:path');
 const { fileURLToPath } = require('node:url');
-const { guarded } = require('../hooks.cjs');
+const { OWN_FOLDER, guarded } = require('../hooks.cjs');
 const session = require('./session.cjs');
 
 /** Hot reloading loads a URL again and again, and code that is compiled for each request may have a new URL each time. */
@@ -19,6 +19,7 @@ const MAX_CACHED = 40;
  * @property {string} [id] The debugger's, if it has told us of the script.
  * @property {string} path A file's path, or else the URL.
  * @property {'commonjs' | 'module'} [format] Of a file that Node itself loaded.
+ * @property {import('node:inspector').Debugger.Location} [end]
  * @property {boolean} [isEarlier] It had loaded before the debugger came on.
  * @property {string} [mapUrl]
  * @property {Set<string>} [sources] The files in its map, kept when the map itself is not.
@@ -50,6 +51,9 @@ function cached(make) {
 /** @param {string} path */
 const isPackage = (path) => /[\\/]node_modules[\\/]/.test(path);
 
+/** @param {Script} script */
+const isApps = ({ path }) => !isPackage(path) && !path.startsWith('node:') && !path.startsWith(OWN_FOLDER);
+
 /** @param {string} url */
 const toPath = (url) => (url.startsWith('file://') ? pathOfFileUrl(url) : url);
 const pathOfFileUrl = cached((/** @type {string} */ url) => fileURLToPath(url));
@@ -75,11 +79,12 @@ function remember(script) {
 }
 
 /** @param {import('node:inspector').Debugger.ScriptParsedEventDataType} parsed @param {boolean} isEarlier */
-function add({ scriptId, url, sourceMapURL, isModule }, isEarlier) {
+function add({ scriptId, url, sourceMapURL, isModule, endLine, endColumn }, isEarlier) {
   // React compiles a stand-in for each frame of a server component's stack.
   if (url === '' || /^(about|rsc):\/\/React\//.test(url)) return;
   const path = toPath(url);
-  const script = remember({ id: scriptId, path, isEarlier, mapUrl: isPackage(path) ? undefined : sourceMapURL || undefined });
+  const end = { scriptId, lineNumber: endLine, columnNumber: endColumn };
+  const script = remember({ id: scriptId, path, end, isEarlier, mapUrl: isPackage(path) ? undefined : sourceMapURL || undefined });
   if (url.startsWith('file://')) script.format = isModule ? 'module' : 'commonjs';
   fileLines.forget(path);
   listeners.forEach((listener) => listener(script));
@@ -153,6 +158,7 @@ module.exports = {
   fileLines,
   forgetAll,
   holds,
+  isApps,
   isPackage,
   linesOf,
   mapOf,

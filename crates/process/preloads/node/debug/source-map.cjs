@@ -127,6 +127,17 @@ class SourceMap {
     return sections.flatMap((section) => mappingsOf(section).filter((each) => each.sourceLine === line && each.source?.path === path));
   }
 
+  /** For each source, where its code begins in the script. esbuild maps the wrapper around that to the source's very start. */
+  firstMappings() {
+    /** @type {Map<Source, Mapping>} */
+    const firsts = new Map();
+    for (const mapping of this.sections.flatMap(mappingsOf)) {
+      const isAtStart = mapping.sourceLine === 0 && mapping.sourceColumn === 0;
+      if (mapping.source && !isAtStart && !firsts.has(mapping.source)) firsts.set(mapping.source, mapping);
+    }
+    return [...firsts.values()];
+  }
+
   /**
    * Up to `count` mappings on each side of a generated position.
    * @param {Position} position
