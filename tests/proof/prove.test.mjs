@@ -86,6 +86,37 @@ test('what follows a call that threw, and a function within a line that nothing 
   assert.deepEqual([inline.verdict, inline.files[0].ran, inline.files[0].uncalled], ['partly', [1, 3], [2, 4]]);
 });
 
+const CUT_SHORT_IN_PYTHON = `def order(text):
+    return {
+        "id": text.missing,
+        "currency": "EUR",
+    }
+def price(
+    count: int,
+    unit=10,
+):
+    try:
+        order("")
+    except AttributeError:
+        rates = [
+            1,
+            2,
+            3,
+        ]
+    return (
+        count * unit
+        if rates
+        else 0
+    )
+`;
+
+test('in Python, the lines of a statement that were cut off or passed over do not count as run', async (t) => {
+  const repo = await repository(t);
+  repo.write({ 'price.py': CUT_SHORT_IN_PYTHON });
+  const { ran, not_run: notRun } = linesOf(await repo.proof(BACKENDS[1][1]))['price.py'];
+  assert.deepEqual([ran, notRun], [[1, 2, 3, 6, 7, 8, 10, 11, 12, 13, 14, 15, 16, 18, 19, 20], [4, 21]]);
+});
+
 // Each of its lines runs, though V8 can break at places on some that are passed over. The cycle calls it before it has loaded.
 const WHOLE = `import './cycle.mjs';
 export function early() {

@@ -173,7 +173,8 @@ impl Counted {
             let Some(file) = project.file_at(&module.path) else { continue };
             let has_counted = |line: &u32| is_of_trial || !module.since.contains(line);
             let inline_calls = module.inline_calls.into_iter().filter(has_counted);
-            self.add(file.clone(), &FileRuns::of_lines(module.at_start, false).with_inline_calls(inline_calls));
+            let at_start = FileRuns::of_lines(module.at_start, false).with_inline_calls(inline_calls);
+            self.add(file.clone(), &at_start.with_compiled(module.compiled));
             if is_of_trial && !module.since.is_empty() {
                 self.add(file, &FileRuns::of_lines(module.since, true));
             }

@@ -79,4 +79,6 @@ pub struct CountedModule {
     pub since: Vec<u32>,
     /// Those of either on which a `lambda` or a one-line `def` was called.
     pub inline_calls: Vec<u32>,
+    /// Of the functions that ran, the lines that would be told if they did too.
+    pub compiled: Vec<u32>,
 }

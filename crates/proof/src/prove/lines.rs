@@ -24,6 +24,12 @@ static FOR_NODE: LazyLock<Regex> = LazyLock::new(|| {
 static SCRIPT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?is)<script\b([^>]*)>\s*(.*?)\s*</script").expect("a valid regex"));
 
+/// A line that is inside a statement or goes on with one, or a function that JavaScript hoists.
+static NOT_OWN_STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
+    let hoisted = r"(export\s+)?(default\s+)?(async\s+)?function";
+    Regex::new(&format!(r"^([\s}})\]]|(else|elif|except|catch|finally|{hoisted})\b)")).expect("a valid regex")
+});
+
 /// The changed lines of a file that are code.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct FileLines {
@@ -179,13 +185,29 @@ impl FileLines {
 /// That of the code that is now in its place: what follows it in its block, or else what precedes it.
 fn state_at(removal: &Removal, text: &str, states: &BTreeMap<u32, LineState>) -> LineState {
     if removal.indent == 0 {
-        let has_loaded = states.is_empty() || states.values().any(|state| *state != LineState::NotRun);
-        return if has_loaded { LineState::Ran } else { LineState::NotRun };
+        return state_outside_blocks(removal.before, text, states);
     }
     let is_in_block =
         |(line, _): &(&u32, _)| text.lines().nth(**line as usize - 1).is_some_and(|it| indent_of(it) >= removal.indent);
     let next = states.range(removal.before..).next().filter(is_in_block);
     next.or_else(|| states.range(..removal.before).next_back()).map_or(LineState::NotRun, |(_, state)| *state)
+}
+
+/// Whether the file's own code got as far as this line. Its functions need not have been called.
+fn state_outside_blocks(before: u32, text: &str, states: &BTreeMap<u32, LineState>) -> LineState {
+    let has_begun = |state: &LineState| matches!(state, LineState::Ran | LineState::Partly | LineState::HasUncalled);
+    let texts: Vec<_> = text.lines().collect();
+    let is_own = |(line, _): &(&u32, _)| !NOT_OWN_STATEMENT.is_match(texts[**line as usize - 1]);
+    let later = states.range(before..).filter(is_own).map(|(_, state)| *state);
+    let mut nearest: Vec<_> = later.collect();
+    if nearest.is_empty() {
+        nearest.extend(states.range(..before).rfind(is_own).map(|(_, state)| *state));
+    }
+    match nearest.first() {
+        Some(state) if !nearest.iter().any(has_begun) => *state,
+        None if !states.is_empty() && !states.values().any(has_begun) => LineState::NotRun,
+        _ => LineState::Ran,
+    }
 }
 
 fn script_lines(page: &str) -> Vec<RangeInclusive<u32>> {
@@ -252,6 +274,17 @@ mod tests {
         let files = [ChangedFile { edit, ..new_file("app.py", "def pay():\n    charge()\n") }];
         assert!(!Lines::of(&files, &ran("app.py", &[1])).reaches(100.0));
         assert!(Lines::of(&files, &ran("app.py", &[1, 2])).reaches(100.0));
+    }
+
+    #[test]
+    fn code_that_was_taken_out_of_a_module_needs_it_to_have_loaded_that_far() {
+        let reaches = |before, lines: &[u32]| {
+            let edit = Edit { removals: vec![Removal { before, indent: 0 }], ..Edit::default() };
+            let files = [ChangedFile { edit, ..new_file("app.py", "import a\nif a:\n    b()\nelif c:\n    d()\n") }];
+            Lines::of(&files, &ran("app.py", lines)).reaches(100.0)
+        };
+        assert!(!reaches(2, &[1]) && !reaches(6, &[1]));
+        assert!(reaches(2, &[1, 2, 3]) && reaches(6, &[1, 2, 3]));
     }
 
     #[test]

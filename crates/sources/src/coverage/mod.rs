@@ -8,13 +8,15 @@ mod checkpoints;
 mod counts;
 mod flow;
 mod javascript;
+mod parse;
 mod python;
 mod script;
+mod statements;
 mod stretches;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::checkpoints::{CheckedLines, Checkpoint, lines_to_check};
 pub use self::counts::{Function, Range};
@@ -90,6 +92,14 @@ impl FileRuns {
         self
     }
 
+    /// Python's: it would have told of these lines if they had run.
+    pub fn with_compiled(mut self, lines: impl IntoIterator<Item = u32>) -> Self {
+        for line in lines {
+            self.mark((line, 0), Mark::Skipped);
+        }
+        self
+    }
+
     pub fn merge(&mut self, other: &Self) {
         for (place, mark) in &other.marks {
             self.mark(*place, *mark);
@@ -120,30 +130,38 @@ impl FileRuns {
         let text_of = |line: u32| texts.get(line as usize - 1).copied().unwrap_or_default();
         for python::Statement { code, lines, .. } in python::statements(text) {
             let (first, last) = (lines[0], lines[lines.len() - 1]);
-            let has_run = self.marks_in(first, last).next().is_some();
-            let has_long_text =
-                (first..=last).any(|line| text_of(line).contains("\"\"\"") || text_of(line).contains("'''"));
-            // Python tells of each line that has a call, though not of one that has only constants.
-            let was_passed_over = |line: u32| {
-                line != first
-                    && !has_long_text
-                    && python::starts_call(text_of(line))
-                    && self.marks_in(line, line).next().is_none()
-            };
             let has_uncalled = python::has_inline_function(&code)
                 && !(first..=last).any(|line| self.marks.contains_key(&(line, INLINE_FUNCTION)));
-            let state = |line| match has_run && !was_passed_over(line) {
-                true if has_uncalled && python::has_inline_function(text_of(line)) => LineState::HasUncalled,
-                true => LineState::Ran,
-                false => LineState::NotRun,
-            };
-            states.extend(lines.into_iter().map(|line| (line, state(line))));
+            for line in lines {
+                let state = match self.python_state(line, first, last) {
+                    LineState::Ran if has_uncalled && python::has_inline_function(text_of(line)) => {
+                        LineState::HasUncalled
+                    }
+                    state => state,
+                };
+                states.insert(line, state);
+            }
         }
         states
     }
 
+    /// A line that has no code of its own, such as one of constants, goes by those on either side of it in its statement.
+    fn python_state(&self, line: u32, first: u32, last: u32) -> LineState {
+        // Python comes to the line of `return {` only after those inside the braces.
+        if line == first && self.marks_in(first, last).any(|mark| mark == Mark::Ran) {
+            return LineState::Ran;
+        }
+        let (before, after) = (self.marks_in(first, line).next_back(), self.marks_in(line, last).next());
+        match (before.or(after), after) {
+            (Some(Mark::Ran), Some(Mark::Ran) | None) => LineState::Ran,
+            (Some(Mark::Ran), _) => LineState::Doubtful,
+            _ => LineState::NotRun,
+        }
+    }
+
     fn javascript_lines(&self, text: &str) -> BTreeMap<u32, LineState> {
         let (mut states, texts) = (BTreeMap::new(), text.lines().collect::<Vec<_>>());
+        let dropped = self.dropped_lines(text);
         for block in javascript::code_lines(text).chunk_by(|_, next| !next.is_outermost) {
             // A bundler drops a declaration that nothing uses, and a compiler an import that only types use.
             let is_absent = self.marks_in(block[0].number, block[block.len() - 1].number).next().is_none();
@@ -151,6 +169,7 @@ impl FileRuns {
             for line in block {
                 let state = match self.state_of(line.number) {
                     _ if never_ran => Some(LineState::NotRun),
+                    None if dropped.contains(&line.number) => Some(LineState::Doubtful),
                     None if line.is_in_template => self.state_in_template(line.number, &texts),
                     state => state,
                 };
@@ -158,6 +177,15 @@ impl FileRuns {
             }
         }
         states
+    }
+
+    /// Those of the statements that are in no script, in a file that is. A minifier may have moved them into others.
+    fn dropped_lines(&self, text: &str) -> BTreeSet<u32> {
+        if self.marks.is_empty() {
+            return BTreeSet::new();
+        }
+        let statements = statements::lines_of_each(text).into_iter();
+        statements.filter(|lines| self.marks_in(*lines.start(), *lines.end()).next().is_none()).flatten().collect()
     }
 
     /// For text that a compiler has put on one line. It goes by the code before it, unless that is a value, which may throw.

@@ -83,12 +83,6 @@ fn split(text: &str) -> Vec<Statement> {
     statements
 }
 
-/// Whether the line calls something before any string or comment on it.
-pub(super) fn starts_call(line: &str) -> bool {
-    let code = line.split(['"', '\'', '#']).next().unwrap_or_default();
-    code.match_indices('(').any(|(at, _)| code[..at].ends_with(|last: char| last.is_alphanumeric() || last == '_'))
-}
-
 /// Whether it has a `lambda`, or is a `def` with its body on the same line.
 pub(super) fn has_inline_function(code: &str) -> bool {
     INLINE_FUNCTION.is_match(code)

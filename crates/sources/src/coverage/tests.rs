@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use super::*;
 
 fn code_lines(language: Language, text: &str) -> Vec<u32> {
@@ -27,16 +25,30 @@ fn a_python_statement_runs_with_any_of_its_lines() {
 }
 
 #[test]
+fn a_statement_that_a_bundler_dropped_was_not_seen_to_run_but_types_need_not_be() {
+    use LineState::*;
+    let text =
+        "function f(a: {\n  b: string;\n}) {\n  let c: B;\n  if (PROD) {\n    track(\n      a,\n    );\n  }\n}\n";
+    let lines = FileRuns::of_lines([1, 5], true).lines(Language::JavaScript, text);
+    assert_eq!(Vec::from_iter(lines), [(1, Ran), (5, Ran), (6, Doubtful), (7, Doubtful)]);
+}
+
+#[test]
 fn markup_and_regular_expressions_open_no_comment() {
     let text = "const a = <p>See /api/* for it</p>;\nconst b = (s) => /\\/*$/.test(s);\nc(); /* d\n*/\n";
     assert_eq!(code_lines(Language::JavaScript, text), [1, 2, 3]);
 }
 
 #[test]
-fn a_call_that_python_passed_over_did_not_run() {
-    let lines =
-        FileRuns::of_lines([1, 3], true).lines(Language::Python, "a = (\n    never()\n    if b\n    else 2\n)\n");
-    assert_eq!([lines[&2], lines[&3], lines[&4]], [LineState::NotRun, LineState::Ran, LineState::Ran]);
+fn a_line_that_python_passed_over_did_not_run_and_one_of_constants_goes_by_its_neighbours() {
+    use LineState::*;
+    let text = "a = {\n    'b': c.d,\n    'e':\n        f,\n    'g': (1,\n          2),\n}\n";
+    let states = |ran: &[u32]| {
+        let runs = FileRuns::of_lines(ran.iter().copied(), true).with_compiled([1, 2, 4, 5]);
+        runs.lines(Language::Python, text).into_values().collect::<Vec<_>>()
+    };
+    assert_eq!(states(&[1, 2]), [Ran, Ran, Doubtful, NotRun, NotRun, NotRun]);
+    assert_eq!(states(&[1, 2, 4, 5]), [Ran; 6]);
 }
 
 #[test]

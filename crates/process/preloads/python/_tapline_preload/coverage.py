@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 #: A program that never serves is not slowed for longer than this.
 START_SECONDS = 15
 _CO_OPTIMIZED = 1
+#: The names of the functions that Python makes of expressions.
+_EXPRESSIONS = ("<lambda>", "<genexpr>", "<listcomp>", "<setcomp>", "<dictcomp>")
 
 
 class _Ran:
@@ -36,6 +38,16 @@ class _Ran:
             is_short_def = not code.co_name.startswith("<") and len(lines - {code.co_firstlineno}) <= 1
             if code.co_flags & _CO_OPTIMIZED and (code.co_name == "<lambda>" or is_short_def):
                 found |= lines
+        return found
+
+    def compiled_lines(self) -> set[int]:
+        """The lines of those functions that Python tells of when they run. A constant may have been moved to another."""
+        found: set[int] = set()
+        waiting = list(self.functions.values())
+        while waiting:
+            code = waiting.pop()
+            found.update(line for _, _, line in code.co_lines() if line)
+            waiting += [inner for inner in code.co_consts if type(inner) is type(code) and inner.co_name in _EXPRESSIONS]
         return found
 
 
@@ -87,9 +99,14 @@ def answer(order: dict[str, Any]) -> None:
         first = counts.at_start.get(file, _Ran()) if path in wanted else _Ran()
         later = since.get(file, _Ran())
         if first.lines or later.lines:
-            calls = list(first.inline_calls() | later.inline_calls())
             modules.append(
-                {"path": path, "at_start": list(first.lines), "since": list(later.lines), "inline_calls": calls}
+                {
+                    "path": path,
+                    "at_start": list(first.lines),
+                    "since": list(later.lines),
+                    "inline_calls": list(first.inline_calls() | later.inline_calls()),
+                    "compiled": list(first.compiled_lines() | later.compiled_lines()),
+                }
             )
     late = [] if counts.is_from_start else [path for path in _loaded() if path in wanted]
     spool.write("coverage", {"number": order["number"], "modules": modules, "late": late})

@@ -8,9 +8,7 @@ use oxc_ast_visit::{Visit, walk};
 use oxc_span::GetSpan;
 
 use super::builder::Builder;
-
-/// A chain such as `a + b + …` nests without limit. Nothing is known of what lies deeper.
-const MAX_DEPTH: usize = 5000;
+use crate::coverage::parse::MAX_DEPTH;
 
 impl Builder<'_> {
     pub fn expression(&mut self, expression: &Expression) {

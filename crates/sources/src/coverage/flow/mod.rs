@@ -18,17 +18,13 @@ mod visit;
 
 use std::collections::{HashMap, HashSet};
 
-use oxc_allocator::Allocator;
-use oxc_parser::{ParseOptions, Parser};
 use oxc_span::SourceType;
 
 use self::bounds::{Bounds, Point};
 use self::builder::Builder;
 use super::counts::Counts;
+use super::parse::parse;
 use super::stretches::{Span, Stretches};
-
-/// The parser and the builder recurse, over code that V8 was able to parse. Only the part in use takes memory.
-const STACK_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Evidence {
@@ -71,10 +67,8 @@ impl Flow {
     /// Functions outside `wanted` are left out. It is `None` if the script does not parse.
     pub fn of(units: &[u16], wanted: Span, counts: &Counts, sightings: &Sightings) -> Option<Self> {
         let text: String = units.iter().map(|unit| one_byte(*unit)).collect();
-        let Graph { mut bounds, code, places, unsure_places, units, end } = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-            thread.spawn_scoped(scope, || Graph::of(&text, wanted, counts)).ok()?.join().ok()?
-        })?;
+        let Graph { mut bounds, code, places, unsure_places, units, end } =
+            parse(&text, SourceType::unambiguous(), |program| Builder::new(&text, wanted, counts).script(program))?;
         for &(offset, hits) in &sightings.hits {
             let point = places.get(&offset).copied().or_else(|| units.at(offset));
             if let Some(point) = point.filter(|_| hits > 0 || !unsure_places.contains(&offset)) {
@@ -91,16 +85,6 @@ impl Flow {
     pub fn at(&self, offset: u32) -> Evidence {
         let before = &self.stretches[..self.stretches.partition_point(|(start, _)| *start <= offset)];
         before.last().map_or(Evidence::Unknown, |(_, evidence)| *evidence)
-    }
-}
-
-impl Graph {
-    fn of(text: &str, wanted: Span, counts: &Counts) -> Option<Self> {
-        let allocator = Allocator::default();
-        let options =
-            ParseOptions { allow_return_outside_function: true, preserve_parens: false, ..ParseOptions::default() };
-        let parsed = Parser::new(&allocator, text, SourceType::unambiguous()).with_options(options).parse();
-        (!parsed.panicked).then(|| Builder::new(text, wanted, counts).script(&parsed.program))
     }
 }
 
