@@ -103,6 +103,11 @@ def price(
             2,
             3,
         ]
+    unit = (
+        0
+        if not rates
+        else unit
+    )
     return (
         count * unit
         if rates
@@ -114,7 +119,7 @@ test('in Python, the lines of a statement that were cut off or passed over do no
   const repo = await repository(t);
   repo.write({ 'price.py': CUT_SHORT_IN_PYTHON });
   const { ran, not_run: notRun } = linesOf(await repo.proof(BACKENDS[1][1]))['price.py'];
-  assert.deepEqual([ran, notRun], [[1, 2, 3, 6, 7, 8, 10, 11, 12, 13, 14, 15, 16, 18, 19, 20], [4, 21]]);
+  assert.deepEqual([ran, notRun], [[1, 2, 3, 6, 7, 8, 10, 11, 12, 13, 14, 15, 16, 18, 20, 21, 23, 24, 25], [4, 19, 26]]);
 });
 
 // Each of its lines runs, though V8 can break at places on some that are passed over. The cycle calls it before it has loaded.
@@ -405,11 +410,35 @@ test('an exception on a changed line of Node comes with its variables', async (t
   assert.match(await repo.ok('logs'), /TypeError: Cannot read properties of undefined[^]*with count=2/);
 });
 
-test('a static field of a class inside a function does not crash the server', async (t) => {
-  const repo = await repository(t);
-  const inner = '  try {\n    String(count);\n  } catch (error) {\n    String(error);\n  }\n  class Order {\n    static total = Number(count * 10);\n  }\n  return Order.total;';
-  repo.edit('price.mjs', '  return count * 10;', inner);
-  assert.deepEqual(linesOf(await repo.proof(NODE)), { 'price.mjs': { ran: [2, 3, 7, 8, 10], partly: [], not_run: [4, 5] } });
+// Before Node 24, V8 crashes at a breakpoint in a class's own scope, or at a pause in what that calls.
+const CLASSES = `function mixed(base) {
+  return base;
+}
+export class Refusal extends mixed(Error) {
+  static count = mixed(0);
+  report = () => this.message;
+  id = mixed(1);
+  [Symbol.iterator]() {
+    return [this.report()].values();
+  }
+}
+export function price(count) {
+  try {
+    Array.from(new Refusal());
+  } catch (error) {
+    String(error);
+  }
+  class Order {
+    static total = Number(count * 10);
+  }
+  return Order.total;
+}
+`;
+
+test('the checkpoints in and around a class do not crash the server', async (t) => {
+  const repo = await repository(t, { 'price.mjs': '' });
+  repo.write({ 'price.mjs': CLASSES });
+  assert.deepEqual(linesOf(await repo.proof(NODE)), { 'price.mjs': { ran: [1, 2, 4, 5, 6, 7, 8, 9, 12, 13, 14, 18, 19, 21], partly: [], not_run: [15, 16] } });
 });
 
 test('in the page, a module that a bundler evaluates has its checkpoints too', async (t) => {

@@ -29,6 +29,8 @@ pub struct Range {
 /// The spans of the last two overlap each other and the class's methods.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum FunctionKind {
+    /// The code outside all functions. A function that is the whole script has the same span.
+    Script,
     Plain,
     InstanceFields,
     StaticFields,
@@ -38,7 +40,7 @@ pub(super) enum FunctionKind {
 pub(super) struct Counts {
     functions: BTreeMap<(FunctionKind, Span), FunctionCounts>,
     innermost: BTreeMap<FunctionKind, Stretches<Span>>,
-    /// A script's own code has no name, and a bundler names a module's function after its path.
+    /// A bundler gives a module's function no name, or names it after its path.
     possible_modules: BTreeSet<Span>,
 }
 
@@ -51,11 +53,13 @@ pub(super) struct FunctionCounts {
 }
 
 impl Counts {
-    pub fn of(taken: &[Vec<Function>]) -> Self {
+    /// For a script of this length.
+    pub fn of(taken: &[Vec<Function>], length: u32) -> Self {
         let (mut functions, mut possible_modules) = (BTreeMap::<_, FunctionCounts>::new(), BTreeSet::new());
         for function in taken.iter().flatten() {
             let Some(span) = function.ranges.first().map(Range::span) else { continue };
             let kind = match function.function_name.as_str() {
+                "" if span == (0, length) => FunctionKind::Script,
                 "<instance_members_initializer>" => FunctionKind::InstanceFields,
                 "<static_initializer>" => FunctionKind::StaticFields,
                 _ => FunctionKind::Plain,
@@ -80,9 +84,8 @@ impl Counts {
         self.functions.get(&(kind, span))
     }
 
-    /// Those of the code outside all functions, in a script of this length.
-    pub fn of_script(&self, length: u32) -> Option<&FunctionCounts> {
-        self.functions.get(&(FunctionKind::Plain, (0, length)))
+    pub fn of_script(&self) -> Option<&FunctionCounts> {
+        self.of_function(FunctionKind::Script, 0, u32::MAX)
     }
 
     /// Whether a function here ran, other than the one that loads the file whose code is `extent`.
@@ -94,7 +97,7 @@ impl Counts {
     /// Whether the code here runs as the file loads whose code goes from `first` to `last`.
     pub fn is_loading_at(&self, offset: u32, (first, last): Span) -> bool {
         self.span_at(FunctionKind::Plain, offset)
-            .is_some_and(|body| self.possible_modules.contains(&body) && body.0 <= first && last < body.1)
+            .is_none_or(|body| self.possible_modules.contains(&body) && body.0 <= first && last < body.1)
     }
 
     fn span_at(&self, kind: FunctionKind, offset: u32) -> Option<Span> {

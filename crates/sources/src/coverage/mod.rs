@@ -17,10 +17,12 @@ mod stretches;
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 pub use self::checkpoints::{CheckedLines, Checkpoint, lines_to_check};
 pub use self::counts::{Function, Range};
 pub use self::script::ScriptRuns;
+use self::statements::Statements;
 
 /// The column that stands for a function within a line of Python, which tells of no columns.
 const INLINE_FUNCTION: u32 = 1;
@@ -128,12 +130,12 @@ impl FileRuns {
     fn python_lines(&self, text: &str) -> BTreeMap<u32, LineState> {
         let (mut states, texts) = (BTreeMap::new(), text.lines().collect::<Vec<_>>());
         let text_of = |line: u32| texts.get(line as usize - 1).copied().unwrap_or_default();
-        for python::Statement { code, lines, .. } in python::statements(text) {
-            let (first, last) = (lines[0], lines[lines.len() - 1]);
-            let has_uncalled = python::has_inline_function(&code)
+        for statement in python::statements(text) {
+            let (first, last) = statement.extent();
+            let has_uncalled = python::has_inline_function(&statement.code)
                 && !(first..=last).any(|line| self.marks.contains_key(&(line, INLINE_FUNCTION)));
-            for line in lines {
-                let state = match self.python_state(line, first, last) {
+            for &line in &statement.lines {
+                let state = match self.python_state(line, &statement) {
                     LineState::Ran if has_uncalled && python::has_inline_function(text_of(line)) => {
                         LineState::HasUncalled
                     }
@@ -145,30 +147,37 @@ impl FileRuns {
         states
     }
 
-    /// A line that has no code of its own, such as one of constants, goes by those on either side of it in its statement.
-    fn python_state(&self, line: u32, first: u32, last: u32) -> LineState {
+    fn python_state(&self, line: u32, statement: &python::Statement) -> LineState {
+        let (first, last) = statement.extent();
         // Python comes to the line of `return {` only after those inside the braces.
-        if line == first && self.marks_in(first, last).any(|mark| mark == Mark::Ran) {
-            return LineState::Ran;
+        let own = self.marks_in(line, if line == first { last } else { line }).max();
+        if let Some(mark) = own {
+            return LineState::of(mark, mark);
         }
-        let (before, after) = (self.marks_in(first, line).next_back(), self.marks_in(line, last).next());
-        match (before.or(after), after) {
-            (Some(Mark::Ran), Some(Mark::Ran) | None) => LineState::Ran,
-            (Some(Mark::Ran), _) => LineState::Doubtful,
-            _ => LineState::NotRun,
-        }
+        // Constants have been moved to an earlier line. They ran with it, unless it branches or threw before them.
+        let Some((&(host, _), Mark::Ran)) = self.marks.range((first, 0)..(line, 0)).next_back() else {
+            return self.marks_in(first, last).min().map_or(LineState::NotRun, |mark| LineState::of(mark, mark));
+        };
+        let went_on = self.marks_in(line, last).next().is_none_or(|mark| mark == Mark::Ran);
+        if went_on && !statement.may_skip_end_of(host) { LineState::Ran } else { LineState::Doubtful }
     }
 
     fn javascript_lines(&self, text: &str) -> BTreeMap<u32, LineState> {
+        let code_lines = javascript::code_lines(text);
+        if self.marks.is_empty() {
+            return code_lines.iter().map(|line| (line.number, LineState::NotRun)).collect();
+        }
+        let Statements { working, signatures } = Statements::of(text);
+        let (dropped, signatures) = (self.absent_lines(working), self.absent_lines(signatures));
         let (mut states, texts) = (BTreeMap::new(), text.lines().collect::<Vec<_>>());
-        let dropped = self.dropped_lines(text);
-        for block in javascript::code_lines(text).chunk_by(|_, next| !next.is_outermost) {
-            // A bundler drops a declaration that nothing uses, and a compiler an import that only types use.
+        for block in code_lines.chunk_by(|_, next| !next.is_outermost) {
+            // A bundler drops a function or a class that nothing uses, and a compiler an import that only types use.
             let is_absent = self.marks_in(block[0].number, block[block.len() - 1].number).next().is_none();
-            let never_ran = self.marks.is_empty() || (is_absent && block[0].is_declaration);
-            for line in block {
+            let is_unused = is_absent && block[0].is_declaration && !dropped.contains(&block[0].number);
+            for line in block.iter().filter(|line| !signatures.contains(&line.number)) {
                 let state = match self.state_of(line.number) {
-                    _ if never_ran => Some(LineState::NotRun),
+                    _ if is_unused => Some(LineState::NotRun),
+                    // It may as well have been moved into another statement, as a constant is.
                     None if dropped.contains(&line.number) => Some(LineState::Doubtful),
                     None if line.is_in_template => self.state_in_template(line.number, &texts),
                     state => state,
@@ -179,13 +188,10 @@ impl FileRuns {
         states
     }
 
-    /// Those of the statements that are in no script, in a file that is. A minifier may have moved them into others.
-    fn dropped_lines(&self, text: &str) -> BTreeSet<u32> {
-        if self.marks.is_empty() {
-            return BTreeSet::new();
-        }
-        let statements = statements::lines_of_each(text).into_iter();
-        statements.filter(|lines| self.marks_in(*lines.start(), *lines.end()).next().is_none()).flatten().collect()
+    /// The lines of those statements that no script has.
+    fn absent_lines(&self, statements: Vec<RangeInclusive<u32>>) -> BTreeSet<u32> {
+        let is_absent = |lines: &RangeInclusive<u32>| self.marks_in(*lines.start(), *lines.end()).next().is_none();
+        statements.into_iter().filter(is_absent).flatten().collect()
     }
 
     /// For text that a compiler has put on one line. It goes by the code before it, unless that is a value, which may throw.

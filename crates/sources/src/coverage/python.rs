@@ -15,6 +15,9 @@ static ANNOTATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(\w+)\s*:[^=
 static INLINE_FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"\blambda\b|^\s*(?:async\s+)?def\s.*\)\s*(?:->[^:]+)?:\s*(?:return|yield|raise|await|[\w.]+\s*[(=])")
 });
+/// A branch that begins within a line, or a condition after brackets that began on an earlier one.
+static BRANCH: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"\S\s+(?:or|and|else|if)\s|^\s*assert\b.*,|^\s*[\])}]+\s*for\b"));
 const CLAUSES: [&str; 5] = ["else", "try", "finally", "except", "lambda"];
 
 #[derive(Default)]
@@ -24,6 +27,19 @@ pub(super) struct Statement {
     pub code: String,
     /// Those that have more than brackets.
     pub lines: Vec<u32>,
+    /// Each line with a branch, and whether it begins by closing a bracket.
+    branches: Vec<(u32, bool)>,
+}
+
+impl Statement {
+    pub fn extent(&self) -> (u32, u32) {
+        (self.lines[0], self.lines[self.lines.len() - 1])
+    }
+
+    /// Whether a run can come to this line, and not to the constants that begin at its end.
+    pub fn may_skip_end_of(&self, line: u32) -> bool {
+        self.branches.iter().any(|&(number, closes)| number == line || (closes && number > line))
+    }
 }
 
 /// Those that can run. A compound statement is its header.
@@ -52,6 +68,7 @@ fn split(text: &str) -> Vec<Statement> {
         }
         let statement = statements.last_mut().expect("one has begun");
         let (mut rest, mut has_code, mut is_escaped) = (line, false, false);
+        let earlier_code = statement.code.len();
         while let Some(character) = rest.chars().next() {
             let mut length = character.len_utf8();
             match (quote, character) {
@@ -77,6 +94,10 @@ fn split(text: &str) -> Vec<Statement> {
             rest = &rest[length..];
         }
         statement.lines.extend(has_code.then_some(number));
+        let code = &statement.code[earlier_code..];
+        if BRANCH.is_match(code) {
+            statement.branches.push((number, code.trim_start().starts_with([')', ']', '}'])));
+        }
         quote = quote.filter(|quote| quote.len() == 3 || is_escaped);
         goes_on = depth > 0 || quote.is_some() || is_escaped;
     }

@@ -48,7 +48,8 @@ impl ScriptRuns {
     /// Only the files in `changed` get marks, and with `only_loading` their functions get none. A file that has been edited
     /// since is left out.
     pub fn by_file(&self, project: &Project, changed: &[String], only_loading: bool) -> Vec<(String, FileRuns)> {
-        let (units, counts) = (Units::of(&self.text), Counts::of(&self.counts));
+        let units = Units::of(&self.text);
+        let counts = Counts::of(&self.counts, units.all.len() as u32);
         let mut places = self.places(&units);
         let of_changed = self.files.iter().filter(|(_, file)| changed.contains(file));
         let offsets = of_changed.filter_map(|(index, _)| places.get(index)).flatten().map(|place| place.offset);

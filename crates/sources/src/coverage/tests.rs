@@ -52,6 +52,22 @@ fn a_line_that_python_passed_over_did_not_run_and_one_of_constants_goes_by_its_n
 }
 
 #[test]
+fn python_constants_after_a_branch_on_their_first_line_are_in_doubt() {
+    let second_line = |text: &str| FileRuns::of_lines([1], true).lines(Language::Python, text)[&2];
+    assert_eq!(second_line("if a in (\n    'b or c',\n):\n"), LineState::Ran);
+    assert_eq!(second_line("a = b or (\n    'c',\n)\n"), LineState::Doubtful);
+    assert_eq!(second_line("a = (\n    'c',\n) if b else d\n"), LineState::Doubtful);
+}
+
+#[test]
+fn an_overload_is_a_type_and_an_enum_that_was_inlined_is_in_doubt() {
+    use LineState::*;
+    let text = "function f(a: string): void;\nfunction f(a) {}\nenum E {\n  A,\n}\nfunction unused() {\n  f();\n}\n";
+    let lines = FileRuns::of_lines([2], true).lines(Language::JavaScript, text);
+    assert_eq!(Vec::from_iter(lines), [(2, Ran), (3, Doubtful), (4, Doubtful), (6, NotRun), (7, NotRun)]);
+}
+
+#[test]
 fn the_lines_around_a_changed_one_get_checkpoints() {
     let text = "check();\nstore({\n  size: 2,\n  list: parse(),\n  unit: 1,\n});\ndone();\n";
     assert_eq!(lines_to_check(text, &[5].into(), &[]), BTreeSet::from([1, 2, 4, 5, 6, 7]));

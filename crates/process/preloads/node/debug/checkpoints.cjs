@@ -1,11 +1,11 @@
 // V8 counts a block as run even if an exception ended it halfway. So the lines that a proof is about also get breakpoints, which
-// count how often they are reached. Each hit is a pause. Counting in a condition would be quicker, but one that is false keeps
-// V8 from pausing for an exception in its statement, and before Node 24 the exception runs the condition again.
+// count how often they are reached. Each hit is counted at a pause. Counting in a condition would be quicker, but a false one
+// keeps V8 from pausing for an exception in its statement, and before Node 24 the exception runs the condition again.
 
 'use strict';
 
 const { placesOnOrAfter } = require('./breakable.cjs');
-const { callSites } = require('./frames.cjs');
+const classScopes = require('./class-scopes.cjs');
 const scripts = require('./scripts.cjs');
 const session = require('./session.cjs');
 
@@ -39,18 +39,11 @@ let allHits = 0;
 /** @type {{ first?: number, lines: Lines }} */
 let wanted = { lines: {} };
 
-/** Before Node 24, V8 can crash if it pauses during the static fields of a class that is declared inside a function. */
-function canPause() {
-  const sites = callSites(canPause);
-  const isInFunction = (/** @type {NodeJS.CallSite | undefined} */ site) => site?.getEnclosingLineNumber() !== 1 || site.getEnclosingColumnNumber() !== 1;
-  return !sites.some((site, index) => site.getFunctionName() === '<static_initializer>' && isInFunction(sites[index + 1]));
-}
-
-/** @param {Checkpoint} checkpoint */
+/** A condition that keeps it from pausing where that could crash V8. @param {Checkpoint} checkpoint */
 function guardOf(checkpoint) {
-  if (Number.parseInt(process.versions.node) >= 24) return undefined;
+  if (!classScopes.CAN_CRASH) return undefined;
   return session.callTo(() => {
-    if (canPause()) return true;
+    if (classScopes.canPauseNow()) return true;
     checkpoint.wasPassedOver = true;
     return false;
   });
@@ -83,8 +76,8 @@ const filesIn = (script, lines) => Object.keys(lines).filter((file) => scripts.h
 /** @param {Script} script */
 function place(script) {
   const placesFor = (/** @type {string} */ file) => wanted.lines[file].flatMap((line) => placesOnOrAfter(script, file, line).slice(0, MAX_ON_A_LINE));
-  const checkpoints = filesIn(script, wanted.lines).flatMap(placesFor).map((location) => ({ location, hits: 0 }));
-  byScript.set(script, checkpoints.filter(set));
+  const locations = filesIn(script, wanted.lines).flatMap(placesFor).filter((location) => classScopes.canBreakAt(script, location));
+  byScript.set(script, locations.map((location) => ({ location, hits: 0 })).filter(set));
 }
 
 /** For when counts have been taken. They stay where they are for as long as `first` does. @param {Required<typeof wanted>} order */

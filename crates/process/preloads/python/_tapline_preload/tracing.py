@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 _monitoring: Any = getattr(sys, "monitoring", None)
 #: The ids that Python has not set aside for debuggers, coverage, profilers and optimizers.
 _FREE_TOOL_IDS = (4, 3)
+#: Instructions of Python 3.11: `POP_JUMP_FORWARD_IF_` false, true, not none and none, and the prefix of a long jump.
+_CONDITIONAL_JUMPS = (114, 115, 128, 129)
+_EXTENDED_ARG = 144
 
 
 class _Thread(_local):
@@ -204,15 +207,27 @@ def _on_event(frame: FrameType, event: str, argument: Any) -> Any:
         code, lines = frame.f_code, _lines
         if event == "line":
             if _counts and _counts.wants(code):
-                _counts.reached(code, frame.f_lineno)
+                _count_line(frame, _counts)
             if lines is not None and frame.f_lineno in lines.numbers(code.co_filename):
                 lines.reached(frame, frame.f_lineno)
+        elif event == "opcode" and _counts:
+            _count_line(frame, _counts)
         elif event == "exception" and _reached_app is not None and places.kind(code.co_filename) == places.APP:
             _reached_app(code, argument[1], argument[2])
     except Exception as fault:
         if type(fault) is not RecursionError:
             patch.report_fault(fault)
     return _on_event
+
+
+def _count_line(frame: FrameType, counts: Counts) -> None:
+    """Python 3.11 puts the jump of `a if b else c` on the line of `a`, so there it is the next instruction that tells."""
+    instructions, at = frame.f_code.co_code, frame.f_lasti
+    while instructions[at] == _EXTENDED_ARG:
+        at += 2
+    frame.f_trace_opcodes = instructions[at] in _CONDITIONAL_JUMPS
+    if not frame.f_trace_opcodes:
+        counts.reached(frame.f_code, frame.f_lineno)
 
 
 def install_debugger(bdb: Any) -> None:

@@ -23,7 +23,7 @@ pub(super) struct Builder<'a> {
     starts: Vec<(u32, Point)>,
     ends: Vec<(u32, Point)>,
     places: HashMap<u32, Point>,
-    pub unsure_places: HashSet<u32>,
+    unsure: Vec<(Span, ())>,
     /// Those of `places` that are just past a `return` statement.
     returns: HashSet<u32>,
     units: Vec<(Span, Point)>,
@@ -60,13 +60,13 @@ impl<'a> Builder<'a> {
             text,
             wanted,
             counts,
-            frame: Frame::new(&mut bounds, counts.of_script(text.len() as u32), None),
+            frame: Frame::new(&mut bounds, counts.of_script(), None),
             bounds,
             depth: 0,
             starts: Vec::new(),
             ends: Vec::new(),
             places: HashMap::new(),
-            unsure_places: HashSet::new(),
+            unsure: Vec::new(),
             returns: HashSet::new(),
             units: Vec::new(),
         }
@@ -87,7 +87,7 @@ impl<'a> Builder<'a> {
             bounds: self.bounds,
             code,
             places: self.places,
-            unsure_places: self.unsure_places,
+            unsure: Stretches::of(self.unsure),
             units: Stretches::of(self.units),
             end: self.frame.at,
         }
@@ -180,6 +180,11 @@ impl<'a> Builder<'a> {
             self.place(offset);
             self.returns.insert(offset);
         }
+    }
+
+    /// A checkpoint in this span that was not reached shows nothing.
+    pub fn ignore_misses_in(&mut self, span: Span) {
+        self.unsure.push((span, ()));
     }
 
     /// A break at this offset shows nothing.

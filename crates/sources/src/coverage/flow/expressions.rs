@@ -50,7 +50,7 @@ impl Builder<'_> {
         for offset in self.leading_places(expression) {
             self.place(offset);
             if !matches!(expression, Expression::CallExpression(_)) {
-                self.unsure_places.insert(offset);
+                self.ignore_misses_in((offset, offset + 1));
             }
         }
         self.expression(expression);
@@ -58,8 +58,9 @@ impl Builder<'_> {
 
     /// V8 may break before it or only at its call, so a checkpoint there that was not reached says nothing.
     pub fn maybe_leading_expression(&mut self, expression: &Expression) {
-        self.unsure_places.insert(expression.span().start);
-        self.unsure_places.extend(self.leading_places(expression));
+        for offset in self.leading_places(expression).into_iter().chain([expression.span().start]) {
+            self.ignore_misses_in((offset, offset + 1));
+        }
         self.leading_expression(expression);
     }
 

@@ -115,6 +115,10 @@ impl Builder<'_> {
         let fields: Vec<_> = class.body.body.iter().filter(is_static).collect();
         let Some(first) = fields.first() else { return };
         let counts = self.counts.of_function(FunctionKind::StaticFields, first.span().start, class.span.end);
+        // The browser does not break in all of them.
+        for field in &fields {
+            self.ignore_misses_in((field.span().start, field.span().end));
+        }
         let outer = std::mem::replace(&mut self.frame.counts, counts);
         self.initializers(&fields);
         self.frame.counts = outer;

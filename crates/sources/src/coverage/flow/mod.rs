@@ -16,7 +16,7 @@ mod statements;
 mod tests;
 mod visit;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use oxc_span::SourceType;
 
@@ -56,8 +56,8 @@ struct Graph {
     code: Vec<(u32, Point)>,
     /// By offset, the places at which V8 is known to break.
     places: HashMap<u32, Point>,
-    /// Those of `places` at which V8 may break later than their point.
-    unsure_places: HashSet<u32>,
+    /// Where V8 may break later than the point, or not at all.
+    unsure: Stretches<()>,
     /// A break at any other place shows only that the innermost of these began.
     units: Stretches<Point>,
     end: Point,
@@ -67,11 +67,11 @@ impl Flow {
     /// Functions outside `wanted` are left out. It is `None` if the script does not parse.
     pub fn of(units: &[u16], wanted: Span, counts: &Counts, sightings: &Sightings) -> Option<Self> {
         let text: String = units.iter().map(|unit| one_byte(*unit)).collect();
-        let Graph { mut bounds, code, places, unsure_places, units, end } =
+        let Graph { mut bounds, code, places, unsure, units, end } =
             parse(&text, SourceType::unambiguous(), |program| Builder::new(&text, wanted, counts).script(program))?;
         for &(offset, hits) in &sightings.hits {
             let point = places.get(&offset).copied().or_else(|| units.at(offset));
-            if let Some(point) = point.filter(|_| hits > 0 || !unsure_places.contains(&offset)) {
+            if let Some(point) = point.filter(|_| hits > 0 || unsure.at(offset).is_none()) {
                 bounds.observe(point, hits);
             }
         }

@@ -288,7 +288,7 @@ impl Builder<'_> {
     }
 }
 
-/// Otherwise the count at its end may be that of a statement inside it.
+/// Where a statement ends with one inside it instead, V8's count there may be the inner one's.
 fn ends_in_own_block(statement: &Statement) -> bool {
     let is_block = |statement: &Statement| matches!(statement, Statement::BlockStatement(_));
     match statement {
@@ -313,7 +313,7 @@ fn may_compile_to_nothing(statement: &Statement) -> bool {
     }
 }
 
-/// It has done its work by the time that its module begins to run.
+/// An import or a list of exports, which has done its work by the time that its module begins to run.
 fn is_linked(statement: &Statement) -> bool {
     matches!(
         statement,
@@ -324,7 +324,7 @@ fn is_linked(statement: &Statement) -> bool {
     )
 }
 
-/// Any `export` is taken to be.
+/// An `export` counts as hoisted, since it may be a function's.
 fn is_hoisted_or_empty(statement: &Statement) -> bool {
     statement.is_module_declaration()
         || matches!(statement, Statement::FunctionDeclaration(_) | Statement::EmptyStatement(_))

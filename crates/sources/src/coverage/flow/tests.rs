@@ -137,3 +137,10 @@ fn a_chain_of_any_length_is_followed() {
     let chain = " + a".repeat(200_000);
     assert_eq!(states(&format!("«1»a = a{chain};\n«1»b();\n")), [Ran, Ran]);
 }
+
+#[test]
+fn a_function_that_is_the_whole_script_does_not_run_with_it() {
+    let mut whole = script("⟪0|function never() {\na();\n}⟫");
+    whole.counts[0][0].function_name = "never".into();
+    assert_eq!(states_of(&whole, false), [NotRun, NotRun]);
+}
