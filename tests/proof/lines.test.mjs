@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import { buildSync } from 'esbuild';
-import { node24 } from '../inside/node/support.mjs';
+import { node22, node24 } from '../inside/node/support.mjs';
 import { randomModule } from './programs.mjs';
 import { FILES, repository } from './project.mjs';
 
@@ -20,6 +20,7 @@ const SIDES = [
   { side: 'the page', node: () => process.execPath, app: inPage('random.mjs') },
   { side: 'a bundle of one line', node: () => process.execPath, app: inPage('bundle.js'), isBundled: true },
   { side: 'Node', node: () => process.execPath, app: inServer() },
+  { side: 'Node 22', node: node22, app: inServer() },
   { side: 'Node 24', node: node24, app: inServer() },
 ];
 
@@ -54,7 +55,7 @@ for (const [index, setting] of SIDES.entries()) {
 
     test(`in ${setting.side}, few lines of random program ${seed} are in doubt where nothing throws`, async (t) => {
       const { counted, notRun, doubtful } = await proveRandom(t, setting, seed, { functions: 8, throws: false });
-      t.diagnostic(`${counted.length} counted, ${notRun.length} not run, ${doubtful.length} doubtful: ${doubtful.map(({ line }) => line)}`);
+      t.diagnostic(`${counted.length} counted, ${notRun.length} not run, ${doubtful.length} doubtful`);
       assert.deepEqual([...counted.filter(({ hasRun }) => !hasRun), ...notRun.filter(({ hasRun }) => hasRun)], []);
       assert.ok(doubtful.length < counted.length / 10, JSON.stringify(doubtful));
     });

@@ -129,8 +129,8 @@ class Writer {
   classWithFields(depth) {
     const field = () => {
       const [mark, note] = this.mark();
-      const value = this.value({ loops: [] }, depth - 1);
-      return `\n${mark}${this.pick(['', 'static '])}${this.name()} = ${forTwin(`(${note}, `)}${value}${forTwin(')')};`;
+      const value = this.value({ loops: [] }, depth - 1).replaceAll('\n', '\n    ');
+      return `\n  ${mark}${this.pick(['', 'static '])}${this.name()} = ${forTwin(`(${note}, `)}${value}${forTwin(')')};`;
     };
     const name = this.name();
     return `class ${name} {${this.some(3, field).join('')}\n}\n${this.simple(`x.a && new ${name}()`)}`;

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import test from 'node:test';
 import { buildSync } from 'esbuild';
-import { node24 } from '../inside/node/support.mjs';
+import { node22, node24 } from '../inside/node/support.mjs';
 import { PYTHON } from '../inside/support.mjs';
 import { eventually } from '../support/tapline.mjs';
 import { FILES, linesOf, quoting, repository } from './project.mjs';
@@ -438,7 +438,10 @@ export function price(count) {
 test('the checkpoints in and around a class do not crash the server', async (t) => {
   const repo = await repository(t, { 'price.mjs': '' });
   repo.write({ 'price.mjs': CLASSES });
-  assert.deepEqual(linesOf(await repo.proof(NODE)), { 'price.mjs': { ran: [1, 2, 4, 5, 6, 7, 8, 9, 12, 13, 14, 18, 19, 21], partly: [], not_run: [15, 16] } });
+  for (const node of [process.execPath, node22(), node24()]) {
+    const lines = linesOf(await repo.proof(`"${node}" server.mjs`));
+    assert.deepEqual(lines, { 'price.mjs': { ran: [1, 2, 4, 5, 6, 7, 8, 9, 12, 13, 14, 18, 19, 21], partly: [], not_run: [15, 16] } });
+  }
 });
 
 test('in the page, a module that a bundler evaluates has its checkpoints too', async (t) => {

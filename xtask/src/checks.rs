@@ -14,7 +14,7 @@ pub fn run_all() -> Result {
     browser::ensure()?;
     let (node, python) = (Node::ensure()?, Python::ensure()?);
     let dotnet = runtimes::ensure_dotnet()?;
-    let newer_node = node.ensure_apps()?;
+    let newer_nodes = node.ensure_apps()?;
 
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
@@ -46,7 +46,7 @@ pub fn run_all() -> Result {
         .args(files)
         .env("TAPLINE", tapline)
         .env("PYTHON", &python.program)
-        .env("NODE24", newer_node)
+        .envs(newer_nodes)
         .env("DOTNET", dotnet))
 }
 

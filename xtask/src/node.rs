@@ -8,8 +8,9 @@ use crate::shell::{binaries, command, on_path, read, root, run, succeeds};
 use crate::{Result, packages};
 
 const OLDEST: u32 = 20;
-/// The preload's tests also run on this version, which has `node:sqlite` and keeps contexts in another way.
-const NEWER: u32 = 24;
+/// The preload's tests also run on these. The debugger of 22 crashes at places of its own, and 24 has `node:sqlite` and
+/// keeps contexts in another way.
+const NEWER: [u32; 2] = [22, 24];
 /// The apps that the preload is tested with have packages of their own.
 const APPS: &str = "tests/inside/node";
 const WIDGETS: &str = "tests/widgets";
@@ -39,29 +40,30 @@ impl Node {
         Some(Self { program: on_path("node")?, npm: on_path("npm")? })
     }
 
-    /// Installs the packages of the test apps and widgets, and gives the Node that tests expect in `NODE24`.
-    pub fn ensure_apps(&self) -> Result<PathBuf> {
+    /// Installs the packages of the test apps and widgets, and gives each newer Node with the variable that tests expect it in.
+    pub fn ensure_apps(&self) -> Result<Vec<(String, PathBuf)>> {
         self.install_packages(WIDGETS)?;
         self.install_packages(APPS)?;
         if !succeeds(self.command("-e new(require('better-sqlite3'))")?.current_dir(root().join(APPS))) {
             eprintln!("xtask: better-sqlite3 is not built for this Node; building it");
             run(&mut self.npm_in(APPS, "rebuild better-sqlite3")?)?;
         }
-        self.newer()
+        NEWER.into_iter().map(|version| Ok((format!("NODE{version}"), self.of_version(version)?))).collect()
     }
 
-    fn newer(&self) -> Result<PathBuf> {
-        let folder = binaries()?.join(format!("conda-node{NEWER}"));
+    fn of_version(&self, version: u32) -> Result<PathBuf> {
+        let folder = binaries()?.join(format!("conda-node{version}"));
         let from_conda = folder.join(if cfg!(windows) { "node.exe" } else { "bin/node" });
-        let candidates = [env::var_os("NODE24").map(PathBuf::from), on_path("node"), Some(from_conda.clone())];
-        if let Some(found) = candidates.into_iter().flatten().find(|program| is_at_least(program, NEWER)) {
+        let candidates =
+            [env::var_os(format!("NODE{version}")).map(PathBuf::from), on_path("node"), Some(from_conda.clone())];
+        if let Some(found) = candidates.into_iter().flatten().find(|program| major_version(program) == Some(version)) {
             return Ok(found);
         }
         let Some(micromamba) = on_path("micromamba") else {
-            return self.private_copy(NEWER);
+            return self.private_copy(version);
         };
-        eprintln!("xtask: there is no Node {NEWER}; installing one in {}", folder.display());
-        run(command(micromamba, &format!("create -y -c conda-forge nodejs={NEWER} -p")).arg(&folder))?;
+        eprintln!("xtask: there is no Node {version}; installing one in {}", folder.display());
+        run(command(micromamba, &format!("create -y -c conda-forge nodejs={version} -p")).arg(&folder))?;
         Ok(from_conda)
     }
 
@@ -70,7 +72,7 @@ impl Node {
         let folder = binaries()?.join(format!("node{version}"));
         let program = folder.join(format!("node_modules/node/bin/node{}", env::consts::EXE_SUFFIX));
         if !is_at_least(&program, version) {
-            eprintln!("xtask: Node is older than {version}; installing a newer one in {}", folder.display());
+            eprintln!("xtask: there is no Node {version}; installing one in {}", folder.display());
             std::fs::create_dir_all(&folder)?;
             run(command(&self.npm, &format!("install --no-save node@{version} --prefix")).arg(&folder))?;
         }
@@ -114,6 +116,9 @@ impl Node {
 }
 
 fn is_at_least(program: &Path, oldest: u32) -> bool {
-    let major = |version: String| version.trim_start_matches('v').split('.').next()?.parse::<u32>().ok();
-    read(&mut command(program, "--version")).ok().and_then(major).is_some_and(|major| major >= oldest)
+    major_version(program).is_some_and(|major| major >= oldest)
+}
+
+fn major_version(program: &Path) -> Option<u32> {
+    read(&mut command(program, "--version")).ok()?.trim_start_matches('v').split('.').next()?.parse().ok()
 }

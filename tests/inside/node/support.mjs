@@ -14,10 +14,14 @@ export const PRELOAD = join(HERE, '../../../crates/process/preloads/node/index.c
 export const app = (path) => join(HERE, 'apps', path);
 export const tool = (path) => join(HERE, 'node_modules', path);
 
-export function node24() {
-  assert.ok(process.env.NODE24, 'set NODE24 to a Node 24, as `cargo xtask test` does');
-  return process.env.NODE24;
+function nodeOf(version) {
+  const program = process.env[`NODE${version}`];
+  assert.ok(program, `set NODE${version} to a Node ${version}, as \`cargo xtask test\` does`);
+  return program;
 }
+
+export const node22 = () => nodeOf(22);
+export const node24 = () => nodeOf(24);
 
 /** The name and the program of each Node that a test runs on. */
 export const runtimes = () => [['Node', process.execPath], ['Node 24', node24()]];

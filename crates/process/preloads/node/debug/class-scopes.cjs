@@ -1,5 +1,6 @@
 // Before Node 24, V8 can crash when it looks at a frame that is in a class but in none of its methods: in what the class extends,
-// in a computed name or in a static field. It looks at the innermost frame for a breakpoint's condition, and at all for a pause.
+// in a computed name, in a static field, or in any field of a class that has a static one. It looks at the innermost frame for a
+// breakpoint's condition, and at all of them for a pause.
 
 'use strict';
 
@@ -9,8 +10,11 @@ const scripts = require('./scripts.cjs');
 const CAN_CRASH = Number.parseInt(process.versions.node) < 24;
 const CLASS = /\bclass(\s+[\w$]+)?\s*(\{|extends\b|$)/;
 const COMPUTED_NAME = /^\s*(async\s+|[gs]et\s+|\*\s*)*\[/;
-const OPENS_BODY = /(\)|=>)\s*\{\s*$/;
+const STATIC_FIELD = /^\s*static\s+(\{|[^\s(]+\s*(=|;|$))/;
+const OPENS_BODY = /(\)|=>|\bstatic)\s*\{\s*$/;
 const CLOSES = /^\s*[)\]}]/;
+/** A line that closes a function, and goes on with the expression around it. */
+const LEAVES_BODY = /^\s*\}[),.].*[\w$]/;
 
 /** @param {string} line */
 const indentOf = (line) => line.search(/\S/);
@@ -29,6 +33,15 @@ function openerOf(lines, number) {
   return -1;
 }
 
+/** @param {string[]} lines @param {number} heading The line that opens the class. */
+function hasStaticField(lines, heading) {
+  for (let at = heading + 1; at < lines.length; at++) {
+    if (STATIC_FIELD.test(lines[at])) return true;
+    if (CLOSES.test(lines[at]) && indentOf(lines[at]) <= indentOf(lines[heading])) break;
+  }
+  return false;
+}
+
 /**
  * It goes by the script's indentation, and errs towards yes.
  * @param {import('./scripts.cjs').Script} script
@@ -41,10 +54,9 @@ function isInClassScope(script, number) {
     const line = lines[at];
     if (CLASS.test(line)) {
       const isInHeading = at === number || !line.trimEnd().endsWith('{') || CLOSES.test(inner);
-      return isInHeading || COMPUTED_NAME.test(inner);
+      return isInHeading || COMPUTED_NAME.test(inner) || hasStaticField(lines, at);
     }
-    if (at !== number && OPENS_BODY.test(line)) return false;
-    if (/^\s*static\s/.test(line)) return true;
+    if (at !== number && OPENS_BODY.test(line) && !LEAVES_BODY.test(inner)) return false;
     inner = line;
   }
   return false;
