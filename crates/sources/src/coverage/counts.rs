@@ -1,6 +1,6 @@
 //! V8's counts for one script.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,7 @@ pub struct Range {
     pub count: u64,
 }
 
-/// The spans of the last two overlap each other and the class's methods.
+/// The spans of a class's two kinds of field overlap each other and its methods.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum FunctionKind {
     /// The code outside all functions. A function that is the whole script has the same span.
@@ -40,8 +40,6 @@ pub(super) enum FunctionKind {
 pub(super) struct Counts {
     functions: BTreeMap<(FunctionKind, Span), FunctionCounts>,
     innermost: BTreeMap<FunctionKind, Stretches<Span>>,
-    /// A bundler gives a module's function no name, or names it after its path.
-    possible_modules: BTreeSet<Span>,
 }
 
 #[derive(Default)]
@@ -55,7 +53,7 @@ pub(super) struct FunctionCounts {
 impl Counts {
     /// For a script of this length.
     pub fn of(taken: &[Vec<Function>], length: u32) -> Self {
-        let (mut functions, mut possible_modules) = (BTreeMap::<_, FunctionCounts>::new(), BTreeSet::new());
+        let mut functions = BTreeMap::<_, FunctionCounts>::new();
         for function in taken.iter().flatten() {
             let Some(span) = function.ranges.first().map(Range::span) else { continue };
             let kind = match function.function_name.as_str() {
@@ -65,16 +63,13 @@ impl Counts {
                 _ => FunctionKind::Plain,
             };
             functions.entry((kind, span)).or_default().add(function);
-            if function.function_name.is_empty() || function.function_name.contains(['/', ' ']) {
-                possible_modules.insert(span);
-            }
         }
         let mut spans = BTreeMap::<_, Vec<_>>::new();
         for &(kind, span) in functions.keys() {
             spans.entry(kind).or_default().push((span, span));
         }
         let innermost = spans.into_iter().map(|(kind, spans)| (kind, Stretches::of(spans))).collect();
-        Self { functions, innermost, possible_modules }
+        Self { functions, innermost }
     }
 
     /// The function that holds the offset `inside`, and ends by `end`. V8 leaves out one that did not run if the one
@@ -94,10 +89,10 @@ impl Counts {
         has_run(FunctionKind::InstanceFields) || (has_run(FunctionKind::Plain) && !self.is_loading_at(offset, extent))
     }
 
-    /// Whether the code here runs as the file loads whose code goes from `first` to `last`.
+    /// Whether the code here runs as the file loads whose code goes from `first` to `last`. A bundler wraps all of
+    /// that in one function, whose name V8 may take from anything nearby.
     pub fn is_loading_at(&self, offset: u32, (first, last): Span) -> bool {
-        self.span_at(FunctionKind::Plain, offset)
-            .is_none_or(|body| self.possible_modules.contains(&body) && body.0 <= first && last < body.1)
+        self.span_at(FunctionKind::Plain, offset).is_none_or(|body| body.0 < first && last < body.1)
     }
 
     fn span_at(&self, kind: FunctionKind, offset: u32) -> Option<Span> {

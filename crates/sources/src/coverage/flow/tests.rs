@@ -144,3 +144,10 @@ fn a_function_that_is_the_whole_script_does_not_run_with_it() {
     whole.counts[0][0].function_name = "never".into();
     assert_eq!(states_of(&whole, false), [NotRun, NotRun]);
 }
+
+#[test]
+fn the_function_around_all_of_a_file_loads_it_whatever_its_name() {
+    let mut wrapped = script("(⟪1|() => {\n«1»a(⟪1|() => {\nb();\n}⟫);\n}⟫)();\n");
+    wrapped.counts[0][1].function_name = "module.exports".into();
+    assert_eq!(states_of(&wrapped, true), [Ran, NotRun]);
+}
