@@ -43,7 +43,7 @@ function hasStaticField(lines, heading) {
 }
 
 /**
- * It goes by the script's indentation, and errs towards yes.
+ * It goes by the script's indentation, since a preload has no parser. All of a line that opens a class is taken to be in it.
  * @param {import('./scripts.cjs').Script} script
  * @param {number} number From 0.
  */

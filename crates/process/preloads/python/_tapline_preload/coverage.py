@@ -41,13 +41,15 @@ class _Ran:
         return found
 
     def compiled_lines(self) -> set[int]:
-        """The lines of those functions that Python tells of when they run. A constant may have been moved to another."""
+        """The lines of its functions that have instructions, and so are told of when they run."""
         found: set[int] = set()
         waiting = list(self.functions.values())
         while waiting:
             code = waiting.pop()
             found.update(line for _, _, line in code.co_lines() if line)
-            waiting += [inner for inner in code.co_consts if type(inner) is type(code) and inner.co_name in _EXPRESSIONS]
+            for inner in code.co_consts:
+                if type(inner) is type(code) and inner.co_name in _EXPRESSIONS:
+                    waiting.append(inner)
         return found
 
 

@@ -221,7 +221,7 @@ def _on_event(frame: FrameType, event: str, argument: Any) -> Any:
 
 
 def _count_line(frame: FrameType, counts: Counts) -> None:
-    """Python 3.11 puts the jump of `a if b else c` on the line of `a`, so there it is the next instruction that tells."""
+    """Python 3.11 puts the jump of `a if b else c` on the line of `a`, so there the next instruction decides."""
     instructions, at = frame.f_code.co_code, frame.f_lasti
     while instructions[at] == _EXTENDED_ARG:
         at += 2

@@ -151,3 +151,9 @@ fn the_function_around_all_of_a_file_loads_it_whatever_its_name() {
     wrapped.counts[0][1].function_name = "module.exports".into();
     assert_eq!(states_of(&wrapped, true), [Ran, NotRun]);
 }
+
+#[test]
+fn a_script_may_be_a_module_with_no_import_or_an_old_one_that_is_not_strict() {
+    assert_eq!(states("«1»await (a);\n«1»for await (b of c) {}\nconst d = «1»await import.meta.e;\n"), [Ran; 3]);
+    assert_eq!(states("var await = «1»010;\n«1»with (a) {}\n«1»return;\n"), [Ran; 3]);
+}
