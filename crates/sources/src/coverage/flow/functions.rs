@@ -17,6 +17,8 @@ impl Builder<'_> {
         self.inside(Span::new(start, it.span.end), it.params.span, it.is_declaration(), |builder| {
             builder.visit_formal_parameters(&it.params);
             if it.generator {
+                // Node 20 has a place at the end of an async generator, but never breaks there.
+                builder.ignore_misses_in((body.span.end - 1, body.span.end));
                 builder.can_wait();
                 builder.may_stop();
             }

@@ -157,3 +157,8 @@ fn a_script_may_be_a_module_with_no_import_or_an_old_one_that_is_not_strict() {
     assert_eq!(states("«1»await (a);\n«1»for await (b of c) {}\nconst d = «1»await import.meta.e;\n"), [Ran; 3]);
     assert_eq!(states("var await = «1»010;\n«1»with (a) {}\n«1»return;\n"), [Ran; 3]);
 }
+
+#[test]
+fn a_checkpoint_at_the_end_of_a_generator_shows_nothing_if_it_is_not_reached() {
+    assert_eq!(states("⟪1|async function* f() { «1»a = {\nb: c.d,\ne: 1,\n};\n«0»}⟫\n"), [Ran, Ran, Doubtful]);
+}
