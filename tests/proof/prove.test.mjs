@@ -401,6 +401,16 @@ test('an error that the page swallows on a changed line fails the flow that name
   assert.equal((await repo.proof(NODE)).verdict, 'failed');
 });
 
+test('exploring a change counts its lines, and finds an error that the page swallows on one', async (t) => {
+  const page = "document.querySelector('button').onclick = () => {\n  try {\n    save();\n  } catch {}\n};\n";
+  const repo = await repository(t, { 'page.js': page });
+  repo.edit('page.js', 'save();', "globalThis.order.save();\n    document.title = 'Saved';");
+  const stop = await running(t, repo);
+  const { stdout } = await repo.cli('explore', repo.url, '--changed', '--budget-seconds', '30').finally(stop);
+  assert.match(stdout, /^! found 1 bug[^]*Cannot read properties of undefined \(reading 'save'\)/);
+  assert.match(stdout, /page.js: never ran 4/);
+});
+
 test('an exception on a changed line of Node comes with its variables', async (t) => {
   const server = FILES['server.mjs'].replace(/return (response.end\(String.*);/, 'try {\n    return $1;\n  } catch {\n    return response.writeHead(500).end();\n  }');
   const repo = await repository(t, { 'server.mjs': server });
