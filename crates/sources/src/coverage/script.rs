@@ -50,8 +50,8 @@ impl ScriptRuns {
     pub fn by_file(&self, project: &Project, changed: &[String], only_loading: bool) -> Vec<(String, FileRuns)> {
         let units = Units::of(&self.text);
         let counts = Counts::of(&self.counts, units.all.len() as u32);
-        let mut places = self.places(&units);
         let of_changed = self.files.iter().filter(|(_, file)| changed.contains(file));
+        let mut places = self.places(&units, of_changed.clone().next().is_some());
         let offsets = of_changed.filter_map(|(index, _)| places.get(index)).flatten().map(|place| place.offset);
         let wanted = offsets.clone().min().zip(offsets.max());
         let flow = wanted.and_then(|wanted| Flow::of(&units.all, wanted, &counts, &self.sightings(&units)));
@@ -94,18 +94,18 @@ impl ScriptRuns {
         Sightings { hits: self.checkpoints.iter().filter_map(located).collect(), has_finished: self.has_finished }
     }
 
-    /// By source, in the script's order.
-    fn places(&self, units: &Units) -> BTreeMap<Option<u32>, Vec<Place>> {
+    /// By source, in the script's order. Finding the lines of templates takes a pass over the whole script.
+    fn places(&self, units: &Units, needs_templates: bool) -> BTreeMap<Option<u32>, Vec<Place>> {
         let mut places = BTreeMap::<_, Vec<Place>>::new();
-        let tokens = javascript::tokens(&self.text);
         let Some(map) = &self.map else {
-            for token in tokens.iter().filter(|token| token.is_code()) {
+            for token in javascript::tokens(&self.text).into_iter().filter(javascript::Token::is_code) {
                 let Some(offset) = units.offset_of(token.line - 1, token.column) else { continue };
                 places.entry(None).or_default().push(Place { offset, line: token.line, column: token.column });
             }
             return places;
         };
         let wanted: BTreeSet<u32> = self.files.iter().filter_map(|(index, _)| *index).collect();
+        let tokens = if needs_templates { javascript::tokens(&self.text) } else { Vec::new() };
         let template_lines: BTreeSet<u32> =
             tokens.iter().filter(|it| it.is_in_template).map(|it| it.line - 1).collect();
         // esbuild maps the start of each line, also inside a template, to the last place of the line before.
