@@ -1,10 +1,15 @@
 // A git repository with a page, a Node server and a Python server, for `prove`.
 
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { PYTHON } from '../inside/support.mjs';
 import { freePort } from '../support/ports.mjs';
-import { sandboxFor } from '../support/tapline.mjs';
+import { eventually, sandboxFor } from '../support/tapline.mjs';
+
+export const NODE = `"${process.execPath}" server.mjs`;
+export const PYTHON_SERVER = `"${PYTHON}" server.py`;
 
 export const FILES = {
   'index.html': '<!doctype html><link rel=icon href="data:,"><label>Count <input value=2></label><button>Quote</button><p></p><script type=module src=/page.js></script>',
@@ -82,6 +87,20 @@ export async function repository(t, files = {}) {
   git('commit', '--message=Start');
   const edit = (name, from, to) => write({ [name]: read(name).replace(from, to) });
   return { ...box, PORT, url, git, read, write, edit, prove, proof };
+}
+
+/** The Node server under `exec`, beside a daemon. */
+export async function running(t, repo, node = process.execPath) {
+  const server = repo.start(['exec', '--', node, 'server.mjs'], { env: { PORT: repo.PORT }, stdio: 'ignore' });
+  const ended = once(server, 'exit');
+  await eventually(() => fetch(repo.url).catch(() => false));
+  return async () => (server.kill(), ended);
+}
+
+/** The reply of a proof against a Node server that began before it. */
+export async function proveRunning(t, repo, { node, args = [] } = {}) {
+  const stop = await running(t, repo, node);
+  return (await repo.cli('prove', '--base-url', repo.url, ...args).finally(stop)).stdout;
 }
 
 export const linesOf = ({ files }) => Object.fromEntries(files.map(({ path, ran, partly, not_run }) => [path, { ran, partly, not_run }]));
